@@ -1,0 +1,1 @@
+"""Marine passive acoustic monitoring."""

@@ -1,0 +1,1 @@
+"""Simulation, fitting and scoring."""

@@ -1,0 +1,1 @@
+"""Manatee call detection for pam."""
