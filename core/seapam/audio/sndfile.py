@@ -1,11 +1,19 @@
-"""The built-in reader, on libsndfile."""
+"""The built-in reader: libsndfile decodes, after a survey of what the file really holds."""
 
+from contextlib import closing
+from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
 
 from seapam.arrays import Floats
+from seapam.audio.containers.chunks import survey_chunks
+from seapam.audio.containers.flac import survey_flac
+from seapam.audio.containers.mp3 import survey_mp3
+from seapam.audio.containers.ogg import survey_ogg
+from seapam.audio.decoder import Decoder, Source, Survey
 from seapam.audio.reader import AudioFile, Header
 from seapam.errors import UnreadableAudio
 
@@ -14,25 +22,114 @@ SUFFIXES = (
     *(".mp3", ".ogg", ".oga", ".opus"),
 )
 
+_MAX_RATE_HZ = 2_000_000
+_MAX_CHANNELS = 256
+_COMPRESSED = ("FLAC", "MP3", "OGG")
+
 
 def open_sound_file(path: Path) -> AudioFile:
     """Open a recording, or raise UnreadableAudio."""
     try:
-        return _SoundFile(soundfile.SoundFile(path))
+        with path.open("rb") as file:
+            if not file.peek(1):
+                raise UnreadableAudio("the file is empty")
+            with closing(Decoder(Source(path))) as decoder:
+                survey = _survey(path, file, decoder.sound)
+        return _SoundFile(survey)
+    except FileNotFoundError as error:
+        raise UnreadableAudio("the file does not exist") from error
+    except PermissionError as error:
+        raise UnreadableAudio("permission to read the file was denied") from error
+    except OSError as error:
+        raise UnreadableAudio(f"the file cannot be read: {error.strerror}") from error
     except soundfile.LibsndfileError as error:
-        raise UnreadableAudio(error.error_string) from error
+        # Its own words mislead: for text named .mp3 they are "File does not exist".
+        cause = "the file is not audio in a supported format, or its header is damaged"
+        raise UnreadableAudio(cause) from error
+
+
+def _survey(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> Survey:
+    if not 0 < sound.samplerate <= _MAX_RATE_HZ:
+        raise UnreadableAudio(f"the header gives an impossible sample rate, {sound.samplerate} Hz")
+    if sound.channels > _MAX_CHANNELS:
+        raise UnreadableAudio(f"the header gives an impossible {sound.channels} channels")
+    if sound.format == "FLAC":
+        return survey_flac(path, file, sound.channels)
+    if sound.format == "OGG":
+        return survey_ogg(path, 48_000 // sound.samplerate if sound.subtype == "OPUS" else 1)
+    if (sound.format, sound.subtype) == ("MP3", "MPEG_LAYER_III"):
+        return survey_mp3(path, file, sound.frames)
+    if sound.subtype.startswith("MPEG") or not soundfile.SoundFile.seekable(sound):
+        raise UnreadableAudio(
+            f"{sound.subtype_info} in this format is not supported; convert it to FLAC"
+        )
+    return survey_chunks(path, file, sound)
+
+
+def _header(survey: Survey, sound: soundfile.SoundFile) -> Header:
+    rate_hz, damage = sound.samplerate, survey.damage
+    samples = sound.frames if survey.samples is None else survey.samples
+    if survey.promised:
+        promised_s, held_s = survey.promised / rate_hz, samples / rate_hz
+        digits = next((n for n in range(1, 7) if round(promised_s, n) != round(held_s, n)), 7)
+        damage = (
+            f"the header promises {promised_s:.{digits}f} s"
+            f" but the file holds {held_s:.{digits}f} s"
+        )
+    return Header(rate_hz, sound.channels, samples, damage)
 
 
 class _SoundFile:
-    def __init__(self, sound: soundfile.SoundFile) -> None:
-        self._sound = sound
-        self.header = Header(sound.samplerate, sound.channels, sound.frames)
+    def __init__(self, survey: Survey) -> None:
+        self._decoder = Decoder(survey.source)
+        self.header = _header(survey, self._decoder.sound)
+        if self.header.samples <= 0:
+            self.close()
+            raise UnreadableAudio("the file holds no samples")
+        self._survey = survey
+        # Keeping the last read spares a compressed file the seek back for an overlapping block.
+        self._keeps = self._decoder.sound.format in _COMPRESSED
+        self._kept_start, self._kept = 0, np.empty((0, self.header.channels), np.float32)
 
     def read(self, start: int, stop: int) -> Floats:
-        out = np.full((stop - start, self.header.channels), np.nan, np.float32)
-        self._sound.seek(start)
-        self._sound.read(out=out)
+        out = np.empty((stop - start, self.header.channels), np.float32)
+        first = min(max(start, 0), stop)
+        last = max(min(stop, self._end), first)
+        out[: first - start] = out[last - start :] = np.nan
+        self._fill(first, out[first - start : last - start])
         return out
 
     def close(self) -> None:
-        self._sound.close()
+        self._decoder.close()
+
+    @cached_property
+    def _end(self) -> int:
+        """Where the audio whose position is certain ends."""
+        count_intact = self._survey.count_intact
+        try:
+            return count_intact() if count_intact else self.header.samples
+        except OSError:
+            return 0
+
+    def _fill(self, start: int, out: Floats) -> None:
+        known = (
+            self._kept[start - self._kept_start :][: len(out)]
+            if start >= self._kept_start
+            else out[:0]
+        )
+        out[: len(known)] = known
+        rest = out[len(known) :]
+        if not len(rest):
+            return
+        if self._decoder.decode(start + len(known), rest) < len(rest):
+            self._salvage(start + len(known), rest)
+        if self._keeps:
+            self._kept_start, self._kept = start, out.copy()
+
+    def _salvage(self, start: int, out: Floats) -> None:
+        """Decode a frame at a time, leaving NaN for those that fail."""
+        step, stop = self._survey.frame_samples, start + len(out)
+        for edge in range(start - start % step, stop, step):
+            first = max(start, edge)
+            piece = out[first - start : edge + step - start]
+            piece[self._decoder.decode(first, piece) :] = np.nan

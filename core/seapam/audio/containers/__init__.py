@@ -1,0 +1,1 @@
+"""What each kind of file really holds, where libsndfile would take the header on trust."""

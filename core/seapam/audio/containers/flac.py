@@ -1,0 +1,98 @@
+"""How much audio a FLAC file holds, from its last frame (RFC 9639).
+
+Seeking cannot tell: near the end, libFLAC may fall back on decoding the file from its start.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from seapam.audio.containers.id3 import skip_tags
+from seapam.audio.decoder import UNFINISHED, Decoder, Source, Survey
+
+_FRAME_SYNC = re.compile(rb"\xff[\xf8\xf9]")
+_LENGTH_MASK = 2**36 - 1
+_SEARCH_BYTES = 65_536
+
+
+def survey_flac(path: Path, file: BinaryIO, channels: int) -> Survey:
+    """Find the last frame that decodes, and compare its position with the header's length."""
+    file_bytes = path.stat().st_size
+    file.seek(skip_tags(file, 0) + 8)
+    info = file.read(34)
+    frame_samples = max(16, int.from_bytes(info[2:4]))
+    claimed = int.from_bytes(info[10:18]) & _LENGTH_MASK
+    first = _first_frame(file)
+
+    samples, end = 0, file_bytes
+    for offset in _possible_frames(file, first, file_bytes):
+        # No frame is much larger than its samples, uncompressed.
+        frame = range(offset, min(end, offset + 5 * channels * frame_samples + 64))
+        if _decodes(Source(path, frame, _header(info, 0)), channels):
+            file.seek(offset)
+            samples, end = _last_sample(file.read(16), frame_samples), frame.stop
+            break
+
+    last_seek = max(0, samples // frame_samples - 4) * frame_samples
+    if samples == claimed:
+        return Survey(Source(path, last_seek=last_seek), samples, frame_samples=frame_samples)
+    # With a wrong length in the header, seeking is slow or fails.
+    source = Source(path, range(first, end), _header(info, samples), last_seek=last_seek)
+    if samples < claimed:
+        return Survey(source, samples, promised=claimed, frame_samples=frame_samples)
+    return Survey(source, samples, damage=UNFINISHED, frame_samples=frame_samples)
+
+
+def _first_frame(file: BinaryIO) -> int:
+    offset = skip_tags(file, 0) + 4
+    while True:
+        file.seek(offset)
+        head = file.read(4)
+        offset += 4 + int.from_bytes(head[1:])
+        if len(head) < 4 or head[0] & 0x80:
+            return offset
+
+
+def _possible_frames(file: BinaryIO, first: int, file_bytes: int) -> Iterator[int]:
+    """Offsets that begin as the first frame does, from the end of the file backwards."""
+    file.seek(first)
+    format_bits = 0xFFFF_0F0F  # the sync code, the sample rate and the depth
+    expected = int.from_bytes(file.read(4)) & format_bits
+    for stop in range(file_bytes, first, -_SEARCH_BYTES):
+        start = max(first, stop - _SEARCH_BYTES)
+        file.seek(start)
+        data = file.read(stop - start + 3)
+        for at in reversed([match.start() for match in _FRAME_SYNC.finditer(data)]):
+            if int.from_bytes(data[at : at + 4]) & format_bits == expected:
+                yield start + at
+
+
+def _decodes(source: Source, channels: int) -> bool:
+    decoder = Decoder(source)
+    count = decoder.decode(0, np.empty((1, channels), np.float32))
+    decoder.close()
+    return count == 1
+
+
+def _header(info: bytes, samples: int) -> bytes:
+    """A header with this stream information and length, and nothing else."""
+    packed = int.from_bytes(info[10:18]) & ~_LENGTH_MASK | samples & _LENGTH_MASK
+    return b"fLaC\x80\0\0\x22" + info[:10] + packed.to_bytes(8) + info[18:]
+
+
+def _last_sample(frame: bytes, frame_samples: int) -> int:
+    """The number of samples up to the end of this frame (sections 9.1.1 and 9.1.5)."""
+    ones = 8 - (frame[4] ^ 0xFF).bit_length()
+    number, after = frame[4] & 0x7F >> ones, 4 + max(1, ones)
+    for byte in frame[5:after]:
+        number = number << 6 | byte & 0x3F
+    code = frame[2] >> 4
+    if code in (6, 7):
+        length = int.from_bytes(frame[after : after + code - 5]) + 1
+    else:
+        length = 192 if code == 1 else (144 if code < 6 else 1) << code
+    counts_samples = frame[1] & 1
+    return number * (1 if counts_samples else frame_samples) + length

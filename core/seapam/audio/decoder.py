@@ -1,0 +1,147 @@
+"""libsndfile, driven so that a sample has one value however it is reached."""
+
+import io
+import os
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soundfile
+
+from seapam.arrays import Floats
+
+# Scaling these here is several times faster than asking for floats; for 24 bits it is not.
+_INTEGERS: dict[str, type[np.signedinteger[Any]]] = {"PCM_16": np.int16, "PCM_32": np.int32}
+
+# Lossy frames lean on earlier ones. An MP3 frame at 8 kbit/s can reach 85 frames back.
+_RUN_UP_SAMPLES = {"MPEG_LAYER_III": 65_536, "VORBIS": 8_192, "OPUS": 48_000}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, and how to show it to libsndfile where it would misread the file as it stands."""
+
+    path: Path
+    excerpt: range | None = None  # show only these bytes...
+    prefix: bytes = b""  # ...after these,
+    lead_in: int = 0  # ...which add this many samples that are not part of the recording
+    raw: dict[str, Any] = field(default_factory=dict)  # the format of an excerpt with no header
+    last_seek: int = sys.maxsize  # later samples are reached by decoding on from here
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a look at a file's bytes found."""
+
+    source: Source
+    samples: int | None = None  # None where libsndfile counts the source correctly
+    promised: int | None = None  # the header's count, where the file falls short of it
+    damage: str = ""  # any other fault
+    frame_samples: int = 4096  # the pieces in which audio around damage is salvaged
+    count_intact: Callable[[], int] | None = None  # a slower check, put off until the first read
+
+
+UNFINISHED = "the header was never finished, so the length is taken from the audio that is there"
+JOINED = "another recording is joined to the end of the file, and was not read"
+CUT_SHORT = "the file is cut short"
+
+
+class Decoder:
+    """Decodes any stretch of a source, or says that it cannot."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._resources = ExitStack()
+        self._open()
+
+    def decode(self, start: int, out: Floats) -> int:
+        """Fill `out` (samples, channels); return how much is good, which is none after an error."""
+        start += self._source.lead_in
+        try:
+            count = self._read(out) if self._move_to(start) else 0
+        except (soundfile.LibsndfileError, OSError):
+            count = 0
+        self._position = start + count
+        if count < len(out):
+            self.close()  # libsndfile's position can no longer be trusted
+        return count
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _open(self) -> None:
+        self.close()
+        source = self._source
+        file: str | bytes | _Excerpt
+        if source.excerpt is not None:
+            opened = self._resources.enter_context(source.path.open("rb"))
+            file = _Excerpt(opened, source.excerpt, source.prefix)
+        else:
+            # Windows needs text, and elsewhere a name need not be valid in any encoding.
+            file = str(source.path) if sys.platform == "win32" else os.fsencode(source.path)
+        try:
+            self.sound = self._resources.enter_context(_Stream(file, **source.raw))
+        except soundfile.LibsndfileError:
+            self.close()
+            raise
+        self._position = 0
+
+    def _move_to(self, start: int) -> bool:
+        # Vorbis seeks exactly only in a file that has just been opened.
+        if self.sound.closed or (self.sound.subtype == "VORBIS" and start != self._position):
+            self._open()
+        if start == self._position:
+            return True
+        run_up = _RUN_UP_SAMPLES.get(self.sound.subtype, 0)
+        position = max(0, min(start, self._source.last_seek) - run_up)
+        if position != self._position and self.sound.seek(position) != position:
+            return False
+        return len(self.sound.read(start - position, "float32")) == start - position
+
+    def _read(self, out: Floats) -> int:
+        integer = _INTEGERS.get(self.sound.subtype)
+        if integer is None:
+            return len(self.sound.read(out=out))
+        counts = self.sound.read(out=np.empty(out.shape, integer))
+        scale = np.float32(-1 / np.iinfo(integer).min)
+        np.multiply(counts, scale, out=out[: len(counts)], dtype=np.float32)
+        return len(counts)
+
+
+class _Stream(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """Stops soundfile from seeking after each read, which upsets MP3 and Vorbis."""
+        return False
+
+
+class _Excerpt:
+    """Some bytes of a file, after a prefix, posing as a file."""
+
+    def __init__(self, file: io.BufferedReader, excerpt: range, prefix: bytes) -> None:
+        self._file = file
+        self._prefix = prefix
+        self._shift = excerpt.start - len(prefix)
+        self._size = excerpt.stop - self._shift
+        self._position = 0
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = max(0, offset + (0, self._position, self._size)[whence])
+        return self._position
+
+    def read(self, count: int) -> bytes:
+        stop = min(self._position + count, self._size)
+        data = self._prefix[self._position : stop]
+        self._position += len(data)
+        if self._position < stop:
+            self._file.seek(self._position + self._shift)
+            rest = self._file.read(stop - self._position)
+            self._position += len(rest)
+            data += rest
+        return data
