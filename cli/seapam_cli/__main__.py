@@ -1,0 +1,3 @@
+from seapam_cli.app import main
+
+main()

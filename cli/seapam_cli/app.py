@@ -1,0 +1,56 @@
+"""The `pam` command: its subcommands, and how errors become messages and exit statuses."""
+
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+import seapam
+from seapam_cli.list_plugins import list_plugins
+from seapam_cli.options import SeveralValues
+from seapam_cli.plugin_commands import add_plugin_commands
+from seapam_cli.run import run
+from seapam_cli.simulate import simulate
+from seapam_cli.terminal import complain
+
+_COMMANDS = (run, simulate, list_plugins)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
+    app.callback()(_pam)
+    for command in _COMMANDS:
+        app.command(cls=SeveralValues)(command)
+    registry = seapam.load_plugins()
+    for plugin in registry.broken:
+        complain(f"The {plugin.name} plugin is disabled: {plugin.error}", "Warning")
+    add_plugin_commands(app, registry, taken={c.__name__.replace("_", "-") for c in _COMMANDS})
+    try:
+        app(args=arguments, prog_name="pam")
+    except seapam.PamError as error:
+        complain(str(error))
+        sys.exit(2 if isinstance(error, seapam.UsageError) else 1)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"pam {version('seapam')}")
+        raise typer.Exit
+
+
+def _pam(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Marine passive acoustic monitoring: which animals were heard, and when."""

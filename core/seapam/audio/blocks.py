@@ -1,0 +1,77 @@
+"""Stretches of one channel, resampled, with a record of where there was nothing to hear."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+
+from seapam.arrays import Floats, Ints, Mask
+from seapam.audio.reader import AudioFile
+
+CELLS_PER_S = 20
+"""Silence and damage are judged in cells this fine, counted from a file's first sample."""
+
+SOUND, SILENT, DAMAGED = 0, 1, 2
+
+_VALUES_PER_READ = 500_000  # stays in the processor's cache, whatever the rate and channels
+
+
+@dataclass(frozen=True)
+class Block:
+    """Mono audio that starts on a whole second of its file."""
+
+    samples: Floats  # (samples,)
+    rate_hz: int
+    cells: Ints  # (cells,) of SOUND, SILENT or DAMAGED
+
+    @classmethod
+    def of(cls, samples: Floats, rate_hz: int) -> "Block":
+        """A block from finite samples that are already at the wanted rate."""
+        return cls(samples.astype(np.float32, copy=False), rate_hz, judge_cells(samples, rate_hz))
+
+    @property
+    def duration_s(self) -> float:
+        return len(self.samples) / self.rate_hz
+
+    def heard_at(self, times_s: Floats) -> Mask:
+        cell = np.clip((times_s * CELLS_PER_S).astype(int), 0, len(self.cells) - 1)
+        return np.asarray(self.cells[cell] == SOUND)
+
+
+def judge_cells(samples: Floats, rate_hz: int) -> Ints:
+    """A cell is silent when its samples are all alike, and damaged when one is not a number."""
+    count = -(-len(samples) * CELLS_PER_S // rate_hz)
+    starts = np.arange(count) * rate_hz // CELLS_PER_S
+    low, high = np.minimum.reduceat(samples, starts), np.maximum.reduceat(samples, starts)
+    cells = np.where(low == high, SILENT, SOUND).astype(np.int8)
+    if count > 1 and len(samples) - starts[-1] < 16 and cells[-1] == SILENT:
+        cells[-1] = cells[-2]  # a file's last few samples may be alike by chance
+    cells[~(np.isfinite(low) & np.isfinite(high))] = DAMAGED
+    return cells
+
+
+def read_blocks(
+    audio: AudioFile, channels: Sequence[int], start_s: int, stop_s: int, rate_hz: int
+) -> list[Block]:
+    """One block for each channel (counted from 1), cut short where the file ends."""
+    header = audio.header
+    stop = min(stop_s * header.rate_hz, header.samples)
+    step = max(1, _VALUES_PER_READ // (header.rate_hz * header.channels)) * header.rate_hz
+    resamplers = [soxr.ResampleStream(header.rate_hz, rate_hz, 1) for _ in channels]
+    samples: list[list[Floats]] = [[] for _ in channels]
+    cells: list[list[Ints]] = [[] for _ in channels]
+    for start in range(start_s * header.rate_hz, stop, step):
+        piece = audio.read(start, min(start + step, stop))
+        for index, channel in enumerate(channels):
+            mono = np.ascontiguousarray(piece[:, channel - 1])
+            cells[index].append(judge_cells(mono, header.rate_hz))
+            if (cells[index][-1] == DAMAGED).any():
+                mono = np.nan_to_num(mono, posinf=0, neginf=0)
+            if header.rate_hz != rate_hz:
+                mono = resamplers[index].resample_chunk(mono, last=start + step >= stop)
+            samples[index].append(mono)
+    return [
+        Block(np.concatenate(pieces), rate_hz, np.concatenate(judged))
+        for pieces, judged in zip(samples, cells, strict=True)
+    ]

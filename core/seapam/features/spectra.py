@@ -1,0 +1,25 @@
+"""Short-time spectra."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from seapam.arrays import Floats
+
+_VALUES_PER_BATCH = 100_000  # stays in the processor's cache
+
+
+def magnitudes(samples: Floats, window: int, hop: int, bins: slice = slice(None)) -> Floats:
+    """Hann-windowed magnitudes, float32 (frames, bins). Frame i is centred on (i + 0.5) * hop."""
+    count = max(1, -(-len(samples) // hop))
+    before = (window - hop) // 2
+    after = (count - 1) * hop + window - before - len(samples)
+    padded = np.pad(samples, (before, after), "reflect" if len(samples) else "constant")
+    frames = sliding_window_view(padded, window)[::hop]
+    taper = np.hanning(window + 1)[:-1].astype(np.float32)
+    result = np.empty((count, len(range(window // 2 + 1)[bins])), np.float32)
+    batch = max(1, _VALUES_PER_BATCH // window)
+    for first in range(0, count, batch):
+        rows = slice(first, first + batch)
+        # With the default `norm`, NumPy works in double precision at half the speed.
+        np.abs(np.fft.rfft(frames[rows] * taper, norm="forward")[:, bins], out=result[rows])
+    return result

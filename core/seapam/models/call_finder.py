@@ -1,0 +1,109 @@
+"""A frame-level network whose every step says: a call is here, this long, centred there.
+
+Reading calls from their middles, and not from runs of high scores, keeps calls that touch apart
+and a call that fades and returns whole. It also makes each call a local decision, so that
+nothing has to be stitched between blocks.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from seapam.arrays import Floats
+from seapam.calls import UNSURE, Mark
+from seapam.models.network import Event
+
+if TYPE_CHECKING:
+    import jax
+    from flax import nnx
+
+_TYPICAL_STEPS = 6  # the length that an output of 0 stands for
+_RIVAL_STEPS = 10  # how far apart two steps can be and still describe one call
+
+
+@dataclass(frozen=True)
+class CallFinder:
+    """Outputs per step: a logit for each label, the offset to the centre, and log length."""
+
+    name: ClassVar[str] = "call-finder"
+    stride: ClassVar[int] = 4
+
+    channels: tuple[int, ...] = (32, 32, 32, 32)
+    width: int = 96
+    dilations: tuple[int, ...] = (1, 2, 4, 8)
+
+    def reach_s(self, frame_s: float) -> float:
+        return (sum(self.dilations) + 3 + _RIVAL_STEPS) * self.stride * frame_s
+
+    def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
+        from flax import nnx
+
+        from seapam.models.call_finder_module import CallFinderModule
+
+        return CallFinderModule(
+            frame_shape[0], self.channels, self.width, self.dilations, labels + 2, nnx.Rngs(seed)
+        )
+
+    def targets(
+        self, marks: Sequence[Mark], labels: Sequence[str], frames: int, frame_s: float
+    ) -> Floats:
+        """Per step: presence of each label, offset, log length, and a weight for each kind."""
+        step_s = self.stride * frame_s
+        steps = np.arange(frames // self.stride) + 0.5
+        present = np.zeros((len(steps), len(labels)))
+        extent = np.zeros((len(steps), 2))
+        judged, placed = np.ones(len(steps)), np.zeros(len(steps))
+        nearest = np.full(len(steps), np.inf)
+        for mark in marks:
+            offset = (mark.start_s + mark.end_s) / 2 / step_s - steps
+            length = max((mark.end_s - mark.start_s) / step_s, 1)
+            inside = np.abs(offset) <= length / 2 + 0.5
+            judged[inside] = 0  # a call's flanks are neither its middle nor background
+            if mark.label == UNSURE:
+                continue
+            present[np.abs(offset) <= max(length / 4, 0.75), labels.index(mark.label)] = 1
+            own = inside & (np.abs(offset) < nearest)
+            nearest[own], placed[own] = np.abs(offset[own]), 1
+            extent[own, 0] = offset[own] / _TYPICAL_STEPS
+            extent[own, 1] = np.log(length / _TYPICAL_STEPS)
+        judged[present.any(axis=1)] = 1
+        return np.column_stack([present, extent, judged, placed]).astype(np.float32)
+
+    def loss(self, outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
+        import optax
+
+        judged, placed = targets[..., -2], targets[..., -1]
+        presence = optax.sigmoid_binary_cross_entropy(outputs[..., :-2], targets[..., :-4])
+        extent = optax.huber_loss(outputs[..., -2:], targets[..., -4:-2], delta=0.1) / 0.1
+        loss: jax.Array = (presence.sum(-1) * judged + 0.5 * extent.sum(-1) * placed).mean()
+        return loss
+
+    def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
+        """A step is a call unless a stronger one nearby describes the same call."""
+        step_s = self.stride * frame_s
+        logits = outputs[:, :-2].max(axis=1).astype(float)
+        scores = 0.5 + 0.5 * np.tanh(logits / 2)
+        steps = np.flatnonzero(scores >= threshold)
+        centre = steps + 0.5 + _TYPICAL_STEPS * np.clip(outputs[steps, -2], -2, 2)
+        half = _TYPICAL_STEPS / 2 * np.exp(np.clip(outputs[steps, -1], -2, 2))
+        keep = np.ones(len(steps), bool)
+        for lag in range(1, _RIVAL_STEPS + 1):
+            early, late = slice(None, -lag), slice(lag, None)
+            same = (steps[late] - steps[early] <= _RIVAL_STEPS) & (
+                np.abs(centre[late] - centre[early]) < np.maximum(half[late], half[early])
+            )
+            late_wins = logits[steps[late]] > logits[steps[early]]
+            keep[early] &= ~(same & late_wins)
+            keep[late] &= ~(same & ~late_wins)
+        return [
+            Event(
+                float((step + 0.5) * step_s),
+                float((middle - reach) * step_s),
+                float((middle + reach) * step_s),
+                int(outputs[step, :-2].argmax()),
+                float(scores[step]),
+            )
+            for step, middle, reach in zip(steps[keep], centre[keep], half[keep], strict=True)
+        ]

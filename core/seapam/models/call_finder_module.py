@@ -1,0 +1,70 @@
+"""The layers of `CallFinder`."""
+
+from collections.abc import Sequence
+
+import jax
+from flax import nnx
+
+# (time, frequency) kernels and strides. Together they step 4 frames and 16 bins.
+_LAYERS = [((4, 8), (2, 4)), ((4, 4), (2, 2)), ((3, 3), (1, 1)), ((1, 4), (1, 2))]
+
+
+class _Layer(nnx.Module):
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        kernel: tuple[int, int],
+        rngs: nnx.Rngs,
+        stride: tuple[int, int] = (1, 1),
+        dilation: int = 1,
+    ) -> None:
+        time, frequency = (kernel[0] - stride[0]) * dilation // 2, (kernel[1] - stride[1]) // 2
+        self.conv = nnx.Conv(
+            inputs,
+            outputs,
+            kernel,
+            stride,
+            padding=[(time, time), (frequency, frequency)],
+            kernel_dilation=(dilation, 1),
+            use_bias=False,
+            rngs=rngs,
+        )
+        self.norm = nnx.BatchNorm(outputs, momentum=0.95, rngs=rngs)
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return nnx.relu(self.norm(self.conv(x)))
+
+
+class CallFinderModule(nnx.Module):
+    """Local shapes, then one layer across all frequencies (for harmonics), then time."""
+
+    def __init__(
+        self,
+        bins: int,
+        channels: Sequence[int],
+        width: int,
+        dilations: Sequence[int],
+        outputs: int,
+        rngs: nnx.Rngs,
+    ) -> None:
+        self.shapes = nnx.List(
+            _Layer(inputs, size, kernel, rngs, stride)
+            for inputs, size, (kernel, stride) in zip(
+                [1, *channels[:-1]], channels, _LAYERS, strict=True
+            )
+        )
+        across = (1, bins // 16)
+        self.spectrum = _Layer(channels[-1], width, across, rngs, stride=across)
+        self.context = nnx.List(_Layer(width, width, (3, 1), rngs, dilation=d) for d in dilations)
+        self.head = nnx.Conv(width, outputs, (1, 1), kernel_init=nnx.initializers.zeros, rngs=rngs)
+
+    def __call__(self, frames: jax.Array) -> jax.Array:
+        """(batch, frames, bins) to (batch, frames / 4, outputs)."""
+        x = frames[..., None]
+        for layer in self.shapes:
+            x = layer(x)
+        x = self.spectrum(x)
+        for layer in self.context:
+            x = x + layer(x)
+        return self.head(x).squeeze(2)

@@ -1,0 +1,59 @@
+"""From a block to detections."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+
+from seapam.arrays import Floats
+from seapam.audio.blocks import Block
+from seapam.calls import Detection
+from seapam.study import Recipe
+
+Forward = Callable[[Floats], Floats]
+"""A network ready to run: (batch, frames, ...) to (batch, steps, outputs)."""
+
+
+@dataclass(frozen=True)
+class Detector:
+    """Safe to share between threads."""
+
+    recipe: Recipe
+    labels: tuple[str, ...]
+    forward: Forward
+    threshold: float
+
+    @property
+    def rate_hz(self) -> int:
+        return self.recipe.featuriser.rate_hz
+
+    @property
+    def context_s(self) -> tuple[int, int]:
+        """The audio needed before and after a stretch for its calls to be those of a whole file."""
+        featuriser = self.recipe.featuriser
+        reach_s = self.recipe.network.reach_s(featuriser.frame_s)
+        before_s, after_s = featuriser.reach_s
+        return ceil(before_s + reach_s), ceil(after_s + reach_s)
+
+    def detect(self, block: Block, start_s: float = 0, stop_s: float = np.inf) -> list[Detection]:
+        """The calls anchored between two times, all in seconds from the start of the block."""
+        featuriser, network = self.recipe.featuriser, self.recipe.network
+        frames = featuriser(block)
+        if short := -len(frames) % network.stride:
+            frames = np.concatenate([frames, np.zeros((short, *frames.shape[1:]), np.float32)])
+        detections = []
+        for event in network.decode(
+            self.forward(frames[None])[0], featuriser.frame_s, self.threshold
+        ):
+            first_s, last_s = max(event.start_s, 0), min(event.end_s, block.duration_s)
+            if not start_s <= event.anchor_s < stop_s or first_s >= last_s:
+                continue
+            if not block.heard_at(np.array((first_s + last_s) / 2)):
+                continue
+            inside = frames[int(first_s / featuriser.frame_s) : ceil(last_s / featuriser.frame_s)]
+            label = self.labels[event.label_index]
+            detections.append(
+                Detection(first_s, last_s, *featuriser.band_hz(inside), label, event.score)
+            )
+        return detections

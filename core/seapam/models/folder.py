@@ -1,0 +1,152 @@
+"""A model on disk: `model.json`, `weights.safetensors` and `model.onnx`. None of it is code."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seapam.errors import PamError, UsageError
+from seapam.models.detector import Detector
+from seapam.models.graph import export_graph, load_graph
+from seapam.plugins.registry import Registry
+from seapam.storage import write_bytes, write_json
+from seapam.study import Recipe, Study, Training
+
+if TYPE_CHECKING:
+    from flax import nnx
+
+FORMAT_VERSION = 1
+_SETTINGS, _WEIGHTS, _GRAPH = "model.json", "weights.safetensors", "model.onnx"
+
+
+@dataclass(frozen=True)
+class Model:
+    folder: Path
+    study: str
+    recipe: Recipe
+    labels: tuple[str, ...]
+    threshold: float
+    card: dict[str, Any]
+    fingerprint: str  # of all that decides its detections, but for the threshold
+    graph: bytes = field(repr=False)
+
+    def detector(self, threshold: float | None = None) -> Detector:
+        try:
+            forward = load_graph(self.graph)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise PamError(f"{self.folder / _GRAPH} cannot be loaded: {error}") from error
+        chosen = self.threshold if threshold is None else threshold
+        return Detector(self.recipe, self.labels, forward, chosen)
+
+    def module(self) -> "nnx.Module":
+        """The Flax network with its weights, ready for inference."""
+        from flax import nnx
+        from safetensors.numpy import load_file
+
+        module = self.recipe.network.build(self.recipe.featuriser.frame_shape, len(self.labels), 0)
+        weights = load_file(self.folder / _WEIGHTS)
+        for name, variable in _variables(module).items():
+            variable.set_value(weights[name])
+        module.eval()
+        return nnx.clone(module)
+
+
+def save_model(
+    folder: Path,
+    study: str,
+    recipe: Recipe,
+    labels: tuple[str, ...],
+    module: "nnx.Module",
+    threshold: float,
+    card: dict[str, Any],
+) -> None:
+    from flax import nnx
+    from safetensors.numpy import save
+
+    variables = _variables(module)
+    files = {
+        _WEIGHTS: save({name: np.asarray(variable[...]) for name, variable in variables.items()}),
+        _GRAPH: export_graph(module, recipe.featuriser.frame_shape),
+    }
+    for name, content in files.items():
+        write_bytes(folder / name, content)
+    write_json(
+        folder / _SETTINGS,
+        {
+            "format_version": FORMAT_VERSION,
+            "study": study,
+            "recipe": recipe.name,
+            "labels": labels,
+            "threshold": threshold,
+            "trainable_parameters": sum(
+                variable.size for variable in variables.values() if isinstance(variable, nnx.Param)
+            ),
+            "featuriser": _describe(recipe.featuriser),
+            "network": _describe(recipe.network),
+            "training": asdict(recipe.training),
+            "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+            "card": card,
+        },
+    )
+
+
+def load_model(folder: Path, study: Study, registry: Registry) -> Model:
+    path = folder / _SETTINGS
+    if not path.is_file():
+        raise UsageError(f"{folder} is not a model folder: it has no {_SETTINGS}.")
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["format_version"] > FORMAT_VERSION:
+            raise PamError(f"The model in {folder} was made by a newer pam. Upgrade to use it.")
+        if saved["study"] != study.name:
+            raise UsageError(f"The model in {folder} is for {saved['study']}, not {study.name}.")
+        files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, _GRAPH)}
+        for name, content in files.items():
+            if hashlib.sha256(content).hexdigest() != saved["sha256"][name]:
+                raise ValueError(f"{name} is not the file that was saved with {_SETTINGS}")
+        recipe = Recipe(
+            saved["recipe"],
+            _rebuild(saved["featuriser"], "featurisers", registry),
+            _rebuild(saved["network"], "models", registry),
+            Training(**saved["training"]),
+        )
+        deciding = [saved[key] for key in ("labels", "featuriser", "network", "sha256")]
+        fingerprint = hashlib.sha256(json.dumps(deciding).encode()).hexdigest()
+        return Model(
+            folder,
+            study.name,
+            recipe,
+            tuple(saved["labels"]),
+            float(saved["threshold"]),
+            dict(saved["card"]),
+            fingerprint,
+            files[_GRAPH],
+        )
+    except (KeyError, OSError, TypeError, ValueError) as error:
+        cause = f"{_SETTINGS} lacks {error}" if isinstance(error, KeyError) else error
+        raise PamError(f"The model in {folder} is damaged: {cause}. Copy it again.") from error
+
+
+def _describe(part: Any) -> dict[str, Any]:
+    return {"name": part.name, "settings": asdict(part)}
+
+
+def _rebuild(described: dict[str, Any], kind: str, registry: Registry) -> Any:
+    name, known = described["name"], registry.parts(kind)
+    if name not in known:
+        raise PamError(f"The model needs {name!r}, which no working plugin has among its {kind}.")
+    settings = dict(described["settings"])
+    return known[name](**{k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()})
+
+
+def _variables(module: "nnx.Module") -> dict[str, Any]:
+    from flax import nnx
+
+    return {
+        ".".join(map(str, path)): node
+        for path, node in nnx.iter_graph(module)
+        if isinstance(node, nnx.Param | nnx.BatchStat)
+    }

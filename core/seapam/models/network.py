@@ -1,0 +1,50 @@
+"""What a model plugin provides."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
+
+from seapam.arrays import Floats
+from seapam.calls import Mark
+
+if TYPE_CHECKING:
+    import jax
+    from flax import nnx
+
+
+class Event(NamedTuple):
+    """A call read from a network's outputs, in seconds from the start of the block."""
+
+    anchor_s: float  # the output that made it; decides which of two overlapping blocks owns it
+    start_s: float
+    end_s: float
+    label_index: int
+    score: float
+
+
+class Network(Protocol):
+    """A frozen dataclass of plain settings: a network's shape, and what its outputs mean.
+
+    Only `build` and `loss` may import JAX, so that a run starts quickly.
+    """
+
+    name: ClassVar[str]
+
+    @property
+    def stride(self) -> int:
+        """Frames per output step. The frames given to the module are a multiple of it."""
+
+    def reach_s(self, frame_s: float) -> float:
+        """How much time on either side of its anchor can change an event."""
+
+    def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
+        """A module from (batch, frames, *frame_shape) to (batch, steps, outputs)."""
+
+    def targets(
+        self, marks: Sequence[Mark], labels: Sequence[str], frames: int, frame_s: float
+    ) -> Floats:
+        """What `loss` compares the outputs for one example with: (steps, anything)."""
+
+    def loss(self, outputs: "jax.Array", targets: "jax.Array") -> "jax.Array": ...
+
+    def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
+        """The events in one block's (steps, outputs)."""

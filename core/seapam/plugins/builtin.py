@@ -1,0 +1,30 @@
+"""The host's own parts, which register exactly as anyone else's do."""
+
+from seapam.audio.reader import Reader
+from seapam.audio.sndfile import SUFFIXES, open_sound_file
+from seapam.features.excess import ExcessSpectrogram
+from seapam.features.featuriser import Featuriser
+from seapam.models.call_finder import CallFinder
+from seapam.models.network import Network
+from seapam.plugins.hooks import Reporter, hookimpl
+from seapam.reports.run_page import write_run_page
+
+
+@hookimpl
+def seapam_readers() -> list[Reader]:
+    return [Reader("soundfile", SUFFIXES, open_sound_file)]
+
+
+@hookimpl
+def seapam_featurisers() -> list[type[Featuriser]]:
+    return [ExcessSpectrogram]
+
+
+@hookimpl
+def seapam_models() -> list[type[Network]]:
+    return [CallFinder]
+
+
+@hookimpl
+def seapam_reporters() -> list[Reporter]:
+    return [Reporter("html", write_run_page)]

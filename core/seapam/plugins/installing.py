@@ -1,0 +1,58 @@
+"""The command that adds one of the project's own studies, from where the host came from.
+
+The project is on no package index, so a bare name would fetch nothing, or a stranger's package.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from importlib.metadata import distribution
+from pathlib import Path
+from urllib.parse import urlsplit
+
+HOST = "seapam"
+
+
+def official_studies() -> list[str]:
+    """The studies that the host's extras name."""
+    requirements = "\n".join(distribution(HOST).requires or [])
+    return sorted(set(re.findall(rf"^{HOST}-(\w+)", requirements, re.MULTILINE)))
+
+
+def install_advice(study: str) -> str:
+    if source := _source(study):
+        return f"Install it with:\n  {_command(source)}"
+    return f"In a clone of pam's repository, run:\n  {_command([f'./plugins/{study}'])}"
+
+
+def _source(study: str) -> list[str]:
+    """The installer's arguments, from the record that PEP 610 has installers keep."""
+    from urllib.request import url2pathname
+
+    origin = json.loads(distribution(HOST).read_text("direct_url.json") or "{}")
+    url = origin.get("url", "")
+    if vcs := origin.get("vcs_info"):
+        return [f"{vcs['vcs']}+{url}@{vcs['commit_id']}#subdirectory=plugins/{study}"]
+    if url.startswith("file:"):
+        path = Path(url2pathname(urlsplit(url).path))
+        if (folder := path / "plugins" / study).is_dir():
+            editable = origin.get("dir_info", {}).get("editable")
+            return ["-e", str(folder)] if editable else [str(folder)]
+        if wheels := sorted(path.parent.glob(f"{HOST}_{study}-*.whl")):
+            return [str(wheels[-1])]
+    if url.endswith((".zip", ".tar.gz")):
+        return [f"{url}#subdirectory=plugins/{study}"]
+    return []
+
+
+def _command(source: list[str]) -> str:
+    if (Path(sys.prefix) / "pipx_metadata.json").exists():
+        words = ["pipx", "inject", HOST, *source]
+    elif (distribution(HOST).read_text("INSTALLER") or "").strip() == "uv":
+        words = ["uv", "pip", "install", "--python", sys.executable, *source]
+    else:
+        words = [sys.executable, "-m", "pip", "install", *source]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -1,0 +1,99 @@
+"""Finding the installed plugins, and their parts by name."""
+
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+import pluggy
+
+from seapam.audio.reader import Reader
+from seapam.errors import PamError, UsageError
+from seapam.plugins import hooks
+from seapam.plugins.installing import HOST, install_advice, official_studies
+from seapam.study import Study
+
+_KINDS: dict[str, type] = {
+    "studies": Study,
+    "readers": Reader,
+    "featurisers": type,
+    "models": type,
+    "reporters": hooks.Reporter,
+    "commands": hooks.Command,
+}
+
+
+@dataclass(frozen=True)
+class Plugin:
+    name: str
+    distribution: str
+    version: str
+    parts: dict[str, dict[str, Any]] = field(default_factory=dict)  # by kind, then by name
+    error: str = ""  # why it is disabled
+
+
+@dataclass(frozen=True)
+class Registry:
+    plugins: tuple[Plugin, ...]
+
+    @property
+    def broken(self) -> list[Plugin]:
+        return [plugin for plugin in self.plugins if plugin.error]
+
+    def parts(self, kind: str) -> dict[str, Any]:
+        """Every part of one kind by name, the host's first."""
+        return {
+            name: part
+            for plugin in self.plugins
+            for name, part in plugin.parts.get(kind, {}).items()
+        }
+
+    def study(self, name: str) -> Study:
+        studies: dict[str, Study] = {k.lower(): v for k, v in self.parts("studies").items()}
+        wanted = name.strip().lower()
+        if wanted in studies:
+            return studies[wanted]
+        for plugin in self.broken:
+            if plugin.name.lower() == wanted:
+                raise PamError(f"The {plugin.name} plugin failed to load: {plugin.error}")
+        if wanted in official_studies():
+            raise UsageError(f"The {wanted} study is not installed. {install_advice(wanted)}")
+        close = get_close_matches(wanted, [*studies, *official_studies()], n=1)
+        suggestion = f" Did you mean {close[0]}?" if close else ""
+        installed = ", ".join(studies) or "none"
+        raise UsageError(f"There is no study named {name!r}.{suggestion} Installed: {installed}.")
+
+
+def load_plugins() -> Registry:
+    """Load every installed plugin. One that fails is listed with its error and provides nothing."""
+    registry = Registry(())
+    points = [(point, point.dist.name if point.dist else "") for point in entry_points(group=HOST)]
+    for point, distribution in sorted(points, key=lambda p: (p[1] != HOST, p[1], p[0].name)):
+        version = point.dist.version if point.dist else ""
+        try:
+            plugin = Plugin(point.name, distribution, version, _parts_of(point, registry))
+        except (Exception, SystemExit) as error:
+            cause = f"{type(error).__name__}: {error}"
+            plugin = Plugin(point.name, distribution, version, error=cause)
+        registry = Registry((*registry.plugins, plugin))
+    return registry
+
+
+def _parts_of(point: EntryPoint, earlier: Registry) -> dict[str, dict[str, Any]]:
+    # A manager of its own means that a hook that raises cannot interrupt another plugin's.
+    manager = pluggy.PluginManager(HOST)
+    manager.add_hookspecs(hooks)
+    manager.register(point.load(), point.name)
+    manager.check_pending()
+    parts: dict[str, dict[str, Any]] = {}
+    for kind, expected in _KINDS.items():
+        parts[kind] = {}
+        for result in getattr(manager.hook, f"seapam_{kind}")():
+            for part in result:
+                if not isinstance(part, expected):
+                    raise TypeError(f"seapam_{kind} must give {expected.__name__} objects")
+                name = part.name  # type: ignore[attr-defined]
+                if name in earlier.parts(kind):
+                    raise ValueError(f"another plugin already has {name!r} among its {kind}")
+                parts[kind][name] = part
+    return parts

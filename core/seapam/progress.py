@@ -1,0 +1,18 @@
+"""How a long job tells its caller where it stands."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Step(NamedTuple):
+    stage: str
+    done: float
+    total: float
+    is_audio: bool = False  # whether the amounts are seconds of audio
+
+
+Progress = Callable[[Step], None]
+
+
+def silent(step: Step) -> None:
+    """The default: report nothing."""

@@ -1,0 +1,57 @@
+"""Small spectrograms of moments in recordings, for pages."""
+
+import base64
+import io
+from dataclasses import dataclass
+from math import log2
+
+import numpy as np
+import soxr
+from numpy.lib.stride_tricks import sliding_window_view
+
+from seapam.arrays import Floats
+from seapam.audio.reader import AudioFile
+from seapam.features.spectra import magnitudes
+
+_COLUMNS = 256
+_SHADES = np.array([[8, 16, 38], [24, 62, 110], [28, 140, 150], [160, 214, 130], [255, 250, 205]])
+
+
+@dataclass(frozen=True)
+class Clip:
+    image: str  # a data URL
+    start_s: float
+    end_s: float
+    top_hz: float
+
+
+def draw_clip(audio: AudioFile, channel: int, start_s: float, end_s: float, rate_hz: int) -> Clip:
+    """The call with some time on either side, up to half of `rate_hz` or of the file's rate."""
+    header = audio.header
+    rate_hz = min(rate_hz, header.rate_hz)
+    window = 2 ** max(8, round(log2(rate_hz / 64)))
+    half_s = max(0.8 * (end_s - start_s), 40 * window / rate_hz)
+    first = max(0, int(((start_s + end_s) / 2 - half_s) * header.rate_hz))
+    last = min(header.samples, int(((start_s + end_s) / 2 + half_s) * header.rate_hz))
+    samples = np.nan_to_num(audio.read(first, last)[:, channel - 1], posinf=0, neginf=0)
+    samples = soxr.resample(samples - samples.mean(), header.rate_hz, rate_hz)
+    spectra = magnitudes(samples, window, int(np.clip(len(samples) // _COLUMNS, 1, window)))
+    level_db = 20 * np.log10(spectra + 1e-4 * spectra.max() + 1e-30)
+    # The sea's slope is taken out in wide bands, so that steady tones still show.
+    background_db = np.sort(level_db, axis=0)[len(level_db) // 2]
+    level_db -= np.sort(sliding_window_view(np.pad(background_db, 12, "edge"), 25))[:, 12]
+    image = as_image(level_db / np.clip(level_db.max(), 20, 45))
+    return Clip(image, first / header.rate_hz, last / header.rate_hz, rate_hz / 2)
+
+
+def as_image(values: Floats) -> str:
+    """A data URL of (time, frequency) values, shaded from 0 to 1."""
+    from PIL import Image
+
+    positions = np.linspace(0, 255, len(_SHADES))
+    palette = np.column_stack([np.interp(np.arange(256), positions, c) for c in _SHADES.T])
+    image = Image.fromarray((np.clip(values.T[::-1], 0, 1) * 255).astype(np.uint8))
+    image.putpalette(palette.astype(np.uint8).tobytes())
+    content = io.BytesIO()
+    image.convert("RGB").save(content, "JPEG", quality=80)
+    return "data:image/jpeg;base64," + base64.b64encode(content.getvalue()).decode()

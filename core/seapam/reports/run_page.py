@@ -1,0 +1,71 @@
+"""`report.html`: what was heard, for how long anyone listened, and what the calls look like."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from seapam.audio.files import open_recording
+from seapam.audio.reader import Reader
+from seapam.errors import UnreadableAudio
+from seapam.plugins.registry import load_plugins
+from seapam.reports.clips import Clip, draw_clip
+from seapam.reports.pages import write_page
+from seapam.reports.wording import not_analysed
+from seapam.results import tables
+from seapam.results.folder import Results, Row
+
+_PICTURES = 24
+_TABLE_ROWS = 200
+
+
+def write_run_page(results: Results) -> None:
+    readers = list(load_plugins().parts("readers").values())
+    write_page(
+        results.folder / tables.REPORT_FILE,
+        "run.html",
+        run=results.settings,
+        files=sum(1 for _ in results.rows(tables.RECORDINGS_FILE)),
+        problems=results.problems(),
+        studies=[_section(results, study, readers) for study in results.studies],
+        table_rows=_TABLE_ROWS,
+    )
+
+
+def _section(results: Results, study: str, readers: Sequence[Reader]) -> dict[str, Any]:
+    totals, settings = results.totals(study), results.settings["studies"][study]
+    scores = np.array([float(row["score"]) for row in results.rows(study, tables.DETECTIONS_FILE)])
+    # An even spread of ranks shows the doubtful detections too, not only the best.
+    ranks = np.linspace(0, len(scores) - 1, min(_PICTURES, len(scores))).round().astype(int)
+    chosen = set(np.argsort(-scores, kind="stable")[ranks].tolist())
+    rows = [r for i, r in enumerate(results.rows(study, tables.DETECTIONS_FILE)) if i in chosen]
+    pictures = _pictures(results, rows, settings["model"]["sample_rate"], readers)
+    busiest = sorted(totals.analysed_s, key=lambda file: -totals.calls[file])[:_TABLE_ROWS]
+    return {
+        "name": study,
+        "settings": settings,
+        "calls": totals.calls.total(),
+        "detections": len(scores),
+        "analysed_s": sum(totals.analysed_s.values()),
+        "files_with_calls": len(totals.calls),
+        "not_analysed": not_analysed(totals),
+        "pictures": sorted(pictures, key=lambda picture: -float(picture[0]["score"])),
+        "files": [(file, totals.analysed_s[file], totals.calls[file]) for file in busiest],
+    }
+
+
+def _pictures(
+    results: Results, rows: Sequence[Row], rate_hz: int, readers: Sequence[Reader]
+) -> list[tuple[Row, Clip]]:
+    pictures = []
+    for file, calls in groupby(rows, lambda row: row["file"]):
+        try:
+            with closing(open_recording(results.path_of(file), readers)) as audio:
+                for row in calls:
+                    span_s = float(row["start_s"]), float(row["end_s"])
+                    pictures.append((row, draw_clip(audio, int(row["channel"]), *span_s, rate_hz)))
+        except UnreadableAudio:
+            continue  # the drive has been unplugged; the figures still stand
+    return pictures
