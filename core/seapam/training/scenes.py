@@ -1,0 +1,84 @@
+"""Sounds placed in a background at a known level, with marks of where the calls are."""
+
+import numpy as np
+from numpy.random import Generator
+
+from seapam.arrays import Floats
+from seapam.calls import UNSURE, Mark
+from seapam.features.spectra import magnitudes
+from seapam.training.synthesis import log_uniform, low_pass, propagate
+
+
+class Scene:
+    """A background that sounds are added to.
+
+    A sound's `snr_db` is that of its strongest frequency over the background at that frequency,
+    in its median frame. Frames are 512 samples at rates up to 32 kHz, and 16 ms above.
+    """
+
+    def __init__(self, background: Floats, rate_hz: int, band_hz: tuple[float, float]) -> None:
+        self.samples = background.astype(np.float32)
+        self.rate_hz = rate_hz
+        self.marks: list[Mark] = []
+        self._window = max(512, 16 * round(rate_hz / 1000))
+        self._bins = slice(*(round(hz * self._window / rate_hz) for hz in band_hz))
+        spectra = self._spectra(self.samples)
+        # Each bin's root mean square, estimated from its median so that clicks do not count.
+        floor = np.median(spectra[:: max(1, len(spectra) // 64)], axis=0) / np.sqrt(np.log(2))
+        # Where a codec or a low sample rate has emptied the top of the band, it would have
+        # taken the added sounds too.
+        usual = np.quantile(floor, 0.6) + 1e-20
+        top = np.flatnonzero(floor >= 0.1 * usual).max(initial=0) + 1
+        self._floor = np.maximum(floor, 0.1 * usual)
+        self._cutoff = 2 * (self._bins.start + top) / self._window if top < len(floor) else None
+
+    @property
+    def duration_s(self) -> float:
+        return len(self.samples) / self.rate_hz
+
+    def add_other(self, rng: Generator, sound: Floats, start_s: float, snr_db: float) -> None:
+        """Add a sound that is not a call."""
+        self._add(rng, sound, start_s, snr_db, self._floor, log_uniform(rng, 0.03, 1.0))
+
+    def add_call(
+        self, rng: Generator, call: Floats, label: str, start_s: float, snr_db: float
+    ) -> float:
+        """Add and mark a call, and return its end. One that is much cut off is marked unsure.
+
+        Its level is set against all that sounds at the time, so that no marked call is drowned.
+        """
+        end_s = start_s + len(call) / self.rate_hz
+        first_s, last_s = max(start_s, 0), min(end_s, self.duration_s)
+        if last_s - first_s > 1 / self.rate_hz:
+            under = self.samples[int(first_s * self.rate_hz) : int(last_s * self.rate_hz)]
+            level = np.sqrt((self._spectra(under) ** 2).mean(axis=0))
+            smooth = np.convolve(np.pad(level, 4, "edge"), np.ones(9) / 9, "valid")
+            floor = np.maximum(self._floor, 0.8 * smooth)
+            self._add(rng, call, start_s, snr_db, floor, log_uniform(rng, 0.02, 0.4))
+            mostly_in = last_s - first_s > 0.7 * (end_s - start_s)
+            self.marks.append(Mark(first_s, last_s, label if mostly_in else UNSURE))
+        return end_s
+
+    def _add(
+        self,
+        rng: Generator,
+        sound: Floats,
+        start_s: float,
+        snr_db: float,
+        floor: Floats,
+        decay_s: float,
+    ) -> None:
+        received = propagate(rng, sound, self.rate_hz, decay_s)
+        if self._cutoff:
+            received = low_pass(received, self._cutoff)
+        ridge = (self._spectra(received[: len(sound)]) / floor).max(axis=1)
+        # The last term bounds the gain of a sound that lies almost wholly outside the band.
+        level = max(np.median(ridge), 0.2 * ridge.max(), 1e-3 * received.std() / floor.max())
+        start = round(start_s * self.rate_hz)
+        first, last = max(start, 0), min(start + len(received), len(self.samples))
+        if first < last and level > 0:
+            scale = np.float32(10 ** (snr_db / 20) / level)
+            self.samples[first:last] += scale * received[first - start : last - start]
+
+    def _spectra(self, samples: Floats) -> Floats:
+        return magnitudes(samples, self._window, self._window, self._bins)

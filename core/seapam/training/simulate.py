@@ -1,0 +1,94 @@
+"""`simulate`: labelled audio to try the tool on."""
+
+import json
+from math import ceil
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.random import Generator
+
+from seapam.analysis.workers import in_order, usable_cores
+from seapam.calls import Mark
+from seapam.errors import UsageError
+from seapam.plugins.registry import load_plugins
+from seapam.progress import Progress, Step, silent
+from seapam.storage import replacing, write_json, write_table
+from seapam.study import Study
+from seapam.training.scenes import Scene
+from seapam.training.sea_sounds import sea_noise
+
+_MIN_MINUTES, _MAX_MINUTES = 0.05, 7 * 24 * 60
+_LOOKALIKES_PER_MINUTE = 6
+_RECORD = "simulation.json"
+
+
+def simulate(
+    study: str,
+    output: str | PathLike[str],
+    *,
+    minutes: float = 5,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> dict[str, list[Mark]]:
+    """Write `audio/` and `labels.csv` under `output`. Returns the calls in each file."""
+    chosen, folder = load_plugins().study(study), Path(output)
+    if not _MIN_MINUTES <= minutes <= _MAX_MINUTES:
+        raise UsageError(f"Minutes must be from {_MIN_MINUTES} to {_MAX_MINUTES}, not {minutes}.")
+    if seed < 0:
+        raise UsageError(f"The seed cannot be negative, as {seed} is.")
+    names = [f"simulated-{chosen.name}-{seed}-{n + 1:04}.wav" for n in range(ceil(minutes))]
+    _clear(folder)
+    write_json(folder / _RECORD, {"study": chosen.name, "seed": seed, "files": names})
+
+    def make(index: int) -> list[Mark]:
+        scene = _scene(np.random.default_rng([seed, index]), chosen, 60 * minutes / len(names))
+        with replacing(folder / "audio" / names[index]) as draft:
+            scaled = 0.7 * scene.samples / np.abs(scene.samples).max()
+            soundfile.write(draft, scaled, scene.rate_hz, "PCM_16", format="WAV")
+        return scene.marks
+
+    calls = {}
+    for name, marks in zip(names, in_order(make, range(len(names)), usable_cores()), strict=True):
+        calls[name] = marks
+        progress(Step("Simulating", len(calls), len(names)))
+    rows = (
+        (name, round(mark.start_s, 3), round(mark.end_s, 3), mark.label)
+        for name, marks in calls.items()
+        for mark in marks
+    )
+    write_table(folder / "labels.csv", ("file", "start_s", "end_s", "label"), rows)
+    return calls
+
+
+def _clear(folder: Path) -> None:
+    """Remove an earlier simulation's files, and refuse to mix with anyone else's."""
+    record, audio, labels = folder / _RECORD, folder / "audio", folder / "labels.csv"
+    own = set(json.loads(record.read_bytes())["files"]) if record.exists() else set()
+    present = [path for path in audio.glob("*") if not path.name.startswith(".")]
+    if any(path.name not in own for path in present) or (labels.exists() and not own):
+        raise UsageError(
+            f"{folder} holds audio or labels that pam did not simulate. Give another folder."
+        )
+    for path in [labels, *present]:
+        path.unlink(missing_ok=True)
+
+
+def _scene(rng: Generator, study: Study, duration_s: float) -> Scene:
+    """Clear calls that do not overlap, among look-alikes. There is always a call, if one fits."""
+    simulator = study.simulator
+    rate_hz = simulator.rate_hz
+    scene = Scene(sea_noise(rng, round(duration_s * rate_hz), rate_hz), rate_hz, study.band_hz)
+    for _ in range(rng.poisson(_LOOKALIKES_PER_MINUTE * duration_s / 60)):
+        sound = simulator.some_lookalike(rng)(rng, rate_hz)
+        scene.add_other(rng, sound, rng.uniform(0, duration_s), rng.uniform(10, 25))
+    spacing_s = 60 / simulator.calls_per_minute
+    start_s = rng.uniform(0.1, 0.5) * min(spacing_s, duration_s)
+    while True:
+        label, call = simulator.some_call(rng, rate_hz)
+        length_s = len(call) / rate_hz
+        if start_s + length_s > duration_s:
+            return scene
+        end_s = scene.add_call(rng, call, label, start_s, rng.uniform(18, 32))
+        start_s = end_s + length_s + rng.exponential(max(spacing_s - 2 * length_s, 0))

@@ -1,0 +1,139 @@
+"""Building a study's starter model, and measuring it by leaving whole sites out."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seapam.analysis.workers import in_order, usable_cores
+from seapam.errors import UsageError
+from seapam.models.detector import Detector
+from seapam.models.folder import save_model
+from seapam.models.graph import export_graph, load_graph
+from seapam.progress import Progress, Step, silent
+from seapam.study import Study
+from seapam.training.corpus import Corpus, load_corpus
+
+if TYPE_CHECKING:
+    from flax import nnx
+
+_FOLDS = 3
+_LOWEST_SCORE = 0.05
+
+
+@dataclass(frozen=True)
+class StarterPlan:
+    """What a study says about its starter. The host measures the rest of the card."""
+
+    steps: int  # on simulated audio alone; a third as many follow with the real recordings
+    false_alarms_per_hour: float  # the rate at which the threshold is set
+    summary: str
+    credits: dict[str, str]  # each source of data, with its terms
+    never_tested: tuple[str, ...]
+
+
+def build_starter(
+    study: Study, plan: StarterPlan, data: Path, output: Path, progress: Progress = silent
+) -> dict[str, Any]:
+    """Train the default recipe on the corpus in `data`, write a model folder, return its card.
+
+    One model is trained for each fold of sites, without that fold. They set the threshold and
+    give the card's figures. The model that is saved learns from all sites.
+    """
+    from seapam.training.pretraining import pretrain
+    from seapam.training.trials import Trials, try_as_recorded, try_in_noise
+
+    recipe = study.recipes[0]
+    corpus = load_corpus(data, study, "train")
+    folds = _folds(corpus)
+    splits = [corpus.split(groups) for groups in folds]
+    ticks, site_steps = count(1), max(1, plan.steps // 3)
+
+    def tick() -> None:
+        progress(Step("Training", next(ticks), plan.steps + (_FOLDS + 1) * site_steps))
+
+    # Most of the learning needs no real audio, so the folds can share it without a leak.
+    blank = recipe.network.build(recipe.featuriser.frame_shape, len(study.labels), 0)
+    base = pretrain(study, recipe, blank, Corpus(corpus.rate_hz, ()), plan.steps, 0, tick)
+    gentle = replace(recipe.training, learning_rate=recipe.training.learning_rate / 2)
+
+    def train(known: Corpus) -> "nnx.Module":
+        return pretrain(study, replace(recipe, training=gentle), base, known, site_steps, 1, tick)
+
+    modules = list(in_order(train, [known for known, _ in splits] + [corpus], usable_cores()))
+    graphs = [export_graph(module, recipe.featuriser.frame_shape) for module in modules]
+    *judges, final = [Detector(recipe, study.labels, load_graph(g), _LOWEST_SCORE) for g in graphs]
+    by_fold = [
+        try_as_recorded(judge, unseen) + try_in_noise(judge, unseen, study, seed)
+        for seed, (judge, (_, unseen)) in enumerate(zip(judges, splits, strict=True))
+    ]
+    left_out = sum(by_fold, Trials())
+    threshold = left_out.threshold_for(plan.false_alarms_per_hour)
+    checked = try_as_recorded(final, load_corpus(data, study, "check"))
+    card = {
+        "summary": plan.summary,
+        "learned_from": {
+            "sources": plan.credits,
+            "real_calls": len(corpus.calls),
+            "background_minutes": left_out.false_alarms(threshold)[0]["minutes"],
+            "background_sites": len({source.group for source in corpus.backgrounds}),
+            "steps": plan.steps,
+        },
+        "threshold": threshold,
+        "sites_left_out": {
+            "method": (
+                f"{_FOLDS} models of this recipe, each trained without one fold of sites and"
+                " tried on it. The threshold is the lowest at which they give at most"
+                f" {plan.false_alarms_per_hour} false alarms an hour, so that rate is optimistic."
+                " Intervals are 95%."
+            ),
+            "folds": [sorted(groups) for groups in folds],
+            "recall": left_out.recall(threshold),
+            "false_alarms": left_out.false_alarms(threshold),
+            "false_alarms_at_thresholds_set_on_the_other_folds": sum(
+                own.false_alarms(
+                    sum((t for t in by_fold if t is not own), Trials()).threshold_for(
+                        plan.false_alarms_per_hour
+                    )
+                )[0]["count"]
+                for own in by_fold
+            ),
+            "by_threshold": {
+                str(level): {
+                    "false_alarms": left_out.false_alarms(level)[0]["count"],
+                    "real_recall": {
+                        row["condition"]: row["recall"]
+                        for row in left_out.recall(level)
+                        if row["source"] == "real calls"
+                    },
+                }
+                for level in (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+            },
+        },
+        "check_recordings": {
+            "method": "This model, on recordings that played no part in training or tuning.",
+            "recall": checked.recall(threshold),
+            "false_alarms": checked.false_alarms(threshold),
+        },
+        "never_tested": plan.never_tested,
+    }
+    save_model(output, study.name, recipe, study.labels, modules[-1], threshold, card)
+    return card
+
+
+def _folds(corpus: Corpus) -> list[set[str]]:
+    """Sites with calls are dealt out in turn, and the others so as to even out the minutes."""
+    samples: Counter[str] = Counter()
+    for source in corpus.backgrounds:
+        samples[source.group] += len(source.samples)
+    if len(samples) < _FOLDS:
+        raise UsageError(f"A starter model needs backgrounds from at least {_FOLDS} sites.")
+    folds: list[set[str]] = [set() for _ in range(_FOLDS)]
+    with_calls = sorted({source.group for source in corpus.sources if source.marks})
+    for index, group in enumerate(with_calls):
+        folds[index % _FOLDS].add(group)
+    for group, _ in samples.most_common():
+        if group not in with_calls:
+            min(folds, key=lambda fold: sum(samples[member] for member in fold)).add(group)
+    return folds

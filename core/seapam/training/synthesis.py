@@ -1,0 +1,95 @@
+"""Parts from which a study builds its calls and their look-alikes. All return float32."""
+
+import numpy as np
+from numpy.random import Generator
+
+from seapam.arrays import Floats
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
+def wander(rng: Generator, samples: int, turns: float) -> Floats:
+    """A smooth random curve of about unit size that changes direction about `turns` times."""
+    coarse = np.linspace(0, np.pi, int(6 * turns) + 16, dtype=np.float32)
+    speeds = rng.uniform(0.3, 1.7, (5, 1)) * turns
+    curve = np.sin(speeds * coarse + rng.uniform(0, 2 * np.pi, (5, 1))).sum(axis=0) / 1.6
+    return stretch(curve, samples)
+
+
+def shake(rng: Generator, duration_s: float, samples: int) -> Floats:
+    """Fast noise of about unit size, to roughen a pitch."""
+    return stretch(white_noise(rng, int(duration_s * rng.uniform(200, 900)) + 2), samples)
+
+
+def stretch(values: Floats, samples: int) -> Floats:
+    """`values` interpolated to a new length."""
+    positions = np.linspace(0, len(values) - 1, samples)
+    return np.interp(positions, np.arange(len(values)), values).astype(np.float32)
+
+
+def fade(samples: int, rise: float, fall: float) -> Floats:
+    """An envelope that rises and falls over these shares of its length."""
+    time = np.linspace(0, 1, samples, dtype=np.float32)
+    return np.sin(np.pi / 2 * np.minimum(np.minimum(time / rise, (1 - time) / fall), 1))
+
+
+def gain(level_db: Floats) -> Floats:
+    return np.exp(level_db.astype(np.float32) * np.float32(np.log(10) / 20))
+
+
+def harmonics(rng: Generator, pitch_hz: Floats, levels_db: Floats, rate_hz: int) -> Floats:
+    """A tone that follows `pitch_hz` (samples,), with a level for each of its harmonics."""
+    phase = (np.cumsum(pitch_hz, dtype=float) / rate_hz % 1 * 2 * np.pi).astype(np.float32)
+    tone = np.zeros(len(phase), np.float32)
+    lowest_hz, highest_hz = pitch_hz.min(), pitch_hz.max()
+    for number, amplitude in enumerate(gain(levels_db), start=1):
+        if number * lowest_hz >= rate_hz / 2:
+            break
+        partial = amplitude * np.sin(number * phase + rng.uniform(0, 2 * np.pi))
+        if number * highest_hz >= 0.47 * rate_hz:  # fade out before it would alias
+            partial *= np.clip((0.5 - number * pitch_hz / rate_hz) / 0.03, 0, 1)
+        tone += partial
+    return tone
+
+
+def white_noise(rng: Generator, samples: int) -> Floats:
+    return rng.standard_normal(samples, dtype=np.float32)
+
+
+def equalise(samples: Floats, levels_db: Floats) -> Floats:
+    """Filter by gains that are evenly spaced from 0 Hz to half the sample rate."""
+    size = _fft_size(len(samples))
+    spectrum = np.fft.rfft(samples, size, norm="ortho") * gain(stretch(levels_db, size // 2 + 1))
+    return np.fft.irfft(spectrum, size, norm="ortho")[: len(samples)].astype(np.float32)
+
+
+def low_pass(samples: Floats, share: float) -> Floats:
+    """Remove what lies above this share of half the sample rate."""
+    return equalise(samples, -np.clip((np.linspace(0, 1, 128) - share) * 3000, 0, 110))
+
+
+def convolve(samples: Floats, response: Floats) -> Floats:
+    length = len(samples) + len(response) - 1
+    size = _fft_size(length)
+    spectrum = np.fft.rfft(samples, size, norm="ortho") * np.fft.rfft(response, size, norm="ortho")
+    return (np.fft.irfft(spectrum, size, norm="ortho")[:length] * size**0.5).astype(np.float32)
+
+
+def propagate(rng: Generator, sound: Floats, rate_hz: int, decay_s: float) -> Floats:
+    """Add shallow-water echoes, and a reverberation that falls by 40 dB in `decay_s`."""
+    length = max(int(decay_s * rate_hz), 16)
+    response = white_noise(rng, length) * gain(np.linspace(0, -40, length))
+    response *= 10 ** (rng.uniform(-25, 0) / 20) / np.linalg.norm(response)
+    response[0] = 1
+    for _ in range(rng.integers(0, 4)):
+        delay = min(int(log_uniform(rng, 1e-4, 0.02) * rate_hz) + 1, length - 1)
+        response[delay] += rng.uniform(-0.7, 0.7)
+    return convolve(sound, response)
+
+
+def _fft_size(samples: int) -> int:
+    """A length of at least `samples` with only small prime factors."""
+    unit = 1 << max(samples.bit_length() - 3, 1)
+    return next(n * unit for n in (4, 5, 6, 8) if n * unit >= samples)

@@ -1,0 +1,18 @@
+"""95% intervals for counts."""
+
+from scipy import stats
+
+
+def share_interval(share: float, trials: int) -> tuple[float, float]:
+    """Wilson's interval for a share of independent trials."""
+    z = stats.norm.ppf(0.975)
+    middle = share + z**2 / (2 * trials)
+    spread = z * (share * (1 - share) / trials + z**2 / (4 * trials**2)) ** 0.5
+    scale = 1 + z**2 / trials
+    return max(0.0, float((middle - spread) / scale)), min(1.0, float((middle + spread) / scale))
+
+
+def rate_interval(count: int, exposure: float) -> tuple[float, float]:
+    """The exact Poisson interval for `count / exposure`. Events in bursts would widen it."""
+    low = stats.gamma.ppf(0.025, count) if count else 0
+    return float(low / exposure), float(stats.gamma.ppf(0.975, count + 1) / exposure)

@@ -1,0 +1,96 @@
+"""Simulated sounds that share the manatee's water and band, and are not manatees."""
+
+import numpy as np
+from numpy.random import Generator
+
+from seapam import Floats, Synthesiser, sea_sounds
+from seapam import synthesis as syn
+
+
+def whistle_along(rng: Generator, pitch_hz: Floats, rate_hz: int) -> Floats:
+    """A dolphin's whistle: the fundamental is strongest, and it fades in and out with range."""
+    samples = len(pitch_hz)
+    levels_db = -np.arange(4) * rng.uniform(5, 30) + rng.normal(0, 2, 4)
+    fading = syn.wander(rng, samples, samples / rate_hz * syn.log_uniform(rng, 2, 20))
+    edges = syn.fade(samples, syn.log_uniform(rng, 0.01, 0.3), syn.log_uniform(rng, 0.01, 0.3))
+    tone = syn.harmonics(rng, pitch_hz, levels_db, rate_hz)
+    return tone * syn.gain(rng.uniform(0, 7) * fading) * edges
+
+
+def _whistle(rng: Generator, rate_hz: int) -> Floats:
+    duration_s = syn.log_uniform(rng, 0.1, 2)
+    samples = int(duration_s * rate_hz)
+    contour = syn.log_uniform(rng, 0.03, 0.4) * syn.wander(rng, samples, rng.uniform(0.4, 4))
+    contour += rng.normal(0, 0.3) * np.linspace(-0.5, 0.5, samples, dtype=np.float32)
+    # A low whistle that is also short and level would be a manatee call in all but name.
+    unlike = duration_s > 0.9 or np.ptp(contour) > 0.6
+    pitch_hz = syn.log_uniform(rng, 3500 if unlike else 6000, 14000)
+    return whistle_along(rng, pitch_hz * np.exp(contour - contour.mean()), rate_hz)
+
+
+def _whale_call(rng: Generator, rate_hz: int) -> Floats:
+    """Humpback units, killer and pilot whales' calls, barks: lower or longer than a manatee."""
+    kind = rng.random()
+    if kind < 0.35:
+        pitch_hz, duration_s = syn.log_uniform(rng, 180, 800), syn.log_uniform(rng, 0.12, 1.5)
+    elif kind < 0.8:
+        pitch_hz, duration_s = rng.uniform(750, 1450), syn.log_uniform(rng, 0.12, 1)
+    else:
+        pitch_hz, duration_s = syn.log_uniform(rng, 1400, 4500), rng.uniform(0.95, 2)
+    samples = int(duration_s * rate_hz)
+    turns = rng.uniform(0.5, 3) * max(1, duration_s)
+    contour = syn.log_uniform(rng, 0.01, 0.2) * syn.wander(rng, samples, turns)
+    contour -= rng.exponential(0.15) * np.linspace(-1, 1, samples, dtype=np.float32) ** 4
+    if rng.random() < 0.3:
+        contour[rng.integers(samples) :] += rng.normal(0, 0.3)
+    if rng.random() < 0.4:
+        contour += syn.log_uniform(rng, 0.01, 0.1) * syn.shake(rng, duration_s, samples)
+    count = rng.integers(3, 17)
+    levels_db = -rng.uniform(0.3, 4) * np.arange(count) + rng.normal(0, 5, count)
+    levels_db[0] = max(levels_db[0], levels_db.max() - 8) + rng.uniform(0, 10)
+    tone = syn.harmonics(rng, pitch_hz * np.exp(contour - contour.mean()), levels_db, rate_hz)
+    if rng.random() < 0.4:
+        growl = syn.equalise(syn.white_noise(rng, samples), np.linspace(0, -rng.uniform(20, 70), 2))
+        tone += growl * tone.std() / growl.std() * syn.log_uniform(rng, 0.1, 1.5)
+    if rng.random() < 0.2:  # killer whales add a second, higher voice
+        upper_hz = rng.uniform(4500, 8000) * np.exp(0.04 * syn.wander(rng, samples, 2))
+        upper = whistle_along(rng, upper_hz, rate_hz)
+        tone += upper * tone.std() / upper.std() * syn.log_uniform(rng, 0.2, 2)
+    swell = syn.gain(rng.uniform(0, 5) * syn.wander(rng, samples, rng.uniform(1, 8)))
+    return tone * swell * syn.fade(samples, rng.uniform(0.02, 0.3), rng.uniform(0.02, 0.3))
+
+
+def _phrase(rng: Generator, rate_hz: int) -> Floats:
+    """A whale's long call that climbs into the manatee's range for only a part of its length."""
+    duration_s = rng.uniform(0.7, 1.8)
+    samples = int(duration_s * rate_hz)
+    steps = np.log([syn.log_uniform(rng, 600, 1400) for _ in range(rng.integers(2, 5))])
+    steps[rng.integers(len(steps))] = np.log(syn.log_uniform(rng, 1600, 3500))
+    contour = syn.stretch(np.repeat(steps, rng.integers(2, 12)), samples)
+    contour += syn.log_uniform(rng, 0.01, 0.08) * syn.wander(rng, samples, 5)
+    levels_db = -rng.uniform(1, 8) * np.arange(8) + rng.normal(0, 3, 8)
+    tone = syn.harmonics(rng, np.exp(contour), levels_db, rate_hz)
+    return tone * syn.gain(3 * syn.wander(rng, samples, 4)) * syn.fade(samples, 0.05, 0.05)
+
+
+def _yelp(rng: Generator, rate_hz: int) -> Floats:
+    """A short harmonic sweep that covers far more of the scale than a manatee does."""
+    samples = int(syn.log_uniform(rng, 0.05, 0.7) * rate_hz)
+    time = np.linspace(0, 1, samples, dtype=np.float32) ** syn.log_uniform(rng, 0.6, 1.8)
+    contour = rng.choice([-1, 1]) * rng.uniform(0.55, 1.3) * (time - 0.5)
+    levels_db = -rng.uniform(2, 12) * np.arange(8) + rng.normal(0, 3, 8)
+    pitch_hz = syn.log_uniform(rng, 700, 6000) * np.exp(contour)
+    return syn.harmonics(rng, pitch_hz, levels_db, rate_hz) * syn.fade(samples, 0.1, 0.1)
+
+
+LOOKALIKES: dict[Synthesiser, float] = {
+    _whistle: 4,
+    _whale_call: 6,
+    _phrase: 1.5,
+    _yelp: 1,
+    sea_sounds.ping: 2.5,
+    sea_sounds.whine: 2,
+    sea_sounds.click_train: 1.5,
+    sea_sounds.noise_burst: 2.5,
+    sea_sounds.knock: 1,
+}
