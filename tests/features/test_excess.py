@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from seapam import Block, ExcessSpectrogram
+
+RATE = 8000
+featuriser = ExcessSpectrogram(RATE, window=128, hop=100, low_hz=250, high_hz=3750)
+
+
+def features(samples):
+    return featuriser(Block.of(samples, RATE))
+
+
+def noise(seed, samples):
+    return np.random.default_rng(seed).standard_normal(samples)
+
+
+@given(st.integers(0, 99), st.integers(1, 3 * RATE), st.floats(-120, 90))
+def test_any_length_gives_the_same_finite_frames_at_any_level(seed, samples, gain_db):
+    plain = features(noise(seed, samples))
+    assert plain.shape == (-(-samples // 100), 56)
+    assert np.isfinite(plain).all()
+    np.testing.assert_allclose(
+        features(noise(seed, samples) * 10 ** (gain_db / 20)), plain, atol=1e-3
+    )
+
+
+@given(st.integers(0, 99), st.integers(3, 8))
+def test_a_frame_depends_only_on_audio_within_the_declared_reach(seed, second):
+    samples = noise(seed, 12 * RATE) * np.linspace(1, 30, 12 * RATE)
+    before, after = np.ceil(featuriser.reach_s).astype(int)
+    part = features(samples[(second - before) * RATE : (second + 1 + after) * RATE])
+    np.testing.assert_allclose(
+        part[80 * before :][:80], features(samples)[80 * second :][:80], atol=1e-5
+    )
+
+
+def test_a_steady_tone_is_background_and_a_brief_one_stands_out_in_its_band():
+    time = np.arange(6 * RATE) / RATE
+    brief = np.sin(2 * np.pi * 2500 * time) * (np.abs(time - 3) < 0.2)
+    frames = features(0.1 * noise(0, len(time)) + np.sin(2 * np.pi * 1000 * time) + brief)
+    assert featuriser.band_hz(frames[228:252]) == pytest.approx((2500, 2500), abs=130)
+
+
+def test_a_tone_that_fills_a_short_clip_still_stands_out():
+    time = np.arange(3000) / RATE
+    frames = features(0.1 * noise(0, len(time)) + np.sin(2 * np.pi * 2500 * time))
+    assert np.median(frames[:, (2500 - 250) * 128 // RATE]) > 2
+
+
+def test_silence_is_zero_whatever_its_offset():
+    assert not features(np.full(RATE, 0.25)).any()

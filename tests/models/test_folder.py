@@ -1,0 +1,52 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import seapam
+from seapam.models.folder import load_model
+
+
+@pytest.fixture
+def copy(tmp_path, save, sea):
+    save("audio/a.wav", sea(2, [1]))
+    return shutil.copytree(seapam.load_plugins().study("manatee").starter, tmp_path / "model")
+
+
+def edit(folder, **changes):
+    path = folder / "model.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | changes))
+
+
+def test_the_exported_graph_agrees_with_jax(sea):
+    registry = seapam.load_plugins()
+    study = registry.study("manatee")
+    model = load_model(study.starter, study, registry)
+    frames = model.recipe.featuriser(seapam.Block.of(sea(3, [1], 32_000), 32_000))[None]
+    np.testing.assert_allclose(model.detector().forward(frames), model.module()(frames), atol=1e-4)
+
+
+def test_a_copied_model_runs_with_its_own_threshold(pam, copy):
+    edit(copy, threshold=0.61)
+    assert pam("run", "manatee", "--input", "audio", "--model", copy).status == 0
+    assert seapam.Results("pam-results").settings["studies"]["manatee"]["threshold"] == 0.61
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda m: (m / "model.onnx").write_bytes(b"cut"), "model.onnx is not the file"),
+        (lambda m: (m / "weights.safetensors").unlink(), "damaged"),
+        (lambda m: (m / "model.json").write_text("{"), "damaged"),
+        (lambda m: (m / "model.json").unlink(), "not a model folder"),
+        (lambda m: edit(m, format_version=99), "newer pam"),
+        (lambda m: edit(m, study="walrus"), "is for walrus"),
+        (lambda m: edit(m, network={"name": "os.system", "settings": {}}), "no working plugin"),
+    ],
+)
+def test_an_unusable_model_is_refused_with_its_cause(pam, copy, spoil, words):
+    spoil(copy)
+    result = pam("run", "manatee", "--input", "audio", "--model", copy)
+    assert result.status in (1, 2)
+    assert words in result.err
