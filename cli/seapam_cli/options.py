@@ -6,12 +6,52 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+import seapam
+
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="For example: manatee.")]
 Inputs = Annotated[
     list[Path],
     typer.Option("--input", metavar="PATH...", help="Recordings, or folders to search for them."),
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Labels = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="PATH...", help="Label tables, or folders of them.", show_default="beside the audio"
+    ),
+]
+LabelColumn = Annotated[str | None, typer.Option(help="The tables' column that holds the label.")]
+LabelMap = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map",
+        metavar="YOURS=OURS...",
+        help="Your labels as the study's, or as other, unsure or reviewed.",
+    ),
+]
+OnlyMarks = Annotated[
+    bool, typer.Option("--only-marks", help="Unmarked time is unknown, not background.")
+]
+GroupBy = Annotated[str, typer.Option(help="What stays on one side of a split: recording, folder.")]
+LabelChannel = Annotated[
+    int | None, typer.Option(help="The one channel to use.", show_default="as labelled, or 1")
+]
+
+
+def label_options(
+    column: str | None,
+    pairs: list[str] | None,
+    only_marks: bool,
+    group_by: str,
+    channel: int | None,
+) -> seapam.LabelOptions:
+    mapping = {}
+    for pair in pairs or []:
+        theirs, equals, ours = pair.rpartition("=")
+        if not equals:
+            raise seapam.UsageError(f"--map takes YOURS=OURS, such as squeak=manatee, not {pair}.")
+        mapping[theirs] = ours
+    return seapam.LabelOptions(column, mapping, only_marks, group_by, channel)
 
 
 class SeveralValues(TyperCommand):

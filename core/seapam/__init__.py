@@ -1,21 +1,28 @@
 """Marine passive acoustic monitoring: the Python API, and all that a plugin may import."""
 
+from seapam import storage
 from seapam.analysis.run import run
-from seapam.arrays import Floats
-from seapam.audio.blocks import Block
+from seapam.analysis.workers import in_order, usable_cores
+from seapam.arrays import Floats, Ints, Mask
+from seapam.audio.blocks import Block, read_blocks
+from seapam.audio.files import open_recording
 from seapam.audio.reader import AudioFile, Header, Reader
 from seapam.calls import Detection, Mark
 from seapam.errors import PamError, UnreadableAudio, UsageError
 from seapam.features.excess import ExcessSpectrogram
 from seapam.features.featuriser import Featuriser
+from seapam.features.spectra import magnitudes
+from seapam.labels.labelled import LabelOptions
 from seapam.models.call_finder import CallFinder
 from seapam.models.network import Event, Network
+from seapam.models.pretrained import Pretrained
 from seapam.plugins.hooks import Command, Reporter, hookimpl
 from seapam.plugins.registry import Plugin, Registry, load_plugins
 from seapam.progress import Progress, Step, silent
-from seapam.reports import wording
+from seapam.reports import clips, plots, wording
+from seapam.reports.pages import write_page
 from seapam.results.folder import Results
-from seapam.study import Recipe, Simulator, Study, Synthesiser, Training
+from seapam.study import Experiment, Recipe, Simulator, Stage, Study, Synthesiser, Training
 from seapam.training import sea_sounds, synthesis
 from seapam.training.simulate import simulate
 from seapam.training.starter import StarterPlan, build_starter
@@ -28,13 +35,18 @@ __all__ = [
     "Detection",
     "Event",
     "ExcessSpectrogram",
+    "Experiment",
     "Featuriser",
     "Floats",
     "Header",
+    "Ints",
+    "LabelOptions",
     "Mark",
+    "Mask",
     "Network",
     "PamError",
     "Plugin",
+    "Pretrained",
     "Progress",
     "Reader",
     "Recipe",
@@ -42,6 +54,7 @@ __all__ = [
     "Reporter",
     "Results",
     "Simulator",
+    "Stage",
     "StarterPlan",
     "Step",
     "Study",
@@ -50,12 +63,21 @@ __all__ = [
     "UnreadableAudio",
     "UsageError",
     "build_starter",
+    "clips",
     "hookimpl",
+    "in_order",
     "load_plugins",
+    "magnitudes",
+    "open_recording",
+    "plots",
+    "read_blocks",
     "run",
     "sea_sounds",
     "silent",
     "simulate",
+    "storage",
     "synthesis",
+    "usable_cores",
     "wording",
+    "write_page",
 ]

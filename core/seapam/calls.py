@@ -6,6 +6,9 @@ from typing import NamedTuple
 UNSURE = "unsure"
 """The label of a stretch that counts neither as a call nor as its absence."""
 
+OTHER = "other"
+"""The label of a sound that is known not to be a call."""
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -14,6 +17,7 @@ class Mark:
     start_s: float
     end_s: float
     label: str
+    loose: bool = False  # at least one call lies somewhere in it, as when a whole file is labelled
 
 
 class Detection(NamedTuple):

@@ -1,16 +1,30 @@
 """Writing files so that a reader finds the old content or the new, never part of one."""
 
 import csv
+import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from seapam.errors import PamError
 
+Location = str | PathLike[str]
+
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 """A spreadsheet runs a cell that starts with one of these."""
+
+
+def as_paths(locations: Location | Iterable[Location]) -> list[Path]:
+    several = [locations] if isinstance(locations, str | PathLike) else locations
+    return [Path(location).expanduser() for location in several]
+
+
+def digest(content: object) -> str:
+    """A short name for anything that JSON can hold, to store what depends on it under."""
+    return hashlib.blake2b(json.dumps(content).encode(), digest_size=16).hexdigest()
 
 
 @contextmanager

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from seapam.arrays import Floats
 from seapam.features.featuriser import Featuriser
 from seapam.models.network import Network
+from seapam.models.pretrained import Pretrained
+from seapam.training.scenes import Scene
 
 Synthesiser = Callable[[np.random.Generator, int], Floats]
 """Makes one sound as it leaves its source, at the given sample rate and any level."""
@@ -33,13 +36,32 @@ class Simulator:
 
 
 @dataclass(frozen=True)
+class Stage:
+    """A spell of training. It starts from the best weights of the one before."""
+
+    trainable: tuple[str, ...] = ("",)  # how the dotted paths of the weights that learn begin
+    rate_scale: float = 1.0
+
+
+@dataclass(frozen=True)
 class Training:
     """How a recipe's network is fitted."""
 
     example_s: int
     batch_size: int
     learning_rate: float
-    weight_decay: float = 0.01
+    optimiser: Literal["muon", "adam"] = "muon"  # Muon warms up and decays; Adam is constant
+    weight_decay: float = 0.01  # Muon's is decoupled; Adam's is an L2 penalty on the head's kernels
+    epochs: int = 16  # at most, in each stage
+    patience: int = 8  # epochs without a better validation loss that end a stage
+    balance: Literal["bootstrap", "weights", "none"] = "bootstrap"
+    stages: tuple[Stage, ...] = (Stage(),)
+    # The steps in an epoch for which the rate was published. With fewer, it rises in proportion.
+    published_steps: int | None = None
+
+
+Augmentation = Callable[[np.random.Generator, Scene], None]
+"""Changes a stretch of training audio in place, and its marks if it moves them."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +70,18 @@ class Recipe:
     featuriser: Featuriser
     network: Network
     training: Training
+    augmentations: tuple[Augmentation, ...] = ()
+    pretrained: Pretrained | None = None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A comparison of recipes on one split."""
+
+    name: str
+    summary: str
+    recipes: tuple[Recipe, ...]
+    folds: int = 1  # 1 is a single hold-out
 
 
 @dataclass(frozen=True)
@@ -55,8 +89,11 @@ class Study:
     name: str
     summary: str
     labels: tuple[str, ...]
+    longest_call_s: float  # a longer label is not one call
+    window_s: float  # for scoring by window
     band_hz: tuple[float, float]
     min_rate_hz: int  # slower recordings are not listened to: they are no effort, not absence
     recipes: tuple[Recipe, ...]  # the first is the default
     simulator: Simulator
     starter: Path  # a model folder
+    experiments: tuple[Experiment, ...] = ()  # the first is the default

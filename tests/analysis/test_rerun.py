@@ -70,6 +70,16 @@ def test_results_for_other_recordings_are_set_aside_not_overwritten(blocks_analy
     assert Path("pam-results/notes.txt").read_text() == "mine"
 
 
+def test_what_was_made_from_the_detections_never_outlives_them(blocks_analysed):
+    seapam.run("manatee", "audio")
+    Path("pam-results/manatee/individuals.csv").write_text("derived")
+    seapam.run("manatee", "audio")
+    assert Path("pam-results/manatee/individuals.csv").exists()
+    seapam.run("manatee", "audio", threshold=1)
+    assert not Path("pam-results/manatee/individuals.csv").exists()
+    assert Path("pam-results/earlier/1/manatee/individuals.csv").read_text() == "derived"
+
+
 def test_a_damaged_cache_costs_only_time(blocks_analysed):
     seapam.run("manatee", "audio")
     first = tables()
@@ -80,7 +90,7 @@ def test_a_damaged_cache_costs_only_time(blocks_analysed):
 
 def test_a_users_own_table_is_not_overwritten(blocks_analysed):
     Path("audio/recordings.csv").write_text("mine")
-    with pytest.raises(seapam.UsageError, match="not from pam"):
+    with pytest.raises(seapam.UsageError, match="not from this command"):
         seapam.run("manatee", "audio", "audio")
     assert Path("audio/recordings.csv").read_text() == "mine"
 

@@ -3,9 +3,9 @@ import pytest
 from scipy import signal, stats
 
 from seapam import Detection, Mark
-from seapam.training.matching import match
+from seapam.evaluation.matching import match
+from seapam.evaluation.uncertainty import rate_interval, share_interval
 from seapam.training.scenes import Scene
-from seapam.training.uncertainty import rate_interval, share_interval
 
 
 @pytest.mark.parametrize("snr_db", [15, 30])

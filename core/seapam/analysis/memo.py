@@ -1,11 +1,12 @@
 """What earlier runs into a results folder have worked out, so that a rerun does only the rest."""
 
-import hashlib
 import json
 import sqlite3
 import time
 from pathlib import Path
 from typing import Any
+
+from seapam.storage import digest
 
 _COMMIT_EVERY_S = 2
 
@@ -23,11 +24,11 @@ class Memo:
             self._open(path)
 
     def get(self, key: object) -> Any:
-        found = self._database.execute("SELECT value FROM memo WHERE key = ?", [_digest(key)])
+        found = self._database.execute("SELECT value FROM memo WHERE key = ?", [digest(key)])
         return next((json.loads(value) for (value,) in found), None)
 
     def put(self, key: object, value: object) -> None:
-        self._database.execute("REPLACE INTO memo VALUES (?, ?)", [_digest(key), json.dumps(value)])
+        self._database.execute("REPLACE INTO memo VALUES (?, ?)", [digest(key), json.dumps(value)])
         if time.monotonic() - self._committed > _COMMIT_EVERY_S:
             self._database.commit()
             self._committed = time.monotonic()
@@ -38,10 +39,6 @@ class Memo:
 
     def _open(self, path: Path) -> None:
         self._database: sqlite3.Connection = sqlite3.connect(path)
-        self._database.execute("CREATE TABLE IF NOT EXISTS memo (key BLOB PRIMARY KEY, value TEXT)")
+        self._database.execute("CREATE TABLE IF NOT EXISTS memo (key TEXT PRIMARY KEY, value TEXT)")
         if self._database.execute("PRAGMA quick_check").fetchone() != ("ok",):
             raise sqlite3.DatabaseError
-
-
-def _digest(key: object) -> bytes:
-    return hashlib.blake2b(json.dumps(key).encode(), digest_size=16).digest()

@@ -1,12 +1,11 @@
 """`run`: from recordings to a results folder."""
 
 import platform
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import groupby
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +13,18 @@ from seapam.analysis.listening import Findings, Listener, Stretch
 from seapam.analysis.memo import Memo
 from seapam.analysis.planning import Recording, survey
 from seapam.analysis.workers import usable_cores
-from seapam.audio.files import Found, find_recordings
+from seapam.audio.files import find_recordings
+from seapam.calls import Detection
 from seapam.errors import PamError, UsageError
+from seapam.models.detector import Detector
 from seapam.models.folder import Model, load_model
+from seapam.outputs import claim
 from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, Step, silent
 from seapam.results import tables, writing
 from seapam.results.folder import Results
 from seapam.results.tables import Effort
-from seapam.storage import table_writer, write_json, write_table
-
-Location = str | PathLike[str]
+from seapam.storage import Location, as_paths, digest, table_writer, write_json, write_table
 
 _LIBRARIES = ("numpy", "onnxruntime", "soundfile", "soxr")  # those that the numbers depend on
 _MAX_WORKERS = 256
@@ -63,7 +63,11 @@ def run(
         raise UsageError(f"No recording has a channel {channel}: the most is {most_channels}.")
 
     folder = Path(output)
-    with writing.claim(folder, chosen) as work, closing(Memo(work / "memo.sqlite")) as memo:
+    with (
+        claim(folder, tables.RUN_FILE, writing.file_names(chosen)) as work,
+        closing(Memo(work / "memo.sqlite")) as memo,
+    ):
+        writing.earlier_run(folder)  # refuses a newer format before any work is done
         software = _software(registry)
         damage: dict[str, str] = {}
         described = {}
@@ -77,20 +81,16 @@ def run(
                     closing(listener.listen(recordings, workers, memo, key))
                 )
                 tracked = _tracked(heard, recordings, f"Listening for {name}", progress)
-                damage |= _draft_tables(drafts, folder / name, tracked)
-                described[name] = _describe(models[name], detector.threshold, channel)
-            settings = _make_way(folder, found, described, software)
+                damage |= _draft_tables(drafts, folder / name, tracked, detector)
+                state = digest([key, [recording.identity for recording in recordings]])
+                described[name] = _describe(models[name], detector.threshold, channel, state)
+            settings = writing.make_way(folder, found, described, software)
         rows = (_recording_row(r, damage.get(r.name, "")) for r in recordings)
         write_table(folder / tables.RECORDINGS_FILE, tables.RECORDING_COLUMNS, rows)
         write_json(folder / tables.RUN_FILE, {**settings, "complete": True})
         results = Results(folder)
         _report(results, registry)
     return results
-
-
-def as_paths(locations: Location | Iterable[Location]) -> list[Path]:
-    several = [locations] if isinstance(locations, str | PathLike) else locations
-    return [Path(location).expanduser() for location in several]
 
 
 def _check(
@@ -123,7 +123,7 @@ def _tracked(
 
 
 def _draft_tables(
-    drafts: ExitStack, folder: Path, heard: Iterable[tuple[Stretch, Findings]]
+    drafts: ExitStack, folder: Path, heard: Iterable[tuple[Stretch, Findings]], detector: Detector
 ) -> dict[str, str]:
     """Draft one study's tables. Returns the damage that only reading revealed, by file."""
     add_detection = drafts.enter_context(
@@ -134,10 +134,13 @@ def _draft_tables(
     )
     damage = {}
     for file, parts in groupby(heard, lambda part: part[0].recording.name):
-        detections, effort = [], []
+        by_channel: dict[int, list[Detection]] = defaultdict(list)
+        effort = []
         for _, findings in parts:
-            detections += findings.detections
+            for channel, call in findings.detections:
+                by_channel[channel].append(call)
             effort += findings.effort
+        detections = [(c, call) for c, calls in by_channel.items() for call in detector.join(calls)]
         for channel, call in sorted(detections, key=lambda d: (d[1].start_s, d[0])):
             times = round(call.start_s, 3), round(call.end_s, 3)
             band = round(call.low_hz), round(call.high_hz)
@@ -164,11 +167,12 @@ def _recording_row(recording: Recording, damage: str) -> tuple[object, ...]:
     return recording.name, "", "", "", *facts, tables.TRUNCATED if message else tables.OK, message
 
 
-def _describe(model: Model, threshold: float, channel: int | None) -> dict[str, Any]:
+def _describe(model: Model, threshold: float, channel: int | None, state: str) -> dict[str, Any]:
     featuriser = model.recipe.featuriser
     return {
         "threshold": threshold,
         "channel": channel,
+        "state": state,  # changes whenever the tables may have
         "model": {
             "folder": str(model.folder.absolute()),
             "recipe": model.recipe.name,
@@ -184,36 +188,6 @@ def _describe(model: Model, threshold: float, channel: int | None) -> dict[str, 
 def _software(registry: Registry) -> dict[str, str]:
     plugins = {p.distribution: p.version for p in registry.plugins if not p.error}
     return {"python": platform.python_version(), **plugins, **{n: version(n) for n in _LIBRARIES}}
-
-
-def _make_way(
-    folder: Path, found: Found, studies: dict[str, Any], software: dict[str, str]
-) -> dict[str, Any]:
-    """Mark the folder as being rewritten, and return the new settings.
-
-    Results for recordings that this run does not cover are set aside, never overwritten.
-    """
-    earlier = writing.earlier_run(folder)
-    inputs = [{"path": str(given.path), "prefix": given.prefix} for given in found.inputs]
-    moved = None
-    if earlier and (
-        any(given not in inputs for given in earlier["inputs"])
-        or writing.earlier_files(folder) - found.files.keys()
-    ):
-        moved = writing.set_aside(folder, earlier["studies"]).relative_to(folder).as_posix()
-    settings = {
-        "format_version": tables.FORMAT_VERSION,
-        "complete": False,
-        "finished": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        "inputs": inputs,
-        "passed_over": dict(found.passed_over),
-        "earlier_results": moved,
-        "studies": studies if moved else {**earlier.get("studies", {}), **studies},
-        "software": software,
-    }
-    write_json(folder / tables.RUN_FILE, settings)
-    (folder / tables.REPORT_FILE).unlink(missing_ok=True)
-    return settings
 
 
 def _report(results: Results, registry: Registry) -> None:

@@ -28,6 +28,7 @@ class CallFinder:
     """Outputs per step: a logit for each label, the offset to the centre, and log length."""
 
     name: ClassVar[str] = "call-finder"
+    joins: ClassVar[bool] = False
     stride: ClassVar[int] = 4
 
     channels: tuple[int, ...] = (32, 32, 32, 32)

@@ -1,6 +1,6 @@
 """From a block to detections."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import ceil
 
@@ -57,3 +57,19 @@ class Detector:
                 Detection(first_s, last_s, *featuriser.band_hz(inside), label, event.score)
             )
         return detections
+
+    def join(self, detections: Iterable[Detection]) -> list[Detection]:
+        """One channel's detections from all its blocks, as whole calls in time order."""
+        calls: list[Detection] = []
+        for new in sorted(detections, key=lambda detection: (detection.label, detection.start_s)):
+            old = calls[-1] if calls and self.recipe.network.joins else None
+            if old and old.label == new.label and new.start_s <= old.end_s + 1e-6:
+                calls[-1] = old._replace(
+                    end_s=max(old.end_s, new.end_s),
+                    low_hz=min(old.low_hz, new.low_hz),
+                    high_hz=max(old.high_hz, new.high_hz),
+                    score=max(old.score, new.score),
+                )
+            else:
+                calls.append(new)
+        return sorted(calls)

@@ -13,13 +13,15 @@ from seapam.models.detector import Detector
 from seapam.models.graph import export_graph, load_graph
 from seapam.plugins.registry import Registry
 from seapam.storage import write_bytes, write_json
-from seapam.study import Recipe, Study, Training
+from seapam.study import Recipe, Stage, Study, Training
 
 if TYPE_CHECKING:
     from flax import nnx
 
 FORMAT_VERSION = 1
 _SETTINGS, _WEIGHTS, _GRAPH = "model.json", "weights.safetensors", "model.onnx"
+
+MODEL_FILES = (_WEIGHTS, _GRAPH, _SETTINGS)
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Model:
     card: dict[str, Any]
     fingerprint: str  # of all that decides its detections, but for the threshold
     graph: bytes = field(repr=False)
+
+    @property
+    def training_recordings(self) -> set[str]:
+        """The fingerprints of all audio that shaped it, through any model that it started from."""
+        return set(self.card.get("training_recordings", []))
 
     def detector(self, threshold: float | None = None) -> Detector:
         try:
@@ -63,7 +70,6 @@ def save_model(
     threshold: float,
     card: dict[str, Any],
 ) -> None:
-    from flax import nnx
     from safetensors.numpy import save
 
     variables = _variables(module)
@@ -81,15 +87,25 @@ def save_model(
             "recipe": recipe.name,
             "labels": labels,
             "threshold": threshold,
-            "trainable_parameters": sum(
-                variable.size for variable in variables.values() if isinstance(variable, nnx.Param)
-            ),
+            "trainable_parameters": trainable_parameters(module, recipe.training),
             "featuriser": _describe(recipe.featuriser),
             "network": _describe(recipe.network),
             "training": asdict(recipe.training),
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
             "card": card,
         },
+    )
+
+
+def trainable_parameters(module: "nnx.Module", training: Training) -> int:
+    """How many numbers any stage of training changes."""
+    from flax import nnx
+
+    beginnings = tuple(start for stage in training.stages for start in stage.trainable)
+    return sum(
+        variable.size
+        for name, variable in _variables(module).items()
+        if isinstance(variable, nnx.Param) and name.startswith(beginnings)
     )
 
 
@@ -111,7 +127,7 @@ def load_model(folder: Path, study: Study, registry: Registry) -> Model:
             saved["recipe"],
             _rebuild(saved["featuriser"], "featurisers", registry),
             _rebuild(saved["network"], "models", registry),
-            Training(**saved["training"]),
+            _training(saved["training"]),
         )
         deciding = [saved[key] for key in ("labels", "featuriser", "network", "sha256")]
         fingerprint = hashlib.sha256(json.dumps(deciding).encode()).hexdigest()
@@ -128,6 +144,11 @@ def load_model(folder: Path, study: Study, registry: Registry) -> Model:
     except (KeyError, OSError, TypeError, ValueError) as error:
         cause = f"{_SETTINGS} lacks {error}" if isinstance(error, KeyError) else error
         raise PamError(f"The model in {folder} is damaged: {cause}. Copy it again.") from error
+
+
+def _training(saved: dict[str, Any]) -> Training:
+    stages = tuple(Stage(tuple(s["trainable"]), s["rate_scale"]) for s in saved["stages"])
+    return Training(**{**saved, "stages": stages})
 
 
 def _describe(part: Any) -> dict[str, Any]:

@@ -28,6 +28,8 @@ class Network(Protocol):
     """
 
     name: ClassVar[str]
+    joins: ClassVar[bool]
+    """Whether events are windows, of which a run with one label is one call."""
 
     @property
     def stride(self) -> int:
@@ -42,7 +44,10 @@ class Network(Protocol):
     def targets(
         self, marks: Sequence[Mark], labels: Sequence[str], frames: int, frame_s: float
     ) -> Floats:
-        """What `loss` compares the outputs for one example with: (steps, anything)."""
+        """What `loss` compares the outputs for one example with: (steps, anything).
+
+        Marks may reach beyond the example. Time under no mark, or under OTHER, is background.
+        """
 
     def loss(self, outputs: "jax.Array", targets: "jax.Array") -> "jax.Array": ...
 

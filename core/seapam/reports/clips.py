@@ -1,6 +1,5 @@
 """Small spectrograms of moments in recordings, for pages."""
 
-import base64
 import io
 from dataclasses import dataclass
 from math import log2
@@ -12,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from seapam.arrays import Floats
 from seapam.audio.reader import AudioFile
 from seapam.features.spectra import magnitudes
+from seapam.reports.plots import data_url
 
 _COLUMNS = 256
 _SHADES = np.array([[8, 16, 38], [24, 62, 110], [28, 140, 150], [160, 214, 130], [255, 250, 205]])
@@ -54,4 +54,4 @@ def as_image(values: Floats) -> str:
     image.putpalette(palette.astype(np.uint8).tobytes())
     content = io.BytesIO()
     image.convert("RGB").save(content, "JPEG", quality=80)
-    return "data:image/jpeg;base64," + base64.b64encode(content.getvalue()).decode()
+    return data_url(content.getvalue(), "jpeg")

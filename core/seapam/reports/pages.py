@@ -7,11 +7,15 @@ from seapam.reports.wording import counted, duration
 from seapam.storage import write_text
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
+def write_page(path: Path, template: str | Path, **values: Any) -> None:
+    """`template` is the name of one of the host's, or the path of one that may extend them."""
     import jinja2
 
+    folders = [Path(__file__).parent / "templates"]
+    if isinstance(template, Path):
+        folders, template = [template.parent, *folders], template.name
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        loader=jinja2.FileSystemLoader(folders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

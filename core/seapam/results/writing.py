@@ -1,74 +1,70 @@
-"""Taking a results folder for one run, without harming what it holds."""
+"""Making way in a results folder for a new run."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from itertools import count
+from collections.abc import Collection
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from seapam.errors import PamError, UsageError
+from seapam.audio.files import Found
+from seapam.outputs import set_aside
 from seapam.results import tables
 from seapam.results.folder import read_run_file
-from seapam.storage import read_rows
-
-_SHARED_FILES = (tables.RECORDINGS_FILE, tables.REPORT_FILE, tables.RUN_FILE)
-_STUDY_FILES = (tables.DETECTIONS_FILE, tables.EFFORT_FILE)
+from seapam.storage import read_rows, write_json
 
 
-@contextmanager
-def claim(folder: Path, studies: Collection[str]) -> Iterator[Path]:
-    """Keep other runs out of the folder, and yield a place for working files."""
-    if folder.exists() and not folder.is_dir():
-        raise UsageError(f"The output {folder} is a file. Give a folder.")
-    if not earlier_run(folder):
-        for path in _files(folder, studies):
-            if path.exists():
-                raise UsageError(
-                    f"{path} exists and is not from pam, so it will not be overwritten."
-                    " Give another output folder."
-                )
-    work = folder / ".cache"
-    work.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(work / "lock", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise PamError(
-            f"Another run is writing to {folder}. Wait for it, or give another output folder."
-        ) from error
-    try:
-        yield work
-    finally:
-        lock.release()
+def file_names(studies: Collection[str]) -> list[str]:
+    """What a run writes beside `run.json`."""
+    own = [f"{s}/{name}" for s in studies for name in (tables.DETECTIONS_FILE, tables.EFFORT_FILE)]
+    return [*own, tables.RECORDINGS_FILE, tables.REPORT_FILE]
 
 
 def earlier_run(folder: Path) -> dict[str, Any]:
     """The folder's `run.json`, or nothing."""
-    try:
-        return read_run_file(folder)
-    except UsageError:
-        return {}
+    return read_run_file(folder) if (folder / tables.RUN_FILE).exists() else {}
 
 
-def earlier_files(folder: Path) -> set[str]:
+def make_way(
+    folder: Path, found: Found, studies: dict[str, Any], software: dict[str, str]
+) -> dict[str, Any]:
+    """Mark the folder as being rewritten, and return the new settings.
+
+    The old results are set aside, not overwritten, if they cover recordings that this run does
+    not, or if something was made from them that would no longer be true.
+    """
+    earlier = earlier_run(folder)
+    kept = earlier.get("studies", {})
+    inputs = [{"path": str(given.path), "prefix": given.prefix} for given in found.inputs]
+    made = {study: _made_from(folder, study) for study in kept}
+    moved = None
+    if earlier and (
+        any(given not in inputs for given in earlier["inputs"])
+        or _listed_files(folder) - found.files.keys()
+        or any(made[s] and kept[s]["state"] != studies[s]["state"] for s in kept.keys() & studies)
+    ):
+        derived = [name for names in made.values() for name in names]
+        moved = set_aside(folder, [*derived, *file_names(kept), tables.RUN_FILE])
+        kept = {}
+    settings = {
+        "format_version": tables.FORMAT_VERSION,
+        "complete": False,
+        "finished": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "inputs": inputs,
+        "passed_over": dict(found.passed_over),
+        "earlier_results": moved and moved.relative_to(folder).as_posix(),
+        "studies": {**kept, **studies},
+        "software": software,
+    }
+    write_json(folder / tables.RUN_FILE, settings)
+    (folder / tables.REPORT_FILE).unlink(missing_ok=True)
+    return settings
+
+
+def _listed_files(folder: Path) -> set[str]:
     path = folder / tables.RECORDINGS_FILE
     return {row.get("file", "") for row in read_rows(path)} if path.exists() else set()
 
 
-def set_aside(folder: Path, studies: Collection[str]) -> Path:
-    """Move the folder's results into a new folder under `earlier/`, which is returned."""
-    target = next(path for n in count(1) if not (path := folder / "earlier" / str(n)).exists())
-    for path in _files(folder, studies):
-        if path.exists():
-            moved = target / path.relative_to(folder)
-            moved.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(moved)
-    return target
-
-
-def _files(folder: Path, studies: Collection[str]) -> list[Path]:
-    """`run.json` is last, so that a move that is cut short is taken up again."""
-    own = [folder / study / name for study in studies for name in _STUDY_FILES]
-    return own + [folder / name for name in _SHARED_FILES]
+def _made_from(folder: Path, study: str) -> list[str]:
+    """Whatever else is in a study's folder, such as a count of animals."""
+    names = (f"{study}/{path.name}" for path in (folder / study).glob("[!.]*"))
+    return [name for name in names if name not in file_names([study])]

@@ -10,12 +10,12 @@ import numpy as np
 from seapam.arrays import Floats
 from seapam.audio.blocks import Block
 from seapam.calls import UNSURE, Mark
+from seapam.evaluation.matching import match
+from seapam.evaluation.uncertainty import rate_interval, share_interval
 from seapam.models.detector import Detector
 from seapam.study import Study
 from seapam.training.corpus import Corpus
-from seapam.training.matching import match
 from seapam.training.scenes import Scene
-from seapam.training.uncertainty import rate_interval, share_interval
 
 _LEVELS_DB = (10, 15, 25)
 _PASTES_PER_CALL = 20

@@ -1,0 +1,35 @@
+"""A recording together with what is known about it, and how to read that from users' tables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from seapam.analysis.planning import Recording
+from seapam.calls import Mark
+from seapam.intervals import Interval
+
+
+@dataclass(frozen=True)
+class LabelOptions:
+    column: str | None = None  # the tables' label column, where it is not evident
+    mapping: Mapping[str, str] = field(default_factory=dict)  # from the user's labels
+    only_marks: bool = False  # unmarked time is unknown, not background
+    group_by: str = "recording"  # or "folder"; a table's `group` column outranks it
+    channel: int | None = None  # the one channel to use
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """One channel of one readable recording."""
+
+    recording: Recording
+    channel: int
+    group: str  # recordings of one group stay on one side of every split
+    marks: tuple[Mark, ...]  # in time order; each has one of the study's labels, OTHER or UNSURE
+    reviewed: tuple[Interval, ...]  # sorted and apart; only here is unmarked time background
+    fingerprint: str  # of the audio, whatever the file's name
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    recordings: tuple[Labelled, ...]
+    notes: tuple[str, ...]  # what the user should know, such as the files that were left out
