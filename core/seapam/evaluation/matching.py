@@ -6,6 +6,7 @@ import numpy as np
 
 from seapam.arrays import Ints
 from seapam.calls import Detection, Mark
+from seapam.evaluation.timeline import overlapping, shared_s
 
 
 def match(detections: Sequence[Detection], marks: Sequence[Mark]) -> Ints:
@@ -14,15 +15,17 @@ def match(detections: Sequence[Detection], marks: Sequence[Mark]) -> Ints:
     Highest score first, each takes the free mark that it overlaps best. A mark is found once, so
     a second detection of one call is a false alarm, and the result holds at any threshold.
     """
-    starts_s = np.array([mark.start_s for mark in marks])
-    ends_s = np.array([mark.end_s for mark in marks])
-    free = np.ones(len(marks), bool)
+    candidates = overlapping(detections, marks)
+    taken: set[int] = set()
     found = np.full(len(detections), -1)
     for index in sorted(range(len(detections)), key=lambda i: -detections[i].score):
-        start_s, end_s = detections[index].start_s, detections[index].end_s
-        shared_s = np.minimum(ends_s, end_s) - np.maximum(starts_s, start_s)
-        fit = free * shared_s / (np.maximum(ends_s, end_s) - np.minimum(starts_s, start_s))
-        if len(marks) and fit.max() > 0:
-            found[index] = fit.argmax()
-            free[found[index]] = False
+        fits = {i: _fit(detections[index], marks[i]) for i in candidates[index] if i not in taken}
+        if fits:
+            found[index] = best = max(fits, key=fits.__getitem__)
+            taken.add(best)
     return found
+
+
+def _fit(detection: Detection, mark: Mark) -> float:
+    either_s = max(detection.end_s, mark.end_s) - min(detection.start_s, mark.start_s)
+    return shared_s(detection, mark) / either_s

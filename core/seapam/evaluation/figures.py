@@ -1,0 +1,44 @@
+"""The formulas. Each takes one set of counts a row, and gives NaN where it is undefined."""
+
+import numpy as np
+
+from seapam.arrays import Floats
+
+
+def ratio(above: Floats, below: Floats) -> Floats:
+    return above / np.where(below > 0, below, np.nan)
+
+
+def count_figures(sums: dict[str, Floats]) -> dict[str, Floats]:
+    hits, false = sums["true_positives"], sums["false_positives"]
+    missed, quiet = sums["false_negatives"], sums["true_negatives"]
+    said, expected = hits + false, hits + missed
+    # With nothing to be wrong on, a precision of 1 would say nothing about the model.
+    tested = sums["chances"] > 0
+    return {
+        "precision": ratio(hits, said * tested),
+        "recall": ratio(hits, expected),
+        "f1": ratio(2 * hits, (said + expected) * tested * (expected > 0)),
+        "false_alarms_per_hour": ratio(sums["alarms"], sums["hours"] * tested),
+        "accuracy": ratio(sums["right"], sums["units"]),
+        "mcc": ratio(
+            hits * quiet - false * missed,
+            np.sqrt(said * expected * (quiet + false) * (quiet + missed)),
+        ),
+        "count_error": ratio(np.abs(said - expected), expected * tested),
+        "mean_count_error": ratio(sums["count_errors"], sums["with_calls"] * tested),
+    }
+
+
+def rank_figures(true: Floats, false: Floats, sums: dict[str, Floats]) -> dict[str, Floats]:
+    """`true` and `false` are (rows, levels): the positives gained at each score, highest first."""
+    hits, alarms = np.cumsum(true, -1), np.cumsum(false, -1)
+    expected = sums["true_positives"] + sums["false_negatives"]
+    negatives = sums["false_positives"] + sums["true_negatives"]
+    # As windows merge, a call can be found, lost and found again. It is credited once.
+    gained = np.diff(np.maximum.accumulate(hits, -1), prepend=0)
+    precision = hits / np.maximum(hits + alarms, 1)
+    return {
+        "ap": ratio((gained * precision).sum(-1), expected * (sums["chances"] > 0)),
+        "roc_auc": ratio((false * (hits - true / 2)).sum(-1), expected * negatives),
+    }
