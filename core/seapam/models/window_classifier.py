@@ -1,0 +1,94 @@
+"""Networks that judge each frame alone, where a frame is the image of a whole window of audio."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from seapam.arrays import Floats
+from seapam.calls import OTHER, UNSURE, Mark
+from seapam.models.network import Event
+
+if TYPE_CHECKING:
+    import jax
+    from flax import nnx
+
+_TOUCH_S = 1e-6  # a mark that ends on a window's edge is not in it, however its time was rounded
+
+
+@dataclass(frozen=True)
+class WindowClassifier:
+    """A `Network` once `name` and `build` are added. Logits: the background, then each label."""
+
+    joins: ClassVar[bool] = True
+    stride: ClassVar[int] = 1
+
+    def reach_s(self, frame_s: float) -> float:
+        return 0.0
+
+    @staticmethod
+    def with_head(
+        body: "nnx.Module", sizes: Sequence[int], labels: int, dropout: float, rngs: "nnx.Rngs"
+    ) -> "nnx.Module":
+        """The module for `build`, from a `body` that turns (images, *frame_shape) into maps.
+
+        `sizes` are the number of those maps, then the units of each hidden dense layer.
+        """
+        from seapam.models.window_module import DenseHead, WindowModule
+
+        return WindowModule(body, DenseHead(sizes, 1 + labels, dropout, rngs))
+
+    def targets(
+        self, marks: Sequence[Mark], labels: Sequence[str], frames: int, frame_s: float
+    ) -> Floats:
+        """Per window: each class's share of it, then whether a loose mark of each label is on it.
+
+        A window with no share in any class is not judged.
+        """
+        starts_s = np.arange(frames) * frame_s
+        held, loose = np.zeros((2, frames, len(labels)), bool)
+        background = np.ones(frames, bool)
+        for mark in marks:
+            if mark.label == OTHER:
+                continue
+            length_s = max(mark.end_s - mark.start_s, 4 * _TOUCH_S)
+            ends_s = np.minimum(starts_s + frame_s, mark.start_s + length_s)
+            shared_s = ends_s - np.maximum(starts_s, mark.start_s)
+            background &= shared_s <= _TOUCH_S
+            if mark.label != UNSURE:
+                mostly = shared_s >= min(length_s, frame_s) / 2 - _TOUCH_S
+                (loose if mark.loose else held)[mostly, labels.index(mark.label)] = True
+        shares = held / np.maximum(held.sum(axis=1, keepdims=True), 1)
+        return np.column_stack([background, shares, loose]).astype(np.float32)
+
+    def loss(self, outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
+        """Cross-entropy, over the judged windows and the best window under each loose label."""
+        import jax
+        import jax.numpy as jnp
+
+        classes = outputs.shape[-1]
+        surprise = -jax.nn.log_softmax(outputs.astype(jnp.float32))
+        shares, loose = targets[..., :classes], targets[..., classes:] > 0
+        marked = loose.any(axis=-2)
+        best = jnp.where(loose, surprise[..., 1:], jnp.finfo(jnp.float32).max).min(axis=-2)
+        total = (shares * surprise).sum(axis=(-2, -1)) + jnp.where(marked, best, 0).sum(axis=-1)
+        judged = shares.sum(axis=(-2, -1)) + marked.sum(axis=-1)
+        return (total / jnp.maximum(judged, 1)).mean()
+
+    def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
+        """A window's score is the probability that it is not background."""
+        logits = outputs.astype(float)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        scores = odds[:, 1:].sum(axis=1) / odds.sum(axis=1)
+        # The anchor is the start: the middle of a file's last window may lie beyond the file.
+        return [
+            Event(
+                window * frame_s,
+                window * frame_s,
+                (window + 1) * frame_s,
+                int(logits[window, 1:].argmax()),
+                float(scores[window]),
+            )
+            for window in np.flatnonzero(scores >= threshold).tolist()
+        ]
