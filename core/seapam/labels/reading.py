@@ -1,19 +1,30 @@
 """`read_labels`: the recordings under some paths, each with what people say is in it."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
-from seapam.analysis.planning import survey
-from seapam.analysis.workers import usable_cores
-from seapam.audio.files import find_recordings, open_recording
+from seapam.analysis.planning import Recording, survey
+from seapam.analysis.workers import in_order, usable_cores
+from seapam.audio.files import Found, find_recordings, open_recording
 from seapam.audio.fingerprint import fingerprint
-from seapam.calls import Mark
-from seapam.errors import UsageError
+from seapam.audio.reader import Reader
+from seapam.errors import UnreadableAudio, UsageError
+from seapam.labels.catalogue import Catalogue
+from seapam.labels.finding import folders_near, given_tables, open_table, tables_beside
+from seapam.labels.folders import class_folders
+from seapam.labels.groups import GROUPINGS, default_group, joined
 from seapam.labels.labelled import Labelled, LabelledSet, LabelOptions
+from seapam.labels.marking import Marker
+from seapam.labels.matching import match_tables
+from seapam.labels.phrases import noted, some
+from seapam.labels.tables import Row
+from seapam.labels.vocabulary import Vocabulary
 from seapam.plugins.registry import load_plugins
-from seapam.progress import Progress, silent
-from seapam.storage import Location, as_paths, read_rows
+from seapam.progress import Progress, Step, silent
+from seapam.storage import Location, as_paths
 from seapam.study import Study
 
 
@@ -21,33 +32,204 @@ def read_labels(
     study: str | Study,
     inputs: Location | Iterable[Location],
     labels: Location | Iterable[Location] | None = None,
-    options: LabelOptions = LabelOptions(),  # noqa: B008
+    options: LabelOptions = LabelOptions(),  # noqa: B008 (it is frozen)
     progress: Progress = silent,
 ) -> LabelledSet:
-    """The labelled channels of the recordings under `inputs`, by name and channel."""
+    """The labelled channels of the recordings under `inputs`, by name and channel.
+
+    `labels` are tables, or folders of them. Without any, the tables beside the audio and the
+    folders named after classes are used.
+    """
     registry = load_plugins()
-    chosen = registry.study(study) if isinstance(study, str) else study
+    study = registry.study(study) if isinstance(study, str) else study
+    _check(options)
+    vocabulary = Vocabulary(study, options.mapping)
     readers = list(registry.parts("readers").values())
-    paths = as_paths(inputs)
-    found = find_recordings(paths, readers)
-    beside = [folder / "labels.csv" for path in paths for folder in (path, path.parent)]
-    marks = defaultdict(list)
-    for table in as_paths(labels) if labels else filter(lambda path: path.exists(), beside):
-        for row in read_rows(table):
-            mark = Mark(float(row["start_s"]), float(row["end_s"]), row["label"])
-            marks[row["file"]].append(mark)
-    labelled = []
-    for recording in survey(found.files, readers, usable_cores(), progress):
-        if recording.header is None:
-            continue
-        whole, folder = (0.0, recording.header.duration_s), recording.path.parent.name
-        own = marks.get(recording.name) or marks.get(recording.path.name)
-        if own is None and folder in (*chosen.labels, "noise"):
-            own = [] if folder == "noise" else [Mark(*whole, folder, loose=True)]
-        if own is not None:
-            with closing(open_recording(recording.path, readers)) as audio:
-                print_ = fingerprint(audio)
-            labelled.append(Labelled(recording, 1, recording.name, tuple(own), (whole,), print_))
+    found = find_recordings(as_paths(inputs), readers)
+    given = as_paths(labels or ())
+    notes: list[str] = []
+    rows, unused = _table_rows(found, given, readers, options.column, notes, progress)
+    if not given:
+        paths = [each.path for each in found.inputs]
+        rows |= class_folders(found.files, paths, rows, study, vocabulary, notes)
+    if unlabelled := [name for name in found.files if name not in rows]:
+        notes += noted("Recordings left out, as they have no labels", unlabelled)
+        notes += noted("Files not taken for label tables", unused)
+    files = {name: path for name, path in found.files.items() if name in rows}
+    recordings = survey(files, readers, usable_cores(), progress)
+    prints = _fingerprints(_usable(recordings, study, notes), readers, notes, progress)
+    marker = Marker(study, _meanings(prints, rows, vocabulary, notes), options.only_marks)
+    labelled = _labelled(prints, rows, marker, options, notes)
+    _report(marker, notes)
     if not labelled:
-        raise UsageError("No recording has labels.")
-    return LabelledSet(tuple(labelled), ())
+        advice = (
+            "Put each recording's table beside it, give tables with --labels, or sort clips into"
+            f" folders named {study.labels[0]} and noise."
+        )
+        raise UsageError(" ".join(["No recording has usable labels.", *notes, advice]))
+    return LabelledSet(_grouped(labelled, rows, notes), tuple(notes))
+
+
+def _check(options: LabelOptions) -> None:
+    if options.group_by not in GROUPINGS:
+        raise UsageError(
+            f'--group-by takes {" or ".join(GROUPINGS)}, not "{options.group_by}". For other'
+            " groups, add a group column to the table."
+        )
+    if options.channel is not None and options.channel < 1:
+        raise UsageError(f"Channels count from 1, so there is no channel {options.channel}.")
+
+
+def _table_rows(
+    found: Found,
+    given: Sequence[Path],
+    readers: Sequence[Reader],
+    column: str | None,
+    notes: list[str],
+    progress: Progress,
+) -> tuple[dict[str, list[Row]], list[str]]:
+    """The rows of each recording, and the text files that were not tables."""
+    inputs = [each.path for each in found.inputs]
+    parents = {path.parent for path in found.files.values()}
+    with_audio = {folder for parent in parents for folder in (parent, *parent.parents)}
+    origins = given_tables(given, with_audio) if given else tables_beside(inputs, with_audio)
+    suffixes = {suffix for reader in readers for suffix in reader.suffixes}
+    catalogue = Catalogue(found.files, suffixes, folders_near(inputs, list(origins)))
+    tables, unused = [], []
+    for done, (path, origin) in enumerate(origins.items(), 1):
+        if table := open_table(path, origin, catalogue, column):
+            tables.append(table)
+        else:
+            unused.append(path.name)
+        progress(Step("Reading labels", done, len(origins)))
+    return match_tables(tables, origins, catalogue, notes), unused
+
+
+def _usable(recordings: Sequence[Recording], study: Study, notes: list[str]) -> list[Recording]:
+    usable, unreadable, slow = [], [], []
+    for recording in recordings:
+        if recording.header is None or not recording.header.samples:
+            unreadable.append(f"{recording.name} ({recording.problem or 'no audio'})")
+        elif recording.header.rate_hz < study.min_rate_hz:
+            slow.append(f"{recording.name} ({recording.header.rate_hz:,} Hz)")
+        else:
+            usable.append(recording)
+    notes += noted("Recordings left out, as they are unreadable", unreadable)
+    notes += noted(f"Recordings left out, as their rate is under {study.min_rate_hz:,} Hz", slow)
+    return usable
+
+
+def _fingerprints(
+    recordings: Sequence[Recording], readers: Sequence[Reader], notes: list[str], progress: Progress
+) -> dict[Recording, str]:
+    def take(recording: Recording) -> str | Exception:
+        try:
+            with closing(open_recording(recording.path, readers)) as audio:
+                return fingerprint(audio)
+        except (UnreadableAudio, OSError) as error:
+            return error
+
+    prints, failed = {}, []
+    outcomes = in_order(take, recordings, usable_cores())
+    for done, (recording, outcome) in enumerate(zip(recordings, outcomes, strict=True), 1):
+        if isinstance(outcome, str):
+            prints[recording] = outcome
+        else:
+            failed.append(f"{recording.name} ({outcome})")
+        progress(Step("Looking for copies", done, len(recordings)))
+    notes += noted("Recordings left out, as their audio is unreadable", failed)
+    return prints
+
+
+def _meanings(
+    recordings: Iterable[Recording],
+    rows: Mapping[str, list[Row]],
+    vocabulary: Vocabulary,
+    notes: list[str],
+) -> dict[str | None, str]:
+    said = [row for each in recordings for row in rows[each.name] if row.span or row.label]
+    firsts = {row.label: row for row in reversed(said)}
+    places = {label: row.place for label, row in firsts.items()}
+    return vocabulary.settle(Counter(row.label for row in said), places, notes)
+
+
+def _labelled(
+    prints: Mapping[Recording, str],
+    rows: Mapping[str, list[Row]],
+    marker: Marker,
+    options: LabelOptions,
+    notes: list[str],
+) -> list[Labelled]:
+    labelled, off_channel, unknown = [], [], []
+    for recording, print_ in prints.items():
+        name, header = recording.name, recording.header
+        assert header is not None
+        channels = _by_channel(rows[name], name, header.channels, options.channel)
+        if not channels:
+            off_channel.append(name)
+        for channel, own in channels:
+            marks, reviewed = marker.mark(name, header, own)
+            if reviewed:
+                group = default_group(recording, options.group_by)
+                labelled.append(Labelled(recording, channel, group, marks, reviewed, print_))
+            else:
+                unknown.append(name)
+    notes += noted(
+        f"Recordings left out, as they have no labelled channel {options.channel}", off_channel
+    )
+    notes += noted("Recordings left out, as no part of them is marked or reviewed", unknown)
+    return labelled
+
+
+def _by_channel(
+    rows: Sequence[Row], name: str, channels: int, wanted: int | None
+) -> list[tuple[int, list[Row]]]:
+    by_channel: dict[int, list[Row]] = defaultdict(list, {} if rows else {wanted or 1: []})
+    for row in rows:
+        if row.channel and row.channel > channels:
+            raise UsageError(
+                f"{row.place}: the label is on channel {row.channel}, but {name} has only"
+                f" {channels}. Correct the channel, or give the recording that was labelled."
+            )
+        by_channel[row.channel or wanted or 1].append(row)
+    return [
+        (channel, by_channel[channel])
+        for channel in sorted(by_channel)
+        if wanted in (None, channel) and channel <= channels
+    ]
+
+
+def _report(marker: Marker, notes: list[str]) -> None:
+    study = marker.study
+    if marker.outside:
+        raise UsageError(
+            f"Some labels lie outside their recordings: {some(marker.outside, separator='; ')}."
+            " Times are seconds from the start of the file. Correct them, or check that the table"
+            " is this recording's."
+        )
+    if marker.overlong:
+        raise UsageError(
+            f"Some labels are longer than one {study.name} call can be"
+            f" ({study.longest_call_s:g} s): {some(marker.overlong, separator='; ')}. Mark each"
+            " call, label the span unsure, or leave out the times to label the whole file."
+        )
+    notes += noted("Labels not used, as they lie beyond the end of a damaged file", marker.lost)
+    notes += noted(
+        f"Points taken as a sound somewhere within {study.longest_call_s / 2:g} s", marker.points
+    )
+    notes += noted("Recordings labelled as background whose calls were kept", marker.disputed)
+
+
+def _grouped(
+    labelled: Sequence[Labelled], rows: Mapping[str, list[Row]], notes: list[str]
+) -> tuple[Labelled, ...]:
+    groups: dict[str, set[str]] = defaultdict(set)
+    names: dict[str, dict[str, None]] = defaultdict(dict)
+    for each in labelled:
+        stated = {row.group for row in rows[each.recording.name] if row.group}
+        groups[each.fingerprint] |= stated or {each.group}
+        names[each.fingerprint][each.recording.name] = None
+    copies = [some(same, separator=" = ") for same in names.values() if len(same) > 1]
+    notes += noted("Recordings with the same audio, kept in one group", copies)
+    group_of = joined(groups)
+    return tuple(replace(each, group=group_of[each.fingerprint]) for each in labelled)

@@ -1,0 +1,140 @@
+"""Finding label tables, and telling them from the other files that lie beside audio."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from enum import Enum, auto
+from pathlib import Path
+
+from seapam.errors import UsageError
+from seapam.labels.catalogue import Catalogue
+from seapam.labels.sheets import Sheet, find_sheet, head, is_utf8, not_utf8, starts_with_numbers
+from seapam.labels.tables import Table, read_table
+from seapam.labels.times import seconds
+from seapam.results.tables import DETECTION_COLUMNS, EFFORT_COLUMNS, RUN_FILE
+
+_SUFFIXES = (".txt", ".csv", ".tsv")
+# A model's own findings must never come back as the truth unless somebody asks for that.
+_OUTPUT_RECORDS = {RUN_FILE, "metrics.json", "model.json", ".cache"}
+_TABLE_NAME = re.compile(r"\.selections\.txt$|^(labels|annotations)\.[ct]sv$", re.I)
+
+
+class Origin(Enum):
+    NAMED = auto()
+    SEARCHED = auto()  # in a folder that was given
+    NEIGHBOUR = auto()  # near an input, so perhaps about other recordings altogether
+
+
+def given_tables(labels: Sequence[Path], audio_folders: set[Path]) -> dict[Path, Origin]:
+    found: dict[Path, Origin] = {}
+    for given in labels:
+        path = Path(os.path.normpath(given.absolute()))
+        if not path.exists():
+            raise UsageError(f"The labels {given} do not exist.")
+        if path.is_dir():
+            for table in _search(path, audio_folders):
+                found.setdefault(table, Origin.SEARCHED)
+        else:
+            found[path] = Origin.NAMED
+    return found
+
+
+def tables_beside(inputs: Sequence[Path], audio_folders: set[Path]) -> dict[Path, Origin]:
+    folders = [path for path in inputs if path.is_dir()]
+    parents = dict.fromkeys(path.parent for path in inputs if not path.is_dir())
+    near = [path for parent in parents for path in _text_files(parent, _listing(parent))]
+    near += [
+        folder.parent / "labels.csv"
+        for folder in (*folders, *parents)
+        if folder.name == "audio" and (folder.parent / "labels.csv").is_file()
+    ]
+    inside = (path for folder in folders for path in _search(folder, audio_folders))
+    return dict.fromkeys(near, Origin.NEIGHBOUR) | dict.fromkeys(inside, Origin.SEARCHED)
+
+
+def folders_near(inputs: Sequence[Path], tables: Sequence[Path]) -> set[Path]:
+    """Where the rest of a data set would be, if the inputs are only a part of it."""
+    holders = {table.parent for table in tables}
+    above = {folder for holder in holders for folder in (holder, holder.parent)}
+    parents = {path.parent for path in inputs}
+    shared = parents & above
+    siblings = {parent / name for parent in shared for name in _listing(parent)}
+    files_in = {path.parent for path in inputs if not path.is_dir()}
+    return {*holders, *(holder / "audio" for holder in holders), *files_in, *siblings}
+
+
+def open_table(
+    path: Path, origin: Origin, catalogue: Catalogue, label_column: str | None
+) -> Table | None:
+    """None for a file that is not a label table. One that is, and cannot be read, is an error."""
+    owner = catalogue.owner(path)
+    try:
+        return _open_table(
+            path,
+            origin is Origin.NAMED,
+            bool(_TABLE_NAME.search(path.name) or (owner and owner.says_labels)),
+            owner is not None and not owner.addition,
+            label_column,
+        )
+    except UsageError:
+        if origin is Origin.NEIGHBOUR and owner and not catalogue.owned(owner, path):
+            return None
+        raise
+
+
+def _open_table(
+    path: Path, is_given: bool, says_labels: bool, shares_name: bool, label_column: str | None
+) -> Table | None:
+    lines = head(path)
+    first = next((line for line in lines if line.strip()), None)
+    is_expected = is_given or says_labels or shares_name
+    if first is None:
+        return Table(path, {"": []}) if is_expected else None
+    sheet = find_sheet(path, lines, label_column)
+    if sheet is not None:
+        if not is_given and sheet.columns.names in (DETECTION_COLUMNS, EFFORT_COLUMNS):
+            return None
+        return read_table(sheet, label_column) if is_expected or _is_evident(sheet) else None
+    if is_expected and not all(map(is_utf8, lines)):
+        raise not_utf8(path)
+    # Some recorders write their settings to a text file with the recording's name.
+    if is_given or says_labels or (shares_name and any(map(starts_with_numbers, lines[:2]))):
+        raise UsageError(
+            f"{path} is not a Raven table, Audacity labels or a CSV table. It starts"
+            f' "{first[:80]}". A CSV table needs a header such as file,start_s,end_s,label.'
+            " If it holds no labels, name the tables that do with --labels."
+        )
+    return None
+
+
+def _is_evident(sheet: Sheet) -> bool:
+    """Whether the content alone shows labels, and not a log or a list of deployments."""
+    if sheet.is_audacity:
+        return len(sheet.first_cells) == 3 and seconds(sheet.first_cells[2]) is None
+    columns = sheet.columns
+    return columns.is_raven or (columns.has_label and (columns.has_times or columns.has_files))
+
+
+def _search(top: Path, audio_folders: set[Path]) -> Iterator[Path]:
+    seen = set()
+    for name, folders, files in os.walk(top, followlinks=True):
+        folder, real = Path(name), os.path.realpath(name)
+        is_output = not _OUTPUT_RECORDS.isdisjoint(folders + files) and folder not in audio_folders
+        if is_output or real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(inner for inner in folders if not inner.startswith((".", "$")))
+        yield from _text_files(folder, files)
+
+
+def _text_files(folder: Path, names: list[str]) -> list[Path]:
+    wanted = (n for n in names if n.lower().endswith(_SUFFIXES) and not n.startswith((".", "~$")))
+    return [path for name in sorted(wanted) if not (path := folder / name).is_dir()]
+
+
+def _listing(folder: Path) -> list[str]:
+    with suppress(OSError):
+        return [path.name for path in folder.iterdir()]
+    return []

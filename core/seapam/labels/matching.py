@@ -1,0 +1,123 @@
+"""Giving each table's rows to their recordings."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from filecmp import cmp
+from pathlib import Path, PureWindowsPath
+
+from seapam.errors import UsageError
+from seapam.labels.catalogue import Catalogue, Match
+from seapam.labels.finding import Origin
+from seapam.labels.phrases import noted, some
+from seapam.labels.tables import Row, Table
+
+
+def match_tables(
+    tables: list[Table], origins: Mapping[Path, Origin], catalogue: Catalogue, notes: list[str]
+) -> dict[str, list[Row]]:
+    """The rows of each recording that a table covers. An empty list is reviewed and empty."""
+    rows: dict[str, list[Row]] = defaultdict(list)
+    outside: dict[str, None] = {}
+    missing: dict[str, str] = {}
+    inferred = []
+    is_only_table = list(origins.values()) == [Origin.NAMED]
+    for table in tables:
+        names = _by_file_column(table, catalogue)
+        if not names and (name := _by_own_name(table, catalogue, is_only_table)):
+            names = dict.fromkeys(table.rows, name)
+            owner = catalogue.owner(table.path)
+            if "" not in table.rows or not owner or (owner.addition and not owner.says_labels):
+                inferred.append(f"{table.path.name} to {name}")
+        if not names and origins[table.path] is Origin.NEIGHBOUR:
+            continue
+        for written, own in table.rows.items():
+            if written in names:
+                rows[names[written]] += own
+            elif _is_outside(written, table, catalogue):
+                outside[written or table.path.name] = None
+            elif written:
+                missing.setdefault(written, f"{written} ({own[0].place})")
+            else:
+                missing[str(table.path)] = f"the recording of {table.path}"
+    # A few absent files are typing errors or losses, and their calls may be in files that are here.
+    if missing and not (0 < len(rows) <= len(missing) and len(missing) > 1):
+        raise UsageError(
+            f"Labelled audio is missing from the inputs: {some(missing.values())}. Add it to"
+            " --input, correct the name, or remove its labels. A table without a file column must"
+            " be named after its recording."
+        )
+    notes += noted("Tables matched to recordings whose names differ", inferred)
+    notes += noted("Labels not used, as their audio is outside the inputs", outside)
+    notes += noted(
+        "Labels not used, as their audio is missing and they seem to be for a larger data set",
+        missing.values(),
+    )
+    return dict(rows)
+
+
+def _by_file_column(table: Table, catalogue: Catalogue) -> dict[str, str]:
+    """Folders go stale, so a name alone can match, unless the folders evidently matter."""
+    found = {written: catalogue.named(written, table.path) for written in table.rows if written}
+    matches = {written: match for written, match in found.items() if match}
+    folders_hold = any(1 < match.depth == len(match.parts) for match in matches.values())
+    claims: dict[str, dict[str, Match]] = defaultdict(dict)
+    for written, match in matches.items():
+        is_partial = match.depth < len(match.parts)
+        is_relative = not PureWindowsPath(written).anchor
+        if is_partial and is_relative and folders_hold:
+            continue
+        if not _is_namesake(catalogue.files[match.name], written, table):
+            claims[match.name][written] = match
+    names = {}
+    for name, claimants in claims.items():
+        depth = max(match.depth for match in claimants.values())
+        best = {w: m for w, m in claimants.items() if m.depth in (depth, len(m.parts))}
+        if len({match.parts for match in best.values() if match.depth < len(match.parts)}) > 1:
+            raise UsageError(
+                f"{table.path}: {name} could be any of {some(best)}. Give the paths from the"
+                " input folder."
+            )
+        names.update(dict.fromkeys(best, name))
+    return names
+
+
+def _by_own_name(table: Table, catalogue: Catalogue, is_only_table: bool) -> str | None:
+    """The recording of a table that names none, or only one that has since been renamed."""
+    if len(table.rows) != 1:
+        return None
+    ((written, rows),) = table.rows.items()
+    if written and (not table.is_raven or rows[0].may_run_on or catalogue.is_nearby(written)):
+        return None
+    if owner := catalogue.owner(table.path):
+        name = catalogue.owned(owner, table.path)
+        path = catalogue.files[name] if name else None
+        return name if path and not _is_namesake(path, path.name, table) else None
+    if written:
+        return catalogue.without_prefix(written, table.path)
+    return next(iter(catalogue.files)) if is_only_table and len(catalogue.files) == 1 else None
+
+
+def _is_outside(written: str, table: Table, catalogue: Catalogue) -> bool:
+    if written:
+        return bool(_on_disk(written, table)) or catalogue.is_nearby(written)
+    owner = catalogue.owner(table.path)
+    return owner is not None and catalogue.is_nearby(owner.stem)
+
+
+def _is_namesake(recording: Path, written: str, table: Table) -> bool:
+    """Whether the table points to a file that is there, and is neither this one nor a copy."""
+    if recording.parent == table.path.parent:
+        return False
+    meant = _on_disk(written, table)
+    try:
+        return bool(meant and not meant.samefile(recording) and not cmp(meant, recording, False))
+    except OSError:
+        return False
+
+
+def _on_disk(written: str, table: Table) -> Path | None:
+    folder = table.path.parent
+    places = (base / written.replace("\\", "/") for base in (folder, folder / "audio"))
+    # Unlike Path.is_file, this does not raise for a name that the system cannot hold.
+    return next(filter(os.path.isfile, places), None)

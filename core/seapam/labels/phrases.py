@@ -1,0 +1,14 @@
+"""Long lists, short enough for a message."""
+
+from collections.abc import Collection
+from itertools import islice
+
+
+def some(things: Collection[object], most: int = 3, separator: str = ", ") -> str:
+    shown = separator.join(map(str, islice(things, most)))
+    return shown if len(things) <= most else f"{shown} and {len(things) - most:,} more"
+
+
+def noted(what: str, things: Collection[object], most: int = 3) -> list[str]:
+    """A note about these things, if there are any."""
+    return [f"{what} ({len(things):,}): {some(things, most)}."] if things else []

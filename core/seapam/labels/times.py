@@ -1,0 +1,48 @@
+"""Times as people type them."""
+
+import re
+
+_CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d(?:\.\d*)?)")
+_NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*s?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+def seconds(text: str) -> float | None:
+    """Reads 83.5, 83,5, 1:23.5 and 0:01:23.5."""
+    text = text.replace(",", ".")
+    if number := _NUMBER.fullmatch(text):
+        return float(number[1])
+    if clock := _CLOCK.fullmatch(text):
+        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
+    return None
+
+
+class TimeReader:
+    """Reads one table's times, and raises ValueError where a comma or point may mark thousands."""
+
+    def __init__(self, delimiter: str) -> None:
+        self._delimiter = delimiter
+        self._examples: dict[str, str] = {}  # by decimal mark
+
+    def __call__(self, text: str) -> float:
+        value = seconds(text)
+        if value is None:
+            raise ValueError(
+                f'"{text}" is not a time. Give seconds from the start of the recording, such as'
+                " 83.5 or 1:23.5, without thousands separators."
+            )
+        if "," in text:
+            self._examples[","] = text
+            if self._delimiter == "," and _THOUSANDS.fullmatch(text):
+                raise ValueError(
+                    f'The comma in "{text}" may mark decimals or thousands. Use decimal points'
+                    " and no thousands separators."
+                )
+        elif "." in text:
+            self._examples["."] = text
+        if len(self._examples) > 1:
+            raise ValueError(
+                f'The times mix "{self._examples[","]}" and "{self._examples["."]}". Use one'
+                " decimal mark and no thousands separators."
+            )
+        return value
