@@ -87,6 +87,7 @@ def test_a_table_reads_the_same_however_it_was_saved(data, content):
         ("start,end,label,channel\n1,2,manatee,0", "count from 1"),
         ("first_ms\tlast_ms\twhat\n1\t2\tmanatee", "needs a header"),
         ("1,2,manatee", "needs a header"),
+        ("NaN\t2\tmanatee\n3\t4\tmanatee\n5\t6\tmanatee", "NaN"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_cause(data, content, cause):
@@ -130,6 +131,19 @@ def test_the_label_column_is_asked_for_when_it_is_not_evident(data):
     assert data.marks(column="verdict") == {"a.wav": CALL}
     data.raven("a.txt", ["Species", "Annotation"], (1.5, 2, "manatee", "noise"))
     assert "--label-column" in data.refusal()
+
+
+def test_a_table_without_the_wanted_column_is_not_passed_over(data):
+    data.audio("a.wav")
+    data.table("a.wav,1,2,manatee", name="may.csv")
+    assert 'no column "verdict"' in data.refusal(column="verdict")
+
+
+@pytest.mark.parametrize("start", ["1,234.5", "1.234,5", "1\xa0234,5"])
+def test_thousands_are_read_where_the_decimals_make_them_plain(data, start):
+    data.audio("a.wav", duration_s=1300)
+    data.text("a.csv", f"start;end\n{start};1235")
+    assert data.marks() == {"a.wav": [(1234.5, 1235, "manatee")]}
 
 
 def test_a_point_is_a_call_somewhere_near_it(data):

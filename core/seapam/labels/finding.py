@@ -9,6 +9,7 @@ from pathlib import Path
 
 from seapam.errors import UsageError
 from seapam.labels.catalogue import Catalogue
+from seapam.labels.columns import columns_of
 from seapam.labels.sheets import Sheet, find_sheet, head, is_utf8, not_utf8, starts_with_numbers
 from seapam.labels.tables import Table, read_table
 from seapam.labels.times import seconds
@@ -99,7 +100,7 @@ def _open_table(
     if is_expected and not all(map(is_utf8, lines)):
         raise not_utf8(path)
     # Some recorders write their settings to a text file with the recording's name.
-    if is_given or says_labels or (shares_name and any(map(starts_with_numbers, lines[:2]))):
+    if is_given or says_labels or (shares_name and any(map(starts_with_numbers, lines[:5]))):
         raise UsageError(
             f"{path} is not a Raven table, Audacity labels or a CSV table. It starts"
             f' "{first[:80]}". A CSV table needs a header such as file,start_s,end_s,label.'
@@ -113,7 +114,8 @@ def _is_evident(sheet: Sheet) -> bool:
     if sheet.is_audacity:
         return len(sheet.first_cells) == 3 and seconds(sheet.first_cells[2]) is None
     columns = sheet.columns
-    return columns.is_raven or (columns.has_label and (columns.has_times or columns.has_files))
+    has_label = columns.has_label or columns_of(columns.names, None).has_label
+    return columns.is_raven or (has_label and (columns.has_times or columns.has_files))
 
 
 def _search(top: Path, audio_folders: set[Path]) -> Iterator[Path]:

@@ -35,7 +35,7 @@ class Marker:
     ) -> tuple[tuple[Mark, ...], tuple[Interval, ...]]:
         """The marks and the reviewed time."""
         whole = (0.0, header.duration_s)
-        said = [row for row in rows if row.span or row.label]
+        said = [row for row in rows if row.says_something]
         sourced: list[tuple[Mark, Path]] = []
         examined: list[Interval] = [whole] if rows and not said else []
         is_limited, is_negative = self.only_marks, False

@@ -32,7 +32,7 @@ def read_labels(
     study: str | Study,
     inputs: Location | Iterable[Location],
     labels: Location | Iterable[Location] | None = None,
-    options: LabelOptions = LabelOptions(),  # noqa: B008 (it is frozen)
+    options: LabelOptions = LabelOptions(),
     progress: Progress = silent,
 ) -> LabelledSet:
     """The labelled channels of the recordings under `inputs`, by name and channel.
@@ -49,6 +49,8 @@ def read_labels(
     given = as_paths(labels or ())
     notes: list[str] = []
     rows, unused = _table_rows(found, given, readers, options.column, notes, progress)
+    empty = [name for name, own in rows.items() if not any(row.says_something for row in own)]
+    notes += noted("Recordings taken as reviewed and empty", empty)
     if not given:
         paths = [each.path for each in found.inputs]
         rows |= class_folders(found.files, paths, rows, study, vocabulary, notes)
@@ -147,7 +149,7 @@ def _meanings(
     vocabulary: Vocabulary,
     notes: list[str],
 ) -> dict[str | None, str]:
-    said = [row for each in recordings for row in rows[each.name] if row.span or row.label]
+    said = [row for each in recordings for row in rows[each.name] if row.says_something]
     firsts = {row.label: row for row in reversed(said)}
     places = {label: row.place for label, row in firsts.items()}
     return vocabulary.settle(Counter(row.label for row in said), places, notes)

@@ -24,6 +24,11 @@ class Row(NamedTuple):
     may_run_on: bool = False  # into the next file of a Raven sequence
 
     @property
+    def says_something(self) -> bool:
+        """Otherwise it only names its file, as reviewed."""
+        return bool(self.span or self.label)
+
+    @property
     def place(self) -> str:
         return f"{self.source}, line {self.line}"
 

@@ -4,6 +4,7 @@ import re
 
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d(?:\.\d*)?)")
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*s?")
+_GROUPED = re.compile(r"([1-9]\d{0,2})([,.'\s])(\d{3})(?!\2)([,.]\d+)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -25,11 +26,13 @@ class TimeReader:
         self._examples: dict[str, str] = {}  # by decimal mark
 
     def __call__(self, text: str) -> float:
+        if grouped := _GROUPED.fullmatch(text):  # with both marks, which is which is plain
+            text = grouped.expand(r"\1\3\4")
         value = seconds(text)
         if value is None:
             raise ValueError(
                 f'"{text}" is not a time. Give seconds from the start of the recording, such as'
-                " 83.5 or 1:23.5, without thousands separators."
+                " 83.5 or 1:23.5."
             )
         if "," in text:
             self._examples[","] = text
