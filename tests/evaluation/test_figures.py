@@ -2,7 +2,6 @@ import json
 
 import numpy as np
 import pytest
-from pytest import approx
 from sklearn import metrics as sk
 
 from seapam.evaluation.pooling import Pool
@@ -47,14 +46,16 @@ def test_figures_agree_with_scikit_learn(heard, score, seed, unit, per_file):
     ours = score(*files, labels=labels)[f"by_{unit}"]
     for index, label in enumerate(labels):
         expected = by_scikit_learn(truth[:, index], scores[:, index])
-        assert {name: ours["per_class"][label][name] for name in expected} == approx(expected)
+        assert {name: ours["per_class"][label][name] for name in expected} == pytest.approx(
+            expected
+        )
     pooled = by_scikit_learn(truth.ravel(), scores.ravel())
     pooled["accuracy"] = sk.accuracy_score(truth, scores >= 0.5)
     pooled["map"] = sk.average_precision_score(truth, scores, average="macro")
-    assert {name: ours[name] for name in pooled} == approx(pooled)
+    assert {name: ours[name] for name in pooled} == pytest.approx(pooled)
     false_rate, recall, _ = sk.roc_curve(truth.ravel(), scores.ravel(), drop_intermediate=False)
-    assert ours["curve"]["false_positive_rate"] == approx(false_rate[1:])
-    assert ours["curve"]["recall"] == approx(recall[1:])
+    assert ours["curve"]["false_positive_rate"] == pytest.approx(false_rate[1:])
+    assert ours["curve"]["recall"] == pytest.approx(recall[1:])
 
 
 @pytest.mark.parametrize("joins", [False, True])
@@ -63,7 +64,7 @@ def test_average_precision_by_call_gives_nothing_for_calls_never_found(heard, sc
     ours = score(in_windows(heard, truth, scores, ["call"], "a"), joins=joins)["by_call"]
     found = scores > 0
     of_those_found = sk.average_precision_score(truth[found], scores[found])
-    assert ours["ap"] == approx(of_those_found * truth[found].sum() / truth.sum())
+    assert ours["ap"] == pytest.approx(of_those_found * truth[found].sum() / truth.sum())
 
 
 def test_a_resample_gives_the_figures_of_its_recordings_repeated():
@@ -72,7 +73,7 @@ def test_a_resample_gives_the_figures_of_its_recordings_repeated():
     ours = pool.figures(np.array([[2.0, 0, 1, 1]]))
     truth, scores = np.concatenate([units[i] for i in (0, 0, 2, 3)], axis=1)[..., 0]
     expected = by_scikit_learn(truth, scores)
-    assert {name: ours[name][1] for name in expected} == approx(expected)
+    assert {name: ours[name][1] for name in expected} == pytest.approx(expected)
 
 
 def test_the_humpback_papers_confusion_matrix_gives_its_accuracy_and_mcc(heard, score):
@@ -89,7 +90,7 @@ def test_count_errors_cancel_when_pooled_but_not_by_recording(heard, score):
     too_few = heard([(1, 2), (3, 4), (5, 6), (7, 8)], [(t, t + 1, 0.9) for t in (1, 3, 5)], "b")
     calls = score(too_many, too_few, heard(name="empty"))["by_call"]
     assert calls["count_error"] == 0
-    assert calls["mean_count_error"] == approx((1 / 2 + 1 / 4) / 2)
+    assert calls["mean_count_error"] == pytest.approx((1 / 2 + 1 / 4) / 2)
 
 
 def test_groups_are_scored_apart(heard, score):
@@ -104,7 +105,7 @@ def test_groups_are_scored_apart(heard, score):
 def test_negatives_alone_give_a_rate_of_false_alarms_and_no_recall(heard, score):
     files = heard(found=[(1, 2, 0.9)], length_s=900), heard(name="b", length_s=900)
     metrics = score(*files, resamples=50)
-    assert metrics["false_alarms_per_hour"] == approx(2)
+    assert metrics["false_alarms_per_hour"] == pytest.approx(2)
     assert metrics["recall"] is metrics["f1"] is metrics["by_window"]["roc_auc"] is None
     json.dumps(metrics, allow_nan=False)
 
@@ -121,8 +122,8 @@ def test_a_test_without_errors_still_has_uncertainty(heard, score, files):
     found = [(*mark, 0.9) for mark in marks]
     perfect = [heard(marks, found, str(n), 3600 / files) for n in range(files)]
     metrics = score(*perfect, resamples=200)
-    assert metrics["intervals"]["recall"] == approx([0.839, 1], abs=1e-3)  # Wilson, 20 of 20
-    assert metrics["intervals"]["false_alarms_per_hour"] == approx([0, -np.log(0.025)])
+    assert metrics["intervals"]["recall"] == pytest.approx([0.839, 1], abs=1e-3)  # Wilson, 20 of 20
+    assert metrics["intervals"]["false_alarms_per_hour"] == pytest.approx([0, -np.log(0.025)])
     assert metrics["intervals"]["f1"][0] < 0.95
     assert metrics["by_call"]["intervals"]["ap"] is None
 
@@ -132,6 +133,6 @@ def test_errors_that_cluster_in_recordings_widen_the_interval(heard, score):
     files = [heard(marks, [(*m, 0.9) for m in marks if n % 2], str(n)) for n in range(10)]
     metrics = score(*files, resamples=1000)
     # The binomial of ten recordings. For 300 independent calls it would be 0.44 to 0.56.
-    assert metrics["intervals"]["recall"] == approx([0.2, 0.8], abs=0.01)
-    assert metrics["by_call"]["intervals"]["ap"] == approx([0.2, 0.8], abs=0.01)
+    assert metrics["intervals"]["recall"] == pytest.approx([0.2, 0.8], abs=0.01)
+    assert metrics["by_call"]["intervals"]["ap"] == pytest.approx([0.2, 0.8], abs=0.01)
     assert score(*files, resamples=1000) == metrics

@@ -31,7 +31,7 @@ def interval(
     resampled = values[1:][~np.isnan(values[1:])]
     ends = np.percentile(resampled, [2.5, 97.5]).tolist() if len(resampled) else []
     if independent := _if_independent(name, float(values[0]), totals):
-        ends += independent
+        ends.extend(independent)
     elif not ends or recordings < ENOUGH_RECORDINGS or ends[1] - ends[0] < 1e-9:
         return None
     return [min(*ends, float(values[0])), max(*ends, float(values[0]))]

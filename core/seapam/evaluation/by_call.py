@@ -55,8 +55,9 @@ def tally_calls(case: Case, detector: Detector, labels: Sequence[str]) -> Tally:
     verdicts = judge(case, detector, detector.threshold)
     false_alarms = [detection for _, detection in verdicts.false_alarms]
     kinds = [_by_label(k, labels) for k in (verdicts.hits, false_alarms, verdicts.misses, [])]
+    searched = without(case.judged, case.islands)
     background_s = [
-        covered(without(case.judged, spans(m for m in case.calls if m.label == label)))
+        covered(without(searched, spans(m for m in case.calls if m.label == label)))
         for label in labels
     ]
     return Tally(

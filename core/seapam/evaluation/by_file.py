@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from seapam.calls import Detection
-from seapam.evaluation.cases import Case
+from seapam.evaluation.cases import UNDER_VAGUE_MARK, Case
 from seapam.evaluation.tally import Tally, tally_units
 from seapam.evaluation.timeline import mostly_in, spans, touching
 
@@ -14,7 +14,10 @@ def best_detections(case: Case) -> dict[str, tuple[int, Detection]]:
     """By label, the detection that speaks for the file, with its channel."""
     placed = case.detections()
     stretches = spans(detection for _, detection in placed)
-    doubtful = [*case.unsure, *spans(case.unanalysed)]
+    doubtful = [
+        *case.unsure,
+        *spans(mark for mark, why in case.left_out if why != UNDER_VAGUE_MARK),
+    ]
     fair = mostly_in(stretches, case.known_time) & ~touching(stretches, doubtful)
     fair |= touching(stretches, spans(case.calls))
     ranked = sorted((placed[index] for index in np.flatnonzero(fair)), key=lambda p: p[1].score)

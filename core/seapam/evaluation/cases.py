@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from typing import TypeVar
 
@@ -13,7 +13,9 @@ from seapam.evaluation.timeline import intersection, mostly_in, spans, touching,
 from seapam.intervals import Interval, union
 
 _Call = TypeVar("_Call", Mark, Detection)
-_SHORTEST_MARK_S = 0.001  # a point label needs some length to overlap anything
+_RIM_S = 0.3  # whoever marks a call looks about this far beyond it
+
+NOT_ANALYSED, NOT_REVIEWED, UNDER_VAGUE_MARK = "not_analysed", "not_reviewed", "under_vague_mark"
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,16 @@ class Case:
     """One recording with its channels pooled, so that a moment or a call counts once."""
 
     channels: tuple[Heard, ...]
-    known: dict[int, list[Interval]]  # by channel: analysed, and reviewed or marked
+    copies: list[str]  # the names of other files with the same audio and labels
+    known: dict[int, list[Interval]]  # by channel: both reviewed and analysed
+    known_time: list[Interval]  # known on any channel
     judged: list[Interval]  # known, and under no unsure or loose mark
+    islands: list[Interval]  # reviewed only because a call is there, so no test of false alarms
     unsure: list[Interval]
     excused: list[Interval]  # a call may be here, so a detection is not a false alarm
     calls: list[Mark]  # to be found one by one
     loose: list[Mark]  # to be found by file
-    unanalysed: list[Mark]
-    shadowed: list[Mark]  # calls under an unsure or a loose mark
+    left_out: list[tuple[Mark, str]]  # the other calls, each with the reason
     channel_of: dict[Mark, int]
 
     @property
@@ -38,10 +42,6 @@ class Case:
     @property
     def group(self) -> str:
         return self.channels[0].labelled.group
-
-    @property
-    def known_time(self) -> list[Interval]:
-        return union(span for known in self.known.values() for span in known)
 
     def detections(self) -> list[tuple[int, Detection]]:
         """Those of every channel that touch its known time, not yet joined."""
@@ -56,56 +56,69 @@ class Case:
 
 
 def as_cases(heard: Iterable[Heard]) -> list[Case]:
+    """One for each recording. Copies with the same labels are one recording."""
     by_recording: dict[Recording, list[Heard]] = defaultdict(list)
     for channel in heard:
         by_recording[channel.labelled.recording].append(channel)
-    return [_case(channels) for channels in by_recording.values()]
+    alike: dict[object, list[list[Heard]]] = defaultdict(list)
+    for channels in by_recording.values():
+        alike[tuple(map(_content, channels))].append(channels)
+    return [
+        _case(first, [copy[0].labelled.recording.name for copy in rest])
+        for first, *rest in alike.values()
+    ]
 
 
-def _case(channels: Sequence[Heard]) -> Case:
-    marks = {h.labelled.channel: list(map(_widened, h.labelled.marks)) for h in channels}
-    known = {
-        h.labelled.channel: intersection(
-            [*h.labelled.reviewed, *spans(marks[h.labelled.channel])], h.analysed
-        )
-        for h in channels
-    }
-    known_time = [span for each in known.values() for span in each]
+def _content(heard: Heard) -> object:
+    labelled = heard.labelled
+    said = labelled.marks, labelled.reviewed, tuple(heard.detections)
+    return labelled.fingerprint, labelled.channel, said
+
+
+def _case(channels: Sequence[Heard], copies: list[str]) -> Case:
+    marks = {h.labelled.channel: h.labelled.marks for h in channels}
+    known = {h.labelled.channel: intersection(h.labelled.reviewed, h.analysed) for h in channels}
+    known_time = union(span for each in known.values() for span in each)
+    reviewed = union(span for heard in channels for span in heard.labelled.reviewed)
     channel_of = {mark: channel for channel in reversed(marks) for mark in marks[channel]}
     unsure = union(spans(mark for mark in channel_of if mark.label == UNSURE))
-    positive = [
-        same[0][1] for same in across_channels(marks) if same[0][1].label not in (OTHER, UNSURE)
-    ]
+    distinct = (same[0][1] for same in across_channels(marks))
+    positive = [mark for mark in distinct if mark.label not in (OTHER, UNSURE)]
     vague = [*unsure, *spans(mark for mark in positive if mark.loose)]
     judged = without(known_time, vague)
-    calls, loose, unanalysed, shadowed = [], [], [], []
-    is_known, is_judged = (mostly_in(spans(positive), region) for region in (known_time, judged))
+
+    calls, loose, left_out = [], [], []
+    is_reviewed, is_known, is_judged = (
+        mostly_in(spans(positive), region) for region in (reviewed, known_time, judged)
+    )
     for index, mark in enumerate(positive):
         if not is_known[index]:
-            unanalysed.append(mark)
+            left_out.append((mark, NOT_ANALYSED if is_reviewed[index] else NOT_REVIEWED))
         elif mark.loose:
             loose.append(mark)
         elif is_judged[index]:
             calls.append(mark)
         else:
-            shadowed.append(mark)
-    excused = union([*vague, *spans(unanalysed), *spans(shadowed)])
+            left_out.append((mark, UNDER_VAGUE_MARK))
+    excused = union([*vague, *spans(mark for mark, _ in left_out)])
+
+    analysed = [span for heard in channels for span in heard.analysed]
+    rims = [(mark.start_s - _RIM_S, mark.end_s + _RIM_S) for mark in positive]
+    is_island = ~touching(reviewed, without(reviewed, rims)) & bool(without(analysed, reviewed))
     return Case(
-        tuple(channels),
-        known,
-        judged,
-        unsure,
-        excused,
-        calls,
-        loose,
-        unanalysed,
-        shadowed,
-        channel_of,
+        channels=tuple(channels),
+        copies=copies,
+        known=known,
+        known_time=known_time,
+        judged=judged,
+        islands=list(compress(reviewed, is_island)),
+        unsure=unsure,
+        excused=excused,
+        calls=calls,
+        loose=loose,
+        left_out=left_out,
+        channel_of=channel_of,
     )
-
-
-def _widened(mark: Mark) -> Mark:
-    return mark if mark.end_s > mark.start_s else replace(mark, end_s=mark.end_s + _SHORTEST_MARK_S)
 
 
 def across_channels(calls: Mapping[int, Sequence[_Call]]) -> list[list[tuple[int, _Call]]]:

@@ -9,10 +9,12 @@ from typing import Protocol
 import numpy as np
 
 from seapam.arrays import Floats, Mask
-from seapam.intervals import Interval, union
+from seapam.intervals import Interval, gaps, union
 
 INSTANT_S = 1e-6
 """Less overlap than this is rounding."""
+
+_ALWAYS = (-inf, inf)
 
 
 class Timed(Protocol):
@@ -27,16 +29,11 @@ def spans(items: Iterable[Timed]) -> list[Interval]:
 
 
 def without(intervals: Iterable[Interval], holes: Iterable[Interval]) -> list[Interval]:
-    return _gaps([*_gaps(intervals), *holes])
+    return gaps([*gaps(intervals, _ALWAYS), *holes], _ALWAYS)
 
 
 def intersection(first: Iterable[Interval], second: Iterable[Interval]) -> list[Interval]:
-    return without(first, _gaps(second))
-
-
-def _gaps(intervals: Iterable[Interval]) -> list[Interval]:
-    edges = [-inf, *(edge for interval in union(intervals) for edge in interval), inf]
-    return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+    return without(first, gaps(second, _ALWAYS))
 
 
 def inside_s(stretches: Sequence[Interval] | Floats, region: Iterable[Interval]) -> Floats:

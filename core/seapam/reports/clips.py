@@ -1,15 +1,22 @@
 """Small spectrograms of moments in recordings, for pages."""
 
 import io
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from itertools import groupby
 from math import log2
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam.arrays import Floats
-from seapam.audio.reader import AudioFile
+from seapam.audio.files import open_recording
+from seapam.audio.reader import AudioFile, Reader
+from seapam.errors import UnreadableAudio
 from seapam.features.spectra import magnitudes
 from seapam.reports.plots import data_url
 
@@ -23,6 +30,13 @@ class Clip:
     start_s: float
     end_s: float
     top_hz: float
+
+
+class Moment(NamedTuple):
+    path: Path
+    start_s: float
+    end_s: float
+    channel: int
 
 
 def draw_clip(audio: AudioFile, channel: int, start_s: float, end_s: float, rate_hz: int) -> Clip:
@@ -42,6 +56,19 @@ def draw_clip(audio: AudioFile, channel: int, start_s: float, end_s: float, rate
     level_db -= np.sort(sliding_window_view(np.pad(background_db, 12, "edge"), 25))[:, 12]
     image = as_image(level_db / np.clip(level_db.max(), 20, 45))
     return Clip(image, first / header.rate_hz, last / header.rate_hz, rate_hz / 2)
+
+
+def draw_clips(
+    moments: Sequence[Moment], rate_hz: int, readers: Sequence[Reader]
+) -> list[Clip | None]:
+    """In the order given. None where the drive has been unplugged: the figures still stand."""
+    clips: dict[Moment, Clip] = {}
+    for path, in_file in groupby(sorted(moments), lambda moment: moment.path):
+        with suppress(UnreadableAudio, OSError), closing(open_recording(path, readers)) as audio:
+            for moment in in_file:
+                span_s = moment.start_s, moment.end_s
+                clips[moment] = draw_clip(audio, moment.channel, *span_s, rate_hz)
+    return [clips.get(moment) for moment in moments]
 
 
 def as_image(values: Floats) -> str:

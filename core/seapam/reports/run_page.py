@@ -1,17 +1,13 @@
 """`report.html`: what was heard, for how long anyone listened, and what the calls look like."""
 
 from collections.abc import Sequence
-from contextlib import closing
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from seapam.audio.files import open_recording
 from seapam.audio.reader import Reader
-from seapam.errors import UnreadableAudio
 from seapam.plugins.registry import load_plugins
-from seapam.reports.clips import Clip, draw_clip
+from seapam.reports.clips import Clip, Moment, draw_clips
 from seapam.reports.pages import write_page
 from seapam.reports.wording import not_analysed
 from seapam.results import tables
@@ -59,13 +55,11 @@ def _section(results: Results, study: str, readers: Sequence[Reader]) -> dict[st
 def _pictures(
     results: Results, rows: Sequence[Row], rate_hz: int, readers: Sequence[Reader]
 ) -> list[tuple[Row, Clip]]:
-    pictures = []
-    for file, calls in groupby(rows, lambda row: row["file"]):
-        try:
-            with closing(open_recording(results.path_of(file), readers)) as audio:
-                for row in calls:
-                    span_s = float(row["start_s"]), float(row["end_s"])
-                    pictures.append((row, draw_clip(audio, int(row["channel"]), *span_s, rate_hz)))
-        except UnreadableAudio:
-            continue  # the drive has been unplugged; the figures still stand
-    return pictures
+    moments = [
+        Moment(
+            results.path_of(r["file"]), float(r["start_s"]), float(r["end_s"]), int(r["channel"])
+        )
+        for r in rows
+    ]
+    clips = draw_clips(moments, rate_hz, readers)
+    return [(row, clip) for row, clip in zip(rows, clips, strict=True) if clip]

@@ -1,0 +1,103 @@
+"""`evaluate`: from labelled recordings to a model's figures, its errors and a page."""
+
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from seapam.errors import PamError, UsageError
+from seapam.evaluation.hearing import Heard, hear
+from seapam.evaluation.metrics import measure
+from seapam.evaluation.mistakes import find_mistakes, write_mistakes
+from seapam.labels.labelled import LabelOptions
+from seapam.labels.phrases import some
+from seapam.labels.reading import read_labels
+from seapam.models.folder import Model, load_model
+from seapam.outputs import claim
+from seapam.plugins.registry import load_plugins
+from seapam.progress import Progress, silent
+from seapam.reports.evaluation_page import write_evaluation_page
+from seapam.results.tables import UNREADABLE
+from seapam.storage import Location, write_json
+
+_METRICS_FILE, _PAGE_FILE, _ERRORS_FILE = "metrics.json", "evaluation.html", "errors.csv"
+
+
+def evaluate(
+    study: str,
+    inputs: Location | Iterable[Location],
+    output: Location,
+    *,
+    labels: Location | Iterable[Location] | None = None,
+    model: Location | None = None,
+    threshold: float | None = None,
+    options: LabelOptions = LabelOptions(),
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Score a model against labels. Returns the content of the `metrics.json` that it writes.
+
+    `labels` defaults to the tables beside the audio, `model` to the study's starter and
+    `threshold` to the model's.
+    """
+    registry = load_plugins()
+    chosen = registry.study(study)
+    if threshold is not None and not 0 < threshold <= 1:
+        raise UsageError(f"The threshold must be above 0 and at most 1, not {threshold}.")
+    loaded = load_model(chosen.starter if model is None else Path(model), chosen, registry)
+    detector = loaded.detector(threshold)
+    readers = list(registry.parts("readers").values())
+    labelled = read_labels(chosen, inputs, labels, options, progress)
+
+    folder = Path(output)
+    with claim(folder, _METRICS_FILE, (_PAGE_FILE, _ERRORS_FILE)):
+        heard = hear(detector, chosen, labelled.recordings, readers, progress)
+        metrics = measure(heard, detector, chosen)
+        if not metrics["coverage"]["recordings"]:
+            reasons = " ".join(metrics["warnings"])
+            raise PamError(f"None of the reviewed audio could be analysed. {reasons}")
+        seen = _seen_in_training(heard, loaded)
+        if seen:
+            metrics["warnings"].insert(0, _overlap_warning(seen))
+        metrics |= {
+            "training_overlap": seen,
+            "damaged_recordings": _damaged(heard),
+            "label_notes": list(labelled.notes),
+            "model": {
+                "folder": str(loaded.folder.absolute()),
+                "recipe": loaded.recipe.name,
+                "fingerprint": loaded.fingerprint,
+                "threshold": loaded.threshold,
+            },
+            "software": {"seapam": version("seapam")},
+        }
+        mistakes = find_mistakes(heard, detector)
+        # A job that is stopped must not leave earlier figures beside its own errors.
+        for name in (_METRICS_FILE, _PAGE_FILE):
+            (folder / name).unlink(missing_ok=True)
+        write_mistakes(folder / _ERRORS_FILE, mistakes)
+        write_json(folder / _METRICS_FILE, metrics)
+        write_evaluation_page(folder / _PAGE_FILE, metrics, mistakes, chosen, detector, readers)
+    return metrics
+
+
+def _seen_in_training(heard: Sequence[Heard], model: Model) -> list[str]:
+    known = model.training_recordings
+    return sorted({h.labelled.recording.name for h in heard if h.labelled.fingerprint in known})
+
+
+def _overlap_warning(seen: Sequence[str]) -> str:
+    return (
+        f"The model was trained on {len(seen):,} of these recordings, so the figures overstate"
+        f" how it does on new ones: {some(seen, 10)}."
+    )
+
+
+def _damaged(heard: Sequence[Heard]) -> dict[str, str]:
+    """The recordings that could be read only in part, each with the cause."""
+    damaged = {}
+    for each in heard:
+        recording = each.labelled.recording
+        failures = (row.message for row in each.skipped if row.status == UNREADABLE)
+        if cause := recording.problem or next(failures, ""):
+            damaged[recording.name] = cause
+    return damaged
