@@ -71,7 +71,7 @@ class WindowClassifier:
         surprise = -jax.nn.log_softmax(outputs.astype(jnp.float32))
         shares, loose = targets[..., :classes], targets[..., classes:] > 0
         marked = loose.any(axis=-2)
-        best = jnp.where(loose, surprise[..., 1:], jnp.finfo(jnp.float32).max).min(axis=-2)
+        best = jnp.where(loose, surprise[..., 1:], jnp.inf).min(axis=-2)
         total = (shares * surprise).sum(axis=(-2, -1)) + jnp.where(marked, best, 0).sum(axis=-1)
         judged = shares.sum(axis=(-2, -1)) + marked.sum(axis=-1)
         return (total / jnp.maximum(judged, 1)).mean()
@@ -81,7 +81,6 @@ class WindowClassifier:
         logits = outputs.astype(float)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         scores = odds[:, 1:].sum(axis=1) / odds.sum(axis=1)
-        # The anchor is the start: the middle of a file's last window may lie beyond the file.
         return [
             Event(
                 window * frame_s,

@@ -56,10 +56,11 @@ class PaperImages:
         windows = windows.reshape(-1, self.rate_hz)
         # Each image is scaled to its own peak, which in silence would be the resampler's ripple.
         times_s = np.arange(len(windows))[:, None] + np.linspace(0.005, 0.995, 100)
-        windows[~block.heard_at(times_s).any(axis=1)] = 0
+        heard = block.heard_at(times_s).any(axis=1)
         images = np.empty((len(windows), *self.frame_shape), np.float32)
-        for first in range(0, len(windows), _WINDOWS_PER_BATCH):
-            batch = slice(first, first + _WINDOWS_PER_BATCH)
+        images[~heard] = self._imager.blank
+        for first in range(0, heard.sum(), _WINDOWS_PER_BATCH):
+            batch = np.flatnonzero(heard)[first : first + _WINDOWS_PER_BATCH]
             images[batch] = self._imager(windows[batch])
         return images
 

@@ -17,7 +17,7 @@ from seapam_manatee.paper.medians import running_median
 if TYPE_CHECKING:
     from seapam_manatee.paper.front_end import PaperImages
 
-# The paper gives only the gate's transform. These are the defaults of noisereduce, which it cites.
+# The paper gives only the gate's transform. The rest follows the noisereduce package's defaults.
 _GATE_TIME_CONSTANT_S = 2.0
 _GATE_SILENCE_S = 0.68  # on either side of a window, and part of its background
 _GATE_RATIO = 3  # of magnitude to background, at which the gate is half open
@@ -37,6 +37,7 @@ class Imager:
         self._high_pass = signal.butter(4, s.high_pass_hz, "highpass", fs=s.rate_hz, output="sos")
         self._taper = signal.get_window("hann", s.window).astype(np.float32)
         self._colours = colormaps["viridis"](np.arange(256), bytes=True)[:, :3] / np.float32(255)
+        self.blank = self._colours[0]
 
         low, high = s.edges_hz[[0, -1]] * s.window / s.rate_hz
         points = np.geomspace(low, high, 2 * _POINTS_PER_ROW * s.size + 1)[1::2]
@@ -117,7 +118,7 @@ def _slow_mean(frames: int, frame_s: float) -> Floats:
 
 def _triangle(count: int, reach: int) -> sparse.csr_array:
     """A weighted mean of the `reach` values on either side, with zeros beyond the ends."""
-    return _tents(np.arange(count), count, reach + 1)
+    return _tents(np.arange(count, dtype=float), count, reach + 1)
 
 
 def _interpolation(positions: Floats, count: int) -> sparse.csr_array:
