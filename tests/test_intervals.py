@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seapam.intervals import count_calls, covered, union
+from seapam.intervals import count_calls, covered, gaps, union
 
 spans = st.lists(st.tuples(st.integers(0, 60), st.integers(1, 9)).map(lambda s: (s[0], sum(s))))
 
@@ -11,6 +11,13 @@ def test_a_union_covers_each_moment_once(intervals):
     moments = {moment for start, end in intervals for moment in range(start, end)}
     assert covered(intervals) == len(moments)
     assert [m for start, end in union(intervals) for m in range(start, end)] == sorted(moments)
+
+
+@given(spans, st.integers(0, 30), st.integers(30, 70))
+def test_gaps_are_the_moments_that_nothing_covers(intervals, first, last):
+    moments = {moment for start, end in intervals for moment in range(start, end)}
+    found = [m for start, end in gaps(intervals, (first, last)) for m in range(start, end)]
+    assert found == sorted(set(range(first, last)) - moments)
 
 
 @given(spans, st.integers(1, 4))

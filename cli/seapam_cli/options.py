@@ -14,6 +14,9 @@ Inputs = Annotated[
     typer.Option("--input", metavar="PATH...", help="Recordings, or folders to search for them."),
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Epochs = Annotated[
+    int | None, typer.Option(help="At most this many epochs.", show_default="the recipe's")
+]
 Labels = Annotated[
     list[Path] | None,
     typer.Option(

@@ -9,13 +9,18 @@ from seapam.audio.files import open_recording
 from seapam.audio.reader import AudioFile, Header, Reader
 from seapam.calls import Detection, Mark
 from seapam.errors import PamError, UnreadableAudio, UsageError
+from seapam.evaluation.evaluate import evaluate
 from seapam.features.excess import ExcessSpectrogram
 from seapam.features.featuriser import Featuriser
 from seapam.features.spectra import magnitudes
 from seapam.labels.labelled import LabelOptions
+from seapam.labels.reading import read_labels
 from seapam.models.call_finder import CallFinder
+from seapam.models.folder import Model
 from seapam.models.network import Event, Network
 from seapam.models.pretrained import Pretrained
+from seapam.models.vgg import Vgg, imagenet_vgg
+from seapam.models.window_classifier import WindowClassifier
 from seapam.plugins.hooks import Command, Reporter, hookimpl
 from seapam.plugins.registry import Plugin, Registry, load_plugins
 from seapam.progress import Progress, Step, silent
@@ -23,9 +28,12 @@ from seapam.reports import clips, plots, wording
 from seapam.reports.pages import write_page
 from seapam.results.folder import Results
 from seapam.study import Experiment, Recipe, Simulator, Stage, Study, Synthesiser, Training
-from seapam.training import sea_sounds, synthesis
+from seapam.training import augmentation, sea_sounds, synthesis
+from seapam.training.experiment import experiment
+from seapam.training.learning import TrainOptions
 from seapam.training.simulate import simulate
 from seapam.training.starter import StarterPlan, build_starter
+from seapam.training.train import train
 
 __all__ = [
     "AudioFile",
@@ -43,6 +51,7 @@ __all__ = [
     "LabelOptions",
     "Mark",
     "Mask",
+    "Model",
     "Network",
     "PamError",
     "Plugin",
@@ -59,24 +68,33 @@ __all__ = [
     "Step",
     "Study",
     "Synthesiser",
+    "TrainOptions",
     "Training",
     "UnreadableAudio",
     "UsageError",
+    "Vgg",
+    "WindowClassifier",
+    "augmentation",
     "build_starter",
     "clips",
+    "evaluate",
+    "experiment",
     "hookimpl",
+    "imagenet_vgg",
     "in_order",
     "load_plugins",
     "magnitudes",
     "open_recording",
     "plots",
     "read_blocks",
+    "read_labels",
     "run",
     "sea_sounds",
     "silent",
     "simulate",
     "storage",
     "synthesis",
+    "train",
     "usable_cores",
     "wording",
     "write_page",

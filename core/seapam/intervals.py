@@ -1,6 +1,7 @@
 """Arithmetic on stretches of time."""
 
 from collections.abc import Iterable
+from math import inf
 
 Interval = tuple[float, float]
 
@@ -14,6 +15,13 @@ def union(intervals: Iterable[Interval]) -> list[Interval]:
         elif start < end:
             merged.append((start, end))
     return merged
+
+
+def gaps(intervals: Iterable[Interval], within: Interval) -> list[Interval]:
+    """The parts of `within` that no interval covers."""
+    edges = [-inf, *(edge for interval in union(intervals) for edge in interval), inf]
+    between = zip(edges[::2], edges[1::2], strict=True)
+    return union((max(start, within[0]), min(end, within[1])) for start, end in between)
 
 
 def covered(intervals: Iterable[Interval]) -> float:

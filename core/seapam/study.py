@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from seapam.arrays import Floats
+from seapam.errors import UsageError
 from seapam.features.featuriser import Featuriser
 from seapam.models.network import Network
 from seapam.models.pretrained import Pretrained
@@ -55,6 +57,7 @@ class Training:
     epochs: int = 16  # at most, in each stage
     patience: int = 8  # epochs without a better validation loss that end a stage
     balance: Literal["bootstrap", "weights", "none"] = "bootstrap"
+    hard_share: float = 0  # of examples, drawn at false alarms; as many at marks of other sounds
     stages: tuple[Stage, ...] = (Stage(),)
     # The steps in an epoch for which the rate was published. With fewer, it rises in proportion.
     published_steps: int | None = None
@@ -97,3 +100,17 @@ class Study:
     simulator: Simulator
     starter: Path  # a model folder
     experiments: tuple[Experiment, ...] = ()  # the first is the default
+
+    def recipe(self, name: str | None = None) -> Recipe:
+        """One of `recipes` or of an experiment's, by name; the default without one."""
+        tried = [recipe for experiment in self.experiments for recipe in experiment.recipes]
+        known = {recipe.name: recipe for recipe in (*tried, *self.recipes)}
+        if name is None or name in known:
+            return known[name or self.recipes[0].name]
+        suggestion = "".join(
+            f" Did you mean {close}?" for close in get_close_matches(name, known, 1)
+        )
+        names = ", ".join(recipe.name for recipe in self.recipes)
+        raise UsageError(
+            f"The {self.name} study has no recipe {name!r}.{suggestion} It has: {names}."
+        )

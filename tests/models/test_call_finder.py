@@ -13,7 +13,7 @@ def test_a_perfect_network_gives_back_each_call_once(layout):
         end_s = marks[-1].end_s
     network = CallFinder()
     targets = network.targets(marks, "ab", 1600, 0.0125)
-    outputs = np.column_stack([10 * targets[:, :2] - 5, targets[:, 2:4]])
+    outputs = np.column_stack([10 * targets[:, :2] - 5, targets[:, 4:6]])
 
     events = network.decode(outputs, 0.0125, 0.5)
 

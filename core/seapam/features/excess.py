@@ -35,6 +35,8 @@ class ExcessSpectrogram:
     chunks_after: int = 10
 
     def __post_init__(self) -> None:
+        if self.window < self.hop:
+            raise ValueError("a window shorter than the hop would leave samples unseen")
         if self.rate_hz % (self.hop * self.frames_per_chunk * _CHUNKS_PER_UPDATE):
             raise ValueError("5 × hop × frames_per_chunk must divide rate_hz")
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from seapam.arrays import Floats
-from seapam.calls import UNSURE, Mark
+from seapam.calls import OTHER, UNSURE, Mark
 from seapam.models.network import Event
 
 if TYPE_CHECKING:
@@ -50,19 +50,22 @@ class CallFinder:
     def targets(
         self, marks: Sequence[Mark], labels: Sequence[str], frames: int, frame_s: float
     ) -> Floats:
-        """Per step: presence of each label, offset, log length, and a weight for each kind."""
+        """Per step: each label's presence and loose presence, the extent, and two weights."""
         step_s = self.stride * frame_s
         steps = np.arange(frames // self.stride) + 0.5
-        present = np.zeros((len(steps), len(labels)))
+        present, somewhere = np.zeros((2, len(steps), len(labels)))
         extent = np.zeros((len(steps), 2))
         judged, placed = np.ones(len(steps)), np.zeros(len(steps))
         nearest = np.full(len(steps), np.inf)
-        for mark in marks:
+        for mark in (mark for mark in marks if mark.label != OTHER):
             offset = (mark.start_s + mark.end_s) / 2 / step_s - steps
             length = max((mark.end_s - mark.start_s) / step_s, 1)
             inside = np.abs(offset) <= length / 2 + 0.5
             judged[inside] = 0  # a call's flanks are neither its middle nor background
             if mark.label == UNSURE:
+                continue
+            if mark.loose:
+                somewhere[inside, labels.index(mark.label)] = 1
                 continue
             present[np.abs(offset) <= max(length / 4, 0.75), labels.index(mark.label)] = 1
             own = inside & (np.abs(offset) < nearest)
@@ -70,16 +73,22 @@ class CallFinder:
             extent[own, 0] = offset[own] / _TYPICAL_STEPS
             extent[own, 1] = np.log(length / _TYPICAL_STEPS)
         judged[present.any(axis=1)] = 1
-        return np.column_stack([present, extent, judged, placed]).astype(np.float32)
+        return np.column_stack([present, somewhere, extent, judged, placed]).astype(np.float32)
 
     def loss(self, outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
+        import jax
+        import jax.numpy as jnp
         import optax
 
-        judged, placed = targets[..., -2], targets[..., -1]
-        presence = optax.sigmoid_binary_cross_entropy(outputs[..., :-2], targets[..., :-4])
-        extent = optax.huber_loss(outputs[..., -2:], targets[..., -4:-2], delta=0.1) / 0.1
-        loss: jax.Array = (presence.sum(-1) * judged + 0.5 * extent.sum(-1) * placed).mean()
-        return loss
+        logits, judged, placed = outputs[..., :-2], targets[..., -2], targets[..., -1]
+        present, somewhere = jnp.split(targets[..., :-4], 2, axis=-1)
+        presence = optax.sigmoid_binary_cross_entropy(logits, present).sum(-1)
+        extent = optax.huber_loss(outputs[..., -2:], targets[..., -4:-2], delta=0.1).sum(-1) / 0.1
+        # Under a loose mark, some step must be a call; it weighs as a call's middle steps do.
+        best = jax.nn.logsumexp(jnp.where(somewhere > 0, logits, -1e4), axis=1)
+        loose = (optax.sigmoid_binary_cross_entropy(best, 1.0) * somewhere.max(axis=1)).sum(-1)
+        per_step = presence * judged + 0.5 * extent * placed
+        return per_step.mean() + _TYPICAL_STEPS / 2 * loose.mean() / per_step.shape[1]
 
     def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
         """A step is a call unless a stronger one nearby describes the same call."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from seapam.errors import PamError, UsageError
 from seapam.models.detector import Detector
-from seapam.models.graph import export_graph, load_graph
+from seapam.models.graph import load_graph
 from seapam.plugins.registry import Registry
 from seapam.storage import write_bytes, write_json
 from seapam.study import Recipe, Stage, Study, Training
@@ -50,32 +50,30 @@ class Model:
 
     def module(self) -> "nnx.Module":
         """The Flax network with its weights, ready for inference."""
-        from flax import nnx
         from safetensors.numpy import load_file
 
         module = self.recipe.network.build(self.recipe.featuriser.frame_shape, len(self.labels), 0)
         weights = load_file(self.folder / _WEIGHTS)
         for name, variable in _variables(module).items():
-            variable.set_value(weights[name])
+            variable[...] = weights[name]
         module.eval()
-        return nnx.clone(module)
+        return module
 
 
 def save_model(
     folder: Path,
     study: str,
-    recipe: Recipe,
-    labels: tuple[str, ...],
+    detector: Detector,
     module: "nnx.Module",
-    threshold: float,
+    graph: bytes,
     card: dict[str, Any],
 ) -> None:
     from safetensors.numpy import save
 
-    variables = _variables(module)
+    recipe, variables = detector.recipe, _variables(module)
     files = {
         _WEIGHTS: save({name: np.asarray(variable[...]) for name, variable in variables.items()}),
-        _GRAPH: export_graph(module, recipe.featuriser.frame_shape),
+        _GRAPH: graph,
     }
     for name, content in files.items():
         write_bytes(folder / name, content)
@@ -85,8 +83,8 @@ def save_model(
             "format_version": FORMAT_VERSION,
             "study": study,
             "recipe": recipe.name,
-            "labels": labels,
-            "threshold": threshold,
+            "labels": detector.labels,
+            "threshold": detector.threshold,
             "trainable_parameters": trainable_parameters(module, recipe.training),
             "featuriser": _describe(recipe.featuriser),
             "network": _describe(recipe.network),

@@ -6,6 +6,7 @@ from seapam.features.excess import ExcessSpectrogram
 from seapam.features.featuriser import Featuriser
 from seapam.models.call_finder import CallFinder
 from seapam.models.network import Network
+from seapam.models.vgg import Vgg
 from seapam.plugins.hooks import Reporter, hookimpl
 from seapam.reports.run_page import write_run_page
 
@@ -22,7 +23,7 @@ def seapam_featurisers() -> list[type[Featuriser]]:
 
 @hookimpl
 def seapam_models() -> list[type[Network]]:
-    return [CallFinder]
+    return [CallFinder, Vgg]
 
 
 @hookimpl

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from seapam.arrays import Floats
 from seapam.audio.blocks import read_blocks
+from seapam.audio.fingerprint import fingerprint
 from seapam.audio.sndfile import open_sound_file
 from seapam.calls import UNSURE, Mark
 from seapam.errors import UsageError
@@ -28,6 +29,7 @@ class Source:
     group: str
     samples: Floats
     marks: tuple[Mark, ...]
+    fingerprint: str
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ def load_corpus(folder: Path, study: Study, use: str) -> Corpus:
             continue  # it holds calls, but nobody said where
         with closing(open_sound_file(folder / row["path"])) as audio:
             [block] = read_blocks(audio, [1], 0, ceil(audio.header.duration_s), rate_hz)
-        sources.append(Source(row["path"], row["label"], row["group"], block.samples, marks))
+            names = row["path"], row["label"], row["group"]
+            sources.append(Source(*names, block.samples, marks, fingerprint(audio)))
     return Corpus(rate_hz, tuple(sources))
 
 

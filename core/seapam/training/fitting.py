@@ -1,92 +1,139 @@
 """Gradient steps on a Flax module."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 from flax import nnx
 
 from seapam.arrays import Floats
-from seapam.study import Training
+from seapam.study import Stage, Training
 
 Loss = Callable[[jax.Array, jax.Array], jax.Array]
 
-_NOT_TRAINED = nnx.Not(nnx.Param)
-
 
 class Fitter:
-    """Fits a module over a known number of steps: a short warm-up, then a cosine decay."""
+    """Fits a copy of a module over a known number of steps.
 
-    def __init__(self, module: nnx.Module, loss: Loss, training: Training, steps: int) -> None:
+    With `half_precision`, the default on a GPU, convolutions and dense layers compute in
+    bfloat16 while the weights, the optimiser and the loss stay in float32.
+    """
+
+    def __init__(
+        self,
+        module: nnx.Module,
+        loss: Loss,
+        training: Training,
+        steps: int,
+        stage: Stage = Stage(),
+        half_precision: bool | None = None,
+    ) -> None:
+        def learns(path: tuple[Any, ...], variable: Any) -> bool:
+            name = ".".join(map(str, path))
+            return isinstance(variable, nnx.Param) and name.startswith(stage.trainable)
+
         module = nnx.clone(module)
-        module.train()
+        module.eval()
         self._graph: Any = nnx.graphdef(module)
-        self._parameters: Any = nnx.state(module, nnx.Param)
-        self._state: Any = nnx.state(module, _NOT_TRAINED)
-        optimiser = _optimiser(training, steps)
-        self._moments = optimiser.init(self._parameters)
+        module.train()
+        if jax.default_backend() == "gpu" if half_precision is None else half_precision:
+            module.set_attributes(_is_linear, dtype=jnp.bfloat16, raise_if_not_found=False)
+        training_graph: Any = nnx.graphdef(module)
+        optimiser = _optimiser(training, training.learning_rate * stage.rate_scale, steps)
+        weights: Any = nnx.state(module, learns)
+        self._state = (weights, nnx.state(module, nnx.Not(learns)), optimiser.init(weights))
 
-        def forward(parameters: Any, state: Any, inputs: Any, targets: Any) -> tuple[Any, Any]:
-            merged = nnx.merge(self._graph, parameters, state, copy=True)
-            value = loss(merged(inputs), targets)
-            return value, nnx.state(merged, _NOT_TRAINED)
+        def losses(outputs: Any, targets: Any) -> Any:
+            each: Any = jax.vmap(lambda output, target: loss(output[None], target[None]))
+            return each(outputs.astype(jnp.float32), targets)
 
-        def step(parameters: Any, state: Any, moments: Any, *batch: Any) -> tuple[Any, ...]:
-            (value, state), slopes = jax.value_and_grad(forward, has_aux=True)(
-                parameters, state, *batch
+        def objective(weights: Any, rest: Any, frames: Any, targets: Any, shares: Any) -> Any:
+            merged = nnx.merge(training_graph, weights, rest, copy=True)
+            value = (losses(merged(frames), targets) * shares).mean()
+            return value, nnx.state(merged, nnx.Not(learns))
+
+        def step(state: Any, *batch: Any) -> tuple[Any, Any]:
+            weights, rest, moments = state
+            (value, rest), slopes = jax.value_and_grad(objective, has_aux=True)(
+                weights, rest, *batch
             )
-            updates, moments = optimiser.update(slopes, moments, parameters)
-            return optax.apply_updates(parameters, updates), state, moments, value
+            updates, moments = optimiser.update(slopes, moments, weights)
+            return (optax.apply_updates(weights, updates), rest, moments), value
 
-        def infer(parameters: Any, state: Any, inputs: Any) -> Any:
-            return self._merged(parameters, state)(inputs)
+        self._step, self._losses = jax.jit(step), jax.jit(losses)
+        self._forward = jax.jit(lambda state, frames: self._merged(state)(frames))
 
-        self._step, self._infer = jax.jit(step), jax.jit(infer)
-
-    def step(self, inputs: Floats, targets: Floats) -> float:
-        self._parameters, self._state, self._moments, value = self._step(
-            self._parameters, self._state, self._moments, inputs, targets
-        )
+    def step(self, frames: Floats, targets: Floats, weights: Floats | float = 1.0) -> float:
+        self._state, value = self._step(self._state, frames, targets, weights)
         return float(value)
 
-    def forward(self, inputs: Floats) -> Floats:
+    def forward(self, frames: Floats) -> Floats:
         """The outputs of the module as it stands. Each new shape is compiled."""
-        return np.asarray(self._infer(self._parameters, self._state, inputs))
+        return np.asarray(self._forward(self._state[:2], frames))
+
+    def loss(self, frames: Floats, targets: Floats, weights: Floats) -> float:
+        return float(np.mean(np.asarray(self._losses(self.forward(frames), targets)) * weights))
 
     def module(self) -> nnx.Module:
         """A copy of the module as it stands, ready for inference."""
-        return self._merged(self._parameters, self._state)
+        return self._merged(self._state)
 
-    def _merged(self, parameters: Any, state: Any) -> nnx.Module:
-        module = nnx.merge(self._graph, parameters, state, copy=True)
-        module.eval()
-        return module
+    def snapshot(self) -> dict[str, Any]:
+        """All that `restore` needs to go on exactly from here, as NumPy arrays."""
+        return {
+            str(index): np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
+            for index, leaf in enumerate(jax.tree.leaves(self._state))
+        }
 
-
-def _optimiser(training: Training, steps: int) -> optax.GradientTransformation:
-    rate = optax.warmup_cosine_decay_schedule(
-        0, training.learning_rate, max(1, min(steps // 10, 100)), max(2, steps)
-    )
-
-    # Muon orthogonalises each kernel's update. Biases, scales and the narrow head get Adam.
-    def axes(parameters: Any) -> Any:
-        return jax.tree.map(
-            lambda p: (
-                optax.contrib.MuonDimensionNumbers(tuple(range(p.ndim - 1)), p.ndim - 1)
-                if p.ndim > 1 and p.shape[-1] >= 16
-                else None
-            ),
-            parameters,
+    def restore(self, snapshot: Mapping[str, Any]) -> None:
+        leaves, structure = jax.tree.flatten(self._state)
+        self._state = jax.tree.unflatten(
+            structure,
+            [
+                (jax.random.wrap_key_data if _is_key(leaf) else jnp.asarray)(snapshot[str(index)])
+                for index, leaf in enumerate(leaves)
+            ],
         )
 
-    return optax.chain(
-        optax.clip_by_global_norm(1.0),
-        optax.contrib.muon(
-            rate,
-            weight_decay=training.weight_decay,
-            muon_weight_dimension_numbers=axes,
-            consistent_rms=0.2,
-        ),
+    def _merged(self, state: Any) -> Any:
+        return nnx.merge(self._graph, state[0], state[1], copy=True)
+
+
+def _is_linear(path: tuple[Any, ...], module: Any) -> bool:
+    return isinstance(module, nnx.Conv | nnx.Linear)
+
+
+def _is_key(leaf: Any) -> bool:
+    return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def _optimiser(training: Training, rate: float, steps: int) -> optax.GradientTransformation:
+    if training.optimiser == "adam":
+        penalty = optax.add_decayed_weights(2 * training.weight_decay, _head_kernels)
+        return optax.chain(penalty, optax.adam(rate))
+    schedule = optax.warmup_cosine_decay_schedule(
+        0, rate, max(1, min(steps // 10, 100)), max(2, steps)
     )
+    muon = optax.contrib.muon(
+        schedule,
+        weight_decay=training.weight_decay,
+        muon_weight_dimension_numbers=lambda weights: jax.tree.map(_matrix_axes, weights),
+        consistent_rms=0.2,
+    )
+    return optax.chain(optax.clip_by_global_norm(1.0), muon)
+
+
+def _head_kernels(weights: Any) -> Any:
+    return jax.tree.map_with_path(
+        lambda path, leaf: str(path[0].key).startswith("head") and leaf.ndim > 1, weights
+    )
+
+
+def _matrix_axes(weight: Any) -> Any:
+    """Muon orthogonalises each kernel's update. Biases, scales and narrow outputs get Adam."""
+    if weight.ndim < 2 or weight.shape[-1] < 16:
+        return None
+    return optax.contrib.MuonDimensionNumbers(tuple(range(weight.ndim - 1)), weight.ndim - 1)

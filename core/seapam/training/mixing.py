@@ -5,7 +5,6 @@ vary here in the same way whether or not a scene has calls.
 """
 
 import numpy as np
-import soxr
 from numpy.random import Generator
 
 from seapam.arrays import Floats
@@ -29,7 +28,7 @@ class Mixer:
         self._length = scene_s * corpus.rate_hz
         self._calls = corpus.calls
         self.backgrounds = [
-            _at_speed(source.samples - source.samples.mean(), speed)
+            syn.at_speed(source.samples - source.samples.mean(), speed)
             for source in corpus.backgrounds
             for speed in SPEEDS
         ]
@@ -116,7 +115,7 @@ class Mixer:
         if not self._calls or rng.random() > _REAL_CALL_SHARE:
             return self._study.simulator.some_call(rng, self._rate_hz)
         label, call = self._calls[rng.integers(len(self._calls))]
-        call = _at_speed(call - call.mean(), syn.log_uniform(rng, 0.8, 1.4))
+        call = syn.at_speed(call - call.mean(), syn.log_uniform(rng, 0.8, 1.4))
         colour_db = 5 * syn.wander(rng, 32, 4) + np.linspace(0, rng.uniform(-30, 10), 32)
         call = syn.equalise(call, colour_db) * syn.fade(len(call), 0.03, 0.03)
         return label, call[:: rng.choice([1, 1, 1, -1])]
@@ -140,7 +139,3 @@ class Mixer:
 
     def _span(self, start_s: float, end_s: float) -> slice:
         return slice(int(start_s * self._rate_hz), int(end_s * self._rate_hz) + 1)
-
-
-def _at_speed(samples: Floats, speed: float) -> Floats:
-    return np.asarray(soxr.resample(samples, speed, 1))

@@ -22,9 +22,7 @@ class Scene:
         self.marks: list[Mark] = []
         self._window = max(512, 16 * round(rate_hz / 1000))
         self._bins = slice(*(round(hz * self._window / rate_hz) for hz in band_hz))
-        spectra = self._spectra(self.samples)
-        # Each bin's root mean square, estimated from its median so that clicks do not count.
-        floor = np.median(spectra[:: max(1, len(spectra) // 64)], axis=0) / np.sqrt(np.log(2))
+        floor = self._level(self.samples)
         # Where a codec or a low sample rate has emptied the top of the band, it would have
         # taken the added sounds too.
         usual = np.quantile(floor, 0.6) + 1e-20
@@ -35,6 +33,11 @@ class Scene:
     @property
     def duration_s(self) -> float:
         return len(self.samples) / self.rate_hz
+
+    def add_noise(self, noise: Floats, level_db: float) -> None:
+        """Add noise whose median frequency is this far above the background."""
+        ratio = np.median(self._level(noise) / self._floor)
+        self.samples = self.samples + noise * np.float32(10 ** (level_db / 20) / ratio)
 
     def add_other(self, rng: Generator, sound: Floats, start_s: float, snr_db: float) -> None:
         """Add a sound that is not a call."""
@@ -79,6 +82,11 @@ class Scene:
         if first < last and level > 0:
             scale = np.float32(10 ** (snr_db / 20) / level)
             self.samples[first:last] += scale * received[first - start : last - start]
+
+    def _level(self, samples: Floats) -> Floats:
+        """Each bin's root mean square, estimated from its median so that clicks do not count."""
+        spectra = self._spectra(samples)
+        return np.median(spectra[:: max(1, len(spectra) // 64)], axis=0) / np.sqrt(np.log(2))
 
     def _spectra(self, samples: Floats) -> Floats:
         return magnitudes(samples, self._window, self._window, self._bins)

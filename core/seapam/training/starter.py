@@ -117,8 +117,11 @@ def build_starter(
             "false_alarms": checked.false_alarms(threshold),
         },
         "never_tested": plan.never_tested,
+        "training_recordings": sorted(source.fingerprint for source in corpus.sources),
     }
-    save_model(output, study.name, recipe, study.labels, modules[-1], threshold, card)
+    save_model(
+        output, study.name, replace(final, threshold=threshold), modules[-1], graphs[-1], card
+    )
     return card
 
 

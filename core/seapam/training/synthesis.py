@@ -1,6 +1,7 @@
 """Parts from which a study builds its calls and their look-alikes. All return float32."""
 
 import numpy as np
+import soxr
 from numpy.random import Generator
 
 from seapam.arrays import Floats
@@ -27,6 +28,11 @@ def stretch(values: Floats, samples: int) -> Floats:
     """`values` interpolated to a new length."""
     positions = np.linspace(0, len(values) - 1, samples)
     return np.interp(positions, np.arange(len(values)), values).astype(np.float32)
+
+
+def at_speed(samples: Floats, speed: float) -> Floats:
+    """Played faster or slower, which changes pitch and length together."""
+    return np.asarray(soxr.resample(samples, speed, 1))
 
 
 def fade(samples: int, rise: float, fall: float) -> Floats:

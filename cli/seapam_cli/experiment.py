@@ -1,0 +1,75 @@
+"""`pam experiment`."""
+
+from math import isnan
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+import seapam
+from seapam_cli import options as shared
+from seapam_cli.terminal import complain, plain, progress_bars, summarise
+
+_COLUMNS = {
+    "f1": ("F1", ".3f"),
+    "false_alarms_per_hour": ("False alarms/h", ".1f"),
+    "window_accuracy": ("Window accuracy", ".3f"),
+    "trainable_parameters": ("Parameters", ",.0f"),
+    "times_real_time": ("x real time", ",.0f"),
+}
+
+
+def experiment(
+    study: shared.StudyName,
+    inputs: shared.Inputs,
+    output: Annotated[Path, typer.Option(help="Where to write the comparison.")],
+    name: Annotated[
+        str | None, typer.Argument(help="Which experiment.", show_default="the study's first")
+    ] = None,
+    labels: shared.Labels = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RECIPE...", help="Run these recipes; * matches anything."),
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(help="1 is a single hold-out.", show_default="the experiment's")
+    ] = None,
+    epochs: shared.Epochs = None,
+    seed: shared.Seed = 0,
+    label_column: shared.LabelColumn = None,
+    label_map: shared.LabelMap = None,
+    only_marks: shared.OnlyMarks = False,
+    group_by: shared.GroupBy = "recording",
+    channel: shared.LabelChannel = None,
+) -> None:
+    """Compare a study's recipes on your labels. Run it again to resume."""
+    with progress_bars() as progress:
+        comparison = seapam.experiment(
+            study,
+            inputs,
+            output,
+            name=name,
+            labels=labels,
+            only=only or (),
+            folds=folds,
+            options=shared.label_options(label_column, label_map, only_marks, group_by, channel),
+            training=seapam.TrainOptions(epochs=epochs, seed=seed),
+            progress=progress,
+        )
+    table = Table("Recipe", *(heading for heading, _ in _COLUMNS.values()), box=None)
+    for row in comparison.to_dict("records"):
+        if row["error"]:
+            complain(f"{row['recipe']} failed: {row['error']}")
+            continue
+        cells = (
+            "-" if isnan(row[k]) else format(row[k], form) for k, (_, form) in _COLUMNS.items()
+        )
+        table.add_row(plain(row["recipe"]), *cells)
+    Console().print(table)
+    summarise(
+        [*(("Note", note) for note in comparison.attrs["notes"]), ("Comparison", str(output))]
+    )
+    if comparison["error"].any():
+        raise typer.Exit(1)

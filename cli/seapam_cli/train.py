@@ -1,0 +1,92 @@
+"""`pam train`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import seapam
+from seapam import wording
+from seapam_cli import options as shared
+from seapam_cli.terminal import progress_bars, summarise
+
+_SUSPECT_SCORE = 0.5
+
+
+def train(
+    study: shared.StudyName,
+    inputs: shared.Inputs,
+    output: Annotated[Path, typer.Option(help="The model folder to write.")],
+    labels: shared.Labels = None,
+    recipe: Annotated[
+        str | None, typer.Option(help="For example: paper-cnn.", show_default="default")
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="MODEL|starter", help="A model to go on from.", show_default="afresh"
+        ),
+    ] = None,
+    epochs: shared.Epochs = None,
+    seed: shared.Seed = 0,
+    label_column: shared.LabelColumn = None,
+    label_map: shared.LabelMap = None,
+    only_marks: shared.OnlyMarks = False,
+    group_by: shared.GroupBy = "recording",
+    channel: shared.LabelChannel = None,
+    balance: Annotated[str | None, typer.Option(help="bootstrap, weights or none.")] = None,
+    augment: Annotated[bool, typer.Option(help="Use the recipe's augmentations.")] = True,
+    batch_size: Annotated[
+        int | None, typer.Option(help="At most this many examples a step.")
+    ] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="Instead of the recipe's.")] = None,
+    weights: Annotated[
+        str | None, typer.Option(help="Published weights: a folder, or a name on huggingface.co.")
+    ] = None,
+    cache: Annotated[
+        Path | None, typer.Option(help="Keep the features here, for next time.")
+    ] = None,
+) -> None:
+    """Train a model on your own labels. Run it again to resume."""
+    with progress_bars() as progress:
+        model = seapam.train(
+            study,
+            inputs,
+            output,
+            labels=labels,
+            recipe=recipe,
+            start=start,
+            options=shared.label_options(label_column, label_map, only_marks, group_by, channel),
+            training=seapam.TrainOptions(
+                epochs, batch_size, learning_rate, balance, augment, weights, seed
+            ),
+            cache=cache,
+            progress=progress,
+        )
+    summarise(_summary(model))
+
+
+def _summary(model: seapam.Model) -> Iterator[tuple[str, str]]:
+    card = model.card
+    for heading, key in (("Learned from", "learned_from"), ("Validated on", "validation")):
+        calls, files = card[key]["calls"], card[key]["recordings"]
+        yield heading, f"{wording.counted(calls, 'label')} in {wording.counted(files, 'recording')}"
+    figures = ("f1", "precision", "recall")
+    shown = ", ".join(
+        f"{k} {card['validation'][k]:.2f}" for k in figures if card["validation"][k] is not None
+    )
+    yield "Validation", f"{shown} at threshold {model.threshold:.2f}"
+    yield "", "These are optimistic. Test on other recordings with pam evaluate."
+    for note in card["notes"]:
+        yield "Note", note
+    unmarked = model.folder / "unmarked.csv"
+    suspects = sum(float(r["score"]) >= _SUSPECT_SCORE for r in seapam.storage.read_rows(unmarked))
+    if suspects:
+        yield (
+            "To check",
+            f"{wording.counted(suspects, 'unmarked sound')} like a call, in {unmarked}",
+        )
+    if earlier := card.get("earlier_model"):
+        yield "Moved", f"the model that was there, to {model.folder / earlier}"
+    yield "Model", str(model.folder)

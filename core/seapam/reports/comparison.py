@@ -1,0 +1,83 @@
+"""An experiment's recipes side by side, as tables and a plot."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seapam.reports.plots import as_png, new_figure
+from seapam.storage import write_bytes, write_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FOLDS, _TABLE, _PLOT = FILES = ("folds.csv", "comparison.csv", "comparison.png")
+
+_HEADLINE = ("f1", "precision", "recall", "false_alarms_per_hour")
+_BY_WINDOW = ("accuracy", "f1", "mcc", "roc_auc")
+_FIGURES = (*_HEADLINE, "count_error", "ap", *(f"window_{name}" for name in _BY_WINDOW))
+_COSTS = ("trainable_parameters", "training_s", "times_real_time")
+_PANELS = {
+    "f1": "F1",
+    "false_alarms_per_hour": "False alarms an hour",
+    "window_accuracy": "Accuracy by window",
+    "trainable_parameters": "Trainable parameters",
+    "times_real_time": "Speed, times real time",
+}
+
+
+def figures(metrics: Mapping[str, Any]) -> dict[str, float | None]:
+    """The part of one fold's metrics that is compared."""
+    return {
+        **{name: metrics[name] for name in _HEADLINE},
+        "count_error": metrics["by_call"]["count_error"],
+        "ap": metrics[f"by_{metrics['basis']}"]["ap"],
+        **{f"window_{name}": metrics["by_window"][name] for name in _BY_WINDOW},
+    }
+
+
+def write_comparison(
+    folder: Path, rows: Sequence[Mapping[str, Any]], errors: Mapping[str, str]
+) -> "pd.DataFrame":
+    """`rows` has one entry for each recipe and fold. Returns each recipe's mean and spread."""
+    import pandas as pd
+
+    columns = ["recipe", "fold", *_FIGURES, "threshold", "epochs", *_COSTS]
+    folds = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys((*_FIGURES, *_COSTS), float))
+    recipes = folds.groupby("recipe", sort=False)
+    table = pd.concat(
+        [
+            recipes.size().rename("folds"),
+            recipes[[*_FIGURES, *_COSTS]].mean(),
+            recipes[list(_FIGURES)].std().add_suffix("_sd"),
+        ],
+        axis=1,
+    )
+    table = table.join(pd.Series(errors, name="error", dtype=str), how="outer", sort=False)
+    order = list(dict.fromkeys([*folds["recipe"], *errors]))
+    table = table.loc[order].fillna({"error": "", "folds": 0}).rename_axis("recipe").reset_index()
+    for name, frame in ((_FOLDS, folds), (_TABLE, table)):
+        cells = (map(_cell, row) for row in frame.itertuples(index=False))
+        write_table(folder / name, list(frame.columns), cells)
+    write_bytes(folder / _PLOT, _draw(folds))
+    return table
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return "" if value != value else int(value) if value.is_integer() else round(value, 4)
+    return value
+
+
+def _draw(folds: "pd.DataFrame") -> bytes:
+    means = folds.groupby("recipe", sort=False).mean()
+    figure, panels = new_figure(1, len(_PANELS), (15, 1.4 + 0.4 * max(len(means), 2)))
+    places = means.index.get_indexer(folds.set_index("recipe").index)
+    for axes, (column, title) in zip(panels, _PANELS.items(), strict=True):
+        bars = axes.barh(range(len(means)), means[column], color="#9ccfd4")
+        axes.bar_label(bars, fmt=lambda x: f"{x:,.0f}" if x >= 100 else f"{x:.3g}", padding=5)
+        axes.plot(folds[column], places - 0.25, "k|", markersize=6)
+        axes.set(title=title, ylim=(max(len(means), 1) - 0.5, -0.5), xticks=[])
+        axes.set_xlim(0, 1.35 * max([1, *folds[column].dropna()]))
+        axes.set_yticks(range(len(means)), means.index if axes is panels[0] else [""] * len(means))
+    figure.supxlabel("Bars are means over the folds' test recordings, and ticks are single folds.")
+    return as_png(figure)

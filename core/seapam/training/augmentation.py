@@ -1,0 +1,48 @@
+"""Changes to training audio after which a call is still the same kind of call."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from seapam.calls import OTHER
+from seapam.study import Augmentation, Simulator
+from seapam.training import synthesis as syn
+from seapam.training.scenes import Scene
+from seapam.training.sea_sounds import sea_noise
+
+_LOOKALIKES_PER_S = 0.3
+
+
+def change_speed(rng: Generator, scene: Scene) -> None:
+    """Up to a tenth faster or slower, in pitch as in time."""
+    speed = syn.log_uniform(rng, 0.9, 1.1)
+    scene.samples = syn.at_speed(scene.samples, speed)
+    scene.marks = [
+        replace(m, start_s=m.start_s / speed, end_s=m.end_s / speed) for m in scene.marks
+    ]
+
+
+def add_noise(rng: Generator, scene: Scene) -> None:
+    """Simulated sea noise, from well under the recording's own to a little over it."""
+    scene.add_noise(sea_noise(rng, len(scene.samples), scene.rate_hz), rng.uniform(-12, 3))
+
+
+def add_echoes(rng: Generator, scene: Scene) -> None:
+    echoing = syn.propagate(rng, scene.samples, scene.rate_hz, syn.log_uniform(rng, 0.02, 0.3))
+    scene.samples = echoing[: len(scene.samples)]
+
+
+def add_lookalikes(simulator: Simulator) -> Augmentation:
+    """Other sounds between the calls, so that a model of one quiet site still rejects them."""
+
+    def lookalikes(rng: Generator, scene: Scene) -> None:
+        calls = np.array([(m.start_s, m.end_s) for m in scene.marks if m.label != OTHER])
+        starts_s, ends_s = calls.reshape(-1, 2).T
+        for _ in range(rng.poisson(_LOOKALIKES_PER_S * scene.duration_s)):
+            sound = simulator.some_lookalike(rng)(rng, scene.rate_hz)
+            start_s = rng.uniform(0, scene.duration_s)
+            if not ((starts_s < start_s + len(sound) / scene.rate_hz) & (ends_s > start_s)).any():
+                scene.add_other(rng, sound, start_s, rng.uniform(8, 35))
+
+    return lookalikes

@@ -1,0 +1,135 @@
+"""The training loop: stages of epochs, with a checkpoint after each and early stopping."""
+
+import json
+from dataclasses import asdict, astuple, dataclass, field, replace
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from flax import nnx
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from seapam.errors import PamError
+from seapam.progress import Progress, Step
+from seapam.storage import write_bytes
+from seapam.study import Recipe, Training
+from seapam.training.examples import Examples, Findings, Spot
+from seapam.training.fitting import Fitter
+
+_FEWEST_EXAMPLES = 220  # in an epoch; a small set is gone through several times
+_FEWEST_STEPS = 12
+_MOST_VALIDATION_EXAMPLES = 2000
+_LEAST_GAIN = 1e-4
+_MOST_RATE_RISE = 100
+
+
+@dataclass(frozen=True)
+class Epoch:
+    stage: int
+    training_loss: float
+    validation_loss: float
+
+
+@dataclass
+class Checkpoint:
+    """Where training stands. `path` is named after all that the outcome depends on."""
+
+    path: Path
+    history: list[Epoch] = field(default_factory=list)
+    snapshots: dict[str, dict[str, Any]] = field(default_factory=dict)  # each stage's best; "last"
+
+    def save(self, *examples: Examples) -> None:
+        notes = [list(map(astuple, self.history)), [asdict(e.findings) for e in examples]]
+        arrays = {f"{n}/{k}": v for n, arrays in self.snapshots.items() for k, v in arrays.items()}
+        write_bytes(self.path, save(arrays, {"notes": json.dumps(notes)}))
+
+    def load(self, *examples: Examples) -> None:
+        try:
+            with safe_open(self.path, "numpy") as file:
+                history, findings = json.loads(file.metadata()["notes"])
+                for key in file.keys():  # noqa: SIM118  (it is not a dict)
+                    name, _, leaf = key.partition("/")
+                    self.snapshots.setdefault(name, {})[leaf] = file.get_tensor(key).copy()
+        except (FileNotFoundError, SafetensorError):
+            return  # there is none, or a power cut spoilt it: start afresh
+        self.history = [Epoch(*row) for row in history]
+        for owner, saved in zip(examples, findings, strict=True):
+            spots = ([Spot(*row) for row in saved[kind]] for kind in ("located", "hard"))
+            owner.findings = Findings(next(spots), next(spots), list(map(tuple, saved["unmarked"])))
+
+
+def fit_to_size(training: Training, examples: Examples) -> tuple[Training, int]:
+    """The settings as they apply to this much data, and the steps in an epoch."""
+    count = max(examples.per_epoch, _FEWEST_EXAMPLES)
+    batch_size = min(training.batch_size, count // _FEWEST_STEPS)
+    steps = ceil(count / batch_size)
+    rise = np.clip((training.published_steps or steps) / steps, 1, _MOST_RATE_RISE)
+    rate = float(training.learning_rate * rise)
+    return replace(training, batch_size=batch_size, learning_rate=rate, published_steps=None), steps
+
+
+def run_epochs(
+    module: nnx.Module,
+    recipe: Recipe,
+    learning: Examples,
+    validation: Examples,
+    checkpoint: Checkpoint,
+    seed: int,
+    progress: Progress,
+) -> nnx.Module:
+    """The module at its lowest validation loss. Stopping and resuming does not change it."""
+    training, steps = fit_to_size(recipe.training, learning)
+    size = training.batch_size
+    checkpoint.load(learning, validation)
+    # Searching may cost at most about a third as much as learning.
+    search_every = ceil(learning.per_pass / (steps * size))
+    for number, stage in enumerate(training.stages):
+        fitter = Fitter(module, recipe.network.loss, training, training.epochs * steps, stage)
+        losses = [epoch.validation_loss for epoch in checkpoint.history if epoch.stage == number]
+        if losses and checkpoint.history[-1].stage == number:
+            fitter.restore(checkpoint.snapshots["last"])
+        name = "Training" if len(training.stages) == 1 else f"Training, stage {number + 1}"
+        while len(losses) < training.epochs and _epochs_since_best(losses) < training.patience:
+            epoch = len(losses)
+            rng = np.random.default_rng([seed, number, epoch])
+            if epoch % search_every == 0 and (training.hard_share or learning.needs_locating):
+                learning.search(fitter.forward, size, rng)
+            spots, total = learning.draw(rng, steps * size), 0.0
+            for step in range(steps):
+                total += fitter.step(*learning.batch(rng, spots[step * size :][:size]))
+                progress(Step(name, epoch * steps + step + 1, training.epochs * steps))
+            losses.append(_validate(fitter, validation, size))
+            if not np.isfinite(total + losses[-1]):
+                raise PamError("Training diverged. Try again with a lower learning rate.")
+            checkpoint.history.append(Epoch(number, total / steps, losses[-1]))
+            checkpoint.snapshots["last"] = fitter.snapshot()
+            if _epochs_since_best(losses) == 0:
+                checkpoint.snapshots[str(number)] = checkpoint.snapshots["last"]
+            checkpoint.save(learning, validation)
+        progress(Step(name, len(losses) * steps, len(losses) * steps))
+        fitter.restore(checkpoint.snapshots[str(number)])
+        module = fitter.module()
+    for examples in (learning, validation):
+        examples.search(fitter.forward, size, np.random.default_rng(seed))
+    return module
+
+
+def _validate(fitter: Fitter, validation: Examples, size: int) -> float:
+    """The loss on the same examples each time."""
+    if validation.needs_locating:
+        validation.search(fitter.forward, size, np.random.default_rng(0))
+    count = size * ceil(min(max(validation.per_epoch, 4 * size), _MOST_VALIDATION_EXAMPLES) / size)
+    rng = np.random.default_rng(0)
+    spots = validation.draw(rng, count)
+    batches = (validation.batch(rng, spots[first:][:size]) for first in range(0, count, size))
+    return float(np.mean([fitter.loss(*batch) for batch in batches]))
+
+
+def _epochs_since_best(losses: list[float]) -> int:
+    best = 0
+    for index, loss in enumerate(losses):
+        if loss < losses[best] - _LEAST_GAIN:
+            best = index
+    return max(len(losses) - 1, 0) - best

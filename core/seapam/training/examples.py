@@ -1,0 +1,234 @@
+"""Drawing examples from cached features, balanced between the classes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from seapam.arrays import Floats
+from seapam.calls import OTHER, UNSURE, Mark
+from seapam.intervals import covered
+from seapam.models.detector import Forward
+from seapam.models.network import Event
+from seapam.study import Recipe
+from seapam.training.feature_cache import Piece
+
+BACKGROUND = "background"
+
+_HARD_SCORE = 0.1
+
+
+class Spot(NamedTuple):
+    """Where an example is drawn around."""
+
+    piece: int
+    time_s: float
+    label: str  # one of the study's, or BACKGROUND
+    loose: bool = False  # it stands for a label on a whole file
+
+
+class Batch(NamedTuple):
+    frames: Floats  # (examples, frames, ...)
+    targets: Floats
+    weights: Floats  # (examples,)
+
+
+@dataclass
+class Findings:
+    """What passes of the network over the pieces have shown so far."""
+
+    located: list[Spot]  # the likeliest call under each label on a whole file
+    hard: list[Spot]  # false alarms in the latest pass
+    unmarked: list[tuple[int, float, float, float]]  # piece, start, end, best score in any pass
+
+
+class Examples:
+    def __init__(self, pieces: Sequence[Piece], recipe: Recipe, labels: Sequence[str]) -> None:
+        self.pieces, self._recipe, self.labels = pieces, recipe, labels
+        self._frame_s, stride = recipe.featuriser.frame_s, recipe.network.stride
+        longest = max(piece.length for piece in pieces)
+        self._length = stride * ceil(
+            min(recipe.training.example_s / self._frame_s, longest) / stride
+        )
+        self.length_s = self._length * self._frame_s
+        self._calls: list[Spot] = []
+        self._others: list[Spot] = []
+        self._tiles: list[Spot] = []
+        bags: dict[object, Spot] = {}
+        for index, piece in enumerate(pieces):
+            for mark in piece.marks:
+                spot = Spot(index, (mark.start_s + mark.end_s) / 2, mark.label, mark.loose)
+                if mark.label == OTHER:
+                    self._others.append(spot._replace(label=BACKGROUND, loose=False))
+                elif mark.loose and mark.label != UNSURE:
+                    bags.setdefault(self._bag(spot), spot)
+                elif mark.label != UNSURE:
+                    self._calls.append(spot)
+            self._tiles += self._tile(index)
+        self.findings = Findings(list(bags.values()), [], [])
+
+    @property
+    def per_epoch(self) -> int:
+        """Enough examples to meet each recorded call, or with no balancing each moment, once."""
+        as_recorded = [not piece.copy for piece in self.pieces]
+        if self._recipe.training.balance == "bootstrap":
+            return 2 * sum(as_recorded[s.piece] for s in self._calls + self.findings.located)
+        return sum(as_recorded[spot.piece] for spot in self._tiles + self.findings.located)
+
+    @property
+    def per_pass(self) -> int:
+        return sum(ceil(self.pieces[index].length / self._length) for index in self._searched())
+
+    @property
+    def needs_locating(self) -> bool:
+        return any(self.pieces[spot.piece].length > self._length for spot in self.findings.located)
+
+    def draw(self, rng: Generator, count: int) -> list[tuple[Spot, float]]:
+        """Spots with their weights, sampled with replacement."""
+        training, located = self._recipe.training, self.findings.located
+        classes: dict[str, list[Spot]] = defaultdict(list)
+        if training.balance != "bootstrap":
+            spots = self._tiles + located
+            for spot in spots:
+                classes[spot.label].append(spot)
+            weights = {label: len(spots) / len(classes) / len(c) for label, c in classes.items()}
+            chosen = [spots[i] for i in rng.integers(len(spots), size=count)]
+            return [(s, weights[s.label] if training.balance == "weights" else 1) for s in chosen]
+
+        for spot in self._calls + located:
+            classes[spot.label].append(spot)
+        quiet = [tile for tile in self._tiles if tile.label == BACKGROUND] or self._tiles
+        pools = [(spots, 0.5 / len(classes)) for spots in classes.values()]
+        for special in (self._others, self.findings.hard):
+            pools.append((special, training.hard_share * min(1, len(special) / 20)))
+        pools.append((quiet, 0.5 - pools[-1][1] - pools[-2][1]))
+        shares = np.array([share if spots else 0 for spots, share in pools])
+        # Evenly spaced draws give each pool its exact share.
+        picks = np.searchsorted(shares.cumsum() / shares.sum(), (np.arange(count) + 0.5) / count)
+        return [(pools[p][0][rng.integers(len(pools[p][0]))], 1) for p in rng.permutation(picks)]
+
+    def batch(self, rng: Generator, spots: Sequence[tuple[Spot, float]]) -> Batch:
+        frames, marks = zip(*(self.cut(rng, spot) for spot, _ in spots), strict=True)
+        network = self._recipe.network
+        targets = [network.targets(m, self.labels, self._length, self._frame_s) for m in marks]
+        return Batch(np.stack(frames), np.stack(targets), np.array([w for _, w in spots], "f4"))
+
+    def cut(self, rng: Generator, spot: Spot) -> tuple[Floats, list[Mark]]:
+        """One example with the spot somewhere in it, and its marks."""
+        piece, length = self.pieces[spot.piece], self._length
+        positives = self._calls or self.findings.located
+        if spot.label == BACKGROUND and positives:
+            # If calls come in short clips, so must background, or brevity would give them away.
+            length = min(length, self.pieces[positives[rng.integers(len(positives))].piece].length)
+        first = int(spot.time_s / self._frame_s) - int(rng.uniform(0.1, 0.9) * length)
+        first = max(0, min(first, piece.length - length))
+        frames = piece.frames(first, length)
+        start_s = first * self._frame_s
+        marks = [
+            Mark(m.start_s - start_s, m.end_s - start_s, *self._meaning(m, spot))
+            for m in piece.marks
+            if m.start_s < start_s + self.length_s and m.end_s > start_s
+        ]
+        if len(frames) < self._length:
+            marks.append(Mark(len(frames) * self._frame_s, self.length_s, UNSURE))
+        return self._padded(frames), marks
+
+    def search(self, forward: Forward, batch_size: int, rng: Generator) -> None:
+        """Pass the network over the pieces, and bring `findings` up to date.
+
+        A call is located by lot, in proportion to the odds that the network gives it, so that a
+        network that knows nothing yet does not settle on its first guess.
+        """
+        best: dict[object, tuple[float, Spot]] = {}
+        hard, unmarked, agreed = [], [], 0
+        for index, event in self._events(forward, batch_size):
+            piece = self.pieces[index]
+            under = [m for m in piece.marks if m.start_s < event.end_s and m.end_s > event.start_s]
+            own = [mark for mark in under if mark.label == self.labels[event.label_index]]
+            if any(mark.loose for mark in own):
+                spot = Spot(index, event.anchor_s, own[0].label, True)
+                lot = event.score / (1 + 1e-9 - event.score) / rng.exponential()
+                best[self._bag(spot)] = max(best.get(self._bag(spot), (0, spot)), (lot, spot))
+            if event.score >= _HARD_SCORE and not piece.copy:
+                agreed += bool(own) and event.score > 0.5
+                if all(mark.label == OTHER for mark in under):
+                    hard.append(Spot(index, event.anchor_s, BACKGROUND))
+                if not under:
+                    unmarked.append((index, event.start_s, event.end_s, event.score))
+        located = [best.get(self._bag(spot), (0, spot))[1] for spot in self.findings.located]
+        # Every pass counts, as the network soon learns a forgotten call as background; but not
+        # one in which it fires at nothing or at everything.
+        if 3 * agreed <= sum(score > 0.5 for *_, score in unmarked):
+            unmarked = []
+        self.findings = Findings(located, hard, _strongest(self.findings.unmarked + unmarked))
+
+    def _searched(self) -> list[int]:
+        return [
+            index
+            for index, piece in enumerate(self.pieces)
+            if not piece.copy or (piece.length > self._length and any(m.loose for m in piece.marks))
+        ]
+
+    def _events(self, forward: Forward, batch_size: int) -> Iterator[tuple[int, Event]]:
+        """Batches are all of one shape, so that the network is compiled once."""
+        tiles = [
+            (index, first)
+            for index in self._searched()
+            for first in range(0, self.pieces[index].length, self._length)
+        ]
+        for offset in range(0, len(tiles), batch_size):
+            part = tiles[offset : offset + batch_size]
+            frames = [self._padded(self.pieces[i].frames(first, self._length)) for i, first in part]
+            outputs = forward(np.stack(frames + frames[:1] * (batch_size - len(part))))
+            for (index, first), output in zip(part, outputs, strict=False):
+                end_s, shift_s = self.pieces[index].length * self._frame_s, first * self._frame_s
+                for event in self._recipe.network.decode(output, self._frame_s, 1e-6):
+                    anchor_s, start_s, stop_s = (time_s + shift_s for time_s in event[:3])
+                    if anchor_s < end_s:
+                        yield index, Event(anchor_s, max(start_s, 0), stop_s, *event[3:])
+
+    def _tile(self, index: int) -> Iterator[Spot]:
+        """Example-sized steps through a piece, less those about which nothing is known."""
+        piece = self.pieces[index]
+        for first in range(0, piece.length, self._length):
+            start_s = first * self._frame_s
+            end_s = min(first + self._length, piece.length) * self._frame_s
+            marks = [m for m in piece.marks if m.start_s < end_s and m.end_s > start_s]
+            unknown = [
+                (max(m.start_s, start_s), min(m.end_s, end_s))
+                for m in marks
+                if m.loose or m.label == UNSURE
+            ]
+            if covered(unknown) < 0.9 * (end_s - start_s) and not any(m.loose for m in marks):
+                label = next((m.label for m in marks if m.label in self.labels), BACKGROUND)
+                yield Spot(index, (start_s + end_s) / 2, label)
+
+    def _bag(self, spot: Spot) -> object:
+        piece = self.pieces[spot.piece]
+        return piece.labelled.recording.name, piece.labelled.channel, piece.copy, spot.label
+
+    def _padded(self, frames: Floats) -> Floats:
+        return np.pad(frames, [(0, self._length - len(frames))] + [(0, 0)] * (frames.ndim - 1))
+
+    @staticmethod
+    def _meaning(mark: Mark, spot: Spot) -> tuple[str, bool]:
+        """A file's label promises a call only in the example drawn around its likeliest one."""
+        if mark.loose and not (spot.loose and spot.label == mark.label):
+            return UNSURE, False
+        return mark.label, mark.loose
+
+
+def _strongest(
+    found: list[tuple[int, float, float, float]], most: int = 100
+) -> list[tuple[int, float, float, float]]:
+    kept: list[tuple[int, float, float, float]] = []
+    for piece, start_s, end_s, score in sorted(found, key=lambda row: -row[3]):
+        if not any(piece == p and start_s < last and end_s > first for p, first, last, _ in kept):
+            kept.append((piece, start_s, end_s, score))
+            if len(kept) == most:
+                break
+    return kept

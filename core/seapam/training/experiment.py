@@ -1,0 +1,167 @@
+"""`experiment`: a study's grid of recipes, trained and tested on one split."""
+
+import json
+import shutil
+import time
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seapam.errors import PamError, UsageError
+from seapam.evaluation.hearing import hear
+from seapam.evaluation.metrics import measure
+from seapam.intervals import covered
+from seapam.labels.labelled import Labelled, LabelOptions
+from seapam.labels.reading import read_labels
+from seapam.models.folder import trainable_parameters
+from seapam.outputs import claim, set_aside
+from seapam.plugins.registry import load_plugins
+from seapam.progress import Progress, Step, silent
+from seapam.reports import comparison
+from seapam.storage import Location, digest, write_json, write_table
+from seapam.study import Experiment, Recipe, Study
+from seapam.training import splits
+from seapam.training.feature_cache import FeatureCache
+from seapam.training.learning import Lesson, TrainOptions, describe, learn
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+
+_TEST_SHARE, _VALIDATION_SHARE = 0.2, 0.125  # 70/10/20, as validation is taken from the rest
+_RECORD, _SPLIT = "experiment.json", "split.csv"
+_FILES = (_SPLIT, *comparison.FILES, _RECORD)
+
+
+def experiment(
+    study: str,
+    inputs: Location | Iterable[Location],
+    output: Location,
+    *,
+    name: str | None = None,
+    labels: Location | Iterable[Location] | None = None,
+    only: Sequence[str] = (),
+    folds: int | None = None,
+    options: LabelOptions = LabelOptions(),
+    training: TrainOptions = TrainOptions(),
+    progress: Progress = silent,
+) -> "pd.DataFrame":
+    """Run a declared comparison, write its tables and plot, and return one row per recipe.
+
+    `only` holds patterns for the recipes to run. `folds` replaces the experiment's number, and 1
+    is a single hold-out. Finished folds are kept, so another call does only what is missing. A
+    recipe that fails has the cause in its row's `error`, and does not stop the others.
+    """
+    registry = load_plugins()
+    chosen = registry.study(study)
+    grid = _named(chosen, name)
+    wanted = _selected(grid, only)
+    folds = grid.folds if folds is None else folds
+    if folds < 1:
+        raise UsageError(f"The number of folds must be at least 1, not {folds}.")
+    labelled = read_labels(chosen, inputs, labels, options, progress)
+    sides = _sides(labelled.recordings, folds, training.seed)
+    notes = list(labelled.notes)
+    if len(sides) < folds:
+        notes.append(f"The recordings allow only {len(sides)} folds, not {folds}.")
+
+    folder = Path(output)
+    with claim(folder, _RECORD, _FILES) as work:
+        cache = FeatureCache(work / "features", chosen, list(registry.parts("readers").values()))
+        rows, errors = [], {}
+        for recipe in grid.recipes:
+            for fold, (learning, validation, test) in enumerate(sides, start=1):
+                lesson = Lesson(training.applied_to(recipe), learning, validation, training)
+                path = work / "folds" / f"{digest([lesson.signature, describe(test)])}.json"
+                if recipe in wanted and not path.exists() and recipe.name not in errors:
+                    told = _as_one_stage(progress, f"{recipe.name}, fold {fold} of {len(sides)}")
+                    try:
+                        write_json(path, _trial(lesson, test, cache, work / "checkpoints", told))
+                    except PamError as error:
+                        errors[recipe.name] = str(error)
+                if path.exists():
+                    rows.append(
+                        {"recipe": recipe.name, "fold": fold, **json.loads(path.read_bytes())}
+                    )
+        state = digest([grid.name, str(training), [list(map(describe, side)) for side in sides]])
+        record = folder / _RECORD
+        if record.exists() and json.loads(record.read_bytes()).get("state") != state:
+            notes.append(f"An earlier comparison was moved to {set_aside(folder, _FILES)}.")
+        table = comparison.write_comparison(folder, rows, errors)
+        _write_split(folder / _SPLIT, sides)
+        facts = {"study": chosen.name, "experiment": grid.name, "folds": len(sides), "notes": notes}
+        write_json(record, {"format_version": FORMAT_VERSION, **facts, "state": state})
+        shutil.rmtree(work / "features", ignore_errors=True)
+    table.attrs["notes"] = notes
+    return table
+
+
+def _named(study: Study, name: str | None) -> Experiment:
+    for grid in study.experiments:
+        if name in (None, grid.name):
+            return grid
+    known = "; ".join(f"{grid.name} ({grid.summary})" for grid in study.experiments) or "none"
+    raise UsageError(f"The {study.name} study has no such experiment. It has: {known}.")
+
+
+def _selected(grid: Experiment, patterns: Sequence[str]) -> list[Recipe]:
+    names = [recipe.name for recipe in grid.recipes]
+    for pattern in patterns:
+        if not any(fnmatchcase(name, pattern) for name in names):
+            some = ", ".join(names[:6]) + (", ..." if len(names) > 6 else "")
+            raise UsageError(f"No recipe of this experiment matches {pattern!r}. It has: {some}")
+    return [r for r in grid.recipes if any(fnmatchcase(r.name, p) for p in patterns or ["*"])]
+
+
+Sides = tuple[list[Labelled], list[Labelled], list[Labelled]]
+
+
+def _sides(recordings: Sequence[Labelled], folds: int, seed: int) -> list[Sides]:
+    """For each fold, the recordings to learn from, to validate on and to test on."""
+    if folds == 1:
+        tests = [splits.hold_out(recordings, _TEST_SHARE, seed, fewest=3)[1]]
+    else:
+        tests = splits.folds(recordings, folds, seed, fewest=min(folds, 3))
+    return [
+        (*splits.hold_out(splits.without(recordings, test), _VALIDATION_SHARE, seed), test)
+        for test in tests
+    ]
+
+
+def _trial(
+    lesson: Lesson, test: Sequence[Labelled], cache: FeatureCache, work: Path, progress: Progress
+) -> dict[str, Any]:
+    started = time.perf_counter()
+    learned = learn(lesson, cache, work, progress)
+    trained = time.perf_counter()
+    heard = hear(learned.detector, cache.study, test, cache.readers, progress)
+    speed = sum(covered(h.analysed) for h in heard) / (time.perf_counter() - trained)
+    shutil.rmtree(work, ignore_errors=True)
+    return {
+        **comparison.figures(measure(heard, learned.detector, cache.study, resamples=0)),
+        "threshold": learned.detector.threshold,
+        "epochs": len(learned.history),
+        "trainable_parameters": trainable_parameters(learned.module, lesson.recipe.training),
+        "training_s": round(trained - started, 1),
+        "times_real_time": round(speed, 1),
+    }
+
+
+def _as_one_stage(progress: Progress, stage: str) -> Progress:
+    def told(step: Step) -> None:
+        if step.stage.startswith("Training"):
+            progress(step._replace(stage=stage + step.stage.removeprefix("Training")))
+
+    return told
+
+
+def _write_split(path: Path, sides: Sequence[Sides]) -> None:
+    rows = (
+        (fold, labelled.recording.name, labelled.channel, labelled.group, side)
+        for fold, parts in enumerate(sides, start=1)
+        for side, part in zip(("training", "validation", "test"), parts, strict=True)
+        for labelled in part
+    )
+    write_table(path, ("fold", "file", "channel", "group", "side"), rows)

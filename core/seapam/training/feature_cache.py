@@ -1,0 +1,145 @@
+"""Labelled audio as features on disk, so that a data set need not fit in memory."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, astuple, dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from seapam.analysis.workers import in_order, usable_cores
+from seapam.arrays import Floats
+from seapam.audio.blocks import CELLS_PER_S, SOUND, Block, read_blocks
+from seapam.audio.files import open_recording
+from seapam.audio.reader import Reader
+from seapam.calls import OTHER, UNSURE, Mark
+from seapam.intervals import gaps, union
+from seapam.labels.labelled import Labelled
+from seapam.progress import Progress, Step
+from seapam.storage import digest, replacing, write_json
+from seapam.study import Recipe, Study
+from seapam.training.scenes import Scene
+
+_AUGMENTED_S = 3600  # small sets get altered copies until they hold about this much
+_MOST_COPIES = 8
+_CHANCE = 0.6  # of each augmentation, in each copy
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The features of one stretch of one channel."""
+
+    labelled: Labelled
+    start_s: int
+    copy: int  # 0 is the audio as recorded
+    path: Path
+    length: int  # in frames
+    marks: tuple[Mark, ...]  # from the piece's start; unreviewed or unheard time is UNSURE
+
+    def frames(self, first: int, count: int) -> Floats:
+        return np.array(np.load(self.path, mmap_mode="r")[first : first + count], np.float32)
+
+
+class _Job(NamedTuple):
+    labelled: Labelled
+    start_s: int
+    stop_s: int
+    marks: list[Mark]
+    copies: int
+
+
+@dataclass(frozen=True)
+class FeatureCache:
+    folder: Path
+    study: Study
+    readers: Sequence[Reader]
+
+    def pieces(
+        self, recordings: Sequence[Labelled], recipe: Recipe, seed: int | None, progress: Progress
+    ) -> list[Piece]:
+        """Every stretch that has reviewed time. With a seed, altered copies of them too."""
+        jobs = [job for labelled in recordings for job in _jobs(labelled)]
+        if seed is not None and recipe.augmentations:
+            total_s = sum(map(_duration_s, jobs))
+            copies = int(np.clip(_AUGMENTED_S // total_s, 1, _MOST_COPIES))
+            jobs = [job._replace(copies=copies) for job in jobs]
+        pieces: list[Piece] = []
+        made = in_order(lambda job: self._make(job, recipe, seed or 0), jobs, usable_cores())
+        for done, batch in enumerate(made, start=1):
+            pieces += batch
+            progress(
+                Step(f"Features to {'learn' if seed is not None else 'validate'}", done, len(jobs))
+            )
+        return pieces
+
+    def _make(self, job: _Job, recipe: Recipe, seed: int) -> list[Piece]:
+        labelled, featuriser = job.labelled, recipe.featuriser
+        what = [labelled.fingerprint, labelled.channel, job.start_s, list(map(astuple, job.marks))]
+        how = [labelled.recording.identity, featuriser.name, asdict(featuriser)]  # type: ignore[call-overload]
+        changes = [seed, [augment.__name__ for augment in recipe.augmentations]]
+        pieces, block = [], None
+        for copy in range(job.copies + 1):
+            stem = self.folder / digest([what, how, copy and [copy, changes]])
+            path, record = stem.with_suffix(".npy"), stem.with_suffix(".json")
+            if not (record.exists() and path.exists()):
+                block = block or self._read(job, featuriser.rate_hz)
+                source, marks = block, [*job.marks, *_unheard(block)]
+                if copy:
+                    rng = np.random.default_rng([seed, copy, int(digest(what), 16)])
+                    source, marks = self._altered(rng, block, marks, recipe)
+                frames = featuriser(source)
+                with replacing(path) as draft, draft.open("wb") as file:
+                    np.save(file, frames.astype(np.float16))
+                write_json(record, [len(frames), list(map(astuple, marks))])
+            length, rows = json.loads(record.read_bytes())
+            saved = tuple(Mark(*row) for row in rows)
+            pieces.append(Piece(labelled, job.start_s, copy, path, length, saved))
+        return pieces
+
+    def _read(self, job: _Job, rate_hz: int) -> Block:
+        with closing(open_recording(job.labelled.recording.path, self.readers)) as audio:
+            return read_blocks(audio, [job.labelled.channel], job.start_s, job.stop_s, rate_hz)[0]
+
+    def _altered(
+        self, rng: np.random.Generator, block: Block, marks: list[Mark], recipe: Recipe
+    ) -> tuple[Block, list[Mark]]:
+        scene = Scene(block.samples - block.samples.mean(), block.rate_hz, self.study.band_hz)
+        scene.marks = marks
+        for augment in recipe.augmentations:
+            if rng.random() < _CHANCE and block.duration_s > 0.1:
+                augment(rng, scene)
+        return Block.of(scene.samples, scene.rate_hz), scene.marks
+
+
+def _duration_s(job: _Job) -> float:
+    assert job.labelled.recording.header
+    return min(job.stop_s, job.labelled.recording.header.duration_s) - job.start_s
+
+
+def _jobs(labelled: Labelled) -> Iterator[_Job]:
+    assert labelled.recording.header
+    whole = (0, labelled.recording.header.duration_s)
+    unknown = gaps(labelled.reviewed, whole)
+    marks = [*labelled.marks, *(Mark(start_s, end_s, UNSURE) for start_s, end_s in unknown)]
+    starts_s, ends_s = np.array([(m.start_s, m.end_s) for m in marks]).reshape(-1, 2).T
+    for start_s, stop_s in labelled.recording.stretches():
+        if not any(first < stop_s and last > start_s for first, last in labelled.reviewed):
+            continue
+        inside = []
+        for index in np.flatnonzero((starts_s < stop_s) & (ends_s > start_s)):
+            mark = marks[index]
+            first_s, last_s = max(mark.start_s, start_s), min(mark.end_s, stop_s)
+            cut = last_s - first_s < 0.7 * (mark.end_s - mark.start_s)
+            label = UNSURE if cut and not mark.loose and mark.label != OTHER else mark.label
+            inside.append(
+                replace(mark, start_s=first_s - start_s, end_s=last_s - start_s, label=label)
+            )
+        yield _Job(labelled, start_s, stop_s, inside, 0)
+
+
+def _unheard(block: Block) -> list[Mark]:
+    cells = np.flatnonzero(block.cells != SOUND).tolist()
+    spans = union((cell, cell + 1) for cell in cells)
+    return [Mark(first / CELLS_PER_S, last / CELLS_PER_S, UNSURE) for first, last in spans]

@@ -1,0 +1,136 @@
+"""From labelled recordings to a detector: what `train` and `experiment` share."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seapam.errors import UsageError
+from seapam.evaluation.hearing import Heard, hear
+from seapam.evaluation.metrics import choose_threshold
+from seapam.labels.labelled import Labelled
+from seapam.models.detector import Detector
+from seapam.models.folder import Model
+from seapam.models.graph import export_graph, load_graph
+from seapam.progress import Progress
+from seapam.storage import Location, digest
+from seapam.study import Recipe
+from seapam.training.examples import Examples
+from seapam.training.feature_cache import FeatureCache
+
+if TYPE_CHECKING:
+    from flax import nnx
+
+    from seapam.training.epochs import Epoch
+
+_BALANCES = ("bootstrap", "weights", "none")
+_MOST_EPOCHS = 100_000
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    """Departures from a recipe's own settings."""
+
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    balance: str | None = None  # "bootstrap", "weights" or "none"
+    augment: bool = True
+    weights: Location | None = None  # published weights: a folder, or a name on huggingface.co
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.epochs is not None and not 1 <= self.epochs <= _MOST_EPOCHS:
+            raise UsageError(f"Epochs must be from 1 to {_MOST_EPOCHS:,}, not {self.epochs}.")
+        if self.batch_size is not None and self.batch_size < 2:
+            raise UsageError(f"A batch needs at least 2 examples, not {self.batch_size}.")
+        if self.learning_rate is not None and not 0 < self.learning_rate <= 1:
+            raise UsageError(
+                f"The learning rate must be above 0 and at most 1, not {self.learning_rate}."
+            )
+        if self.balance not in (None, *_BALANCES):
+            raise UsageError(f"The balance is one of {', '.join(_BALANCES)}, not {self.balance}.")
+        if self.seed < 0:
+            raise UsageError(f"The seed cannot be negative, as {self.seed} is.")
+
+    def applied_to(self, recipe: Recipe) -> Recipe:
+        names = ("epochs", "batch_size", "learning_rate", "balance")
+        changes: dict[str, Any] = {n: getattr(self, n) for n in names if getattr(self, n)}
+        if self.learning_rate:
+            changes["published_steps"] = None
+        return replace(
+            recipe,
+            training=replace(recipe.training, **changes),
+            augmentations=recipe.augmentations if self.augment else (),
+        )
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """All that decides what is learned."""
+
+    recipe: Recipe
+    learning: Sequence[Labelled]
+    validation: Sequence[Labelled]
+    options: TrainOptions
+    start: Model | None = None
+
+    @property
+    def signature(self) -> str:
+        recipe: Any = self.recipe
+        return digest(
+            [
+                [(part.name, asdict(part)) for part in (recipe.featuriser, recipe.network)],
+                asdict(recipe.training),
+                [augment.__name__ for augment in recipe.augmentations],
+                [
+                    self.options.seed,
+                    str(self.options.weights),
+                    self.start and self.start.fingerprint,
+                ],
+                describe(self.learning),
+                describe(self.validation),
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class Learned:
+    module: "nnx.Module"
+    graph: bytes
+    detector: Detector  # with the threshold that suits the validation recordings
+    validated: list[Heard]
+    history: list["Epoch"]
+    examples: tuple[Examples, Examples]  # learning and validation
+
+
+def describe(recordings: Sequence[Labelled]) -> list[object]:
+    return [
+        (r.recording.name, r.recording.identity, r.channel, r.reviewed, list(map(astuple, r.marks)))
+        for r in recordings
+    ]
+
+
+def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -> Learned:
+    """Train, going on from a checkpoint in `work` if this lesson has one, and set the threshold."""
+    from seapam.training.epochs import Checkpoint, run_epochs
+
+    recipe, study, seed = lesson.recipe, cache.study, lesson.options.seed
+    if lesson.start:
+        module = lesson.start.module()
+    else:
+        module = recipe.network.build(recipe.featuriser.frame_shape, len(study.labels), seed)
+        if recipe.pretrained:
+            weights = lesson.options.weights
+            recipe.pretrained.load_into(module, weights if weights is None else str(weights))
+    examples = (
+        Examples(cache.pieces(lesson.learning, recipe, seed, progress), recipe, study.labels),
+        Examples(cache.pieces(lesson.validation, recipe, None, progress), recipe, study.labels),
+    )
+    checkpoint = Checkpoint(work / f"{lesson.signature}.safetensors")
+    module = run_epochs(module, recipe, *examples, checkpoint, seed, progress)
+    graph = export_graph(module, recipe.featuriser.frame_shape)
+    detector = Detector(recipe, study.labels, load_graph(graph), 0.5)
+    validated = hear(detector, study, lesson.validation, cache.readers, progress)
+    detector = replace(detector, threshold=choose_threshold(validated, detector, study))
+    return Learned(module, graph, detector, validated, checkpoint.history, examples)

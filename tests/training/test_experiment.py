@@ -1,0 +1,50 @@
+from pathlib import Path
+
+import pandas as pd
+
+from seapam.training import experiment
+
+
+def test_a_grid_can_be_run_in_parts_on_one_split(pam, tiny, site, monkeypatch):
+    site("audio", files=5)
+    trained, learn = [], experiment.learn
+
+    def counting(lesson, *rest):
+        trained.append(lesson.recipe.name)
+        return learn(lesson, *rest)
+
+    monkeypatch.setattr(experiment, "learn", counting)
+    command = ["experiment", "tiny", "sizes", "--input", "audio", "--output", "out", "--folds", 1]
+
+    assert pam(*command, "--only", "sm*").status == 0
+    first_split = Path("out/split.csv").read_text()
+    result = pam(*command)
+
+    assert result.status == 0
+    assert trained == ["small", "wider"]
+    assert Path("out/split.csv").read_text() == first_split
+    table = pd.read_csv("out/comparison.csv", index_col="recipe")
+    assert list(table.index) == ["small", "wider"]
+    assert table.trainable_parameters.is_monotonic_increasing
+    assert (table.f1 > 0.8).all()
+    assert (table.times_real_time > 0).all()
+    assert Path("out/comparison.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_recipe_that_fails_is_reported_with_its_cause(pam, tiny, site, monkeypatch):
+    def refuse(*_):
+        raise experiment.PamError("the weights are not to be had")
+
+    monkeypatch.setattr(experiment, "learn", refuse)
+    result = pam(
+        "experiment", "tiny", "--input", site("audio", files=3), "--output", "out", "--folds", 9
+    )
+    assert result.status == 1
+    assert "only 3 folds" in result.out
+    assert pd.read_csv("out/comparison.csv").error.tolist() == ["the weights are not to be had"] * 2
+
+
+def test_an_unknown_experiment_or_recipe_lists_the_choices(pam):
+    where = ["--input", ".", "--output", "out"]
+    assert "search" in pam("experiment", "manatee", "papr", *where).err
+    assert "paper-vgg16" in pam("experiment", "manatee", "--only", "vgg", *where).err

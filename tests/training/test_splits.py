@@ -1,0 +1,57 @@
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from seapam import Mark, UsageError
+from seapam.training import splits
+from seapam.training.experiment import _sides
+
+
+def recording(name, group, calls):
+    """-1 calls is a file labelled as a whole, with no background."""
+    marks = [Mark(n, n + 0.3, "manatee") for n in range(calls)]
+    marks += [Mark(0, 60, "manatee", loose=True)] * (calls < 0)
+    return SimpleNamespace(name=name, group=f"site{group}", marks=marks, reviewed=[(0, 60)])
+
+
+data_sets = st.lists(st.tuples(st.integers(0, 14), st.integers(-1, 20)), min_size=6, max_size=40)
+
+
+@given(data_sets, st.integers(1, 10), st.integers(0, 99))
+def test_no_recording_or_group_is_ever_on_two_sides(layout, folds, seed):
+    recordings = [recording(name, *row) for name, row in enumerate(layout)]
+    try:
+        all_sides = _sides(recordings, folds, seed)
+    except UsageError:
+        assume(False)
+    for sides in all_sides:
+        assert sorted(r.name for side in sides for r in side) == list(range(len(layout)))
+        groups = [{r.group for r in side} for side in sides]
+        assert sum(map(len, groups)) == len(set().union(*groups))
+        for side in sides:
+            assert any(r.marks for r in side)
+            assert any(not r.marks or not r.marks[0].loose for r in side)
+    if folds > 1:
+        assert sorted(r.name for *_, test in all_sides for r in test) == list(range(len(layout)))
+
+
+def test_the_hold_out_is_about_the_share_asked_for_and_follows_the_seed():
+    recordings = [recording(n, n, 10) for n in range(50)]
+    held = [[r.name for r in splits.hold_out(recordings, 0.2, seed)[1]] for seed in (0, 0, 1)]
+    assert len(held[0]) == 10
+    assert held[0] == held[1] != held[2]
+
+
+@pytest.mark.parametrize(
+    ("layout", "words"),
+    [
+        ([(0, 0), (1, 0)], "no calls are marked"),
+        ([(0, -1), (1, -1)], "all the labelled audio is calls"),
+        ([(0, 5), (0, 5), (1, 0)], "too few recordings"),
+    ],
+)
+def test_what_cannot_be_split_is_explained(layout, words):
+    with pytest.raises(UsageError, match=words):
+        splits.hold_out([recording(n, *row) for n, row in enumerate(layout)], 0.2, 0)
