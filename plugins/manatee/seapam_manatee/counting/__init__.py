@@ -1,0 +1,1 @@
+"""From calls to a number of animals."""

@@ -1,0 +1,156 @@
+"""From a results folder to a count, with an account of every call."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from seapam import Ints, PamError, Progress, Results, Step, UsageError, silent, wording
+from seapam_manatee.counting import elbow, voices
+from seapam_manatee.counting.excerpts import STUDY, Call, cut, distinct_calls, with_audio
+from seapam_manatee.counting.method import Description, Grouping, Method
+
+METHODS = {method.name: method for method in (voices.METHOD, elbow.METHOD)}
+MAX_CALLS = 5000
+CAVEAT = (
+    "Clusters of similar calls are a proxy for animals, not a census: silent animals are missed,"
+    " two that sound alike count as one, and one with two kinds of call can count as two."
+)
+REASONS = {
+    "not_sampled": f"outside the random sample of {MAX_CALLS:,}",
+    "audio_missing": "the recording is missing or has changed",
+    "no_clear_pitch": "no clear pitch",
+    "no_cluster": "unlike any cluster",
+}
+_MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Count:
+    """`individuals` and the grouping's rows follow `measured`. Individual 0 is none."""
+
+    method: Method
+    seed: int
+    animals: int
+    range: tuple[int, int] | None
+    warnings: list[str]
+    left_out: list[tuple[Call, str]] = field(repr=False)
+    measured: list[Call] = field(repr=False)
+    individuals: Ints = field(repr=False)
+    grouping: Grouping = field(repr=False)
+
+    @property
+    def calls_used(self) -> int:
+        return int(np.count_nonzero(self.individuals))
+
+    @property
+    def reasons(self) -> Counter[str]:
+        return Counter(reason for _, reason in self.left_out)
+
+    def members(self) -> dict[int, Ints]:
+        """Each individual's rows."""
+        return {n: np.flatnonzero(self.individuals == n) for n in range(1, self.animals + 1)}
+
+
+def estimate(results: Results, method: str, seed: int, progress: Progress = silent) -> Count:
+    _check(results, method, seed)
+    chosen, calls = METHODS[method], distinct_calls(results)
+    sampled = set(np.random.default_rng(seed).permutation(len(calls))[:MAX_CALLS].tolist())
+    outcomes = _measure(results, [calls[index] for index in sorted(sampled)], chosen, progress)
+    measured = [(call, found) for call, found in outcomes if isinstance(found, Description)]
+    left_out = [(call, found) for call, found in outcomes if isinstance(found, str)]
+
+    if measured:
+        progress(Step("Grouping calls", 0, 1))
+        grouping = chosen.group([description for _, description in measured], seed)
+        progress(Step("Grouping calls", 1, 1))
+    else:
+        grouping = _nothing_to_group(results, chosen, left_out)
+    individuals = _by_first_call(grouping.labels)
+    left_out += [(measured[row][0], "no_cluster") for row in np.flatnonzero(individuals == 0)]
+    left_out += [(call, "not_sampled") for index, call in enumerate(calls) if index not in sampled]
+    return Count(
+        method=chosen,
+        seed=seed,
+        animals=int(individuals.max(initial=0)),
+        range=grouping.range,
+        warnings=grouping.warnings + _warnings(results, left_out, len(sampled)),
+        left_out=sorted(left_out),
+        measured=[call for call, _ in measured],
+        individuals=individuals,
+        grouping=grouping,
+    )
+
+
+def _check(results: Results, method: str, seed: int) -> None:
+    if method not in METHODS:
+        raise UsageError(f"There is no method {method!r}. Choose {' or '.join(METHODS)}.")
+    if not 0 <= seed <= _MAX_SEED:
+        raise UsageError(f"The seed must be from 0 to {_MAX_SEED}, not {seed}.")
+    if STUDY not in results.studies:
+        raise UsageError(f"{results.folder} has no manatee results. Run `pam run manatee` first.")
+
+
+def _measure(
+    results: Results, calls: list[Call], method: Method, progress: Progress
+) -> list[tuple[Call, Description | str]]:
+    """Each call with its description, or with the reason why it has none."""
+    outcomes: list[tuple[Call, Description | str]] = []
+    for call, audio in with_audio(results, calls):
+        if audio is None:
+            outcomes.append((call, "audio_missing"))
+        else:
+            outcomes.append((call, method.describe(cut(audio, call)) or "no_clear_pitch"))
+        progress(Step("Measuring calls", len(outcomes), len(calls)))
+    return outcomes
+
+
+def _nothing_to_group(
+    results: Results, method: Method, left_out: list[tuple[Call, str]]
+) -> Grouping:
+    """Zero animals, but only if that is what was heard."""
+    if missing := _missing(results, left_out):
+        raise PamError(f"No call can be measured. {missing}")
+    if left_out:
+        raise PamError(
+            f"No detection in {results.folder} has a clear pitch, so the animals cannot be counted."
+            " Look at report.html to see whether they are calls."
+        )
+    if not any(results.totals(STUDY).analysed_s.values()):
+        raise PamError(
+            f"No audio in {results.folder} was analysed, so there is nothing to count."
+            f" {STUDY}/effort.csv says why."
+        )
+    warning = "No calls were detected. That does not show that no manatee was there."
+    return Grouping(np.empty((0, len(method.descriptors))), np.empty(0, int), (0, 0), [warning])
+
+
+def _by_first_call(labels: Ints) -> Ints:
+    in_order = dict.fromkeys(labels[labels >= 0].tolist())
+    numbers = {label: number for number, label in enumerate(in_order, start=1)}
+    return np.array([numbers.get(label, 0) for label in labels.tolist()], int)
+
+
+def _warnings(results: Results, left_out: list[tuple[Call, str]], sampled: int) -> list[str]:
+    reasons, warnings = Counter(reason for _, reason in left_out), []
+    if missing := _missing(results, left_out):
+        warnings.append(f"The count covers only part of the calls. {missing}")
+    if reasons["no_clear_pitch"] > sampled / 4:
+        warnings.append("Many detections have no clear pitch, so faint animals may be missed.")
+    if reasons["not_sampled"]:
+        warnings.append(
+            f"Only {sampled:,} calls, drawn at random, were measured, so an animal that was rarely"
+            " heard may be missed. Count a shorter period or a single site to use every call."
+        )
+    return warnings
+
+
+def _missing(results: Results, left_out: list[tuple[Call, str]]) -> str:
+    files = sorted({call.file for call, reason in left_out if reason == "audio_missing"})
+    if not files:
+        return ""
+    recordings = wording.counted(len(files), "recording")
+    return (
+        f"The audio of {recordings} has moved or changed since the run, such as"
+        f" {results.path_of(files[0])}. Put it back, or run `pam run manatee` on it again."
+    )

@@ -1,0 +1,103 @@
+"""The calls in a results folder, and the audio around each."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import groupby
+from math import ceil, floor
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+import seapam
+from seapam import AudioFile, Floats, Mask, Results, UnreadableAudio
+
+STUDY = "manatee"
+RATE_HZ = 44_100  # section 2.7
+_CONTEXT_S = 0.5
+
+
+class Call(NamedTuple):
+    file: str
+    channel: int
+    start_s: float
+    end_s: float
+    low_hz: float
+    high_hz: float
+    score: float
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A detection with the sea on either side, at `RATE_HZ`."""
+
+    samples: Floats
+    start: int
+    stop: int
+
+    def within(self, positions: Floats, margin_s: float = 0) -> Mask:
+        margin = margin_s * RATE_HZ
+        return (self.start - margin <= positions) & (positions < self.stop + margin)
+
+
+def distinct_calls(results: Results) -> list[Call]:
+    """Each call once, from the channel where it scored highest, in order of file and time."""
+    calls: list[Call] = []
+    for file, rows in groupby(results.rows(STUDY, "detections.csv"), itemgetter("file")):
+        detections = [
+            Call(file, int(row["channel"]), *(float(row[name]) for name in Call._fields[2:]))
+            for row in rows
+        ]
+        best = (max(heard, key=lambda call: call.score) for heard in _same_calls(detections))
+        calls += sorted(best, key=lambda call: call.start_s)
+    return calls
+
+
+def _same_calls(detections: list[Call]) -> list[list[Call]]:
+    """Grouped by the rule that the run's report counts calls with, so that the totals agree."""
+    groups: list[list[Call]] = []
+    sounding: list[list[Call]] = []
+    for call in sorted(detections, key=lambda call: (call.start_s, call.end_s)):
+        sounding = [group for group in sounding if group[0].end_s > call.start_s]
+        joinable = [g for g in sounding if all(other.channel != call.channel for other in g)]
+        if joinable:
+            max(joinable, key=lambda group: min(group[0].end_s, call.end_s)).append(call)
+        else:
+            groups.append([call])
+            sounding.append(groups[-1])
+    return groups
+
+
+def with_audio(results: Results, calls: Sequence[Call]) -> Iterator[tuple[Call, AudioFile | None]]:
+    """Each call with its open recording, or None if that is gone or is not the one analysed."""
+    readers = list(seapam.load_plugins().parts("readers").values())
+    files = {call.file for call in calls}
+    analysed = {row["file"]: row for row in results.rows("recordings.csv") if row["file"] in files}
+    for file, in_file in groupby(calls, lambda call: call.file):
+        try:
+            audio = seapam.open_recording(results.path_of(file), readers)
+        except UnreadableAudio:
+            yield from ((call, None) for call in in_file)
+            continue
+        with closing(audio):
+            row, header = analysed[file], audio.header
+            is_same = (
+                abs(header.duration_s - float(row["duration_s"])) < 1e-3
+                and header.rate_hz == int(row["sample_rate"])
+                and header.channels == int(row["channels"])
+            )
+            yield from ((call, audio if is_same else None) for call in in_file)
+
+
+def cut(audio: AudioFile, call: Call) -> Excerpt:
+    first_s = max(0, floor(call.start_s - _CONTEXT_S))
+    last_s = ceil(call.end_s + _CONTEXT_S)
+    (block,) = seapam.read_blocks(audio, [call.channel], first_s, last_s, RATE_HZ)
+    start, stop = (round((time_s - first_s) * RATE_HZ) for time_s in (call.start_s, call.end_s))
+    context = round(_CONTEXT_S * RATE_HZ)
+    first = max(0, start - context)
+    samples = block.samples[first : stop + context]
+    samples = samples - samples.mean()
+    peak = np.abs(samples).max()
+    return Excerpt(samples / (peak or 1), start - first, min(stop - first, len(samples)))

@@ -1,0 +1,114 @@
+"""The plots of a count, each as a caption and a data URL."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seapam import Floats, plots
+from seapam_manatee.counting.estimate import Count
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SIZE_IN = (10, 3.8)
+_MARKERS = "osD^v"
+_PITCH = "Fundamental frequency (Hz)"
+_BAR_COLOUR = "#1c8c96"
+
+
+def draw(count: Count) -> list[tuple[str, str]]:
+    if not count.measured:
+        return []
+    if count.grouping.projection is not None:
+        figures = [_clusters(count, count.grouping.projection), _elbow(count), _ranking(count)]
+    else:
+        figures = [_voices(count), _stability(count)]
+    return [(caption, plots.data_url(plots.as_png(figure))) for caption, figure in figures]
+
+
+def _voices(count: Count) -> tuple[str, "Figure"]:
+    figure, (left, right) = plots.new_figure(1, 2, _SIZE_IN)
+    pitch_hz, duration_s, arch, _ = count.grouping.values.T
+    _scatter(left, count, pitch_hz, duration_s).set(xlabel=_PITCH, ylabel="Duration (s)")
+    _scatter(right, count, pitch_hz, arch).set(xlabel=_PITCH, ylabel="Arch (middle over ends, log)")
+    _legend(figure, left)
+    return "Each mark is a call. Trust the count as far as the clusters stand apart.", figure
+
+
+def _stability(count: Count) -> tuple[str, "Figure"]:
+    resampled = count.grouping.details.get("resampled_counts")
+    figure, axes = plots.new_figure(1, 2 if resampled else 1, (10, 3))
+    order = np.arange(len(count.measured)) + 1.0
+    _scatter(axes[0], count, order, count.grouping.values[:, 0])
+    axes[0].set(xlabel="Call, in order of file and time", ylabel=_PITCH)
+    axes[0].locator_params(axis="x", integer=True)
+    if not resampled:
+        return "The calls in order.", figure
+    animals = [int(number) for number in resampled]
+    axes[1].bar(animals, list(resampled.values()), color=_BAR_COLOUR)
+    axes[1].set(
+        xlabel="Animals", ylabel="Resamples", xticks=range(min(animals) - 1, max(animals) + 2)
+    )
+    return "The calls in order, and the counts from resampling them.", figure
+
+
+def _clusters(count: Count, projection: Floats) -> tuple[str, "Figure"]:
+    """The right panel is the paper's figure 10."""
+    from scipy.stats import gaussian_kde
+
+    figure, (left, right) = plots.new_figure(1, 2, _SIZE_IN)
+    _scatter(left, count, *projection.T).set(xlabel="First component", ylabel="Second component")
+    pairs = count.grouping.values[:, [0, count.method.descriptors.index("bandwidth_hz")]]
+    _scatter(right, count, *pairs.T).set(xlabel=_PITCH, ylabel="Bandwidth (Hz)")
+    grid = np.meshgrid(*(np.linspace(a, b, 60) for a, b in (right.get_xlim(), right.get_ylim())))
+    for number, rows in count.members().items():
+        if len(np.unique(pairs[rows].round(), axis=0)) > 4:  # fewer have no density to speak of
+            density = gaussian_kde(pairs[rows].T)(np.reshape(grid, (2, -1))).reshape(60, 60)
+            right.contour(*grid, density, 3, colors=f"C{number - 1}", linewidths=0.6)
+    _legend(figure, left)
+    return "The clusters where they were found, and by pitch and bandwidth with densities.", figure
+
+
+def _elbow(count: Count) -> tuple[str, "Figure"]:
+    figure, axes = plots.new_figure(1, 2, (10, 3))
+    sweep = count.grouping.details["sweep"]
+    clusters = [fit["k"] for fit in sweep]
+    for axis, score in zip(axes, ("inertia", "silhouette"), strict=True):
+        axis.plot(clusters, np.array([fit[score] for fit in sweep], float), "o-", color=_BAR_COLOUR)
+        axis.axvline(count.animals, color="grey", linestyle="--")
+        axis.set(xlabel="Clusters", ylabel=score.capitalize(), xticks=clusters)
+    silhouette = count.grouping.details["silhouette"]
+    return f"The elbow, dashed, sets the count. Its silhouette is {silhouette:.3f}.", figure
+
+
+def _ranking(count: Count) -> tuple[str, "Figure"]:
+    figure, (left, right) = plots.new_figure(1, 2, (10, 4.4))
+    names, details = count.method.descriptors, count.grouping.details
+    ranked = sorted(names, key=details["importance"].get)
+    colours = [_BAR_COLOUR if name in details["kept_descriptors"] else "silver" for name in ranked]
+    left.barh(ranked, [details["importance"][name] for name in ranked], color=colours)
+    left.set(xlabel="Gini importance")
+    with np.errstate(invalid="ignore", divide="ignore"):  # a constant descriptor is left blank
+        image = right.imshow(
+            np.corrcoef(count.grouping.values.T), "RdBu_r", vmin=-1, vmax=1, aspect="auto"
+        )
+    right.set_xticks(range(len(names)), names, rotation=90)
+    right.set_yticks(range(len(names)), names)
+    figure.colorbar(image, label="Pearson correlation")
+    return "The descriptors' ranks, with the three kept in colour, and their correlations.", figure
+
+
+def _scatter(axis: Any, count: Count, x: Floats, y: Floats) -> Any:
+    size = 22 if len(x) < 500 else 5
+    for number, rows in count.members().items():
+        marker = _MARKERS[(number - 1) // 10]  # the colours repeat after ten
+        axis.scatter(x[rows], y[rows], size, f"C{number - 1}", marker=marker, label=str(number))
+    if (strays := count.individuals == 0).any():
+        axis.scatter(x[strays], y[strays], size, "grey", marker="x", label="none")
+    return axis
+
+
+def _legend(figure: "Figure", axis: Any) -> None:
+    marks, labels = axis.get_legend_handles_labels()
+    columns = 1 + len(labels) // 13
+    figure.legend(marks, labels, title="Individual", loc="outside right upper", ncols=columns)

@@ -1,0 +1,81 @@
+"""A count as tables, as JSON and in words."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import seapam
+from seapam import Floats, wording
+from seapam_manatee.counting.estimate import CAVEAT, REASONS, Count
+
+FORMAT_VERSION = 1
+_PLACE = ("file", "channel", "start_s", "end_s")
+
+
+def write_tables(folder: Path, count: Count) -> None:
+    """Unassigned calls have a table of their own, so that no script takes a blank for an animal."""
+    calls = zip(count.measured, count.individuals.tolist(), count.grouping.values, strict=True)
+    seapam.storage.write_table(
+        folder / "individuals.csv",
+        ("file", "channel", "start_s", "individual", "end_s", *count.method.descriptors),
+        (
+            (call.file, call.channel, call.start_s, individual, call.end_s, *_rounded(values))
+            for call, individual, values in calls
+            if individual
+        ),
+    )
+    seapam.storage.write_table(
+        folder / "unassigned.csv",
+        (*_PLACE, "reason"),
+        ((*call[: len(_PLACE)], reason) for call, reason in count.left_out),
+    )
+
+
+def as_record(count: Count) -> dict[str, Any]:
+    """The content of `count.json`."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "method": count.method.name,
+        "seed": count.seed,
+        "animals": count.animals,
+        "range": count.range,
+        "caveat": CAVEAT,
+        "warnings": count.warnings,
+        "calls": count.calls_used + len(count.left_out),
+        "calls_used": count.calls_used,
+        "calls_left_out": dict(count.reasons),
+        "individuals": [
+            {
+                "individual": number,
+                "calls": len(rows),
+                **_medians(count, count.grouping.values[rows]),
+            }
+            for number, rows in count.members().items()
+        ],
+        "details": count.grouping.details,
+    }
+
+
+def left_out_in_words(count: Count) -> str:
+    phrases = (f"{wording.counted(n, 'call')}: {REASONS[why]}" for why, n in count.reasons.items())
+    return "; ".join(phrases)
+
+
+def summary(count: Count) -> str:
+    spread = " (range {} to {})".format(*count.range) if count.range else ""
+    lines = [
+        f"{wording.counted(count.animals, 'animal')}{spread} from"
+        f" {wording.counted(count.calls_used, 'call')}, by the {count.method.name} method."
+    ]
+    if count.left_out:
+        lines.append(f"Left out {left_out_in_words(count)}.")
+    return "\n".join([*lines, *count.warnings, CAVEAT])
+
+
+def _medians(count: Count, values: Floats) -> dict[str, float]:
+    return dict(zip(count.method.descriptors, _rounded(np.median(values, axis=0)), strict=True))
+
+
+def _rounded(values: Floats) -> list[float]:
+    return [float(f"{value:.5g}") for value in values]
