@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seapam.intervals import count_calls, covered, gaps, union
+from seapam.intervals import covered, gaps, same_calls, union
 
 spans = st.lists(st.tuples(st.integers(0, 60), st.integers(1, 9)).map(lambda s: (s[0], sum(s))))
 
@@ -23,8 +23,8 @@ def test_gaps_are_the_moments_that_nothing_covers(intervals, first, last):
 @given(spans, st.integers(1, 4))
 def test_calls_heard_on_every_channel_count_once_even_if_they_overlap(calls, channels):
     detections = [(*call, channel) for call in calls for channel in range(channels)]
-    assert count_calls(detections) == len(calls)
+    assert len(same_calls(detections)) == len(calls)
 
 
 def test_different_calls_on_different_channels_all_count():
-    assert count_calls([(0, 1, "left"), (1, 2, "right"), (1.1, 2.1, "left")]) == 2
+    assert same_calls([(0, 1, "left"), (1, 2, "right"), (1.1, 2.1, "left")]) == [[0], [1, 2]]

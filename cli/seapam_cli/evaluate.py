@@ -9,10 +9,8 @@ import typer
 import seapam
 from seapam import wording
 from seapam_cli import options
-from seapam_cli.terminal import progress_bars, summarise
+from seapam_cli.terminal import finish, progress_bars
 
-_SOME_FILES_UNREAD = 3
-_PROBLEMS_SHOWN = 10
 _FIGURES = {
     "precision": ("Precision", "{:.3f}", ""),
     "recall": ("Recall", "{:.3f}", ""),
@@ -26,12 +24,8 @@ def evaluate(
     inputs: options.Inputs,
     output: Annotated[Path, typer.Option(help="A folder for the figures and the page.")],
     labels: options.Labels = None,
-    model: Annotated[
-        Path | None, typer.Option(help="A model folder.", show_default="the study's starter")
-    ] = None,
-    threshold: Annotated[
-        float | None, typer.Option(help="The lowest score to keep.", show_default="the model's")
-    ] = None,
+    model: options.ModelFolder = None,
+    threshold: options.Threshold = None,
     label_column: options.LabelColumn = None,
     mapping: options.LabelMap = None,
     only_marks: options.OnlyMarks = False,
@@ -51,9 +45,8 @@ def evaluate(
             options=reading,
             progress=progress,
         )
-    summarise(_summary(metrics, output))
-    if metrics["damaged_recordings"]:
-        raise typer.Exit(_SOME_FILES_UNREAD)
+    problems = [f"{file}: {cause}" for file, cause in metrics["damaged_recordings"].items()]
+    finish(_summary(metrics, output), problems)
 
 
 def _summary(metrics: dict[str, Any], output: Path) -> Iterator[tuple[str, str]]:
@@ -74,7 +67,5 @@ def _summary(metrics: dict[str, Any], output: Path) -> Iterator[tuple[str, str]]
             value, low, high = map(form.format, (metrics[name], *metrics["intervals"][name]))
             yield heading, f"{value}{unit} (95% interval {low} to {high})"
     yield from (("Warning", warning) for warning in metrics["warnings"])
-    for file, cause in list(metrics["damaged_recordings"].items())[:_PROBLEMS_SHOWN]:
-        yield "Problem", f"{file} was read only in part: {cause}"
     yield "Figures", str(output / "metrics.json")
     yield "Page", str(output / "evaluation.html")

@@ -10,7 +10,7 @@ from rich.table import Table
 
 import seapam
 from seapam_cli import options as shared
-from seapam_cli.terminal import complain, plain, progress_bars, summarise
+from seapam_cli.terminal import complain, finish, plain, progress_bars, summarise
 
 _COLUMNS = {
     "f1": ("F1", ".3f"),
@@ -68,8 +68,9 @@ def experiment(
         )
         table.add_row(plain(row["recipe"]), *cells)
     Console().print(table)
-    summarise(
-        [*(("Note", note) for note in comparison.attrs["notes"]), ("Comparison", str(output))]
-    )
+    notes = [("Note", note) for note in comparison.attrs["notes"]]
+    problems = [f"{file}: {cause}" for file, cause in comparison.attrs["unreadable"].items()]
     if comparison["error"].any():
+        summarise(notes)
         raise typer.Exit(1)
+    finish([*notes, ("Comparison", str(output))], problems)

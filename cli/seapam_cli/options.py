@@ -13,6 +13,12 @@ Inputs = Annotated[
     list[Path],
     typer.Option("--input", metavar="PATH...", help="Recordings, or folders to search for them."),
 ]
+ModelFolder = Annotated[
+    Path | None, typer.Option(help="A model folder.", show_default="the study's starter")
+]
+Threshold = Annotated[
+    float | None, typer.Option(help="The lowest score to keep.", show_default="the model's")
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Epochs = Annotated[
     int | None, typer.Option(help="At most this many epochs.", show_default="the recipe's")

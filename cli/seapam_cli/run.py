@@ -8,23 +8,16 @@ import typer
 
 import seapam
 from seapam import wording
-from seapam_cli.options import Inputs, StudyName
-from seapam_cli.terminal import progress_bars, summarise
-
-_SOME_FILES_UNREAD = 3
-_PROBLEMS_SHOWN = 10
+from seapam_cli.options import Inputs, ModelFolder, StudyName, Threshold
+from seapam_cli.terminal import finish, progress_bars
 
 
 def run(
     study: StudyName,
     inputs: Inputs,
     output: Annotated[Path, typer.Option(help="The results folder.")] = Path("pam-results"),
-    model: Annotated[
-        Path | None, typer.Option(help="A model folder.", show_default="the study's starter")
-    ] = None,
-    threshold: Annotated[
-        float | None, typer.Option(help="The lowest score to keep.", show_default="the model's")
-    ] = None,
+    model: ModelFolder = None,
+    threshold: Threshold = None,
     channel: Annotated[
         int | None, typer.Option(help="One channel, counted from 1.", show_default="all")
     ] = None,
@@ -44,9 +37,8 @@ def run(
             workers=workers,
             progress=progress,
         )
-    summarise(_summary(results))
-    if results.problems():
-        raise typer.Exit(_SOME_FILES_UNREAD)
+    problems = [f"{row['file']} is {row['status']}: {row['message']}" for row in results.problems()]
+    finish(_summary(results), problems)
 
 
 def _summary(results: seapam.Results) -> Iterator[tuple[str, str]]:
@@ -62,13 +54,10 @@ def _summary(results: seapam.Results) -> Iterator[tuple[str, str]]:
             yield "Not analysed", phrase
     for suffix, count in results.settings["passed_over"].items():
         yield "Passed over", f"{wording.counted(count, suffix + ' file')}, which pam does not read"
-    problems = results.problems()
-    yield "Problems", wording.counted(len(problems), "file") if problems else "none"
-    for row in problems[:_PROBLEMS_SHOWN]:
-        yield "", f"{row['file']} is {row['status']}: {row['message']}"
-    if len(problems) > _PROBLEMS_SHOWN:
-        yield "", "The rest are in recordings.csv."
     if earlier := results.settings["earlier_results"]:
-        yield "Moved", f"results for other recordings, to {results.folder / earlier}"
+        yield (
+            "Moved",
+            f"the previous results to {results.folder / earlier['folder']}, as {earlier['reason']}",
+        )
     yield "Results", str(results.folder)
     yield "Report", str(results.folder / "report.html")

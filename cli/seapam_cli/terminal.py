@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import progress as bars
@@ -10,6 +10,9 @@ from rich.console import Console
 from rich.text import Text
 
 import seapam
+
+_SOME_FILES_UNREAD = 3
+_PROBLEMS_SHOWN = 10
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -63,3 +66,14 @@ def progress_bars() -> Iterator[seapam.Progress]:
     finally:
         if tasks:
             display.stop()
+
+
+def finish(lines: Iterable[tuple[str, str]], problems: Sequence[str]) -> None:
+    """Show a summary, then the files that could not be read in full, which set the exit status."""
+    summarise(lines)
+    summarise([("Problems", seapam.wording.counted(len(problems), "file") if problems else "none")])
+    summarise(("", problem) for problem in problems[:_PROBLEMS_SHOWN])
+    if len(problems) > _PROBLEMS_SHOWN:
+        summarise([("", "The rest are listed in the results.")])
+    if problems:
+        sys.exit(_SOME_FILES_UNREAD)

@@ -9,7 +9,7 @@ import typer
 import seapam
 from seapam import wording
 from seapam_cli import options as shared
-from seapam_cli.terminal import progress_bars, summarise
+from seapam_cli.terminal import finish, progress_bars
 
 _SUSPECT_SCORE = 0.5
 
@@ -64,7 +64,7 @@ def train(
             cache=cache,
             progress=progress,
         )
-    summarise(_summary(model))
+    finish(_summary(model), [f"{f}: {cause}" for f, cause in model.card["unreadable"].items()])
 
 
 def _summary(model: seapam.Model) -> Iterator[tuple[str, str]]:

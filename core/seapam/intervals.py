@@ -1,6 +1,6 @@
 """Arithmetic on stretches of time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import inf
 
 Interval = tuple[float, float]
@@ -29,19 +29,20 @@ def covered(intervals: Iterable[Interval]) -> float:
     return sum(end - start for start, end in union(intervals))
 
 
-def count_calls(detections: Iterable[tuple[float, float, object]]) -> int:
-    """Count (start, end, listener) detections, taking a call that several listeners heard once.
+def same_calls(detections: Sequence[tuple[float, float, object]]) -> list[list[int]]:
+    """The indices of (start, end, listener) detections, with a list for each distinct call.
 
     A detection joins the open call that it overlaps most, unless its listener is already in it.
     """
-    count = 0
-    open_calls: list[tuple[float, set[object]]] = []
-    for start, end, listener in sorted(detections, key=lambda detection: detection[:2]):
-        open_calls = [call for call in open_calls if call[0] > start]
-        joinable = [call for call in open_calls if listener not in call[1]]
+    calls: list[list[int]] = []
+    still_open: list[list[int]] = []
+    for index in sorted(range(len(detections)), key=lambda index: detections[index][:2]):
+        start, end, listener = detections[index]
+        still_open = [call for call in still_open if detections[call[0]][1] > start]
+        joinable = [c for c in still_open if all(detections[i][2] != listener for i in c)]
         if joinable:
-            max(joinable, key=lambda call: min(call[0], end))[1].add(listener)
+            max(joinable, key=lambda call: min(detections[call[0]][1], end)).append(index)
         else:
-            open_calls.append((end, {listener}))
-            count += 1
-    return count
+            calls.append([index])
+            still_open.append(calls[-1])
+    return calls

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from seapam.errors import PamError, UsageError
+from seapam.storage import move
 
 
 @contextmanager
@@ -46,12 +47,15 @@ def claim(folder: Path, record: str, others: Iterable[str]) -> Iterator[Path]:
 
 
 def set_aside(folder: Path, names: Iterable[str]) -> Path:
-    """Move these files, in order, into a new folder under `earlier/`, which is returned."""
+    """Move all of these files, or none, into a new folder under `earlier/`, which is returned."""
     target = next(path for n in count(1) if not (path := folder / "earlier" / str(n)).exists())
-    for name in names:
-        if (folder / name).exists():
-            (target / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).replace(target / name)
+    with ExitStack() as undo:
+        for name in names:
+            if (folder / name).exists():
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                move(folder / name, target / name)
+                undo.callback(move, target / name, folder / name)
+        undo.pop_all()
     return target
 
 

@@ -17,9 +17,31 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 """A spreadsheet runs a cell that starts with one of these."""
 
 
+def as_path(location: Location) -> Path:
+    return Path(location).expanduser()
+
+
 def as_paths(locations: Location | Iterable[Location]) -> list[Path]:
-    several = [locations] if isinstance(locations, str | PathLike) else locations
-    return [Path(location).expanduser() for location in several]
+    return list(map(as_path, [locations] if isinstance(locations, str | PathLike) else locations))
+
+
+def read_kept(path: Path) -> Any:
+    """JSON from a cache, or None if it is not there or a power cut has spoilt it."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def move(source: Path, target: Path) -> None:
+    try:
+        source.replace(target)
+    except PermissionError as error:
+        held = target if target.exists() else source
+        raise PamError(
+            f"{held} cannot be replaced. If another program has it open, close it and run the"
+            " command again."
+        ) from error
 
 
 def digest(content: object) -> str:
@@ -34,13 +56,7 @@ def replacing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         yield draft
-        try:
-            draft.replace(path)
-        except PermissionError as error:
-            raise PamError(
-                f"{path} cannot be replaced. If another program has it open, close it and run"
-                " the command again."
-            ) from error
+        move(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -60,11 +76,8 @@ def write_json(path: Path, content: Any) -> None:
 
 @contextmanager
 def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[Any]], None]]:
-    """Yield a function that adds one row to a CSV table."""
-    with (
-        replacing(path) as draft,
-        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
+    """Yield a function that adds one row to a CSV table. `path` should be a draft."""
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(columns)
 
@@ -78,7 +91,7 @@ def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Itera
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    with table_writer(path, columns) as add:
+    with replacing(path) as draft, table_writer(draft, columns) as add:
         for row in rows:
             add(row)
 

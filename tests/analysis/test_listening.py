@@ -102,6 +102,7 @@ def test_channels_are_analysed_apart_and_counted_once(run, save, sea):
 def test_digital_silence_is_not_effort(run, save, sea):
     samples = sea(70, [5, 66])
     samples[10 * 48_000 : 65 * 48_000] = 0.125
+    samples[30 * 48_000 : 65 * 48_000 : 2] += 2**-15
     results = run(save("a.wav", samples))
     assert effort(results) == [
         [0, 10, "analysed"],

@@ -1,5 +1,6 @@
 """A rerun redoes only what changed, never mixes settings, and loses nothing."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,39 @@ def test_what_was_made_from_the_detections_never_outlives_them(blocks_analysed):
     seapam.run("manatee", "audio", threshold=1)
     assert not Path("pam-results/manatee/individuals.csv").exists()
     assert Path("pam-results/earlier/1/manatee/individuals.csv").read_text() == "derived"
+
+
+def test_another_card_with_the_same_names_sizes_and_dates_is_another_recording(
+    blocks_analysed, save, sea
+):
+    seapam.run("manatee", "audio")
+    before = Path("audio/b.wav").stat()
+    os.utime(save("audio/b.wav", sea(4, seed=5)), ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert seapam.run("manatee", "audio").detections("manatee").file.tolist() == ["a.wav"]
+    assert len(seapam.Results("pam-results/earlier/1").detections("manatee")) == 3
+
+
+def test_a_table_that_a_person_edited_still_adds_up_and_is_kept(blocks_analysed):
+    calls = seapam.run("manatee", "audio").detections("manatee")
+    calls.iloc[[1, 0, 2]].assign(checked="yes").to_csv("pam-results/manatee/detections.csv")
+    assert seapam.Results("pam-results").totals("manatee").calls.total() == 3
+    seapam.run("manatee", "audio")
+    assert "checked" in seapam.Results("pam-results/earlier/1").detections("manatee")
+
+
+def test_a_table_held_open_elsewhere_leaves_the_old_results_whole(blocks_analysed, monkeypatch):
+    seapam.run("manatee", "audio")
+    first, replace = tables(), Path.replace
+
+    def as_on_windows(source, target):
+        if "recordings.csv" in (source.name, target.name):
+            raise PermissionError
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    with pytest.raises(seapam.PamError, match="close it"):
+        seapam.run("manatee", "audio/a.wav")
+    assert tables() == first
 
 
 def test_a_damaged_cache_costs_only_time(blocks_analysed):

@@ -21,7 +21,7 @@ def test_the_example_gives_a_summary_and_every_output(pam):
     assert f"{calls} calls in" in result.out
     assert "real time" in result.err
     assert header("recordings.csv") == (
-        "file,site,start_time,time_source,duration_s,sample_rate,channels,status,message"
+        "file,site,start_time,time_source,duration_s,sample_rate,channels,status,message,checksum"
     )
     assert header("manatee/detections.csv") == (
         "file,channel,start_s,end_s,low_hz,high_hz,label,score,start_time"

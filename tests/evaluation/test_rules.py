@@ -5,7 +5,7 @@ from seapam import Detection, Mark
 from seapam.evaluation.matching import match
 from seapam.evaluation.metrics import choose_threshold
 from seapam.evaluation.mistakes import find_mistakes
-from seapam.intervals import count_calls
+from seapam.intervals import same_calls
 
 
 def counts(section):
@@ -99,7 +99,9 @@ def test_channels_are_pooled_as_in_the_totals_of_a_run(heard, score):
     starts_s = np.random.default_rng(0).uniform(0, 58, (3, 40)).tolist()
     found = {c: [(t, t + 0.7, 0.9) for t in starts] for c, starts in enumerate(starts_s, 1)}
     calls = score(*(heard(found=found[c], channel=c) for c in found))["by_call"]
-    assert calls["false_positives"] == count_calls((*d[:2], c) for c in found for d in found[c])
+    assert calls["false_positives"] == len(
+        same_calls([(*d[:2], c) for c in found for d in found[c]])
+    )
 
 
 def test_a_channel_is_not_blamed_for_time_that_only_another_was_reviewed_in(heard, score):

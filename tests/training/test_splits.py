@@ -55,3 +55,13 @@ def test_the_hold_out_is_about_the_share_asked_for_and_follows_the_seed():
 def test_what_cannot_be_split_is_explained(layout, words):
     with pytest.raises(UsageError, match=words):
         splits.hold_out([recording(n, *row) for n, row in enumerate(layout)], 0.2, 0)
+
+
+@pytest.mark.parametrize(
+    ("calls", "lowest", "highest"), [([-1] * 100 + [0, 0], 18, 22), ([50, 48, 1, 1, 1], 48, 53)]
+)
+def test_lopsided_sets_still_validate_on_a_useful_share(calls, lowest, highest):
+    recordings = [recording(n, n, count) for n, count in enumerate(calls)]
+    for seed in range(5):
+        _, held = splits.hold_out(recordings, 0.2, seed)
+        assert lowest <= sum(map(splits.calls_in, held)) <= highest

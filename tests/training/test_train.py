@@ -101,3 +101,13 @@ def test_half_precision_follows_full_precision_and_leaves_a_float32_model():
     assert losses[0] != losses[1]
     assert losses[1] == pytest.approx(losses[0], rel=0.05)
     assert fitter.forward(frames).dtype == np.float32
+
+
+def test_points_teach_as_well_as_spans(tiny, site, tmp_path):
+    audio = site("audio", files=5)
+    for table in audio.glob("*.txt"):
+        times_s = [float(line.split()[0]) + 0.1 for line in table.read_text().splitlines()]
+        table.write_text("".join(f"{time_s}\t{time_s}\tmanatee\n" for time_s in times_s))
+    model = seapam.train("tiny", audio, tmp_path / "model", training=seapam.TrainOptions(epochs=8))
+    scores = seapam.evaluate("tiny", site("other", seed=50), tmp_path / "e", model=model.folder)
+    assert scores["f1"] >= 0.9

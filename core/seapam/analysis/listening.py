@@ -20,7 +20,7 @@ from seapam.results.tables import ANALYSED, UNREADABLE, Effort
 
 _CELL_EFFORT = {
     SOUND: (ANALYSED, ""),
-    SILENT: ("digital_silence", "every sample has the same value"),
+    SILENT: ("digital_silence", "the samples take at most two values"),
     DAMAGED: (UNREADABLE, "the samples cannot be decoded, or are not numbers"),
 }
 

@@ -3,9 +3,12 @@
 import json
 import sqlite3
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from seapam.errors import PamError
 from seapam.storage import digest
 
 _COMMIT_EVERY_S = 2
@@ -14,14 +17,8 @@ _COMMIT_EVERY_S = 2
 class Memo:
     """JSON values, stored under all that they depend on. Deleting the file costs only time."""
 
-    def __init__(self, path: Path) -> None:
-        self._committed = time.monotonic()
-        try:
-            self._open(path)
-        except sqlite3.DatabaseError:
-            self._database.close()
-            path.unlink()
-            self._open(path)
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database, self._committed = database, time.monotonic()
 
     def get(self, key: object) -> Any:
         found = self._database.execute("SELECT value FROM memo WHERE key = ?", [digest(key)])
@@ -33,12 +30,27 @@ class Memo:
             self._database.commit()
             self._committed = time.monotonic()
 
-    def close(self) -> None:
-        self._database.commit()
-        self._database.close()
 
-    def _open(self, path: Path) -> None:
-        self._database: sqlite3.Connection = sqlite3.connect(path)
-        self._database.execute("CREATE TABLE IF NOT EXISTS memo (key TEXT PRIMARY KEY, value TEXT)")
-        if self._database.execute("PRAGMA quick_check").fetchone() != ("ok",):
-            raise sqlite3.DatabaseError
+@contextmanager
+def open_memo(path: Path) -> Iterator[Memo]:
+    try:
+        if not _is_sound(path):
+            path.unlink()
+        with closing(sqlite3.connect(path)) as database:
+            database.execute("CREATE TABLE IF NOT EXISTS memo (key TEXT PRIMARY KEY, value TEXT)")
+            try:
+                yield Memo(database)
+            finally:
+                database.commit()
+    except sqlite3.OperationalError as error:
+        raise PamError(f"{path} cannot be written: {error}. Is the disk full?") from error
+
+
+def _is_sound(path: Path) -> bool:
+    with closing(sqlite3.connect(path)) as database:
+        try:
+            return database.execute("PRAGMA quick_check").fetchone() == ("ok",)
+        except sqlite3.OperationalError:
+            raise  # the disk's fault, not the file's
+        except sqlite3.DatabaseError:
+            return False

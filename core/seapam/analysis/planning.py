@@ -1,5 +1,7 @@
 """What there is to listen to: every file's header, and the stretches that it is cut into."""
 
+import hashlib
+import os
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ from seapam.progress import Progress, Step
 BLOCK_S = 60
 """Long enough that the context around it costs little, short enough to share one file out."""
 
+_PROBE_BYTES = 8192
 _MIN_BLOCK_S = 10
 _CHANNEL_SECONDS_PER_BLOCK = 480
 
@@ -25,7 +28,13 @@ class Recording:
     path: Path
     header: Header | None  # None if it cannot be opened
     problem: str  # why it cannot be opened, or what its header shows to be missing
-    identity: tuple[str, int, int] | None = None  # changes when the file does
+    checksum: str = ""  # of its size and some of its bytes
+    modified_ns: int = 0
+
+    @property
+    def identity(self) -> tuple[str, str, int]:
+        """Changes when the file does, but not when its drive is mounted elsewhere."""
+        return self.name, self.checksum, self.modified_ns
 
     def stretches(self) -> list[tuple[int, int]]:
         """Start and stop in whole seconds. They depend on the file alone, never on the workers."""
@@ -45,9 +54,8 @@ def survey(
         path = files[name]
         try:
             with closing(open_recording(path, readers)) as audio:
-                status = path.stat()
-                identity = (str(path), status.st_size, status.st_mtime_ns)
-                return Recording(name, path, audio.header, audio.header.damage, identity)
+                header, modified_ns = audio.header, path.stat().st_mtime_ns
+            return Recording(name, path, header, header.damage, _checksum(path), modified_ns)
         except (UnreadableAudio, OSError) as error:
             return Recording(name, path, None, str(error))
 
@@ -56,3 +64,14 @@ def survey(
         recordings.append(recording)
         progress(Step("Reading headers", len(recordings), len(files)))
     return recordings
+
+
+def _checksum(path: Path) -> str:
+    """A recorder with an unset clock gives each card's files the same names, sizes and dates."""
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        checksum = hashlib.blake2b(str(size).encode(), digest_size=8)
+        for offset in (0, size // 2, max(0, size - _PROBE_BYTES)):
+            file.seek(offset)
+            checksum.update(file.read(_PROBE_BYTES))
+    return f"x{checksum.hexdigest()}"  # the letter keeps spreadsheets from reading a number

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 import soxr
@@ -34,17 +35,38 @@ class Block:
     def duration_s(self) -> float:
         return len(self.samples) / self.rate_hz
 
+    def heard_part(self, start_s: float, end_s: float) -> tuple[float, float] | None:
+        """A stretch less any silence or damage at its ends, if anything is left."""
+        first = max(0, int(start_s * CELLS_PER_S + 1e-6))
+        heard = np.flatnonzero(
+            self.cells[first : max(0, ceil(end_s * CELLS_PER_S - 1e-6))] == SOUND
+        )
+        if not len(heard):
+            return None
+        start_s = max(start_s, (first + int(heard[0])) / CELLS_PER_S)
+        end_s = min(end_s, (first + int(heard[-1]) + 1) / CELLS_PER_S, self.duration_s)
+        return (start_s, end_s) if start_s < end_s else None
+
     def heard_at(self, times_s: Floats) -> Mask:
         cell = np.clip((times_s * CELLS_PER_S).astype(int), 0, len(self.cells) - 1)
         return np.asarray(self.cells[cell] == SOUND)
 
 
 def judge_cells(samples: Floats, rate_hz: int) -> Ints:
-    """A cell is silent when its samples are all alike, and damaged when one is not a number."""
+    """A cell is damaged if a sample is not a number, and silent if it has at most two values.
+
+    Two, because rounding makes silence flicker in its last bit.
+    """
     count = -(-len(samples) * CELLS_PER_S // rate_hz)
     starts = np.arange(count) * rate_hz // CELLS_PER_S
     low, high = np.minimum.reduceat(samples, starts), np.maximum.reduceat(samples, starts)
-    cells = np.where(low == high, SILENT, SOUND).astype(np.int8)
+    first = samples[np.minimum(starts[:, None] + np.arange(8), len(samples) - 1)].T
+    silent = ((first == low) | (first == high)).all(axis=0)
+    if silent.any():  # seldom, so the full look is seldom paid for
+        lengths = np.diff(starts, append=len(samples))
+        extreme = (samples == np.repeat(low, lengths)) | (samples == np.repeat(high, lengths))
+        silent = np.logical_and.reduceat(extreme, starts)
+    cells = np.where(silent, SILENT, SOUND).astype(np.int8)
     if count > 1 and len(samples) - starts[-1] < 16 and cells[-1] == SILENT:
         cells[-1] = cells[-2]  # a file's last few samples may be alike by chance
     cells[~(np.isfinite(low) & np.isfinite(high))] = DAMAGED

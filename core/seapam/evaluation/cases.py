@@ -10,7 +10,7 @@ from seapam.analysis.planning import Recording
 from seapam.calls import OTHER, UNSURE, Detection, Mark
 from seapam.evaluation.hearing import Heard
 from seapam.evaluation.timeline import intersection, mostly_in, spans, touching, without
-from seapam.intervals import Interval, union
+from seapam.intervals import Interval, same_calls, union
 
 _Call = TypeVar("_Call", Mark, Detection)
 _RIM_S = 0.3  # whoever marks a call looks about this far beyond it
@@ -122,26 +122,17 @@ def _case(channels: Sequence[Heard], copies: list[str]) -> Case:
 
 
 def across_channels(calls: Mapping[int, Sequence[_Call]]) -> list[list[tuple[int, _Call]]]:
-    """Each call with the channels that have it, by the rule of `count_calls`, label by label."""
-    placed = [(channel, call) for channel, each in calls.items() for call in each]
-    if len(calls) == 1:
-        return [[one] for one in placed]
-    groups: list[list[tuple[int, _Call]]] = []
-    still_open: list[list[tuple[int, _Call]]] = []
-    for channel, call in sorted(placed, key=lambda one: (one[1].start_s, one[1].end_s)):
-        still_open = [group for group in still_open if group[0][1].end_s > call.start_s]
-        joinable = [
-            group
-            for group in still_open
-            if _kind(group[0][1]) == _kind(call) and all(channel != c for c, _ in group)
-        ]
-        if joinable:
-            best = max(joinable, key=lambda group: min(group[0][1].end_s, call.end_s))
-            best.append((channel, call))
-        else:
-            groups.append([(channel, call)])
-            still_open.append(groups[-1])
-    return groups
+    """Each call with the channels that have it, label by label."""
+    kinds: dict[object, list[tuple[int, _Call]]] = defaultdict(list)
+    for channel, each in calls.items():
+        for call in each:
+            kinds[_kind(call)].append((channel, call))
+    groups = [
+        [placed[index] for index in same]
+        for placed in kinds.values()
+        for same in same_calls([(call.start_s, call.end_s, channel) for channel, call in placed])
+    ]
+    return sorted(groups, key=lambda group: group[0][1].start_s)
 
 
 def _kind(call: Mark | Detection) -> tuple[str, bool]:

@@ -1,11 +1,9 @@
 """`evaluate`: from labelled recordings to a model's figures, its errors and a page."""
 
 from collections.abc import Iterable, Sequence
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-from seapam.errors import PamError, UsageError
+from seapam.errors import PamError
 from seapam.evaluation.hearing import Heard, hear
 from seapam.evaluation.metrics import measure
 from seapam.evaluation.mistakes import find_mistakes, write_mistakes
@@ -18,7 +16,7 @@ from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, silent
 from seapam.reports.evaluation_page import write_evaluation_page
 from seapam.results.tables import UNREADABLE
-from seapam.storage import Location, write_json
+from seapam.storage import Location, as_path, write_json
 
 _METRICS_FILE, _PAGE_FILE, _ERRORS_FILE = "metrics.json", "evaluation.html", "errors.csv"
 
@@ -41,14 +39,12 @@ def evaluate(
     """
     registry = load_plugins()
     chosen = registry.study(study)
-    if threshold is not None and not 0 < threshold <= 1:
-        raise UsageError(f"The threshold must be above 0 and at most 1, not {threshold}.")
-    loaded = load_model(chosen.starter if model is None else Path(model), chosen, registry)
+    loaded = load_model(chosen.starter if model is None else as_path(model), chosen, registry)
     detector = loaded.detector(threshold)
     readers = list(registry.parts("readers").values())
     labelled = read_labels(chosen, inputs, labels, options, progress)
 
-    folder = Path(output)
+    folder = as_path(output)
     with claim(folder, _METRICS_FILE, (_PAGE_FILE, _ERRORS_FILE)):
         heard = hear(detector, chosen, labelled.recordings, readers, progress)
         metrics = measure(heard, detector, chosen)
@@ -60,7 +56,7 @@ def evaluate(
             metrics["warnings"].insert(0, _overlap_warning(seen))
         metrics |= {
             "training_overlap": seen,
-            "damaged_recordings": _damaged(heard),
+            "damaged_recordings": {**labelled.unreadable, **_damaged(heard)},
             "label_notes": list(labelled.notes),
             "model": {
                 "folder": str(loaded.folder.absolute()),
@@ -68,7 +64,7 @@ def evaluate(
                 "fingerprint": loaded.fingerprint,
                 "threshold": loaded.threshold,
             },
-            "software": {"seapam": version("seapam")},
+            "software": registry.software(),
         }
         mistakes = find_mistakes(heard, detector)
         # A job that is stopped must not leave earlier figures beside its own errors.

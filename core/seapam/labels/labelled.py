@@ -33,3 +33,4 @@ class Labelled:
 class LabelledSet:
     recordings: tuple[Labelled, ...]
     notes: tuple[str, ...]  # what the user should know, such as the files that were left out
+    unreadable: Mapping[str, str]  # labelled recordings that cannot be read in full, with the cause

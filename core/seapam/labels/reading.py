@@ -69,7 +69,8 @@ def read_labels(
             f" folders named {study.labels[0]} and noise."
         )
         raise UsageError(" ".join(["No recording has usable labels.", *notes, advice]))
-    return LabelledSet(_grouped(labelled, rows, notes), tuple(notes))
+    unreadable = {each.name: each.problem for each in recordings if each.problem}
+    return LabelledSet(_grouped(labelled, rows, notes), tuple(notes), unreadable)
 
 
 def _check(options: LabelOptions) -> None:

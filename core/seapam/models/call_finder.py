@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from flax import nnx
 
 _TYPICAL_STEPS = 6  # the length that an output of 0 stands for
-_RIVAL_STEPS = 10  # how far apart two steps can be and still describe one call
+_RIVAL_STEPS = 20  # how far apart two steps can be and still describe one call
 
 
 @dataclass(frozen=True)

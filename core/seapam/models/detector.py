@@ -42,15 +42,16 @@ class Detector:
         frames = featuriser(block)
         if short := -len(frames) % network.stride:
             frames = np.concatenate([frames, np.zeros((short, *frames.shape[1:]), np.float32)])
+        # Frames that are judged alone go a few at a time, to bound a large network's memory.
+        step = len(frames) if network.reach_s(featuriser.frame_s) else 4 * network.stride
+        parts = (frames[None, first : first + step] for first in range(0, len(frames), step))
+        outputs = np.concatenate([self.forward(part)[0] for part in parts])
         detections = []
-        for event in network.decode(
-            self.forward(frames[None])[0], featuriser.frame_s, self.threshold
-        ):
-            first_s, last_s = max(event.start_s, 0), min(event.end_s, block.duration_s)
-            if not start_s <= event.anchor_s < stop_s or first_s >= last_s:
+        for event in network.decode(outputs, featuriser.frame_s, self.threshold):
+            heard_s = block.heard_part(event.start_s, event.end_s)
+            if not heard_s or not start_s <= event.anchor_s < stop_s:
                 continue
-            if not block.heard_at(np.array((first_s + last_s) / 2)):
-                continue
+            first_s, last_s = heard_s
             inside = frames[int(first_s / featuriser.frame_s) : ceil(last_s / featuriser.frame_s)]
             label = self.labels[event.label_index]
             detections.append(

@@ -41,6 +41,8 @@ class Model:
         return set(self.card.get("training_recordings", []))
 
     def detector(self, threshold: float | None = None) -> Detector:
+        if threshold is not None and not 0 < threshold <= 1:
+            raise UsageError(f"The threshold must be above 0 and at most 1, not {threshold}.")
         try:
             forward = load_graph(self.graph)
         except Exception as error:  # ONNX Runtime's errors share no narrower base

@@ -11,6 +11,7 @@ import subprocess
 import sys
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 HOST = "seapam"
@@ -22,17 +23,28 @@ def official_studies() -> list[str]:
     return sorted(set(re.findall(rf"^{HOST}-(\w+)", requirements, re.MULTILINE)))
 
 
+def exact_version(name: str) -> str:
+    """With the commit, for an install from git, where the version need not change."""
+    commit = _origin(name).get("vcs_info", {}).get("commit_id", "")
+    return distribution(name).version + (commit and f"+{commit[:12]}")
+
+
 def install_advice(study: str) -> str:
     if source := _source(study):
         return f"Install it with:\n  {_command(source)}"
     return f"In a clone of pam's repository, run:\n  {_command([f'./plugins/{study}'])}"
 
 
+def _origin(name: str) -> dict[str, Any]:
+    """Where a distribution came from, in the record that PEP 610 has installers keep."""
+    return json.loads(distribution(name).read_text("direct_url.json") or "{}")
+
+
 def _source(study: str) -> list[str]:
-    """The installer's arguments, from the record that PEP 610 has installers keep."""
+    """The installer's arguments."""
     from urllib.request import url2pathname
 
-    origin = json.loads(distribution(HOST).read_text("direct_url.json") or "{}")
+    origin = _origin(HOST)
     url = origin.get("url", "")
     if vcs := origin.get("vcs_info"):
         return [f"{vcs['vcs']}+{url}@{vcs['commit_id']}#subdirectory=plugins/{study}"]

@@ -1,5 +1,6 @@
 """Finding the installed plugins, and their parts by name."""
 
+import platform
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from importlib.metadata import EntryPoint, entry_points
@@ -10,9 +11,10 @@ import pluggy
 from seapam.audio.reader import Reader
 from seapam.errors import PamError, UsageError
 from seapam.plugins import hooks
-from seapam.plugins.installing import HOST, install_advice, official_studies
+from seapam.plugins.installing import HOST, exact_version, install_advice, official_studies
 from seapam.study import Study
 
+_LIBRARIES = ("numpy", "onnxruntime", "soundfile", "soxr")
 _KINDS: dict[str, type] = {
     "studies": Study,
     "readers": Reader,
@@ -47,6 +49,14 @@ class Registry:
             for plugin in self.plugins
             for name, part in plugin.parts.get(kind, {}).items()
         }
+
+    def software(self) -> dict[str, str]:
+        """The versions of all that the numbers depend on."""
+        plugins = {
+            p.distribution: exact_version(p.distribution) for p in self.plugins if not p.error
+        }
+        libraries = {name: exact_version(name) for name in _LIBRARIES}
+        return {"python": platform.python_version(), **plugins, **libraries}
 
     def study(self, name: str) -> Study:
         studies: dict[str, Study] = {k.lower(): v for k, v in self.parts("studies").items()}

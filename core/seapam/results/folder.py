@@ -4,23 +4,29 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
-from operator import itemgetter
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seapam.audio.files import Input
 from seapam.errors import PamError, UsageError
-from seapam.intervals import Interval, count_calls, covered
+from seapam.intervals import Interval, covered, same_calls
 from seapam.results import tables
-from seapam.storage import read_rows
+from seapam.storage import Location, as_path, read_rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Row = dict[str, str]
-_TEXT_COLUMNS = ("file", "site", "label", "status", "message", "start_time", "time_source")
+_TEXT_COLUMNS = (
+    "file",
+    "site",
+    "label",
+    "status",
+    "message",
+    "start_time",
+    "time_source",
+    "checksum",
+)
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,8 @@ class Totals:
 class Results:
     """What `run` wrote. `settings` is the content of `run.json`."""
 
-    def __init__(self, folder: str | PathLike[str]) -> None:
-        self.folder = Path(folder)
+    def __init__(self, folder: Location) -> None:
+        self.folder = as_path(folder)
         self.settings = read_run_file(self.folder)
         if not self.settings["complete"]:
             raise PamError(f"The run into {folder} was stopped. Run it again to finish it.")
@@ -71,24 +77,28 @@ class Results:
     def totals(self, study: str) -> Totals:
         if study not in self._totals:
             totals = Totals({}, Counter(), defaultdict(dict))
-            for file, rows in self._by_file(study, tables.EFFORT_FILE):
-                spans: dict[str, list[Interval]] = defaultdict(list)
-                for row in rows:
-                    spans[row["status"]].append((float(row["start_s"]), float(row["end_s"])))
-                analysed = spans.pop(tables.ANALYSED, [])
+            for file, rows in self._spans(study, tables.EFFORT_FILE, "status").items():
+                by_status: dict[str, list[Interval]] = defaultdict(list)
+                for start_s, end_s, status in rows:
+                    by_status[status].append((start_s, end_s))
+                analysed = by_status.pop(tables.ANALYSED, [])
                 totals.analysed_s[file] = covered(analysed)
-                for status, skipped in spans.items():
+                for status, skipped in by_status.items():
                     if lost_s := covered(skipped + analysed) - totals.analysed_s[file]:
                         totals.skipped_s[status][file] = lost_s
-            for file, rows in self._by_file(study, tables.DETECTIONS_FILE):
-                totals.calls[file] = count_calls(
-                    (float(row["start_s"]), float(row["end_s"]), row["channel"]) for row in rows
-                )
+            for file, rows in self._spans(study, tables.DETECTIONS_FILE, "channel").items():
+                totals.calls[file] = len(same_calls(rows))
             self._totals[study] = totals
         return self._totals[study]
 
-    def _by_file(self, *table: str) -> Iterator[tuple[str, Iterator[Row]]]:
-        return groupby(self.rows(*table), itemgetter("file"))
+    def _spans(
+        self, study: str, table: str, column: str
+    ) -> dict[str, list[tuple[float, float, str]]]:
+        """By file, each row's start, end and one more column, in whatever order the table is."""
+        by_file = defaultdict(list)
+        for row in self.rows(study, table):
+            by_file[row["file"]].append((float(row["start_s"]), float(row["end_s"]), row[column]))
+        return by_file
 
     def _frame(self, *table: str) -> "pd.DataFrame":
         import pandas as pd

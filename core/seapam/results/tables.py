@@ -12,7 +12,7 @@ EFFORT_FILE = "effort.csv"
 
 RECORDING_COLUMNS = (
     *("file", "site", "start_time", "time_source", "duration_s", "sample_rate", "channels"),
-    *("status", "message"),
+    *("status", "message", "checksum"),
 )
 DETECTION_COLUMNS = (
     *("file", "channel", "start_s", "end_s", "low_hz", "high_hz", "label", "score"),

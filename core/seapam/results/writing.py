@@ -1,6 +1,7 @@
 """Making way in a results folder for a new run."""
 
-from collections.abc import Collection
+import hashlib
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -24,47 +25,63 @@ def earlier_run(folder: Path) -> dict[str, Any]:
 
 
 def make_way(
-    folder: Path, found: Found, studies: dict[str, Any], software: dict[str, str]
+    folder: Path,
+    found: Found,
+    drafts: Mapping[str, Path],
+    studies: dict[str, Any],
+    software: dict[str, str],
 ) -> dict[str, Any]:
-    """Mark the folder as being rewritten, and return the new settings.
-
-    The old results are set aside, not overwritten, if they cover recordings that this run does
-    not, or if something was made from them that would no longer be true.
-    """
+    """Mark the folder as being rewritten with these drafts of tables, and return its settings."""
     earlier = earlier_run(folder)
-    kept = earlier.get("studies", {})
-    inputs = [{"path": str(given.path), "prefix": given.prefix} for given in found.inputs]
-    made = {study: _made_from(folder, study) for study in kept}
+    hashes = {name: _hash(draft) for name, draft in drafts.items()}
     moved = None
-    if earlier and (
-        any(given not in inputs for given in earlier["inputs"])
-        or _listed_files(folder) - found.files.keys()
-        or any(made[s] and kept[s]["state"] != studies[s]["state"] for s in kept.keys() & studies)
-    ):
-        derived = [name for names in made.values() for name in names]
-        moved = set_aside(folder, [*derived, *file_names(kept), tables.RUN_FILE])
-        kept = {}
+    if earlier and (reason := _worth_keeping(folder, earlier, drafts, hashes)):
+        derived = [name for study in earlier["studies"] for name in _made_from(folder, study)]
+        target = set_aside(folder, [*derived, *file_names(earlier["studies"]), tables.RUN_FILE])
+        moved = {"folder": target.relative_to(folder).as_posix(), "reason": reason}
+        earlier = {}
     settings = {
         "format_version": tables.FORMAT_VERSION,
         "complete": False,
         "finished": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        "inputs": inputs,
+        "inputs": [{"path": str(given.path), "prefix": given.prefix} for given in found.inputs],
         "passed_over": dict(found.passed_over),
-        "earlier_results": moved and moved.relative_to(folder).as_posix(),
-        "studies": {**kept, **studies},
+        "earlier_results": moved,
+        "studies": {**earlier.get("studies", {}), **studies},
         "software": software,
+        "sha256": {**earlier.get("sha256", {}), **hashes},
     }
     write_json(folder / tables.RUN_FILE, settings)
     (folder / tables.REPORT_FILE).unlink(missing_ok=True)
     return settings
 
 
-def _listed_files(folder: Path) -> set[str]:
-    path = folder / tables.RECORDINGS_FILE
-    return {row.get("file", "") for row in read_rows(path)} if path.exists() else set()
+def _worth_keeping(
+    folder: Path, earlier: dict[str, Any], drafts: Mapping[str, Path], hashes: Mapping[str, str]
+) -> str:
+    """Why the old results must not be overwritten, if they must not."""
+    old = {name: _hash(folder / name) for name in drafts if (folder / name).exists()}
+    if earlier["complete"] and any(earlier["sha256"].get(name) != old[name] for name in old):
+        return "they had been edited"
+    name = tables.RECORDINGS_FILE
+    if name in old and _recordings(folder / name) - _recordings(drafts[name]):
+        return "they cover other recordings"
+    changed = {name.partition("/")[0] for name in old if old[name] != hashes[name]}
+    if any(_made_from(folder, study) for study in changed & earlier["studies"].keys()):
+        return "other files were made from them"
+    return ""
+
+
+def _recordings(table: Path) -> set[tuple[str, str]]:
+    return {(row["file"], row["checksum"]) for row in read_rows(table) if row.get("checksum")}
 
 
 def _made_from(folder: Path, study: str) -> list[str]:
     """Whatever else is in a study's folder, such as a count of animals."""
     names = (f"{study}/{path.name}" for path in (folder / study).glob("[!.]*"))
     return [name for name in names if name not in file_names([study])]
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

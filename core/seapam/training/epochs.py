@@ -98,7 +98,7 @@ def run_epochs(
                 learning.search(fitter.forward, size, rng)
             spots, total = learning.draw(rng, steps * size), 0.0
             for step in range(steps):
-                total += fitter.step(*learning.batch(rng, spots[step * size :][:size]))
+                total += fitter.step(*learning.batch(rng, spots[step * size : (step + 1) * size]))
                 progress(Step(name, epoch * steps + step + 1, training.epochs * steps))
             losses.append(_validate(fitter, validation, size))
             if not np.isfinite(total + losses[-1]):
@@ -123,7 +123,9 @@ def _validate(fitter: Fitter, validation: Examples, size: int) -> float:
     count = size * ceil(min(max(validation.per_epoch, 4 * size), _MOST_VALIDATION_EXAMPLES) / size)
     rng = np.random.default_rng(0)
     spots = validation.draw(rng, count)
-    batches = (validation.batch(rng, spots[first:][:size]) for first in range(0, count, size))
+    batches = (
+        validation.batch(rng, spots[first : first + size]) for first in range(0, count, size)
+    )
     return float(np.mean([fitter.loss(*batch) for batch in batches]))
 
 

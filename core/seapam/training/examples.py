@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from seapam.training.feature_cache import Piece
 BACKGROUND = "background"
 
 _HARD_SCORE = 0.1
+_BARE_CLIP_SHARE = 0.25
 
 
 class Spot(NamedTuple):
@@ -28,7 +29,7 @@ class Spot(NamedTuple):
     piece: int
     time_s: float
     label: str  # one of the study's, or BACKGROUND
-    loose: bool = False  # it stands for a label on a whole file
+    loose: int | None = None  # the index, in its piece, of the loose mark that it stands for
 
 
 class Batch(NamedTuple):
@@ -50,25 +51,27 @@ class Examples:
     def __init__(self, pieces: Sequence[Piece], recipe: Recipe, labels: Sequence[str]) -> None:
         self.pieces, self._recipe, self.labels = pieces, recipe, labels
         self._frame_s, stride = recipe.featuriser.frame_s, recipe.network.stride
-        longest = max(piece.length for piece in pieces)
-        self._length = stride * ceil(
-            min(recipe.training.example_s / self._frame_s, longest) / stride
-        )
+        longest = max(p.length for p in pieces if any(m.label in labels for m in p.marks))
+        # Short clips of calls are set in background, but need not fill a whole example.
+        frames = np.clip(2 * longest, 0, recipe.training.example_s / self._frame_s)
+        self._length = stride * ceil(frames / stride)
         self.length_s = self._length * self._frame_s
         self._calls: list[Spot] = []
         self._others: list[Spot] = []
         self._tiles: list[Spot] = []
         bags: dict[object, Spot] = {}
         for index, piece in enumerate(pieces):
-            for mark in piece.marks:
-                spot = Spot(index, (mark.start_s + mark.end_s) / 2, mark.label, mark.loose)
+            for number, mark in enumerate(piece.marks):
+                spot = Spot(index, (mark.start_s + mark.end_s) / 2, mark.label)
                 if mark.label == OTHER:
-                    self._others.append(spot._replace(label=BACKGROUND, loose=False))
+                    self._others.append(spot._replace(label=BACKGROUND))
                 elif mark.loose and mark.label != UNSURE:
+                    spot = spot._replace(loose=number)
                     bags.setdefault(self._bag(spot), spot)
                 elif mark.label != UNSURE:
                     self._calls.append(spot)
             self._tiles += self._tile(index)
+        self._quiet = [tile for tile in self._tiles if tile.label == BACKGROUND] or self._tiles
         self.findings = Findings(list(bags.values()), [], [])
 
     @property
@@ -101,11 +104,10 @@ class Examples:
 
         for spot in self._calls + located:
             classes[spot.label].append(spot)
-        quiet = [tile for tile in self._tiles if tile.label == BACKGROUND] or self._tiles
         pools = [(spots, 0.5 / len(classes)) for spots in classes.values()]
         for special in (self._others, self.findings.hard):
             pools.append((special, training.hard_share * min(1, len(special) / 20)))
-        pools.append((quiet, 0.5 - pools[-1][1] - pools[-2][1]))
+        pools.append((self._quiet, 0.5 - pools[-1][1] - pools[-2][1]))
         shares = np.array([share if spots else 0 for spots, share in pools])
         # Evenly spaced draws give each pool its exact share.
         picks = np.searchsorted(shares.cumsum() / shares.sum(), (np.arange(count) + 0.5) / count)
@@ -118,24 +120,42 @@ class Examples:
         return Batch(np.stack(frames), np.stack(targets), np.array([w for _, w in spots], "f4"))
 
     def cut(self, rng: Generator, spot: Spot) -> tuple[Floats, list[Mark]]:
-        """One example with the spot somewhere in it, and its marks."""
-        piece, length = self.pieces[spot.piece], self._length
-        positives = self._calls or self.findings.located
-        if spot.label == BACKGROUND and positives:
-            # If calls come in short clips, so must background, or brevity would give them away.
-            length = min(length, self.pieces[positives[rng.integers(len(positives))].piece].length)
+        """One example with the spot somewhere in it, and its marks.
+
+        A short clip mostly gets background on both sides. Otherwise, with calls in clips and
+        background in long files, the network would learn to look for the ends of a file.
+        """
+        parts = [self._excerpt(rng, spot, self._length)]
+        if self._quiet and rng.random() > _BARE_CLIP_SHARE:
+            while missing := self._length - sum(len(frames) for frames, _ in parts):
+                length = int(rng.integers(missing)) + 1 if len(parts) == 1 else missing
+                filler = self._excerpt(rng, self._quiet[rng.integers(len(self._quiet))], length)
+                parts.insert(0 if len(parts) == 1 else len(parts), filler)
+        marks, start_s = [], 0.0
+        for frames, own in parts:
+            marks += [replace(m, start_s=m.start_s + start_s, end_s=m.end_s + start_s) for m in own]
+            start_s += len(frames) * self._frame_s
+        if self.length_s - start_s > self._frame_s / 2:
+            marks.append(Mark(start_s, self.length_s, UNSURE))
+        return self._padded(np.concatenate([frames for frames, _ in parts])), marks
+
+    def _excerpt(self, rng: Generator, spot: Spot, length: int) -> tuple[Floats, list[Mark]]:
+        piece = self.pieces[spot.piece]
         first = int(spot.time_s / self._frame_s) - int(rng.uniform(0.1, 0.9) * length)
         first = max(0, min(first, piece.length - length))
         frames = piece.frames(first, length)
-        start_s = first * self._frame_s
-        marks = [
-            Mark(m.start_s - start_s, m.end_s - start_s, *self._meaning(m, spot))
-            for m in piece.marks
-            if m.start_s < start_s + self.length_s and m.end_s > start_s
-        ]
-        if len(frames) < self._length:
-            marks.append(Mark(len(frames) * self._frame_s, self.length_s, UNSURE))
-        return self._padded(frames), marks
+        start_s, length_s = first * self._frame_s, len(frames) * self._frame_s
+        marks = []
+        for number, mark in enumerate(piece.marks):
+            first_s, last_s = max(mark.start_s - start_s, 0), min(mark.end_s - start_s, length_s)
+            if first_s >= last_s:
+                continue
+            # A loose mark promises a call only in the example drawn around its likeliest one.
+            enough_s = 0.7 * min(mark.end_s - mark.start_s, self.length_s)
+            holds = number == spot.loose if mark.loose else last_s - first_s >= enough_s
+            label = mark.label if holds or mark.label == OTHER else UNSURE
+            marks.append(Mark(first_s, last_s, label, mark.loose))
+        return frames, marks
 
     def search(self, forward: Forward, batch_size: int, rng: Generator) -> None:
         """Pass the network over the pieces, and bring `findings` up to date.
@@ -149,8 +169,8 @@ class Examples:
             piece = self.pieces[index]
             under = [m for m in piece.marks if m.start_s < event.end_s and m.end_s > event.start_s]
             own = [mark for mark in under if mark.label == self.labels[event.label_index]]
-            if any(mark.loose for mark in own):
-                spot = Spot(index, event.anchor_s, own[0].label, True)
+            for mark in (mark for mark in own if mark.loose):
+                spot = Spot(index, event.anchor_s, mark.label, piece.marks.index(mark))
                 lot = event.score / (1 + 1e-9 - event.score) / rng.exponential()
                 best[self._bag(spot)] = max(best.get(self._bag(spot), (0, spot)), (lot, spot))
             if event.score >= _HARD_SCORE and not piece.copy:
@@ -203,23 +223,20 @@ class Examples:
                 for m in marks
                 if m.loose or m.label == UNSURE
             ]
-            if covered(unknown) < 0.9 * (end_s - start_s) and not any(m.loose for m in marks):
+            if covered(unknown) < 0.9 * (end_s - start_s):
                 label = next((m.label for m in marks if m.label in self.labels), BACKGROUND)
                 yield Spot(index, (start_s + end_s) / 2, label)
 
     def _bag(self, spot: Spot) -> object:
+        """What the spots under one loose mark share. A file's mark runs through all its pieces."""
         piece = self.pieces[spot.piece]
+        mark = piece.marks[spot.loose or 0]
+        if mark.end_s - mark.start_s < 0.9 * (piece.length - 1) * self._frame_s:
+            return spot.piece, spot.loose
         return piece.labelled.recording.name, piece.labelled.channel, piece.copy, spot.label
 
     def _padded(self, frames: Floats) -> Floats:
         return np.pad(frames, [(0, self._length - len(frames))] + [(0, 0)] * (frames.ndim - 1))
-
-    @staticmethod
-    def _meaning(mark: Mark, spot: Spot) -> tuple[str, bool]:
-        """A file's label promises a call only in the example drawn around its likeliest one."""
-        if mark.loose and not (spot.loose and spot.label == mark.label):
-            return UNSURE, False
-        return mark.label, mark.loose
 
 
 def _strongest(

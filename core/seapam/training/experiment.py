@@ -1,6 +1,5 @@
 """`experiment`: a study's grid of recipes, trained and tested on one split."""
 
-import json
 import shutil
 import time
 from collections.abc import Iterable, Sequence
@@ -19,7 +18,7 @@ from seapam.outputs import claim, set_aside
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, Step, silent
 from seapam.reports import comparison
-from seapam.storage import Location, digest, write_json, write_table
+from seapam.storage import Location, as_path, digest, read_kept, write_json, write_table
 from seapam.study import Experiment, Recipe, Study
 from seapam.training import splits
 from seapam.training.feature_cache import FeatureCache
@@ -67,34 +66,33 @@ def experiment(
     if len(sides) < folds:
         notes.append(f"The recordings allow only {len(sides)} folds, not {folds}.")
 
-    folder = Path(output)
+    folder = as_path(output)
     with claim(folder, _RECORD, _FILES) as work:
-        cache = FeatureCache(work / "features", chosen, list(registry.parts("readers").values()))
+        cache = FeatureCache(work / "features", chosen, registry)
         rows, errors = [], {}
         for recipe in grid.recipes:
             for fold, (learning, validation, test) in enumerate(sides, start=1):
                 lesson = Lesson(training.applied_to(recipe), learning, validation, training)
-                path = work / "folds" / f"{digest([lesson.signature, describe(test)])}.json"
-                if recipe in wanted and not path.exists() and recipe.name not in errors:
+                key = digest([cache.version, lesson.signature, describe(test)])
+                path = work / "folds" / f"{key}.json"
+                if recipe in wanted and not read_kept(path) and recipe.name not in errors:
                     told = _as_one_stage(progress, f"{recipe.name}, fold {fold} of {len(sides)}")
                     try:
                         write_json(path, _trial(lesson, test, cache, work / "checkpoints", told))
                     except PamError as error:
                         errors[recipe.name] = str(error)
-                if path.exists():
-                    rows.append(
-                        {"recipe": recipe.name, "fold": fold, **json.loads(path.read_bytes())}
-                    )
+                if figures := read_kept(path):
+                    rows.append({"recipe": recipe.name, "fold": fold, **figures})
         state = digest([grid.name, str(training), [list(map(describe, side)) for side in sides]])
         record = folder / _RECORD
-        if record.exists() and json.loads(record.read_bytes()).get("state") != state:
+        if (earlier := read_kept(record)) and earlier.get("state") != state:
             notes.append(f"An earlier comparison was moved to {set_aside(folder, _FILES)}.")
         table = comparison.write_comparison(folder, rows, errors)
         _write_split(folder / _SPLIT, sides)
         facts = {"study": chosen.name, "experiment": grid.name, "folds": len(sides), "notes": notes}
         write_json(record, {"format_version": FORMAT_VERSION, **facts, "state": state})
         shutil.rmtree(work / "features", ignore_errors=True)
-    table.attrs["notes"] = notes
+    table.attrs.update(notes=notes, unreadable=dict(labelled.unreadable))
     return table
 
 
@@ -123,7 +121,7 @@ def _sides(recordings: Sequence[Labelled], folds: int, seed: int) -> list[Sides]
     if folds == 1:
         tests = [splits.hold_out(recordings, _TEST_SHARE, seed, fewest=3)[1]]
     else:
-        tests = splits.folds(recordings, folds, seed, fewest=min(folds, 3))
+        tests = splits.folds(recordings, folds, seed, fewest=4 if folds == 2 else 3)
     return [
         (*splits.hold_out(splits.without(recordings, test), _VALIDATION_SHARE, seed), test)
         for test in tests

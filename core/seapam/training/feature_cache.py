@@ -1,9 +1,9 @@
 """Labelled audio as features on disk, so that a data set need not fit in memory."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, astuple, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,10 +15,12 @@ from seapam.audio.blocks import CELLS_PER_S, SOUND, Block, read_blocks
 from seapam.audio.files import open_recording
 from seapam.audio.reader import Reader
 from seapam.calls import OTHER, UNSURE, Mark
+from seapam.errors import PamError, UnreadableAudio
 from seapam.intervals import gaps, union
 from seapam.labels.labelled import Labelled
+from seapam.plugins.registry import Registry
 from seapam.progress import Progress, Step
-from seapam.storage import digest, replacing, write_json
+from seapam.storage import digest, read_kept, replacing, write_json
 from seapam.study import Recipe, Study
 from seapam.training.scenes import Scene
 
@@ -54,7 +56,16 @@ class _Job(NamedTuple):
 class FeatureCache:
     folder: Path
     study: Study
-    readers: Sequence[Reader]
+    registry: Registry
+
+    @cached_property
+    def readers(self) -> list[Reader]:
+        return list(self.registry.parts("readers").values())
+
+    @cached_property
+    def version(self) -> str:
+        """Nothing that is kept may outlive the software that made it."""
+        return digest(self.registry.software())
 
     def pieces(
         self, recordings: Sequence[Labelled], recipe: Recipe, seed: int | None, progress: Progress
@@ -81,9 +92,9 @@ class FeatureCache:
         changes = [seed, [augment.__name__ for augment in recipe.augmentations]]
         pieces, block = [], None
         for copy in range(job.copies + 1):
-            stem = self.folder / digest([what, how, copy and [copy, changes]])
+            stem = self.folder / digest([self.version, what, how, copy and [copy, changes]])
             path, record = stem.with_suffix(".npy"), stem.with_suffix(".json")
-            if not (record.exists() and path.exists()):
+            if not ((kept := read_kept(record)) and path.exists()):
                 block = block or self._read(job, featuriser.rate_hz)
                 source, marks = block, [*job.marks, *_unheard(block)]
                 if copy:
@@ -92,15 +103,19 @@ class FeatureCache:
                 frames = featuriser(source)
                 with replacing(path) as draft, draft.open("wb") as file:
                     np.save(file, frames.astype(np.float16))
-                write_json(record, [len(frames), list(map(astuple, marks))])
-            length, rows = json.loads(record.read_bytes())
+                write_json(record, kept := [len(frames), list(map(astuple, marks))])
+            length, rows = kept
             saved = tuple(Mark(*row) for row in rows)
             pieces.append(Piece(labelled, job.start_s, copy, path, length, saved))
         return pieces
 
     def _read(self, job: _Job, rate_hz: int) -> Block:
-        with closing(open_recording(job.labelled.recording.path, self.readers)) as audio:
-            return read_blocks(audio, [job.labelled.channel], job.start_s, job.stop_s, rate_hz)[0]
+        path, channels = job.labelled.recording.path, [job.labelled.channel]
+        try:
+            with closing(open_recording(path, self.readers)) as audio:
+                return read_blocks(audio, channels, job.start_s, job.stop_s, rate_hz)[0]
+        except UnreadableAudio as error:
+            raise PamError(f"{path} can no longer be read: {error}.") from error
 
     def _altered(
         self, rng: np.random.Generator, block: Block, marks: list[Mark], recipe: Recipe

@@ -127,7 +127,7 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
         Examples(cache.pieces(lesson.learning, recipe, seed, progress), recipe, study.labels),
         Examples(cache.pieces(lesson.validation, recipe, None, progress), recipe, study.labels),
     )
-    checkpoint = Checkpoint(work / f"{lesson.signature}.safetensors")
+    checkpoint = Checkpoint(work / f"{cache.version}-{lesson.signature}.safetensors")
     module = run_epochs(module, recipe, *examples, checkpoint, seed, progress)
     graph = export_graph(module, recipe.featuriser.frame_shape)
     detector = Detector(recipe, study.labels, load_graph(graph), 0.5)

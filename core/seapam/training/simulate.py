@@ -1,8 +1,6 @@
 """`simulate`: labelled audio to try the tool on."""
 
-import json
 from math import ceil
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +12,7 @@ from seapam.calls import Mark
 from seapam.errors import UsageError
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, Step, silent
-from seapam.storage import replacing, write_json, write_table
+from seapam.storage import Location, as_path, read_kept, replacing, write_json, write_table
 from seapam.study import Study
 from seapam.training.scenes import Scene
 from seapam.training.sea_sounds import sea_noise
@@ -26,21 +24,21 @@ _RECORD = "simulation.json"
 
 def simulate(
     study: str,
-    output: str | PathLike[str],
+    output: Location,
     *,
     minutes: float = 5,
     seed: int = 0,
     progress: Progress = silent,
 ) -> dict[str, list[Mark]]:
     """Write `audio/` and `labels.csv` under `output`. Returns the calls in each file."""
-    chosen, folder = load_plugins().study(study), Path(output)
+    chosen, folder = load_plugins().study(study), as_path(output)
     if not _MIN_MINUTES <= minutes <= _MAX_MINUTES:
         raise UsageError(f"Minutes must be from {_MIN_MINUTES} to {_MAX_MINUTES}, not {minutes}.")
     if seed < 0:
         raise UsageError(f"The seed cannot be negative, as {seed} is.")
     names = [f"simulated-{chosen.name}-{seed}-{n + 1:04}.wav" for n in range(ceil(minutes))]
     _clear(folder)
-    write_json(folder / _RECORD, {"study": chosen.name, "seed": seed, "files": names})
+    write_json(folder / _RECORD, {"study": chosen.name, "seed": seed, "simulated_files": names})
 
     def make(index: int) -> list[Mark]:
         scene = _scene(np.random.default_rng([seed, index]), chosen, 60 * minutes / len(names))
@@ -65,9 +63,11 @@ def simulate(
 def _clear(folder: Path) -> None:
     """Remove an earlier simulation's files, and refuse to mix with anyone else's."""
     record, audio, labels = folder / _RECORD, folder / "audio", folder / "labels.csv"
-    own = set(json.loads(record.read_bytes())["files"]) if record.exists() else set()
+    own = set((read_kept(record) or {}).get("simulated_files", []))
     present = [path for path in audio.glob("*") if not path.name.startswith(".")]
-    if any(path.name not in own for path in present) or (labels.exists() and not own):
+    if any(path.name not in own for path in present) or (
+        not own and (labels.exists() or record.exists())
+    ):
         raise UsageError(
             f"{folder} holds audio or labels that pam did not simulate. Give another folder."
         )

@@ -1,6 +1,5 @@
 """Dividing labelled recordings so that a group is never on two sides."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,17 +28,10 @@ def folds(
     recordings: Sequence[Labelled], most: int, seed: int, fewest: int = 2
 ) -> list[list[Labelled]]:
     """Up to `most` parts of about equal size, each with both calls and background."""
-    calls: Counter[str] = Counter()
-    quiet_s: dict[str, float] = dict.fromkeys(sorted(r.group for r in recordings), 0)
-    for labelled in recordings:
-        calls[labelled.group] += calls_in(labelled)
-        quiet_s[labelled.group] += background_s(labelled)
-    with_calls, with_quiet = len(+calls), sum(seconds > 0 for seconds in quiet_s.values())
-    _check(with_calls, with_quiet, fewest)
-
+    calls, quiet_s = _amounts(recordings, fewest)
     rng = np.random.default_rng(seed)
     size = {group: (calls[group] or quiet_s[group]) * rng.uniform(0.6, 1.4) for group in quiet_s}
-    count = min(most, with_calls, with_quiet)
+    count = min(most, *(sum(map(bool, amounts.values())) for amounts in (calls, quiet_s)))
     fold_calls, fold_quiet_s, fold_of = np.zeros(count), np.zeros(count), {}
     # Groups with both kinds go first, then those with only calls, then the rest; largest first.
     for group in sorted(size, key=lambda g: (not calls[g], not quiet_s[g], -size[g])):
@@ -55,11 +47,33 @@ def folds(
 def hold_out(
     recordings: Sequence[Labelled], share: float, seed: int, fewest: int = 2
 ) -> tuple[list[Labelled], list[Labelled]]:
-    """The rest, and the fold whose share of the calls is nearest to `share`."""
-    wanted = share * sum(map(calls_in, recordings))
-    parts = folds(recordings, max(fewest, round(1 / share)), seed, fewest)
-    held = min(parts, key=lambda part: abs(sum(map(calls_in, part)) - wanted))
-    return without(recordings, held), held
+    """The rest, and a part with about this share of the calls and of the background.
+
+    The rest keeps at least `fewest - 1` groups with each.
+    """
+    kinds = calls, quiet_s = _amounts(recordings, fewest)
+    order = np.random.default_rng(seed).permutation(list(calls)).tolist()
+    spare = [sum(map(bool, amounts.values())) - fewest + 1 for amounts in kinds]
+    held: set[str] = set()
+    for amounts in kinds:
+        wanted, taken = share * sum(amounts.values()), sum(amounts[group] for group in held)
+        # Calls come first from groups that bring background, and background from those without.
+        for group in sorted(
+            order, key=lambda g: not quiet_s[g] if amounts is calls else bool(calls[g])
+        ):
+            if (
+                group in held
+                or not amounts[group]
+                or (amounts is quiet_s and calls[group] and taken)
+            ):
+                continue
+            left = [count - bool(kind[group]) for count, kind in zip(spare, kinds, strict=True)]
+            # Nearer to what is wanted as a ratio, so that half is better than next to nothing.
+            if min(left) >= 0 and taken * (taken + amounts[group]) < wanted**2:
+                held.add(group)
+                spare, taken = left, taken + amounts[group]
+    part = [labelled for labelled in recordings if labelled.group in held]
+    return without(recordings, part), part
 
 
 def without(recordings: Sequence[Labelled], part: Sequence[Labelled]) -> list[Labelled]:
@@ -67,7 +81,16 @@ def without(recordings: Sequence[Labelled], part: Sequence[Labelled]) -> list[La
     return [labelled for labelled in recordings if labelled.group not in groups]
 
 
-def _check(with_calls: int, with_quiet: int, fewest: int) -> None:
+def _amounts(
+    recordings: Sequence[Labelled], fewest: int
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Each group's calls and seconds of background, if at least `fewest` groups have each."""
+    calls: dict[str, float] = dict.fromkeys(sorted(r.group for r in recordings), 0)
+    quiet_s = calls.copy()
+    for labelled in recordings:
+        calls[labelled.group] += calls_in(labelled)
+        quiet_s[labelled.group] += background_s(labelled)
+    with_calls, with_quiet = (sum(map(bool, kind.values())) for kind in (calls, quiet_s))
     if not with_calls:
         raise UsageError(
             "The labels hold only one class: no calls are marked. If your calls have another"
@@ -81,7 +104,8 @@ def _check(with_calls: int, with_quiet: int, fewest: int) -> None:
     for what, count in (("calls", with_calls), ("background", with_quiet)):
         if count < fewest:
             raise UsageError(
-                f"There are too few recordings to split: only {count} recording or group has"
-                f" {what}, and at least {fewest} must, so that a model is judged on audio that"
+                f"There are too few recordings to split: {what} must be in at least {fewest}"
+                f" recordings or groups, not {count}, so that a model is judged on audio that"
                 " it has not learned from. Label another recording."
             )
+    return calls, quiet_s

@@ -18,13 +18,14 @@ from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, silent
 from seapam.reports.training_plots import draw_curves, draw_examples
 from seapam.reports.wording import counted, duration
-from seapam.storage import Location, write_bytes, write_table
+from seapam.storage import Location, as_path, write_bytes, write_table
 from seapam.study import Recipe, Study
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.learning import Learned, Lesson, TrainOptions, learn
 from seapam.training.splits import calls_in, hold_out
 
 _VALIDATION_SHARE = 0.2
+_FEW_CALLS = 10
 _FINE_TUNING_RATE = 0.5
 _CURVES, _EXAMPLES, _UNMARKED, _SPLIT = "training.png", "examples.png", "unmarked.csv", "split.csv"
 _FILES = (_CURVES, _EXAMPLES, _UNMARKED, _SPLIT, *MODEL_FILES)
@@ -58,12 +59,12 @@ def train(
     learning, validation = hold_out(labelled.recordings, _VALIDATION_SHARE, training.seed)
     lesson = Lesson(plan, learning, validation, training, parent)
 
-    folder = Path(output)
+    folder = as_path(output)
     with claim(folder, MODEL_FILES[-1], _FILES) as work:
-        readers = list(registry.parts("readers").values())
-        features = FeatureCache(Path(cache or work / "training"), chosen, readers)
+        features = FeatureCache(as_path(cache or work / "training"), chosen, registry)
         learned = learn(lesson, features, work / "training", progress)
         card = _card(lesson, learned, chosen, labelled.notes)
+        card["unreadable"] = dict(labelled.unreadable)
         if (folder / MODEL_FILES[-1]).exists():
             card["earlier_model"] = set_aside(folder, _FILES).relative_to(folder).as_posix()
         _write_evidence(folder, lesson, learned)
@@ -75,7 +76,7 @@ def train(
 def _parent(start: Location | None, study: Study, registry: Registry) -> Model | None:
     if start is None:
         return None
-    return load_model(study.starter if start == "starter" else Path(start), study, registry)
+    return load_model(study.starter if start == "starter" else as_path(start), study, registry)
 
 
 def _recipe(name: str | None, study: Study, parent: Model | None) -> Recipe:
@@ -102,6 +103,8 @@ def _card(lesson: Lesson, learned: Learned, study: Study, notes: Sequence[str]) 
     inherited = parent.training_recordings if parent else set()
     if seen := sum(labelled.fingerprint in inherited for labelled in lesson.validation):
         notes = [*notes, f"The model to start from had met {seen} of the validation recordings."]
+    if (few := sum(map(calls_in, lesson.validation))) < _FEW_CALLS:
+        notes = [*notes, f"Only {counted(few, 'label')} chose the threshold. Label more files."]
     origin = f"from {parent.folder.absolute().name}" if parent else "afresh"
     scores = measure(learned.validated, learned.detector, study, seed=lesson.options.seed)
     used = [*lesson.learning, *lesson.validation]
