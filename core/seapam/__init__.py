@@ -13,6 +13,7 @@ from seapam.evaluation.evaluate import evaluate
 from seapam.features.excess import ExcessSpectrogram
 from seapam.features.featuriser import Featuriser
 from seapam.features.spectra import magnitudes
+from seapam.intervals import same_calls
 from seapam.labels.labelled import LabelOptions
 from seapam.labels.reading import read_labels
 from seapam.models.call_finder import CallFinder
@@ -89,6 +90,7 @@ __all__ = [
     "read_blocks",
     "read_labels",
     "run",
+    "same_calls",
     "sea_sounds",
     "silent",
     "simulate",

@@ -1,11 +1,11 @@
 """The calls in a results folder, and the audio around each."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
 from math import ceil, floor
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -43,30 +43,16 @@ class Excerpt:
 
 def distinct_calls(results: Results) -> list[Call]:
     """Each call once, from the channel where it scored highest, in order of file and time."""
-    calls: list[Call] = []
-    for file, rows in groupby(results.rows(STUDY, "detections.csv"), itemgetter("file")):
-        detections = [
-            Call(file, int(row["channel"]), *(float(row[name]) for name in Call._fields[2:]))
-            for row in rows
-        ]
-        best = (max(heard, key=lambda call: call.score) for heard in _same_calls(detections))
-        calls += sorted(best, key=lambda call: call.start_s)
-    return calls
-
-
-def _same_calls(detections: list[Call]) -> list[list[Call]]:
-    """Grouped by the rule that the run's report counts calls with, so that the totals agree."""
-    groups: list[list[Call]] = []
-    sounding: list[list[Call]] = []
-    for call in sorted(detections, key=lambda call: (call.start_s, call.end_s)):
-        sounding = [group for group in sounding if group[0].end_s > call.start_s]
-        joinable = [g for g in sounding if all(other.channel != call.channel for other in g)]
-        if joinable:
-            max(joinable, key=lambda group: min(group[0].end_s, call.end_s)).append(call)
-        else:
-            groups.append([call])
-            sounding.append(groups[-1])
-    return groups
+    by_file: dict[str, list[Call]] = defaultdict(list)
+    for row in results.rows(STUDY, "detections.csv"):
+        numbers = (float(row[name]) for name in Call._fields[2:])
+        by_file[row["file"]].append(Call(row["file"], int(row["channel"]), *numbers))
+    calls = [
+        max((detections[index] for index in same), key=lambda call: call.score)
+        for detections in by_file.values()
+        for same in seapam.same_calls([(d.start_s, d.end_s, d.channel) for d in detections])
+    ]
+    return sorted(calls, key=lambda call: (call.file, call.start_s))
 
 
 def with_audio(results: Results, calls: Sequence[Call]) -> Iterator[tuple[Call, AudioFile | None]]:
