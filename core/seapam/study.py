@@ -27,14 +27,17 @@ class Simulator:
     lookalikes: dict[Synthesiser, float]  # each with how often it occurs, relative to the rest
     rate_hz: int  # of the files that `pam simulate` writes
     calls_per_minute: float
+    elsewhere: tuple[Synthesiser, ...] = ()  # look-alikes that come in bouts, in other waters
+    harmonic: bool = False  # a call is known by its harmonics, so a lone faint tone is not one
 
     def some_call(self, rng: np.random.Generator, rate_hz: int) -> tuple[str, Floats]:
         label = list(self.calls)[rng.integers(len(self.calls))]
         return label, self.calls[label](rng, rate_hz)
 
-    def some_lookalike(self, rng: np.random.Generator) -> Synthesiser:
-        shares = np.array(list(self.lookalikes.values()))
-        return list(self.lookalikes)[rng.choice(len(shares), p=shares / shares.sum())]
+    def some_lookalike(self, rng: np.random.Generator, among_calls: bool = True) -> Synthesiser:
+        kinds = [kind for kind in self.lookalikes if not (among_calls and kind in self.elsewhere)]
+        shares = np.array([self.lookalikes[kind] for kind in kinds])
+        return kinds[rng.choice(len(kinds), p=shares / shares.sum())]
 
 
 @dataclass(frozen=True)

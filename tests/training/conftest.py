@@ -9,7 +9,7 @@ from seapam_manatee.study import MANATEE
 SMALL = Recipe(
     "small",
     ExcessSpectrogram(16_000, 256, 200, 1500, 6500),
-    CallFinder(channels=(4, 4, 4, 4), width=16, dilations=(1, 2)),
+    CallFinder(channels=(4, 4, 4, 4), width=16, dilations=(1, 2), past_dilations=()),
     Training(example_s=2, batch_size=16, learning_rate=0.02, epochs=5, hard_share=0.15),
     augmentations=(augmentation.change_speed,),
 )

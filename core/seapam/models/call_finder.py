@@ -34,18 +34,18 @@ class CallFinder:
     channels: tuple[int, ...] = (32, 32, 32, 32)
     width: int = 96
     dilations: tuple[int, ...] = (1, 2, 4, 8)
+    past_dilations: tuple[int, ...] = (16,)  # layers that only look back, so add no delay
 
-    def reach_s(self, frame_s: float) -> float:
-        return (sum(self.dilations) + 3 + _RIVAL_STEPS) * self.stride * frame_s
+    def reach_s(self, frame_s: float) -> tuple[float, float]:
+        after, step_s = sum(self.dilations) + 3 + _RIVAL_STEPS, self.stride * frame_s
+        return (after + 2 * sum(self.past_dilations)) * step_s, after * step_s
 
     def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
         from flax import nnx
 
         from seapam.models.call_finder_module import CallFinderModule
 
-        return CallFinderModule(
-            frame_shape[0], self.channels, self.width, self.dilations, labels + 2, nnx.Rngs(seed)
-        )
+        return CallFinderModule(self, frame_shape[0], labels + 2, nnx.Rngs(seed))
 
     def targets(
         self, marks: Sequence[Mark], labels: Sequence[str], frames: int, frame_s: float

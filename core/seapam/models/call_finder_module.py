@@ -1,9 +1,9 @@
 """The layers of `CallFinder`."""
 
-from collections.abc import Sequence
-
 import jax
 from flax import nnx
+
+from seapam.models.call_finder import CallFinder
 
 # (time, frequency) kernels and strides. Together they step 4 frames and 16 bins.
 _LAYERS = [((4, 8), (2, 4)), ((4, 4), (2, 2)), ((3, 3), (1, 1)), ((1, 4), (1, 2))]
@@ -18,6 +18,7 @@ class _Layer(nnx.Module):
         rngs: nnx.Rngs,
         stride: tuple[int, int] = (1, 1),
         dilation: int = 1,
+        past_only: bool = False,
     ) -> None:
         time, frequency = (kernel[0] - stride[0]) * dilation // 2, (kernel[1] - stride[1]) // 2
         self.conv = nnx.Conv(
@@ -25,7 +26,7 @@ class _Layer(nnx.Module):
             outputs,
             kernel,
             stride,
-            padding=[(time, time), (frequency, frequency)],
+            padding=[(2 * time, 0) if past_only else (time, time), (frequency, frequency)],
             kernel_dilation=(dilation, 1),
             use_bias=False,
             rngs=rngs,
@@ -39,15 +40,8 @@ class _Layer(nnx.Module):
 class CallFinderModule(nnx.Module):
     """Local shapes, then one layer across all frequencies (for harmonics), then time."""
 
-    def __init__(
-        self,
-        bins: int,
-        channels: Sequence[int],
-        width: int,
-        dilations: Sequence[int],
-        outputs: int,
-        rngs: nnx.Rngs,
-    ) -> None:
+    def __init__(self, shape: CallFinder, bins: int, outputs: int, rngs: nnx.Rngs) -> None:
+        channels, width = shape.channels, shape.width
         self.shapes = nnx.List(
             _Layer(inputs, size, kernel, rngs, stride)
             for inputs, size, (kernel, stride) in zip(
@@ -56,7 +50,11 @@ class CallFinderModule(nnx.Module):
         )
         across = (1, bins // 16)
         self.spectrum = _Layer(channels[-1], width, across, rngs, stride=across)
-        self.context = nnx.List(_Layer(width, width, (3, 1), rngs, dilation=d) for d in dilations)
+        self.context = nnx.List(
+            _Layer(width, width, (3, 1), rngs, dilation=dilation, past_only=past_only)
+            for past_only, dilations in ((False, shape.dilations), (True, shape.past_dilations))
+            for dilation in dilations
+        )
         self.head = nnx.Conv(width, outputs, (1, 1), kernel_init=nnx.initializers.zeros, rngs=rngs)
 
     def __call__(self, frames: jax.Array) -> jax.Array:

@@ -34,7 +34,7 @@ class Detector:
         featuriser = self.recipe.featuriser
         reach_s = self.recipe.network.reach_s(featuriser.frame_s)
         before_s, after_s = featuriser.reach_s
-        return ceil(before_s + reach_s), ceil(after_s + reach_s)
+        return ceil(before_s + reach_s[0]), ceil(after_s + reach_s[1])
 
     def detect(self, block: Block, start_s: float = 0, stop_s: float = np.inf) -> list[Detection]:
         """The calls anchored between two times, all in seconds from the start of the block."""
@@ -43,7 +43,7 @@ class Detector:
         if short := -len(frames) % network.stride:
             frames = np.concatenate([frames, np.zeros((short, *frames.shape[1:]), np.float32)])
         # Frames that are judged alone go a few at a time, to bound a large network's memory.
-        step = len(frames) if network.reach_s(featuriser.frame_s) else 4 * network.stride
+        step = len(frames) if any(network.reach_s(featuriser.frame_s)) else 4 * network.stride
         parts = (frames[None, first : first + step] for first in range(0, len(frames), step))
         outputs = np.concatenate([self.forward(part)[0] for part in parts])
         detections = []

@@ -35,8 +35,8 @@ class Network(Protocol):
     def stride(self) -> int:
         """Frames per output step. The frames given to the module are a multiple of it."""
 
-    def reach_s(self, frame_s: float) -> float:
-        """How much time on either side of its anchor can change an event."""
+    def reach_s(self, frame_s: float) -> tuple[float, float]:
+        """How much time before and after its anchor can change an event."""
 
     def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
         """A module from (batch, frames, *frame_shape) to (batch, steps, outputs)."""

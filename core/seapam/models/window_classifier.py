@@ -24,8 +24,8 @@ class WindowClassifier:
     joins: ClassVar[bool] = True
     stride: ClassVar[int] = 1
 
-    def reach_s(self, frame_s: float) -> float:
-        return 0.0
+    def reach_s(self, frame_s: float) -> tuple[float, float]:
+        return 0.0, 0.0
 
     @staticmethod
     def with_head(

@@ -4,6 +4,8 @@ Sample rate, codec and level betray a recording's source, so bandwidth, speed, l
 vary here in the same way whether or not a scene has calls.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.random import Generator
 
@@ -15,10 +17,11 @@ from seapam.training.corpus import Corpus
 from seapam.training.scenes import Scene
 from seapam.training.sea_sounds import sea_noise
 
-SPEEDS = (0.7, 0.8, 0.9, 1.0, 1.12, 1.25, 1.4)
+SPEEDS = (0.62, 0.75, 0.88, 1.0, 1.12, 1.25, 1.4)
 """Backgrounds are also played at other speeds, which makes new sounds of the few there are."""
 
-_REAL_CALL_SHARE = 0.25
+_REAL_CALL_SHARE = 0.3
+_HARD_SHARE = 0.45
 
 
 class Mixer:
@@ -33,10 +36,15 @@ class Mixer:
             for speed in SPEEDS
         ]
         # Long recordings are mostly monotonous, so they count for less than their length.
-        shares = np.array([len(samples) ** 0.4 for samples in self.backgrounds])
-        self._shares = shares / shares.sum()
-        self.hard: list[tuple[int, float]] = []
-        """Where a model has been fooled: an index into `backgrounds`, and a time in seconds."""
+        self._shares = np.array([len(samples) ** 0.4 for samples in self.backgrounds])
+        self._calm_shares = self._shares.copy()
+        self._hard: list[tuple[int, float]] = []
+
+    def dwell_on(self, false_alarms: Iterable[tuple[int, float]]) -> None:
+        """Return often to these (background, time) places, and seldom put calls near them."""
+        self._hard += false_alarms
+        fooling = [index for index, _ in self._hard]
+        self._calm_shares[fooling] = 0.15 * self._shares[fooling]
 
     def scene(self, rng: Generator) -> Scene:
         low_hz, high_hz = self._study.band_hz
@@ -46,12 +54,12 @@ class Mixer:
         # Calls are mostly heard on their own. If they were as likely amid other animals, the
         # network would learn to take any odd fragment of a chorus for one.
         calling = rng.random() < 0.55
-        hard = rng.random() < (0.1 if calling else 0.5)
-        scene = Scene(self._background(rng, hard), self._rate_hz, (low_hz, high_hz))
-        for _ in range(rng.choice(3, p=(0.6, 0.4, 0) if calling else (0.2, 0.5, 0.3))):
-            self._add_lookalikes(rng, scene)
+        scene = Scene(self._background(rng, calling), self._rate_hz, (low_hz, high_hz))
+        bouts = rng.choice(3, p=(0.65, 0.35, 0) if calling else (0.2, 0.45, 0.35))
+        for _ in range(bouts):
+            self._add_lookalikes(rng, scene, calling)
         if calling:
-            self._add_calls(rng, scene)
+            self._add_calls(rng, scene, crowded=bouts > 0)
         if narrow:  # as if recorded at a lower sample rate
             scene.samples = syn.low_pass(scene.samples, 2 * high_hz / self._rate_hz)
         if rng.random() < 0.05:
@@ -61,22 +69,23 @@ class Mixer:
             self._cut_into_clips(rng, scene)
         return scene
 
-    def _background(self, rng: Generator, hard: bool) -> Floats:
+    def _background(self, rng: Generator, calling: bool) -> Floats:
         if not self.backgrounds or rng.random() < 0.12:
             return sea_noise(rng, self._length, self._rate_hz)
-        samples = self._excerpt(rng, hard)
+        samples = self._excerpt(rng, calling)
         if rng.random() < 0.25:
-            samples = samples + self._excerpt(rng, hard=False) * syn.log_uniform(rng, 0.1, 1)
+            samples = samples + self._excerpt(rng, calling) * syn.log_uniform(rng, 0.1, 1)
         if rng.random() < 0.4:  # the recorder's own hiss
             samples = samples + syn.white_noise(rng, self._length) * syn.log_uniform(rng, 0.02, 1)
         return samples
 
-    def _excerpt(self, rng: Generator, hard: bool) -> Floats:
-        if hard and self.hard:
-            index, time_s = self.hard[rng.integers(len(self.hard))]
+    def _excerpt(self, rng: Generator, calling: bool) -> Floats:
+        if self._hard and not calling and rng.random() < _HARD_SHARE:
+            index, time_s = self._hard[rng.integers(len(self._hard))]
             start = int(time_s * self._rate_hz - rng.uniform(0.1, 0.9) * self._length)
         else:
-            index = int(rng.choice(len(self.backgrounds), p=self._shares))
+            shares = self._calm_shares if calling else self._shares
+            index = int(rng.choice(len(shares), p=shares / shares.sum()))
             start = int(rng.integers(len(self.backgrounds[index])))
         source = self.backgrounds[index]
         start = max(0, min(start, len(source) - self._length))
@@ -87,26 +96,31 @@ class Mixer:
         # Differences weigh the high frequencies, where rumble does not set the level.
         return np.asarray(samples / (np.diff(samples[::3]).std() + 1e-12), np.float32)
 
-    def _add_lookalikes(self, rng: Generator, scene: Scene) -> None:
+    def _add_lookalikes(self, rng: Generator, scene: Scene, calling: bool) -> None:
         """Sounds come in bouts of one kind, which is itself a clue to what they are."""
-        make = self._study.simulator.some_lookalike(rng)
-        loudest_db = rng.uniform(12, 45)
-        budget_s = syn.log_uniform(rng, 0.1, 1) * scene.duration_s
+        make = self._study.simulator.some_lookalike(rng, calling)
+        loudest_db = 10 + 38 * rng.random() ** 1.4
+        least = 0.4 if make in self._study.simulator.elsewhere else 0.1
+        budget_s = syn.log_uniform(rng, least, 1.5) * scene.duration_s
         while budget_s > 0:
             sound = make(rng, self._rate_hz)
             start_s = rng.uniform(-0.05, 1) * scene.duration_s
             scene.add_other(rng, sound, start_s, rng.uniform(6, loudest_db))
             budget_s -= len(sound) / self._rate_hz
 
-    def _add_calls(self, rng: Generator, scene: Scene) -> None:
+    def _add_calls(self, rng: Generator, scene: Scene, crowded: bool) -> None:
         label, call = self._call(rng)
         length_s = len(call) / self._rate_hz
         start_s = rng.uniform(-0.5, 4) * length_s
         pause, repeats = rng.choice([0.7, 2.5, 6]), rng.choice([0, 0, 0.8])
         usual_db = 11 + 36 * rng.random() ** 1.8
+        harmonic = self._study.simulator.harmonic and rng.random() < 0.9
+        second_db = rng.uniform(5, 10) if harmonic else -np.inf
+        if crowded:
+            second_db = rng.uniform(11, 18) if harmonic else second_db
         while start_s < scene.duration_s:
             snr_db = max(usual_db + rng.normal(0, 5), rng.uniform(9, 13))
-            end_s = scene.add_call(rng, call, label, start_s, snr_db)
+            end_s = scene.add_call(rng, call, label, start_s, snr_db, second_db)
             start_s = end_s + (rng.exponential(pause) - 0.05) * (end_s - start_s)
             if rng.random() >= repeats:
                 label, call = self._call(rng)

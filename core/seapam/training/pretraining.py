@@ -16,7 +16,7 @@ from seapam.training.fitting import Fitter
 from seapam.training.mixing import Mixer
 
 _MINE_AT = (0, 0.3, 0.6)  # shares of the way through training
-_FOOLED_SCORE = 0.1
+_FOOLED_SCORE = 0.2
 _USES = 3  # making a scene costs more than learning from it, so each is used a few times
 _KEPT_SCENES = 2000
 
@@ -55,7 +55,7 @@ def pretrain(
             current = coming.result()
             if step in mining_steps:
                 detector = Detector(recipe, study.labels, fitter.forward, _FOOLED_SCORE)
-                mixer.hard += _fooling(detector, mixer.backgrounds)
+                mixer.dwell_on(_fooling(detector, mixer.backgrounds))
             coming = pool.submit(batch, step + 1)
             fitter.step(*current)
             on_step()

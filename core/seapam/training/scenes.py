@@ -44,11 +44,18 @@ class Scene:
         self._add(rng, sound, start_s, snr_db, self._floor, log_uniform(rng, 0.03, 1.0))
 
     def add_call(
-        self, rng: Generator, call: Floats, label: str, start_s: float, snr_db: float
+        self,
+        rng: Generator,
+        call: Floats,
+        label: str,
+        start_s: float,
+        snr_db: float,
+        second_db: float = -np.inf,
     ) -> float:
         """Add and mark a call, and return its end. One that is much cut off is marked unsure.
 
         Its level is set against all that sounds at the time, so that no marked call is drowned.
+        It is raised further until its second strongest partial reaches `second_db`.
         """
         end_s = start_s + len(call) / self.rate_hz
         first_s, last_s = max(start_s, 0), min(end_s, self.duration_s)
@@ -57,7 +64,7 @@ class Scene:
             level = np.sqrt((self._spectra(under) ** 2).mean(axis=0))
             smooth = np.convolve(np.pad(level, 4, "edge"), np.ones(9) / 9, "valid")
             floor = np.maximum(self._floor, 0.8 * smooth)
-            self._add(rng, call, start_s, snr_db, floor, log_uniform(rng, 0.02, 0.4))
+            self._add(rng, call, start_s, snr_db, floor, log_uniform(rng, 0.02, 0.4), second_db)
             mostly_in = last_s - first_s > 0.7 * (end_s - start_s)
             self.marks.append(Mark(first_s, last_s, label if mostly_in else UNSURE))
         return end_s
@@ -70,17 +77,21 @@ class Scene:
         snr_db: float,
         floor: Floats,
         decay_s: float,
+        second_db: float = -np.inf,
     ) -> None:
         received = propagate(rng, sound, self.rate_hz, decay_s)
         if self._cutoff:
             received = low_pass(received, self._cutoff)
-        ridge = (self._spectra(received[: len(sound)]) / floor).max(axis=1)
+        ratios = self._spectra(received[: len(sound)]) / floor
+        ridge = ratios.max(axis=1)
         # The last term bounds the gain of a sound that lies almost wholly outside the band.
         level = max(np.median(ridge), 0.2 * ridge.max(), 1e-3 * received.std() / floor.max())
         start = round(start_s * self.rate_hz)
         first, last = max(start, 0), min(start + len(received), len(self.samples))
         if first < last and level > 0:
-            scale = np.float32(10 ** (snr_db / 20) / level)
+            apart = np.abs(np.arange(ratios.shape[1]) - ratios.argmax(axis=1)[:, None]) > 12
+            second = max(np.median((ratios * apart).max(axis=1)), 0.03 * level)
+            scale = np.float32(max(10 ** (snr_db / 20) / level, 10 ** (second_db / 20) / second))
             self.samples[first:last] += scale * received[first - start : last - start]
 
     def _level(self, samples: Floats) -> Floats:

@@ -27,12 +27,12 @@ class Voice:
     @classmethod
     def random(cls, rng: Generator) -> "Voice":
         usual = rng.random() < 0.85
-        pitch_hz = syn.log_uniform(rng, *((2000, 4600) if usual else (1650, 5900)))
+        pitch_hz = syn.log_uniform(rng, *((1900, 4400) if usual else (1650, 5400)))
         return cls(
             pitch_hz=pitch_hz,
             duration_s=float(np.clip(rng.lognormal(np.log(0.28), 0.38), 0.09, 0.8)),
-            arch=syn.log_uniform(rng, 0.03, 0.45),
-            formant_hz=max(pitch_hz, rng.uniform(2000, 8500)),
+            arch=syn.log_uniform(rng, 0.03, 0.55),
+            formant_hz=max(pitch_hz, rng.uniform(500, 8500)),
             rolloff_db_per_khz=rng.uniform(0.4, 3.8),
         )
 
@@ -84,7 +84,7 @@ def _contour(rng: Generator, samples: int, duration_s: float, arch: float) -> Fl
     contour = rng.normal(0, 0.05) * (time - 0.5)
     for flank in (rise, fall):
         contour -= arch * rng.uniform(-0.15, 1.3) * flank ** syn.log_uniform(rng, 1.6, 8)
-    contour += syn.log_uniform(rng, 0.001, 0.022) * syn.wander(rng, 200, rng.uniform(2, 6))
+    contour += syn.log_uniform(rng, 0.001, 0.03) * syn.wander(rng, 200, rng.uniform(2, 6))
     contour += syn.log_uniform(rng, 0.0005, 0.006) * syn.wander(rng, 200, 80 * duration_s)
     if rng.random() < 0.3:  # a chirp: the pitch jumps, and often jumps back
         jump = rng.choice([-1, 1, 1]) * rng.uniform(0.04, 0.25)
@@ -98,7 +98,8 @@ def _timbre_db(rng: Generator, frequencies_hz: Floats, voice: Voice) -> Floats:
     above_khz = (frequencies_hz - voice.formant_hz) / 1000
     slope = np.where(above_khz > 0, -voice.rolloff_db_per_khz, rng.uniform(-1, 4))
     low_cut_db = 20 * np.clip(1 - frequencies_hz / 2000, 0, 1)
-    return np.asarray(slope * above_khz - low_cut_db + rng.normal(0, 4, len(frequencies_hz)))
+    resonance_db = rng.uniform(0, 14) * np.exp(-(above_khz**2))
+    return slope * above_khz + resonance_db - low_cut_db + rng.normal(0, 4, len(frequencies_hz))
 
 
 def _roughness(rng: Generator, samples: int) -> Floats:

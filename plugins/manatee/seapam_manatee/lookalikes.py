@@ -28,19 +28,68 @@ def _whistle(rng: Generator, rate_hz: int) -> Floats:
     return whistle_along(rng, pitch_hz * np.exp(contour - contour.mean()), rate_hz)
 
 
+def _low_whistle(rng: Generator, rate_hz: int) -> Floats:
+    """Blackfish and small dolphins: as short and as low as a manatee, but nearly a pure tone."""
+    samples = int(syn.log_uniform(rng, 0.12, 0.9) * rate_hz)
+    contour = syn.log_uniform(rng, 0.01, 0.12) * syn.wander(rng, samples, rng.uniform(0.5, 4))
+    contour -= rng.normal(0.03, 0.08) * np.linspace(-1, 1, samples, dtype=np.float32) ** 2
+    pitch_hz = syn.log_uniform(rng, 3700 if rng.random() < 0.8 else 1500, 7500) * np.exp(contour)
+    tone = syn.harmonics(rng, pitch_hz, np.array([0, -rng.uniform(20, 45)]), rate_hz)
+    if rng.random() < 0.4:  # another animal joins in, on a nearby pitch
+        partner_hz = pitch_hz[::-1] * rng.uniform(0.8, 1.25)
+        tone += rng.uniform(0.3, 1) * syn.harmonics(rng, partner_hz, np.zeros(1), rate_hz)
+    return tone * syn.gain(3 * syn.wander(rng, samples, 4)) * syn.fade(samples, 0.15, 0.15)
+
+
+def _song(rng: Generator, rate_hz: int) -> Floats:
+    """A whale's squeaks may match a manatee's. The low calls around them give the singer away."""
+    units = [_whale_call(rng, rate_hz)]
+    for _ in range(rng.integers(1, 3)):
+        samples = int(rng.uniform(0.25, 0.9) * rate_hz)
+        contour = rng.uniform(0.03, 0.15) * syn.wander(rng, samples, rng.uniform(2, 9))
+        contour += rng.normal(0, 0.35) * np.linspace(-0.5, 0.5, samples, dtype=np.float32)
+        contour[rng.integers(samples) :] += rng.normal(0, 0.15)
+        pitch_hz = syn.log_uniform(rng, 1700, 4200) * np.exp(contour)
+        levels_db = -rng.uniform(2, 9) * np.arange(6) + rng.normal(0, 3, 6)
+        units.append(syn.harmonics(rng, pitch_hz, levels_db, rate_hz) * syn.fade(samples, 0.1, 0.1))
+    if rng.random() < 0.4:
+        units.append(_whale_call(rng, rate_hz))
+    return np.concatenate(
+        [
+            np.pad(unit / unit.std(), (0, int(rng.exponential(0.15) * rate_hz)))
+            * (syn.log_uniform(rng, 0.2, 1.2) if index else 1)
+            for index, unit in enumerate(units)
+        ]
+    )
+
+
+def _chorus(rng: Generator, rate_hz: int) -> Floats:
+    """So many whistles at once that some line up like harmonics by chance."""
+    chorus = np.zeros(3 * rate_hz, np.float32)
+    for _ in range(rng.integers(6, 20)):
+        whistle = (_whistle if rng.random() < 0.75 else _low_whistle)(rng, rate_hz)
+        start = rng.integers(len(chorus) - len(whistle))
+        chorus[start : start + len(whistle)] += whistle * syn.log_uniform(rng, 0.1, 1)
+    return chorus
+
+
 def _whale_call(rng: Generator, rate_hz: int) -> Floats:
-    """Humpback units, killer and pilot whales' calls, barks: lower or longer than a manatee."""
-    kind = rng.random()
-    if kind < 0.35:
-        pitch_hz, duration_s = syn.log_uniform(rng, 180, 800), syn.log_uniform(rng, 0.12, 1.5)
-    elif kind < 0.8:
-        pitch_hz, duration_s = rng.uniform(750, 1450), syn.log_uniform(rng, 0.12, 1)
-    else:
-        pitch_hz, duration_s = syn.log_uniform(rng, 1400, 4500), rng.uniform(0.95, 2)
+    """Humpback units, killer and pilot whales' calls: lower or longer than a manatee."""
+    if rng.random() < 0.75:
+        return _voiced(rng, rate_hz, rng.uniform(450, 1350), syn.log_uniform(rng, 0.12, 1.2))
+    return _voiced(rng, rate_hz, syn.log_uniform(rng, 1350, 4500), rng.uniform(0.95, 2))
+
+
+def _hoot(rng: Generator, rate_hz: int) -> Floats:
+    """Fish, barks and creaks, with close harmonics."""
+    return _voiced(rng, rate_hz, syn.log_uniform(rng, 150, 700), syn.log_uniform(rng, 0.12, 1.2))
+
+
+def _voiced(rng: Generator, rate_hz: int, pitch_hz: float, duration_s: float) -> Floats:
     samples = int(duration_s * rate_hz)
     turns = rng.uniform(0.5, 3) * max(1, duration_s)
     contour = syn.log_uniform(rng, 0.01, 0.2) * syn.wander(rng, samples, turns)
-    contour -= rng.exponential(0.15) * np.linspace(-1, 1, samples, dtype=np.float32) ** 4
+    contour -= rng.exponential(0.08) * np.linspace(-1, 1, samples, dtype=np.float32) ** 4
     if rng.random() < 0.3:
         contour[rng.integers(samples) :] += rng.normal(0, 0.3)
     if rng.random() < 0.4:
@@ -84,8 +133,12 @@ def _yelp(rng: Generator, rate_hz: int) -> Floats:
 
 
 LOOKALIKES: dict[Synthesiser, float] = {
-    _whistle: 4,
-    _whale_call: 6,
+    _whistle: 2,
+    _low_whistle: 3.5,
+    _chorus: 2.5,
+    _whale_call: 3.5,
+    _hoot: 1.5,
+    _song: 3,
     _phrase: 1.5,
     _yelp: 1,
     sea_sounds.ping: 2.5,
@@ -94,3 +147,4 @@ LOOKALIKES: dict[Synthesiser, float] = {
     sea_sounds.noise_burst: 2.5,
     sea_sounds.knock: 1,
 }
+ELSEWHERE = (_whale_call, _song, _phrase, _yelp)

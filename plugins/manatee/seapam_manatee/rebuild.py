@@ -13,7 +13,7 @@ from seapam import synthesis as syn
 from seapam_manatee.lookalikes import whistle_along
 
 _PLAN = StarterPlan(
-    steps=9000,
+    steps=8100,
     false_alarms_per_hour=5,
     summary=(
         "The manatee starter model. It learned from simulated calls and 14 distinct real ones,"

@@ -18,11 +18,18 @@ from seapam import (
 )
 from seapam_manatee.calls import call
 from seapam_manatee.counting.command import count_command
-from seapam_manatee.lookalikes import LOOKALIKES
+from seapam_manatee.lookalikes import ELSEWHERE, LOOKALIKES
 from seapam_manatee.paper import recipes as paper
 from seapam_manatee.rebuild import rebuild_starter
 
-SIMULATOR = Simulator({"manatee": call}, LOOKALIKES, rate_hz=48_000, calls_per_minute=15)
+SIMULATOR = Simulator(
+    {"manatee": call},
+    LOOKALIKES,
+    rate_hz=48_000,
+    calls_per_minute=15,
+    elsewhere=ELSEWHERE,
+    harmonic=True,
+)
 
 DEFAULT = Recipe(
     name="default",
