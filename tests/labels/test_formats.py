@@ -146,10 +146,10 @@ def test_thousands_are_read_where_the_decimals_make_them_plain(data, start):
     assert data.marks() == {"a.wav": [(1234.5, 1235, "manatee")]}
 
 
-def test_a_point_is_a_call_somewhere_near_it(data):
+def test_a_point_is_the_middle_of_a_short_call(data):
     data.audio("a.wav")
     data.text("a.txt", "5\t5\tmanatee\n")
-    assert data.marks() == {"a.wav": [(4, 6, "manatee~")]}
+    assert data.marks() == {"a.wav": [(4.8, 5.2, "manatee")]}
 
 
 @in_one_folder

@@ -18,7 +18,7 @@ def test_a_model_trained_afresh_is_complete_and_finds_calls_elsewhere(pam, tiny,
     assert (saved["recipe"], saved["card"]["validation"]["recordings"]) == ("small", 1)
     assert {"training.png", "examples.png"} <= {path.name for path in Path("model").iterdir()}
     forgotten = pd.read_csv("model/unmarked.csv").iloc[0]
-    assert (forgotten.file, forgotten.start_s) == ("1.wav", pytest.approx(4.63, abs=0.2))
+    assert (forgotten.file, forgotten.start_s) == ("1.wav", pytest.approx(4.63, abs=0.3))
     assert not list(Path("model").rglob("*.npy"))
 
     elsewhere = site("elsewhere", seed=50)

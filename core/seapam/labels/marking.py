@@ -80,8 +80,8 @@ class Marker:
             return None
         if is_point:
             self.points.append(row.place)
-            start_s -= self.study.longest_call_s / 2
-            end_s += self.study.longest_call_s / 2
+            start_s -= self.study.longest_call_s / 10
+            end_s += self.study.longest_call_s / 10
         start_s, end_s = max(start_s, 0.0), min(end_s, duration_s)
         if end_s <= start_s:
             return None
@@ -89,7 +89,7 @@ class Marker:
             return Mark(0.0, duration_s, label, loose=True)
         if is_call and round(end_s - start_s, 6) > self.study.longest_call_s:
             self.overlong.append(f'{row.place}: "{row.label or label}", {end_s - start_s:g} s')
-        return Mark(start_s, end_s, label, loose=is_point and is_call)
+        return Mark(start_s, end_s, label)
 
 
 def _distinct(sourced: list[tuple[Mark, Path]], whole: Interval) -> tuple[Mark, ...]:

@@ -217,9 +217,7 @@ def _report(marker: Marker, notes: list[str]) -> None:
             " call, label the span unsure, or leave out the times to label the whole file."
         )
     notes += noted("Labels not used, as they lie beyond the end of a damaged file", marker.lost)
-    notes += noted(
-        f"Points taken as a sound somewhere within {study.longest_call_s / 2:g} s", marker.points
-    )
+    notes += noted("Points taken as the middle of a short call", marker.points)
     notes += noted("Recordings labelled as background whose calls were kept", marker.disputed)
 
 

@@ -56,6 +56,9 @@ class CallFinderModule(nnx.Module):
             for dilation in dilations
         )
         self.head = nnx.Conv(width, outputs, (1, 1), kernel_init=nnx.initializers.zeros, rngs=rngs)
+        # Calls are rare. Starting from even odds, a short run would be spent on learning that.
+        assert self.head.bias is not None
+        self.head.bias[:-2] = -4.0
 
     def __call__(self, frames: jax.Array) -> jax.Array:
         """(batch, frames, bins) to (batch, frames / 4, outputs)."""

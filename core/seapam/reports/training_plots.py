@@ -30,13 +30,13 @@ def draw_examples(examples: Examples) -> bytes:
     rng = np.random.default_rng(0)
     figure, panels = new_figure(4, 4, (14, 10))
     spots = sorted((spot for spot, _ in examples.draw(rng, len(panels))), key=lambda s: s.label)
-    for axes, spot in zip(panels, spots, strict=True):
-        frames, marks = examples.cut(rng, spot)
+    cuts = [examples.cut(rng, spot) for spot in spots]
+    top = np.quantile([frames for frames, _ in cuts], 0.999)
+    for axes, spot, (frames, marks) in zip(panels, spots, cuts, strict=True):
         piece, length_s = examples.pieces[spot.piece], examples.length_s
         extent = (0, length_s, 0, 1)
         if frames.ndim == 2:
-            top = max(np.quantile(frames, 0.999), 1e-6)
-            axes.imshow(frames.T, origin="lower", aspect="auto", extent=extent, vmax=top)
+            axes.imshow(frames.T, origin="lower", aspect="auto", extent=extent, vmin=0, vmax=top)
         else:  # each frame is an image
             strip = np.concatenate(list(frames), axis=1)
             axes.imshow((strip - strip.min()) / (np.ptp(strip) or 1), aspect="auto", extent=extent)

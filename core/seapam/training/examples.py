@@ -29,7 +29,7 @@ class Spot(NamedTuple):
     piece: int
     time_s: float
     label: str  # one of the study's, or BACKGROUND
-    loose: int | None = None  # the index, in its piece, of the loose mark that it stands for
+    loose: bool = False  # it stands for a label on a whole file
 
 
 class Batch(NamedTuple):
@@ -61,12 +61,12 @@ class Examples:
         self._tiles: list[Spot] = []
         bags: dict[object, Spot] = {}
         for index, piece in enumerate(pieces):
-            for number, mark in enumerate(piece.marks):
+            for mark in piece.marks:
                 spot = Spot(index, (mark.start_s + mark.end_s) / 2, mark.label)
                 if mark.label == OTHER:
                     self._others.append(spot._replace(label=BACKGROUND))
                 elif mark.loose and mark.label != UNSURE:
-                    spot = spot._replace(loose=number)
+                    spot = spot._replace(loose=True)
                     bags.setdefault(self._bag(spot), spot)
                 elif mark.label != UNSURE:
                     self._calls.append(spot)
@@ -146,13 +146,14 @@ class Examples:
         frames = piece.frames(first, length)
         start_s, length_s = first * self._frame_s, len(frames) * self._frame_s
         marks = []
-        for number, mark in enumerate(piece.marks):
+        for mark in piece.marks:
             first_s, last_s = max(mark.start_s - start_s, 0), min(mark.end_s - start_s, length_s)
             if first_s >= last_s:
                 continue
             # A loose mark promises a call only in the example drawn around its likeliest one.
             enough_s = 0.7 * min(mark.end_s - mark.start_s, self.length_s)
-            holds = number == spot.loose if mark.loose else last_s - first_s >= enough_s
+            promised = spot.loose and spot.label == mark.label
+            holds = promised if mark.loose else last_s - first_s >= enough_s
             label = mark.label if holds or mark.label == OTHER else UNSURE
             marks.append(Mark(first_s, last_s, label, mark.loose))
         return frames, marks
@@ -170,7 +171,7 @@ class Examples:
             under = [m for m in piece.marks if m.start_s < event.end_s and m.end_s > event.start_s]
             own = [mark for mark in under if mark.label == self.labels[event.label_index]]
             for mark in (mark for mark in own if mark.loose):
-                spot = Spot(index, event.anchor_s, mark.label, piece.marks.index(mark))
+                spot = Spot(index, event.anchor_s, mark.label, True)
                 lot = event.score / (1 + 1e-9 - event.score) / rng.exponential()
                 best[self._bag(spot)] = max(best.get(self._bag(spot), (0, spot)), (lot, spot))
             if event.score >= _HARD_SCORE and not piece.copy:
@@ -230,9 +231,6 @@ class Examples:
     def _bag(self, spot: Spot) -> object:
         """What the spots under one loose mark share. A file's mark runs through all its pieces."""
         piece = self.pieces[spot.piece]
-        mark = piece.marks[spot.loose or 0]
-        if mark.end_s - mark.start_s < 0.9 * (piece.length - 1) * self._frame_s:
-            return spot.piece, spot.loose
         return piece.labelled.recording.name, piece.labelled.channel, piece.copy, spot.label
 
     def _padded(self, frames: Floats) -> Floats:
