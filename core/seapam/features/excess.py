@@ -101,7 +101,8 @@ class ExcessSpectrogram:
         """The span of the bins that stay well above both the background and any click."""
         tonal = frames - np.sort(frames, axis=1)[:, frames.shape[1] // 2, None]
         strength = np.sort(tonal, axis=0)[-max(2, len(frames) // 5) :].mean(axis=0)
-        strong = np.flatnonzero(strength >= min(0.7, 0.8 * strength.max()))
+        peak = strength.max()
+        strong = np.flatnonzero(strength >= np.clip(0.8, 0.5 * peak, 0.8 * peak))
         if not len(strong):
             return self.low_hz, self.high_hz
         low, high = self._bins.start + strong[[0, -1]] + [-0.5, 0.5]

@@ -77,7 +77,7 @@ def _draw(folds: "pd.DataFrame") -> bytes:
         axes.bar_label(bars, fmt=lambda x: f"{x:,.0f}" if x >= 100 else f"{x:.3g}", padding=5)
         axes.plot(folds[column], places - 0.25, "k|", markersize=6)
         axes.set(title=title, ylim=(max(len(means), 1) - 0.5, -0.5), xticks=[])
-        axes.set_xlim(0, 1.35 * max([1, *folds[column].dropna()]))
+        axes.set_xlim(0, 1.55 * max([1, *folds[column].dropna()]))
         axes.set_yticks(range(len(means)), means.index if axes is panels[0] else [""] * len(means))
     figure.supxlabel("Bars are means over the folds' test recordings, and ticks are single folds.")
     return as_png(figure)

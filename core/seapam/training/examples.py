@@ -151,7 +151,7 @@ class Examples:
             if first_s >= last_s:
                 continue
             # A loose mark promises a call only in the example drawn around its likeliest one.
-            enough_s = 0.7 * min(mark.end_s - mark.start_s, self.length_s)
+            enough_s = 0.5 * min(mark.end_s - mark.start_s, self.length_s)
             promised = spot.loose and spot.label == mark.label
             holds = promised if mark.loose else last_s - first_s >= enough_s
             label = mark.label if holds or mark.label == OTHER else UNSURE
