@@ -57,7 +57,7 @@ class Training:
     learning_rate: float
     optimiser: Literal["muon", "adam"] = "muon"  # Muon warms up and decays; Adam is constant
     weight_decay: float = 0.01  # Muon's is decoupled; Adam's is an L2 penalty on the head's kernels
-    epochs: int = 16  # at most, in each stage
+    epochs: int = 24  # at most, in each stage
     patience: int = 8  # epochs without a better validation loss that end a stage
     balance: Literal["bootstrap", "weights", "none"] = "bootstrap"
     hard_share: float = 0  # of examples, drawn at false alarms; as many at marks of other sounds

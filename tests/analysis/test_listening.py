@@ -55,7 +55,9 @@ def test_calls_half_a_second_apart_stay_apart(run, save, sea):
     assert starts(run(save("a.wav", sea(10, calls_s)))) == pytest.approx(calls_s, abs=0.08)
 
 
-@pytest.mark.parametrize(("duration_s", "call_s"), [(0.5, 0.1), (0.32, 0.01), (60.31, 60), (5, 0)])
+@pytest.mark.parametrize(
+    ("duration_s", "call_s"), [(0.5, 0.1), (0.32, 0.01), (120.31, 120), (5, 0)]
+)
 def test_short_clips_and_the_ends_of_files_are_examined(run, save, sea, duration_s, call_s):
     results = run(save("a.wav", sea(duration_s, [call_s])))
     assert starts(results) == pytest.approx([call_s], abs=0.08)
@@ -75,9 +77,10 @@ def test_blocks_workers_and_level_change_nothing(run, save, sea, monkeypatch):
     path = save("a.wav", samples, 44_100, subtype="FLOAT")
     reference = run(path, "one", workers=1).detections("manatee")
     assert reference.start_s.tolist() == pytest.approx(calls_s, abs=0.08)
-    pd.testing.assert_frame_equal(run(path, "five", workers=5).detections("manatee"), reference)
 
     monkeypatch.setattr(planning, "BLOCK_S", 10)
+    alone, shared = (run(path, str(n), workers=n).detections("manatee") for n in (1, 5))
+    pd.testing.assert_frame_equal(alone, shared, check_exact=True)
     quiet = run(save("quiet/a.wav", samples * 1e-4, 44_100, subtype="FLOAT"), "small")
     pd.testing.assert_frame_equal(quiet.detections("manatee"), reference, atol=1.1e-3)
     assert effort(quiet) == [[0, 64, "analysed"]]
@@ -99,7 +102,8 @@ def test_channels_are_analysed_apart_and_counted_once(run, save, sea):
     assert starts(run(path, channel=2)) == pytest.approx([1, 5], abs=0.08)
 
 
-def test_digital_silence_is_not_effort(run, save, sea):
+def test_digital_silence_is_not_effort(run, save, sea, monkeypatch):
+    monkeypatch.setattr(planning, "BLOCK_S", 20)
     samples = sea(70, [5, 66])
     samples[10 * 48_000 : 65 * 48_000] = 0.125
     samples[30 * 48_000 : 65 * 48_000 : 2] += 2**-15

@@ -14,7 +14,7 @@ from seapam.audio.reader import Header, Reader
 from seapam.errors import UnreadableAudio
 from seapam.progress import Progress, Step
 
-BLOCK_S = 60
+BLOCK_S = 120
 """Long enough that the context around it costs little, short enough to share one file out."""
 
 _PROBE_BYTES = 8192

@@ -11,7 +11,7 @@ from seapam.training import synthesis as syn
 from seapam.training.scenes import Scene
 from seapam.training.sea_sounds import sea_noise
 
-_LOOKALIKES_PER_S = 0.3
+_LOOKALIKES_PER_S = 0.4
 
 
 def change_speed(rng: Generator, scene: Scene) -> None:
@@ -34,7 +34,7 @@ def add_echoes(rng: Generator, scene: Scene) -> None:
 
 
 def add_lookalikes(simulator: Simulator) -> Augmentation:
-    """Other sounds between the calls, so that a model of one quiet site still rejects them."""
+    """Other sounds among the calls, so that a model of one quiet site still rejects them."""
 
     def lookalikes(rng: Generator, scene: Scene) -> None:
         calls = np.array([(m.start_s, m.end_s) for m in scene.marks if m.label != OTHER])
@@ -42,7 +42,8 @@ def add_lookalikes(simulator: Simulator) -> Augmentation:
         for _ in range(rng.poisson(_LOOKALIKES_PER_S * scene.duration_s)):
             sound = simulator.some_lookalike(rng)(rng, scene.rate_hz)
             start_s = rng.uniform(0, scene.duration_s)
-            if not ((starts_s < start_s + len(sound) / scene.rate_hz) & (ends_s > start_s)).any():
-                scene.add_other(rng, sound, start_s, rng.uniform(8, 35))
+            on_call = ((starts_s < start_s + len(sound) / scene.rate_hz) & (ends_s > start_s)).any()
+            # Over a call it stays faint enough not to drown it.
+            scene.add_other(rng, sound, start_s, rng.uniform(8, 18 if on_call else 35))
 
     return lookalikes

@@ -26,7 +26,6 @@ from seapam.training.splits import calls_in, hold_out
 
 _VALIDATION_SHARE = 0.2
 _FEW_CALLS = 10
-_FINE_TUNING_RATE = 0.5
 _CURVES, _EXAMPLES, _UNMARKED, _SPLIT = "training.png", "examples.png", "unmarked.csv", "split.csv"
 _FILES = (_CURVES, _EXAMPLES, _UNMARKED, _SPLIT, *MODEL_FILES)
 
@@ -93,7 +92,9 @@ def _recipe(name: str | None, study: Study, parent: Model | None) -> Recipe:
         featuriser=parent.recipe.featuriser,
         network=parent.recipe.network,
         training=replace(
-            own.training, learning_rate=_FINE_TUNING_RATE * own.training.learning_rate
+            own.training,
+            learning_rate=own.training.learning_rate / 2,
+            epochs=-(-own.training.epochs // 2),
         ),
     )
 
