@@ -37,8 +37,9 @@ def test_most_simulated_calls_are_found_and_little_else(tmp_path):
 def test_each_clear_call_of_the_real_check_recording_is_one_detection(shared, tmp_path):
     path = "audio/manatee/continuous-eleven-calls.mp3"
     clear = pd.read_csv(shared / "events.csv").query("path == @path and label == 'manatee'")
-    hits = matches(seapam.run("manatee", shared / path, tmp_path).detections("manatee"), clear)
-    assert hits.sum(axis=0).tolist() == [1] * 6
+    found = seapam.run("manatee", shared / path, tmp_path).detections("manatee")
+    for channel in (1, 2):
+        assert matches(found[found.channel == channel], clear).sum(axis=0).tolist() == [1] * 6
 
 
 def test_real_dolphins_are_not_manatees(shared, tmp_path):

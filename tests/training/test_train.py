@@ -66,7 +66,7 @@ def test_the_starter_can_be_taught_and_the_model_it_replaces_is_kept(pam, site):
 
     result = pam("evaluate", "manatee", "--input", "audio", "--model", "model", "--output", "e")
     assert json.loads(Path("e/metrics.json").read_bytes())["recall"] == 1
-    assert "training" in result.out + result.err
+    assert "trained on 2 of these recordings" in result.out
 
 
 @pytest.mark.parametrize(
