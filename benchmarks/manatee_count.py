@@ -77,7 +77,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--voices", choices=LEAST_PITCH_RATIO, default="distinct")
     parser.add_argument("--trials", type=int, default=10, help="for each number of animals")
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--methods", nargs="+", default=["default", "paper"])
     parser.add_argument("--work", type=Path, default=Path("build/benchmarks/manatee-count"))
     parser.add_argument("--keep", action="store_true", help="keep the audio and detections")

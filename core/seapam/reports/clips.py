@@ -52,7 +52,8 @@ def draw_clip(audio: AudioFile, channel: int, start_s: float, end_s: float, rate
     spectra = magnitudes(samples, window, int(np.clip(len(samples) // _COLUMNS, 1, window)))
     level_db = 20 * np.log10(spectra + 1e-4 * spectra.max() + 1e-30)
     # The sea's slope is taken out in wide bands, so that steady tones still show.
-    background_db = np.sort(level_db, axis=0)[len(level_db) // 2]
+    sounding = level_db[spectra.mean(axis=1) >= 1e-3 * spectra.mean(axis=1).max()]
+    background_db = np.sort(sounding, axis=0)[len(sounding) // 2]
     level_db -= np.sort(sliding_window_view(np.pad(background_db, 12, "edge"), 25))[:, 12]
     image = as_image(level_db / np.clip(level_db.max(), 20, 45))
     return Clip(image, first / header.rate_hz, last / header.rate_hz, rate_hz / 2)

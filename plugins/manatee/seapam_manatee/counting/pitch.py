@@ -19,7 +19,7 @@ FRAME_S = _HOP / RATE_HZ
 _BINS = slice(11, 186)  # 1 to 16 kHz
 _BIN_HZ = np.arange(_WINDOW // 2 + 1)[_BINS] * RATE_HZ / _WINDOW
 _LOG_PITCHES = np.arange(np.log(1200), np.log(7500), 0.004)
-_PLAUSIBLE_HZ = (1550, 6500)
+PLAUSIBLE_HZ = (1550, 6200)  # the paper gives 5.9 kHz as the highest fundamental
 _EDGE_ERROR_S = 0.06  # how far a call may reach beyond its detection
 _EDGE_DB = 12  # a call starts and ends this far below its own usual level
 _OVER_NOISE = 1.5  # the ratio to the background from which a bin counts
@@ -140,7 +140,7 @@ def _octave(peaks: Floats, pitch_hz: Floats) -> tuple[float, tuple[float, ...]]:
 
     Subharmonics come and go, and are weaker than the harmonics that they lie between.
     """
-    low_hz, high_hz = _PLAUSIBLE_HZ
+    low_hz, high_hz = PLAUSIBLE_HZ
     middle_hz = np.median(pitch_hz)
     factor, rivals = 1.0, set()
     for divisor, absent in ((2, 0.12), (3, 0.05)):

@@ -16,6 +16,7 @@ _RESAMPLES = 40
 _RESAMPLED_SHARE = 0.85
 _ALIKE = np.array([0.035, 0.25])  # in log pitch and log duration
 _DOUBTFUL_WEIGHT = 0.2
+_HIGHEST = np.log(pitch.PLAUSIBLE_HZ[1])
 _SLIPS = np.log([(factor, 1) for factor in (1 / 3, 1 / 2, 2, 3)])
 _SLIPPED_SHARE = 0.12
 _CLEARLY_APART = 0.1  # in log pitch
@@ -92,10 +93,14 @@ def _settled(points: Floats, rivals: Sequence[tuple[float, ...]]) -> Floats:
     second animal. Calls whose harmonics leave no doubt never move.
     """
     points = points.copy()
-    options = {
-        i: points[i, 0] + np.log([1, *factors]) for i, factors in enumerate(rivals) if factors
-    }
-    weights = np.array([_DOUBTFUL_WEIGHT if factors else 1 for factors in rivals])
+    options = {}
+    for index, factors in enumerate(rivals):
+        pitches = points[index, 0] + np.log([1, *factors])
+        if pitches[0] > _HIGHEST:  # a loud harmonic, tracked in place of the fundamental
+            pitches = pitches[0] - np.log([2, 3, 4])
+        if len(pitches := pitches[pitches <= _HIGHEST]) > 1:
+            options[index] = pitches
+    weights = np.array([_DOUBTFUL_WEIGHT if i in options else 1 for i in range(len(points))])
     for _ in range(2):
         for index, pitches in options.items():
             support = weights * np.exp(-(((points[:, 1] - points[index, 1]) / _ALIKE[1]) ** 2) / 2)
