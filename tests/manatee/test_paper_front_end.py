@@ -57,7 +57,7 @@ def test_the_recording_level_does_not_matter(sea, gain):
 def test_a_block_with_its_reach_gives_the_images_of_the_whole_file(sea, save):
     path = save("a.wav", sea(7, [2.1, 4.6]))
     before, after = np.ceil(FEATURISER.reach_s).astype(int).tolist()
-    audio = seapam.open_recording(path, list(seapam.load_plugins().parts("readers").values()))
+    audio = seapam.open_recording(path, seapam.load_plugins().readers)
     (whole,) = seapam.read_blocks(audio, [1], 0, 7, RATE_HZ)
     (part,) = seapam.read_blocks(audio, [1], 2 - before, 5 + after, RATE_HZ)
     audio.close()

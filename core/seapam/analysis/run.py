@@ -47,7 +47,7 @@ def run(
         for name, study in chosen.items()
     }
     detectors = {name: models[name].detector(threshold) for name in chosen}
-    readers = list(registry.parts("readers").values())
+    readers = registry.readers
     found = find_recordings(as_paths(inputs), readers)
     workers = workers or usable_cores()
     recordings = survey(found.files, readers, workers, progress)

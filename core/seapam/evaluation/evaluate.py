@@ -41,7 +41,7 @@ def evaluate(
     chosen = registry.study(study)
     loaded = load_model(chosen.starter if model is None else as_path(model), chosen, registry)
     detector = loaded.detector(threshold)
-    readers = list(registry.parts("readers").values())
+    readers = registry.readers
     labelled = read_labels(chosen, inputs, labels, options, progress)
 
     folder = as_path(output)

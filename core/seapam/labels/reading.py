@@ -44,7 +44,7 @@ def read_labels(
     study = registry.study(study) if isinstance(study, str) else study
     _check(options)
     vocabulary = Vocabulary(study, options.mapping)
-    readers = list(registry.parts("readers").values())
+    readers = registry.readers
     found = find_recordings(as_paths(inputs), readers)
     given = as_paths(labels or ())
     notes: list[str] = []

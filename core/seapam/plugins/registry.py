@@ -42,6 +42,10 @@ class Registry:
     def broken(self) -> list[Plugin]:
         return [plugin for plugin in self.plugins if plugin.error]
 
+    @property
+    def readers(self) -> list[Reader]:
+        return list(self.parts("readers").values())
+
     def parts(self, kind: str) -> dict[str, Any]:
         """Every part of one kind by name, the host's first."""
         return {

@@ -18,7 +18,7 @@ _TABLE_ROWS = 200
 
 
 def write_run_page(results: Results) -> None:
-    readers = list(load_plugins().parts("readers").values())
+    readers = load_plugins().readers
     write_page(
         results.folder / tables.REPORT_FILE,
         "run.html",

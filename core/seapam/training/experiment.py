@@ -134,7 +134,7 @@ def _trial(
     started = time.perf_counter()
     learned = learn(lesson, cache, work, progress)
     trained = time.perf_counter()
-    heard = hear(learned.detector, cache.study, test, cache.readers, progress)
+    heard = hear(learned.detector, cache.study, test, cache.registry.readers, progress)
     speed = sum(covered(h.analysed) for h in heard) / (time.perf_counter() - trained)
     shutil.rmtree(work, ignore_errors=True)
     return {

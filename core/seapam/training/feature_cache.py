@@ -13,7 +13,6 @@ from seapam.analysis.workers import in_order, usable_cores
 from seapam.arrays import Floats
 from seapam.audio.blocks import CELLS_PER_S, SOUND, Block, read_blocks
 from seapam.audio.files import open_recording
-from seapam.audio.reader import Reader
 from seapam.calls import OTHER, UNSURE, Mark
 from seapam.errors import PamError, UnreadableAudio
 from seapam.intervals import gaps, union
@@ -57,10 +56,6 @@ class FeatureCache:
     folder: Path
     study: Study
     registry: Registry
-
-    @cached_property
-    def readers(self) -> list[Reader]:
-        return list(self.registry.parts("readers").values())
 
     @cached_property
     def version(self) -> str:
@@ -112,7 +107,7 @@ class FeatureCache:
     def _read(self, job: _Job, rate_hz: int) -> Block:
         path, channels = job.labelled.recording.path, [job.labelled.channel]
         try:
-            with closing(open_recording(path, self.readers)) as audio:
+            with closing(open_recording(path, self.registry.readers)) as audio:
                 return read_blocks(audio, channels, job.start_s, job.stop_s, rate_hz)[0]
         except UnreadableAudio as error:
             raise PamError(f"{path} can no longer be read: {error}.") from error

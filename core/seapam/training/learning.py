@@ -131,6 +131,6 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
     module = run_epochs(module, recipe, *examples, checkpoint, seed, progress)
     graph = export_graph(module, recipe.featuriser.frame_shape)
     detector = Detector(recipe, study.labels, load_graph(graph), 0.5)
-    validated = hear(detector, study, lesson.validation, cache.readers, progress)
+    validated = hear(detector, study, lesson.validation, cache.registry.readers, progress)
     detector = replace(detector, threshold=choose_threshold(validated, detector, study))
     return Learned(module, graph, detector, validated, checkpoint.history, examples)

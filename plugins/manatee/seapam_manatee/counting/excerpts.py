@@ -57,7 +57,7 @@ def distinct_calls(results: Results) -> list[Call]:
 
 def with_audio(results: Results, calls: Sequence[Call]) -> Iterator[tuple[Call, AudioFile | None]]:
     """Each call with its open recording, or None if that is gone or is not the one analysed."""
-    readers = list(seapam.load_plugins().parts("readers").values())
+    readers = seapam.load_plugins().readers
     files = {call.file for call in calls}
     analysed = {row["file"]: row for row in results.rows("recordings.csv") if row["file"] in files}
     for file, in_file in groupby(calls, lambda call: call.file):
