@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from seapam.arrays import Floats
+from seapam.audio.clock import Clock
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class Header:
     channels: int
     samples: int
     damage: str = ""  # why the file is incomplete, in words for the user; empty if it is whole
+    clock: Clock | None = None  # from the recorder's metadata, never from the file's name
+    recorder: str = ""  # its make and, where known, its serial number
+    notes: tuple[str, ...] = ()  # what the user should know about the metadata
+    may_open_with_tones: bool = False  # the recorder can play calibration tones as it starts
 
     @property
     def duration_s(self) -> float:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from seapam.analysis.workers import in_order, usable_cores
 from seapam.errors import UsageError
 from seapam.models.detector import Detector
+from seapam.models.false_alarms import LOWEST_SCORE, noise_record
 from seapam.models.folder import save_model
 from seapam.models.graph import export_graph, load_graph
 from seapam.progress import Progress, Step, silent
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from flax import nnx
 
 _FOLDS = 3
-_LOWEST_SCORE = 0.05
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def build_starter(
 
     modules = list(in_order(train, [known for known, _ in splits] + [corpus], usable_cores()))
     graphs = [export_graph(module, recipe.featuriser.frame_shape) for module in modules]
-    *judges, final = [Detector(recipe, study.labels, load_graph(g), _LOWEST_SCORE) for g in graphs]
+    *judges, final = [Detector(recipe, study.labels, load_graph(g), LOWEST_SCORE) for g in graphs]
     by_fold = [
         try_as_recorded(judge, unseen) + try_in_noise(judge, unseen, study, seed)
         for seed, (judge, (_, unseen)) in enumerate(zip(judges, splits, strict=True))
@@ -117,6 +117,7 @@ def build_starter(
             "false_alarms": checked.false_alarms(threshold),
         },
         "never_tested": plan.never_tested,
+        "noise": [noise_record(t.site, t.duration_s, t.alarms) for t in left_out.noise],
         "training_recordings": sorted(source.fingerprint for source in corpus.sources),
     }
     save_model(

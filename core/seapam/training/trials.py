@@ -31,8 +31,13 @@ class CallTrial(NamedTuple):
 
 class NoiseTrial(NamedTuple):
     kind: str
+    site: str
     duration_s: float
-    scores: list[float]  # of its false alarms
+    alarms: list[tuple[float, float]]  # the time and score of each false alarm
+
+    @property
+    def scores(self) -> list[float]:
+        return [score for _, score in self.alarms]
 
 
 @dataclass
@@ -97,8 +102,8 @@ def try_as_recorded(detector: Detector, corpus: Corpus) -> Trials:
     for source in corpus.sources:
         block = Block.of(source.samples, corpus.rate_hz)
         if not source.marks:
-            scores = [detection.score for detection in detector.detect(block)]
-            trials.noise.append(NoiseTrial(source.kind, block.duration_s, scores))
+            alarms = [(call.start_s, call.score) for call in detector.detect(block)]
+            trials.noise.append(NoiseTrial(source.kind, source.group, block.duration_s, alarms))
         for mark, score in _scores(detector, block, source.marks):
             trials.calls.append(CallTrial(source.group, "as recorded", mark, score))
     return trials
