@@ -1,0 +1,1 @@
+"""What users know about their field work: deployments, time zones and periods to leave out."""
