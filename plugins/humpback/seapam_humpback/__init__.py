@@ -1,0 +1,1 @@
+"""Humpback whale detection for pam."""
