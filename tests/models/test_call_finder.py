@@ -31,3 +31,24 @@ def test_raising_the_threshold_only_removes_calls(seed, threshold):
     loose = CallFinder().decode(outputs, 0.0125, 0.2)
     strict = CallFinder().decode(outputs, 0.0125, threshold)
     assert strict == [event for event in loose if event.score >= threshold]
+
+
+@given(st.integers(0, 999), st.integers(1, 199))
+def test_steps_after_a_calls_end_do_not_change_it(seed, cut):
+    outputs = np.random.default_rng(seed).normal(0, [2, 1, 1], (200, 3))
+    whole, so_far = (CallFinder().decode(part, 0.25, 0.5) for part in (outputs, outputs[:cut]))
+    assert [e for e in whole if e.end_s < cut - 1e-6] == [e for e in so_far if e.end_s < cut - 1e-6]
+
+
+def test_no_frame_beyond_the_lag_changes_a_step():
+    network = CallFinder(channels=(4, 4, 4, 4), width=8, dilations=(1, 2), past_dilations=(4,))
+    module = network.build((16,), 1, 0)
+    module.head.kernel[...] = np.ones(module.head.kernel.shape)
+    module.eval()
+    frames = np.random.default_rng(0).random((2, 120, 16), np.float32)
+    frames[1, :80] = frames[0, :80]  # at 0.25 s a frame, the two differ from 20 s on
+
+    first, second = module(frames)
+
+    first_changed_s = np.flatnonzero((first != second).any(axis=1))[0]
+    assert 20 - network.lag_s(0.25) < first_changed_s <= 22 - network.lag_s(0.25)

@@ -37,8 +37,13 @@ class CallFinder:
     past_dilations: tuple[int, ...] = (16,)  # layers that only look back, so add no delay
 
     def reach_s(self, frame_s: float) -> tuple[float, float]:
-        after, step_s = sum(self.dilations) + 3 + _RIVAL_STEPS, self.stride * frame_s
-        return (after + 2 * sum(self.past_dilations)) * step_s, after * step_s
+        step_s = self.stride * frame_s
+        after_s = self.lag_s(frame_s) + _RIVAL_STEPS * step_s
+        return after_s + 2 * sum(self.past_dilations) * step_s, after_s
+
+    def lag_s(self, frame_s: float) -> float:
+        # A call's last step overhangs it by up to one step, and the first layers see two more.
+        return (3 + sum(self.dilations)) * self.stride * frame_s
 
     def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
         from flax import nnx
@@ -91,13 +96,17 @@ class CallFinder:
         return per_step.mean() + _TYPICAL_STEPS / 2 * loose.mean() / per_step.shape[1]
 
     def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
-        """A step is a call unless a stronger one nearby describes the same call."""
+        """A step is a call unless a stronger one nearby describes the same call.
+
+        Steps that start after a call's end have no say in it, so that it can be reported live.
+        """
         step_s = self.stride * frame_s
         logits = outputs[:, :-2].max(axis=1).astype(float)
         scores = 0.5 + 0.5 * np.tanh(logits / 2)
         steps = np.flatnonzero(scores >= threshold)
         centre = steps + 0.5 + _TYPICAL_STEPS * np.clip(outputs[steps, -2], -2, 2)
         half = _TYPICAL_STEPS / 2 * np.exp(np.clip(outputs[steps, -1], -2, 2))
+        centre = np.maximum(centre, steps - half)
         keep = np.ones(len(steps), bool)
         for lag in range(1, _RIVAL_STEPS + 1):
             early, late = slice(None, -lag), slice(lag, None)
@@ -105,7 +114,7 @@ class CallFinder:
                 np.abs(centre[late] - centre[early]) < np.maximum(half[late], half[early])
             )
             late_wins = logits[steps[late]] > logits[steps[early]]
-            keep[early] &= ~(same & late_wins)
+            keep[early] &= ~(same & late_wins & (steps[late] <= centre[early] + half[early]))
             keep[late] &= ~(same & ~late_wins)
         return [
             Event(

@@ -38,6 +38,9 @@ class Network(Protocol):
     def reach_s(self, frame_s: float) -> tuple[float, float]:
         """How much time before and after its anchor can change an event."""
 
+    def lag_s(self, frame_s: float) -> float:
+        """How much time after an event's end can still change it. Its anchor is no later."""
+
     def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
         """A module from (batch, frames, *frame_shape) to (batch, steps, outputs)."""
 

@@ -27,6 +27,9 @@ class WindowClassifier:
     def reach_s(self, frame_s: float) -> tuple[float, float]:
         return 0.0, 0.0
 
+    def lag_s(self, frame_s: float) -> float:
+        return 0.0
+
     @staticmethod
     def with_head(
         body: "nnx.Module", sizes: Sequence[int], labels: int, dropout: float, rngs: "nnx.Rngs"
