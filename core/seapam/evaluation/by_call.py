@@ -10,9 +10,9 @@ from seapam.calls import Detection, Mark
 from seapam.evaluation.cases import Case, across_channels
 from seapam.evaluation.matching import match
 from seapam.evaluation.tally import Tally
-from seapam.evaluation.timeline import mostly_in, spans, touching, without
 from seapam.intervals import covered
 from seapam.models.detector import Detector
+from seapam.timeline import mostly_in, spans, touching, without
 
 _GRID = 1 / (1 + np.exp(-np.r_[-4:4:0.25, 4:14:1.0]))
 """The thresholds tried when each needs its own matching and a recording has many scores."""

@@ -7,7 +7,7 @@ import numpy as np
 from seapam.calls import Detection
 from seapam.evaluation.cases import UNDER_VAGUE_MARK, Case
 from seapam.evaluation.tally import Tally, tally_units
-from seapam.evaluation.timeline import mostly_in, spans, touching
+from seapam.timeline import mostly_in, spans, touching
 
 
 def best_detections(case: Case) -> dict[str, tuple[int, Detection]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from seapam.evaluation.cases import Case
 from seapam.evaluation.tally import Tally, tally_units
-from seapam.evaluation.timeline import INSTANT_S, inside_s, spans, touching
+from seapam.timeline import INSTANT_S, inside_s, spans, touching
 
 _COLLAR = 0.1  # of a window; a person and a model never quite agree on where a call ends
 _SLACK_S = 0.001  # tables round their times

@@ -9,8 +9,8 @@ from typing import TypeVar
 from seapam.analysis.planning import Recording
 from seapam.calls import OTHER, UNSURE, Detection, Mark
 from seapam.evaluation.hearing import Heard
-from seapam.evaluation.timeline import intersection, mostly_in, spans, touching, without
 from seapam.intervals import Interval, same_calls, union
+from seapam.timeline import intersection, mostly_in, spans, touching, without
 
 _Call = TypeVar("_Call", Mark, Detection)
 _RIM_S = 0.3  # whoever marks a call looks about this far beyond it

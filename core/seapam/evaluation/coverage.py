@@ -5,10 +5,10 @@ from typing import Any
 
 from seapam.evaluation.bootstrap import ENOUGH_RECORDINGS
 from seapam.evaluation.cases import NOT_ANALYSED, NOT_REVIEWED, UNDER_VAGUE_MARK, Case
-from seapam.evaluation.timeline import spans, without
 from seapam.intervals import covered
 from seapam.labels.phrases import some
 from seapam.reports.wording import counted, duration
+from seapam.timeline import spans, without
 
 _PLACES = {
     NOT_ANALYSED: "in time that could not be analysed",

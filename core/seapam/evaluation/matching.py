@@ -6,7 +6,7 @@ import numpy as np
 
 from seapam.arrays import Ints
 from seapam.calls import Detection, Mark
-from seapam.evaluation.timeline import overlapping, shared_s
+from seapam.timeline import overlapping, shared_s
 
 
 def match(detections: Sequence[Detection], marks: Sequence[Mark]) -> Ints:

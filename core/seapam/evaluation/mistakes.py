@@ -10,9 +10,9 @@ from seapam.evaluation.by_call import judge
 from seapam.evaluation.by_file import best_detections
 from seapam.evaluation.cases import Case, as_cases
 from seapam.evaluation.hearing import Heard
-from seapam.evaluation.timeline import overlapping
 from seapam.models.detector import Detector
 from seapam.storage import write_table
+from seapam.timeline import overlapping
 
 MISS, FALSE_ALARM, MISSED_FILE, FALSE_FILE = "miss", "false_alarm", "missed_file", "false_file"
 _COLUMNS = ("file", "channel", "start_s", "end_s", "label", "kind", "score")
