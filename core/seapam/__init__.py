@@ -1,19 +1,22 @@
 """Marine passive acoustic monitoring: the Python API, and all that a plugin may import."""
 
 from seapam import storage
+from seapam.analysis.inspection import Inspection, inspect
 from seapam.analysis.run import run
 from seapam.analysis.workers import in_order, usable_cores
 from seapam.arrays import Floats, Ints, Mask
 from seapam.audio.blocks import Block, read_blocks
+from seapam.audio.clock import Clock, Segment
 from seapam.audio.files import open_recording
-from seapam.audio.reader import AudioFile, Header, Reader
+from seapam.audio.reader import AudioFile, Description, Header, Metadata, Reader
 from seapam.calls import Detection, Mark
 from seapam.errors import PamError, UnreadableAudio, UsageError
 from seapam.evaluation.evaluate import evaluate
 from seapam.features.excess import ExcessSpectrogram
 from seapam.features.featuriser import Featuriser
 from seapam.features.spectra import magnitudes
-from seapam.intervals import same_calls
+from seapam.field.coverage import Coverage
+from seapam.instants import Instant
 from seapam.labels.labelled import LabelOptions
 from seapam.labels.reading import read_labels
 from seapam.models.call_finder import CallFinder
@@ -40,7 +43,10 @@ __all__ = [
     "AudioFile",
     "Block",
     "CallFinder",
+    "Clock",
     "Command",
+    "Coverage",
+    "Description",
     "Detection",
     "Event",
     "ExcessSpectrogram",
@@ -48,10 +54,13 @@ __all__ = [
     "Featuriser",
     "Floats",
     "Header",
+    "Inspection",
+    "Instant",
     "Ints",
     "LabelOptions",
     "Mark",
     "Mask",
+    "Metadata",
     "Model",
     "Network",
     "PamError",
@@ -63,6 +72,7 @@ __all__ = [
     "Registry",
     "Reporter",
     "Results",
+    "Segment",
     "Simulator",
     "Stage",
     "StarterPlan",
@@ -83,6 +93,7 @@ __all__ = [
     "hookimpl",
     "imagenet_vgg",
     "in_order",
+    "inspect",
     "load_plugins",
     "magnitudes",
     "open_recording",
@@ -90,7 +101,6 @@ __all__ = [
     "read_blocks",
     "read_labels",
     "run",
-    "same_calls",
     "sea_sounds",
     "silent",
     "simulate",

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+YEARS = range(1950, 2050)
+"""When a recording can have been made."""
+
 
 class Segment(NamedTuple):
     """Audio that runs without a break until the next segment."""
@@ -17,3 +20,20 @@ class Clock:
     source: str  # where the time was read, such as "SoundTrap log"
     segments: tuple[Segment, ...]  # in the file's order; the first starts at 0
     uncertainty_s: float = 0  # time lost at an unknown place: later sounds may be this much later
+
+    @classmethod
+    def starting(cls, time: datetime, source: str) -> "Clock":
+        """The clock of a recording that has no breaks."""
+        return cls(source, (Segment(0, time),))
+
+
+def why_implausible(time: datetime) -> str:
+    """Empty for a time at which a recording can have been made."""
+    if time.year == 1970 or (time.year, time.month, time.day) == (1969, 12, 31):
+        return f"the date is {time.date()}, so the recorder's clock was never set"
+    return "" if time.year in YEARS else f"the year {time.year} is not plausible"
+
+
+def unusable(source: str, cause: object) -> str:
+    """The note for metadata whose time is passed over."""
+    return f"the time in the {source} cannot be used: {cause}"

@@ -13,6 +13,7 @@ import numpy as np
 import soundfile
 
 from seapam.arrays import Floats
+from seapam.audio.containers.metadata import Chunk
 
 # Scaling these here is several times faster than asking for floats; for 24 bits it is not.
 _INTEGERS: dict[str, type[np.signedinteger[Any]]] = {"PCM_16": np.int16, "PCM_32": np.int32}
@@ -43,6 +44,7 @@ class Survey:
     damage: str = ""  # any other fault
     frame_samples: int = 4096  # the pieces in which audio around damage is salvaged
     count_intact: Callable[[], int] | None = None  # a slower check, put off until the first read
+    chunks: tuple[Chunk, ...] = ()  # all but the audio
 
 
 UNFINISHED = "the header was never finished, so the length is taken from the audio that is there"
@@ -69,6 +71,13 @@ class Decoder:
         if count < len(out):
             self.close()  # libsndfile's position can no longer be trusted
         return count
+
+    def switch_to(self, source: Source) -> None:
+        """Show the same file in another way. It is opened again only if its bytes would differ."""
+        same_bytes = source.excerpt is None and self._source.excerpt is None
+        self._source = source
+        if not same_bytes:
+            self._open()
 
     def close(self) -> None:
         self._resources.close()

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from seapam.audio.describing import described
 from seapam.audio.reader import AudioFile, Reader
 from seapam.errors import UnreadableAudio, UsageError
 from seapam.storage import FORMULA_STARTS
@@ -42,7 +43,7 @@ class Found:
 def find_recordings(paths: Sequence[Path], readers: Sequence[Reader]) -> Found:
     """Search folders recursively. A file that can be reached in two ways is taken once."""
     suffixes = {suffix for reader in readers for suffix in reader.suffixes}
-    found = Found(_inputs(paths), {}, Counter())
+    found = Found(name_inputs(paths), {}, Counter())
     seen: set[str] = set()
     for given in found.inputs:
         is_folder = given.path.is_dir()
@@ -67,11 +68,12 @@ def open_recording(path: Path, readers: Sequence[Reader]) -> AudioFile:
     """Try the readers that claim the file's suffix, plugins' before the host's."""
     if path.is_dir():
         raise UnreadableAudio("the folder cannot be listed; check its permissions")
-    claiming = [reader for reader in readers if path.name.lower().endswith(reader.suffixes)]
+    openers = [(reader, reader.open) for reader in readers if reader.open]
+    claiming = [pair for pair in openers if path.name.lower().endswith(pair[0].suffixes)]
     cause = UnreadableAudio("no reader is installed")
-    for reader in reversed(claiming or readers):
+    for reader, open_file in reversed(claiming or openers):
         try:
-            return reader.open(path)
+            return described(open_file(path), path, readers)
         except UnreadableAudio as error:
             cause = error
         except Exception as error:  # a reader's bug on one file must not stop the others
@@ -79,7 +81,7 @@ def open_recording(path: Path, readers: Sequence[Reader]) -> AudioFile:
     raise cause
 
 
-def _inputs(paths: Sequence[Path]) -> list[Input]:
+def name_inputs(paths: Sequence[Path]) -> list[Input]:
     for path in paths:
         if not path.exists():
             raise UsageError(f"The input {path} does not exist.")

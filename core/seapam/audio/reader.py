@@ -1,6 +1,6 @@
 """What a reader plugin provides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -43,9 +43,34 @@ class AudioFile(Protocol):
 
 
 @dataclass(frozen=True)
+class Metadata:
+    """What was found when a file was opened."""
+
+    path: Path
+    header: Header
+    chunks: Mapping[bytes, bytes]  # the contents of all but the audio, by name, such as b"guan"
+    tags: Mapping[str, str]  # "comment", "artist", "date", "title", and any others of a FLAC
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a recorder says about a file. The fields become those of its Header."""
+
+    recorder: str = ""
+    clock: Clock | None = None
+    notes: tuple[str, ...] = ()
+    may_open_with_tones: bool = False
+
+
+@dataclass(frozen=True)
 class Reader:
-    """Opens files whose names end in one of `suffixes` (lower case), or raises UnreadableAudio."""
+    """Opens a format, describes a recorder's files, or both.
+
+    `open` is given files whose names end in one of `suffixes` (lower case), and may raise
+    UnreadableAudio. `describe` is given every opened file, and returns None for other recorders'.
+    """
 
     name: str
-    suffixes: tuple[str, ...]
-    open: Callable[[Path], AudioFile]
+    suffixes: tuple[str, ...] = ()
+    open: Callable[[Path], AudioFile] | None = None
+    describe: Callable[[Metadata], Description | None] | None = None

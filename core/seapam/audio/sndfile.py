@@ -1,6 +1,6 @@
 """The built-in reader: libsndfile decodes, after a survey of what the file really holds."""
 
-from contextlib import closing
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
@@ -30,12 +30,14 @@ _COMPRESSED = ("FLAC", "MP3", "OGG")
 def open_sound_file(path: Path) -> AudioFile:
     """Open a recording, or raise UnreadableAudio."""
     try:
-        with path.open("rb") as file:
+        with path.open("rb") as file, ExitStack() as on_failure:
             if not file.peek(1):
                 raise UnreadableAudio("the file is empty")
-            with closing(Decoder(Source(path))) as decoder:
-                survey = _survey(path, file, decoder.sound)
-        return _SoundFile(survey)
+            decoder = Decoder(Source(path))
+            on_failure.callback(decoder.close)
+            audio = _SoundFile(decoder, _survey(path, file, decoder.sound))
+            on_failure.pop_all()
+            return audio
     except FileNotFoundError as error:
         raise UnreadableAudio("the file does not exist") from error
     except PermissionError as error:
@@ -50,9 +52,13 @@ def open_sound_file(path: Path) -> AudioFile:
 
 def _survey(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> Survey:
     if not 0 < sound.samplerate <= _MAX_RATE_HZ:
-        raise UnreadableAudio(f"the header gives an impossible sample rate, {sound.samplerate} Hz")
+        raise UnreadableAudio(
+            f"the header gives a sample rate of {sound.samplerate} Hz; the limit is {_MAX_RATE_HZ}"
+        )
     if sound.channels > _MAX_CHANNELS:
-        raise UnreadableAudio(f"the header gives an impossible {sound.channels} channels")
+        raise UnreadableAudio(
+            f"the header gives {sound.channels} channels; the limit is {_MAX_CHANNELS}"
+        )
     if sound.format == "FLAC":
         return survey_flac(path, file, sound.channels)
     if sound.format == "OGG":
@@ -80,11 +86,12 @@ def _header(survey: Survey, sound: soundfile.SoundFile) -> Header:
 
 
 class _SoundFile:
-    def __init__(self, survey: Survey) -> None:
-        self._decoder = Decoder(survey.source)
+    def __init__(self, decoder: Decoder, survey: Survey) -> None:
+        self._decoder = decoder
+        decoder.switch_to(survey.source)
+        self.chunks = survey.chunks
         self.header = _header(survey, self._decoder.sound)
         if self.header.samples <= 0:
-            self.close()
             raise UnreadableAudio("the file holds no samples")
         self._survey = survey
         # Keeping the last read spares a compressed file the seek back for an overlapping block.

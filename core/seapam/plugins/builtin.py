@@ -8,12 +8,23 @@ from seapam.models.call_finder import CallFinder
 from seapam.models.network import Network
 from seapam.models.vgg import Vgg
 from seapam.plugins.hooks import Reporter, hookimpl
+from seapam.recorders import amar, audiomoth, bwf, guano, harp, iclisten, soundtrap
 from seapam.reports.run_page import write_run_page
 
 
 @hookimpl
 def seapam_readers() -> list[Reader]:
-    return [Reader("soundfile", SUFFIXES, open_sound_file)]
+    return [
+        Reader("soundfile", SUFFIXES, open_sound_file),
+        # The later is believed first, so the formats that many makers share come before the rest.
+        Reader("bwf", describe=bwf.describe),
+        Reader("guano", describe=guano.describe),
+        Reader("amar", describe=amar.describe),
+        Reader("iclisten", describe=iclisten.describe),
+        Reader("harp", describe=harp.describe),
+        Reader("audiomoth", describe=audiomoth.describe),
+        Reader("soundtrap", describe=soundtrap.describe),
+    ]
 
 
 @hookimpl

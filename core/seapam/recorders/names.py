@@ -6,8 +6,9 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
+from seapam.audio.clock import why_implausible
 from seapam.errors import UsageError
-from seapam.recorders.times import FIELDS, time_of, why_implausible
+from seapam.recorders.times import FIELDS, time_of
 
 
 class Named(NamedTuple):

@@ -1,10 +1,12 @@
 """Dates and zones as recorders write them, read without the computer's zone or locale."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta, timezone
 
-_YEARS = range(1950, 2050)
+from seapam.audio.clock import YEARS, Clock, unusable
+from seapam.audio.reader import Description
+
 _OFFSET = re.compile(r"([+-])(\d\d?)(?::?([0-5]\d))?")
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -23,6 +25,12 @@ FIELDS = {
     "z": r"(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|UTC|GMT|Z",
 }
 """What each of strftime's letters matches."""
+
+_ISO = re.compile(
+    r"(?P<Y>\d{4})[-_:./ ]?(?P<m>\d\d)[-_:./ ]?(?P<d>\d\d)[T ]"
+    r"(?P<H>\d\d)[-_:. ]?(?P<M>\d\d)[-_:. ]?(?P<S>\d\d)(?:[.,](?P<f>\d+))?"
+    rf" ?(?P<z>{FIELDS['z']})?"
+)
 
 
 def time_of(fields: Mapping[str, str | None]) -> datetime:
@@ -53,15 +61,27 @@ def zone_of(text: str) -> timezone:
     return timezone(-size if match[1] == "-" else size)
 
 
-def why_implausible(time: datetime) -> str:
-    """Empty for a time at which a recording can have been made."""
-    if time.year == 1970 or (time.year, time.month, time.day) == (1969, 12, 31):
-        return f"the date is {time.date()}, so the recorder's clock was never set"
-    return "" if time.year in _YEARS else f"the year {time.year} is not plausible"
+def time_in(text: str, *forms: re.Pattern[str]) -> datetime:
+    """The time that is all of `text`, in ISO 8601 or one of the other forms, or ValueError."""
+    for form in (_ISO, *forms):
+        if match := form.fullmatch(text):
+            try:
+                return time_of(match.groupdict())
+            except ValueError as error:
+                raise ValueError(f"in {text!r}, {error}") from error
+    raise ValueError(f"{text[:40]!r} is not a date and time" if text else "it is empty")
+
+
+def dated(recorder: str, source: str, read: Callable[[], datetime]) -> Description:
+    """A recording that starts at `read()`, or that has a note if this raises ValueError."""
+    try:
+        return Description(recorder, Clock.starting(read(), source))
+    except ValueError as error:
+        return Description(recorder, notes=(unusable(source, error),))
 
 
 def _date_of(given: Mapping[str, str]) -> tuple[int, int, int]:
-    year = int(given["Y"]) if "Y" in given else _YEARS[(int(given["y"]) - _YEARS[0]) % 100]
+    year = int(given["Y"]) if "Y" in given else YEARS[(int(given["y"]) - YEARS[0]) % 100]
     if "j" in given:
         if not 1 <= int(given["j"]) <= datetime(year, 12, 31).timetuple().tm_yday:
             raise ValueError(f"{year} has no day {given['j']}")

@@ -1,11 +1,15 @@
 """How much audio a WAV, RF64, Wave64 or AIFF file holds, whatever its header says."""
 
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 import soundfile
 
+from seapam.audio.containers.metadata import Chunk
 from seapam.audio.decoder import CUT_SHORT, JOINED, UNFINISHED, Source, Survey
 
 _SAMPLE_BYTES = {
@@ -16,6 +20,8 @@ _WRAP = 2**32
 _PLACEHOLDERS = (0, 2**31 - 1, _WRAP - 1, 2**63 - 25, 2**64 - 1)  # written until the size is known
 _METADATA = (b"LIST", b"guan", b"bext", b"iXML", b"cue ", b"id3 ", b"ID3", b"TAG")
 _MAX_PADDING_BYTES = 65_536  # recorders fill up the card's last cluster
+_MAX_CHUNKS = 64  # kept from each side of the audio
+_MAX_CHUNK_BYTES = 2**22  # a HARP's longest table of segments fits
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,20 @@ class _Dialect:
     size_bytes: int = 4
     counted_bytes: int = 0  # how much of a chunk's own head its size includes
     alignment: int = 2
+
+    @property
+    def first_chunk(self) -> int:
+        return 2 * self.name_bytes + self.size_bytes
+
+    def chunks_from(self, file: BinaryIO, offset: int) -> Iterator[tuple[bytes, int, int]]:
+        """As `chunk_at`, for each chunk in turn, with the file at the start of its content."""
+        file_bytes = file.seek(0, os.SEEK_END)
+        while offset < file_bytes:
+            name, start, size = self.chunk_at(file, offset)
+            if not _is_name(name):
+                return
+            yield name, start, size
+            offset = start + size + -size % self.alignment
 
     def chunk_at(self, file: BinaryIO, offset: int) -> tuple[bytes, int, int]:
         """The chunk's name, and the offset and size of its content."""
@@ -45,15 +65,17 @@ _DIALECTS = {
 
 def survey_chunks(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> Survey:
     """Compare the size of the audio chunk with the bytes that are there."""
-    file_bytes = path.stat().st_size
+    file_bytes = os.fstat(file.fileno()).st_size
     dialect = _DIALECTS.get(file.read(4))
-    found = dialect and _find_audio(file, dialect, file_bytes)
+    found = dialect and _find_audio(file, dialect)
     if not dialect or not found:
         return Survey(Source(path))
     start, declared = found
     present = file_bytes - start
     if sound.subtype not in _SAMPLE_BYTES:
-        return Survey(Source(path), damage=CUT_SHORT if declared > present else "")
+        damage = CUT_SHORT if declared > present else ""
+        chunks = _metadata(file, dialect, start + min(declared, present))
+        return Survey(Source(path), damage=damage, chunks=chunks)
 
     # A 32-bit size wraps round at 4 GiB.
     size = declared + max(0, present - declared) // _WRAP * _WRAP
@@ -76,17 +98,14 @@ def survey_chunks(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> Sur
         raw = {"samplerate": sound.samplerate, "channels": sound.channels, "endian": endian}
         raw |= {"format": "RAW", "subtype": sound.subtype}
         source = Source(path, range(start, start + size), raw=raw)
-    return Survey(source, size // stride, promised, damage)
+    chunks = _metadata(file, dialect, start + size)
+    return Survey(source, size // stride, promised, damage, chunks=chunks)
 
 
-def _find_audio(file: BinaryIO, dialect: _Dialect, file_bytes: int) -> tuple[int, int] | None:
+def _find_audio(file: BinaryIO, dialect: _Dialect) -> tuple[int, int] | None:
     """The offset of the first sample, and the number of bytes that the header claims."""
-    offset = 2 * dialect.name_bytes + dialect.size_bytes
     long_size = None
-    while offset < file_bytes:
-        name, start, size = dialect.chunk_at(file, offset)
-        if not _is_name(name):
-            break
+    for name, start, size in dialect.chunks_from(file, dialect.first_chunk):
         if name == b"ds64":
             long_size = int.from_bytes(file.read(16)[8:], "little")
         elif name == b"data":
@@ -94,8 +113,21 @@ def _find_audio(file: BinaryIO, dialect: _Dialect, file_bytes: int) -> tuple[int
         elif name == b"SSND":
             skip = 8 + int.from_bytes(file.read(4), "big")
             return start + skip, max(0, size - skip)
-        offset = start + size + -size % dialect.alignment
     return None
+
+
+def _metadata(file: BinaryIO, dialect: _Dialect, audio_end: int) -> tuple[Chunk, ...]:
+    """The chunks before and after the audio."""
+    file.seek(audio_end)
+    after = audio_end + (-audio_end % dialect.alignment if file.read(1) == b"\0" else 0)
+    chunks = []
+    for offset in (dialect.first_chunk, after):
+        for name, _, size in islice(dialect.chunks_from(file, offset), _MAX_CHUNKS):
+            if name in (b"data", b"SSND") or name in _DIALECTS:
+                break
+            if size <= _MAX_CHUNK_BYTES:
+                chunks.append(Chunk(name, file.read(size)))
+    return tuple(chunks)
 
 
 def _audio_ends_at(file: BinaryIO, dialect: _Dialect, end: int, file_bytes: int) -> bool:

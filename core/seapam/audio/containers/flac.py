@@ -3,17 +3,19 @@
 Seeking cannot tell: near the end, libFLAC may fall back on decoding the file from its start.
 """
 
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from seapam.audio.containers.id3 import skip_tags
+from seapam.audio.containers.metadata import VORBIS_COMMENT, Chunk
 from seapam.audio.decoder import UNFINISHED, Decoder, Source, Survey
 
-_FRAME_SYNC = re.compile(rb"\xff[\xf8\xf9]")
+_FRAME_SYNCS = (b"\xff\xf8", b"\xff\xf9")
+_APPLICATION, _VORBIS_COMMENT = 2, 4  # types of metadata block
 _LENGTH_MASK = 2**36 - 1
 _SEARCH_BYTES = 65_536
 
@@ -25,7 +27,7 @@ def survey_flac(path: Path, file: BinaryIO, channels: int) -> Survey:
     info = file.read(34)
     frame_samples = max(16, int.from_bytes(info[2:4]))
     claimed = int.from_bytes(info[10:18]) & _LENGTH_MASK
-    first = _first_frame(file)
+    first, chunks = _read_blocks(file)
 
     samples, end = 0, file_bytes
     for offset in _possible_frames(file, first, file_bytes):
@@ -37,35 +39,48 @@ def survey_flac(path: Path, file: BinaryIO, channels: int) -> Survey:
             break
 
     last_seek = max(0, samples // frame_samples - 4) * frame_samples
+    source = Source(path, last_seek=last_seek)
+    survey = Survey(source, samples, frame_samples=frame_samples, chunks=chunks)
     if samples == claimed:
-        return Survey(Source(path, last_seek=last_seek), samples, frame_samples=frame_samples)
+        return survey
     # With a wrong length in the header, seeking is slow or fails.
     source = Source(path, range(first, end), _header(info, samples), last_seek=last_seek)
     if samples < claimed:
-        return Survey(source, samples, promised=claimed, frame_samples=frame_samples)
-    return Survey(source, samples, damage=UNFINISHED, frame_samples=frame_samples)
+        return replace(survey, source=source, promised=claimed)
+    return replace(survey, source=source, damage=UNFINISHED)
 
 
-def _first_frame(file: BinaryIO) -> int:
+def _read_blocks(file: BinaryIO) -> tuple[int, tuple[Chunk, ...]]:
+    """The offset of the first frame, and the tags and the chunks kept from a WAV before it."""
     offset = skip_tags(file, 0) + 4
+    chunks = []
     while True:
         file.seek(offset)
         head = file.read(4)
-        offset += 4 + int.from_bytes(head[1:])
+        kind, size = int.from_bytes(head[:1]) & 0x7F, int.from_bytes(head[1:])
+        if kind == _VORBIS_COMMENT:
+            chunks.append(Chunk(VORBIS_COMMENT, file.read(size)))
+        elif kind == _APPLICATION and (block := file.read(size)).startswith(b"riff"):
+            chunks.append(Chunk(block[4:8], block[12:]))  # flac --keep-foreign-metadata
+        offset += 4 + size
         if len(head) < 4 or head[0] & 0x80:
-            return offset
+            return offset, tuple(chunks)
 
 
 def _possible_frames(file: BinaryIO, first: int, file_bytes: int) -> Iterator[int]:
     """Offsets that begin as the first frame does, from the end of the file backwards."""
     file.seek(first)
     format_bits = 0xFFFF_0F0F  # the sync code, the sample rate and the depth
-    expected = int.from_bytes(file.read(4)) & format_bits
+    head = file.read(4)
+    sync, expected = head[:2], int.from_bytes(head) & format_bits
+    if sync not in _FRAME_SYNCS:
+        return
     for stop in range(file_bytes, first, -_SEARCH_BYTES):
         start = max(first, stop - _SEARCH_BYTES)
         file.seek(start)
         data = file.read(stop - start + 3)
-        for at in reversed([match.start() for match in _FRAME_SYNC.finditer(data)]):
+        at = stop - start
+        while (at := data.rfind(sync, 0, at + 1)) >= 0:
             if int.from_bytes(data[at : at + 4]) & format_bits == expected:
                 yield start + at
 

@@ -1,0 +1,48 @@
+"""The text tags and other metadata that a file carries beside its audio."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+_INFO_TAGS = {b"ICMT": "comment", b"IART": "artist", b"ICRD": "date", b"INAM": "title"}
+_VORBIS_TAGS = {"description": "comment"}  # where FFmpeg puts a WAV's comment
+
+VORBIS_COMMENT = b"vorbis comment"
+
+
+class Chunk(NamedTuple):
+    name: bytes
+    content: bytes
+
+
+def text_of(field: bytes) -> str:
+    """A field up to its first zero byte."""
+    return field.partition(b"\0")[0].decode(errors="replace").strip()
+
+
+def read_tags(chunks: Iterable[Chunk]) -> dict[str, str]:
+    """The LIST/INFO and Vorbis tags, under Vorbis's names in lower case."""
+    tags: dict[str, str] = {}
+    for name, content in chunks:
+        if name == b"LIST" and content.startswith(b"INFO"):
+            tags.update(_info_tags(content))
+        elif name == VORBIS_COMMENT:
+            tags.update(_vorbis_tags(content))
+    return tags
+
+
+def _info_tags(content: bytes) -> Iterator[tuple[str, str]]:
+    at = 4
+    while content[at : at + 4].isalnum():
+        name, size = content[at : at + 4], int.from_bytes(content[at + 4 : at + 8], "little")
+        if name in _INFO_TAGS:
+            yield _INFO_TAGS[name], text_of(content[at + 8 : at + 8 + size])
+        at += 8 + size
+        at += content[at : at + 1] == b"\0"  # not every writer pads an odd size
+
+
+def _vorbis_tags(content: bytes) -> Iterator[tuple[str, str]]:
+    at = 8 + int.from_bytes(content[:4], "little")  # past the encoder's name and the count
+    while size := int.from_bytes(content[at : at + 4], "little"):
+        key, _, value = text_of(content[at + 4 : at + 4 + size]).partition("=")
+        yield _VORBIS_TAGS.get(key.lower(), key.lower()), value
+        at += 4 + size

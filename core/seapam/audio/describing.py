@@ -1,0 +1,99 @@
+"""Joining what the recorders' readers say about an open file into its header."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from seapam.arrays import Floats
+from seapam.audio.clock import Clock, unusable, why_implausible
+from seapam.audio.containers.metadata import read_tags
+from seapam.audio.reader import AudioFile, Description, Header, Metadata, Reader
+
+_ROUNDING_S = 2  # most sources give whole seconds, and may be written a moment apart
+_ZONE_STEP_S, _WIDEST_ZONE_S = 15 * 60, 14 * 3600
+
+
+def described(audio: AudioFile, path: Path, readers: Sequence[Reader]) -> AudioFile:
+    """The file, with its recorder and clock.
+
+    A time with a zone beats one without. Otherwise the opener's word comes first, and then that
+    of the reader that was registered last.
+    """
+    header = audio.header
+    chunks = getattr(audio, "chunks", ())  # only the built-in opener has them
+    metadata = Metadata(path, header, dict(chunks), read_tags(chunks))
+    said = list(_descriptions(metadata, readers))
+    if not said:
+        return audio
+    own = Description(header.recorder, header.clock, header.notes, header.may_open_with_tones)
+    said.insert(0, own)
+    clocks = sorted((d.clock for d in said if d.clock), key=lambda c: _start(c).tzinfo is None)
+    header = replace(
+        header,
+        clock=clocks[0] if clocks else None,
+        recorder=next((d.recorder for d in said if d.recorder), ""),
+        notes=(*(note for d in said for note in d.notes), *_disagreements(clocks)),
+        may_open_with_tones=any(d.may_open_with_tones for d in said),
+    )
+    return _Described(header, audio)
+
+
+@dataclass(frozen=True)
+class _Described:
+    header: Header
+    audio: AudioFile
+
+    def read(self, start: int, stop: int) -> Floats:
+        return self.audio.read(start, stop)
+
+    def close(self) -> None:
+        self.audio.close()
+
+
+def _descriptions(metadata: Metadata, readers: Sequence[Reader]) -> Iterator[Description]:
+    for reader in reversed(readers):
+        try:
+            if reader.describe and (description := reader.describe(metadata)):
+                yield _checked(description, metadata.header.duration_s)
+        except Exception as error:  # the audio is good whatever is wrong with its metadata
+            yield Description(notes=(f"the {reader.name} reader failed: {error!r}",))
+
+
+def _checked(description: Description, duration_s: float) -> Description:
+    """Without a clock that cannot be right, or segments that the file does not reach."""
+    clock = description.clock
+    if clock is None:
+        return description
+    if clock.segments[0].start_s != 0:
+        raise ValueError("the first segment must start at 0")
+    segments = tuple(segment for segment in clock.segments if segment.start_s < duration_s)
+    for segment in segments:
+        if cause := why_implausible(segment.time):
+            notes = (*description.notes, unusable(clock.source, cause))
+            return replace(description, clock=None, notes=notes)
+    if segments == clock.segments:
+        return description
+    return replace(description, clock=replace(clock, segments=segments))
+
+
+def _disagreements(clocks: Sequence[Clock]) -> Iterator[str]:
+    for other in clocks[1:]:
+        if _differ(_start(clocks[0]), _start(other)):
+            yield (
+                f"the {other.source} says {_start(other).isoformat()}, but the time is taken from"
+                f" the {clocks[0].source}, which says {_start(clocks[0]).isoformat()}"
+            )
+
+
+def _differ(used: datetime, other: datetime) -> bool:
+    if used.tzinfo is None or other.tzinfo is not None:
+        return abs((used - other).total_seconds()) > _ROUNDING_S
+    # A time with no zone agrees if there is a zone in which it would.
+    apart_s = abs((used - other.replace(tzinfo=UTC)).total_seconds())
+    zone_s = min(round(apart_s / _ZONE_STEP_S) * _ZONE_STEP_S, _WIDEST_ZONE_S)
+    return abs(apart_s - zone_s) > _ROUNDING_S
+
+
+def _start(clock: Clock) -> datetime:
+    return clock.segments[0].time

@@ -1,0 +1,84 @@
+"""Scripps's HARP, whose `harp` chunk gives each segment of an x.wav its own time, in UTC."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+from seapam.audio.clock import Clock, Segment, unusable
+from seapam.audio.containers.metadata import text_of
+from seapam.audio.reader import Description, Header, Metadata
+
+_SOURCE = "HARP header"
+_HEAD_BYTES, _ROW_BYTES = 56, 32
+_ROW = struct.Struct("<6BH4xI4xI")  # year to second, milliseconds, bytes of audio, sample rate
+_VERSION_2 = (b"\2", b"2")  # some writers store the digit's character
+_TICK = timedelta(milliseconds=1)
+
+
+class _Row(NamedTuple):
+    time: datetime
+    samples: int
+    rate_hz: int
+
+
+def describe(file: Metadata) -> Description | None:
+    chunk = file.chunks.get(b"harp")
+    if chunk is None:
+        return None
+    recorder = f"HARP {text_of(chunk[11:15])}".strip()
+    stride = int.from_bytes(file.chunks.get(b"fmt ", b"")[12:14], "little")
+    try:
+        rows = _rows(chunk, file.header.channels, stride)
+    except ValueError as error:
+        return Description(recorder, notes=(unusable(_SOURCE, error),))
+    segments = _segments(rows, file.header)
+    return Description(recorder, Clock(_SOURCE, segments), tuple(_notes(rows, file.header)))
+
+
+def _rows(chunk: bytes, channels: int, stride: int) -> list[_Row]:
+    extra = 4 * channels if chunk[:1] in _VERSION_2 else 0
+    head, step = _HEAD_BYTES + extra, _ROW_BYTES + extra
+    end = head + step * int.from_bytes(chunk[36:38], "little")
+    if len(chunk) < end or not stride:
+        raise ValueError("its table of segments is incomplete")
+    rows = []
+    for number, offset in enumerate(range(head, end, step), 1):
+        year, month, day, hour, minute, second, ms, size, rate_hz = _ROW.unpack_from(chunk, offset)
+        if not size:
+            continue
+        try:
+            time = datetime(2000 + year, month, day, hour, minute, second, tzinfo=UTC)
+        except ValueError as error:
+            raise ValueError(f"in segment {number}, {error}") from error
+        if not rate_hz:
+            raise ValueError(f"segment {number} has no sample rate")
+        rows.append(_Row(time + ms * _TICK, size // stride, rate_hz))
+    if not rows:
+        raise ValueError("it lists no segments")
+    return rows
+
+
+def _segments(rows: Sequence[_Row], header: Header) -> tuple[Segment, ...]:
+    """One for each row that does not simply follow on."""
+    # If the table counts other samples than the file's, this may be a copy at another rate.
+    counts_these = sum(row.samples for row in rows) == header.samples
+    segments, start_s = [Segment(0, rows[0].time)], 0.0
+    for before, row in pairwise(rows):
+        start_s += before.samples / (header.rate_hz if counts_these else before.rate_hz)
+        expected = segments[-1].time + timedelta(0, start_s - segments[-1].start_s)
+        if abs(row.time - expected) > _TICK:
+            segments.append(Segment(start_s, row.time))
+    return tuple(segments)
+
+
+def _notes(rows: Sequence[_Row], header: Header) -> Iterator[str]:
+    listed_s = sum(row.samples / row.rate_hz for row in rows)
+    if not header.damage and abs(listed_s - header.duration_s) > 0.1:
+        yield (
+            f"the {_SOURCE} lists {listed_s:.1f} s at {rows[0].rate_hz} Hz but the file holds"
+            f" {header.duration_s:.1f} s at {header.rate_hz} Hz, so its times may be wrong"
+        )
+    if any(later.time < earlier.time for earlier, later in pairwise(rows)):
+        yield f"the times in the {_SOURCE} go backwards"

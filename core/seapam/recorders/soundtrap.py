@@ -1,0 +1,111 @@
+"""Ocean Instruments' SoundTrap: the start time and the dropouts in its log."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from seapam.audio.clock import Clock, Segment, unusable
+from seapam.audio.reader import Description, Header, Metadata
+from seapam.recorders.names import soundtrap_serial
+from seapam.recorders.soundtrap_log import Log, read_log
+from seapam.recorders.times import time_in
+
+_SOURCE = "SoundTrap log"
+_MONTH_FIRST = re.compile(
+    r"(?P<m>\d\d?)/(?P<d>\d\d?)/(?P<Y>\d{4}) (?P<I>\d\d?):(?P<M>\d\d):(?P<S>\d\d) (?P<p>[AP]M)"
+)
+_GAP = re.compile(r"SAMPLING GAP (\d{1,13}) ?US AT SAMPLE (\d{1,13})")
+_ZEROS = re.compile(r"ADDED (\d{1,13}) ZEROS")
+_NUMBER = re.compile(r"(-?\d{1,13})(?: ?US)?")
+
+# With no dropout, three real logs total -16, +13 and +23 millionths of their lengths.
+_JITTER_S, _JITTER_PER_S = 0.02, 50e-6
+_LEAST_STEP_S = 0.001
+
+
+class _Dropout(NamedTuple):
+    at_s: float  # in the file, so after any zeros that earlier dropouts were filled with
+    lost_s: float
+    filled_s: float = 0
+
+
+def describe(file: Metadata) -> Description | None:
+    serial = soundtrap_serial(file.path.stem)
+    recorder = f"SoundTrap {serial}".strip()
+    try:
+        log = read_log(file.path)
+        clock, notes = _timing(log, file.header) if log else (None, ())
+    except ValueError as error:
+        return Description(recorder, None, (unusable(_SOURCE, error),), may_open_with_tones=True)
+    return Description(recorder, clock, notes, may_open_with_tones=True) if log or serial else None
+
+
+def _timing(log: Log, header: Header) -> tuple[Clock, tuple[str, ...]]:
+    dropouts = _dropouts(log)
+    listed_s = sum(dropout.lost_s for dropout in dropouts)
+    filled_s = sum(dropout.filled_s for dropout in dropouts)
+    total_s = _number(log, "CUMULATIVESAMPLINGGAP") / 1e6
+    jitter_s = _JITTER_S + _JITTER_PER_S * header.duration_s
+    unplaced_s = round(total_s - listed_s, 6) if total_s - listed_s > jitter_s else 0
+
+    notes = []
+    if dropouts:
+        count = "1 dropout" if len(dropouts) == 1 else f"{len(dropouts)} dropouts"
+        filling = f", of which {filled_s:.3f} s is filled with zeros" if filled_s else ""
+        notes.append(f"the {_SOURCE} places {count} of {listed_s:.3f} s in all{filling}")
+    if unplaced_s:
+        notes.append(
+            f"the {_SOURCE} has {unplaced_s:.3f} s of dropouts that it does not place,"
+            " so sounds may be up to that much later than their times"
+        )
+    if listed_s - filled_s - total_s > jitter_s and "CUMULATIVESAMPLINGGAP" in log.facts:
+        notes.append(f"the {_SOURCE} gives a smaller total for its dropouts, {total_s:.3f} s")
+    logged_s = _number(log, "SAMPLECOUNT") / log.rate_hz if log.rate_hz else 0
+    if logged_s > 0 and not header.damage and abs(logged_s - header.duration_s) > 1 + filled_s:
+        notes.append(
+            f"the {_SOURCE} describes {logged_s:.1f} s but the file holds"
+            f" {header.duration_s:.1f} s; if its start was edited, its times are wrong"
+        )
+    return Clock(_SOURCE, tuple(_segments(_start(log), dropouts)), unplaced_s), tuple(notes)
+
+
+def _start(log: Log) -> datetime:
+    # PAMGuard's extractor writes this in the computer's zone, which it names. A name such as BST
+    # or IST means several zones, and is refused.
+    time = time_in(log.facts.get("SAMPLINGSTARTTIMEUTC", ""), _MONTH_FIRST)
+    fraction = timedelta(microseconds=_number(log, "SAMPLINGSTARTTIMESUBS"))
+    if abs(fraction) > timedelta(seconds=2):
+        raise ValueError(f"its fraction of a second is {fraction.total_seconds()} s")
+    return time.replace(tzinfo=time.tzinfo or UTC) + fraction
+
+
+def _number(log: Log, key: str) -> int:
+    match = _NUMBER.fullmatch(log.facts.get(key) or "0")
+    if not match:
+        raise ValueError(f"its {key} is not a number")
+    return int(match[1])
+
+
+def _dropouts(log: Log) -> list[_Dropout]:
+    """The log counts samples at its own rate, whatever the file's."""
+    dropouts: list[_Dropout] = []
+    for message in log.messages:
+        if gap := _GAP.search(message):
+            if not log.rate_hz:
+                raise ValueError("it has dropouts, but not the sample rate that would place them")
+            dropouts.append(_Dropout(int(gap[2]) / log.rate_hz, int(gap[1]) / 1e6))
+        elif dropouts and (zeros := _ZEROS.search(message)):
+            dropouts[-1] = dropouts[-1]._replace(filled_s=int(zeros[1]) / log.rate_hz)
+    return dropouts
+
+
+def _segments(start: datetime, dropouts: list[_Dropout]) -> Iterator[Segment]:
+    times = {0.0: start}
+    late_s = shown_s = 0.0
+    for at_s, lost_s, filled_s in sorted(dropouts):
+        late_s += lost_s - filled_s
+        if abs(late_s - shown_s) >= _LEAST_STEP_S:
+            times[at_s + filled_s] = start + timedelta(0, at_s + filled_s + late_s)
+            shown_s = late_s
+    return map(Segment._make, sorted(times.items()))
