@@ -145,14 +145,20 @@ def test_a_wav_whose_sizes_were_never_finished_keeps_its_audio(kind, size, load)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs sparse files")
-def test_a_wav_over_4_gib_is_read_to_its_end(tmp_path):
-    data = encoded("16.wav")
+@pytest.mark.parametrize(
+    ("size", "tail"),
+    [(4 * SAMPLES, b""), (4 * SAMPLES, b"guan\2\0\0\0ok"), (0, b""), (0xFFFFFFFF, b"")],
+    ids=["wrapped", "wrapped-with-metadata", "zero", "largest"],
+)
+def test_a_wav_over_4_gib_is_read_to_its_end(size, tail, tmp_path):
+    data = patched(encoded("16.wav"), 40, size.to_bytes(4, "little")) + tail
     with (tmp_path / "long.wav").open("wb") as file:
         file.write(data[:44])
         file.seek(44 + 2**32)
         file.write(data[44:])
     with closing(open_sound_file(tmp_path / "long.wav")) as file:
-        assert (file.header.samples, file.header.damage) == (2**30 + SAMPLES, "")
+        assert file.header.samples == 2**30 + SAMPLES
+        assert bool(file.header.damage) == (size != 4 * SAMPLES)
         assert_same(file.read(2**30, 2**30 + SAMPLES), decoded("16.wav"), "wav")
 
 
@@ -235,6 +241,11 @@ def test_a_second_recording_in_one_file_is_reported(kind, load):
         (lambda wav: b"Deployment notes\n" * 50, "not audio"),
         (lambda wav: patched(wav, 24, bytes(4)), "header is damaged"),
         (lambda wav: patched(wav, 24, (3_000_000).to_bytes(4, "little")), "3000000 Hz"),
+        (lambda wav: patched(wav, 24, b"\xff" * 4), "header is damaged"),
+        (lambda wav: patched(wav, 22, bytes(2)), "header is damaged"),
+        (lambda wav: patched(wav, 22, b"\xff" * 2), "header is damaged"),
+        (lambda wav: patched(wav, 16, b"\xf0\xff\xff\xff"), "header is damaged"),
+        (lambda wav: wav[:36] + b"JUNK\0\0\0\0" * 100_000, "header is damaged"),
         (lambda wav: patched(wav, 22, (300).to_bytes(2, "little")), "300 channels"),
     ],
 )
@@ -243,6 +254,26 @@ def test_a_file_with_no_usable_audio_is_refused_with_the_cause(name, make, cause
     with pytest.raises(UnreadableAudio, match=cause) as raised:
         load(name, make(encoded("16.wav")))
     assert "refused" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("kind", "offset", "claim"),
+    [("32.rf64", 28, (2**62).to_bytes(8, "little")), ("16.flac", 22, b"\xff" * 4)],
+)
+def test_an_absurd_length_gives_way_to_what_is_there(kind, offset, claim, load):
+    header, audio = load(kind, patched(encoded(kind), offset, claim))
+    assert "the header promises" in header.damage
+    assert_same(audio, decoded(kind), kind)
+
+
+@pytest.mark.parametrize("kind", ["16.wav", "24.aiff", "vorbis.ogg"])
+def test_libsndfile_opens_a_whole_file_once(kind, tmp_path, monkeypatch):
+    (tmp_path / kind).write_bytes(encoded(kind))
+    opened, start = [], soundfile.SoundFile.__init__
+    monkeypatch.setattr(soundfile.SoundFile, "__init__", lambda *a: opened.append(start(*a)))
+    with closing(open_sound_file(tmp_path / kind)) as file:
+        file.read(0, 100)
+    assert len(opened) == 1
 
 
 def test_a_missing_file_is_refused(tmp_path):

@@ -18,12 +18,14 @@ def read_log(recording: Path) -> Log | None:
     """None if the recording has no SoundTrap log; ValueError if it has one that is of no use."""
     for suffix in (".log.xml", ".LOG.XML"):
         try:
-            root = ElementTree.fromstring(recording.with_suffix(suffix).read_bytes())
+            text = recording.with_suffix(suffix).read_bytes()
+            # The recorder pads its records with zero bytes, and not every offloader drops them.
+            root = ElementTree.fromstring(text.replace(b"\0", b""))
         except FileNotFoundError:
             continue
         except OSError as error:
             raise ValueError(f"it cannot be read ({error.strerror})") from error
-        except ElementTree.ParseError as error:
+        except (ElementTree.ParseError, LookupError) as error:
             raise ValueError(f"it is not valid XML ({error})") from error
         return _audio_part(root) if root.tag.upper() == "ST" else None
     return None
