@@ -60,6 +60,8 @@ def test_a_real_table_finds_its_recording_despite_a_prefix(shared, study):
         'file,start_s,end_s,label,notes\na.flac,"1,5",2,manatee,"two\nlines"\n',
         "1,500000\t2,000000\tmanatee\n\\\t2000,0\t8000,0\n",
         "1.5\t2\n",
+        'file\t"start\n(s)"\tend\tlabel\tnotes\na.wav\t1.5\t2\tmanatee\t"two\nlines"\n',
+        "file,start_s,end_s,label,,\na.wav,1.5,2,manatee,,a remark in the margin\n",
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(data, content):
@@ -97,13 +99,27 @@ def test_a_doubtful_table_is_refused_with_its_cause(data, content, cause):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_other_encodings_are_refused_in_tables_but_not_in_a_readme(data, encoding):
-    data.audio("a.wav")
+def test_the_encodings_that_excel_saves_keep_their_accents(data, encoding):
+    data.audio("Baía.wav")
     data.text("README.txt", "Bahía", encoding)
+    data.text("calls.txt", "file\tstart\tend\tlabel\r\nBaía.wav\t1.5\t2\tmanatí\r\n", encoding)
+    assert data.marks(mapping={"manatí": "manatee"}) == {"Baía.wav": CALL}
+
+
+def test_bytes_that_are_not_text_are_refused_in_a_table_but_not_beside_it(data):
+    data.audio("a.wav")
+    data.text("dump.txt", "\0\1\2")
     data.text("a.txt", "1.5\t2\tmanatee\n")
     assert data.marks() == {"a.wav": CALL}
-    data.text("a.txt", "1.5\t2\tmanatí\n", encoding)
-    assert "UTF-8" in data.refusal()
+    data.text("a.txt", "1.5\t2\tmanatee\n", "utf-32-le")
+    assert "UTF-8" in data.refusal(labels=["a.txt"])
+
+
+def test_accents_survive_where_the_head_of_a_long_table_ends_inside_one(data):
+    data.audio("a.wav")
+    for pad in ("", " "):
+        data.text("a.csv", f"start,end,Espécie,notes{pad}\n1.5,2,manatee,{'é' * 40_000}")
+        assert data.marks(column="espécie") == {"a.wav": CALL}
 
 
 def test_a_quotation_mark_in_a_raven_comment_swallows_no_rows(data):

@@ -1,8 +1,24 @@
 """The table that says where each recorder was, and when."""
 
-from dataclasses import dataclass
-from datetime import datetime, tzinfo
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, tzinfo
+from functools import cached_property
 from pathlib import Path
+
+from seapam.errors import UsageError
+from seapam.field.numbers import decibels, degrees
+from seapam.field.patterns import Patterns
+from seapam.field.periods import PeriodReader, instant
+from seapam.field.records import Record, Records, blaming, read_records
+from seapam.field.zones import parse_zone
+from seapam.sheets.names import fold, path_parts
+
+_COLUMNS = ("path", "site", "latitude", "longitude", "timezone", "calibration_db", "start", "end")
+_FACTS = ("site", "latitude", "longitude", "zone", "calibration")
+_EARLIEST, _LATEST = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -13,8 +29,8 @@ class Deployment:
     latitude: float | None = None
     longitude: float | None = None
     zone: tzinfo | None = None
-    calibration: str = ""
-    start: datetime | None = None
+    calibration: str = ""  # dB as plain decimal text, or the absolute path of a curve
+    start: datetime | None = None  # naive unless the cell or its heading names a zone
     end: datetime | None = None
 
 
@@ -22,10 +38,115 @@ class Deployment:
 class Deployments:
     table: Path
     rows: tuple[Deployment, ...]
+    _checked: dict[frozenset[str], tuple[Deployment, ...]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def matching(self, name: str, path: Path) -> tuple[Deployment, ...]:
-        raise NotImplementedError
+        """The rows whose path names this recording most closely, in the table's order."""
+        cells = self._patterns.closest(name, path)
+        if cells not in self._checked:
+            rows = tuple(row for row in self.rows if row.path in cells)
+            if clash := _clash(rows):
+                one, other, fact = clash
+                raise UsageError(
+                    f'{self.table}, lines {one.line} and {other.line}: "{one.path}" and'
+                    f' "{other.path}" both name {name}, but differ in {fact}. Make one path more'
+                    " exact, as in folder/pattern, or give them separate periods."
+                )
+            self._checked[cells] = rows
+        return self._checked[cells]
+
+    @cached_property
+    def _patterns(self) -> Patterns:
+        return Patterns((row.path for row in self.rows), self.table.parent)
 
 
 def read_deployments(path: Path) -> Deployments:
-    raise NotImplementedError
+    records = read_records(path, "deployments", (*_COLUMNS, "file"), ",".join(_COLUMNS))
+    _check_columns(records)
+    period = PeriodReader(records)
+    rows = []
+    sites: dict[str, str] = {}  # North and north are one site, spelt as it first was
+    for record in records.rows:
+        with blaming(records.grid, record.line):
+            row = _deployment(record, records, period)
+        rows.append(replace(row, site=sites.setdefault(fold(row.site), row.site)))
+    _check_periods(rows, path)
+    return Deployments(path, tuple(rows))
+
+
+def _check_columns(records: Records) -> None:
+    grid, roles = records.grid, records.headings.keys()
+    with blaming(grid, grid.lines_above):
+        if roles.isdisjoint(("path", "file")):
+            raise ValueError(
+                f"There is no path among the columns ({', '.join(grid.names)}). Add one with each"
+                " deployment's folder, or * for all recordings."
+            )
+        if roles <= {"path", "file"}:
+            raise ValueError(
+                f"Only the path is known among the columns ({', '.join(grid.names)}). Name the"
+                f" others any of {', '.join(_COLUMNS[1:])}."
+            )
+        if not records.rows:
+            raise ValueError("There are no rows under the header. Add one for each deployment.")
+
+
+def _deployment(record: Record, records: Records, period: PeriodReader) -> Deployment:
+    if not record.path:
+        raise ValueError("The path is empty. Give a folder or a pattern, or * for all recordings.")
+    latitude, longitude = (
+        degrees(record[axis], axis, records.headings[axis][0].side) if record[axis] else None
+        for axis in ("latitude", "longitude")
+    )
+    if (latitude is None) != (longitude is None):
+        raise ValueError("Half of the position is missing. Give both latitude and longitude.")
+    zone = parse_zone(record["timezone"]) if record["timezone"] else None
+    calibration = _calibration(record["calibration_db"], records.grid.page.path.parent)
+    facts = (record.site, latitude, longitude, zone, calibration)
+    return Deployment(record.line, record.path, *facts, *period(record, zone))
+
+
+def _calibration(text: str, folder: Path) -> str:
+    if not text:
+        return ""
+    if number := decibels(text):
+        return number
+    curve = os.path.normpath(folder.absolute() / text.replace("\\", "/"))
+    if not os.path.isfile(curve):  # noqa: PTH113 - Path.is_file raises for an impossible name
+        raise ValueError(
+            f'The calibration "{text}" is not a number, and there is no file {curve}. Give dB, or'
+            " the path of a curve from the table's folder."
+        )
+    return curve
+
+
+def _check_periods(rows: list[Deployment], table: Path) -> None:
+    by_path = defaultdict(list)
+    for row in rows:
+        by_path[row.path.count(".."), path_parts(row.path)].append(row)
+    for one, other, fact in filter(None, map(_clash, by_path.values())):
+        raise UsageError(
+            f'{table}, lines {one.line} and {other.line}: "{one.path}" has two values for {fact} at'
+            " the same time. Give the rows periods that do not overlap, with times of day if one"
+            " ends on the day that the other starts."
+        )
+
+
+def _clash(rows: Iterable[Deployment]) -> tuple[Deployment, Deployment, str] | None:
+    """Two rows that hold at one time, and what they differ in."""
+    longest = None  # the earlier rows that still hold all agree, so one can stand for them
+    for row in sorted(rows, key=lambda row: _span(row)[0]):
+        start, end = _span(row)
+        if longest and start < _span(longest)[1]:
+            for fact in _FACTS:
+                if getattr(row, fact) != getattr(longest, fact):
+                    return (longest, row, fact) if longest.line < row.line else (row, longest, fact)
+        if not longest or end > _span(longest)[1]:
+            longest = row
+    return None
+
+
+def _span(row: Deployment) -> tuple[datetime, datetime]:
+    return instant(row.start or _EARLIEST, row.zone), instant(row.end or _LATEST, row.zone)

@@ -8,12 +8,10 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
-from unicodedata import normalize
 
 from seapam.errors import UsageError
 from seapam.labels.phrases import some
-
-Parts = tuple[str, ...]
+from seapam.sheets.names import Parts, fold, path_parts
 
 _TABLE_WORDS = re.compile("table|selection|label|annot|audacity|raven|calls|marks")
 # What may follow a recording's name in its table's. In rec1_2 or rec1_b it is still the name.
@@ -35,14 +33,6 @@ class Owner(NamedTuple):
     @property
     def says_labels(self) -> bool:
         return bool(_TABLE_WORDS.search(self.addition))
-
-
-def _fold(text: str) -> str:
-    return normalize("NFC", text).casefold()
-
-
-def _parts(path: object) -> Parts:
-    return tuple(part for part in re.split(r"[\\/]", _fold(str(path))) if part.strip("."))
 
 
 class Catalogue:
@@ -67,8 +57,8 @@ class Catalogue:
     def named(self, written: str, table: Path) -> Match | None:
         """The recording whose path ends most like this one. Its format may have changed."""
         parts = self._bare(written)
-        folder = _parts(table.parent)
-        relative = _parts(os.path.normpath(table.parent / written.replace("\\", "/")))
+        folder = path_parts(table.parent)
+        relative = path_parts(os.path.normpath(table.parent / written.replace("\\", "/")))
         if parts and (found := self._beside.get((*relative[:-1], parts[-1]))):
             return Match(self._one(found, written, table), len(parts), parts)
         if len(parts) > 1 and written in self.files:
@@ -84,7 +74,7 @@ class Catalogue:
 
     def owner(self, table: Path) -> Owner | None:
         """Among all the audio nearby, so that rec does not get the table of rec_north."""
-        name = _fold(table.stem)
+        name = fold(table.stem)
         ends = [len(name), *(match.start() for match in re.finditer("[._ -]", name))]
         for end in sorted(ends, reverse=True):
             stem = self._bare(name[:end])
@@ -94,7 +84,7 @@ class Catalogue:
 
     def owned(self, owner: Owner, table: Path) -> str | None:
         """The input of that name that is nearest to the table."""
-        folder, stem = _parts(table.parent), self._bare(owner.stem)[-1]
+        folder, stem = path_parts(table.parent), self._bare(owner.stem)[-1]
         found = self._beside.get((*folder, stem))
         if not found and folder in self._folders:  # then not another site's file of the same name
             found = self._under.get((*folder, stem))
@@ -104,7 +94,7 @@ class Catalogue:
 
     def without_prefix(self, written: str, table: Path) -> str | None:
         """Some programs put a word of their own before a recording's name."""
-        name = _parts(written)[-1] if _parts(written) else ""
+        name = path_parts(written)[-1] if path_parts(written) else ""
         for separator in re.finditer("[_ -]", name):
             rest = name[separator.end() :]
             is_distinctive = len(re.findall(r"\d", rest)) >= 8  # a date, at the least
@@ -125,8 +115,8 @@ class Catalogue:
 
     def _one(self, names: list[str], written: str, table: Path) -> str:
         if len(names) > 1:
-            last = _parts(written)[-1]
-            names = [name for name in names if _parts(name)[-1] == last] or names
+            last = path_parts(written)[-1]
+            names = [name for name in names if path_parts(name)[-1] == last] or names
         if len(names) > 1:
             raise UsageError(
                 f'{table}: "{written}" could be any of {some(names)}. Give the folder and the'
@@ -136,7 +126,7 @@ class Catalogue:
 
     def _bare(self, path: object) -> Parts:
         """Only an audio suffix is dropped: 6741.2106 is a whole SoundTrap name."""
-        parts = _parts(path)
+        parts = path_parts(path)
         stem, dot, suffix = parts[-1].rpartition(".") if parts else ("", "", "")
         return (*parts[:-1], stem) if stem and dot + suffix in self._suffixes else parts
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from seapam.errors import UsageError
+from seapam.sheets.grids import plain
 
 _UNIT = "(s|sec|secs|seconds)"
 _START, _END = "(start|begin|onset)(time)?", "(end|stop)(time)?"
@@ -31,10 +32,6 @@ _TIMELIKE = re.compile("start|begin|onset|offset|^end|^stop|^time|^t[012]$")
 _MEASUREMENT = re.compile(
     r"(\(.*\)|[ _](s|hz|khz|db)|^view|^score|^confidence|^id|^)$|^(begin|end|start)[ _]", re.I
 )
-
-
-def plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
 
 
 @dataclass(frozen=True)

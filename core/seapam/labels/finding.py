@@ -10,15 +10,18 @@ from pathlib import Path
 from seapam.errors import UsageError
 from seapam.labels.catalogue import Catalogue
 from seapam.labels.columns import columns_of
-from seapam.labels.sheets import Sheet, find_sheet, head, is_utf8, not_utf8, starts_with_numbers
+from seapam.labels.sheets import Sheet, find_sheet, starts_with_numbers
 from seapam.labels.tables import Table, read_table
 from seapam.labels.times import seconds
 from seapam.results.tables import DETECTION_COLUMNS, EFFORT_COLUMNS, RUN_FILE
+from seapam.sheets.grids import one_sheet
+from seapam.sheets.pages import read_pages
+from seapam.sheets.workbooks import WORKBOOK_SUFFIXES, is_workbook
 
-_SUFFIXES = (".txt", ".csv", ".tsv")
+_SUFFIXES = (".txt", ".csv", ".tsv", *WORKBOOK_SUFFIXES)
 # A model's own findings must never come back as the truth unless somebody asks for that.
 _OUTPUT_RECORDS = {RUN_FILE, "metrics.json", "model.json", ".cache"}
-_TABLE_NAME = re.compile(r"\.selections\.txt$|^(labels|annotations)\.[ct]sv$", re.I)
+_TABLE_NAME = re.compile(r"\.selections\.txt$|^(labels|annotations)\.([ct]sv|xls[xm]?|ods)$", re.I)
 
 
 class Origin(Enum):
@@ -44,7 +47,7 @@ def given_tables(labels: Sequence[Path], audio_folders: set[Path]) -> dict[Path,
 def tables_beside(inputs: Sequence[Path], audio_folders: set[Path]) -> dict[Path, Origin]:
     folders = [path for path in inputs if path.is_dir()]
     parents = dict.fromkeys(path.parent for path in inputs if not path.is_dir())
-    near = [path for parent in parents for path in _text_files(parent, _listing(parent))]
+    near = [path for parent in parents for path in _table_files(parent, _listing(parent))]
     near += [
         folder.parent / "labels.csv"
         for folder in (*folders, *parents)
@@ -87,26 +90,44 @@ def open_table(
 def _open_table(
     path: Path, is_given: bool, says_labels: bool, shares_name: bool, label_column: str | None
 ) -> Table | None:
-    lines = head(path)
-    first = next((line for line in lines if line.strip()), None)
     is_expected = is_given or says_labels or shares_name
-    if first is None:
-        return Table(path, {"": []}) if is_expected else None
-    sheet = find_sheet(path, lines, label_column)
-    if sheet is not None:
-        if not is_given and sheet.columns.names in (DETECTION_COLUMNS, EFFORT_COLUMNS):
+    try:
+        heads = [page for page in read_pages(path, head_only=True) if page.opening]
+    except UsageError:
+        if is_workbook(path) and not is_expected:
             return None
-        return read_table(sheet, label_column) if is_expected or _is_evident(sheet) else None
-    if is_expected and not all(map(is_utf8, lines)):
-        raise not_utf8(path)
+        raise
+    if not heads:
+        return Table(path, {"": []}) if is_expected else None
+    if sheets := [sheet for page in heads if (sheet := find_sheet(page, label_column))]:
+        if not is_given:
+            sheets = [sheet for sheet in sheets if not _is_output(sheet)]
+        sheets = list(filter(_is_evident, sheets)) or (sheets if is_expected else [])
+        return _read(sheets, label_column) if sheets else None
+    if is_expected:
+        heads[0].check_text()
     # Some recorders write their settings to a text file with the recording's name.
-    if is_given or says_labels or (shares_name and any(map(starts_with_numbers, lines[:5]))):
+    has_numbers = any(map(starts_with_numbers, heads[0].lines[:5]))
+    if is_given or says_labels or (shares_name and has_numbers):
         raise UsageError(
-            f"{path} is not a Raven table, Audacity labels or a CSV table. It starts"
-            f' "{first[:80]}". A CSV table needs a header such as file,start_s,end_s,label.'
+            f"{path} is not a Raven table, Audacity labels or a table of labels. It starts"
+            f' "{heads[0].opening}". A table needs a header such as file,start_s,end_s,label.'
             " If it holds no labels, name the tables that do with --labels."
         )
     return None
+
+
+def _read(heads: list[Sheet], label_column: str | None) -> Table | None:
+    head = one_sheet([sheet.grid.page for sheet in heads], "labels")
+    page = next(page for page in read_pages(head.path) if page.sheet == head.sheet)
+    sheet = find_sheet(page, label_column)
+    return read_table(sheet, label_column) if sheet else None
+
+
+def _is_output(sheet: Sheet) -> bool:
+    """By the first columns only, as the later ones differ between versions of pam."""
+    starts = (DETECTION_COLUMNS[: DETECTION_COLUMNS.index("score") + 1], EFFORT_COLUMNS[:5])
+    return any(sheet.columns.names[: len(start)] == start for start in starts)
 
 
 def _is_evident(sheet: Sheet) -> bool:
@@ -128,12 +149,15 @@ def _search(top: Path, audio_folders: set[Path]) -> Iterator[Path]:
             continue
         seen.add(real)
         folders[:] = sorted(inner for inner in folders if not inner.startswith((".", "$")))
-        yield from _text_files(folder, files)
+        yield from _table_files(folder, files)
 
 
-def _text_files(folder: Path, names: list[str]) -> list[Path]:
+def _table_files(folder: Path, names: list[str]) -> list[Path]:
     wanted = (n for n in names if n.lower().endswith(_SUFFIXES) and not n.startswith((".", "~$")))
-    return [path for name in sorted(wanted) if not (path := folder / name).is_dir()]
+    paths = [path for name in sorted(wanted) if not (path := folder / name).is_dir()]
+    # A workbook and the text that was saved from it are one table, perhaps in two versions.
+    saved = {path.stem for path in paths if path.suffix.lower() in (".csv", ".tsv")}
+    return [path for path in paths if not (is_workbook(path) and path.stem in saved)]
 
 
 def _listing(folder: Path) -> list[str]:

@@ -9,8 +9,8 @@ from seapam.errors import UsageError
 from seapam.intervals import Interval
 from seapam.labels.sheets import Sheet
 from seapam.labels.times import TimeReader
+from seapam.sheets.grids import NOTHING
 
-_NOTHING = {"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null"}  # as R and pandas write it
 _OFFSET_ROUNDING_S = 0.001
 
 
@@ -46,14 +46,17 @@ def read_table(sheet: Sheet, label_column: str | None) -> Table:
     lines = list(sheet.rows())
     if not lines:
         return Table(path, {} if columns.has_files and not columns.is_raven else {"": []})
-    filled = {i for i in range(len(columns.names)) if any(c[i] not in _NOTHING for _, c in lines)}
+    filled = {i for i in range(len(columns.names)) if any(c[i] not in NOTHING for _, c in lines)}
     label_at = columns.label(filled, None if sheet.is_audacity else label_column, path)
     names_files = any(columns.roles.get(role) in filled for role in ("file", "path"))
-    time = TimeReader(sheet.delimiter)
+    time_at = [
+        columns.roles[role] for role in ("start", "end", "duration") if role in columns.roles
+    ]
+    time = TimeReader(sheet.grid, (cells[at] for _, cells in lines for at in time_at))
     rows: dict[str, list[Row]] = {}
     selections = set()
     for line, cells in lines:
-        said = {role: cells[at] for role, at in columns.roles.items() if cells[at] not in _NOTHING}
+        said = {role: cells[at] for role, at in columns.roles.items() if cells[at] not in NOTHING}
         try:
             file = _file(said) if names_files else ""
             span, is_later = _span(said, time, columns.is_raven)
@@ -66,7 +69,7 @@ def read_table(sheet: Sheet, label_column: str | None) -> Table:
                 continue
             selections.add(selection)
         label = None if label_at is None else cells[label_at]
-        label = "" if label in _NOTHING else label
+        label = "" if label in NOTHING else label
         row = Row(path, line, span, label, channel, said.get("group", ""), is_later)
         rows.setdefault(file, []).append(row)
     if columns.is_raven and len(rows) > 1:

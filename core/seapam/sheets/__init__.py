@@ -1,0 +1,1 @@
+"""Users' tables as rows of text, in whatever form a spreadsheet saved them."""
