@@ -67,7 +67,7 @@ _ROLES = {
             "|deployed|deploy|deployment(?=date|time)|(?<=of)deployment|in(the)?water|(?<=[emy])in"
         ),
         "start startdate starttime deployed deploytime deploymentdate deploymenttime date time",
-        "start begin onset deployed from",
+        "start begin onset deployed",
     ),
     "end": _Role(
         _timed(
