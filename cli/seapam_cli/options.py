@@ -19,6 +19,21 @@ ModelFolder = Annotated[
 Threshold = Annotated[
     float | None, typer.Option(help="The lowest score to keep.", show_default="the model's")
 ]
+Timezone = Annotated[
+    str | None,
+    typer.Option(metavar="ZONE", help="Of clocks that name none: UTC, UTC-5, Europe/Oslo."),
+]
+TimePattern = Annotated[
+    str | None,
+    typer.Option(metavar="PATTERN", help="The time in unusual file names, such as %d%m%Y-%H%M."),
+]
+Deployments = Annotated[
+    Path | None,
+    typer.Option(metavar="TABLE", help="Each folder's site, position, zone and time in the water."),
+]
+Exclude = Annotated[
+    Path | None, typer.Option(metavar="TABLE", help="Periods to take out of the effort.")
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Epochs = Annotated[
     int | None, typer.Option(help="At most this many epochs.", show_default="the recipe's")

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from rich import progress as bars
@@ -13,6 +13,7 @@ import seapam
 
 _SOME_FILES_UNREAD = 3
 _PROBLEMS_SHOWN = 10
+_REMARKS_SHOWN = 3
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -66,6 +67,17 @@ def progress_bars() -> Iterator[seapam.Progress]:
     finally:
         if tasks:
             display.stop()
+
+
+def drive_notes(
+    passed_over: Mapping[str, int], notes: Iterable[str], remarks: Sequence[tuple[str, str]]
+) -> Iterator[tuple[str, str]]:
+    """What the user should know of a drive. `remarks` are on files that could be read in full."""
+    yield from (("Passed over", phrase) for phrase in seapam.wording.passed_over(passed_over))
+    yield from (("Note", note) for note in notes)
+    yield from (("Note", f"{file}: {remark}") for file, remark in remarks[:_REMARKS_SHOWN])
+    if len(remarks) > _REMARKS_SHOWN:
+        yield "", f"recordings.csv has notes on {len(remarks) - _REMARKS_SHOWN:,} more."
 
 
 def finish(lines: Iterable[tuple[str, str]], problems: Sequence[str]) -> None:

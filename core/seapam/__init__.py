@@ -2,6 +2,7 @@
 
 from seapam import storage
 from seapam.analysis.inspection import Inspection, inspect
+from seapam.analysis.live import listen
 from seapam.analysis.run import run
 from seapam.analysis.workers import in_order, usable_cores
 from seapam.arrays import Floats, Ints, Mask
@@ -94,6 +95,7 @@ __all__ = [
     "imagenet_vgg",
     "in_order",
     "inspect",
+    "listen",
     "load_plugins",
     "magnitudes",
     "open_recording",

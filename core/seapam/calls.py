@@ -29,3 +29,17 @@ class Detection(NamedTuple):
     high_hz: float
     label: str
     score: float
+
+    def shifted(self, by_s: float, latest_s: float) -> "Detection":
+        """From a block's time to its recording's, which ends at `latest_s`."""
+        return self._replace(start_s=self.start_s + by_s, end_s=min(self.end_s + by_s, latest_s))
+
+    def rounded(self) -> "Detection":
+        """As it is written out."""
+        return self._replace(
+            start_s=round(self.start_s, 3),
+            end_s=round(self.end_s, 3),
+            low_hz=round(self.low_hz),
+            high_hz=round(self.high_hz),
+            score=round(self.score, 4),
+        )

@@ -1,6 +1,8 @@
 """Taking an output folder for one job, without harming what it holds."""
 
+import errno
 import json
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
@@ -10,6 +12,9 @@ from filelock import FileLock, Timeout
 
 from seapam.errors import PamError, UsageError
 from seapam.storage import move
+
+_WORK = ".cache"
+_CLUTTER = ("desktop.ini", "thumbs.db")  # what file browsers leave in a folder
 
 
 @contextmanager
@@ -21,34 +26,61 @@ def claim(folder: Path, record: str, others: Iterable[str]) -> Iterator[Path]:
     """
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"The output {folder} is a file. Give a folder.")
-    work = folder / ".cache"
-    begun = work / f"{record}.begun"  # a job that was stopped may have left files but no record
-    if not begun.exists() and not _is_record(folder / record):
+    if not is_from(folder, record):
         for name in (record, *others):
             if (folder / name).exists():
                 raise UsageError(
                     f"{folder / name} exists and is not from this command, so it will not be"
                     " overwritten. Give another output folder."
                 )
-    work.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(work / "lock", timeout=0)
+    work = folder / _WORK
+    new = [path for path in (folder, work) if not path.exists()]
     try:
-        lock.acquire()
+        work.mkdir(parents=True, exist_ok=True)
+        with FileLock(work / "lock", timeout=0):
+            _begun(folder, record).touch()
+            yield work
+            _begun(folder, record).unlink()
     except Timeout as error:
         raise PamError(
             f"Another run is writing to {folder}. Wait for it, or give another output folder."
         ) from error
+    except UsageError:
+        if new and not contents(folder):  # nothing was done, so nothing is left behind
+            shutil.rmtree(new[0], ignore_errors=True)
+        raise
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise PamError(
+            f"The disk that holds {folder} is full. Make room, and run the command again to"
+            " carry on."
+        ) from error
+
+
+def is_from(folder: Path, record: str) -> bool:
+    """Whether a job that writes `record` has used the folder, even if it was stopped."""
     try:
-        begun.touch()
-        yield work
-        begun.unlink()
-    finally:
-        lock.release()
+        return _begun(folder, record).exists() or "format_version" in json.loads(
+            (folder / record).read_bytes()
+        )
+    except (OSError, TypeError, ValueError):
+        return False
+
+
+def contents(folder: Path) -> list[Path]:
+    """What a person would see in it."""
+    return sorted(path for path in folder.glob("[!.]*") if path.name.lower() not in _CLUTTER)
 
 
 def set_aside(folder: Path, names: Iterable[str]) -> Path:
     """Move all of these files, or none, into a new folder under `earlier/`, which is returned."""
     target = next(path for n in count(1) if not (path := folder / "earlier" / str(n)).exists())
+    move_all(folder, names, target)
+    return target
+
+
+def move_all(folder: Path, names: Iterable[str], target: Path) -> None:
     with ExitStack() as undo:
         for name in names:
             if (folder / name).exists():
@@ -56,11 +88,7 @@ def set_aside(folder: Path, names: Iterable[str]) -> Path:
                 move(folder / name, target / name)
                 undo.callback(move, target / name, folder / name)
         undo.pop_all()
-    return target
 
 
-def _is_record(path: Path) -> bool:
-    try:
-        return "format_version" in json.loads(path.read_bytes())
-    except (OSError, TypeError, ValueError):
-        return False
+def _begun(folder: Path, record: str) -> Path:
+    return folder / _WORK / f"{record}.begun"

@@ -1,6 +1,7 @@
 """A rerun redoes only what changed, never mixes settings, and loses nothing."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -42,9 +43,24 @@ def test_only_new_and_changed_files_are_analysed_again(blocks_analysed, save, se
     assert results.detections("manatee").file.tolist() == ["a.wav", "c.wav"]
 
 
-def test_new_settings_apply_to_every_file(blocks_analysed):
-    assert len(seapam.run("manatee", "audio").detections("manatee")) == 3
+def test_a_new_threshold_or_zone_applies_to_every_file_without_new_analysis(blocks_analysed):
     assert seapam.run("manatee", "audio", threshold=1).detections("manatee").empty
+    assert len(seapam.run("manatee", "audio", timezone="UTC").detections("manatee")) == 3
+    seapam.run("manatee", "audio", threshold=0.1)
+    assert sorted(blocks_analysed) == [3, 4]
+    reused = list(tables().values())
+    shutil.rmtree("pam-results")
+    seapam.run("manatee", "audio", threshold=0.1)
+    assert sorted(tables().values()) == sorted(reused)
+
+
+def test_another_model_analyses_everything_again(blocks_analysed):
+    seapam.run("manatee", "audio")
+    shutil.copytree(seapam.load_plugins().study("manatee").starter, "model")
+    settings = Path("model/model.json")
+    settings.write_text(settings.read_text().replace('"chunks_before": 15', '"chunks_before": 14'))
+    seapam.run("manatee", "audio", model="model")
+    assert sorted(blocks_analysed) == [3, 3, 4, 4]
 
 
 def test_a_stopped_run_leaves_the_old_results_and_keeps_its_work(blocks_analysed, save, sea):

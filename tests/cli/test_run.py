@@ -21,12 +21,13 @@ def test_the_example_gives_a_summary_and_every_output(pam):
     assert f"{calls} calls in" in result.out
     assert "real time" in result.err
     assert header("recordings.csv") == (
-        "file,site,start_time,time_source,duration_s,sample_rate,channels,status,message,checksum"
+        "file,site,start_time,time_source,duration_s,sample_rate,channels,status,message,recorder,"
+        "time_uncertainty_s,latitude,longitude,calibration_db,checksum"
     )
     assert header("manatee/detections.csv") == (
-        "file,channel,start_s,end_s,low_hz,high_hz,label,score,start_time"
+        "file,channel,start_s,end_s,low_hz,high_hz,label,score,start_time,time_uncertainty_s"
     )
-    assert header("manatee/effort.csv") == "file,channel,start_s,end_s,status,message"
+    assert header("manatee/effort.csv") == "file,channel,start_s,end_s,status,message,start_time"
     run = json.loads(Path("pam-results/run.json").read_bytes())
     assert run["format_version"] == 1
     assert len(run["studies"]["manatee"]["model"]["fingerprint"]) == 64
@@ -55,7 +56,7 @@ def test_bad_files_are_listed_with_their_cause_and_stop_nothing(pam, save, sea):
         "whole.wav": "ok",
     }
     assert results.detections("manatee").file.tolist() == ["cut.wav", "whole.wav", "whole.wav"]
-    assert sum(results.totals("manatee").analysed_s.values()) == 6
+    assert results.totals("manatee").effort_s == 6
 
 
 def test_several_inputs_get_names_that_tell_them_apart(pam, save, sea):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
 
+from seapam.analysis.crashes import Watch
 from seapam.analysis.workers import in_order
 from seapam.audio.files import open_recording
 from seapam.audio.reader import Header, Reader
@@ -18,6 +19,7 @@ BLOCK_S = 120
 """Long enough that the context around it costs little, short enough to share one file out."""
 
 _PROBE_BYTES = 8192
+_FILES_PER_JOB = 32
 _MIN_BLOCK_S = 10
 _CHANNEL_SECONDS_PER_BLOCK = 480
 
@@ -30,6 +32,10 @@ class Recording:
     problem: str  # why it cannot be opened, or what its header shows to be missing
     checksum: str = ""  # of its size and some of its bytes
     modified_ns: int = 0
+
+    @property
+    def duration_s(self) -> float:
+        return self.header.duration_s if self.header else 0
 
     @property
     def identity(self) -> tuple[str, str, int]:
@@ -48,30 +54,42 @@ class Recording:
 
 
 def survey(
-    files: dict[str, Path], readers: Sequence[Reader], workers: int, progress: Progress
+    files: dict[str, Path],
+    readers: Sequence[Reader],
+    workers: int,
+    progress: Progress,
+    watch: Watch | None = None,
 ) -> list[Recording]:
+    watch = watch or Watch()
+
     def describe(name: str) -> Recording:
         path = files[name]
         try:
-            with closing(open_recording(path, readers)) as audio:
-                header, modified_ns = audio.header, path.stat().st_mtime_ns
-            return Recording(name, path, header, header.damage, _checksum(path), modified_ns)
+            with watch.reading(path), closing(open_recording(path, readers)) as audio:
+                header = audio.header
+            return Recording(name, path, header, header.damage, *_marks(path))
         except (UnreadableAudio, OSError) as error:
             return Recording(name, path, None, str(error))
 
-    recordings = []
-    for recording in in_order(describe, files, workers):
-        recordings.append(recording)
+    names, recordings = list(files), []
+    batches = (names[i : i + _FILES_PER_JOB] for i in range(0, len(names), _FILES_PER_JOB))
+    for batch in in_order(lambda batch: list(map(describe, batch)), batches, workers):
+        recordings += batch
         progress(Step("Reading headers", len(recordings), len(files)))
     return recordings
 
 
-def _checksum(path: Path) -> str:
-    """A recorder with an unset clock gives each card's files the same names, sizes and dates."""
-    with path.open("rb") as file:
-        size = file.seek(0, os.SEEK_END)
-        checksum = hashlib.blake2b(str(size).encode(), digest_size=8)
-        for offset in (0, size // 2, max(0, size - _PROBE_BYTES)):
+def _marks(path: Path) -> tuple[str, int]:
+    """A checksum, and when the file was changed.
+
+    The date is not enough: a recorder with an unset clock gives each card's files the same names,
+    sizes and dates.
+    """
+    with path.open("rb", buffering=0) as file:
+        facts = os.fstat(file.fileno())
+        checksum = hashlib.blake2b(str(facts.st_size).encode(), digest_size=8)
+        for offset in (0, facts.st_size // 2, max(0, facts.st_size - _PROBE_BYTES)):
             file.seek(offset)
             checksum.update(file.read(_PROBE_BYTES))
-    return f"x{checksum.hexdigest()}"  # the letter keeps spreadsheets from reading a number
+    # The letter keeps spreadsheets from reading a number.
+    return f"x{checksum.hexdigest()}", facts.st_mtime_ns

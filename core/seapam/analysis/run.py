@@ -1,25 +1,45 @@
 """`run`: from recordings to a results folder."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from seapam.analysis.drafting import draft_recordings, draft_study_tables
-from seapam.analysis.listening import Findings, Listener, Stretch
-from seapam.analysis.memo import open_memo
+from seapam.analysis import cluster
+from seapam.analysis.crashes import watching
+from seapam.analysis.crews import Crew, Threads
+from seapam.analysis.drafting import Flaws, draft_findings, draft_presence, recording_row
+from seapam.analysis.listening import listen_to
+from seapam.analysis.memo import Memo, open_memo
 from seapam.analysis.planning import Recording, survey
+from seapam.analysis.stretches import Listener
 from seapam.analysis.workers import usable_cores
 from seapam.audio.files import find_recordings
 from seapam.errors import PamError, UsageError
+from seapam.field.placing import FieldNotes, Placed, place
+from seapam.models.detector import Detector
+from seapam.models.false_alarms import LOWEST_SCORE, FalseAlarms
 from seapam.models.folder import Model, load_model
-from seapam.outputs import claim
 from seapam.plugins.registry import Registry, load_plugins
-from seapam.progress import Progress, Step, silent
+from seapam.progress import Progress, silent
 from seapam.results import tables, writing
 from seapam.results.folder import Results
-from seapam.storage import Location, as_path, as_paths, replacing, write_json
+from seapam.storage import Location, as_path, as_paths, replacing, table_writer, write_json
+from seapam.study import Study
 
 _MAX_WORKERS = 256
+
+
+@dataclass(frozen=True)
+class _Task:
+    """One study's part in a run."""
+
+    study: Study
+    model: Model
+    detector: Detector
+    channel: int | None
+    chance: FalseAlarms | None
 
 
 def run(
@@ -30,49 +50,46 @@ def run(
     model: Location | None = None,
     threshold: float | None = None,
     channel: int | None = None,
+    timezone: str | None = None,
+    time_pattern: str | None = None,
+    deployments: Location | None = None,
+    exclude: Location | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Results:
     """Find each study's calls in the recordings under `inputs`, and write a results folder.
 
     `model` defaults to the study's starter, `threshold` to the model's, `channel` to all of
-    them and `workers` to the number of cores.
+    them and `workers` to the number of cores. `timezone` is that of clocks that name none, and
+    `time_pattern` says how to read file names. `deployments` and `exclude` are tables.
+    `scheduler` is the address of a Dask scheduler, whose workers then do the analysis.
     """
     registry = load_plugins()
     names = studies.split(",") if isinstance(studies, str) else studies
     chosen = {study.name: study for study in map(registry.study, names)}
     _check(len(chosen), model, channel, workers)
-    models = {
-        name: load_model(study.starter if model is None else as_path(model), study, registry)
-        for name, study in chosen.items()
-    }
-    detectors = {name: models[name].detector(threshold) for name in chosen}
-    readers = registry.readers
-    found = find_recordings(as_paths(inputs), readers)
-    workers = workers or usable_cores()
-    recordings = survey(found.files, readers, workers, progress)
-    most_channels = max((r.header.channels for r in recordings if r.header), default=0)
-    if channel and 0 < most_channels < channel:
-        raise UsageError(f"No recording has a channel {channel}: the most is {most_channels}.")
+    tasks = [_task(study, model, threshold, channel, registry) for study in chosen.values()]
+    known = FieldNotes.read(timezone, time_pattern, deployments, exclude)
+    found = find_recordings(as_paths(inputs), registry.readers)
 
     folder, software = as_path(output), registry.software()
-    written = writing.file_names(chosen)
-    with claim(folder, tables.RUN_FILE, written) as work, open_memo(work / "memo.sqlite") as memo:
-        writing.earlier_run(folder)  # refuses a newer format before any work is done
+    with writing.claim_results(folder, chosen) as work, watching(work, software) as watch:
+        threads = Threads(workers or usable_cores(), registry.readers, watch)
+        recordings = survey(found.files, threads.readers, threads.count, progress, watch)
+        _check_channel(channel, recordings)
+        drive = place(recordings, found.inputs, known)
+        crew: AbstractContextManager[Crew] = (
+            cluster.connect(scheduler, software, progress) if scheduler else nullcontext(threads)
+        )
         # Tables are drafted as the work goes, and take their places together at the end.
         with ExitStack() as stack:
-            csvs = (name for name in written if name != tables.REPORT_FILE)
+            csvs = (name for name in writing.file_names(chosen) if name != tables.REPORT_FILE)
             drafts = {name: stack.enter_context(replacing(folder / name)) for name in csvs}
-            damage: dict[str, str] = {}
-            for name, detector in detectors.items():
-                listener = Listener(detector, chosen[name].min_rate_hz, channel, readers)
-                key = (models[name].fingerprint, detector.threshold, channel, software)
-                with closing(listener.listen(recordings, workers, memo, key)) as heard:
-                    tracked = _tracked(heard, recordings, f"Listening for {name}", progress)
-                    damage |= draft_study_tables(drafts, name, tracked, detector)
-            draft_recordings(drafts, recordings, damage)
-            described = {n: _describe(models[n], detectors[n].threshold, channel) for n in chosen}
-            settings = writing.make_way(folder, found, drafts, described, software)
+            with crew as working, open_memo(work / "memo.sqlite") as memo:
+                _draft(drafts, tasks, drive.placed, working, memo, software, progress)
+            described = {task.study.name: _describe(task) | known.given for task in tasks}
+            settings = writing.make_way(folder, found, drive.notes, drafts, described, software)
         write_json(folder / tables.RUN_FILE, {**settings, "complete": True})
         results = Results(folder)
         _report(results, registry)
@@ -90,30 +107,61 @@ def _check(studies: int, model: object, channel: int | None, workers: int | None
         raise UsageError(f"The number of workers must be from 1 to {_MAX_WORKERS}, not {workers}.")
 
 
-def _tracked(
-    heard: Iterable[tuple[Stretch, Findings]],
-    recordings: Sequence[Recording],
-    stage: str,
+def _check_channel(channel: int | None, recordings: Sequence[Recording]) -> None:
+    most = max((r.header.channels for r in recordings if r.header), default=0)
+    if channel and 0 < most < channel:
+        raise UsageError(f"No recording has a channel {channel}: the most is {most}.")
+
+
+def _task(
+    study: Study,
+    folder: Location | None,
+    threshold: float | None,
+    channel: int | None,
+    registry: Registry,
+) -> _Task:
+    model = load_model(study.starter if folder is None else as_path(folder), study, registry)
+    detector = model.detector(threshold)
+    chance = FalseAlarms.fit(model.card.get("noise", []), detector.threshold)
+    return _Task(study, model, detector, channel, chance)
+
+
+def _draft(
+    drafts: Mapping[str, Path],
+    tasks: Sequence[_Task],
+    placed: Sequence[Placed],
+    crew: Crew,
+    memo: Memo,
+    software: object,
     progress: Progress,
-) -> Iterator[tuple[Stretch, Findings]]:
-    done_s, total_s = 0.0, sum(r.header.duration_s for r in recordings if r.header)
-    progress(Step(stage, 0, total_s, is_audio=True))
-    for stretch, findings in heard:
-        done_s += stretch.stop_s - stretch.start_s
-        progress(Step(stage, done_s, total_s, is_audio=True))
-        yield stretch, findings
+) -> None:
+    recordings, flaws = [each.recording for each in placed], Flaws()
+    for task in tasks:
+        keen = replace(task.detector, threshold=min(LOWEST_SCORE, task.detector.threshold))
+        listener = Listener(keen, task.study.min_rate_hz, task.channel)
+        key = task.model.fingerprint, keen.threshold, task.channel, software
+        stage = f"Listening for {task.study.name}"
+        with closing(listen_to(recordings, listener, crew, stage, progress, memo, key)) as heard:
+            draft_findings(drafts, task.study.name, placed, heard, task.detector, flaws)
+    with table_writer(drafts[tables.RECORDINGS_FILE], tables.RECORDING_COLUMNS) as add:
+        for each in placed:
+            add(recording_row(each, flaws))
+    for task in tasks:
+        draft_presence(drafts, task.study.name, task.detector.labels, task.chance)
 
 
-def _describe(model: Model, threshold: float, channel: int | None) -> dict[str, Any]:
-    featuriser = model.recipe.featuriser
+def _describe(task: _Task) -> dict[str, Any]:
+    model = task.model
     return {
-        "threshold": threshold,
-        "channel": channel,
+        "threshold": task.detector.threshold,
+        "channel": task.channel,
+        "false_alarms": task.chance and asdict(task.chance),
         "model": {
             "folder": str(model.folder.absolute()),
             "recipe": model.recipe.name,
+            "labels": model.labels,
             "fingerprint": model.fingerprint,
-            "sample_rate": featuriser.rate_hz,
+            "sample_rate": model.recipe.featuriser.rate_hz,
             "threshold": model.threshold,
             "summary": model.card.get("summary", ""),
             "never_tested": model.card.get("never_tested", []),

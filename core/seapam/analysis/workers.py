@@ -6,12 +6,14 @@ lock, and threads cost no start-up, share the model, and need no `__main__` guar
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
+
+JOBS_PER_WORKER = 8
 
 
 def usable_cores() -> int:
@@ -25,13 +27,19 @@ def in_order(
 ) -> Generator[Outcome]:
     """Like `map`, in parallel. It takes only a few jobs ahead, so memory stays flat."""
     pool = ThreadPoolExecutor(workers)
-    pending: deque[Future[Outcome]] = deque()
     try:
-        for job in jobs:
-            pending.append(pool.submit(work, job))
-            if len(pending) >= 8 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        for future in ahead((pool.submit(work, job) for job in jobs), JOBS_PER_WORKER * workers):
+            yield future.result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def ahead(items: Iterable[Job], count: int) -> Iterator[Job]:
+    """The same items, each made `count` items before it is wanted."""
+    made: deque[Job] = deque()
+    for item in items:
+        made.append(item)
+        if len(made) >= count:
+            yield made.popleft()
+    while made:
+        yield made.popleft()

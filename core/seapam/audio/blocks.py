@@ -1,7 +1,7 @@
 """Stretches of one channel, resampled, with a record of where there was nothing to hear."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil
 
 import numpy as np
@@ -9,13 +9,15 @@ import soxr
 
 from seapam.arrays import Floats, Ints, Mask
 from seapam.audio.reader import AudioFile
+from seapam.audio.tones import LONGEST_TONES_S, tones_end_s
 
 CELLS_PER_S = 20
 """Silence and damage are judged in cells this fine, counted from a file's first sample."""
 
-SOUND, SILENT, DAMAGED = 0, 1, 2
+SOUND, SILENT, DAMAGED, TONES = 0, 1, 2, 3
 
 _VALUES_PER_READ = 500_000  # stays in the processor's cache, whatever the rate and channels
+_NEAR_FULL_SCALE = 0.99
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,13 @@ class Block:
 
     samples: Floats  # (samples,)
     rate_hz: int
-    cells: Ints  # (cells,) of SOUND, SILENT or DAMAGED
+    cells: Ints  # (cells,) of SOUND, SILENT, DAMAGED or TONES
+    clipped: Mask = field(default_factory=lambda: np.zeros(0, bool))  # by cell; empty if unknown
 
     @classmethod
     def of(cls, samples: Floats, rate_hz: int) -> "Block":
         """A block from finite samples that are already at the wanted rate."""
-        return cls(samples.astype(np.float32, copy=False), rate_hz, judge_cells(samples, rate_hz))
+        return cls(samples.astype(np.float32, copy=False), rate_hz, *judge_cells(samples, rate_hz))
 
     @property
     def duration_s(self) -> float:
@@ -52,10 +55,11 @@ class Block:
         return np.asarray(self.cells[cell] == SOUND)
 
 
-def judge_cells(samples: Floats, rate_hz: int) -> Ints:
-    """A cell is damaged if a sample is not a number, and silent if it has at most two values.
+def judge_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:
+    """Each cell's kind, and whether it is clipped: flat at full scale.
 
-    Two, because rounding makes silence flicker in its last bit.
+    A cell is damaged if a sample is not a number, and silent if it has at most two values. Two,
+    because rounding makes silence flicker in its last bit.
     """
     count = -(-len(samples) * CELLS_PER_S // rate_hz)
     starts = np.arange(count) * rate_hz // CELLS_PER_S
@@ -70,30 +74,47 @@ def judge_cells(samples: Floats, rate_hz: int) -> Ints:
     if count > 1 and len(samples) - starts[-1] < 16 and cells[-1] == SILENT:
         cells[-1] = cells[-2]  # a file's last few samples may be alike by chance
     cells[~(np.isfinite(low) & np.isfinite(high))] = DAMAGED
-    return cells
+    clipped = np.maximum(high, -low) >= _NEAR_FULL_SCALE
+    if clipped.any():
+        flat = np.r_[False, samples[1:] == samples[:-1]] & (np.abs(samples) >= _NEAR_FULL_SCALE)
+        clipped = np.add.reduceat(flat, starts, dtype=int) >= 2
+    return cells, clipped
 
 
 def read_blocks(
     audio: AudioFile, channels: Sequence[int], start_s: int, stop_s: int, rate_hz: int
 ) -> list[Block]:
-    """One block for each channel (counted from 1), cut short where the file ends."""
+    """One block for each channel (counted from 1), cut short where the file ends.
+
+    A recorder's calibration tones are silenced.
+    """
     header = audio.header
     stop = min(stop_s * header.rate_hz, header.samples)
     step = max(1, _VALUES_PER_READ // (header.rate_hz * header.channels)) * header.rate_hz
+    may_have_tones = header.may_open_with_tones and start_s < LONGEST_TONES_S
+    tone_cells = ceil(tones_end_s(audio) * CELLS_PER_S) if may_have_tones else 0
     resamplers = [soxr.ResampleStream(header.rate_hz, rate_hz, 1) for _ in channels]
-    samples: list[list[Floats]] = [[] for _ in channels]
-    cells: list[list[Ints]] = [[] for _ in channels]
+    parts: list[list[Block]] = [[] for _ in channels]
     for start in range(start_s * header.rate_hz, stop, step):
         piece = audio.read(start, min(start + step, stop))
+        tones = max(0, tone_cells - start // header.rate_hz * CELLS_PER_S)
         for index, channel in enumerate(channels):
             mono = np.ascontiguousarray(piece[:, channel - 1])
-            cells[index].append(judge_cells(mono, header.rate_hz))
-            if (cells[index][-1] == DAMAGED).any():
+            cells, clipped = judge_cells(mono, header.rate_hz)
+            if (cells == DAMAGED).any():
                 mono = np.nan_to_num(mono, posinf=0, neginf=0)
+            if tones:
+                cells[:tones], clipped[:tones] = TONES, False
+                mono = mono * (np.arange(len(mono)) >= tones * header.rate_hz // CELLS_PER_S)
             if header.rate_hz != rate_hz:
                 mono = resamplers[index].resample_chunk(mono, last=start + step >= stop)
-            samples[index].append(mono)
+            parts[index].append(Block(mono, rate_hz, cells, clipped))
     return [
-        Block(np.concatenate(pieces), rate_hz, np.concatenate(judged))
-        for pieces, judged in zip(samples, cells, strict=True)
+        Block(
+            np.concatenate([part.samples for part in own]),
+            rate_hz,
+            np.concatenate([part.cells for part in own]),
+            np.concatenate([part.clipped for part in own]),
+        )
+        for own in parts
     ]

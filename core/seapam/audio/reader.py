@@ -8,6 +8,8 @@ from typing import Protocol
 from seapam.arrays import Floats
 from seapam.audio.clock import Clock
 
+MAX_RATE_HZ = 2_000_000
+
 
 @dataclass(frozen=True)
 class Header:

@@ -14,7 +14,7 @@ from seapam.audio.containers.flac import survey_flac
 from seapam.audio.containers.mp3 import survey_mp3
 from seapam.audio.containers.ogg import survey_ogg
 from seapam.audio.decoder import Decoder, Source, Survey
-from seapam.audio.reader import AudioFile, Header
+from seapam.audio.reader import MAX_RATE_HZ, AudioFile, Header
 from seapam.errors import UnreadableAudio
 
 SUFFIXES = (
@@ -22,7 +22,6 @@ SUFFIXES = (
     *(".mp3", ".ogg", ".oga", ".opus"),
 )
 
-_MAX_RATE_HZ = 2_000_000
 _MAX_CHANNELS = 256
 _COMPRESSED = ("FLAC", "MP3", "OGG")
 
@@ -51,9 +50,9 @@ def open_sound_file(path: Path) -> AudioFile:
 
 
 def _survey(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> Survey:
-    if not 0 < sound.samplerate <= _MAX_RATE_HZ:
+    if not 0 < sound.samplerate <= MAX_RATE_HZ:
         raise UnreadableAudio(
-            f"the header gives a sample rate of {sound.samplerate} Hz; the limit is {_MAX_RATE_HZ}"
+            f"the header gives a sample rate of {sound.samplerate} Hz; the limit is {MAX_RATE_HZ}"
         )
     if sound.channels > _MAX_CHANNELS:
         raise UnreadableAudio(

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from seapam.analysis.listening import Findings, Listener
+from seapam.analysis.crews import Threads
+from seapam.analysis.listening import listen_to
 from seapam.analysis.planning import Recording
+from seapam.analysis.stretches import Findings, Listener
 from seapam.analysis.workers import usable_cores
 from seapam.audio.reader import Reader
 from seapam.calls import Detection
 from seapam.intervals import Interval, union
 from seapam.labels.labelled import Labelled
 from seapam.models.detector import Detector
-from seapam.progress import Progress, Step, silent
+from seapam.progress import Progress, silent
 from seapam.results.tables import ANALYSED, Effort
 from seapam.study import Study
 
@@ -45,17 +47,13 @@ def hear(
     found: dict[int, dict[Recording, Findings]] = defaultdict(dict)
     for labelled in recordings:
         found[labelled.channel][labelled.recording] = Findings([], [])
-    done_s = 0.0
-    total_s = sum(r.header.duration_s for files in found.values() for r in files if r.header)
-    progress(Step(_STAGE, 0, total_s, is_audio=True))
+    crew = Threads(usable_cores(), readers)
     for channel, files in found.items():
-        listener = Listener(keen, study.min_rate_hz, channel, readers)
-        with closing(listener.listen(list(files), usable_cores())) as stretches:
+        listener = Listener(keen, study.min_rate_hz, channel)
+        with closing(listen_to(list(files), listener, crew, _STAGE, progress)) as stretches:
             for stretch, findings in stretches:
                 files[stretch.recording].detections.extend(findings.detections)
                 files[stretch.recording].effort.extend(findings.effort)
-                done_s += stretch.stop_s - stretch.start_s
-                progress(Step(_STAGE, done_s, total_s, is_audio=True))
     return [_heard(each, found[each.channel][each.recording]) for each in recordings]
 
 

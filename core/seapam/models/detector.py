@@ -36,6 +36,12 @@ class Detector:
         before_s, after_s = featuriser.reach_s
         return ceil(before_s + reach_s[0]), ceil(after_s + reach_s[1])
 
+    @property
+    def lag_s(self) -> float:
+        """The audio after a call's end that can still change it."""
+        featuriser = self.recipe.featuriser
+        return featuriser.reach_s[1] + self.recipe.network.lag_s(featuriser.frame_s)
+
     def detect(self, block: Block, start_s: float = 0, stop_s: float = np.inf) -> list[Detection]:
         """The calls anchored between two times, all in seconds from the start of the block."""
         featuriser, network = self.recipe.featuriser, self.recipe.network

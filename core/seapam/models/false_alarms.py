@@ -1,10 +1,23 @@
-"""How often a model fires when there is no call, as its card records it."""
+"""How often a model fires when there is no call, and what is too much for that to explain."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil
 from typing import Any
+
+import numpy as np
+
+from seapam.arrays import Floats
 
 LOWEST_SCORE = 0.05
 """Detections are kept down to this score, so that another threshold needs no new analysis."""
+
+BOUT_S = 30
+_FEWEST_CALLS = 4
+_STRICTER = (0.9, 0.99, 0.999)
+_STRONGEST = 24
+_TYPICAL_EXCESS = 2
+_SHAPES = np.geomspace(0.05, 0.5, 11)  # new waters are never taken to be steadier than the last
 
 
 def noise_record(
@@ -21,3 +34,104 @@ def noise_record(
         "times_s": [round(time_s, 2) for time_s, _ in kept],
         "scores": [round(score, 4) for _, score in kept],
     }
+
+
+@dataclass(frozen=True)
+class FalseAlarms:
+    """False alarms come at random, at a rate that itself varies from place to place.
+
+    That rate follows a gamma distribution. The smaller its `shape`, the more the alarms are
+    bunched in a few noisy stretches.
+    """
+
+    shape: float
+    scores: tuple[float, ...]  # a run's threshold first, then stricter ones
+    per_hour: tuple[float, ...]  # the mean rate of alarms that reach each score
+    minutes: float  # the audio that this rests on
+
+    @classmethod
+    def fit(cls, noise: Sequence[Mapping[str, Any]], threshold: float) -> "FalseAlarms | None":
+        """From a card's `noise`. None if the model was never tried without calls."""
+        hours = sum(record["duration_s"] for record in noise) / 3600
+        if not hours:
+            return None
+        ranked = np.sort([score for record in noise for score in record["scores"]])[::-1]
+        floor = ranked[_STRONGEST] if len(ranked) > _STRONGEST else LOWEST_SCORE
+        strongest = ranked[:_STRONGEST]
+        # Counts at a high score are too few to trust, so the strongest alarms are taken to thin
+        # out exponentially in logits. One more, a typical one, stands for those not yet seen.
+        count = len(strongest) + 1
+        excess = float((_logit(strongest) - _logit(floor)).sum()) + _TYPICAL_EXCESS
+
+        def per_hour(score: float) -> float:
+            beyond = max(0, _logit(score) - _logit(floor))
+            expected = count * (1 + beyond / excess) ** -count
+            return float(max(expected, (ranked >= score).sum()) / hours)
+
+        lowest = max(threshold, LOWEST_SCORE)  # the card knows nothing of weaker alarms
+        scores = (lowest, *(score for score in _STRICTER if score > lowest))
+        shape = 1 / (1 / _shape(noise, floor) + 1 / count)  # few alarms leave the mean uncertain
+        return cls(shape, scores, tuple(map(per_hour, scores)), 60 * hours)
+
+    def cannot_explain(
+        self, times_s: Floats, scores: Floats, effort_s: float, listeners: float, risk: float
+    ) -> bool:
+        """Whether false alarms give a bout like these, or as many, with a chance under `risk`.
+
+        The detections are in time order. Each of `listeners` channels has alarms of its own.
+        """
+        effort_s = max(effort_s, BOUT_S)  # in a short clip, one odd sound can fire several times
+        for score, per_hour in zip(self.scores, self.per_hour, strict=True):
+            strong_s, per_s = times_s[scores >= score], listeners * per_hour / 3600
+            if len(strong_s) < _FEWEST_CALLS:
+                return False
+            bout = int(
+                (np.searchsorted(strong_s, strong_s + BOUT_S) - np.arange(len(strong_s))).max()
+            )
+            # Seen from one alarm, the rate's shape is larger by one.
+            followed = _at_least(bout - 1, self.shape + 1, per_s * BOUT_S / self.shape)
+            bouts = per_s * effort_s * followed
+            if bout >= _FEWEST_CALLS and bouts <= risk / 2 / len(self.scores):
+                return True
+            # A steady trickle counts by number alone: a pinger's alarms can have any score.
+            if score == self.scores[0] and (
+                _at_least(len(strong_s), self.shape, per_s * effort_s / self.shape) <= risk / 2
+            ):
+                return True
+        return False
+
+
+def _logit(score: Any) -> Any:
+    bounded = np.minimum(score, 1 - 5e-5)  # scores are written to four places
+    return np.log(bounded / (1 - bounded))
+
+
+def _shape(noise: Sequence[Mapping[str, Any]], floor: float) -> float:
+    """The likeliest shape, given the alarms above `floor` in each bout's length of audio."""
+    counts, lengths_s = [], []
+    for record in noise:
+        pieces = max(1, ceil(record["duration_s"] / BOUT_S))
+        times_s = np.array(record["times_s"])[np.array(record["scores"]) >= floor]
+        counts += np.histogram(times_s, pieces, (0, record["duration_s"]))[0].tolist()
+        lengths_s += [record["duration_s"] / pieces] * pieces
+    if not any(counts):
+        return float(_SHAPES[-1])
+    means = np.array(lengths_s) * sum(counts) / sum(lengths_s) + 1e-12
+
+    def likelihood(shape: float) -> float:
+        return sum(
+            _log_chances(n, shape, m / shape)[-1] for n, m in zip(counts, means, strict=True)
+        )
+
+    return float(max(_SHAPES, key=likelihood))
+
+
+def _at_least(count: int, shape: float, scale: float) -> float:
+    return float(1 - np.exp(_log_chances(count - 1, shape, scale)).sum()) if count > 0 else 1
+
+
+def _log_chances(most: int, shape: float, scale: float) -> Floats:
+    """The negative binomial distribution, from 0 to `most`. Its mean is shape × scale."""
+    counts = np.arange(most)
+    steps = np.log((counts + shape) / (counts + 1) * scale / (1 + scale))
+    return np.cumsum(np.r_[-shape * np.log1p(scale), steps])

@@ -23,17 +23,25 @@ def export_graph(module: "nnx.Module", frame_shape: tuple[int, ...]) -> bytes:
 
 def load_graph(graph: bytes) -> Forward:
     """Each call runs on the calling thread alone: the host spreads blocks over the cores."""
-    import onnxruntime
+    return _Session(graph)
 
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_mem_pattern = False  # it would keep a plan for every length of file
-    options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-    name = session.get_inputs()[0].name
 
-    def forward(frames: Floats) -> Floats:
-        return np.asarray(session.run(None, {name: frames})[0])
+class _Session:
+    def __init__(self, graph: bytes) -> None:
+        import onnxruntime
 
-    return forward
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_pattern = False  # it would keep a plan for every length of file
+        options.log_severity_level = 3
+        self._graph = graph
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, frames: Floats) -> Floats:
+        return np.asarray(self._session.run(None, {self._input: frames})[0])
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A cluster's workers are sent the graph, and each starts a session of its own."""
+        return load_graph, (self._graph,)

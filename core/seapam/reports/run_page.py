@@ -9,9 +9,11 @@ from seapam.audio.reader import Reader
 from seapam.plugins.registry import load_plugins
 from seapam.reports.clips import Clip, Moment, draw_clips
 from seapam.reports.pages import write_page
+from seapam.reports.presence_strips import presence_strips
 from seapam.reports.wording import not_analysed
 from seapam.results import tables
-from seapam.results.folder import Results, Row
+from seapam.results.folder import Results
+from seapam.results.tables import Row
 
 _PICTURES = 24
 _TABLE_ROWS = 200
@@ -25,6 +27,11 @@ def write_run_page(results: Results) -> None:
         run=results.settings,
         files=sum(1 for _ in results.rows(tables.RECORDINGS_FILE)),
         problems=results.problems(),
+        noted=[
+            r
+            for r in results.rows(tables.RECORDINGS_FILE)
+            if r["status"] == tables.OK and r["message"]
+        ],
         studies=[_section(results, study, readers) for study in results.studies],
         table_rows=_TABLE_ROWS,
     )
@@ -44,9 +51,10 @@ def _section(results: Results, study: str, readers: Sequence[Reader]) -> dict[st
         "settings": settings,
         "calls": totals.calls.total(),
         "detections": len(scores),
-        "analysed_s": sum(totals.analysed_s.values()),
+        "analysed_s": totals.effort_s,
         "files_with_calls": len(totals.calls),
         "not_analysed": not_analysed(totals),
+        "presence": presence_strips(results, study),
         "pictures": sorted(pictures, key=lambda picture: -float(picture[0]["score"])),
         "files": [(file, totals.analysed_s[file], totals.calls[file]) for file in busiest],
     }

@@ -1,5 +1,9 @@
 """Amounts in words, the same on the page and in the terminal."""
 
+from collections import Counter
+from collections.abc import Mapping
+
+from seapam.results import tables
 from seapam.results.folder import Totals
 
 
@@ -11,6 +15,22 @@ def duration(seconds: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def schedule(cycle_s: tuple[float, float] | None) -> str:
+    if cycle_s is None:
+        return ""
+    on_s, every_s = cycle_s
+    return f"{duration(on_s)} in every {duration(every_s)} ({on_s / every_s:.0%})"
+
+
+def passed_over(counts: Mapping[str, int]) -> list[str]:
+    return [f"{counted(n, f'{kind} file')}, which pam does not read" for kind, n in counts.items()]
+
+
+def presence(results: Counter[str]) -> str:
+    """A number of hours or days by result, from the surest."""
+    return ", ".join(f"{results[r]:,} {r.replace('_', ' ')}" for r in tables.RESULTS if results[r])
 
 
 def not_analysed(totals: Totals) -> list[str]:

@@ -9,32 +9,32 @@ from typing import TYPE_CHECKING, Any
 
 from seapam.audio.files import Input
 from seapam.errors import PamError, UsageError
-from seapam.intervals import Interval, covered, same_calls
+from seapam.intervals import Interval, covered
 from seapam.results import tables
+from seapam.results.tables import Row
+from seapam.results.tracks import FILE, ROW, Tracks, read_tracks
 from seapam.storage import Location, as_path, read_rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Row = dict[str, str]
 _TEXT_COLUMNS = (
-    "file",
-    "site",
-    "label",
-    "status",
-    "message",
-    "start_time",
-    "time_source",
-    "checksum",
+    *("file", "site", "label", "status", "message", "start_time", "time_source", "checksum"),
+    *("recorder", "calibration_db", "sample_rates", "channel_counts"),
+)
+_OPTIONAL_NUMBERS = (
+    *("duration_s", "sample_rate", "channels", "time_uncertainty_s", "latitude", "longitude"),
+    *("cycle_on_s", "cycle_every_s"),
 )
 
 
 @dataclass(frozen=True)
 class Totals:
-    """One study's figures by file. A moment or a call counts once, on however many channels."""
+    """One study's figures. A moment or a call counts once, in however many channels and files."""
 
-    analysed_s: dict[str, float]
-    calls: Counter[str]
+    effort_s: float
+    analysed_s: dict[str, float]  # by file
+    calls: Counter[str]  # by the file that scored each highest
     skipped_s: dict[str, dict[str, float]]  # by the effort's status, then by file
 
 
@@ -46,6 +46,7 @@ class Results:
         self.settings = read_run_file(self.folder)
         if not self.settings["complete"]:
             raise PamError(f"The run into {folder} was stopped. Run it again to finish it.")
+        self._tracks: dict[str, Tracks] = {}
         self._totals: dict[str, Totals] = {}
 
     @property
@@ -61,6 +62,9 @@ class Results:
     def effort(self, study: str) -> "pd.DataFrame":
         return self._frame(study, tables.EFFORT_FILE)
 
+    def presence(self, study: str) -> "pd.DataFrame":
+        return self._frame(study, tables.PRESENCE_FILE)
+
     def rows(self, *table: str) -> Iterator[Row]:
         """A table's rows one by one, as text, without the cost of importing pandas."""
         return read_rows(self.folder.joinpath(*table))
@@ -74,41 +78,58 @@ class Results:
         inputs = (Input(Path(given["path"]), given["prefix"]) for given in self.settings["inputs"])
         return next(path for given in inputs if (path := given.path_of(file)))
 
+    def calls(self, study: str) -> Iterator[Row]:
+        """Each call's row of the detections: its best, if several channels or files have it."""
+        best = {int(row) for track in self._timelines(study).tracks for row in track.calls[:, ROW]}
+        return (row for i, row in enumerate(self.rows(study, tables.DETECTIONS_FILE)) if i in best)
+
+    def overall_presence(self, study: str, period: str) -> Iterator[Row]:
+        """The presence of any of the study's labels, by `hour` or `day`."""
+        labels = self.settings["studies"][study]["model"]["labels"]
+        label = tables.ANY if len(labels) > 1 else labels[0]
+        rows = self.rows(study, tables.PRESENCE_FILE)
+        return (row for row in rows if (row["period"], row["label"]) == (period, label))
+
     def totals(self, study: str) -> Totals:
         if study not in self._totals:
-            totals = Totals({}, Counter(), defaultdict(dict))
-            for file, rows in self._spans(study, tables.EFFORT_FILE, "status").items():
-                by_status: dict[str, list[Interval]] = defaultdict(list)
-                for start_s, end_s, status in rows:
-                    by_status[status].append((start_s, end_s))
+            timelines = self._timelines(study)
+            files = (int(file) for track in timelines.tracks for file in track.calls[:, FILE])
+            effort_s = sum(covered(track.analysed) for track in timelines.tracks)
+            calls = Counter(timelines.files[file] for file in files)
+            totals = Totals(round(effort_s, 3), {}, calls, defaultdict(dict))
+            for file, by_status in self._effort_by_file(study).items():
                 analysed = by_status.pop(tables.ANALYSED, [])
                 totals.analysed_s[file] = covered(analysed)
                 for status, skipped in by_status.items():
                     if lost_s := covered(skipped + analysed) - totals.analysed_s[file]:
                         totals.skipped_s[status][file] = lost_s
-            for file, rows in self._spans(study, tables.DETECTIONS_FILE, "channel").items():
-                totals.calls[file] = len(same_calls(rows))
             self._totals[study] = totals
         return self._totals[study]
 
-    def _spans(
-        self, study: str, table: str, column: str
-    ) -> dict[str, list[tuple[float, float, str]]]:
-        """By file, each row's start, end and one more column, in whatever order the table is."""
-        by_file = defaultdict(list)
-        for row in self.rows(study, table):
-            by_file[row["file"]].append((float(row["start_s"]), float(row["end_s"]), row[column]))
+    def _timelines(self, study: str) -> Tracks:
+        if study not in self._tracks:
+            self._tracks[study] = read_tracks(study, self.rows)
+        return self._tracks[study]
+
+    def _effort_by_file(self, study: str) -> dict[str, dict[str, list[Interval]]]:
+        by_file: dict[str, dict[str, list[Interval]]] = defaultdict(lambda: defaultdict(list))
+        for row in self.rows(study, tables.EFFORT_FILE):
+            by_file[row["file"]][row["status"]].append((float(row["start_s"]), float(row["end_s"])))
         return by_file
 
     def _frame(self, *table: str) -> "pd.DataFrame":
-        import pandas as pd
+        return as_frame(self.folder.joinpath(*table))
 
-        return pd.read_csv(
-            self.folder.joinpath(*table),
-            dtype=dict.fromkeys(_TEXT_COLUMNS, str),
-            keep_default_na=False,
-            na_values={column: [""] for column in ("duration_s", "sample_rate", "channels")},
-        )
+
+def as_frame(table: Path) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.read_csv(
+        table,
+        dtype=dict.fromkeys(_TEXT_COLUMNS, str),
+        keep_default_na=False,
+        na_values={column: [""] for column in _OPTIONAL_NUMBERS},
+    )
 
 
 def read_run_file(folder: Path) -> dict[str, Any]:

@@ -4,23 +4,43 @@ from typing import NamedTuple
 
 FORMAT_VERSION = 1
 
+Row = dict[str, str]
+
 RUN_FILE = "run.json"
 REPORT_FILE = "report.html"
 RECORDINGS_FILE = "recordings.csv"
 DETECTIONS_FILE = "detections.csv"
 EFFORT_FILE = "effort.csv"
+PRESENCE_FILE = "presence.csv"
+STUDY_FILES = (DETECTIONS_FILE, EFFORT_FILE, PRESENCE_FILE)
+
+INSPECTION_FILE = "inspection.json"
+SITES_FILE, GAPS_FILE, COVERAGE_FILE = "sites.csv", "gaps.csv", "coverage.png"
+INSPECTION_FILES = (RECORDINGS_FILE, SITES_FILE, GAPS_FILE, COVERAGE_FILE, INSPECTION_FILE)
+INSPECTION_FOLDER = "inspection"  # where they go in a folder that a run has taken
 
 RECORDING_COLUMNS = (
     *("file", "site", "start_time", "time_source", "duration_s", "sample_rate", "channels"),
-    *("status", "message", "checksum"),
+    *("status", "message", "recorder", "time_uncertainty_s"),
+    *("latitude", "longitude", "calibration_db", "checksum"),
 )
 DETECTION_COLUMNS = (
     *("file", "channel", "start_s", "end_s", "low_hz", "high_hz", "label", "score"),
-    "start_time",
+    *("start_time", "time_uncertainty_s"),
+)
+PRESENCE_COLUMNS = (
+    *("site", "period", "start_time", "label", "effort_s", "detections", "positive_minutes"),
+    "result",
 )
 
 OK, TRUNCATED, UNREADABLE = "ok", "truncated", "unreadable"
-ANALYSED = "analysed"
+ANALYSED, FAILED = "analysed", "failed"
+LOST = (UNREADABLE, FAILED)  # effort that leaves its recording incomplete
+
+DETECTED, POSSIBLY_DETECTED = "detected", "possibly_detected"
+NOT_DETECTED, NO_EFFORT = "not_detected", "no_effort"
+RESULTS = (DETECTED, POSSIBLY_DETECTED, NOT_DETECTED, NO_EFFORT)
+ANY = "any"
 
 
 class Effort(NamedTuple):
@@ -33,4 +53,4 @@ class Effort(NamedTuple):
     message: str
 
 
-EFFORT_COLUMNS = ("file", *Effort._fields)
+EFFORT_COLUMNS = ("file", *Effort._fields, "start_time")

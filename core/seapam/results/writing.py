@@ -1,13 +1,15 @@
 """Making way in a results folder for a new run."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from seapam.audio.files import Found
-from seapam.outputs import set_aside
+from seapam.errors import UsageError
+from seapam.outputs import claim, contents, is_from, move_all, set_aside
 from seapam.results import tables
 from seapam.results.folder import read_run_file
 from seapam.storage import read_rows, write_json
@@ -15,8 +17,29 @@ from seapam.storage import read_rows, write_json
 
 def file_names(studies: Collection[str]) -> list[str]:
     """What a run writes beside `run.json`."""
-    own = [f"{s}/{name}" for s in studies for name in (tables.DETECTIONS_FILE, tables.EFFORT_FILE)]
+    own = [f"{s}/{name}" for s in studies for name in tables.STUDY_FILES]
     return [*own, tables.RECORDINGS_FILE, tables.REPORT_FILE]
+
+
+@contextmanager
+def claim_results(folder: Path, studies: Collection[str]) -> Iterator[Path]:
+    """Take a folder that is new, empty, a run's or an inspection's. Yields a working folder."""
+    if not is_from(folder, tables.RUN_FILE) and is_from(folder, tables.INSPECTION_FILE):
+        with claim(folder, tables.INSPECTION_FILE, ()):
+            move_all(folder, tables.INSPECTION_FILES, folder / tables.INSPECTION_FOLDER)
+    refuse_foreign(folder, tables.RUN_FILE)
+    with claim(folder, tables.RUN_FILE, file_names(studies)) as work:
+        earlier_run(folder)  # refuses a newer format before any work is done
+        yield work
+
+
+def refuse_foreign(folder: Path, record: str) -> None:
+    inspected = is_from(folder / tables.INSPECTION_FOLDER, tables.INSPECTION_FILE)
+    if not is_from(folder, record) and not inspected and (found := contents(folder)):
+        raise UsageError(
+            f"{folder} holds files that are not from this command, such as {found[0].name}."
+            " Give a new or empty folder as the output."
+        )
 
 
 def earlier_run(folder: Path) -> dict[str, Any]:
@@ -27,6 +50,7 @@ def earlier_run(folder: Path) -> dict[str, Any]:
 def make_way(
     folder: Path,
     found: Found,
+    notes: Sequence[str],
     drafts: Mapping[str, Path],
     studies: dict[str, Any],
     software: dict[str, str],
@@ -35,7 +59,7 @@ def make_way(
     earlier = earlier_run(folder)
     hashes = {name: _hash(draft) for name, draft in drafts.items()}
     moved = None
-    if earlier and (reason := _worth_keeping(folder, earlier, drafts, hashes)):
+    if earlier and (reason := _worth_keeping(folder, earlier, drafts, hashes, studies)):
         derived = [name for study in earlier["studies"] for name in _made_from(folder, study)]
         target = set_aside(folder, [*derived, *file_names(earlier["studies"]), tables.RUN_FILE])
         moved = {"folder": target.relative_to(folder).as_posix(), "reason": reason}
@@ -46,6 +70,7 @@ def make_way(
         "finished": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         "inputs": [{"path": str(given.path), "prefix": given.prefix} for given in found.inputs],
         "passed_over": dict(found.passed_over),
+        "notes": list(notes),
         "earlier_results": moved,
         "studies": {**earlier.get("studies", {}), **studies},
         "software": software,
@@ -57,23 +82,36 @@ def make_way(
 
 
 def _worth_keeping(
-    folder: Path, earlier: dict[str, Any], drafts: Mapping[str, Path], hashes: Mapping[str, str]
+    folder: Path,
+    earlier: dict[str, Any],
+    drafts: Mapping[str, Path],
+    hashes: Mapping[str, str],
+    studies: Collection[str],
 ) -> str:
     """Why the old results must not be overwritten, if they must not."""
     old = {name: _hash(folder / name) for name in drafts if (folder / name).exists()}
     if earlier["complete"] and any(earlier["sha256"].get(name) != old[name] for name in old):
         return "they had been edited"
     name = tables.RECORDINGS_FILE
-    if name in old and _recordings(folder / name) - _recordings(drafts[name]):
-        return "they cover other recordings"
+    if name in old and old[name] != hashes[name]:
+        before, now = _recordings(folder / name), _recordings(drafts[name])
+        if before.keys() - now.keys():
+            return "they cover other recordings"
+        if earlier["studies"].keys() - studies and before.items() - now.items():
+            return "another study's tables there have other sites or times"
     changed = {name.partition("/")[0] for name in old if old[name] != hashes[name]}
     if any(_made_from(folder, study) for study in changed & earlier["studies"].keys()):
         return "other files were made from them"
     return ""
 
 
-def _recordings(table: Path) -> set[tuple[str, str]]:
-    return {(row["file"], row["checksum"]) for row in read_rows(table) if row.get("checksum")}
+def _recordings(table: Path) -> dict[object, object]:
+    """Each readable recording, with where and when it was made."""
+    return {
+        (row["file"], row["checksum"]): (row["site"], row["start_time"])
+        for row in read_rows(table)
+        if row.get("checksum")
+    }
 
 
 def _made_from(folder: Path, study: str) -> list[str]:

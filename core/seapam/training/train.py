@@ -8,6 +8,7 @@ from typing import Any
 
 from seapam.errors import UsageError
 from seapam.evaluation.metrics import measure
+from seapam.evaluation.noise import noise_records
 from seapam.evaluation.sections import HEADLINE
 from seapam.intervals import covered
 from seapam.labels.labelled import Labelled, LabelOptions
@@ -130,6 +131,7 @@ def _card(lesson: Lesson, learned: Learned, study: Study, notes: Sequence[str]) 
         "epochs": list(map(asdict, learned.history)),
         "notes": list(notes),
         "never_tested": ["recordings other than those that it was trained and validated on"],
+        "noise": list(noise_records(learned.validated, learned.detector)),
         "training_recordings": sorted(inherited | {labelled.fingerprint for labelled in used}),
     }
 

@@ -116,7 +116,7 @@ def _nothing_to_group(
             f"No detection in {results.folder} has a clear pitch, so the animals cannot be counted."
             " Look at report.html to see whether they are calls."
         )
-    if not any(results.totals(STUDY).analysed_s.values()):
+    if not results.totals(STUDY).effort_s:
         raise PamError(
             f"No audio in {results.folder} was analysed, so there is nothing to count."
             f" {STUDY}/effort.csv says why."

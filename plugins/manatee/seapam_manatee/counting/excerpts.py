@@ -1,6 +1,5 @@
 """The calls in a results folder, and the audio around each."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -42,16 +41,11 @@ class Excerpt:
 
 
 def distinct_calls(results: Results) -> list[Call]:
-    """Each call once, from the channel where it scored highest, in order of file and time."""
-    by_file: dict[str, list[Call]] = defaultdict(list)
-    for row in results.rows(STUDY, "detections.csv"):
-        numbers = (float(row[name]) for name in Call._fields[2:])
-        by_file[row["file"]].append(Call(row["file"], int(row["channel"]), *numbers))
-    calls = [
-        max((detections[index] for index in same), key=lambda call: call.score)
-        for detections in by_file.values()
-        for same in seapam.same_calls([(d.start_s, d.end_s, d.channel) for d in detections])
-    ]
+    """Each call once, from where it scored highest, in order of file and time."""
+    calls = (
+        Call(row["file"], int(row["channel"]), *(float(row[name]) for name in Call._fields[2:]))
+        for row in results.calls(STUDY)
+    )
     return sorted(calls, key=lambda call: (call.file, call.start_s))
 
 

@@ -1,0 +1,28 @@
+"""`pam listen`."""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+import seapam
+from seapam_cli.options import ModelFolder, StudyName, Threshold
+
+
+def listen(
+    study: StudyName,
+    sample_rate: Annotated[int, typer.Option(metavar="HZ", help="Of the incoming audio.")],
+    model: ModelFolder = None,
+    threshold: Threshold = None,
+) -> None:
+    """Find calls live: 16-bit mono PCM on standard input, a line of JSON for each call.
+
+    Example: ffmpeg -i INPUT -f s16le -ac 1 -ar 48000 - | pam listen STUDY --sample-rate 48000
+    """
+    if sys.stdin.isatty():
+        raise seapam.UsageError("Pipe audio into this command. pam listen --help has an example.")
+    # A buffered reader that is still waiting for input would hold up the exit.
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as pcm:
+        for call in seapam.listen(study, pcm, sample_rate, model=model, threshold=threshold):
+            print(json.dumps(call.rounded()._asdict()), flush=True)

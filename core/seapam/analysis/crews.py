@@ -1,0 +1,70 @@
+"""Who analyses the stretches. Here, this computer's threads."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from seapam.analysis.crashes import Watch
+from seapam.analysis.planning import Recording
+from seapam.analysis.stretches import Findings, Listener, Stretch
+from seapam.analysis.workers import JOBS_PER_WORKER
+from seapam.audio.files import open_recording
+from seapam.audio.reader import AudioFile, Reader
+
+Start = Callable[[Stretch], Callable[[], Findings]]
+"""Sets work going on a stretch, and returns a function that waits for its findings."""
+
+
+class Crew(Protocol):
+    @property
+    def backlog(self) -> int:
+        """How many stretches must be under way to keep it busy."""
+
+    def working(self, listener: Listener) -> AbstractContextManager[Start]: ...
+
+
+@dataclass(frozen=True)
+class Threads:
+    count: int
+    readers: Sequence[Reader]
+    watch: Watch = field(default_factory=Watch)
+
+    @property
+    def backlog(self) -> int:
+        return JOBS_PER_WORKER * self.count
+
+    @contextmanager
+    def working(self, listener: Listener) -> Iterator[Start]:
+        def work(stretch: Stretch) -> Findings:
+            with self.watch.reading(stretch.recording.path, *listener.span_s(stretch)):
+                return listener.analyse(stretch, files.get)
+
+        with closing(OpenFiles(self.readers)) as files:
+            pool = ThreadPoolExecutor(self.count)
+            try:
+                yield lambda stretch: pool.submit(work, stretch).result
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+
+class OpenFiles:
+    """Each thread keeps its last file open, so that a compressed one is only ever read forwards."""
+
+    def __init__(self, readers: Sequence[Reader]) -> None:
+        self._readers = readers
+        self._by_thread: dict[int, tuple[Recording, AudioFile]] = {}
+
+    def get(self, recording: Recording) -> AudioFile:
+        thread = threading.get_ident()
+        if thread in self._by_thread and self._by_thread[thread][0] is not recording:
+            self._by_thread.pop(thread)[1].close()
+        if thread not in self._by_thread:
+            self._by_thread[thread] = recording, open_recording(recording.path, self._readers)
+        return self._by_thread[thread][1]
+
+    def close(self) -> None:
+        for _, audio in self._by_thread.values():
+            audio.close()

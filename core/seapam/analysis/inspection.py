@@ -1,0 +1,128 @@
+"""`inspect`: what is on a drive, from headers alone."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from seapam.analysis.crashes import watching
+from seapam.analysis.drafting import Flaws, recording_row
+from seapam.analysis.planning import Recording, survey
+from seapam.audio.files import find_recordings
+from seapam.field.coverage import Coverage, coverages
+from seapam.field.placing import FieldNotes, place
+from seapam.instants import Instant
+from seapam.intervals import covered
+from seapam.outputs import claim, is_from
+from seapam.plugins.registry import load_plugins
+from seapam.progress import Progress, silent
+from seapam.reports.coverage_plot import draw_coverage
+from seapam.results import tables
+from seapam.results.folder import as_frame
+from seapam.results.writing import refuse_foreign
+from seapam.storage import Location, as_path, as_paths, write_bytes, write_json, write_table
+from seapam.study import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+
+_SITE_COLUMNS = (
+    *("site", "recorder", "files", "damaged", "sample_rates", "channel_counts", "start_time"),
+    *("end_time", "recorded_s", "cycle_on_s", "cycle_every_s", "gaps", "gap_s", "overlaps"),
+    "overlap_s",
+)
+_GAP_COLUMNS = (
+    *("site", "recorder", "kind", "start_time", "end_time", "duration_s", "before", "after"),
+)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    folder: Path
+    coverages: list[Coverage]  # one for each recorder at each site
+    serves: dict[str, int]  # by installed study, the number of files that it can use
+    notes: list[str]
+    passed_over: dict[str, int]  # audio that no reader opens, by suffix
+
+    def recordings(self) -> "pd.DataFrame":
+        return as_frame(self.folder / tables.RECORDINGS_FILE)
+
+    def sites(self) -> "pd.DataFrame":
+        return as_frame(self.folder / tables.SITES_FILE)
+
+    def gaps(self) -> "pd.DataFrame":
+        return as_frame(self.folder / tables.GAPS_FILE)
+
+
+def inspect(
+    inputs: Location | Iterable[Location],
+    output: Location = "pam-results",
+    *,
+    timezone: str | None = None,
+    time_pattern: str | None = None,
+    deployments: Location | None = None,
+    exclude: Location | None = None,
+    progress: Progress = silent,
+) -> Inspection:
+    """List the recordings under `inputs`, with their sites, gaps and damage. See `run`.
+
+    If `output` holds a run's results, the files go into its `inspection` folder.
+    """
+    registry = load_plugins()
+    known = FieldNotes.read(timezone, time_pattern, deployments, exclude)
+    found = find_recordings(as_paths(inputs), registry.readers)
+    studies: list[Study] = list(registry.parts("studies").values())
+    folder = as_path(output)
+    if is_from(folder, tables.RUN_FILE):
+        folder /= tables.INSPECTION_FOLDER
+    refuse_foreign(folder, tables.INSPECTION_FILE)
+    with (
+        claim(folder, tables.INSPECTION_FILE, tables.INSPECTION_FILES) as work,
+        watching(work, registry.software()) as watch,
+    ):
+        recordings = survey(found.files, registry.readers, 1, progress, watch)
+        drive = place(recordings, found.inputs, known)
+        rows = (
+            (*recording_row(each, Flaws()), " ".join(_served(each.recording, studies)))
+            for each in drive.placed
+        )
+        write_table(folder / tables.RECORDINGS_FILE, (*tables.RECORDING_COLUMNS, "studies"), rows)
+        sites = coverages(drive.placed)
+        write_table(folder / tables.SITES_FILE, _SITE_COLUMNS, map(_site_row, sites))
+        write_table(folder / tables.GAPS_FILE, _GAP_COLUMNS, _gap_rows(sites))
+        write_bytes(folder / tables.COVERAGE_FILE, draw_coverage(sites))
+        inspected = [str(given.path) for given in found.inputs]
+        record = {"inputs": inspected, **known.given, "notes": drive.notes}
+        write_json(folder / tables.INSPECTION_FILE, {"format_version": FORMAT_VERSION, **record})
+    serves = {s.name: sum(bool(_served(r, [s])) for r in recordings) for s in studies}
+    return Inspection(folder, sites, serves, drive.notes, dict(found.passed_over))
+
+
+def _served(recording: Recording, studies: Sequence[Study]) -> list[str]:
+    rate_hz = recording.header.rate_hz if recording.header else 0
+    return [study.name for study in studies if rate_hz and rate_hz >= study.min_rate_hz]
+
+
+def _site_row(site: Coverage) -> tuple[object, ...]:
+    span = _times(site, site.spans[0][0], site.spans[-1][1]) if site.spans else ("", "")
+    gaps, overlaps = site.of_kind("gap"), site.of_kind("overlap")
+    return (
+        *(site.site, site.recorder, len(site.placed)),
+        sum(bool(each.recording.problem) for each in site.placed),
+        *(" ".join(map(str, numbers)) for numbers in (site.rates_hz, site.channels)),
+        *(*span, round(site.recorded_s, 3), *(site.cycle_s or ("", ""))),
+        *(len(gaps), round(covered(gaps), 3), len(overlaps), round(covered(overlaps), 3)),
+    )
+
+
+def _gap_rows(sites: Sequence[Coverage]) -> Iterator[tuple[object, ...]]:
+    for site in sites:
+        for kind, start_s, end_s, *files in site.breaks:
+            times = *_times(site, start_s, end_s), round(end_s - start_s, 3)
+            yield site.site, site.recorder, kind, *times, *files
+
+
+def _times(site: Coverage, *epochs_s: float) -> tuple[str, ...]:
+    return tuple(Instant(round(epoch_s, 3), bool(site.is_utc)).text() for epoch_s in epochs_s)

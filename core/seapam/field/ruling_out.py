@@ -1,0 +1,109 @@
+"""The stretches of a recording that are no effort: out of the water, or excluded by the user."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from seapam.analysis.planning import Recording
+from seapam.errors import UsageError
+from seapam.field.deployments import Deployment
+from seapam.field.exclusions import Exclusion
+from seapam.field.timing import Timing, in_zone
+from seapam.instants import DAY_S, Instant
+from seapam.intervals import Interval, gaps
+
+
+class RuledOut(NamedTuple):
+    start_s: float
+    end_s: float
+    status: str
+    message: str
+
+
+def period_s(
+    row: Deployment | Exclusion, table: str, zone: tzinfo | None, timing: Timing, file: str
+) -> Interval:
+    """A row's start and end on a recording's timeline. People do follow daylight saving."""
+    edges_s = []
+    for time, unbounded in ((row.start, -inf), (row.end, inf)):
+        edge = Instant.of(in_zone(time, zone)) if time else Instant(unbounded, timing.is_utc)
+        edges_s.append(edge.epoch_s)
+        # No zone is a day from another, so it matters only this close to the recording.
+        if edge.is_utc != timing.is_utc and any(
+            timing.within((edge.epoch_s - DAY_S, edge.epoch_s + DAY_S))
+        ):
+            unknown = "the table's" if timing.is_utc else "the recorder's"
+            raise UsageError(
+                f"Line {row.line} of the {table} table cannot be compared with {file}, because"
+                f" {unknown} time zone is not known. Give --timezone, such as --timezone UTC, or a"
+                " timezone column in the deployments table."
+            )
+    return edges_s[0], edges_s[1]
+
+
+class Rules:
+    """Applies the user's exclusions, and remembers which were of use."""
+
+    def __init__(self, exclusions: Sequence[Exclusion]) -> None:
+        self._all = exclusions
+        self._used: set[Exclusion] = set()
+        self._timed = [row for row in exclusions if row.start or row.end]
+        self._rough_s = np.array([_roughly(row) for row in self._timed]).reshape(-1, 2)
+        self._by_file = defaultdict(list)
+        for row in exclusions:
+            if not (row.start or row.end):
+                self._by_file[row.file].append(row)
+
+    def applied_to(
+        self,
+        recording: Recording,
+        site: str,
+        timing: Timing | None,
+        zone: tzinfo | None,
+        dry: Sequence[Interval],
+    ) -> tuple[RuledOut, ...]:
+        """In order. Where reasons overlap, the first one stands."""
+        ruled = [RuledOut(*span, "out_of_water", "outside the deployment") for span in dry]
+        for row in self._candidates(recording, timing):
+            if row.site and row.site.casefold() != site.casefold():
+                continue
+            spans = [(row.start_s or 0, inf if row.end_s is None else row.end_s)]
+            if timing and (row.start or row.end):
+                spans = list(
+                    timing.within(period_s(row, "exclusion", zone, timing, recording.name))
+                )
+            for start_s, end_s in spans:
+                if start_s < recording.duration_s:
+                    self._used.add(row)
+                free = gaps((old[:2] for old in ruled), (start_s, min(end_s, recording.duration_s)))
+                reason = row.reason or f"line {row.line} of the exclusion table"
+                ruled += [RuledOut(*span, "excluded", reason) for span in free]
+        return tuple(sorted(ruled))
+
+    def notes(self) -> Iterator[str]:
+        if unused := [row.line for row in self._all if row not in self._used]:
+            lines = ", ".join(map(str, unused[:10])) + (", ..." if len(unused) > 10 else "")
+            yield f"These lines of the exclusion table touch no recording: {lines}."
+
+    def _candidates(self, recording: Recording, timing: Timing | None) -> Iterator[Exclusion]:
+        patterns = self._all[0].patterns if self._all else None
+        for cell in sorted(patterns.naming(recording.name, recording.path)) if patterns else ():
+            yield from self._by_file.get(cell, ())
+        if timing and self._timed:
+            first_s, last_s = min(timing.epochs_s), max(timing.epochs_s) + timing.duration_s
+            near = (self._rough_s[:, 0] < last_s) & (self._rough_s[:, 1] > first_s)
+            for index in np.flatnonzero(near):
+                if self._timed[index].covers(recording.name, recording.path):
+                    yield self._timed[index]
+
+
+def _roughly(row: Exclusion) -> Interval:
+    """All that the period could be, in whatever zone."""
+    return (
+        Instant.of(row.start).epoch_s - DAY_S if row.start else -inf,
+        Instant.of(row.end).epoch_s + DAY_S if row.end else inf,
+    )

@@ -1,0 +1,35 @@
+"""Moments as seconds since 1970 and as text, whatever the computer's own zone is."""
+
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+HOUR_S, DAY_S = 3600, 86_400
+_EPOCH = datetime(1970, 1, 1)
+
+
+class Instant(NamedTuple):
+    epoch_s: float
+    is_utc: bool  # otherwise it is as a clock in an unknown zone read
+
+    @classmethod
+    def of(cls, time: datetime) -> "Instant":
+        is_utc = time.tzinfo is not None
+        return cls((time - _EPOCH.replace(tzinfo=UTC if is_utc else None)).total_seconds(), is_utc)
+
+    @classmethod
+    def parse(cls, text: str) -> "Instant":
+        return cls.of(datetime.fromisoformat(text))
+
+    @property
+    def reading(self) -> datetime:
+        """Without a zone."""
+        return _EPOCH + timedelta(seconds=self.epoch_s)
+
+    def text(self, timespec: str = "auto") -> str:
+        """ISO 8601, ending in Z only if the zone is known."""
+        time = self.reading
+        if timespec == "milliseconds":
+            time += timedelta(microseconds=500)  # isoformat truncates
+        elif time.microsecond and not time.microsecond % 1000:
+            timespec = "milliseconds"
+        return time.isoformat(timespec=timespec) + "Z" * self.is_utc

@@ -1,0 +1,103 @@
+"""`listen` finds what `run` finds, soon after each call's end."""
+
+import io
+import json
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+import soundfile
+
+import seapam
+from seapam.audio.stream import Stream
+
+STUDIES = [s.name for s in seapam.load_plugins().parts("studies").values() if s.starter.exists()]
+
+
+@pytest.fixture(scope="module", params=STUDIES)
+def recorded(request, tmp_path_factory):
+    """A study, its simulated audio as PCM, the rate, and what `run` finds there."""
+    folder = tmp_path_factory.mktemp("live")
+    seapam.simulate(request.param, folder / "made", minutes=0.6, seed=3)
+    [path] = (folder / "made/audio").iterdir()
+    samples, rate_hz = soundfile.read(path, dtype="int16")
+    soundfile.write(folder / "a.wav", samples, rate_hz)
+    calls = seapam.run(request.param, folder / "a.wav", folder / "out").detections(request.param)
+    assert len(calls) >= 3
+    return request.param, samples.astype("<i2").tobytes(), rate_hz, calls
+
+
+def assert_same(heard, calls):
+    heard = sorted(heard, key=lambda call: call["start_s"])
+    assert [call["label"] for call in heard] == calls.label.tolist()
+    for name in ("start_s", "end_s", "score"):
+        assert [call[name] for call in heard] == pytest.approx(calls[name].tolist(), abs=0.002)
+
+
+def test_a_slow_stream_gives_each_call_within_three_seconds_of_its_end(recorded, monkeypatch):
+    study, pcm, rate_hz, calls = recorded
+    wanted, rng, advance = threading.Event(), np.random.default_rng(0), Stream.advance
+
+    class Trickle(io.BytesIO):
+        """Lets through pieces of odd sizes, and only while the listener waits."""
+
+        def read1(self, size):
+            while not wanted.is_set() or len(streams[0]._arrived) >= 0.4 * rate_hz:
+                time.sleep(0.001)
+            return self.read(rng.integers(1, rate_hz // 5))
+
+    def waiting(self, *arguments):
+        streams.append(self)
+        wanted.set()
+        return advance(self, *arguments)
+
+    streams, heard = [], []
+    monkeypatch.setattr(Stream, "advance", waiting)
+    for call in seapam.listen(study, Trickle(pcm), rate_hz):
+        assert streams[0].header.duration_s - call.end_s < 3
+        heard.append(call._asdict())
+    assert len(streams) > 100
+    assert max(len(stream._kept) for stream in streams) < len(pcm) / 2
+    assert_same(heard, calls)
+
+
+def test_the_command_prints_before_its_input_ends_and_stops_with_it(recorded):
+    study, pcm, rate_hz, calls = recorded
+    command = [sys.executable, "-m", "seapam_cli", "listen", study, "--sample-rate", str(rate_hz)]
+    early = 2 * round((calls.end_s.min() + 3) * rate_hz)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        watchdog = threading.Timer(120, process.kill)
+        watchdog.start()
+        process.stdin.write(pcm[:early])
+        process.stdin.flush()
+        lines = [process.stdout.readline()]
+        process.stdin.write(pcm[early:] + b"\0")
+        process.stdin.close()
+        lines += process.stdout.readlines()
+        watchdog.cancel()
+    assert process.returncode == 0
+    assert_same(list(map(json.loads, lines)), calls)
+
+
+def test_a_wav_header_is_skipped_if_it_agrees_and_refused_if_not(save, sea):
+    wav = save("a.wav", sea(3, [1])).read_bytes()
+    [call] = seapam.listen("manatee", io.BytesIO(wav), 48_000)
+    assert [call] == list(seapam.listen("manatee", io.BytesIO(wav[44:]), 48_000))
+    with pytest.raises(seapam.UsageError, match="at 48000 Hz"):
+        list(seapam.listen("manatee", io.BytesIO(wav), 44_100))
+    with pytest.raises(seapam.UsageError, match="raw 16-bit"):
+        list(seapam.listen("manatee", io.BytesIO(save("a.flac", sea(1)).read_bytes()), 48_000))
+
+
+@pytest.mark.parametrize("pcm", [b"", b"\0", bytes(2), bytes(200_000)], ids=len)
+def test_nothing_and_silence_give_no_calls(pcm):
+    assert list(seapam.listen("manatee", io.BytesIO(pcm), 16_000)) == []
+
+
+@pytest.mark.parametrize("rate_hz", [0, 8000, 10**9])
+def test_a_rate_that_cannot_serve_is_refused_at_once(rate_hz):
+    with pytest.raises(seapam.UsageError, match="sample rate"):
+        seapam.listen("manatee", io.BytesIO(), rate_hz)
