@@ -13,6 +13,7 @@ from seapam.audio.reader import AudioFile, Description, Header, Metadata, Reader
 from seapam.calls import Detection, Mark
 from seapam.errors import PamError, UnreadableAudio, UsageError
 from seapam.evaluation.evaluate import evaluate
+from seapam.features import colours, mel
 from seapam.features.excess import ExcessSpectrogram
 from seapam.features.featuriser import Featuriser
 from seapam.features.spectra import magnitudes
@@ -22,6 +23,7 @@ from seapam.labels.labelled import LabelOptions
 from seapam.labels.reading import read_labels
 from seapam.models.call_finder import CallFinder
 from seapam.models.folder import Model
+from seapam.models.mobilenet import MobileNet, imagenet_mobilenet
 from seapam.models.network import Event, Network
 from seapam.models.pretrained import Pretrained
 from seapam.models.vgg import Vgg, imagenet_vgg
@@ -62,6 +64,7 @@ __all__ = [
     "Mark",
     "Mask",
     "Metadata",
+    "MobileNet",
     "Model",
     "Network",
     "PamError",
@@ -89,15 +92,18 @@ __all__ = [
     "augmentation",
     "build_starter",
     "clips",
+    "colours",
     "evaluate",
     "experiment",
     "hookimpl",
+    "imagenet_mobilenet",
     "imagenet_vgg",
     "in_order",
     "inspect",
     "listen",
     "load_plugins",
     "magnitudes",
+    "mel",
     "open_recording",
     "plots",
     "read_blocks",

@@ -4,12 +4,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import jax
-import numpy as np
 from flax import nnx
 
-# Of ImageNet's red, green and blue: the published weights expect images standardised by them.
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+from seapam.models.imagenet import standardised
 
 _INITIAL = nnx.initializers.he_uniform()
 
@@ -28,7 +25,7 @@ class VggBody(nnx.Module):
 
     def __call__(self, images: jax.Array) -> jax.Array:
         """(images, height, width, 3) from 0 to 1, to maps of a 32nd of the height and width."""
-        x = (images - _MEAN) / _DEVIATION
+        x = standardised(images)
         for block in self.blocks:
             for conv in block:
                 x = nnx.relu(conv(x))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from seapam import Block, Floats
+from seapam import Block, Floats, colours
 
 if TYPE_CHECKING:
     from seapam_manatee.paper.imaging import Imager
@@ -58,7 +58,7 @@ class PaperImages:
         times_s = np.arange(len(windows))[:, None] + np.linspace(0.005, 0.995, 100)
         heard = block.heard_at(times_s).any(axis=1)
         images = np.empty((len(windows), *self.frame_shape), np.float32)
-        images[~heard] = self._imager.blank
+        images[~heard] = colours.paint(np.zeros(1))
         for first in range(0, heard.sum(), _WINDOWS_PER_BATCH):
             batch = np.flatnonzero(heard)[first : first + _WINDOWS_PER_BATCH]
             images[batch] = self._imager(windows[batch])
@@ -66,6 +66,5 @@ class PaperImages:
 
     def band_hz(self, frames: Floats) -> tuple[float, float]:
         """The span of the rows that come near the strongest."""
-        rows_db = self._imager.levels_db(frames.max(axis=(0, 2)))[::-1]
-        strong = np.flatnonzero(rows_db >= rows_db.max() - _CALL_DB)
-        return float(self.edges_hz[strong[0]]), float(self.edges_hz[strong[-1] + 1])
+        lowest, highest = colours.strong_rows(frames, _CALL_DB / self.range_db)
+        return float(self.edges_hz[lowest]), float(self.edges_hz[highest + 1])

@@ -7,11 +7,10 @@ is a sparse matrix: unlike BLAS, it starts no threads to compete with the host's
 from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib import colormaps
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, signal, sparse
 
-from seapam import Floats
+from seapam import Floats, colours
 from seapam_manatee.paper.medians import running_median
 
 if TYPE_CHECKING:
@@ -36,8 +35,6 @@ class Imager:
         self._settings = s = settings
         self._high_pass = signal.butter(4, s.high_pass_hz, "highpass", fs=s.rate_hz, output="sos")
         self._taper = signal.get_window("hann", s.window).astype(np.float32)
-        self._colours = colormaps["viridis"](np.arange(256), bytes=True)[:, :3] / np.float32(255)
-        self.blank = self._colours[0]
 
         low, high = s.edges_hz[[0, -1]] * s.window / s.rate_hz
         points = np.geomspace(low, high, 2 * _POINTS_PER_ROW * s.size + 1)[1::2]
@@ -57,11 +54,6 @@ class Imager:
     def __call__(self, windows: Floats) -> Floats:
         """(windows, samples) to (windows, size, size, 3)."""
         return self._paint(self._harmonic(self._gate(self._spectra(windows))))
-
-    def levels_db(self, colours: Floats) -> Floats:
-        """What (..., 3) colours stand for, by their green, which rises all along the scale."""
-        levels_db = np.linspace(-self._settings.range_db, 0, len(self._colours))
-        return np.interp(colours[..., 1], self._colours[:, 1], levels_db)
 
     def _spectra(self, windows: Floats) -> Floats:
         """High-passed magnitudes: (frames, windows, bins)."""
@@ -99,8 +91,7 @@ class Imager:
         np.maximum(points, 10 ** (-s.range_db / 20), out=points)
         shades = 1 + np.log10(points) * (20 / s.range_db)
         rows = shades.reshape(s.size, _POINTS_PER_ROW, *shades.shape[1:]).mean(axis=1)
-        pixels = _apply(self._to_columns, rows.swapaxes(0, 1)).T
-        return self._colours.take(np.rint(255 * pixels).astype(np.uint8), axis=0)
+        return colours.paint(_apply(self._to_columns, rows.swapaxes(0, 1)).T)
 
 
 def _apply(matrix: sparse.csr_array, values: Floats) -> Floats:
