@@ -16,6 +16,7 @@ _COLUMNS = {
     "f1": ("F1", ".3f"),
     "false_alarms_per_hour": ("False alarms/h", ".1f"),
     "window_accuracy": ("Window accuracy", ".3f"),
+    "window_errors": ("Window errors", ",.0f"),
     "trainable_parameters": ("Parameters", ",.0f"),
     "times_real_time": ("x real time", ",.0f"),
 }

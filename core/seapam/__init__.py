@@ -38,6 +38,7 @@ from seapam.study import Experiment, Recipe, Simulator, Stage, Study, Synthesise
 from seapam.training import augmentation, sea_sounds, synthesis
 from seapam.training.experiment import experiment
 from seapam.training.learning import TrainOptions
+from seapam.training.scenes import Scene
 from seapam.training.simulate import simulate
 from seapam.training.starter import StarterPlan, build_starter
 from seapam.training.train import train
@@ -76,6 +77,7 @@ __all__ = [
     "Registry",
     "Reporter",
     "Results",
+    "Scene",
     "Segment",
     "Simulator",
     "Stage",

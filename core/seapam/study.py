@@ -13,6 +13,7 @@ from seapam.errors import UsageError
 from seapam.features.featuriser import Featuriser
 from seapam.models.network import Network
 from seapam.models.pretrained import Pretrained
+from seapam.models.window_classifier import WindowClassifier
 from seapam.training.scenes import Scene
 
 Synthesiser = Callable[[np.random.Generator, int], Floats]
@@ -55,8 +56,8 @@ class Training:
     example_s: int
     batch_size: int
     learning_rate: float
-    optimiser: Literal["muon", "adam"] = "muon"  # Muon warms up and decays; Adam is constant
-    weight_decay: float = 0.01  # Muon's is decoupled; Adam's is an L2 penalty on the head's kernels
+    optimiser: Literal["muon", "adam", "adamw"] = "muon"  # Muon warms up and decays by itself
+    weight_decay: float = 0.01  # decoupled, but Adam's is an L2 penalty on the head's kernels
     epochs: int = 24  # at most, in each stage
     patience: int = 8  # epochs without a better validation loss that end a stage
     balance: Literal["bootstrap", "weights", "none"] = "bootstrap"
@@ -64,6 +65,10 @@ class Training:
     stages: tuple[Stage, ...] = (Stage(),)
     # The steps in an epoch for which the rate was published. With fewer, it rises in proportion.
     published_steps: int | None = None
+    warm_up_epochs: int = 0  # with any, Adam's rate rises, then falls along a cosine
+    fewest_examples: int = 220  # in an epoch; a small set is gone through several times
+    copies: int | None = None  # augmented ones, all in each epoch; by default, more of a small set
+    threshold_by: Literal["call", "window"] = "call"  # the unit whose validation F1 chooses it
 
 
 Augmentation = Callable[[np.random.Generator, Scene], None]
@@ -79,6 +84,11 @@ class Recipe:
     augmentations: tuple[Augmentation, ...] = ()
     pretrained: Pretrained | None = None
 
+    @property
+    def span(self) -> int:
+        """The frames that a classifier's window covers. With more than one, windows overlap."""
+        return self.network.span if isinstance(self.network, WindowClassifier) else 1
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -88,6 +98,9 @@ class Experiment:
     summary: str
     recipes: tuple[Recipe, ...]
     folds: int = 1  # 1 is a single hold-out
+    test_share: float = 0.2  # of a single hold-out
+    validation_share: float = 0.125  # of what the test side leaves
+    by_window: bool = False  # windows are what is compared, so they choose every threshold
 
 
 @dataclass(frozen=True)

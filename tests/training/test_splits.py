@@ -4,7 +4,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from seapam import Mark, UsageError
+from seapam import Experiment, Mark, UsageError
 from seapam.training import splits
 from seapam.training.experiment import _sides
 
@@ -23,7 +23,7 @@ data_sets = st.lists(st.tuples(st.integers(0, 14), st.integers(-1, 20)), min_siz
 def test_no_recording_or_group_is_ever_on_two_sides(layout, folds, seed):
     recordings = [recording(name, *row) for name, row in enumerate(layout)]
     try:
-        all_sides = _sides(recordings, folds, seed)
+        all_sides = _sides(recordings, Experiment("", "", (), folds), seed)
     except UsageError:
         assume(False)
     for sides in all_sides:

@@ -21,13 +21,38 @@ def count_figures(sums: dict[str, Floats]) -> dict[str, Floats]:
         "f1": ratio(2 * hits, (said + expected) * tested * (expected > 0)),
         "false_alarms_per_hour": ratio(sums["alarms"], sums["hours"] * tested),
         "accuracy": ratio(sums["right"], sums["units"]),
-        "mcc": ratio(
-            hits * quiet - false * missed,
-            np.sqrt(said * expected * (quiet + false) * (quiet + missed)),
-        ),
+        "mcc": _mcc(hits, false, missed, quiet),
         "count_error": ratio(np.abs(said - expected), expected * tested),
         "mean_count_error": ratio(sums["count_errors"], sums["with_calls"] * tested),
     }
+
+
+def classification_report(
+    hits: Floats, false: Floats, missed: Floats, quiet: Floats
+) -> dict[str, Floats]:
+    """For calls, for their absence (`none_`), and as plain and weighted means of the two."""
+    found, support = np.stack([hits, quiet]), np.stack([hits + missed, quiet + false])
+    said, total = np.stack([hits + false, quiet + missed]), support.sum(axis=0)
+    report = {
+        "accuracy": ratio(hits + quiet, total),
+        "mcc": _mcc(hits, false, missed, quiet),
+        "false_negative_rate": ratio(missed, support[0]),
+        "false_positive_rate": ratio(false, support[1]),
+    }
+    for name, values in (
+        ("precision", ratio(found, said)),
+        ("recall", ratio(found, support)),
+        ("f1", ratio(2 * found, said + support)),
+    ):
+        report[name], report[f"none_{name}"] = values
+        report[f"macro_{name}"] = values.mean(axis=0)
+        report[f"weighted_{name}"] = ratio((values * support).sum(axis=0), total)
+    return report
+
+
+def _mcc(hits: Floats, false: Floats, missed: Floats, quiet: Floats) -> Floats:
+    margins = (hits + false) * (hits + missed) * (quiet + false) * (quiet + missed)
+    return ratio(hits * quiet - false * missed, np.sqrt(margins))
 
 
 def rank_figures(true: Floats, false: Floats, sums: dict[str, Floats]) -> dict[str, Floats]:

@@ -33,9 +33,7 @@ def measure(
     """The content of `metrics.json` at the detector's threshold. No resamples, no intervals."""
     cases, labels = _cases(heard), _labels(detector, study)
     tallies = _by_call_and_file(cases, detector, labels)
-    tallies["window"] = [
-        tally_windows(case, labels, study.window_s, detector.threshold) for case in cases
-    ]
+    tallies["window"] = [tally_windows(case, detector, labels, study.window_s) for case in cases]
     groups = [case.group for case in cases]
     sections = {
         f"by_{unit}": section(unit, tallies[unit], groups, labels, Resampling(resamples, seed))
@@ -64,8 +62,12 @@ def choose_threshold(heard: Sequence[Heard], detector: Detector, study: Study) -
     A few calls leave a wide range, and either end of it is one unlucky call from being wrong.
     Where no threshold finds anything, the detector keeps its own.
     """
-    cases = _cases(heard)
-    pool = Pool(_by_call_and_file(cases, detector, _labels(detector, study))[_basis(cases)])
+    cases, labels = _cases(heard), _labels(detector, study)
+    pool = None
+    if detector.recipe.training.threshold_by == "window":
+        pool = Pool([tally_windows(case, detector, labels, study.window_s) for case in cases])
+    if pool is None or not pool.steps()[1].any():  # labels on long files give no window a call
+        pool = Pool(_by_call_and_file(cases, detector, labels)[_basis(cases)])
     scores, true, false = pool.steps()
     hits, alarms = np.cumsum(true), np.cumsum(false)
     expected = pool.totals["true_positives"] + pool.totals["false_negatives"]

@@ -10,7 +10,7 @@ class Featuriser(Protocol):
     """A frozen dataclass of plain settings, saved with the model, that turns blocks into frames.
 
     Frame `i` stands for the time from `i * frame_s` to `(i + 1) * frame_s` of its block. A second
-    holds a whole number of frames.
+    holds a whole number of frames, or a frame a whole number of seconds.
     """
 
     name: ClassVar[str]

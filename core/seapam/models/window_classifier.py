@@ -1,7 +1,7 @@
 """Networks that judge each frame alone, where a frame is the image of a whole window of audio."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -23,6 +23,10 @@ class WindowClassifier:
 
     joins: ClassVar[bool] = True
     stride: ClassVar[int] = 1
+
+    # The frames that a window covers, from its own on. If windows overlap, the featuriser moves
+    # those that would run past a block's end back, so that they end with it.
+    span: int = field(default=1, kw_only=True)
 
     def reach_s(self, frame_s: float) -> tuple[float, float]:
         return 0.0, 0.0
@@ -49,18 +53,18 @@ class WindowClassifier:
 
         A window with no share in any class is not judged.
         """
-        starts_s = np.arange(frames) * frame_s
+        starts_s, window_s = np.arange(frames) * frame_s, self.span * frame_s
         held, loose = np.zeros((2, frames, len(labels)), bool)
         background = np.ones(frames, bool)
         for mark in marks:
             if mark.label == OTHER:
                 continue
             length_s = max(mark.end_s - mark.start_s, 4 * _TOUCH_S)
-            ends_s = np.minimum(starts_s + frame_s, mark.start_s + length_s)
+            ends_s = np.minimum(starts_s + window_s, mark.start_s + length_s)
             shared_s = ends_s - np.maximum(starts_s, mark.start_s)
             background &= shared_s <= _TOUCH_S
             if mark.label != UNSURE:
-                mostly = shared_s >= min(length_s, frame_s) / 2 - _TOUCH_S
+                mostly = shared_s >= min(length_s, window_s) / 2 - _TOUCH_S
                 (loose if mark.loose else held)[mostly, labels.index(mark.label)] = True
         shares = held / np.maximum(held.sum(axis=1, keepdims=True), 1)
         return np.column_stack([background, shares, loose]).astype(np.float32)
@@ -88,7 +92,7 @@ class WindowClassifier:
             Event(
                 window * frame_s,
                 window * frame_s,
-                (window + 1) * frame_s,
+                (window + self.span) * frame_s,
                 int(logits[window, 1:].argmax()),
                 float(scores[window]),
             )

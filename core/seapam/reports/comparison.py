@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from seapam.reports import window_comparison
 from seapam.reports.plots import as_png, new_figure
 from seapam.storage import write_bytes, write_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_FOLDS, _TABLE, _PLOT = FILES = ("folds.csv", "comparison.csv", "comparison.png")
+_FOLDS, _TABLE, _PLOT = "folds.csv", "comparison.csv", "comparison.png"
+FILES = (_FOLDS, _TABLE, _PLOT, *window_comparison.FILES)
 
 _HEADLINE = ("f1", "precision", "recall", "false_alarms_per_hour")
 _BY_WINDOW = ("accuracy", "f1", "mcc", "roc_auc")
@@ -25,13 +27,14 @@ _PANELS = {
 }
 
 
-def figures(metrics: Mapping[str, Any]) -> dict[str, float | None]:
+def figures(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """The part of one fold's metrics that is compared."""
     return {
         **{name: metrics[name] for name in _HEADLINE},
         "count_error": metrics["by_call"]["count_error"],
         "ap": metrics[f"by_{metrics['basis']}"]["ap"],
         **{f"window_{name}": metrics["by_window"][name] for name in _BY_WINDOW},
+        "windows": window_comparison.evidence(metrics["by_window"]),
     }
 
 
@@ -47,6 +50,7 @@ def write_comparison(
     table = pd.concat(
         [
             recipes.size().rename("folds"),
+            pd.Series(window_comparison.write_windows(folder, rows), name="window_errors"),
             recipes[[*_FIGURES, *_COSTS]].mean(),
             recipes[list(_FIGURES)].std().add_suffix("_sd"),
         ],

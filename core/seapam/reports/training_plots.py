@@ -30,10 +30,10 @@ def draw_examples(examples: Examples) -> bytes:
     rng = np.random.default_rng(0)
     figure, panels = new_figure(4, 4, (14, 10))
     spots = sorted((spot for spot, _ in examples.draw(rng, len(panels))), key=lambda s: s.label)
-    cuts = [examples.cut(rng, spot) for spot in spots]
+    cuts = [(f.astype(np.float32), marks) for f, marks in (examples.cut(rng, s) for s in spots)]
     top = np.quantile([frames for frames, _ in cuts], 0.999)
     for axes, spot, (frames, marks) in zip(panels, spots, cuts, strict=True):
-        piece, length_s = examples.pieces[spot.piece], examples.length_s
+        piece, length_s = examples.pieces[spot.piece], examples.span * examples.length_s
         extent = (0, length_s, 0, 1)
         if frames.ndim == 2:
             axes.imshow(frames.T, origin="lower", aspect="auto", extent=extent, vmin=0, vmax=top)
@@ -42,7 +42,7 @@ def draw_examples(examples: Examples) -> bytes:
             axes.imshow((strip - strip.min()) / (np.ptp(strip) or 1), aspect="auto", extent=extent)
         for mark in marks:
             colour = "tab:red" if mark.label in examples.labels else "grey"
-            axes.axvspan(mark.start_s, mark.end_s, ymax=0.05, color=colour)
+            axes.axvspan(mark.start_s, examples.span * mark.end_s, ymax=0.05, color=colour)
         name = piece.labelled.recording.name[-34:]
         title = f"{spot.label}{' (augmented)' if piece.copy else ''}\n{name}"
         axes.set(xlim=(0, length_s), yticks=[])

@@ -18,7 +18,6 @@ from seapam.study import Recipe, Training
 from seapam.training.examples import Examples, Findings, Spot
 from seapam.training.fitting import Fitter
 
-_FEWEST_EXAMPLES = 220  # in an epoch; a small set is gone through several times
 _FEWEST_STEPS = 12
 _MOST_VALIDATION_EXAMPLES = 2000
 _LEAST_GAIN = 1e-4
@@ -62,7 +61,7 @@ class Checkpoint:
 
 def fit_to_size(training: Training, examples: Examples) -> tuple[Training, int]:
     """The settings as they apply to this much data, and the steps in an epoch."""
-    count = max(examples.per_epoch, _FEWEST_EXAMPLES)
+    count = max(examples.per_epoch, training.fewest_examples)
     batch_size = min(training.batch_size, count // _FEWEST_STEPS)
     steps = ceil(count / batch_size)
     rise = np.clip((training.published_steps or steps) / steps, 1, _MOST_RATE_RISE)
@@ -85,6 +84,7 @@ def run_epochs(
     checkpoint.load(learning, validation)
     # Searching may cost at most about a third as much as learning.
     search_every = ceil(learning.per_pass / (steps * size))
+    lowest = np.inf
     for number, stage in enumerate(training.stages):
         fitter = Fitter(module, recipe.network.loss, training, training.epochs * steps, stage)
         losses = [epoch.validation_loss for epoch in checkpoint.history if epoch.stage == number]
@@ -109,10 +109,11 @@ def run_epochs(
                 checkpoint.snapshots[str(number)] = checkpoint.snapshots["last"]
             checkpoint.save(learning, validation)
         progress(Step(name, len(losses) * steps, len(losses) * steps))
-        fitter.restore(checkpoint.snapshots[str(number)])
-        module = fitter.module()
+        if min(losses) < lowest:  # a later stage may only do harm
+            fitter.restore(checkpoint.snapshots[str(number)])
+            module, forward, lowest = fitter.module(), fitter.forward, min(losses)
     for examples in (learning, validation):
-        examples.search(fitter.forward, size, np.random.default_rng(seed))
+        examples.search(forward, size, np.random.default_rng(seed))
     return module
 
 

@@ -14,6 +14,7 @@ from seapam.calls import OTHER, UNSURE, Mark
 from seapam.intervals import covered
 from seapam.models.detector import Forward
 from seapam.models.network import Event
+from seapam.models.window_classifier import WindowClassifier
 from seapam.study import Recipe
 from seapam.training.feature_cache import Piece
 
@@ -49,6 +50,9 @@ class Findings:
 
 class Examples:
     def __init__(self, pieces: Sequence[Piece], recipe: Recipe, labels: Sequence[str]) -> None:
+        self.span = recipe.span
+        if isinstance(recipe.network, WindowClassifier):  # its frames have their windows' marks
+            recipe = replace(recipe, network=replace(recipe.network, span=1))  # type: ignore[type-var]
         self.pieces, self._recipe, self.labels = pieces, recipe, labels
         self._frame_s, stride = recipe.featuriser.frame_s, recipe.network.stride
         longest = max(p.length for p in pieces if any(m.label in labels for m in p.marks))
@@ -77,10 +81,10 @@ class Examples:
     @property
     def per_epoch(self) -> int:
         """Enough examples to meet each recorded call, or with no balancing each moment, once."""
-        as_recorded = [not piece.copy for piece in self.pieces]
+        counts = [bool(self._recipe.training.copies) or not piece.copy for piece in self.pieces]
         if self._recipe.training.balance == "bootstrap":
-            return 2 * sum(as_recorded[s.piece] for s in self._calls + self.findings.located)
-        return sum(as_recorded[spot.piece] for spot in self._tiles + self.findings.located)
+            return 2 * sum(counts[s.piece] for s in self._calls + self.findings.located)
+        return sum(counts[spot.piece] for spot in self._tiles + self.findings.located)
 
     @property
     def per_pass(self) -> int:
@@ -147,6 +151,8 @@ class Examples:
         start_s, length_s = first * self._frame_s, len(frames) * self._frame_s
         marks = []
         for mark in piece.marks:
+            if mark.end_s <= start_s or mark.start_s - start_s >= length_s:
+                continue
             first_s, last_s = max(mark.start_s - start_s, 0), min(mark.end_s - start_s, length_s)
             if first_s >= last_s:
                 continue
@@ -179,7 +185,8 @@ class Examples:
                 if all(mark.label == OTHER for mark in under):
                     hard.append(Spot(index, event.anchor_s, BACKGROUND))
                 if not under:
-                    unmarked.append((index, event.start_s, event.end_s, event.score))
+                    end_s = event.end_s + (self.span - 1) * self._frame_s
+                    unmarked.append((index, event.start_s, end_s, event.score))
         located = [best.get(self._bag(spot), (0, spot))[1] for spot in self.findings.located]
         # Every pass counts, as the network soon learns a forgotten call as background; but not
         # one in which it fires at nothing or at everything.
@@ -234,7 +241,8 @@ class Examples:
         return piece.labelled.recording.name, piece.labelled.channel, piece.copy, spot.label
 
     def _padded(self, frames: Floats) -> Floats:
-        return np.pad(frames, [(0, self._length - len(frames))] + [(0, 0)] * (frames.ndim - 1))
+        missing = self._length - len(frames)
+        return np.pad(frames, [(0, missing)] + [(0, 0)] * (frames.ndim - 1)) if missing else frames
 
 
 def _strongest(

@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,9 +28,9 @@ from seapam.training.learning import Lesson, TrainOptions, describe, learn
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-_TEST_SHARE, _VALIDATION_SHARE = 0.2, 0.125  # 70/10/20, as validation is taken from the rest
+_FOLDS_THAT_ROTATE = 5  # with this many, the next fold validates, so every group does so once
 _RECORD, _SPLIT = "experiment.json", "split.csv"
 _FILES = (_SPLIT, *comparison.FILES, _RECORD)
 
@@ -61,7 +62,7 @@ def experiment(
     if folds < 1:
         raise UsageError(f"The number of folds must be at least 1, not {folds}.")
     labelled = read_labels(chosen, inputs, labels, options, progress)
-    sides = _sides(labelled.recordings, folds, training.seed)
+    sides = _sides(labelled.recordings, replace(grid, folds=folds), training.seed)
     notes = list(labelled.notes)
     if len(sides) < folds:
         notes.append(f"The recordings allow only {len(sides)} folds, not {folds}.")
@@ -71,9 +72,12 @@ def experiment(
         cache = FeatureCache(work / "features", chosen, registry)
         rows, errors = [], {}
         for recipe in grid.recipes:
+            plan = training.applied_to(recipe)
+            if grid.by_window:
+                plan = replace(plan, training=replace(plan.training, threshold_by="window"))
             for fold, (learning, validation, test) in enumerate(sides, start=1):
-                lesson = Lesson(training.applied_to(recipe), learning, validation, training)
-                key = digest([cache.version, lesson.signature, describe(test)])
+                lesson = Lesson(plan, learning, validation, training)
+                key = digest([cache.version, FORMAT_VERSION, lesson.signature, describe(test)])
                 path = work / "folds" / f"{key}.json"
                 if recipe in wanted and not read_kept(path) and recipe.name not in errors:
                     told = _as_one_stage(progress, f"{recipe.name}, fold {fold} of {len(sides)}")
@@ -116,14 +120,17 @@ def _selected(grid: Experiment, patterns: Sequence[str]) -> list[Recipe]:
 Sides = tuple[list[Labelled], list[Labelled], list[Labelled]]
 
 
-def _sides(recordings: Sequence[Labelled], folds: int, seed: int) -> list[Sides]:
+def _sides(recordings: Sequence[Labelled], grid: Experiment, seed: int) -> list[Sides]:
     """For each fold, the recordings to learn from, to validate on and to test on."""
-    if folds == 1:
-        tests = [splits.hold_out(recordings, _TEST_SHARE, seed, fewest=3)[1]]
+    if grid.folds == 1:
+        tests = [splits.hold_out(recordings, grid.test_share, seed, fewest=3)[1]]
     else:
-        tests = splits.folds(recordings, folds, seed, fewest=4 if folds == 2 else 3)
+        tests = splits.folds(recordings, grid.folds, seed, fewest=4 if grid.folds == 2 else 3)
+    if len(tests) >= _FOLDS_THAT_ROTATE:
+        pairs = zip([*tests[1:], tests[0]], tests, strict=True)
+        return [(splits.without(recordings, [*a, *b]), a, b) for a, b in pairs]
     return [
-        (*splits.hold_out(splits.without(recordings, test), _VALIDATION_SHARE, seed), test)
+        (*splits.hold_out(splits.without(recordings, test), grid.validation_share, seed), test)
         for test in tests
     ]
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, astuple, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from seapam.progress import Progress, Step
 from seapam.storage import digest, read_kept, replacing, write_json
 from seapam.study import Recipe, Study
 from seapam.training.scenes import Scene
+from seapam.training.windows import altered_frames, window_marks
 
 _AUGMENTED_S = 3600  # small sets get altered copies until they hold about this much
 _MOST_COPIES = 8
@@ -40,7 +42,17 @@ class Piece:
     marks: tuple[Mark, ...]  # from the piece's start; unreviewed or unheard time is UNSURE
 
     def frames(self, first: int, count: int) -> Floats:
-        return np.array(np.load(self.path, mmap_mode="r")[first : first + count], np.float32)
+        """In float16, as they are kept: converting them would be most of a batch's cost."""
+        start, shape = self._layout
+        size, count = prod(shape), max(0, min(count, self.length - first))
+        values = np.fromfile(self.path, np.float16, count * size, offset=start + 2 * first * size)
+        return values.reshape(count, *shape)
+
+    @cached_property
+    def _layout(self) -> tuple[int, tuple[int, ...]]:
+        """Where in the file the frames start, and the shape of one."""
+        mapped = np.load(self.path, mmap_mode="r")
+        return mapped.offset, mapped.shape[1:]
 
 
 class _Job(NamedTuple):
@@ -69,7 +81,7 @@ class FeatureCache:
         jobs = [job for labelled in recordings for job in _jobs(labelled)]
         if seed is not None and recipe.augmentations:
             total_s = sum(map(_duration_s, jobs))
-            copies = int(np.clip(_AUGMENTED_S // total_s, 1, _MOST_COPIES))
+            copies = recipe.training.copies or int(np.clip(_AUGMENTED_S / total_s, 1, _MOST_COPIES))
             jobs = [job._replace(copies=copies) for job in jobs]
         pieces: list[Piece] = []
         made = in_order(lambda job: self._make(job, recipe, seed or 0), jobs, usable_cores())
@@ -83,7 +95,7 @@ class FeatureCache:
     def _make(self, job: _Job, recipe: Recipe, seed: int) -> list[Piece]:
         labelled, featuriser = job.labelled, recipe.featuriser
         what = [labelled.fingerprint, labelled.channel, job.start_s, list(map(astuple, job.marks))]
-        how = [labelled.recording.identity, featuriser.name, asdict(featuriser)]  # type: ignore[call-overload]
+        how = [labelled.recording.identity, featuriser.name, asdict(featuriser), recipe.span]  # type: ignore[call-overload]
         changes = [seed, [augment.__name__ for augment in recipe.augmentations]]
         pieces, block = [], None
         for copy in range(job.copies + 1):
@@ -91,11 +103,8 @@ class FeatureCache:
             path, record = stem.with_suffix(".npy"), stem.with_suffix(".json")
             if not ((kept := read_kept(record)) and path.exists()):
                 block = block or self._read(job, featuriser.rate_hz)
-                source, marks = block, [*job.marks, *_unheard(block)]
-                if copy:
-                    rng = np.random.default_rng([seed, copy, int(digest(what), 16)])
-                    source, marks = self._altered(rng, block, marks, recipe)
-                frames = featuriser(source)
+                rng = np.random.default_rng([seed, copy, int(digest(what), 16)]) if copy else None
+                frames, marks = self._featurise(rng, block, [*job.marks, *_unheard(block)], recipe)
                 with replacing(path) as draft, draft.open("wb") as file:
                     np.save(file, frames.astype(np.float16))
                 write_json(record, kept := [len(frames), list(map(astuple, marks))])
@@ -103,6 +112,26 @@ class FeatureCache:
             saved = tuple(Mark(*row) for row in rows)
             pieces.append(Piece(labelled, job.start_s, copy, path, length, saved))
         return pieces
+
+    def _featurise(
+        self, rng: np.random.Generator | None, block: Block, marks: list[Mark], recipe: Recipe
+    ) -> tuple[Floats, list[Mark]]:
+        """The frames and their marks: as recorded, or with `rng` augmented."""
+        if recipe.span > 1:
+            marks = window_marks(block, marks, recipe, self.study.labels)
+            if rng:
+                alter = partial(self._altered_window, rng, recipe)
+                return altered_frames(block, marks, recipe, alter), marks
+        elif rng:
+            block, marks = self._altered(rng, block, marks, recipe)
+        return recipe.featuriser(block), marks
+
+    def _altered_window(self, rng: np.random.Generator, recipe: Recipe, samples: Floats) -> Floats:
+        """A window keeps its label, and gets every augmentation."""
+        scene = Scene(samples, recipe.featuriser.rate_hz, self.study.band_hz)
+        for augment in recipe.augmentations:
+            augment(rng, scene)
+        return scene.samples
 
     def _read(self, job: _Job, rate_hz: int) -> Block:
         path, channels = job.labelled.recording.path, [job.labelled.channel]

@@ -52,7 +52,7 @@ class Fitter:
 
         def objective(weights: Any, rest: Any, frames: Any, targets: Any, shares: Any) -> Any:
             merged = nnx.merge(training_graph, weights, rest, copy=True)
-            value = (losses(merged(frames), targets) * shares).mean()
+            value = (losses(merged(frames.astype(jnp.float32)), targets) * shares).mean()
             return value, nnx.state(merged, nnx.Not(learns))
 
         def step(state: Any, *batch: Any) -> tuple[Any, Any]:
@@ -64,7 +64,7 @@ class Fitter:
             return (optax.apply_updates(weights, updates), rest, moments), value
 
         self._step, self._losses = jax.jit(step), jax.jit(losses)
-        self._forward = jax.jit(lambda state, frames: self._merged(state)(frames))
+        self._forward = jax.jit(lambda state, x: self._merged(state)(x.astype(jnp.float32)))
 
     def step(self, frames: Floats, targets: Floats, weights: Floats | float = 1.0) -> float:
         self._state, value = self._step(self._state, frames, targets, weights)
@@ -111,12 +111,18 @@ def _is_key(leaf: Any) -> bool:
 
 
 def _optimiser(training: Training, rate: float, steps: int) -> optax.GradientTransformation:
+    if training.optimiser == "muon":
+        warm_up = max(1, min(steps // 10, 100))
+    else:
+        warm_up = min(steps * training.warm_up_epochs // training.epochs, steps // 2)
+    schedule = rate
+    if warm_up:
+        schedule = optax.warmup_cosine_decay_schedule(0, rate, warm_up, max(2, steps))
+    if training.optimiser == "adamw":
+        return optax.adamw(schedule, weight_decay=training.weight_decay)
     if training.optimiser == "adam":
         penalty = optax.add_decayed_weights(2 * training.weight_decay, _head_kernels)
-        return optax.chain(penalty, optax.adam(rate))
-    schedule = optax.warmup_cosine_decay_schedule(
-        0, rate, max(1, min(steps // 10, 100)), max(2, steps)
-    )
+        return optax.chain(penalty, optax.adam(schedule))
     muon = optax.contrib.muon(
         schedule,
         weight_decay=training.weight_decay,

@@ -1,0 +1,105 @@
+"""The paper's front end (section 2.2): every 3 s, the next 6 s become one colour image."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from seapam import Block, Floats, colours, mel
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+SPAN = 2
+"""The frames that one window covers."""
+
+_CALL_DB = 20  # how far under its strongest row a call is taken to reach
+
+
+@dataclass(frozen=True)
+class MelImages:
+    """Images of (mel band, highest first; time; red, green, blue), with values from 0 to 1."""
+
+    name: ClassVar[str] = "humpback-paper-mel"
+    frame_s: ClassVar[float] = 3.0
+    # A file's last window is moved back to end with it. A block's last samples are badly resampled.
+    reach_s: ClassVar[tuple[float, float]] = (6.0, 3.05)
+
+    rate_hz: int = 22_050
+    window: int = 2048
+    hop: int = 2646  # as published: the 27 ms between two transforms are never seen
+    bands: int = 125
+    high_hz: float = 10_000
+    range_db: float = 80
+
+    @property
+    def frame_shape(self) -> tuple[int, ...]:
+        return self.bands, round(SPAN * self.frame_s * self.rate_hz / self.hop), 3
+
+    def __call__(self, block: Block) -> Floats:
+        images = np.empty((ceil(block.duration_s / self.frame_s), *self.frame_shape), np.float32)
+        length = round(SPAN * self.frame_s * self.rate_hz)
+        for index in range(len(images)):
+            first = min(index * length // SPAN, max(0, len(block.samples) - length))
+            levels_db = mel.decibels(self._power(block.samples[first:][:length]), self.range_db)
+            images[index] = colours.paint(self._shades(levels_db)[::-1])
+        return images
+
+    def band_hz(self, frames: Floats) -> tuple[float, float]:
+        """The span of the bands that come near the strongest, which may be those of the noise."""
+        lowest, highest = colours.strong_rows(frames, _CALL_DB / self.range_db)
+        return float(self._corners_hz[lowest]), float(self._corners_hz[highest + 2])
+
+    def _shades(self, levels_db: Floats) -> Floats:
+        return _stretched(levels_db)
+
+    def _power(self, samples: Floats) -> Floats:
+        """(bands, columns). Those of a short clip repeat: blank ones would give away its length."""
+        padded = np.pad(samples, (0, max(0, self.window - len(samples))))
+        frames = sliding_window_view(padded, self.window)[:: self.hop]
+        spectra = np.abs(np.fft.rfft(frames * self._taper, norm="forward"))
+        spectra /= max(spectra.max(), np.float32(1e-30))  # so that squaring cannot overflow
+        return (self._filters @ spectra.T**2).take(range(self.frame_shape[1]), 1, mode="wrap")
+
+    @cached_property
+    def _taper(self) -> Floats:
+        return np.hanning(self.window + 1)[:-1].astype(np.float32)
+
+    @cached_property
+    def _corners_hz(self) -> Floats:
+        return mel.corners_hz(self.bands, 0, self.high_hz)
+
+    @cached_property
+    def _filters(self) -> "csr_array":
+        """Sparse: unlike BLAS, it starts no threads to compete with the host's workers."""
+        from scipy.sparse import csr_array
+
+        return csr_array(mel.filters(self._corners_hz, self.window, self.rate_hz))
+
+
+@dataclass(frozen=True)
+class MfccImages(MelImages):
+    """The rate of change of each MFCC, which is what the paper calls MFCCs (section 2.1)."""
+
+    name: ClassVar[str] = "humpback-paper-mfcc"
+
+    def band_hz(self, frames: Floats) -> tuple[float, float]:
+        """These rows are not frequencies, so all that the image covers."""
+        return 0.0, self.high_hz
+
+    def _shades(self, levels_db: Floats) -> Floats:
+        cepstrum, deltas = self._matrices
+        mfccs = np.einsum("cb,bt->ct", cepstrum, levels_db - levels_db[:, :1])
+        return _stretched(np.einsum("ct,ut->cu", mfccs, deltas))
+
+    @cached_property
+    def _matrices(self) -> tuple[Floats, Floats]:
+        return mel.cepstrum(self.bands, self.bands), mel.deltas(self.frame_shape[1])
+
+
+def _stretched(values: Floats) -> Floats:
+    """From 0 at the lowest to 1 at the highest, as a plotting library scales its colours."""
+    return (values - values.min()) / (np.ptp(values) or 1)
