@@ -1,6 +1,6 @@
-"""Compare our VGGs' convolutional features with timm's, on the same weights and images.
+"""Compare our networks' convolutional features with timm's, on the same weights and images.
 
-timm gets an environment of its own. VGG-16 has its ImageNet weights, and VGG-19 random ones.
+timm gets an environment of its own. VGG-19 has random weights, and the others ImageNet's.
 """
 
 import argparse
@@ -10,12 +10,14 @@ import venv
 from pathlib import Path
 
 import numpy as np
+from flax import nnx
 from measuring import measure
 
 import seapam
-from seapam_manatee.paper.front_end import PaperImages
+from seapam.models.graph import export_graph, load_graph
 
 TOLERANCE = 1e-4
+RECIPES = {"paper-mobilenet": "humpback", "paper-vgg16": "manatee", "paper-vgg19": "manatee"}
 
 
 def timm_python(folder: Path) -> Path:
@@ -26,30 +28,44 @@ def timm_python(folder: Path) -> Path:
     return python
 
 
-def some_images() -> np.ndarray:
-    """Two of random pixels, and two that the manatee paper's front end made of a sweep in noise."""
-    rng, featuriser = np.random.default_rng(0), PaperImages()
-    time_s = np.arange(2 * featuriser.rate_hz) / featuriser.rate_hz
-    sound = np.sin(2 * np.pi * (3000 + 500 * time_s) * time_s) + rng.normal(0, 0.1, len(time_s))
-    spectrograms = featuriser(seapam.Block.of(sound, featuriser.rate_hz))
+def some_images(featuriser: seapam.Featuriser) -> np.ndarray:
+    """Two of random pixels, and two that a paper's front end made of a sweep in noise."""
+    rng = np.random.default_rng(0)
+    time_s = np.arange(4 * featuriser.frame_s * featuriser.rate_hz) / featuriser.rate_hz
+    sound = np.sin(2 * np.pi * (3000 + 250 * time_s) * time_s) + rng.normal(0, 0.1, len(time_s))
+    spectrograms = featuriser(seapam.Block.of(sound, featuriser.rate_hz))[:2]
     return np.concatenate([rng.random(spectrograms.shape, np.float32), spectrograms])
 
 
-def compare(python: Path, depth: int, random: bool, folder: Path) -> float:
-    images, pretrained = some_images(), seapam.imagenet_vgg(depth)
+def compare(python: Path, recipe: seapam.Recipe, random: bool, folder: Path) -> float:
+    images, pretrained = some_images(recipe.featuriser), recipe.pretrained
     np.save(folder / "images.npy", images)
-    script, name = Path(__file__).with_name("timm_vgg.py"), pretrained.name.removeprefix("timm/")
+    script, name = Path(__file__).with_name("timm_features.py"), pretrained.name.split("/")[1]
     measure([python, script, name, folder, *(["--random"] if random else [])])
     theirs = np.load(folder / "features.npy")
 
-    module = seapam.Vgg(depth).build(images.shape[1:], labels=1, seed=0)
+    module = recipe.network.build(images.shape[1:], labels=1, seed=0)
     pretrained.load_into(module, folder if random else None)
-    difference = float(np.abs(module.body(images) - theirs).max())
-    print(
-        f"VGG-{depth}, {'random' if random else 'ImageNet'} weights: "
-        f"largest difference {difference:.1e}, in features of up to {theirs.max():.1f}"
+    module.eval()
+    exported = load_graph(export_graph(Maps(module.body), images.shape[1:]))
+    in_jax, in_onnx = (
+        float(np.abs(ours - theirs).max()) for ours in (module.body(images), exported(images[None]))
     )
-    return difference
+    print(
+        f"{name}, {'random' if random else 'ImageNet'} weights: largest difference {in_jax:.1e}"
+        f" in JAX and {in_onnx:.1e} in ONNX, in features of up to {theirs.max():.1f}"
+    )
+    return max(in_jax, in_onnx)
+
+
+class Maps(nnx.Module):
+    """A body that takes its images as the exported graph does."""
+
+    def __init__(self, body: nnx.Module) -> None:
+        self.body = body
+
+    def __call__(self, frames):
+        return self.body(frames.reshape(-1, *frames.shape[2:]))
 
 
 def main() -> None:
@@ -57,7 +73,8 @@ def main() -> None:
     parser.add_argument("--python", type=Path, help="one with timm; default: made under build/")
     python = parser.parse_args().python or timm_python(Path("build/benchmarks/timm"))
     with tempfile.TemporaryDirectory() as folder:
-        worst = max(compare(python, depth, depth == 19, Path(folder)) for depth in (16, 19))
+        recipes = [seapam.load_plugins().study(s).recipe(name) for name, s in RECIPES.items()]
+        worst = max(compare(python, r, r.name == "paper-vgg19", Path(folder)) for r in recipes)
     if not worst <= TOLERANCE:
         sys.exit(f"The difference is over {TOLERANCE}.")
 

@@ -35,8 +35,13 @@ def heard():
 def model():
     """A detector and its study, with no more than scoring needs."""
 
-    def make(labels=("call",), threshold=0.5, joins=False):
-        recipe = SimpleNamespace(network=SimpleNamespace(joins=joins))
+    def make(labels=("call",), threshold=0.5, joins=False, span=1, threshold_by="call"):
+        recipe = SimpleNamespace(
+            featuriser=SimpleNamespace(frame_s=1 / span),
+            network=SimpleNamespace(joins=joins),
+            training=SimpleNamespace(threshold_by=threshold_by),
+            span=span,
+        )
         study = SimpleNamespace(name="test", labels=labels, window_s=1)
         return Detector(recipe, labels, None, threshold), study
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
+from seapam.evaluation.figures import classification_report
 from seapam.evaluation.pooling import Pool
 from seapam.evaluation.tally import tally_units
 
@@ -83,6 +84,18 @@ def test_the_humpback_papers_confusion_matrix_gives_its_accuracy_and_mcc(heard, 
     assert ours["confusion"]["rows"] == [[263, 7], [9, 1198]]
     assert round(100 * ours["accuracy"], 2) == 98.92
     assert round(ours["mcc"], 2) == 0.96
+
+
+def test_the_classification_report_is_the_humpback_papers_table_12():
+    # The counts that give its rates of 1.85% and 15.16%, which it prints under swapped names.
+    report = classification_report(*np.array([[265.0], [183], [5], [1024]]))
+    percent = {name: 100 * value.item() for name, value in report.items()}
+    kinds = ("", "none_", "macro_", "weighted_")
+    table = [[round(percent[k + name]) for name in ("precision", "recall", "f1")] for k in kinds]
+    assert table == [[59, 98, 74], [100, 85, 92], [79, 91, 83], [92, 87, 88]]
+    names = ("accuracy", "false_negative_rate", "false_positive_rate")
+    assert [round(percent[name], 2) for name in names] == [87.27, 1.85, 15.16]
+    assert round(percent["mcc"]) == 70
 
 
 def test_count_errors_cancel_when_pooled_but_not_by_recording(heard, score):

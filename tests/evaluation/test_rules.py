@@ -136,3 +136,28 @@ def test_the_threshold_is_the_middle_of_the_best_range(heard, model, calls, othe
 def test_the_threshold_is_chosen_by_file_when_labels_are_of_whole_files(heard, model):
     positive = heard([(0, 60, "call", True)], [(1, 2, 0.9), (5, 6, 0.3)])
     assert choose_threshold([positive, heard([], [(1, 2, 0.5)], "b")], *model()) == 0.75
+
+
+def test_a_window_that_overlaps_a_call_does_not_accuse_its_neighbour(heard, score):
+    recording = heard([(0.3, 0.8)], [(0, 1, 0.9), (0.5, 1.5, 0.9), (2, 3, 0.9)], length_s=4)
+    assert score(recording, joins=True, span=2)["by_window"]["confusion"]["rows"] == [
+        [1, 0],
+        [1, 2],
+    ]
+
+
+def test_a_labelled_clip_is_a_window_with_a_call_only_if_one_window_holds_it(heard, score):
+    short, long = (heard([(0, s, "call", True)], [], str(s), length_s=s) for s in (0.8, 1.8))
+    assert score(short, long)["by_window"]["confusion"]["rows"] == [[0, 1], [0, 0]]
+
+
+def test_a_threshold_by_window_does_not_gain_from_breaking_a_song_into_calls(heard, model):
+    units = [(start + 0.2, start + 0.8) for start in range(9)]
+    song = heard(units, [(start, start + 1, 0.6 if start % 2 else 0.9) for start in range(9)])
+    assert choose_threshold([song], *model(joins=True)) > 0.6
+    assert choose_threshold([song], *model(joins=True, threshold_by="window")) < 0.6
+
+
+def test_labels_on_long_files_choose_the_threshold_when_no_window_can(heard, model):
+    files = [heard([(0, 60, "call", True)], [(1, 2, 0.9)]), heard([], [(1, 2, 0.7)], "b")]
+    assert 0.7 < choose_threshold(files, *model(threshold_by="window")) < 0.9

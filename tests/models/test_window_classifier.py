@@ -72,3 +72,10 @@ def test_windows_over_the_threshold_become_events_of_their_likeliest_label():
     np.testing.assert_allclose(
         NETWORK.decode(outputs, 0.5, threshold=0.6), [(0.5, 0.5, 1, 1, 0.7), (1, 1, 1.5, 0, 0.8)]
     )
+
+
+def test_overlapping_windows_hold_a_call_twice_and_are_reported_at_full_length():
+    network = WindowClassifier(span=2)
+    assert network.targets([Mark(7, 8, "a")], ["a"], 4, 3)[:, 1].tolist() == [0, 1, 1, 0]
+    [event] = network.decode(np.log([[0.9, 0.1], [0.1, 0.9]]), 3, 0.5)
+    assert (event.start_s, event.end_s) == (3, 9)

@@ -28,7 +28,11 @@ def test_a_grid_can_be_run_in_parts_on_one_split(pam, tiny, site, monkeypatch):
     assert table.trainable_parameters.is_monotonic_increasing
     assert (table.f1 > 0.8).all()
     assert (table.times_real_time > 0).all()
-    assert Path("out/comparison.png").read_bytes().startswith(b"\x89PNG")
+    for plot in ("comparison", "roc", "precision-recall", "confusion"):
+        assert Path(f"out/{plot}.png").read_bytes().startswith(b"\x89PNG")
+    windows = pd.read_csv("out/windows.csv", index_col="recipe")
+    assert (windows.true_positives + windows.false_negatives).tolist() == [5, 5]  # one file's calls
+    assert windows.accuracy.tolist() == table.window_accuracy.tolist()
 
 
 def test_a_recipe_that_fails_is_reported_with_its_cause(pam, tiny, site, monkeypatch):

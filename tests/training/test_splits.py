@@ -65,3 +65,9 @@ def test_lopsided_sets_still_validate_on_a_useful_share(calls, lowest, highest):
     for seed in range(5):
         _, held = splits.hold_out(recordings, 0.2, seed)
         assert lowest <= sum(map(splits.calls_in, held)) <= highest
+
+
+def test_with_many_folds_every_recording_validates_once():
+    recordings = [recording(n, n, 10) for n in range(14)]
+    sides = _sides(recordings, Experiment("", "", (), 7), 0)
+    assert sorted(r.name for _, validation, _ in sides for r in validation) == list(range(14))

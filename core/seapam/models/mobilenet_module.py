@@ -42,7 +42,7 @@ class _Layer(nnx.Module):
             padding=kernel // 2,  # PyTorch's: alike on both sides, whatever the stride
             feature_group_count=inputs if self.depthwise else 1,
             use_bias=False,
-            kernel_init=_zeros,  # type: ignore[arg-type]
+            kernel_init=_zeros,
             rngs=rngs,
         )
         self.norm = nnx.BatchNorm(outputs, rngs=rngs)

@@ -52,7 +52,7 @@ class Examples:
     def __init__(self, pieces: Sequence[Piece], recipe: Recipe, labels: Sequence[str]) -> None:
         self.span = recipe.span
         if isinstance(recipe.network, WindowClassifier):  # its frames have their windows' marks
-            recipe = replace(recipe, network=replace(recipe.network, span=1))  # type: ignore[type-var]
+            recipe = replace(recipe, network=replace(recipe.network, span=1))
         self.pieces, self._recipe, self.labels = pieces, recipe, labels
         self._frame_s, stride = recipe.featuriser.frame_s, recipe.network.stride
         longest = max(p.length for p in pieces if any(m.label in labels for m in p.marks))

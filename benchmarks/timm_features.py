@@ -1,6 +1,6 @@
-"""Run in timm's environment: a VGG's convolutional features of `images.npy`, into `features.npy`.
+"""Run in timm's environment: the convolutional features of `images.npy`, into `features.npy`.
 
-Without pretrained weights, the random ones that it used are saved in the same folder.
+A VGG can have random weights, which are then saved in the same folder.
 """
 
 import argparse

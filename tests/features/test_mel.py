@@ -1,0 +1,24 @@
+import librosa
+import numpy as np
+import pytest
+
+from seapam import mel
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "window", "bands", "low_hz", "high_hz"),
+    [(22_050, 2048, 125, 0, 10_000), (44_100, 3528, 64, 2000, 22_050), (2000, 255, 20, 30, 900)],
+)
+def test_the_filters_are_librosas(rate_hz, window, bands, low_hz, high_hz):
+    theirs = librosa.filters.mel(sr=rate_hz, n_fft=window, n_mels=bands, fmin=low_hz, fmax=high_hz)
+    ours = mel.filters(mel.corners_hz(bands, low_hz, high_hz), window, rate_hz)
+    np.testing.assert_allclose(ours, theirs, atol=1e-7)
+
+
+def test_decibels_mfccs_and_their_deltas_are_librosas():
+    power = np.random.default_rng(0).random((40, 30)) ** 8
+    levels_db = librosa.power_to_db(power, ref=np.max, top_db=60)
+    mfccs = librosa.feature.mfcc(S=levels_db, n_mfcc=13)
+    np.testing.assert_allclose(mel.decibels(power, 60), levels_db, atol=1e-4)
+    np.testing.assert_allclose(mel.cepstrum(13, 40) @ levels_db, mfccs, atol=1e-4)
+    np.testing.assert_allclose(mfccs @ mel.deltas(30).T, librosa.feature.delta(mfccs), atol=1e-4)
