@@ -121,7 +121,7 @@ def test_a_trained_cnn_finds_calls_in_windows_across_blocks(pam, install_plugin,
     install_plugin("quick", QUICK)
     for index in range(4):
         record(f"labelled/{index}.wav", 60, [6.5, 21.5, 36.5, 51.5], index)
-    record("new/a.wav", 140, [30.5, 120.5, 137], 9)
+    record("new/a.wav", 140, [30.5, 120.5, 135.5], 9)
 
     assert pam("train", "quick", "--input", "labelled", "--output", "model").status == 0
     assert pam("run", "quick", "--input", "new", "--model", "model").status == 0
