@@ -1,0 +1,1 @@
+"""Finding, tracing and typing dolphin whistles for pam."""

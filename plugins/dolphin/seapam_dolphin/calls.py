@@ -1,0 +1,74 @@
+"""Simulated whistles: contours of each type, and the sound that follows a contour."""
+
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from seapam import Floats, Synthesiser
+from seapam import synthesis as syn
+from seapam_dolphin.shapes import LABELS, UNTYPED, is_unambiguous, type_of
+
+_POINTS = 200
+# The heights of a contour's turning points, before they are varied.
+_TURNS = {
+    "upsweep": [(0, 1)],
+    "downsweep": [(1, 0)],
+    "concave": [(1, 0, 1)],
+    "convex": [(0, 1, 0)],
+    "double_concave": [(1, 0, 0.9, 0, 1)],
+    "sine": [(0.5, 1, 0, 0.5), (0, 1, 0, 1), (1, 0, 1, 0), (0.5, 1, 0, 1, 0.5), (0, 1) * 3],
+    UNTYPED: [(0, 0.6, 0.4, 1), (1, 0.4, 0.6, 0), (0, 1, 0.75, 1, 0)],
+}
+
+
+def whistle(rng: Generator, contour_hz: Floats, duration_s: float, rate_hz: int) -> Floats:
+    """A whistle at its source: the fundamental and weaker harmonics, swelling and fading."""
+    samples = round(duration_s * rate_hz)
+    levels_db = -np.arange(4) * rng.uniform(5, 25) + rng.normal(0, 2, 4)
+    tone = syn.harmonics(rng, syn.stretch(contour_hz, samples), levels_db, rate_hz)
+    swell_db = rng.uniform(0, 3) * syn.wander(rng, samples, duration_s * rng.uniform(2, 10))
+    rise, fall = rng.uniform(0.005, 0.02, 2) / duration_s
+    return tone * syn.gain(swell_db) * syn.fade(samples, rise, fall)
+
+
+def contour(rng: Generator, label: str) -> tuple[Floats, float]:
+    """A contour that plainly has this label, and a duration to suit it."""
+    while True:
+        contour_hz, duration_s = _draw(rng, label)
+        if type_of(contour_hz) == label and (label == UNTYPED or is_unambiguous(contour_hz)):
+            return contour_hz, duration_s
+
+
+def _draw(rng: Generator, label: str) -> tuple[Floats, float]:
+    if label == "constant":
+        shape, legs = syn.wander(rng, _POINTS, rng.uniform(0.5, 4)), 1
+        range_hz = syn.log_uniform(rng, 120, 850)
+    else:
+        heights = np.array(_TURNS[label][rng.integers(len(_TURNS[label]))], float)
+        shape, legs = _through(rng, heights), len(heights) - 1
+        range_hz = syn.log_uniform(rng, 1500, 11_000)
+    lowest_hz = rng.uniform(3500, min(14_000, 20_000 - range_hz))
+    duration_s = syn.log_uniform(rng, 0.18, 0.8) * legs**0.6
+    return lowest_hz + range_hz * (shape - shape.min()) / np.ptp(shape), duration_s
+
+
+def _through(rng: Generator, heights: Floats) -> Floats:
+    """A curve through turning points. Its two ends may be level or steep."""
+    heights = heights + rng.normal(0, rng.choice([0.02, 0.15]), len(heights))
+    spans = np.abs(np.diff(heights)) ** 0.7 * rng.lognormal(0, 0.25, len(heights) - 1)
+    angles = np.pi * np.arange(len(heights), dtype=float)
+    angles[[0, -1]] += rng.uniform(0, 2, 2) * [1, -1] / (1 + 0.4 * (len(heights) == 2))
+    time = np.linspace(0, spans.sum(), _POINTS)
+    edges = np.r_[0, spans.cumsum()]
+    leg = np.minimum(np.searchsorted(edges, time, "right") - 1, len(spans) - 1)
+    first, last = np.cos(angles[leg]), np.cos(angles[leg + 1])
+    eased = (np.cos(np.interp(time, edges, angles)) - first) / (last - first)
+    return heights[leg] + eased * np.diff(heights)[leg]
+
+
+def _call(label: str, rng: Generator, rate_hz: int) -> Floats:
+    return whistle(rng, *contour(rng, label), rate_hz)
+
+
+CALLS: dict[str, Synthesiser] = {label: partial(_call, label) for label in LABELS}
