@@ -8,11 +8,13 @@ import shutil
 import statistics
 import sys
 import venv
+from functools import cache
 from pathlib import Path
 
 from measuring import measure, pam_run, write_recording
 
 PEER = "opensoundscape==0.13.2"
+PEER_WINDOW_S = {"manatee": 1, "humpback": 6, "dolphin": 6}
 PEER_SETTINGS = [(8, 0), (16, 0), (32, 0), (16, 1), (32, 2)]  # batch size, loader processes
 
 
@@ -29,27 +31,32 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
     parser.add_argument("--peer-environment", type=Path, help="default: under --work")
     parser.add_argument("--minutes", type=int, default=120)
+    parser.add_argument("studies", nargs="*", default=list(PEER_WINDOW_S))
     options = parser.parse_args()
-    python = peer_python(options.peer_environment or options.work / "peer")
+    python, work = peer_python(options.peer_environment or options.work / "peer"), options.work
 
-    def peer(audio: Path, setting: tuple[int, int]) -> float:
+    def peer(audio: Path, window_s: int, setting: tuple[int, int]) -> float:
         script = Path(__file__).with_name("opensoundscape_predict.py")
-        flags = ["--batch-size", setting[0], "--workers", setting[1]]
-        return measure([python, script, audio, options.work / "scores.csv", *flags]).seconds
+        flags = ["--window-s", window_s, "--batch-size", setting[0], "--workers", setting[1]]
+        return measure([python, script, audio, work / "scores.csv", *flags]).seconds
 
-    trial = write_recording(options.work, minutes=5)
-    peer(trial, PEER_SETTINGS[0])  # its first start fills caches
-    best = min(PEER_SETTINGS, key=lambda setting: peer(trial, setting))
+    @cache  # what the audio holds makes no difference to the peer's time
+    def peer_at_its_best(window_s: int) -> tuple[float, tuple[int, int]]:
+        trial = write_recording(work, minutes=5)
+        peer(trial, window_s, PEER_SETTINGS[0])  # its first start fills caches
+        best = min(PEER_SETTINGS, key=lambda setting: peer(trial, window_s, setting))
+        return peer(audio, window_s, best), best
 
-    audio = write_recording(options.work, options.minutes)
-    ours = [pam_run(audio, options.work).seconds for _ in range(5)]
-    theirs = peer(audio, best)
-    shutil.rmtree(options.work / "results")
-    median = statistics.median(ours)
     print(f"{options.minutes} minutes of 96 kHz 16-bit WAV")
-    print(f"pam run manatee  {median:6.2f} s  (median of 5: {min(ours):.2f} to {max(ours):.2f})")
-    print(f"OpenSoundscape   {theirs:6.2f} s  (batch size {best[0]}, {best[1]} loader processes)")
-    print(f"ratio            {theirs / median:6.1f}")
+    for study in options.studies:
+        audio = write_recording(work, options.minutes, study=study)
+        ours = [pam_run(audio, work, study=study).seconds for _ in range(5)]
+        theirs, (batch, loaders) = peer_at_its_best(PEER_WINDOW_S[study])
+        median = statistics.median(ours)
+        print(f"pam run {study}: {median:.2f} s (median of 5: {min(ours):.2f} to {max(ours):.2f})")
+        print(f"  OpenSoundscape: {theirs:.2f} s (batches of {batch}, {loaders} loader processes)")
+        print(f"  ratio: {theirs / median:.1f}", flush=True)
+    shutil.rmtree(work / "results")
 
 
 if __name__ == "__main__":

@@ -15,19 +15,23 @@ import soxr
 
 import seapam
 
+PAM = [sys.executable, "-m", "seapam_cli"]
+
 
 class Cost(NamedTuple):
     seconds: float
     peak_mb: float
 
 
-def write_recording(work: Path, minutes: int, rate_hz: int = 96_000) -> Path:
-    """Simulated sea noise with 15 calls a minute. Ten distinct minutes repeat."""
+def write_recording(
+    work: Path, minutes: int, rate_hz: int = 96_000, study: str = "manatee"
+) -> Path:
+    """Simulated sea noise with a study's calls. Ten distinct minutes repeat."""
     path = work / f"{minutes}-minutes-{rate_hz}.wav"
-    seapam.simulate("manatee", work / "simulated", minutes=10, seed=7)
+    seapam.simulate(study, work / study, minutes=10, seed=7)
     parts = [
         soxr.resample(*soundfile.read(file, dtype="float32"), rate_hz)
-        for file in sorted((work / "simulated/audio").glob("*.wav"))
+        for file in sorted((work / study / "audio").glob("*.wav"))
     ]
     with soundfile.SoundFile(path, "w", rate_hz, 1, "PCM_16") as file:
         for minute in range(minutes):
@@ -59,9 +63,8 @@ def measure(command: list[object]) -> Cost:
     return Cost(seconds, peak / 1e6)
 
 
-def pam_run(audio: Path, work: Path, *options: object) -> Cost:
+def pam_run(audio: Path, work: Path, *options: object, study: str = "manatee") -> Cost:
     """A first run: nothing is kept from an earlier one."""
     results = work / "results"
     shutil.rmtree(results, ignore_errors=True)
-    pam = [sys.executable, "-m", "seapam_cli"]
-    return measure([*pam, "run", "manatee", "--input", audio, "--output", results, *options])
+    return measure([*PAM, "run", study, "--input", audio, "--output", results, *options])

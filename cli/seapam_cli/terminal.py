@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -75,9 +76,13 @@ def drive_notes(
     """What the user should know of a drive. `remarks` are on files that could be read in full."""
     yield from (("Passed over", phrase) for phrase in seapam.wording.passed_over(passed_over))
     yield from (("Note", note) for note in notes)
-    yield from (("Note", f"{file}: {remark}") for file, remark in remarks[:_REMARKS_SHOWN])
-    if len(remarks) > _REMARKS_SHOWN:
-        yield "", f"recordings.csv has notes on {len(remarks) - _REMARKS_SHOWN:,} more."
+    files = defaultdict(list)
+    for file, remark in remarks:
+        files[remark].append(file)
+    for remark in list(files)[:_REMARKS_SHOWN]:
+        yield "Note", f"{seapam.wording.some(files[remark])}: {remark}"
+    if len(files) > _REMARKS_SHOWN:
+        yield "", "recordings.csv has more notes."
 
 
 def finish(lines: Iterable[tuple[str, str]], problems: Sequence[str]) -> None:

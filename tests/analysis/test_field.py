@@ -169,6 +169,7 @@ def test_excluded_periods_lose_their_effort_and_their_calls(drive):
         ("--deployments", "path,site\nelsewhere,A\n", "matches a recording"),
         ("--deployments", "path,start\na,2024-01-01 09:00\n", "time zone is not known"),
         ("--exclude", "start,end\n2024-01-01 09:00,2024-01-01 09:30\n", "time zone is not known"),
+        ("--exclude", "site,date\nreef,2024-01-01\n", "the sites here are: a"),
     ],
 )
 def test_a_table_that_cannot_be_applied_is_refused(pam, drive, option, text, words):

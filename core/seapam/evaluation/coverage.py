@@ -6,7 +6,7 @@ from typing import Any
 from seapam.evaluation.bootstrap import ENOUGH_RECORDINGS
 from seapam.evaluation.cases import NOT_ANALYSED, NOT_REVIEWED, UNDER_VAGUE_MARK, Case
 from seapam.intervals import covered
-from seapam.labels.phrases import some
+from seapam.phrases import some
 from seapam.reports.wording import counted, duration
 from seapam.timeline import spans, without
 

@@ -8,10 +8,10 @@ from seapam.evaluation.hearing import Heard, hear
 from seapam.evaluation.metrics import measure
 from seapam.evaluation.mistakes import find_mistakes, write_mistakes
 from seapam.labels.labelled import LabelOptions
-from seapam.labels.phrases import some
 from seapam.labels.reading import read_labels
 from seapam.models.folder import Model, load_model
 from seapam.outputs import claim
+from seapam.phrases import some
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, silent
 from seapam.reports.evaluation_page import write_evaluation_page

@@ -16,6 +16,7 @@ from seapam.field.sites import origins
 from seapam.field.timing import Timing, choose_clock, disagreement, fixed_offset
 from seapam.field.zones import parse_zone
 from seapam.intervals import covered, gaps
+from seapam.phrases import some
 from seapam.recorders.names import Named, check_pattern, read_name
 from seapam.storage import Location, as_path
 
@@ -110,16 +111,20 @@ def place(recordings: Sequence[Recording], inputs: Sequence[Input], known: Field
             earliest = _set_at(clue.reading, clue.row)
             set_at[clue.setting] = min(earliest, set_at.get(clue.setting, earliest))
     rules = Rules(known.exclusions)
+    listed = known.deployments.rows if known.deployments else ()
+    rules.check_sites({*(clue.site for clue in clues), *(row.site for row in listed if row.site)})
     placed = [_placed(clue, known.zone, set_at.get(clue.setting), rules) for clue in clues]
     notes = [*_deployment_notes(clues, known.deployments), *rules.notes()]
-    if untimed := [each for each in placed if each.recording.header and not each.timing]:
+    if untimed := [
+        each.recording.name for each in placed if each.recording.header and not each.timing
+    ]:
         notes.append(
-            f"No start time, so no part in presence: {_some(p.recording.name for p in untimed)}."
+            f"No start time, so no part in presence: {some(untimed)}."
             " If the names hold one, give --time-pattern."
         )
-    if zoneless := [each for each in placed if each.timing and not each.timing.is_utc]:
+    if zoneless := {each.site for each in placed if each.timing and not each.timing.is_utc}:
         notes.append(
-            f"The time zone is not known for {_some(p.site for p in zoneless)}, so times are the"
+            f"The time zone is not known for {some(sorted(zoneless))}, so times are the"
             " recorder's own. For UTC, give --timezone."
         )
     return Drive(placed, notes)
@@ -197,11 +202,6 @@ def _deployment_notes(clues: Sequence[_Clues], sheet: Deployments | None) -> Ite
             f" {clues[0].recording.name}."
         )
     if unused := [f"{row.path} (line {row.line})" for row in sheet.rows if row not in used]:
-        yield f"No recording matches these deployments: {_some(unused)}."
+        yield f"No recording matches these deployments: {some(unused)}."
     if unmatched := [clue.recording.name for clue in clues if not clue.row]:
-        yield f"In no deployment, so placed by folder and recorder: {_some(unmatched)}."
-
-
-def _some(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:3]) + (f" and {len(distinct) - 3:,} more" * (len(distinct) > 3))
+        yield f"In no deployment, so placed by folder and recorder: {some(unmatched)}."

@@ -1,7 +1,7 @@
 """The stretches of a recording that are no effort: out of the water, or excluded by the user."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import tzinfo
 from math import inf
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from seapam.field.exclusions import Exclusion
 from seapam.field.timing import Timing, in_zone
 from seapam.instants import DAY_S, Instant
 from seapam.intervals import Interval, gaps
+from seapam.phrases import some
+from seapam.sheets.names import fold
 
 
 class RuledOut(NamedTuple):
@@ -69,7 +71,7 @@ class Rules:
         """In order. Where reasons overlap, the first one stands."""
         ruled = [RuledOut(*span, "out_of_water", "outside the deployment") for span in dry]
         for row in self._candidates(recording, timing):
-            if row.site and row.site.casefold() != site.casefold():
+            if row.site and not _is_at(site, row.site):
                 continue
             spans = [(row.start_s or 0, inf if row.end_s is None else row.end_s)]
             if timing and (row.start or row.end):
@@ -84,10 +86,19 @@ class Rules:
                 ruled += [RuledOut(*span, "excluded", reason) for span in free]
         return tuple(sorted(ruled))
 
+    def check_sites(self, sites: Collection[str]) -> None:
+        """A shared table may list other sites, but one that lists none of these is misspelt."""
+        named = [row for row in self._all if row.site]
+        typed = {row.site for row in named}
+        if named and not any(_is_at(site, name) for name in typed for site in sites):
+            raise UsageError(
+                f"Line {named[0].line} of the exclusion table names the site {named[0].site}, but"
+                f" the sites here are: {some(sorted(sites), 10)}."
+            )
+
     def notes(self) -> Iterator[str]:
         if unused := [row.line for row in self._all if row not in self._used]:
-            lines = ", ".join(map(str, unused[:10])) + (", ..." if len(unused) > 10 else "")
-            yield f"These lines of the exclusion table touch no recording: {lines}."
+            yield f"These lines of the exclusion table touch no recording: {some(unused, 10)}."
 
     def _candidates(self, recording: Recording, timing: Timing | None) -> Iterator[Exclusion]:
         patterns = self._all[0].patterns if self._all else None
@@ -99,6 +110,11 @@ class Rules:
             for index in np.flatnonzero(near):
                 if self._timed[index].covers(recording.name, recording.path):
                     yield self._timed[index]
+
+
+def _is_at(site: str, typed: str) -> bool:
+    """A site that is named for its folder and recorder also answers to the folder."""
+    return f"{fold(site)}/".startswith(f"{fold(typed)}/")
 
 
 def _roughly(row: Exclusion) -> Interval:

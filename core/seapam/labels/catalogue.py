@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seapam.errors import UsageError
-from seapam.labels.phrases import some
+from seapam.phrases import some
 from seapam.sheets.names import Parts, fold, path_parts
 
 _TABLE_WORDS = re.compile("table|selection|label|annot|audacity|raven|calls|marks")

@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 
 from seapam.calls import OTHER
-from seapam.labels.phrases import noted
 from seapam.labels.tables import Row
 from seapam.labels.vocabulary import Vocabulary
+from seapam.phrases import noted
 from seapam.study import Study
 
 

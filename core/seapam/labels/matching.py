@@ -9,8 +9,8 @@ from pathlib import Path, PureWindowsPath
 from seapam.errors import UsageError
 from seapam.labels.catalogue import Catalogue, Match
 from seapam.labels.finding import Origin
-from seapam.labels.phrases import noted, some
 from seapam.labels.tables import Row, Table
+from seapam.phrases import noted, some
 
 
 def match_tables(

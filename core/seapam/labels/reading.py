@@ -19,9 +19,9 @@ from seapam.labels.groups import GROUPINGS, default_group, joined
 from seapam.labels.labelled import Labelled, LabelledSet, LabelOptions
 from seapam.labels.marking import Marker
 from seapam.labels.matching import match_tables
-from seapam.labels.phrases import noted, some
 from seapam.labels.tables import Row
 from seapam.labels.vocabulary import Vocabulary
+from seapam.phrases import noted, some
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, Step, silent
 from seapam.storage import Location, as_paths

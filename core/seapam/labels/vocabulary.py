@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from seapam.calls import OTHER, UNSURE
 from seapam.errors import UsageError
-from seapam.labels.phrases import noted, some
+from seapam.phrases import noted, some
 from seapam.study import Study
 
 REVIEWED = "reviewed"
