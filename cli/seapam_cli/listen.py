@@ -25,4 +25,5 @@ def listen(
     # A buffered reader that is still waiting for input would hold up the exit.
     with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as pcm:
         for call in seapam.listen(study, pcm, sample_rate, model=model, threshold=threshold):
-            print(json.dumps(call.rounded()._asdict()), flush=True)
+            known = {name: value for name, value in call.rounded()._asdict().items() if value != ()}
+            print(json.dumps(known), flush=True)

@@ -10,7 +10,7 @@ from seapam.audio.blocks import Block, read_blocks
 from seapam.audio.clock import Clock, Segment
 from seapam.audio.files import open_recording
 from seapam.audio.reader import AudioFile, Description, Header, Metadata, Reader
-from seapam.calls import Detection, Mark
+from seapam.calls import OTHER, UNSURE, Contour, Detection, Mark, contour_part
 from seapam.errors import PamError, UnreadableAudio, UsageError
 from seapam.evaluation.evaluate import evaluate
 from seapam.features import colours, mel
@@ -44,11 +44,14 @@ from seapam.training.starter import StarterPlan, build_starter
 from seapam.training.train import train
 
 __all__ = [
+    "OTHER",
+    "UNSURE",
     "AudioFile",
     "Block",
     "CallFinder",
     "Clock",
     "Command",
+    "Contour",
     "Coverage",
     "Description",
     "Detection",
@@ -95,6 +98,7 @@ __all__ = [
     "build_starter",
     "clips",
     "colours",
+    "contour_part",
     "evaluate",
     "experiment",
     "hookimpl",

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from seapam.arrays import Floats
+from seapam.calls import Contour
 from seapam.errors import UsageError
 from seapam.features.featuriser import Featuriser
 from seapam.models.network import Network
@@ -116,6 +117,8 @@ class Study:
     simulator: Simulator
     starter: Path  # a model folder
     experiments: tuple[Experiment, ...] = ()  # the first is the default
+    # For a study whose calls are traced: its own columns of the detections, from their contours.
+    contour_measures: dict[str, Callable[[Contour], float]] | None = None
 
     def recipe(self, name: str | None = None) -> Recipe:
         """One of `recipes` or of an experiment's, by name; the default without one."""

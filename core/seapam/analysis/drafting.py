@@ -13,10 +13,12 @@ from seapam.field.placing import Placed
 from seapam.models.detector import Detector
 from seapam.models.false_alarms import FalseAlarms
 from seapam.results import tables
+from seapam.results.detections import detection_writer
 from seapam.results.presence import presence_rows
 from seapam.results.tables import Effort
 from seapam.results.tracks import read_tracks
 from seapam.storage import read_rows, table_writer
+from seapam.study import Study
 from seapam.timeline import spans, touching
 
 
@@ -30,18 +32,16 @@ class Flaws:
 
 def draft_findings(
     drafts: Mapping[str, Path],
-    study: str,
+    study: Study,
     placed: Sequence[Placed],
     heard: Iterable[tuple[Stretch, Findings]],
     detector: Detector,
     flaws: Flaws,
 ) -> None:
     """Write effort, and the detections that reach the detector's threshold."""
-    calls_path, effort_path = (
-        drafts[f"{study}/{name}"] for name in (tables.DETECTIONS_FILE, tables.EFFORT_FILE)
-    )
+    effort_path = drafts[f"{study.name}/{tables.EFFORT_FILE}"]
     with (
-        table_writer(calls_path, tables.DETECTION_COLUMNS) as add_call,
+        detection_writer(drafts, study) as add_call,
         table_writer(effort_path, tables.EFFORT_COLUMNS) as add_effort,
     ):
         by_file = groupby(heard, lambda part: part[0].recording.name)
@@ -55,7 +55,9 @@ def draft_findings(
                 effort += findings.effort
                 clipped_s += findings.clipped_s
             for call, channel in sorted(_calls(by_channel, own, detector)):
-                add_call(_call_row(call.rounded(), channel, own))
+                written = call.rounded()
+                start = own.timing.at(written.start_s).text("milliseconds") if own.timing else ""
+                add_call(file, channel, written, start, _uncertainty_s(own))
             for row in _joined(effort):
                 if row.status in tables.LOST:
                     cause = f"from {row.start_s:.2f} s to {row.end_s:.2f} s, {row.message}"
@@ -108,11 +110,6 @@ def _calls(
     for channel, found in by_channel.items():
         counted = compress(found, ~touching(spans(found), spans(placed.ruled_out)))
         yield from ((call, channel) for call in detector.join(counted))
-
-
-def _call_row(call: Detection, channel: int, placed: Placed) -> tuple[object, ...]:
-    start = placed.timing.at(call.start_s).text("milliseconds") if placed.timing else ""
-    return placed.recording.name, channel, *call, start, _uncertainty_s(placed)
 
 
 def _joined(effort: Iterable[Effort]) -> Iterator[Effort]:

@@ -24,6 +24,7 @@ from seapam.models.folder import Model, load_model
 from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, silent
 from seapam.results import tables, writing
+from seapam.results.detections import table_names
 from seapam.results.folder import Results
 from seapam.storage import Location, as_path, as_paths, replacing, table_writer, write_json
 from seapam.study import Study
@@ -84,7 +85,8 @@ def run(
         )
         # Tables are drafted as the work goes, and take their places together at the end.
         with ExitStack() as stack:
-            csvs = (name for name in writing.file_names(chosen) if name != tables.REPORT_FILE)
+            csvs = [name for study in chosen.values() for name in table_names(study)]
+            csvs.append(tables.RECORDINGS_FILE)
             drafts = {name: stack.enter_context(replacing(folder / name)) for name in csvs}
             with crew as working, open_memo(work / "memo.sqlite") as memo:
                 _draft(drafts, tasks, drive.placed, working, memo, software, progress)
@@ -142,7 +144,7 @@ def _draft(
         key = task.model.fingerprint, keen.threshold, task.channel, software
         stage = f"Listening for {task.study.name}"
         with closing(listen_to(recordings, listener, crew, stage, progress, memo, key)) as heard:
-            draft_findings(drafts, task.study.name, placed, heard, task.detector, flaws)
+            draft_findings(drafts, task.study, placed, heard, task.detector, flaws)
     with table_writer(drafts[tables.RECORDINGS_FILE], tables.RECORDING_COLUMNS) as add:
         for each in placed:
             add(recording_row(each, flaws))

@@ -34,7 +34,10 @@ class Findings(NamedTuple):
     def from_json(cls, stored: Any) -> "Findings":
         detections, effort, clipped_s = stored
         return cls(
-            [(channel, Detection(*call)) for channel, call in detections],
+            [
+                (channel, Detection._make([*call[:-1], tuple(call[-1])]))
+                for channel, call in detections
+            ],
             [Effort(*row) for row in effort],
             clipped_s,
         )

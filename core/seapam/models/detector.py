@@ -8,7 +8,7 @@ import numpy as np
 
 from seapam.arrays import Floats
 from seapam.audio.blocks import Block
-from seapam.calls import Detection
+from seapam.calls import Detection, contour_part
 from seapam.study import Recipe
 
 Forward = Callable[[Floats], Floats]
@@ -59,10 +59,10 @@ class Detector:
                 continue
             first_s, last_s = heard_s
             inside = frames[int(first_s / featuriser.frame_s) : ceil(last_s / featuriser.frame_s)]
+            contour = contour_part(event.contour, (event.start_s, event.end_s), heard_s)
+            band_hz = (min(contour), max(contour)) if contour else featuriser.band_hz(inside)
             label = self.labels[event.label_index]
-            detections.append(
-                Detection(first_s, last_s, *featuriser.band_hz(inside), label, event.score)
-            )
+            detections.append(Detection(*heard_s, *band_hz, label, event.score, contour))
         return detections
 
     def join(self, detections: Iterable[Detection]) -> list[Detection]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
 from seapam.arrays import Floats
-from seapam.calls import Mark
+from seapam.calls import Contour, Mark
 
 if TYPE_CHECKING:
     import jax
@@ -19,6 +19,7 @@ class Event(NamedTuple):
     end_s: float
     label_index: int
     score: float
+    contour: Contour = ()
 
 
 class Network(Protocol):

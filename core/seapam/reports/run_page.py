@@ -44,7 +44,7 @@ def _section(results: Results, study: str, readers: Sequence[Reader]) -> dict[st
     ranks = np.linspace(0, len(scores) - 1, min(_PICTURES, len(scores))).round().astype(int)
     chosen = set(np.argsort(-scores, kind="stable")[ranks].tolist())
     rows = [r for i, r in enumerate(results.rows(study, tables.DETECTIONS_FILE)) if i in chosen]
-    pictures = _pictures(results, rows, settings["model"]["sample_rate"], readers)
+    pictures = _pictures(results, study, rows, settings["model"]["sample_rate"], readers)
     busiest = sorted(totals.analysed_s, key=lambda file: -totals.calls[file])[:_TABLE_ROWS]
     return {
         "name": study,
@@ -61,8 +61,8 @@ def _section(results: Results, study: str, readers: Sequence[Reader]) -> dict[st
 
 
 def _pictures(
-    results: Results, rows: Sequence[Row], rate_hz: int, readers: Sequence[Reader]
-) -> list[tuple[Row, Clip]]:
+    results: Results, study: str, rows: Sequence[Row], rate_hz: int, readers: Sequence[Reader]
+) -> list[tuple[Row, Clip, list[tuple[float, float]]]]:
     moments = [
         Moment(
             results.path_of(r["file"]), float(r["start_s"]), float(r["end_s"]), int(r["channel"])
@@ -70,4 +70,5 @@ def _pictures(
         for r in rows
     ]
     clips = draw_clips(moments, rate_hz, readers)
-    return [(row, clip) for row, clip in zip(rows, clips, strict=True) if clip]
+    drawn = zip(rows, clips, results.contours_of(study, rows), strict=True)
+    return [(row, clip, contour) for row, clip, contour in drawn if clip]

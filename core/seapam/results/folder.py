@@ -1,8 +1,9 @@
 """Reading a results folder."""
 
+import csv
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -59,6 +60,10 @@ class Results:
     def detections(self, study: str) -> "pd.DataFrame":
         return self._frame(study, tables.DETECTIONS_FILE)
 
+    def contours(self, study: str) -> "pd.DataFrame":
+        """Of a study whose calls are traced. `detection` joins it to the detections."""
+        return self._frame(study, tables.CONTOURS_FILE)
+
     def effort(self, study: str) -> "pd.DataFrame":
         return self._frame(study, tables.EFFORT_FILE)
 
@@ -68,6 +73,19 @@ class Results:
     def rows(self, *table: str) -> Iterator[Row]:
         """A table's rows one by one, as text, without the cost of importing pandas."""
         return read_rows(self.folder.joinpath(*table))
+
+    def contours_of(self, study: str, detections: Sequence[Row]) -> list[list[tuple[float, float]]]:
+        """The times and frequencies along each of these rows, if the study traces its calls."""
+        points: dict[str | None, list[tuple[float, float]]]
+        points = {row.get("detection"): [] for row in detections}
+        path = self.folder / study / tables.CONTOURS_FILE
+        if any(points) and path.exists():
+            # A dense chorus has millions of rows, of which few are wanted.
+            with path.open(encoding="utf-8", errors="replace", newline="") as file:
+                for number, *_, time_s, frequency_hz in filter(None, csv.reader(file)):
+                    if number in points:
+                        points[number].append((float(time_s), float(frequency_hz)))
+        return [points[row.get("detection")] for row in detections]
 
     def problems(self) -> list[Row]:
         """The recordings that could not be read in full."""

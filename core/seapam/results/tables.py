@@ -12,7 +12,8 @@ RECORDINGS_FILE = "recordings.csv"
 DETECTIONS_FILE = "detections.csv"
 EFFORT_FILE = "effort.csv"
 PRESENCE_FILE = "presence.csv"
-STUDY_FILES = (DETECTIONS_FILE, EFFORT_FILE, PRESENCE_FILE)
+CONTOURS_FILE = "contours.csv"  # only for a study whose calls are traced
+STUDY_FILES = (DETECTIONS_FILE, EFFORT_FILE, PRESENCE_FILE, CONTOURS_FILE)
 
 INSPECTION_FILE = "inspection.json"
 SITES_FILE, GAPS_FILE, COVERAGE_FILE = "sites.csv", "gaps.csv", "coverage.png"
@@ -28,6 +29,8 @@ DETECTION_COLUMNS = (
     *("file", "channel", "start_s", "end_s", "low_hz", "high_hz", "label", "score"),
     *("start_time", "time_uncertainty_s"),
 )
+TRACED_COLUMNS = ("detection", "duration_s", "start_hz", "end_hz")
+CONTOUR_COLUMNS = ("detection", "file", "channel", "time_s", "frequency_hz")
 PRESENCE_COLUMNS = (
     *("site", "period", "start_time", "label", "effort_s", "detections", "positive_minutes"),
     "result",

@@ -18,7 +18,7 @@ _SITES = {
     "test": ("sanctsound-CI02", "sanctsound-FK03", "sanctsound-HI04", "sanctsound-SB03"),
 }
 _LOWEST_RATE_HZ = 32_000
-_MAY_WHISTLE = ("dolphin", "odontocete", "killerwhale")
+_MAY_WHISTLE = ("dolphin", "odontocete", "killerwhale", "acousticrelease")
 
 
 class Traced(NamedTuple):
