@@ -38,9 +38,10 @@ from seapam.study import Experiment, Recipe, Simulator, Stage, Study, Synthesise
 from seapam.training import augmentation, sea_sounds, synthesis
 from seapam.training.experiment import experiment
 from seapam.training.learning import TrainOptions
+from seapam.training.mixing import Mixing
 from seapam.training.scenes import Scene
 from seapam.training.simulate import simulate
-from seapam.training.starter import StarterPlan, build_starter
+from seapam.training.starter import StarterPlan, build_starter, rebuild_command
 from seapam.training.train import train
 
 __all__ = [
@@ -68,6 +69,7 @@ __all__ = [
     "Mark",
     "Mask",
     "Metadata",
+    "Mixing",
     "MobileNet",
     "Model",
     "Network",
@@ -114,6 +116,7 @@ __all__ = [
     "plots",
     "read_blocks",
     "read_labels",
+    "rebuild_command",
     "run",
     "sea_sounds",
     "silent",

@@ -10,7 +10,6 @@ from seapam.arrays import Floats, Mask
 from seapam.audio.blocks import Block
 from seapam.features.spectra import magnitudes
 
-_CHUNKS_PER_UPDATE = 5
 _BACKGROUND_QUANTILE = 0.3  # below the median, so that calling bouts do not become background
 _DYNAMIC_RANGE = 1e-3  # what is 60 dB under a frame's peak is leakage or a codec's leftovers
 
@@ -20,7 +19,10 @@ class ExcessSpectrogram:
     """log(1 + magnitude / background): the same at any recording level, and 0 in silence.
 
     The background of a bin is a low quantile of its means over chunks of frames, taken from
-    `chunks_before` to `chunks_after` around every five chunks. Five chunks must divide a second.
+    `chunks_before` to `chunks_after` around each update. Updates must divide a second.
+
+    Every octave above `merge_above_hz` has as many bins as the one below it, each the largest
+    of those that it merges. That keeps low calls sharp, and a wide band cheap.
     """
 
     name: ClassVar[str] = "excess-spectrogram"
@@ -33,12 +35,14 @@ class ExcessSpectrogram:
     frames_per_chunk: int = 8
     chunks_before: int = 15
     chunks_after: int = 10
+    chunks_per_update: int = 5
+    merge_above_hz: float | None = None
 
     def __post_init__(self) -> None:
         if self.window < self.hop:
             raise ValueError("a window shorter than the hop would leave samples unseen")
-        if self.rate_hz % (self.hop * self.frames_per_chunk * _CHUNKS_PER_UPDATE):
-            raise ValueError("5 × hop × frames_per_chunk must divide rate_hz")
+        if self.rate_hz % (self.hop * self.frames_per_chunk * self.chunks_per_update):
+            raise ValueError("hop × frames_per_chunk × chunks_per_update must divide rate_hz")
 
     @property
     def frame_s(self) -> float:
@@ -46,12 +50,12 @@ class ExcessSpectrogram:
 
     @property
     def frame_shape(self) -> tuple[int, ...]:
-        return (self._bins.stop - self._bins.start,)
+        return (len(self._tops),)
 
     @property
     def reach_s(self) -> tuple[float, float]:
         chunk_s = self.frames_per_chunk * self.frame_s
-        own_s = _CHUNKS_PER_UPDATE * chunk_s + self.window / self.rate_hz
+        own_s = self.chunks_per_update * chunk_s + self.window / self.rate_hz
         return self.chunks_before * chunk_s + own_s, self.chunks_after * chunk_s + own_s
 
     @property
@@ -62,11 +66,26 @@ class ExcessSpectrogram:
     def _bins(self) -> slice:
         return slice(round(self.low_hz / self._bin_hz), round(self.high_hz / self._bin_hz))
 
+    @property
+    def _tops(self) -> Floats:
+        """The last of the transform's bins in each bin of a frame."""
+        return self._merged(np.arange(self._bins.start, self._bins.stop, dtype=float)[None])[0]
+
+    def _merged(self, spectra: Floats) -> Floats:
+        if self.merge_above_hz is None:
+            return spectra
+        knee = round(self.merge_above_hz / self._bin_hz)
+        octaves, kept = [], knee - self._bins.start
+        while spectra.shape[1]:
+            octaves.append(spectra[:, :kept])
+            spectra, kept = np.maximum(spectra[:, kept:-1:2], spectra[:, kept + 1 :: 2]), knee // 2
+        return np.concatenate(octaves, axis=1)
+
     def __call__(self, block: Block) -> Floats:
-        spectra = magnitudes(block.samples, self.window, self.hop, self._bins)
+        spectra = self._merged(magnitudes(block.samples, self.window, self.hop, self._bins))
         heard = block.heard_at((np.arange(len(spectra)) + 0.5) * self.frame_s)
         spectra[~heard] = 0
-        per_update = self.frames_per_chunk * _CHUNKS_PER_UPDATE
+        per_update = self.frames_per_chunk * self.chunks_per_update
         scale = np.repeat(self._background(spectra, heard), per_update, axis=0)[: len(spectra)]
         scale += _DYNAMIC_RANGE * spectra.max(axis=1, keepdims=True) + np.float32(1e-30)
         spectra /= scale
@@ -77,15 +96,15 @@ class ExcessSpectrogram:
         """(updates, bins). Chunks that are unheard or beyond the block sort last, as infinity."""
         size = self.frames_per_chunk
         whole = len(spectra) // size
-        updates = -(-len(spectra) // (size * _CHUNKS_PER_UPDATE))
-        width = self.chunks_before + _CHUNKS_PER_UPDATE + self.chunks_after
-        total = (updates - 1) * _CHUNKS_PER_UPDATE + width
+        updates = -(-len(spectra) // (size * self.chunks_per_update))
+        width = self.chunks_before + self.chunks_per_update + self.chunks_after
+        total = (updates - 1) * self.chunks_per_update + width
         chunks = np.full((total, spectra.shape[1]), np.inf, np.float32)
         counts = heard[: whole * size].reshape(whole, size).sum(axis=1, dtype=np.float32)[:, None]
         sums = spectra[: whole * size].reshape(whole, size, spectra.shape[1]).sum(axis=1)
         np.divide(sums, counts, out=chunks[self.chunks_before :][:whole], where=counts > 0)
 
-        ranked = sliding_window_view(chunks, width, axis=0)[::_CHUNKS_PER_UPDATE].copy()
+        ranked = sliding_window_view(chunks, width, axis=0)[:: self.chunks_per_update].copy()
         ranked.sort()
         known = np.isfinite(ranked[:, 0]).sum(axis=1)
         background = ranked[np.arange(updates), :, (known * _BACKGROUND_QUANTILE).astype(int)]
@@ -105,5 +124,6 @@ class ExcessSpectrogram:
         strong = np.flatnonzero(strength >= np.clip(0.8, 0.5 * peak, 0.8 * peak))
         if not len(strong):
             return self.low_hz, self.high_hz
-        low, high = self._bins.start + strong[[0, -1]] + [-0.5, 0.5]
+        edges = np.append(self._bins.start - 1, self._tops) + 0.5
+        low, high = edges[strong[0]], edges[strong[-1] + 1]
         return float(low * self._bin_hz), float(high * self._bin_hz)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _TYPICAL_STEPS = 6  # the length that an output of 0 stands for
 _RIVAL_STEPS = 20  # how far apart two steps can be and still describe one call
+_MARGIN_STEPS = 2  # between a long call's last steps and those that are too early to speak for it
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,17 @@ class CallFinder:
     width: int = 96
     dilations: tuple[int, ...] = (1, 2, 4, 8)
     past_dilations: tuple[int, ...] = (16,)  # layers that only look back, so add no delay
+    # A call that is longer is known by these last steps: at its middle, its end is out of sight.
+    last_steps: int | None = None
+    silent_steps: int = 0  # added at both ends, so that a clip looks the same alone as in silence
+
+    @property
+    def _rival_steps(self) -> int:
+        return _RIVAL_STEPS if self.last_steps is None else self.last_steps + _MARGIN_STEPS
 
     def reach_s(self, frame_s: float) -> tuple[float, float]:
         step_s = self.stride * frame_s
-        after_s = self.lag_s(frame_s) + _RIVAL_STEPS * step_s
+        after_s = self.lag_s(frame_s) + self._rival_steps * step_s
         return after_s + 2 * sum(self.past_dilations) * step_s, after_s
 
     def lag_s(self, frame_s: float) -> float:
@@ -66,15 +74,20 @@ class CallFinder:
             offset = (mark.start_s + mark.end_s) / 2 / step_s - steps
             length = max((mark.end_s - mark.start_s) / step_s, 1)
             inside = np.abs(offset) <= length / 2 + 0.5
+            read = length  # how much of it, back from its end, its steps are drawn from
+            if self.last_steps and mark.label != UNSURE and not mark.loose:
+                read = min(length, self.last_steps)
+                inside &= offset + length / 2 <= read + _MARGIN_STEPS
             judged[inside] = 0  # a call's flanks are neither its middle nor background
             if mark.label == UNSURE:
                 continue
             if mark.loose:
                 somewhere[inside, labels.index(mark.label)] = 1
                 continue
-            present[np.abs(offset) <= max(length / 4, 0.75), labels.index(mark.label)] = 1
-            own = inside & (np.abs(offset) < nearest)
-            nearest[own], placed[own] = np.abs(offset[own]), 1
+            apart = np.abs(offset + (length - read) / 2)
+            present[apart <= max(read / 4, 0.75), labels.index(mark.label)] = 1
+            own = inside & (apart < nearest)
+            nearest[own], placed[own] = apart[own], 1
             extent[own, 0] = offset[own] / _TYPICAL_STEPS
             extent[own, 1] = np.log(length / _TYPICAL_STEPS)
         judged[present.any(axis=1)] = 1
@@ -104,13 +117,13 @@ class CallFinder:
         logits = outputs[:, :-2].max(axis=1).astype(float)
         scores = 0.5 + 0.5 * np.tanh(logits / 2)
         steps = np.flatnonzero(scores >= threshold)
-        centre = steps + 0.5 + _TYPICAL_STEPS * np.clip(outputs[steps, -2], -2, 2)
+        centre = steps + 0.5 + _TYPICAL_STEPS * np.clip(outputs[steps, -2], -4, 2)
         half = _TYPICAL_STEPS / 2 * np.exp(np.clip(outputs[steps, -1], -2, 2))
         centre = np.maximum(centre, steps - half)
         keep = np.ones(len(steps), bool)
-        for lag in range(1, _RIVAL_STEPS + 1):
+        for lag in range(1, self._rival_steps + 1):
             early, late = slice(None, -lag), slice(lag, None)
-            same = (steps[late] - steps[early] <= _RIVAL_STEPS) & (
+            same = (steps[late] - steps[early] <= self._rival_steps) & (
                 np.abs(centre[late] - centre[early]) < np.maximum(half[late], half[early])
             )
             late_wins = logits[steps[late]] > logits[steps[early]]

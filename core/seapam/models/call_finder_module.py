@@ -1,6 +1,7 @@
 """The layers of `CallFinder`."""
 
 import jax
+import jax.numpy as jnp
 from flax import nnx
 
 from seapam.models.call_finder import CallFinder
@@ -42,6 +43,7 @@ class CallFinderModule(nnx.Module):
 
     def __init__(self, shape: CallFinder, bins: int, outputs: int, rngs: nnx.Rngs) -> None:
         channels, width = shape.channels, shape.width
+        self.silent_steps, self.stride = shape.silent_steps, shape.stride
         self.shapes = nnx.List(
             _Layer(inputs, size, kernel, rngs, stride)
             for inputs, size, (kernel, stride) in zip(
@@ -62,10 +64,13 @@ class CallFinderModule(nnx.Module):
 
     def __call__(self, frames: jax.Array) -> jax.Array:
         """(batch, frames, bins) to (batch, frames / 4, outputs)."""
+        added = self.silent_steps
+        if added:
+            frames = jnp.pad(frames, [(0, 0), (added * self.stride,) * 2, (0, 0)])
         x = frames[..., None]
         for layer in self.shapes:
             x = layer(x)
         x = self.spectrum(x)
         for layer in self.context:
             x = x + layer(x)
-        return self.head(x).squeeze(2)
+        return self.head(x[:, added : -added or None]).squeeze(2)

@@ -11,8 +11,6 @@ from seapam.training import synthesis as syn
 from seapam.training.scenes import Scene
 from seapam.training.sea_sounds import sea_noise
 
-_LOOKALIKES_PER_S = 0.4
-
 
 def change_speed(rng: Generator, scene: Scene) -> None:
     """Up to a tenth faster or slower, in pitch as in time."""
@@ -33,13 +31,13 @@ def add_echoes(rng: Generator, scene: Scene) -> None:
     scene.samples = echoing[: len(scene.samples)]
 
 
-def add_lookalikes(simulator: Simulator) -> Augmentation:
+def add_lookalikes(simulator: Simulator, per_s: float = 0.4) -> Augmentation:
     """Other sounds among the calls, so that a model of one quiet site still rejects them."""
 
     def lookalikes(rng: Generator, scene: Scene) -> None:
         calls = np.array([(m.start_s, m.end_s) for m in scene.marks if m.label != OTHER])
         starts_s, ends_s = calls.reshape(-1, 2).T
-        for _ in range(rng.poisson(_LOOKALIKES_PER_S * scene.duration_s)):
+        for _ in range(rng.poisson(per_s * scene.duration_s)):
             sound = simulator.some_lookalike(rng)(rng, scene.rate_hz)
             start_s = rng.uniform(0, scene.duration_s)
             on_call = ((starts_s < start_s + len(sound) / scene.rate_hz) & (ends_s > start_s)).any()

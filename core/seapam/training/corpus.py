@@ -1,6 +1,6 @@
 """The real recordings that a starter model learns from.
 
-A corpus is a folder with `recordings.csv` (path, label, group, use, sample_rate) and
+A corpus is a folder with `recordings.csv` (path, label, group, use, sample_rate, note) and
 `events.csv` (path, start_s, end_s, label). `use` is `train` or `check`.
 """
 
@@ -11,25 +11,41 @@ from math import ceil
 from pathlib import Path
 
 from seapam.arrays import Floats
-from seapam.audio.blocks import read_blocks
+from seapam.audio.blocks import SOUND, read_blocks
 from seapam.audio.fingerprint import fingerprint
 from seapam.audio.sndfile import open_sound_file
 from seapam.calls import UNSURE, Mark
 from seapam.errors import UsageError
+from seapam.intervals import union
 from seapam.storage import read_rows
 from seapam.study import Study
+
+NOISE = "noise"
+"""The label of an event that was listened to and holds no call."""
+
+_BY_EVENTS = "see events.csv"
 
 
 @dataclass(frozen=True)
 class Source:
-    """One recording, at the featuriser's rate. Without marks, it holds none of the calls."""
+    """One recording, at the featuriser's rate.
+
+    With no marks of either kind, it holds none of the calls. With any, the rest is unlabelled.
+    """
 
     path: str
     kind: str
     group: str
     samples: Floats
-    marks: tuple[Mark, ...]
+    top_hz: float  # the highest frequency that it recorded in full
     fingerprint: str
+    marks: tuple[Mark, ...] = ()  # calls, and what may be calls
+    others: tuple[Mark, ...] = ()  # NOISE, and other sounds by name
+
+    @property
+    def noise_spans(self) -> list[tuple[float, float]]:
+        """Runs of NOISE marks. Rounding may have left a millisecond between them."""
+        return union((m.start_s, m.end_s + 0.002) for m in self.others if m.label == NOISE)
 
 
 @dataclass(frozen=True)
@@ -39,18 +55,20 @@ class Corpus:
 
     @property
     def backgrounds(self) -> list[Source]:
-        return [source for source in self.sources if not source.marks]
+        return [source for source in self.sources if not source.marks and not source.others]
 
     @property
     def calls(self) -> list[tuple[str, Floats]]:
-        """The label and the samples of every marked call."""
-        rate_hz = self.rate_hz
+        """The label and the samples of every call whose start and end are marked."""
         return [
-            (mark.label, source.samples[int(mark.start_s * rate_hz) : int(mark.end_s * rate_hz)])
+            (mark.label, self.cut(source.samples, mark.start_s, mark.end_s))
             for source in self.sources
             for mark in source.marks
-            if mark.label != UNSURE
+            if mark.label != UNSURE and not mark.loose
         ]
+
+    def cut(self, samples: Floats, start_s: float, end_s: float) -> Floats:
+        return samples[int(start_s * self.rate_hz) : int(end_s * self.rate_hz)]
 
     def split(self, groups: Collection[str]) -> tuple["Corpus", "Corpus"]:
         """All other groups, and these."""
@@ -59,30 +77,52 @@ class Corpus:
         return Corpus(self.rate_hz, others), Corpus(self.rate_hz, these)
 
 
-def load_corpus(folder: Path, study: Study, use: str) -> Corpus:
-    """The recordings that are fast enough for the study. Other labels among calls are unsure."""
+def load_corpus(folder: Path, study: Study, use: str, loose: bool = False) -> Corpus:
+    """The recordings that are fast enough for the study, and of which something is known.
+
+    With `loose`, an event of the study's is a stretch that holds a call, and not the call itself.
+    """
     rate_hz = study.recipes[0].featuriser.rate_hz
     events = _rows(folder / "events.csv")
     sources = []
     for row in _rows(folder / "recordings.csv"):
         if row["use"] != use or int(row["sample_rate"]) < study.min_rate_hz:
             continue
-        marks = tuple(
-            Mark(
-                float(event["start_s"]),
-                float(event["end_s"]),
-                event["label"] if event["label"] in study.labels else UNSURE,
-            )
-            for event in events
-            if event["path"] == row["path"] and row["label"] in study.labels
+        named = [label for label in row["label"].split("+") if label in study.labels]
+        open_question = row["label"] == _BY_EVENTS or any(
+            f"{label} may be present" in row.get("note", "") for label in study.labels
         )
-        if row["label"] in study.labels and not marks:
-            continue  # it holds calls, but nobody said where
+        own = [e for e in events if e["path"] == row["path"] and (named or open_question)]
+        if open_question and not named and not own:
+            continue
         with closing(open_sound_file(folder / row["path"])) as audio:
             [block] = read_blocks(audio, [1], 0, ceil(audio.header.duration_s), rate_hz)
-            names = row["path"], row["label"], row["group"]
-            sources.append(Source(*names, block.samples, marks, fingerprint(audio)))
+            identity = fingerprint(audio)
+        marks, others = _marks(own, study.labels, loose)
+        marks = marks or tuple(Mark(0, block.duration_s, label, True) for label in named)
+        if marks or others or (block.cells == SOUND).mean() > 0.9:  # silence is no background
+            names, top_hz = (
+                (row["path"], row["label"], row["group"]),
+                0.45 * int(row["sample_rate"]),
+            )
+            sources.append(Source(*names, block.samples, top_hz, identity, marks, others))
     return Corpus(rate_hz, tuple(sources))
+
+
+def _marks(
+    events: list[dict[str, str]], labels: tuple[str, ...], loose: bool
+) -> tuple[tuple[Mark, ...], tuple[Mark, ...]]:
+    """A qualified label, such as `manatee_faint`, is unsure."""
+    marks, others = [], []
+    for event in events:
+        span, label = (float(event["start_s"]), float(event["end_s"])), event["label"]
+        if label in labels:
+            marks.append(Mark(*span, label, loose))
+        elif label.startswith((UNSURE, *labels)):
+            marks.append(Mark(*span, UNSURE))
+        else:
+            others.append(Mark(*span, label))
+    return tuple(marks), tuple(others)
 
 
 def _rows(path: Path) -> list[dict[str, str]]:

@@ -1,73 +1,100 @@
 """Fitting a recipe on mixed scenes, returning again and again to what fooled it."""
 
+import multiprocessing
+import pickle
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from itertools import pairwise
+from math import ceil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
-from flax import nnx
 
+from seapam.analysis.workers import in_order
 from seapam.arrays import Floats
-from seapam.audio.blocks import Block
-from seapam.models.detector import Detector
-from seapam.study import Recipe, Study
-from seapam.training.corpus import Corpus
-from seapam.training.fitting import Fitter
-from seapam.training.mixing import Mixer
+from seapam.models.detector import Detector, Forward
+from seapam.models.false_alarms import LOWEST_SCORE
+from seapam.study import Recipe
+from seapam.training.mixing import Example, Mixer
 
-_MINE_AT = (0, 0.3, 0.6)  # shares of the way through training
-_FOOLED_SCORE = 0.2
-_USES = 3  # making a scene costs more than learning from it, so each is used a few times
+if TYPE_CHECKING:
+    from flax import nnx
+
 _KEPT_SCENES = 2000
 
 
 def pretrain(
-    study: Study,
     recipe: Recipe,
-    module: nnx.Module,
-    corpus: Corpus,
+    module: "nnx.Module",
+    mixer: Mixer,
     steps: int,
     seed: int,
+    workers: int,
     on_step: Callable[[], None],
-) -> nnx.Module:
-    """A copy of `module`, trained further. With an empty corpus, everything is simulated."""
-    featuriser, network, training = recipe.featuriser, recipe.network, recipe.training
-    mixer = Mixer(study, corpus, training.example_s)
-    fitter = Fitter(module, network.loss, training, steps)
+) -> "nnx.Module":
+    """A copy of `module`, trained further. The scenes do not depend on the number of workers."""
+    from seapam.training.fitting import Fitter
 
-    kept: deque[tuple[Floats, Floats]] = deque(maxlen=_KEPT_SCENES)
-
-    def batch(step: int) -> tuple[Floats, Floats]:
-        rng = np.random.default_rng([seed, step])
-        fresh = training.batch_size if len(kept) < 200 else -(-training.batch_size // _USES)
-        for _ in range(fresh):
-            scene = mixer.scene(rng)
-            frames = featuriser(Block.of(scene.samples, scene.rate_hz))
-            targets = network.targets(scene.marks, study.labels, len(frames), featuriser.frame_s)
-            kept.append((frames, targets))
-        chosen = [*range(-fresh, 0), *rng.integers(len(kept), size=training.batch_size - fresh)]
-        return np.stack([kept[i][0] for i in chosen]), np.stack([kept[i][1] for i in chosen])
-
-    mining_steps = {int(share * steps) for share in _MINE_AT}
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(batch, 0)
-        for step in range(steps):
-            current = coming.result()
-            if step in mining_steps:
-                detector = Detector(recipe, study.labels, fitter.forward, _FOOLED_SCORE)
-                mixer.dwell_on(_fooling(detector, mixer.backgrounds))
-            coming = pool.submit(batch, step + 1)
-            fitter.step(*current)
+    fitter = Fitter(module, recipe.network.loss, recipe.training, steps)
+    detector = Detector(recipe, mixer.labels, _in_pieces(fitter.forward, recipe), LOWEST_SCORE)
+    rng = np.random.default_rng(seed)
+    kept: deque[Example] = deque(maxlen=_KEPT_SCENES)
+    lessons = sorted({0, steps, *(int(share * steps) for share in mixer.lessons_at)})
+    for first, stop in pairwise(lessons):
+        mixer.learn_from(detector)
+        for fresh in _supply(mixer, [(seed, step) for step in range(first, stop)], workers):
+            kept.extend(fresh)
+            again = rng.integers(len(kept), size=recipe.training.batch_size - len(fresh))
+            frames, targets = zip(*fresh, *(kept[index] for index in again), strict=True)
+            fitter.step(np.stack(frames), np.stack(targets))
             on_step()
     return fitter.module()
 
 
-def _fooling(detector: Detector, backgrounds: list[Floats]) -> Iterator[tuple[int, float]]:
-    """The false alarms in the backgrounds, taken in pieces of one length so as to compile once."""
-    rate_hz = detector.rate_hz
-    length = detector.recipe.training.example_s * rate_hz
-    for index, samples in enumerate(backgrounds):
-        for start in range(0, len(samples), length):
-            piece = samples[start : start + length]
-            for call in detector.detect(Block.of(np.pad(piece, (0, length - len(piece))), rate_hz)):
-                yield index, start / rate_hz + (call.start_s + call.end_s) / 2
+def _supply(
+    mixer: Mixer, seeds: Iterable[tuple[int, int]], workers: int
+) -> Iterator[list[Example]]:
+    """Making scenes holds the interpreter's lock, so several workers must be processes."""
+    if workers == 1:
+        yield from in_order(mixer.examples, seeds, 1)
+        return
+    spawn = multiprocessing.get_context("spawn")
+    with TemporaryDirectory() as folder, ProcessPoolExecutor(workers, spawn) as pool:
+        path = Path(folder, "mixer")
+        with path.open("wb") as file:
+            pickle.dump(mixer, file, pickle.HIGHEST_PROTOCOL)
+        yield from in_order(lambda s: pool.submit(_examples, path, s).result(), seeds, 2 * workers)
+
+
+def _examples(path: Path, seed: tuple[int, int]) -> list[Example]:
+    return _mixer(path).examples(seed)
+
+
+@cache
+def _mixer(path: Path) -> Mixer:
+    with path.open("rb") as file:
+        return pickle.load(file)
+
+
+def _in_pieces(forward: Forward, recipe: Recipe) -> Forward:
+    """Takes any number of frames in overlapping pieces of one length, so as to compile once."""
+    frame_s, stride = recipe.featuriser.frame_s, recipe.network.stride
+    before, after = (ceil(s / frame_s / stride) for s in recipe.network.reach_s(frame_s))
+    own = 2 * (before + after) + 1
+    length = (before + own + after) * stride
+
+    def whole(frames: Floats) -> Floats:
+        steps, outputs = frames.shape[1] // stride, []
+        for first in range(0, steps, own):
+            start = max(0, first - before)
+            piece = np.zeros((len(frames), length, *frames.shape[2:]), np.float32)
+            part = frames[:, start * stride :][:, :length]
+            piece[:, : part.shape[1]] = part
+            outputs.append(forward(piece)[:, first - start :][:, :own])
+        return np.concatenate(outputs, axis=1)[:, :steps]
+
+    return whole

@@ -1,12 +1,39 @@
 """Sounds placed in a background at a known level, with marks of where the calls are."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 from numpy.random import Generator
 
 from seapam.arrays import Floats
-from seapam.calls import UNSURE, Mark
+from seapam.calls import OTHER, UNSURE, Mark
 from seapam.features.spectra import magnitudes
-from seapam.training.synthesis import log_uniform, low_pass, propagate
+from seapam.training.synthesis import convolve, log_uniform, long_path, low_pass, propagate, series
+
+_AUDIBLE = 7  # standard deviations by which an ideal detector would see a call above the noise
+_LEAD_S = 8  # of a bout before the scene, whose echoes reach into it
+
+
+class Timed(NamedTuple):
+    start_s: float
+    label: str
+    sound: Floats
+
+
+def within(marks: Iterable[Mark], start_s: float, end_s: float) -> list[Mark]:
+    """The marks of an excerpt, timed from its start. A call of which little is left is unsure."""
+    kept = []
+    for mark in marks:
+        first_s, last_s = max(mark.start_s, start_s), min(mark.end_s, end_s)
+        enough = last_s - first_s >= min(0.7 * (mark.end_s - mark.start_s), 0.8)
+        if first_s < last_s:
+            label = mark.label if enough or mark.label == OTHER else UNSURE
+            kept.append(
+                replace(mark, start_s=first_s - start_s, end_s=last_s - start_s, label=label)
+            )
+    return kept
 
 
 class Scene:
@@ -68,6 +95,39 @@ class Scene:
             mostly_in = last_s - first_s > 0.7 * (end_s - start_s)
             self.marks.append(Mark(first_s, last_s, label if mostly_in else UNSURE))
         return end_s
+
+    def add_bout(self, rng: Generator, bout: Sequence[Timed], snr_db: float) -> None:
+        """Add and mark sounds that all come by one long path, the usual one at `snr_db`.
+
+        A call that is lost in all else that sounds at the time is marked unsure.
+        """
+        rate_hz, frame_s = self.rate_hz, self._window / self.rate_hz
+        bout = [timed for timed in bout if timed.start_s > -_LEAD_S]
+        spans = (Mark(s, s + len(sound) / rate_hz, label) for s, label, sound in bout)
+        marks = within(spans, 0, self.duration_s)
+        if not marks:
+            return
+        lead = min(0, int(min(timed.start_s for timed in bout) * rate_hz) - 1)
+        starts_s = np.array([timed.start_s for timed in bout]) - lead / rate_hz
+        track = series([timed.sound for timed in bout], starts_s, rate_hz)
+        response = long_path(rng, rate_hz)
+        if self._cutoff:
+            response = low_pass(response, self._cutoff)
+        track = convolve(track[: len(self.samples) - lead], response)[-lead:][: len(self.samples)]
+        track = np.pad(track, (0, len(self.samples) - len(track)))
+
+        spectra, under = self._spectra(track), self._spectra(self.samples) ** 2
+        frames = [slice(int(m.start_s / frame_s), int(m.end_s / frame_s) + 1) for m in marks]
+        ridge = (spectra / self._floor).max(axis=1)
+        levels = [max(np.median(ridge[own]), 0.4 * ridge[own].max()) for own in frames]
+        # The last term bounds the gain of sounds that lie almost wholly outside the band.
+        level = max(np.median(levels), 0.03 * ridge.max(), 0.01 * track.std() / self._floor.max())
+        scale = np.float32(10 ** (snr_db / 20) / (level + 1e-30))
+        self.samples += scale * track
+        for mark, own in zip(marks, frames, strict=True):
+            noise = np.maximum(self._floor**2, 0.6 * under[own].mean(axis=0))
+            lost = np.linalg.norm((scale * spectra[own]) ** 2 / noise) < _AUDIBLE
+            self.marks.append(replace(mark, label=UNSURE) if lost and mark.label != OTHER else mark)
 
     def _add(
         self,

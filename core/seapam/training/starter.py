@@ -1,10 +1,11 @@
 """Building a study's starter model, and measuring it by leaving whole sites out."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from seapam.analysis.workers import in_order, usable_cores
 from seapam.errors import UsageError
@@ -12,9 +13,11 @@ from seapam.models.detector import Detector
 from seapam.models.false_alarms import LOWEST_SCORE, noise_record
 from seapam.models.folder import save_model
 from seapam.models.graph import export_graph, load_graph
+from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, Step, silent
-from seapam.study import Study
+from seapam.study import Study, Training
 from seapam.training.corpus import Corpus, load_corpus
+from seapam.training.mixing import Mixer, Mixing
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -26,11 +29,38 @@ _FOLDS = 3
 class StarterPlan:
     """What a study says about its starter. The host measures the rest of the card."""
 
-    steps: int  # on simulated audio alone; a third as many follow with the real recordings
+    steps: int  # on simulated audio alone
     false_alarms_per_hour: float  # the rate at which the threshold is set
     summary: str
     credits: dict[str, str]  # each source of data, with its terms
     never_tested: tuple[str, ...]
+    real_steps_share: float = 1 / 3  # how many steps follow with the real recordings
+    loose_events: bool = False  # the corpus's events are stretches that hold a call
+    mixing: Mixing = Mixing()
+    training: Training | None = None  # if not the recipe's, which is for users' own labels
+
+
+def rebuild_command(
+    name: str, plan: StarterPlan, prepare: Callable[[Study, Path], Study] | None = None
+) -> Callable[..., str]:
+    """The function of a `Command`. `prepare` may give the study more from the corpus's folder."""
+
+    def rebuild_starter(
+        *,
+        data: Annotated[Path, "The training corpus: see the plugin's README."],
+        output: Annotated[Path, "The model folder to write."],
+        steps: Annotated[int, "Training steps on simulated audio."] = plan.steps,
+        progress: Progress = silent,
+    ) -> str:
+        """Train the starter model afresh, and measure it on sites left out."""
+        if steps < 1:
+            raise UsageError(f"Training needs at least 1 step, not {steps}.")
+        study = load_plugins().study(name)
+        study = prepare(study, data) if prepare else study
+        card = build_starter(study, replace(plan, steps=steps), data, output, progress)
+        return f"Wrote {output}, with a threshold of {card['threshold']}."
+
+    return rebuild_starter
 
 
 def build_starter(
@@ -41,27 +71,13 @@ def build_starter(
     One model is trained for each fold of sites, without that fold. They set the threshold and
     give the card's figures. The model that is saved learns from all sites.
     """
-    from seapam.training.pretraining import pretrain
-    from seapam.training.trials import Trials, try_as_recorded, try_in_noise
+    from seapam.training.trials import REAL, Trials, try_as_recorded, try_in_noise
 
     recipe = study.recipes[0]
-    corpus = load_corpus(data, study, "train")
+    corpus = load_corpus(data, study, "train", plan.loose_events)
     folds = _folds(corpus)
     splits = [corpus.split(groups) for groups in folds]
-    ticks, site_steps = count(1), max(1, plan.steps // 3)
-
-    def tick() -> None:
-        progress(Step("Training", next(ticks), plan.steps + (_FOLDS + 1) * site_steps))
-
-    # Most of the learning needs no real audio, so the folds can share it without a leak.
-    blank = recipe.network.build(recipe.featuriser.frame_shape, len(study.labels), 0)
-    base = pretrain(study, recipe, blank, Corpus(corpus.rate_hz, ()), plan.steps, 0, tick)
-    gentle = replace(recipe.training, learning_rate=recipe.training.learning_rate / 2)
-
-    def train(known: Corpus) -> "nnx.Module":
-        return pretrain(study, replace(recipe, training=gentle), base, known, site_steps, 1, tick)
-
-    modules = list(in_order(train, [known for known, _ in splits] + [corpus], usable_cores()))
+    modules = _train(study, plan, [known for known, _ in splits] + [corpus], progress)
     graphs = [export_graph(module, recipe.featuriser.frame_shape) for module in modules]
     *judges, final = [Detector(recipe, study.labels, load_graph(g), LOWEST_SCORE) for g in graphs]
     by_fold = [
@@ -70,12 +86,13 @@ def build_starter(
     ]
     left_out = sum(by_fold, Trials())
     threshold = left_out.threshold_for(plan.false_alarms_per_hour)
-    checked = try_as_recorded(final, load_corpus(data, study, "check"))
+    checked = try_as_recorded(final, load_corpus(data, study, "check", plan.loose_events))
     card = {
         "summary": plan.summary,
         "learned_from": {
             "sources": plan.credits,
             "real_calls": len(corpus.calls),
+            "labelled_clips_and_windows": sum(m.loose for s in corpus.sources for m in s.marks),
             "background_minutes": left_out.false_alarms(threshold)[0]["minutes"],
             "background_sites": len({source.group for source in corpus.backgrounds}),
             "steps": plan.steps,
@@ -91,6 +108,7 @@ def build_starter(
             "folds": [sorted(groups) for groups in folds],
             "recall": left_out.recall(threshold),
             "false_alarms": left_out.false_alarms(threshold),
+            "other_sounds_that_fire": left_out.others_fired(threshold),
             "false_alarms_at_thresholds_set_on_the_other_folds": sum(
                 own.false_alarms(
                     sum((t for t in by_fold if t is not own), Trials()).threshold_for(
@@ -105,7 +123,10 @@ def build_starter(
                     "real_recall": {
                         row["condition"]: row["recall"]
                         for row in left_out.recall(level)
-                        if row["source"] == "real calls"
+                        if row["source"] == REAL
+                    },
+                    "other_sounds_that_fire": {
+                        row["label"]: row["share"] for row in left_out.others_fired(level)
                     },
                 }
                 for level in (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -117,13 +138,42 @@ def build_starter(
             "false_alarms": checked.false_alarms(threshold),
         },
         "never_tested": plan.never_tested,
-        "noise": [noise_record(t.site, t.duration_s, t.alarms) for t in left_out.noise],
+        "noise": [
+            noise_record(t.site, t.duration_s, t.alarms)
+            for t in left_out.noise + left_out.marked_noise
+        ],
         "training_recordings": sorted(source.fingerprint for source in corpus.sources),
     }
     save_model(
         output, study.name, replace(final, threshold=threshold), modules[-1], graphs[-1], card
     )
     return card
+
+
+def _train(
+    study: Study, plan: StarterPlan, corpora: Sequence[Corpus], progress: Progress
+) -> list["nnx.Module"]:
+    """A network for each corpus."""
+    from seapam.training.pretraining import pretrain
+
+    recipe = replace(study.recipes[0], training=plan.training or study.recipes[0].training)
+    ticks, real_steps = count(1), max(1, round(plan.steps * plan.real_steps_share))
+    cores = usable_cores()
+
+    def tick() -> None:
+        progress(Step("Training", next(ticks), plan.steps + len(corpora) * real_steps))
+
+    # Most of the learning needs no real audio, so the folds can share it without a leak.
+    blank = recipe.network.build(recipe.featuriser.frame_shape, len(study.labels), 0)
+    simulated = Mixer(study, recipe, Corpus(recipe.featuriser.rate_hz, ()), plan.mixing)
+    base = pretrain(recipe, blank, simulated, plan.steps, 0, max(1, cores - 1), tick)
+    gentle = replace(recipe.training, learning_rate=recipe.training.learning_rate / 2)
+
+    def go_on(known: Corpus) -> "nnx.Module":
+        mixer, workers = Mixer(study, recipe, known, plan.mixing), max(1, cores // len(corpora))
+        return pretrain(replace(recipe, training=gentle), base, mixer, real_steps, 1, workers, tick)
+
+    return list(in_order(go_on, corpora, cores))
 
 
 def _folds(corpus: Corpus) -> list[set[str]]:
@@ -133,6 +183,7 @@ def _folds(corpus: Corpus) -> list[set[str]]:
         samples[source.group] += len(source.samples)
     if len(samples) < _FOLDS:
         raise UsageError(f"A starter model needs backgrounds from at least {_FOLDS} sites.")
+    samples.update({source.group: 0 for source in corpus.sources if source.others})
     folds: list[set[str]] = [set() for _ in range(_FOLDS)]
     with_calls = sorted({source.group for source in corpus.sources if source.marks})
     for index, group in enumerate(with_calls):

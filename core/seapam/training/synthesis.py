@@ -1,5 +1,7 @@
 """Parts from which a study builds its calls and their look-alikes. All return float32."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import soxr
 from numpy.random import Generator
@@ -60,6 +62,37 @@ def harmonics(rng: Generator, pitch_hz: Floats, levels_db: Floats, rate_hz: int)
     return tone
 
 
+def pulses(rng: Generator, per_s: Floats, rate_hz: int, jitter: float = 0) -> Floats:
+    """Pulses at a rate that follows `per_s` (samples,): if fast, a tone with all its harmonics.
+
+    `jitter` scatters each pulse by this share of a period, which turns a tone into a growl.
+    """
+    cycles = np.cumsum(per_s, dtype=float) / rate_hz
+    beats = np.arange(0.5, cycles[-1])
+    beats += jitter * rng.standard_normal(len(beats))
+    moments = np.interp(beats, cycles, np.arange(len(cycles)))[:, None]
+    nearby = moments.astype(int) + np.arange(-7, 9)
+    apart = (nearby - moments).astype(np.float32)
+    shapes = np.sinc(0.85 * apart) * np.cos(np.pi * apart / 16) ** 2  # so as not to alias
+    train = np.bincount(nearby.ravel() + 7, shapes.ravel(), len(cycles) + 16)[7 : len(cycles) + 7]
+    return (train - 1.18 * per_s / rate_hz).astype(np.float32)  # less its mean
+
+
+def resonance_db(rate_hz: int, peak_hz: float, octaves: float, db_per_octave: float) -> Floats:
+    """Levels for `equalise`: a peak about `octaves` wide, with flanks this steep."""
+    apart = np.log2(np.linspace(1, rate_hz / 2, 512) / peak_hz)
+    return -db_per_octave * (np.hypot(apart, octaves / 2) - octaves / 2)
+
+
+def series(sounds: Sequence[Floats], starts_s: Floats, rate_hz: int) -> Floats:
+    """One track with each sound at its start."""
+    starts = (starts_s * rate_hz).astype(int)
+    track = np.zeros(max(starts + [len(sound) for sound in sounds]), np.float32)
+    for start, sound in zip(starts, sounds, strict=True):
+        track[start : start + len(sound)] += sound
+    return track
+
+
 def white_noise(rng: Generator, samples: int) -> Floats:
     return rng.standard_normal(samples, dtype=np.float32)
 
@@ -93,6 +126,25 @@ def propagate(rng: Generator, sound: Floats, rate_hz: int, decay_s: float) -> Fl
         delay = min(int(log_uniform(rng, 1e-4, 0.02) * rate_hz) + 1, length - 1)
         response[delay] += rng.uniform(-0.7, 0.7)
     return convolve(sound, response)
+
+
+def long_path(rng: Generator, rate_hz: int) -> Floats:
+    """The response of any path from a few metres to many miles, for `convolve`.
+
+    It has late echoes and up to seconds of reverberation. Far off, only some of the band is left.
+    """
+    length = int(log_uniform(rng, 0.08, 4) * rate_hz)
+    response = white_noise(rng, length) * gain(np.linspace(0, -40, length))
+    response *= 10 ** (rng.uniform(-22, 8) / 20) / np.linalg.norm(response)
+    response[0] = 1
+    for _ in range(rng.integers(0, 7)):
+        delay = int(log_uniform(rng, 1e-3, 0.6) * length) + 1
+        response[delay] += rng.uniform(-0.8, 0.8) * (1 - delay / length) ** 3
+    colour_db = rng.uniform(0, 4) * wander(rng, 512, log_uniform(rng, 2, 30))
+    if rng.random() < 0.5:
+        colour_db += resonance_db(rate_hz, log_uniform(rng, 130, 900), 2, rng.uniform(4, 25))
+    lead = rate_hz // 50  # room for the filter to ring before the first arrival
+    return equalise(np.pad(response, lead), colour_db)
 
 
 def _fft_size(samples: int) -> int:

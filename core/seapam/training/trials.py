@@ -9,14 +9,17 @@ import numpy as np
 
 from seapam.arrays import Floats
 from seapam.audio.blocks import Block
-from seapam.calls import UNSURE, Mark
+from seapam.calls import UNSURE, Detection, Mark
 from seapam.evaluation.matching import match
 from seapam.evaluation.uncertainty import rate_interval, share_interval
 from seapam.models.detector import Detector
 from seapam.study import Study
-from seapam.training.corpus import Corpus
+from seapam.training.corpus import NOISE, Corpus, Source
 from seapam.training.scenes import Scene
 
+REAL = "real calls"
+
+_CLIPS, _WINDOWS = "labelled clips", "labelled windows"
 _LEVELS_DB = (10, 15, 25)
 _PASTES_PER_CALL = 20
 _SIMULATED_CALLS = 100
@@ -44,9 +47,12 @@ class NoiseTrial(NamedTuple):
 class Trials:
     calls: list[CallTrial] = field(default_factory=list)
     noise: list[NoiseTrial] = field(default_factory=list)
+    # Marks of noise and of other sounds, by label. They were picked out, so they give no fair rate.
+    others: list[CallTrial] = field(default_factory=list)
+    marked_noise: list[NoiseTrial] = field(default_factory=list)
 
     def __add__(self, other: "Trials") -> "Trials":
-        return Trials(self.calls + other.calls, self.noise + other.noise)
+        return Trials(*(own + vars(other)[name] for name, own in vars(self).items()))
 
     def threshold_for(self, false_alarms_per_hour: float) -> float:
         """The lowest threshold from 0.5, in hundredths, that keeps to this rate."""
@@ -81,40 +87,68 @@ class Trials:
         groups: dict[tuple[str, str], list[CallTrial]] = defaultdict(list)
         for trial in self.calls:
             groups[trial.source, trial.condition].append(trial)
-        rows = []
-        for (source, condition), trials in sorted(groups.items()):
-            share = float(np.mean([trial.score >= threshold for trial in trials]))
-            calls = len({trial.call for trial in trials})
-            rows.append(
-                {
-                    "source": source,
-                    "condition": condition,
-                    "calls": calls,
-                    "recall": round(share, 3),
-                    "interval": [round(x, 2) for x in share_interval(share, calls)],
-                }
-            )
-        return rows
+            if trial.condition in (_CLIPS, _WINDOWS):
+                groups[REAL, "labelled clips and windows"].append(trial)
+        return [
+            {
+                "source": source,
+                "condition": condition,
+                "calls": calls,
+                "recall": share,
+                "interval": interval,
+            }
+            for (source, condition), trials in sorted(groups.items())
+            for calls, share, interval in [_found(trials, threshold)]
+        ]
+
+    def others_fired(self, threshold: float) -> list[dict[str, Any]]:
+        """The share of the marks of each other sound that a detection overlaps."""
+        return [
+            {"label": label, "marks": marks, "share": share, "interval": interval}
+            for label in sorted({trial.source for trial in self.others})
+            for marks, share, interval in [
+                _found([trial for trial in self.others if trial.source == label], threshold)
+            ]
+        ]
+
+
+def _found(trials: Sequence[CallTrial], threshold: float) -> tuple[int, float, list[float]]:
+    share = float(np.mean([trial.score >= threshold for trial in trials]))
+    calls = len({trial.call for trial in trials})
+    return calls, round(share, 3), [round(x, 2) for x in share_interval(share, calls)]
 
 
 def try_as_recorded(detector: Detector, corpus: Corpus) -> Trials:
+    """A loose mark is found, and a mark of another sound fires, if a detection overlaps it."""
     trials = Trials()
     for source in corpus.sources:
         block = Block.of(source.samples, corpus.rate_hz)
-        if not source.marks:
-            alarms = [(call.start_s, call.score) for call in detector.detect(block)]
-            trials.noise.append(NoiseTrial(source.kind, source.group, block.duration_s, alarms))
-        for mark, score in _scores(detector, block, source.marks):
-            trials.calls.append(CallTrial(source.group, "as recorded", mark, score))
+        found = detector.detect(block)
+        if not source.marks and not source.others:
+            trials.noise.append(_noise(source, source.kind, found, 0, block.duration_s))
+        trials.marked_noise += [_noise(source, NOISE, found, *span) for span in source.noise_spans]
+        for mark, score in _scores(found, source.marks):
+            whole = mark.end_s - mark.start_s == block.duration_s
+            condition = (_CLIPS if whole else _WINDOWS) if mark.loose else "as recorded"
+            trials.calls.append(CallTrial(source.group, condition, (source.path, mark), score))
+        trials.others += [
+            CallTrial(mark.label, "as recorded", (source.path, mark), _best(found, mark))
+            for mark in source.others
+        ]
     return trials
 
 
 def try_in_noise(detector: Detector, corpus: Corpus, study: Study, seed: int) -> Trials:
     """The corpus's calls, and simulated ones, pasted into its backgrounds at several levels."""
-    rng, rate_hz, backgrounds = np.random.default_rng(seed), corpus.rate_hz, corpus.backgrounds
+    rng, rate_hz = np.random.default_rng(seed), corpus.rate_hz
+    backgrounds = [
+        source for source in corpus.backgrounds if source.top_hz > 0.9 * study.band_hz[1]
+    ]
+    if not backgrounds:
+        return Trials()
     length = study.recipes[0].training.example_s * rate_hz
     calls: list[tuple[str, int, tuple[str, Floats]]] = [
-        ("real calls", index, call) for index, call in enumerate(corpus.calls)
+        (REAL, index, call) for index, call in enumerate(corpus.calls)
     ] * _PASTES_PER_CALL
     calls += [
         ("simulated calls", index, study.simulator.some_call(rng, rate_hz))
@@ -128,16 +162,29 @@ def try_in_noise(detector: Detector, corpus: Corpus, study: Study, seed: int) ->
             scene = Scene(noise[start : start + length], rate_hz, study.band_hz)
             scene.add_call(rng, call - call.mean(), label, scene.duration_s / 2, level_db)
             condition = f"pasted into real noise at {level_db} dB"
-            for _, score in _scores(detector, Block.of(scene.samples, rate_hz), scene.marks):
+            found = detector.detect(Block.of(scene.samples, rate_hz))
+            for _, score in _scores(found, scene.marks):
                 trials.calls.append(CallTrial(source, condition, (seed, index), score))
     return trials
 
 
-def _scores(
-    detector: Detector, block: Block, marks: Sequence[Mark]
-) -> Iterator[tuple[Mark, float]]:
-    detections = detector.detect(block) if marks else []
-    found = dict(zip(match(detections, marks).tolist(), detections, strict=True))
+def _scores(found: Sequence[Detection], marks: Sequence[Mark]) -> Iterator[tuple[Mark, float]]:
+    matched = dict(zip(match(found, marks).tolist(), found, strict=True))
     for index, mark in enumerate(marks):
-        if mark.label != UNSURE:
-            yield mark, found[index].score if index in found else 0.0
+        if mark.loose:
+            yield mark, _best(found, mark)
+        elif mark.label != UNSURE:
+            yield mark, matched[index].score if index in matched else 0.0
+
+
+def _best(found: Sequence[Detection], mark: Mark) -> float:
+    overlapping = (d for d in found if d.start_s < mark.end_s and d.end_s > mark.start_s)
+    return max((detection.score for detection in overlapping), default=0.0)
+
+
+def _noise(
+    source: Source, kind: str, found: Sequence[Detection], start_s: float, end_s: float
+) -> NoiseTrial:
+    inside = (d for d in found if start_s <= (d.start_s + d.end_s) / 2 < end_s)
+    alarms = [(max(0, detection.start_s - start_s), detection.score) for detection in inside]
+    return NoiseTrial(kind, source.group, end_s - start_s, alarms)

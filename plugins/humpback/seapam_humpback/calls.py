@@ -1,4 +1,10 @@
-"""Simulated humpback song units and social calls."""
+"""Simulated humpback song units and social calls.
+
+Each is a train of pulses, slow enough to rattle or fast enough to be a tone, shaped by a few
+resonances. The kinds and their ranges follow spectrograms of the training recordings.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
@@ -6,11 +12,137 @@ from numpy.random import Generator
 from seapam import Floats
 from seapam import synthesis as syn
 
+_TIME = np.linspace(0, 1, 200)
+
+Shape = tuple[float, Floats, float]
+"""A call's length in seconds, its pitch in Hz at each of `_TIME`, and its roughness from 0 to 1."""
+
 
 def call(rng: Generator, rate_hz: int) -> Floats:
-    duration_s = syn.log_uniform(rng, 0.3, 2.5)
+    shares = np.array(list(_KINDS.values()))
+    duration_s, pitch_hz, roughness = list(_KINDS)[
+        rng.choice(len(shares), p=shares / shares.sum())
+    ](rng)
     samples = int(duration_s * rate_hz)
-    contour = syn.log_uniform(rng, 0.03, 0.3) * syn.wander(rng, samples, rng.uniform(0.5, 3))
-    pitch_hz = syn.log_uniform(rng, 90, 800) * np.exp(contour)
-    levels_db = -rng.uniform(1, 8) * np.arange(12) + rng.normal(0, 4, 12)
-    return syn.harmonics(rng, pitch_hz, levels_db, rate_hz) * syn.fade(samples, 0.15, 0.2)
+    waver = syn.log_uniform(rng, 0.002, 0.025) * syn.wander(rng, 200, 2 + 6 * duration_s)
+    pitch_hz = syn.stretch(pitch_hz * np.exp(waver), samples)
+
+    sound = syn.pulses(rng, pitch_hz, rate_hz, 0.12 * roughness**2)
+    if rng.random() < 0.15:  # subharmonics, for part of the call
+        part = np.clip(3 * syn.wander(rng, samples, 2), 0, 1)
+        sound += rng.uniform(0.2, 0.8) * part * syn.pulses(rng, pitch_hz / 2, rate_hz)
+    breath = syn.log_uniform(rng, 0.005, 0.1) + rng.uniform(0, 0.8) * roughness**2
+    sound += syn.white_noise(rng, samples) * (breath * sound.std())
+
+    # The resonances move during a call.
+    blend = np.clip(0.5 + 0.5 * syn.wander(rng, samples, 1.5), 0, 1)
+    first_db, last_db = _timbres_db(rng, float(np.median(pitch_hz)), rate_hz)
+    sound = blend * syn.equalise(sound, first_db) + (1 - blend) * syn.equalise(sound, last_db)
+    swell = rng.uniform(0.5, 3.5) * syn.wander(rng, samples, rng.uniform(1, 3 + 4 * duration_s))
+    edges = syn.fade(samples, syn.log_uniform(rng, 0.03, 0.4), syn.log_uniform(rng, 0.03, 0.4))
+    return np.asarray(sound * syn.gain(swell) * edges, np.float32)
+
+
+def _timbres_db(rng: Generator, pitch_hz: float, rate_hz: int) -> tuple[Floats, Floats]:
+    peak_hz = max(pitch_hz, syn.log_uniform(rng, 110, 800))
+    if rng.random() < 0.3:  # nearly a pure tone
+        peak_hz = max(pitch_hz, 90)
+    slope = syn.log_uniform(rng, 4, 22)
+    ripple_db = rng.uniform(1, 6) * syn.wander(rng, 512, rate_hz / rng.uniform(200, 1200))
+    first_db, last_db = (
+        syn.resonance_db(rate_hz, peak_hz * rng.uniform(0.8, 1.25), 1, slope) + ripple_db
+        for _ in range(2)
+    )
+    return first_db, last_db + 3 * syn.wander(rng, 512, rate_hz / 500)
+
+
+def _melody(rng: Generator, depth: float) -> Floats:
+    """Log pitch: a slope, an arch, scooped ends, and at times a jump or a trill."""
+    contour = rng.normal(0, depth) * (_TIME - 0.5)
+    contour -= rng.normal(0.3, 0.6) * depth * (2 * _TIME - 1) ** 2
+    contour += rng.uniform(0, 0.35) * depth * syn.wander(rng, 200, rng.uniform(1, 6))
+    for end in (_TIME, 1 - _TIME):
+        if rng.random() < 0.5:
+            contour += rng.normal(-0.12, 0.2) * end ** syn.log_uniform(rng, 4, 20)
+    if rng.random() < 0.2:
+        contour[rng.integers(20, 180) :] += rng.normal(0, 0.15)
+    if rng.random() < 0.1:
+        contour += rng.uniform(0.02, 0.1) * np.sin(_TIME * rng.uniform(15, 60))
+    return np.exp(contour - np.median(contour))
+
+
+def _moan(rng: Generator) -> Shape:
+    pitch_hz = syn.log_uniform(rng, 85, 480) * _melody(rng, syn.log_uniform(rng, 0.04, 0.45))
+    return syn.log_uniform(rng, 0.45, 3.5), pitch_hz, 0.6 * rng.random() ** 3
+
+
+def _cry(rng: Generator) -> Shape:
+    pitch_hz = syn.log_uniform(rng, 350, 1100) * _melody(rng, syn.log_uniform(rng, 0.05, 0.45))
+    return syn.log_uniform(rng, 0.45, 3.5), pitch_hz, 0.5 * rng.random() ** 3
+
+
+def _shriek(rng: Generator) -> Shape:
+    pitch_hz = syn.log_uniform(rng, 900, 2000) * _melody(rng, syn.log_uniform(rng, 0.08, 0.4))
+    return syn.log_uniform(rng, 0.3, 2), pitch_hz, rng.random() ** 3
+
+
+def _feeding_call(rng: Generator) -> Shape:
+    scoop = rng.normal(-0.1, 0.15) * (1 - _TIME) ** 20 + rng.normal(0, 0.15) * _TIME**20
+    pitch_hz = syn.log_uniform(rng, 380, 950) * np.exp(scoop + rng.normal(0, 0.08) * _TIME)
+    return rng.uniform(2, 6.5), pitch_hz, 0
+
+
+def _whup(rng: Generator) -> Shape:
+    """A low growl that ends in a quick upsweep."""
+    rise = rng.uniform(0.9, 2.3) * _TIME ** rng.uniform(3, 8)
+    pitch_hz = syn.log_uniform(rng, 45, 150) * np.exp(rise)
+    return syn.log_uniform(rng, 0.35, 1.3), pitch_hz, 0.8 * rng.random()
+
+
+def _whoop(rng: Generator) -> Shape:
+    start_hz = syn.log_uniform(rng, 70, 500)
+    duration_s = syn.log_uniform(rng, 0.12, 1.5 if start_hz > 150 else 0.5)
+    rise = rng.uniform(0.5, 1.6) * _TIME ** syn.log_uniform(rng, 0.6, 3)
+    return duration_s, start_hz * np.exp(rise), 0.6 * rng.random() ** 2
+
+
+def _downsweep(rng: Generator) -> Shape:
+    fall = rng.uniform(0.2, 0.9) * (1 - _TIME) ** syn.log_uniform(rng, 0.5, 3)
+    pitch_hz = syn.log_uniform(rng, 55, 600) * np.exp(fall)
+    return syn.log_uniform(rng, 0.3, 2.2), pitch_hz, 0.6 * rng.random() ** 2
+
+
+def _arch(rng: Generator) -> Shape:
+    hill = np.sin(np.pi * rng.uniform(0.6, 1) * _TIME ** syn.log_uniform(rng, 0.6, 1.8))
+    pitch_hz = syn.log_uniform(rng, 90, 450) * np.exp(rng.uniform(0.3, 1.2) * hill)
+    return syn.log_uniform(rng, 0.35, 1.8), pitch_hz, 0.6 * rng.random() ** 2
+
+
+def _grunt(rng: Generator) -> Shape:
+    pitch_hz = syn.log_uniform(rng, 60, 220) * _melody(rng, 0.4)
+    return syn.log_uniform(rng, 0.18, 0.5), pitch_hz, rng.random()
+
+
+def _growl(rng: Generator) -> Shape:
+    pitch_hz = syn.log_uniform(rng, 35, 130) * _melody(rng, syn.log_uniform(rng, 0.08, 0.5))
+    return syn.log_uniform(rng, 0.6, 4), pitch_hz, rng.random()
+
+
+def _pulse_train(rng: Generator) -> Shape:
+    per_s = syn.log_uniform(rng, 12, 40) * _melody(rng, 0.6)
+    return syn.log_uniform(rng, 0.8, 3), per_s, 0.6 * rng.random()
+
+
+_KINDS: dict[Callable[[Generator], Shape], float] = {
+    _moan: 5,
+    _cry: 3,
+    _shriek: 0.7,
+    _feeding_call: 0.5,
+    _whup: 1.2,
+    _whoop: 2.5,
+    _downsweep: 2,
+    _arch: 1.2,
+    _grunt: 0.6,
+    _growl: 2,
+    _pulse_train: 0.4,
+}

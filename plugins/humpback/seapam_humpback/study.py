@@ -4,6 +4,7 @@ from pathlib import Path
 
 from seapam import (
     CallFinder,
+    Command,
     ExcessSpectrogram,
     Featuriser,
     Network,
@@ -13,33 +14,38 @@ from seapam import (
     Training,
     augmentation,
     hookimpl,
-    sea_sounds,
 )
 from seapam_humpback.calls import call
+from seapam_humpback.lookalikes import LOOKALIKES
 from seapam_humpback.paper import recipes as paper
+from seapam_humpback.rebuild import rebuild_starter
 
-SIMULATOR = Simulator(
-    {"humpback": call},
-    {sea_sounds.ping: 1, sea_sounds.whine: 1, sea_sounds.noise_burst: 1, sea_sounds.knock: 1},
-    rate_hz=16_000,
-    calls_per_minute=12,
-)
+SIMULATOR = Simulator({"humpback": call}, LOOKALIKES, rate_hz=16_000, calls_per_minute=10)
 
 DEFAULT = Recipe(
     name="default",
     featuriser=ExcessSpectrogram(
-        rate_hz=4000,
-        window=256,
-        hop=100,
-        low_hz=31,
-        high_hz=1781,
-        chunks_before=50,
+        rate_hz=6000,
+        window=512,
+        hop=250,
+        low_hz=35,
+        high_hz=2530,
+        merge_above_hz=560,
+        chunks_before=33,  # 11 s, so that the longest units do not become background
         chunks_after=0,
+        chunks_per_update=3,
     ),
-    network=CallFinder(),
-    training=Training(example_s=12, batch_size=9, learning_rate=4e-3, hard_share=0.15),
+    network=CallFinder(
+        channels=(32, 64, 48, 48),
+        width=80,
+        dilations=(1, 2, 3),
+        past_dilations=(5, 12, 24),
+        last_steps=7,
+        silent_steps=8,
+    ),
+    training=Training(example_s=16, batch_size=8, learning_rate=4e-3, hard_share=0.15),
     augmentations=(
-        augmentation.add_lookalikes(SIMULATOR),
+        augmentation.add_lookalikes(SIMULATOR, per_s=0.05),
         augmentation.add_noise,
         augmentation.add_echoes,
         augmentation.change_speed,
@@ -52,7 +58,7 @@ HUMPBACK = Study(
     labels=("humpback",),
     longest_call_s=8,
     window_s=6,
-    band_hz=(30, 1800),
+    band_hz=(35, 2530),
     min_rate_hz=2000,
     recipes=(DEFAULT, *paper.RECIPES),
     simulator=SIMULATOR,
@@ -74,3 +80,8 @@ def seapam_featurisers() -> list[type[Featuriser]]:
 @hookimpl
 def seapam_models() -> list[type[Network]]:
     return paper.NETWORKS
+
+
+@hookimpl
+def seapam_commands() -> list[Command]:
+    return [Command("humpback rebuild-starter", rebuild_starter)]

@@ -7,16 +7,6 @@ from seapam import Floats, Synthesiser, sea_sounds
 from seapam import synthesis as syn
 
 
-def whistle_along(rng: Generator, pitch_hz: Floats, rate_hz: int) -> Floats:
-    """A dolphin's whistle: the fundamental is strongest, and it fades in and out with range."""
-    samples = len(pitch_hz)
-    levels_db = -np.arange(4) * rng.uniform(5, 30) + rng.normal(0, 2, 4)
-    fading = syn.wander(rng, samples, samples / rate_hz * syn.log_uniform(rng, 2, 20))
-    edges = syn.fade(samples, syn.log_uniform(rng, 0.01, 0.3), syn.log_uniform(rng, 0.01, 0.3))
-    tone = syn.harmonics(rng, pitch_hz, levels_db, rate_hz)
-    return tone * syn.gain(rng.uniform(0, 7) * fading) * edges
-
-
 def _whistle(rng: Generator, rate_hz: int) -> Floats:
     duration_s = syn.log_uniform(rng, 0.1, 2)
     samples = int(duration_s * rate_hz)
@@ -25,7 +15,7 @@ def _whistle(rng: Generator, rate_hz: int) -> Floats:
     # A low whistle that is also short and level would be a manatee call in all but name.
     unlike = duration_s > 0.9 or np.ptp(contour) > 0.6
     pitch_hz = syn.log_uniform(rng, 3500 if unlike else 6000, 14000)
-    return whistle_along(rng, pitch_hz * np.exp(contour - contour.mean()), rate_hz)
+    return sea_sounds.whistle_along(rng, pitch_hz * np.exp(contour - contour.mean()), rate_hz)
 
 
 def _low_whistle(rng: Generator, rate_hz: int) -> Floats:
@@ -103,7 +93,7 @@ def _voiced(rng: Generator, rate_hz: int, pitch_hz: float, duration_s: float) ->
         tone += growl * tone.std() / growl.std() * syn.log_uniform(rng, 0.1, 1.5)
     if rng.random() < 0.2:  # killer whales add a second, higher voice
         upper_hz = rng.uniform(4500, 8000) * np.exp(0.04 * syn.wander(rng, samples, 2))
-        upper = whistle_along(rng, upper_hz, rate_hz)
+        upper = sea_sounds.whistle_along(rng, upper_hz, rate_hz)
         tone += upper * tone.std() / upper.std() * syn.log_uniform(rng, 0.2, 2)
     swell = syn.gain(rng.uniform(0, 5) * syn.wander(rng, samples, rng.uniform(1, 8)))
     return tone * swell * syn.fade(samples, rng.uniform(0.02, 0.3), rng.uniform(0.02, 0.3))

@@ -3,14 +3,11 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
 from numpy.random import Generator
 
-import seapam
-from seapam import Floats, Progress, StarterPlan, Study, UsageError
+from seapam import Floats, StarterPlan, Study, rebuild_command, sea_sounds
 from seapam import synthesis as syn
-from seapam_manatee.lookalikes import whistle_along
 
 _PLAN = StarterPlan(
     steps=8100,
@@ -40,25 +37,10 @@ _CONTOURS = "whistle-contours.csv.gz"
 _CONTOUR_STEP_S = 0.01
 
 
-def rebuild_starter(
-    *,
-    data: Annotated[Path, "The training corpus: see the plugin's README."],
-    output: Annotated[Path, "The model folder to write."],
-    steps: Annotated[int, "Training steps on simulated audio."] = _PLAN.steps,
-    progress: Progress = seapam.silent,
-) -> str:
-    """Train the starter model afresh, and measure it on sites left out."""
-    if steps < 1:
-        raise UsageError(f"Training needs at least 1 step, not {steps}.")
-    study = _with_real_whistles(seapam.load_plugins().study("manatee"), data / _CONTOURS)
-    card = seapam.build_starter(study, replace(_PLAN, steps=steps), data, output, progress)
-    return f"Wrote {output}, with a threshold of {card['threshold']}."
-
-
-def _with_real_whistles(study: Study, path: Path) -> Study:
+def _with_real_whistles(study: Study, data: Path) -> Study:
     import pandas as pd
 
-    whistles = pd.read_csv(path).groupby("whistle")["frequency_hz"]
+    whistles = pd.read_csv(data / _CONTOURS).groupby("whistle")["frequency_hz"]
     contours = [points.to_numpy(float) for _, points in whistles if len(points) >= 8]
     lookalikes = dict(study.simulator.lookalikes)
     lookalikes[partial(_traced_whistle, contours)] = 4
@@ -68,4 +50,7 @@ def _with_real_whistles(study: Study, path: Path) -> Study:
 def _traced_whistle(contours: list[Floats], rng: Generator, rate_hz: int) -> Floats:
     contour_hz = contours[rng.integers(len(contours))] * rng.uniform(0.7, 1.15)
     samples = int(len(contour_hz) * _CONTOUR_STEP_S * rate_hz * rng.uniform(0.7, 1.4))
-    return whistle_along(rng, syn.stretch(contour_hz, samples), rate_hz)
+    return sea_sounds.whistle_along(rng, syn.stretch(contour_hz, samples), rate_hz)
+
+
+rebuild_starter = rebuild_command("manatee", _PLAN, _with_real_whistles)

@@ -1,0 +1,45 @@
+"""`pam humpback rebuild-starter`."""
+
+from seapam import Mixing, StarterPlan, Training, rebuild_command
+
+_PLAN = StarterPlan(
+    steps=10_000,
+    real_steps_share=0.3,
+    false_alarms_per_hour=10,
+    loose_events=True,
+    training=Training(example_s=24, batch_size=32, learning_rate=4e-3),
+    mixing=Mixing(
+        far_carrying=True,
+        speeds=(0.8, 0.9, 1.0, 1.12, 1.25),
+        simulated_noise_share=0.3,
+        real_lookalike_share=0.15,
+        as_recorded_share=0.15,
+        slowest_share=0.25,
+        silenced_share=0,
+        strips=1,
+        uses=4,
+        lessons_at=(0, 0.4),
+    ),
+    summary=(
+        "The humpback starter model. It learned from simulated songs and social calls, and from"
+        " real ones whose times are model-labelled, among real and simulated sea noise."
+    ),
+    credits={
+        "Humpback song and noise, Samaná Bay: acodet (GitHub vskode/acodet)": "repository MIT",
+        "Humpbacks and sea noise: SanctSound, NOAA and US Navy": "repository MIT",
+        "Humpback song, Glacier Bay: US National Park Service": "public domain",
+        "Right whale upcalls: DCLDE 2013": "no terms stated",
+        "Vessels: DeepShip (GitHub irfankamboh)": "no terms stated",
+        "Aircraft: GitHub DombroskiJulia/ManateeAirplaneNoise": "no terms stated",
+        "Manatee calls: GitHub ra-mss (EDI edi.2108.1)": "no terms stated, or repository MIT",
+    },
+    never_tested=(
+        "humpbacks of the southern hemisphere or the Indian Ocean",
+        "the start, end and band of real calls, which nobody marked",
+        "bowheads, walruses, belugas, sea ice, and right whales' calls other than upcalls",
+        "tape recordings",
+        "long recordings from places without humpbacks",
+    ),
+)
+
+rebuild_starter = rebuild_command("humpback", _PLAN)
