@@ -60,6 +60,19 @@ GroupBy = Annotated[str, typer.Option(help="What stays on one side of a split: r
 LabelChannel = Annotated[
     int | None, typer.Option(help="The one channel to use.", show_default="as labelled, or 1")
 ]
+Arrivals = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="PATH...", help="Echoes to add: BELLHOP .arr files, or a .toml or .env to trace."
+    ),
+]
+Noise = Annotated[
+    list[Path] | None, typer.Option(metavar="PATH...", help="Recordings of noise to mix in.")
+]
+Snr = Annotated[
+    list[float] | None,
+    typer.Option(metavar="DB...", help="Signal-to-noise ratios.", show_default="40 30 20 10 0"),
+]
 
 
 def label_options(
@@ -86,7 +99,7 @@ class SeveralValues(TyperCommand):
         spelled_out: list[str] = []
         option = ""
         for word in args:
-            if word.startswith("-"):
+            if word.startswith("-") and not word[1:2].isdigit():
                 option = word.partition("=")[0]
             elif option in lists and spelled_out[-1] != option:
                 spelled_out.append(option)

@@ -37,6 +37,9 @@ def train(
     channel: shared.LabelChannel = None,
     balance: Annotated[str | None, typer.Option(help="bootstrap, weights or none.")] = None,
     augment: Annotated[bool, typer.Option(help="Use the recipe's augmentations.")] = True,
+    arrivals: shared.Arrivals = None,
+    noise: shared.Noise = None,
+    snr: shared.Snr = None,
     batch_size: Annotated[
         int | None, typer.Option(help="At most this many examples a step.")
     ] = None,
@@ -61,6 +64,7 @@ def train(
             training=seapam.TrainOptions(
                 epochs, batch_size, learning_rate, balance, augment, weights, seed
             ),
+            ocean=seapam.OceanOptions(arrivals or (), noise or (), snr or ()),
             cache=cache,
             progress=progress,
         )

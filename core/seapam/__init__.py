@@ -28,6 +28,12 @@ from seapam.models.network import Event, Network
 from seapam.models.pretrained import Pretrained
 from seapam.models.vgg import Vgg, imagenet_vgg
 from seapam.models.window_classifier import WindowClassifier
+from seapam.ocean.arrivals import Arrivals, read_arrivals
+from seapam.ocean.augmenting import OceanOptions
+from seapam.ocean.bellhop import compute_arrivals
+from seapam.ocean.environment import Environment
+from seapam.ocean.multipath import impulse_response, received
+from seapam.ocean.noise import at_snr
 from seapam.plugins.hooks import Command, Reporter, hookimpl
 from seapam.plugins.registry import Plugin, Registry, load_plugins
 from seapam.progress import Progress, Step, silent
@@ -47,6 +53,7 @@ from seapam.training.train import train
 __all__ = [
     "OTHER",
     "UNSURE",
+    "Arrivals",
     "AudioFile",
     "Block",
     "CallFinder",
@@ -56,6 +63,7 @@ __all__ = [
     "Coverage",
     "Description",
     "Detection",
+    "Environment",
     "Event",
     "ExcessSpectrogram",
     "Experiment",
@@ -73,6 +81,7 @@ __all__ = [
     "MobileNet",
     "Model",
     "Network",
+    "OceanOptions",
     "PamError",
     "Plugin",
     "Pretrained",
@@ -96,16 +105,19 @@ __all__ = [
     "UsageError",
     "Vgg",
     "WindowClassifier",
+    "at_snr",
     "augmentation",
     "build_starter",
     "clips",
     "colours",
+    "compute_arrivals",
     "contour_part",
     "evaluate",
     "experiment",
     "hookimpl",
     "imagenet_mobilenet",
     "imagenet_vgg",
+    "impulse_response",
     "in_order",
     "inspect",
     "listen",
@@ -114,9 +126,11 @@ __all__ = [
     "mel",
     "open_recording",
     "plots",
+    "read_arrivals",
     "read_blocks",
     "read_labels",
     "rebuild_command",
+    "received",
     "run",
     "sea_sounds",
     "silent",

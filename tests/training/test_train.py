@@ -111,3 +111,27 @@ def test_points_teach_as_well_as_spans(tiny, site, tmp_path):
     model = seapam.train("tiny", audio, tmp_path / "model", training=seapam.TrainOptions(epochs=8))
     scores = seapam.evaluate("tiny", site("other", seed=50), tmp_path / "e", model=model.folder)
     assert scores["f1"] >= 0.9
+
+
+def test_the_ocean_alters_the_copies_that_are_learned_from(pam, tiny, site, save, monkeypatch):
+    Path("sea.arr").write_text("'2D' 1e3 1 5 1 5 1 750 2 2 1 0 .5 0 0 0 0 0 .5 180 .6 0 0 0 1 0")
+    save("hum.wav", 0.1 * np.sin(2 * np.pi * 5000 * np.arange(16_000 * 13) / 16_000), 16_000)
+    hums, featurise = [], seapam.ExcessSpectrogram.__call__
+
+    def watching(self, block):
+        spectrum = np.abs(np.fft.rfft(block.samples))
+        hums.append(spectrum.argmax() / block.duration_s == pytest.approx(5000, abs=1))
+        return featurise(self, block)
+
+    monkeypatch.setattr(seapam.ExcessSpectrogram, "__call__", watching)
+    ocean = ["--arrivals", "sea.arr", "--noise", "hum.wav", "--snr", 0, -3, "--no-augment"]
+    result = pam("train", "tiny", "--input", site("audio"), "--output", "m", "--epochs", 1, *ocean)
+
+    assert result.status == 0
+    assert 0.2 < np.mean(hums) < 0.8
+    assert json.loads(Path("m/model.json").read_text())["card"]["ocean"] == {
+        "arrivals": ["sea.arr"],
+        "channels": 1,
+        "noise": ["hum.wav"],
+        "snr_db": [0, -3],
+    }

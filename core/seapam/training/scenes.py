@@ -45,7 +45,7 @@ class Scene:
 
     def __init__(self, background: Floats, rate_hz: int, band_hz: tuple[float, float]) -> None:
         self.samples = background.astype(np.float32)
-        self.rate_hz = rate_hz
+        self.rate_hz, self.band_hz = rate_hz, band_hz
         self.marks: list[Mark] = []
         self._window = max(512, 16 * round(rate_hz / 1000))
         self._bins = slice(*(round(hz * self._window / rate_hz) for hz in band_hz))

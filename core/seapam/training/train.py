@@ -14,6 +14,7 @@ from seapam.intervals import covered
 from seapam.labels.labelled import Labelled, LabelOptions
 from seapam.labels.reading import read_labels
 from seapam.models.folder import MODEL_FILES, Model, load_model, save_model
+from seapam.ocean.augmenting import Ocean, OceanOptions
 from seapam.outputs import claim, set_aside
 from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, silent
@@ -41,6 +42,7 @@ def train(
     start: Location | None = None,
     options: LabelOptions = LabelOptions(),
     training: TrainOptions = TrainOptions(),
+    ocean: OceanOptions = OceanOptions(),
     cache: Location | None = None,
     progress: Progress = silent,
 ) -> Model:
@@ -48,6 +50,7 @@ def train(
 
     `start` is "starter" or a model folder to go on from; without it, training starts afresh. A
     call that is stopped resumes when it is made again. Features are kept in `cache`, if given.
+    `ocean` adds echoes and noise to the recipe's augmentations.
     """
     registry = load_plugins()
     chosen = registry.study(study)
@@ -55,6 +58,8 @@ def train(
     plan = training.applied_to(_recipe(recipe, chosen, parent))
     if training.weights and (parent or not plan.pretrained):
         raise UsageError("Published weights apply only to a recipe that starts from them.")
+    sea = Ocean.load(ocean, chosen, registry.readers)
+    plan = replace(plan, augmentations=(*plan.augmentations, *sea.augmentations))
     labelled = read_labels(chosen, inputs, labels, options, progress)
     learning, validation = hold_out(labelled.recordings, _VALIDATION_SHARE, training.seed)
     lesson = Lesson(plan, learning, validation, training, parent)
@@ -64,7 +69,7 @@ def train(
         features = FeatureCache(as_path(cache or work / "training"), chosen, registry)
         learned = learn(lesson, features, work / "training", progress)
         card = _card(lesson, learned, chosen, labelled.notes)
-        card["unreadable"] = dict(labelled.unreadable)
+        card |= {"unreadable": dict(labelled.unreadable), "ocean": sea.used}
         if (folder / MODEL_FILES[-1]).exists():
             card["earlier_model"] = set_aside(folder, _FILES).relative_to(folder).as_posix()
         _write_evidence(folder, lesson, learned)
