@@ -18,7 +18,12 @@ _SITES = {
     "test": ("sanctsound-CI02", "sanctsound-FK03", "sanctsound-HI04", "sanctsound-SB03"),
 }
 _LOWEST_RATE_HZ = 32_000
-_MAY_WHISTLE = ("dolphin", "odontocete", "killerwhale", "acousticrelease")
+_MAY_WHISTLE = (
+    *("dolphin", "odontocete", "killerwhale"),
+    # These are labelled as other things, but their spectrograms show whistles.
+    *("CI02_04_highambient", "CI04_04_acousticrelease", "CI04_04_highambient"),
+    *("CI05_04_highambient", "SB03_05_finwhale", "SB03_05_soundscape"),
+)
 
 
 class Traced(NamedTuple):
@@ -68,7 +73,7 @@ def load_noise(data: Path, rate_hz: int) -> list[Noise]:
     for row in seapam.storage.read_rows(_required(data / "recordings.csv")):
         if row["use"] != "train" or int(row["sample_rate"]) < _LOWEST_RATE_HZ:
             continue
-        if any(word in row["label"] + row["note"] for word in _MAY_WHISTLE):
+        if any(word in row["path"] + row["label"] + row["note"] for word in _MAY_WHISTLE):
             continue
         with closing(seapam.open_recording(data / row["path"], readers)) as audio:
             [block] = seapam.read_blocks(audio, [1], 0, ceil(audio.header.duration_s), rate_hz)
