@@ -29,10 +29,13 @@ def covered(intervals: Iterable[Interval]) -> float:
     return sum(end - start for start, end in union(intervals))
 
 
-def same_calls(detections: Sequence[tuple[float, float, object]]) -> list[list[int]]:
+def same_calls(
+    detections: Sequence[tuple[float, float, object]], in_order: bool = False
+) -> list[list[int]]:
     """The indices of (start, end, listener) detections, with a list for each distinct call.
 
     A detection joins the open call that it overlaps most, unless its listener is already in it.
+    `in_order` has it join the earliest instead, which suits listeners whose clocks differ.
     """
     calls: list[list[int]] = []
     still_open: list[list[int]] = []
@@ -40,7 +43,9 @@ def same_calls(detections: Sequence[tuple[float, float, object]]) -> list[list[i
         start, end, listener = detections[index]
         still_open = [call for call in still_open if detections[call[0]][1] > start]
         joinable = [c for c in still_open if all(detections[i][2] != listener for i in c)]
-        if joinable:
+        if joinable and in_order:
+            joinable[0].append(index)
+        elif joinable:
             max(joinable, key=lambda call: min(detections[call[0]][1], end)).append(index)
         else:
             calls.append([index])

@@ -1,5 +1,6 @@
 """Each recording gets the right time and site, and only time in the water is effort."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,57 @@ def test_a_recorder_does_not_follow_daylight_saving(drive):
     found = seapam.inspect("drive", timezone="America/New_York").recordings()
     assert found.start_time.str[11:16].tolist() == ["06:30", "07:30", "08:30", "07:30"]
     assert "UTC-05:00" in found.message[2]
+
+
+def test_a_clock_that_was_reset_sets_neither_the_offset_nor_the_span(drive):
+    drive("20000101_000000.wav", "20240701_120000.wav")
+    sheet = table("sheet.csv", "path,timezone,start\n*,America/New_York,2024-06-30\n")
+    presence = seapam.run("manatee", "drive", deployments=sheet).presence("manatee")
+    assert presence.start_time.tolist() == ["2024-07-01T16:00:00Z", "2024-07-01T00:00:00Z"]
+
+
+@pytest.mark.parametrize("zone", [None, "America/New_York"])
+def test_a_file_without_its_log_is_named_in_the_zone_of_its_neighbours(drive, zone):
+    drive("7000.240501125956.wav", "7000.240501135956.wav")
+    table("drive/7000.240501125956.log.xml", LOG.format('CumulativeSamplingGap="40 us"'))
+    Path("drive/7000.240501145956.wav").touch()
+    assert column("start_time", timezone=zone) == [f"2024-05-01T1{n}:59:56Z" for n in range(3)]
+
+
+def test_a_model_name_is_not_a_serial_number(drive):
+    drive("east_20240101_000000.wav", "west_20240101_000000.wav")
+    for path in Path("drive").iterdir():
+        chunk = b"guan\x1e\0\0\0GUANO|Version:1.0\nModel:SM4\n\n\n"
+        content = path.read_bytes() + chunk
+        path.write_bytes(b"RIFF" + (len(content) - 8).to_bytes(4, "little") + content[8:])
+    assert column("site") == ["SM4 east", "SM4 west"]
+
+
+def test_rows_without_a_site_are_told_apart_by_position_and_spare_columns_are_named(drive):
+    drive("20240101_000000.wav", "20240301_000000.wav")
+    text = "path,lat,lon,start,end,skipper\n*,1,2,2023-12-01,2024-02-01,A\n*,11,2,2024-02-20,,B\n"
+    found = seapam.inspect("drive", deployments=table("sheet.csv", text))
+    assert found.recordings().site.tolist() == ["drive at 1.0 2.0", "drive at 11.0 2.0"]
+    assert "not used: skipper." in " ".join(found.notes)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
+def test_links_never_take_a_file_from_its_real_place_or_lead_out_of_the_input(drive, save, sea):
+    drive("north/a.wav", "south/b.wav")
+    save("beside/c.wav", sea(1))
+    Path("drive/best").mkdir()
+    links = {"best/a.wav": "../north/a.wav", "north/s": "../south", "loop": "loop", "up": ".."}
+    for link, target in links.items():
+        Path("drive", link).symlink_to(target)
+    assert column("file") == ["north/a.wav", "south/b.wav"]
+
+
+def test_an_inspection_that_was_edited_is_kept(drive):
+    drive("a.wav")
+    seapam.inspect("drive")
+    sheet = table("pam-results/sites.csv", "path,site\n*,Reef\n")
+    assert column("site", deployments=sheet) == ["Reef"]
+    assert Path("pam-results/earlier/1/sites.csv").read_text() == "path,site\n*,Reef\n"
 
 
 def test_any_pattern_can_be_read_and_one_that_fits_nothing_is_refused(drive):
@@ -102,8 +154,11 @@ def test_calibration_tones_are_not_effort(save, sea):
         (["east_20240101_000000", "west_20240101_000100"], ["east", "west"]),
         (["7000.240101000000", "7001.240101000100"], ["SoundTrap 7000", "SoundTrap 7001"]),
         (["a/2024-01-01/20240101_000000", "a/2024/01/02/20240102_000000"], ["a", "a"]),
-        ([f"REC{n}_20240101_00000{n}" for n in range(5)], ["REC#"] * 5),
-        ([f"ST{n}_20240101_000000" for n in range(5)], [f"ST{n}" for n in range(5)]),
+        ([f"REC00{n % 5}_20240101_00000{n}" for n in range(7)], ["REC#"] * 7),
+        ([f"ST00{n}_20240101_000000" for n in range(5)], [f"ST00{n}" for n in range(5)]),
+        ([f"dip{n}_20240101_00000{n}" for n in range(5)], [f"dip{n}" for n in range(5)]),
+        (["201901/20240101_000000", "201902/20240101_000000"], ["201901", "201902"]),
+        (["a_20240101_000000", "a_20240101_000000 (1)", "a_20240101_000000 - Copy"], ["a"] * 3),
         (["20240101_000000", "take"], ["drive", "drive"]),
     ],
 )

@@ -131,12 +131,21 @@ def test_at_most_one_empty_day_in_a_hundred_reads_detected(per_hour, shape):
 def test_number_score_and_effort_all_count():
     chance = FalseAlarms.fit(starter_noise(), 0.95)
 
-    def result(count, score, hours=1):
+    def result(count, score, hours=1, channels=(1,)):
         calls = [("f", 1, 100 + 2 * n, 100.3 + 2 * n, "a", score) for n in range(count)]
-        return judged([("f", 1, 0, 3600 * hours)], calls, chance)[0][-1]
+        return judged([("f", c, 0, 3600 * hours) for c in channels], calls, chance)[-1][-1]
 
-    assert result(3, 1) == result(6, 0.96) == result(13, 0.96, 24) == "possibly_detected"
-    assert result(6, 0.9995) == result(13, 0.96) == result(17, 0.96, 24) == "detected"
+    assert result(3, 1) == result(6, 0.96) == result(11, 0.96, 24) == "possibly_detected"
+    assert result(6, 0.9995) == result(11, 0.96) == result(15, 0.96, 24) == "detected"
+    assert result(8, 0.995, 1, (1, 2)) == result(10, 0.995, 24, (1, 2)) == "detected"
+
+
+def test_copies_whose_clocks_are_a_second_apart_hold_the_same_calls():
+    starts_s = [0.5, 1.1, 1.5, 2.2, 2.7, 5.3, 7.1, 7.9, 8.2]
+    calls = [
+        (f, 1, t + late, t + late + 0.2, "a", 1) for late, f in enumerate("fg") for t in starts_s
+    ]
+    assert judged([("f", 1, 0, 8.8), ("g", 1, 1, 9.8)], calls)[0][5] == len(starts_s)
 
 
 def test_half_a_minute_of_real_calls_is_presence_even_in_an_hour_of_listening(shared, save):

@@ -54,6 +54,14 @@ def test_a_new_threshold_or_zone_applies_to_every_file_without_new_analysis(bloc
     assert sorted(tables().values()) == sorted(reused)
 
 
+def test_another_input_or_mount_point_redoes_nothing(blocks_analysed, save, sea):
+    seapam.run("manatee", "audio")
+    seapam.run("manatee", ["audio", save("more/c.wav", sea(5)).parent])
+    seapam.run("manatee", Path("audio").rename("moved"), "pam-results")
+    assert sorted(blocks_analysed) == [3, 4, 5]
+    assert [path.name for path in Path("pam-results/earlier").iterdir()] == ["1"]
+
+
 def test_another_model_analyses_everything_again(blocks_analysed):
     seapam.run("manatee", "audio")
     shutil.copytree(seapam.load_plugins().study("manatee").starter, "model")

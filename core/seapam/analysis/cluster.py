@@ -72,8 +72,8 @@ def _outcome(future: Any, listener: Listener, stretch: Stretch) -> Findings:
         raise
     except Exception as error:
         raise PamError(
-            f"The cluster failed: {error!r}. Check that its workers have this pam and its"
-            " plugins, and run the command again to carry on."
+            f"The cluster failed: {error!r}. Check that the scheduler is running and that its"
+            " workers have pam and its plugins, then run the command again to carry on."
         ) from error
     return findings
 

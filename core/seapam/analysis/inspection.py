@@ -13,14 +13,23 @@ from seapam.field.coverage import Coverage, coverages
 from seapam.field.placing import FieldNotes, place
 from seapam.instants import Instant
 from seapam.intervals import covered
-from seapam.outputs import claim, is_from
+from seapam.outputs import claim, is_from, set_aside
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, silent
 from seapam.reports.coverage_plot import draw_coverage
 from seapam.results import tables
 from seapam.results.folder import as_frame
 from seapam.results.writing import refuse_foreign
-from seapam.storage import Location, as_path, as_paths, write_bytes, write_json, write_table
+from seapam.storage import (
+    Location,
+    as_path,
+    as_paths,
+    file_hash,
+    read_kept,
+    write_bytes,
+    write_json,
+    write_table,
+)
 from seapam.study import Study
 
 if TYPE_CHECKING:
@@ -84,6 +93,7 @@ def inspect(
     ):
         recordings = survey(found.files, registry.readers, 1, progress, watch)
         drive = place(recordings, found.inputs, known)
+        notes = [*drive.notes, *_keep_edited(folder)]
         rows = (
             (*recording_row(each, Flaws()), " ".join(_served(each.recording, studies)))
             for each in drive.placed
@@ -94,10 +104,23 @@ def inspect(
         write_table(folder / tables.GAPS_FILE, _GAP_COLUMNS, _gap_rows(sites))
         write_bytes(folder / tables.COVERAGE_FILE, draw_coverage(sites))
         inspected = [str(given.path) for given in found.inputs]
-        record = {"inputs": inspected, **known.given, "notes": drive.notes}
+        record = {"inputs": inspected, **known.given, "notes": notes, "sha256": _hashes(folder)}
         write_json(folder / tables.INSPECTION_FILE, {"format_version": FORMAT_VERSION, **record})
     serves = {s.name: sum(bool(_served(r, [s])) for r in recordings) for s in studies}
-    return Inspection(folder, sites, serves, drive.notes, dict(found.passed_over))
+    return Inspection(folder, sites, serves, notes, dict(found.passed_over))
+
+
+def _hashes(folder: Path) -> dict[str, str]:
+    tables_there = (name for name in tables.INSPECTION_FILES[:-1] if (folder / name).exists())
+    return {name: file_hash(folder / name) for name in tables_there}
+
+
+def _keep_edited(folder: Path) -> Iterator[str]:
+    """Users make their deployments table out of sites.csv."""
+    written = (read_kept(folder / tables.INSPECTION_FILE) or {}).get("sha256", {})
+    if _hashes(folder).items() - written.items():
+        target = set_aside(folder, tables.INSPECTION_FILES)
+        yield f"The previous tables had been changed, so they were moved to {target}."
 
 
 def _served(recording: Recording, studies: Sequence[Study]) -> list[str]:

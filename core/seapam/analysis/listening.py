@@ -1,6 +1,7 @@
 """One study's pass over the audio, which skips what an earlier pass has finished."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import lru_cache
 
 from seapam.analysis.crews import Crew, Start
 from seapam.analysis.memo import Memo
@@ -25,10 +26,17 @@ def listen_to(
     `memo` spares what it holds under `settings`, which must name all that findings depend on.
     """
 
+    @lru_cache(maxsize=crew.backlog + 1)
+    def known_as(recording: Recording) -> str:
+        """Another input changes a file's name, and another mount its path."""
+        assert memo
+        state = recording.identity[1:]
+        return memo.alias([(recording.name, *state), (str(recording.path), *state)])
+
     def key(stretch: Stretch) -> object:
         recording, start_s, stop_s = stretch
         tones = recording.header and recording.header.may_open_with_tones  # a log may come later
-        return settings, recording.identity, tones, start_s, stop_s
+        return settings, known_as(recording), tones, start_s, stop_s
 
     def jobs(start: Start) -> Iterator[tuple[Stretch, Findings | Callable[[], Findings]]]:
         for recording in recordings:

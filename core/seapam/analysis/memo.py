@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,15 @@ class Memo:
     def get(self, key: object) -> Any:
         found = self._database.execute("SELECT value FROM memo WHERE key = ?", [digest(key)])
         return next((json.loads(value) for (value,) in found), None)
+
+    def alias(self, keys: Sequence[object]) -> str:
+        """One name for all these keys: the one that any of them has had before."""
+        known = [self.get(key) for key in keys]
+        name = next(filter(None, known), None) or digest(keys)
+        for key, old in zip(keys, known, strict=True):
+            if not old:
+                self.put(key, name)
+        return name
 
     def put(self, key: object, value: object) -> None:
         self._database.execute("REPLACE INTO memo VALUES (?, ?)", [digest(key), json.dumps(value)])

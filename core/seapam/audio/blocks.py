@@ -78,7 +78,7 @@ def judge_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:
     if clipped.any():
         flat = np.r_[False, samples[1:] == samples[:-1]] & (np.abs(samples) >= _NEAR_FULL_SCALE)
         clipped = np.add.reduceat(flat, starts, dtype=int) >= 2
-    return cells, clipped
+    return cells, clipped & (cells != DAMAGED)
 
 
 def read_blocks(

@@ -1,7 +1,7 @@
 """Finding the recordings under the paths that a user gave, and naming them."""
 
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,15 +45,19 @@ def find_recordings(paths: Sequence[Path], readers: Sequence[Reader]) -> Found:
     suffixes = {suffix for reader in readers for suffix in reader.suffixes}
     found = Found(name_inputs(paths), {}, Counter())
     seen: set[str] = set()
-    for given in found.inputs:
-        is_folder = given.path.is_dir()
-        for path, real, listed in _walk(given.path, os.path.realpath(given.path), seen):
-            if path.suffix.lower() in suffixes or not is_folder or not listed:
+    # Links come last, so that a file keeps the name, and so the site, of its real place.
+    starts = deque((given, given.path) for given in found.inputs)
+    while starts:
+        given, start = starts.popleft()
+        links: list[Path] = []
+        for path, real, listed in _walk(start, os.path.realpath(start), seen, links):
+            if path.suffix.lower() in suffixes or path == given.path or not listed:
                 if real not in seen:
                     seen.add(real)
                     found.files[given.name_of(path)] = path
             elif path.suffix.lower() in _OTHER_AUDIO:
                 found.passed_over[path.suffix.lower()] += 1
+        starts.extend((given, link) for link in links)
     if not found.files:
         others = ", ".join(found.passed_over)
         raise UsageError(
@@ -98,22 +102,32 @@ def name_inputs(paths: Sequence[Path]) -> list[Input]:
         depth += 1
 
 
-def _walk(path: Path, real: str, seen: set[str]) -> Iterator[tuple[Path, str, bool]]:
-    """Each file with its real path, and False for a folder that cannot be listed."""
+def _walk(
+    path: Path, real: str, seen: set[str], links: list[Path]
+) -> Iterator[tuple[Path, str, bool]]:
+    """Each file with its real path, and False for a folder that cannot be listed.
+
+    Links are only added to `links`, unless they lead back up the tree.
+    """
     try:
         with os.scandir(path) as listing:
-            entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
-    except OSError as error:
-        yield path, real, isinstance(error, NotADirectoryError)
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except OSError:
+        yield path, real, not os.path.isdir(path)  # noqa: PTH112 - Path.is_dir can raise
         return
     if real in seen:
         return
     seen.add(real)
     for entry in entries:
-        if entry.name.startswith("._"):  # macOS's notes on the file of the same name
+        inner, is_link = path / entry.name, entry.is_symlink()
+        is_folder = os.path.isdir(entry) if is_link else entry.is_dir()  # noqa: PTH112
+        hidden = entry.name.startswith("." if is_folder else "._")  # "._": macOS's notes on a file
+        if hidden or entry.name.lower() in _SYSTEM_FOLDERS:
             continue
-        inner = os.path.realpath(entry) if entry.is_symlink() else f"{real}{os.sep}{entry.name}"
-        if not entry.is_dir():
-            yield path / entry.name, inner, True
-        elif not entry.name.startswith(".") and entry.name.lower() not in _SYSTEM_FOLDERS:
-            yield from _walk(path / entry.name, inner, seen)
+        if is_link:
+            if not Path(real).is_relative_to(os.path.realpath(entry)):
+                links.append(inner)
+        elif is_folder:
+            yield from _walk(inner, f"{real}{os.sep}{entry.name}", seen, links)
+        else:
+            yield inner, f"{real}{os.sep}{entry.name}", True

@@ -22,6 +22,7 @@ SUFFIXES = (
     *(".mp3", ".ogg", ".oga", ".opus"),
 )
 
+_MIN_RATE_HZ = 50
 _MAX_CHANNELS = 256
 _COMPRESSED = ("FLAC", "MP3", "OGG")
 
@@ -50,9 +51,10 @@ def open_sound_file(path: Path) -> AudioFile:
 
 
 def _survey(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> Survey:
-    if not 0 < sound.samplerate <= MAX_RATE_HZ:
+    if not _MIN_RATE_HZ <= sound.samplerate <= MAX_RATE_HZ:
         raise UnreadableAudio(
-            f"the header gives a sample rate of {sound.samplerate} Hz; the limit is {MAX_RATE_HZ}"
+            f"the header gives a sample rate of {sound.samplerate} Hz; the limit is"
+            f" {_MIN_RATE_HZ} to {MAX_RATE_HZ}"
         )
     if sound.channels > _MAX_CHANNELS:
         raise UnreadableAudio(

@@ -38,6 +38,7 @@ class Deployment:
 class Deployments:
     table: Path
     rows: tuple[Deployment, ...]
+    ignored: tuple[str, ...] = ()  # the headings of other columns
     _checked: dict[frozenset[str], tuple[Deployment, ...]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
@@ -73,7 +74,9 @@ def read_deployments(path: Path) -> Deployments:
             row = _deployment(record, records, period)
         rows.append(replace(row, site=sites.setdefault(fold(row.site), row.site)))
     _check_periods(rows, path)
-    return Deployments(path, tuple(rows))
+    read = {heading.index for own in records.headings.values() for heading in own}
+    ignored = (name for index, name in enumerate(records.grid.names) if name and index not in read)
+    return Deployments(path, tuple(rows), tuple(ignored))
 
 
 def _check_columns(records: Records) -> None:

@@ -1,21 +1,22 @@
 """Where and when each recording was made."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime, tzinfo
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import tzinfo
 from pathlib import Path
 
 from seapam.analysis.planning import Recording
-from seapam.audio.clock import Clock
 from seapam.audio.files import Input
 from seapam.errors import UsageError
+from seapam.field.clues import Clues
+from seapam.field.deploying import deploy, out_of_water
 from seapam.field.deployments import Deployment, Deployments, read_deployments
 from seapam.field.exclusions import Exclusion, read_exclusions
-from seapam.field.ruling_out import RuledOut, Rules, period_s
+from seapam.field.offsets import borrow_zones, fix_offsets, offset_notes
+from seapam.field.ruling_out import RuledOut, Rules
 from seapam.field.sites import origins
-from seapam.field.timing import Timing, choose_clock, disagreement, fixed_offset
+from seapam.field.timing import Timing, choose_clock, disagreement
 from seapam.field.zones import parse_zone
-from seapam.intervals import covered, gaps
 from seapam.phrases import some
 from seapam.recorders.names import Named, check_pattern, read_name
 from seapam.storage import Location, as_path
@@ -70,64 +71,48 @@ class Drive:
     notes: list[str]  # about the drive as a whole
 
 
-@dataclass(frozen=True)
-class _Clues:
-    recording: Recording
-    named: datetime | None
-    clock: Clock | None
-    recorder: str
-    site: str
-    rows: tuple[Deployment, ...]  # all that match its path
-    row: Deployment | None = None  # the one that it belongs to
-
-    @property
-    def reading(self) -> datetime | None:
-        """Its start, if its clock names no zone."""
-        start = self.clock.segments[0].time if self.clock else None
-        return None if start is None or start.tzinfo else start
-
-    @property
-    def setting(self) -> object:
-        """The same for all files that were timed by one clock, set once."""
-        return self.site, self.recorder, self.row
-
-
 def place(recordings: Sequence[Recording], inputs: Sequence[Input], known: FieldNotes) -> Drive:
     names = _names([recording.path for recording in recordings], known.time_pattern)
-    clues = []
-    for recording, name, origin in zip(
-        recordings, names, origins(recordings, names, inputs), strict=True
-    ):
-        clock = choose_clock(recording.header.clock if recording.header else None, name.time)
-        sheet = known.deployments
-        rows = sheet.matching(recording.name, recording.path) if sheet else ()
-        clue = _Clues(recording, name.time, clock, *origin, rows)
-        row = _own_row(clue, known.zone)
-        clues.append(replace(clue, row=row, site=(row and row.site) or clue.site))
+    clocks = [
+        choose_clock(recording.header.clock if recording.header else None, name.time)
+        for recording, name in zip(recordings, names, strict=True)
+    ]
+    starts = [clock.segments[0].time if clock else None for clock in clocks]
+    sources = origins(recordings, names, starts, inputs)
+    clues = [
+        Clues(recording, name.time, clock, *origin, zone=known.zone)
+        for recording, name, clock, origin in zip(recordings, names, clocks, sources, strict=True)
+    ]
+    clues, notes = list(borrow_zones(clues)), list[str]()
+    if known.deployments:
+        clues, notes = deploy(clues, known.deployments)
+    clues = fix_offsets(clues)
 
-    set_at: dict[object, datetime] = {}
-    for clue in clues:
-        if clue.reading:
-            earliest = _set_at(clue.reading, clue.row)
-            set_at[clue.setting] = min(earliest, set_at.get(clue.setting, earliest))
     rules = Rules(known.exclusions)
     listed = known.deployments.rows if known.deployments else ()
     rules.check_sites({*(clue.site for clue in clues), *(row.site for row in listed if row.site)})
-    placed = [_placed(clue, known.zone, set_at.get(clue.setting), rules) for clue in clues]
-    notes = [*_deployment_notes(clues, known.deployments), *rules.notes()]
+    placed = [_placed(clue, rules) for clue in clues]
+    return Drive(placed, [*notes, *rules.notes(), *offset_notes(clues), *_notes(placed)])
+
+
+def _notes(placed: Sequence[Placed]) -> Iterator[str]:
+    if numbered := {p.site for p in placed if "#" in p.recorder and not p.deployment}:
+        yield (
+            f"Numbered files in sequence are taken as one site: {some(sorted(numbered))}."
+            " If the numbers are places, give --deployments."
+        )
     if untimed := [
         each.recording.name for each in placed if each.recording.header and not each.timing
     ]:
-        notes.append(
+        yield (
             f"No start time, so no part in presence: {some(untimed)}."
             " If the names hold one, give --time-pattern."
         )
     if zoneless := {each.site for each in placed if each.timing and not each.timing.is_utc}:
-        notes.append(
+        yield (
             f"The time zone is not known for {some(sorted(zoneless))}, so times are the"
             " recorder's own. For UTC, give --timezone."
         )
-    return Drive(placed, notes)
 
 
 def _names(paths: Sequence[Path], pattern: str | None) -> list[Named]:
@@ -140,68 +125,15 @@ def _names(paths: Sequence[Path], pattern: str | None) -> list[Named]:
     return [n if n.time else read_name(p.stem) for n, p in zip(names, paths, strict=True)]
 
 
-def _set_at(reading: datetime, row: Deployment | None) -> datetime:
-    """A clock is set before its first recording, and before it goes into the water."""
-    return min(reading, row.start.replace(tzinfo=None)) if row and row.start else reading
-
-
-def _own_row(clue: _Clues, zone: tzinfo | None) -> Deployment | None:
-    """The deployment that holds most of the recording, or else the nearest in time."""
-    if len(clue.rows) < 2 or not clue.clock:
-        agreed = len({(row.site, row.latitude, row.longitude) for row in clue.rows}) == 1
-        return clue.rows[0] if agreed else None
-    clock = clue.clock
-
-    def fit(row: Deployment) -> tuple[float, float]:
-        own = row.zone or zone
-        offset = fixed_offset(own, _set_at(clue.reading, row)) if own and clue.reading else None
-        timing = Timing.of(clock, clue.recording.duration_s, offset)
-        start_s, end_s = period_s(row, "deployments", own, timing, clue.recording.name)
-        first_s = timing.epochs_s[0]
-        return covered(timing.within((start_s, end_s))), -max(start_s - first_s, first_s - end_s)
-
-    return max(clue.rows, key=fit)
-
-
-def _placed(clue: _Clues, zone: tzinfo | None, set_at: datetime | None, rules: Rules) -> Placed:
-    recording, row = clue.recording, clue.row
-    zone = (row and row.zone) or zone
-    notes, timing = list(recording.header.notes) if recording.header else [], None
+def _placed(clue: Clues, rules: Rules) -> Placed:
+    recording, timing, dry = clue.recording, None, []
+    notes = [*(recording.header.notes if recording.header else ()), *clue.notes]
     if clue.clock:
-        offset = zone
-        if zone and set_at and clue.reading:
-            offset = fixed_offset(zone, set_at)
-            if offset != fixed_offset(zone, clue.reading):
-                notes.append(f"the clock is taken to have kept {offset}, as on {set_at.date()}")
-        timing = Timing.of(clue.clock, recording.duration_s, offset)
-        notes.append(disagreement(clue.clock, clue.named, offset))
-
-    dry = []
-    if row and timing:
-        stays = (other for other in clue.rows if other.site == row.site)
-        periods = [
-            period_s(r, "deployments", r.zone or zone, timing, recording.name) for r in stays
-        ]
-        wet = (part for period in periods for part in timing.within(period))
-        dry = gaps(wet, (0, recording.duration_s))
-    elif any(other.start or other.end for other in clue.rows):
+        timing = Timing.of(clue.clock, recording.duration_s, clue.offset)
+        notes.append(disagreement(clue.clock, clue.named, clue.offset))
+        dry = out_of_water(clue, timing)
+    elif any(row.start or row.end for row in clue.rows):
         notes.append("without a start time, it is taken to have been in the water")
-    ruled_out = rules.applied_to(recording, clue.site, timing, zone, dry)
-    return Placed(
-        recording, clue.site, clue.recorder, timing, row, ruled_out, tuple(filter(None, notes))
-    )
-
-
-def _deployment_notes(clues: Sequence[_Clues], sheet: Deployments | None) -> Iterable[str]:
-    if not sheet:
-        return
-    used = {row for clue in clues for row in clue.rows}
-    if not used:
-        raise UsageError(
-            f"No path in {sheet.table} matches a recording. They have names such as"
-            f" {clues[0].recording.name}."
-        )
-    if unused := [f"{row.path} (line {row.line})" for row in sheet.rows if row not in used]:
-        yield f"No recording matches these deployments: {some(unused)}."
-    if unmatched := [clue.recording.name for clue in clues if not clue.row]:
-        yield f"In no deployment, so placed by folder and recorder: {some(unmatched)}."
+    ruled_out = rules.applied_to(recording, clue.site, timing, clue.zone, dry)
+    told = tuple(filter(None, notes))
+    return Placed(recording, clue.site, clue.recorder, timing, clue.row, ruled_out, told)

@@ -1,14 +1,16 @@
 """The stretches of a recording that are no effort: out of the water, or excluded by the user."""
 
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import tzinfo
 from math import inf
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from seapam.analysis.planning import Recording
+from seapam.arrays import Floats
 from seapam.errors import UsageError
 from seapam.field.deployments import Deployment
 from seapam.field.exclusions import Exclusion
@@ -17,6 +19,8 @@ from seapam.instants import DAY_S, Instant
 from seapam.intervals import Interval, gaps
 from seapam.phrases import some
 from seapam.sheets.names import fold
+
+_Row = TypeVar("_Row", Deployment, Exclusion)
 
 
 class RuledOut(NamedTuple):
@@ -47,14 +51,32 @@ def period_s(
     return edges_s[0], edges_s[1]
 
 
+class Calendar(Generic[_Row]):
+    """Finds quickly the rows whose periods could touch a recording, in whatever zones."""
+
+    def __init__(self, rows: Sequence[_Row]) -> None:
+        self.rows: Sequence[_Row] = rows
+        self._starts_s = np.array([Instant.of(r.start).epoch_s if r.start else -inf for r in rows])
+        self._ends_s = np.array([Instant.of(r.end).epoch_s if r.end else inf for r in rows])
+
+    def near(self, timing: Timing) -> list[_Row]:
+        return [self.rows[int(index)] for index in np.flatnonzero(self._away_s(timing) < 2 * DAY_S)]
+
+    def nearest(self, timing: Timing) -> list[_Row]:
+        return [self.rows[int(self._away_s(timing).argmin())]]
+
+    def _away_s(self, timing: Timing) -> Floats:
+        first_s, last_s = min(timing.epochs_s), max(timing.epochs_s) + timing.duration_s
+        return np.maximum(self._starts_s - last_s, first_s - self._ends_s)
+
+
 class Rules:
     """Applies the user's exclusions, and remembers which were of use."""
 
     def __init__(self, exclusions: Sequence[Exclusion]) -> None:
         self._all = exclusions
         self._used: set[Exclusion] = set()
-        self._timed = [row for row in exclusions if row.start or row.end]
-        self._rough_s = np.array([_roughly(row) for row in self._timed]).reshape(-1, 2)
+        self._timed = Calendar([row for row in exclusions if row.start or row.end])
         self._by_file = defaultdict(list)
         for row in exclusions:
             if not (row.start or row.end):
@@ -81,10 +103,13 @@ class Rules:
             for start_s, end_s in spans:
                 if start_s < recording.duration_s:
                     self._used.add(row)
-                free = gaps((old[:2] for old in ruled), (start_s, min(end_s, recording.duration_s)))
+                # Only the few stretches around this one can overlap it.
+                first, stop = (bisect_left(ruled, (edge_s,)) for edge_s in (start_s, end_s))
+                taken = (old[:2] for old in ruled[max(0, first - 1) : stop])
                 reason = row.reason or f"line {row.line} of the exclusion table"
-                ruled += [RuledOut(*span, "excluded", reason) for span in free]
-        return tuple(sorted(ruled))
+                for span in gaps(taken, (start_s, min(end_s, recording.duration_s))):
+                    insort(ruled, RuledOut(*span, "excluded", reason))
+        return tuple(ruled)
 
     def check_sites(self, sites: Collection[str]) -> None:
         """A shared table may list other sites, but one that lists none of these is misspelt."""
@@ -104,22 +129,10 @@ class Rules:
         patterns = self._all[0].patterns if self._all else None
         for cell in sorted(patterns.naming(recording.name, recording.path)) if patterns else ():
             yield from self._by_file.get(cell, ())
-        if timing and self._timed:
-            first_s, last_s = min(timing.epochs_s), max(timing.epochs_s) + timing.duration_s
-            near = (self._rough_s[:, 0] < last_s) & (self._rough_s[:, 1] > first_s)
-            for index in np.flatnonzero(near):
-                if self._timed[index].covers(recording.name, recording.path):
-                    yield self._timed[index]
+        near = self._timed.near(timing) if timing and self._timed.rows else ()
+        yield from (row for row in near if row.covers(recording.name, recording.path))
 
 
 def _is_at(site: str, typed: str) -> bool:
     """A site that is named for its folder and recorder also answers to the folder."""
     return f"{fold(site)}/".startswith(f"{fold(typed)}/")
-
-
-def _roughly(row: Exclusion) -> Interval:
-    """All that the period could be, in whatever zone."""
-    return (
-        Instant.of(row.start).epoch_s - DAY_S if row.start else -inf,
-        Instant.of(row.end).epoch_s + DAY_S if row.end else inf,
-    )

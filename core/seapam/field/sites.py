@@ -7,7 +7,7 @@ folder and one recorder are taken together.
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -18,10 +18,11 @@ from seapam.field.timing import AGREEMENT_S
 from seapam.instants import Instant
 from seapam.recorders.names import Named
 
-_YEAR = r"(19[5-9]\d|20[0-4]\d)"
-_MONTH, _DAY = r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
-_DATE = re.compile(rf"{_YEAR}[-_.]?{_MONTH}([-_.]?{_DAY})?")
-_NESTED_DATE = re.compile(rf"(^|/){_YEAR}/{_MONTH}(/{_DAY})?$")
+_NESTED_DATE = re.compile(r"(?<![^/])(\d{4})/(\d\d)(?:/(\d\d))?$")
+_DATE = re.compile(r"\d{4}[-_.]?\d\d([-_.]?\d\d)?")
+_COPY = re.compile(r"[-_ ]*(\(\d+\)|(?<![a-z])copy( \d+| \(\d+\))?)$", re.IGNORECASE)
+_COUNTER = re.compile(r"\d{3,}")
+_SERIAL = re.compile(r"(\d[^\s\d]*){4}$")  # a model's name has fewer digits
 _FEWEST_NUMBERED = 5
 
 
@@ -31,24 +32,30 @@ class Origin(NamedTuple):
 
 
 def origins(
-    recordings: Sequence[Recording], names: Sequence[Named], inputs: Sequence[Input]
+    recordings: Sequence[Recording],
+    names: Sequence[Named],
+    starts: Sequence[datetime | None],
+    inputs: Sequence[Input],
 ) -> list[Origin]:
     roots = {i.path: i for i in name_inputs([_folder(given.path) for given in inputs])}
+    parents = [recording.path.parent for recording in recordings]
+    days = defaultdict(set)
+    for parent, start in zip(parents, starts, strict=True):
+        if start:
+            days[parent].add(datetime(start.year, start.month, start.day))
 
-    @cache
     def place(folder: Path) -> tuple[str, str]:
         """The folder's name among the inputs, and a name for it if that is empty."""
         root = next(roots[path] for path in (folder, *folder.parents) if path in roots)
         name = Path(root.prefix, folder.relative_to(root.path)).as_posix()
-        parts = _NESTED_DATE.sub("", name).split("/")
-        kept = [part for part in parts if part not in ("", ".") and not _DATE.fullmatch(part)]
-        return "/".join(kept), root.path.name or "site"
+        return _without_dates(name, days[folder]), root.path.name or "site"
 
-    places = [place(recording.path.parent) for recording in recordings]
-    recorders = _recorders(recordings, names, [folder for folder, _ in places])
+    places = {parent: place(parent) for parent in set(parents)}
+    folders = [places[parent][0] for parent in parents]
+    recorders = _recorders(recordings, _labels(recordings, names, folders), folders)
     return [
-        Origin(recorder, "/".join(filter(None, (folder, recorder))) or fallback)
-        for (folder, fallback), recorder in zip(places, recorders, strict=True)
+        Origin(recorder, "/".join(filter(None, (folder, recorder))) or places[parent][1])
+        for parent, folder, recorder in zip(parents, folders, recorders, strict=True)
     ]
 
 
@@ -56,43 +63,61 @@ def _folder(path: Path) -> Path:
     return path if path.is_dir() else path.parent
 
 
-def _recorders(
+def _without_dates(folder: str, days: set[datetime]) -> str:
+    """Less the folders that only sort files by day or month. 201901 can also be a code."""
+
+    def is_their_date(text: str) -> bool:
+        digits, near = re.sub(r"\D", "", text), [timedelta(days=n) for n in (0, -1, 1)]
+        fits = (any(f"{day + by:%Y%m%d}".startswith(digits) for by in near) for day in days)
+        return bool(days) and all(fits)
+
+    if (nested := _NESTED_DATE.search(folder)) and is_their_date(nested[0]):
+        folder = folder[: nested.start()]
+    parts = (part for part in folder.split("/") if part not in ("", "."))
+    return "/".join(part for part in parts if not (_DATE.fullmatch(part) and is_their_date(part)))
+
+
+def _labels(
     recordings: Sequence[Recording], names: Sequence[Named], folders: Sequence[str]
 ) -> list[str]:
-    """A serial number from the metadata, or else whatever a name has beside its time."""
-    labels = [name.rest if name.time else "" for name in names]
+    """What each name has beside its time, less a counter or the mark of a copy."""
+    labels = [_COPY.sub("", name.rest) if name.time else "" for name in names]
     alike = defaultdict(list)
-    for index, label in enumerate(labels):
-        alike[folders[index], re.sub(r"\d+", "#", label)].append(index)
+    for index, name in enumerate(names):
+        if name.time:
+            start_s = Instant.of(name.time).epoch_s
+            span_s = start_s, start_s + recordings[index].duration_s
+            alike[folders[index], _COUNTER.sub("#", labels[index])].append((span_s, index))
     for (_, pattern), members in alike.items():
-        if _are_numbered([recordings[i] for i in members], [names[i] for i in members]):
-            for index in members:
+        spans_s = {(span_s, labels[index]) for span_s, index in members}
+        numbers = len({label for _, label in spans_s})
+        in_turn = all(
+            earlier[0] < later[0] and earlier[1] <= later[0] + AGREEMENT_S
+            for (earlier, _), (later, _) in pairwise(sorted(spans_s))
+        )
+        if in_turn and numbers >= max(_FEWEST_NUMBERED, len(spans_s) / 2):
+            for _, index in members:
                 labels[index] = pattern
+    return labels
+
+
+def _recorders(
+    recordings: Sequence[Recording], labels: Sequence[str], folders: Sequence[str]
+) -> list[str]:
+    """A serial number from the metadata, or else the make and the label."""
     told = [recording.header.recorder if recording.header else "" for recording in recordings]
-    # A file too damaged to tell belongs with those that are named like it.
+    # A file that is damaged, or converted without its tags, belongs with those named like it.
     siblings = defaultdict(set)
-    for folder, label, recorder in zip(folders, labels, told, strict=True):
+    for recording, folder, label, recorder in zip(recordings, folders, labels, told, strict=True):
         if recorder:
             siblings[folder, label].add(recorder)
+            siblings[folder, recording.path.stem].add(recorder)
     recorders = []
     for recording, folder, label, recorder in zip(recordings, folders, labels, told, strict=True):
-        if not recording.header and len(siblings[folder, label]) == 1:
-            [recorder] = siblings[folder, label]
-        has_serial = any(map(str.isdigit, recorder))
-        recorders.append(recorder if has_serial else f"{recorder} {label}".strip())
+        like = siblings[folder, label if label or not recording.header else recording.path.stem]
+        if not recorder and len(like) == 1:
+            [recorder] = like
+        if not _SERIAL.search(recorder) and label not in recorder:
+            recorder = label if recorder in label else f"{recorder} {label}"
+        recorders.append(recorder)
     return recorders
-
-
-def _are_numbered(recordings: Sequence[Recording], names: Sequence[Named]) -> bool:
-    """Whether the names differ by a counter: no two are alike, and each file follows the last."""
-    if len(names) < _FEWEST_NUMBERED or len({name.rest for name in names}) < len(names):
-        return False
-    spans = sorted(
-        (Instant.of(name.time).epoch_s, recording.duration_s)
-        for name, recording in zip(names, recordings, strict=True)
-        if name.time
-    )
-    return len(spans) == len(names) and all(
-        start_s < next_s and start_s + duration_s <= next_s + AGREEMENT_S
-        for (start_s, duration_s), (next_s, _) in pairwise(spans)
-    )

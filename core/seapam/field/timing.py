@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, tzinfo
 
 from seapam.audio.clock import Clock, Segment
 from seapam.instants import Instant
@@ -78,11 +78,6 @@ def disagreement(clock: Clock, named: datetime | None, offset: tzinfo | None) ->
         f"the name says {Instant.of(named).text()} but the {clock.source} says"
         f" {Instant.of(start).text()}, which is used"
     )
-
-
-def fixed_offset(zone: tzinfo, reading: datetime) -> tzinfo:
-    """What a clock that was set at this local time keeps to, as it knows no daylight saving."""
-    return timezone(reading.replace(tzinfo=zone).utcoffset() or timedelta())
 
 
 def in_zone(time: datetime, zone: tzinfo | None) -> datetime:

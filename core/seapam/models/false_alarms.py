@@ -14,6 +14,7 @@ LOWEST_SCORE = 0.05
 
 BOUT_S = 30
 _FEWEST_CALLS = 4
+_BOUTS_SHARE = 0.8  # of the risk; the rest goes to the period's total
 _STRICTER = (0.9, 0.99, 0.999)
 _STRONGEST = 24
 _TYPICAL_EXCESS = 2
@@ -81,21 +82,23 @@ class FalseAlarms:
         The detections are in time order. Each of `listeners` channels has alarms of its own.
         """
         effort_s = max(effort_s, BOUT_S)  # in a short clip, one odd sound can fire several times
+        shape = self.shape * listeners
         for score, per_hour in zip(self.scores, self.per_hour, strict=True):
-            strong_s, per_s = times_s[scores >= score], listeners * per_hour / 3600
-            if len(strong_s) < _FEWEST_CALLS:
+            strong_s, scale_per_s = times_s[scores >= score], per_hour / 3600 / self.shape
+            count = len(strong_s)
+            if count < _FEWEST_CALLS:
                 return False
-            bout = int(
-                (np.searchsorted(strong_s, strong_s + BOUT_S) - np.arange(len(strong_s))).max()
-            )
-            # Seen from one alarm, the rate's shape is larger by one.
-            followed = _at_least(bout - 1, self.shape + 1, per_s * BOUT_S / self.shape)
-            bouts = per_s * effort_s * followed
-            if bout >= _FEWEST_CALLS and bouts <= risk / 2 / len(self.scores):
+            bout = int((np.searchsorted(strong_s, strong_s + BOUT_S) - np.arange(count)).max())
+            # Such a bout is there at the start, or one alarm completes it. Seen from an alarm,
+            # the rate's shape is larger by one.
+            completing = np.exp(_log_chances(bout - 1, shape + 1, scale_per_s * BOUT_S)[-1])
+            chance = _at_least(bout, shape, scale_per_s * BOUT_S)
+            chance += shape * scale_per_s * (effort_s - BOUT_S) * completing
+            if bout >= _FEWEST_CALLS and chance <= risk * _BOUTS_SHARE / len(self.scores):
                 return True
             # A steady trickle counts by number alone: a pinger's alarms can have any score.
             if score == self.scores[0] and (
-                _at_least(len(strong_s), self.shape, per_s * effort_s / self.shape) <= risk / 2
+                _at_least(count, shape, scale_per_s * effort_s) <= risk * (1 - _BOUTS_SHARE)
             ):
                 return True
         return False

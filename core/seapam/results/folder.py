@@ -154,6 +154,8 @@ def read_run_file(folder: Path) -> dict[str, Any]:
     try:
         settings: dict[str, Any] = json.loads((folder / tables.RUN_FILE).read_bytes())
         is_newer = settings["format_version"] > tables.FORMAT_VERSION
+        if not is_newer and not settings.keys() >= {"complete", "studies", "sha256"}:
+            raise ValueError
     except (FileNotFoundError, KeyError, TypeError, ValueError) as error:
         raise UsageError(
             f"{folder} is not a results folder: it has no {tables.RUN_FILE} that pam wrote."

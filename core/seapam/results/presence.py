@@ -14,7 +14,7 @@ from seapam.results.tracks import END, LABEL, SCORE, START, Track, Tracks
 from seapam.timeline import inside_s
 
 RISK = 0.01
-"""The share of empty days that may read `detected`. Hours divide their day's risk by effort."""
+"""The share of empty hours, and of empty days, that may read `detected`."""
 
 _PERIODS = {"hour": HOUR_S, "day": DAY_S}
 _ROUNDING_S = 1e-3
@@ -40,7 +40,7 @@ def presence_rows(
 ) -> Iterator[tuple[object, ...]]:
     """Without the model's false alarms, nothing is more than possibly detected."""
     for track in tracks.tracks:
-        if track.is_utc is None:
+        if track.is_utc is None or not track.recorded:
             continue
         by_label = {
             label: track.calls[track.calls[:, LABEL] == tracks.labels.index(label)]
@@ -50,18 +50,19 @@ def presence_rows(
         }
         if len(labels) > 1:
             by_label[tables.ANY] = track.calls
-        hours, days = (_effort(track, length_s) for length_s in _PERIODS.values())
-        judged = {label: _judge(calls, hours, days, chance) for label, calls in by_label.items()}
-        for kind, (name, effort) in enumerate(zip(_PERIODS, (hours, days), strict=True)):
-            for index, start_s in enumerate(effort.spans_s[:, 0].tolist()):
+        for period, length_s in _PERIODS.items():
+            effort = _effort(track, length_s)
+            judged = [_periods(calls, effort, chance) for calls in by_label.values()]
+            for start_s, *found in zip(effort.spans_s[:, 0].tolist(), *judged, strict=True):
                 start = Instant(start_s, track.is_utc).text()
-                for label, periods in judged.items():
-                    yield track.site, name, start, label, *periods[kind][index]
+                for label, figures in zip(by_label, found, strict=True):
+                    yield track.site, period, start, label, *figures
 
 
 def _effort(track: Track, length_s: int) -> _Effort:
-    first = floor(track.first_s / length_s)
-    stop = max(first + 1, ceil((track.last_s - _ROUNDING_S) / length_s))
+    first_s, last_s = track.span_s
+    first = floor(first_s / length_s)
+    stop = max(first + 1, ceil((last_s - _ROUNDING_S) / length_s))
     spans_s = (np.arange(first, stop)[:, None] + [0.0, 1.0]) * length_s
     # Time listened so far rises at each start and levels off at each end.
     edges_s = np.array([span for own in track.listened.values() for span in own]).reshape(-1, 2)
@@ -79,23 +80,7 @@ def _time_since(edges_s: Floats, times_s: Floats) -> Floats:
     return earlier * times_s - np.r_[0, np.cumsum(ordered)][earlier]
 
 
-def _judge(
-    calls: Floats, hours: _Effort, days: _Effort, chance: FalseAlarms | None
-) -> tuple[list[Period], list[Period]]:
-    """A day is detected if one of its hours is, so the two can never disagree."""
-    day_of = ((hours.spans_s[:, 0] - days.spans_s[0, 0]) // DAY_S).astype(int)
-    shares = hours.analysed_s / np.maximum(days.analysed_s[day_of], _ROUNDING_S)
-    by_hour = list(_periods(calls, hours, chance, RISK * shares))
-    by_day = list(_periods(calls, days, None, np.zeros(len(days.spans_s))))
-    for hour, day in zip(by_hour, day_of, strict=True):
-        if hour.result == tables.DETECTED:
-            by_day[day] = by_day[day]._replace(result=tables.DETECTED)
-    return by_hour, by_day
-
-
-def _periods(
-    calls: Floats, effort: _Effort, chance: FalseAlarms | None, risks: Floats
-) -> Iterator[Period]:
+def _periods(calls: Floats, effort: _Effort, chance: FalseAlarms | None) -> Iterator[Period]:
     times_s, scores = _moments(calls)
     started = np.diff(np.searchsorted(calls[:, START], effort.spans_s))[:, 0].tolist()
     bounds = np.searchsorted(times_s, effort.spans_s).tolist()
@@ -106,9 +91,7 @@ def _periods(
             continue
         listeners = max(1, effort.channel_s[index] / max(effort_s, _ROUNDING_S))
         own_s, result = times_s[first:stop], tables.POSSIBLY_DETECTED
-        if chance and chance.cannot_explain(
-            own_s, scores[first:stop], effort_s, listeners, risks[index]
-        ):
+        if chance and chance.cannot_explain(own_s, scores[first:stop], effort_s, listeners, RISK):
             result = tables.DETECTED
         yield Period(effort_s, started[index], len(np.unique(own_s // 60)), result)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from seapam.arrays import Floats
 from seapam.errors import PamError
-from seapam.instants import Instant
+from seapam.instants import DAY_S, Instant
 from seapam.intervals import Interval, same_calls, union
 from seapam.results import tables
 from seapam.results.tables import Row
@@ -21,6 +21,7 @@ from seapam.timeline import touching
 START, END, SCORE, LABEL, FILE, CHANNEL, ROW = range(7)
 """The columns of a track's calls. Labels and files are indices; ROW is that of the table."""
 
+_WILD_S = 366 * DAY_S
 _CLOCK_ERROR_S = 1  # between two files that hold the same call
 
 
@@ -30,8 +31,7 @@ class Track:
 
     site: str
     is_utc: bool | None  # None if times count from the start of the file
-    first_s: float = inf  # of any recording, analysed or not
-    last_s: float = -inf
+    recorded: list[Interval] = field(default_factory=list)  # analysed or not
     listened: dict[tuple[int, int], list[Interval]] = field(  # by file and channel
         default_factory=lambda: defaultdict(list)
     )
@@ -40,6 +40,15 @@ class Track:
     @cached_property
     def analysed(self) -> list[Interval]:
         return union(span for spans in self.listened.values() for span in spans)
+
+    @property
+    def span_s(self) -> Interval:
+        """From the first recording to the last, less any unanalysed one from a clock gone wild."""
+        spans = self.recorded
+        if self.analysed:
+            first_s, last_s = self.analysed[0][0] - _WILD_S, self.analysed[-1][1] + _WILD_S
+            spans = [span for span in spans if first_s < span[1] and span[0] < last_s]
+        return min(start_s for start_s, _ in spans), max(end_s for _, end_s in spans)
 
     @cached_property
     def calls(self) -> Floats:
@@ -61,7 +70,7 @@ class Track:
         reached_s = -inf
         for start_s, end_s in sorted(span for own in by_file.values() for span in union(own)):
             if end_s <= reached_s or reached_s - start_s > _CLOCK_ERROR_S:
-                yield start_s, min(end_s, reached_s)
+                yield start_s - _CLOCK_ERROR_S, min(end_s, reached_s) + _CLOCK_ERROR_S
             reached_s = max(reached_s, end_s)
 
 
@@ -88,7 +97,7 @@ def read_tracks(study: str, rows: Callable[[str], Iterable[Row]]) -> Tracks:
             shift_s = Instant.parse(row["start_time"]).epoch_s - start_s if row["start_time"] else 0
             insort(shifts[file], (start_s, shift_s))
             start_s, end_s = _span(row, shift_s)
-            track.first_s, track.last_s = min(track.first_s, start_s), max(track.last_s, end_s)
+            track.recorded.append((start_s, end_s))
             if row["status"] == tables.ANALYSED:
                 track.listened[file, int(row["channel"])].append((start_s, end_s))
         for index, row in enumerate(rows(f"{study}/{tables.DETECTIONS_FILE}")):
@@ -114,4 +123,6 @@ def _distinct(calls: Floats, listener: int, slack_s: float) -> Floats:
         for start_s, end_s, who in calls[:, [START, END, listener]].tolist()
     ]
     scores = calls[:, SCORE].tolist()
-    return calls[[max(same, key=scores.__getitem__) for same in same_calls(spans)]]
+    return calls[
+        [max(same, key=scores.__getitem__) for same in same_calls(spans, in_order=slack_s > 0)]
+    ]

@@ -1,7 +1,7 @@
 """Making way in a results folder for a new run."""
 
-import hashlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +12,7 @@ from seapam.errors import UsageError
 from seapam.outputs import claim, contents, is_from, move_all, set_aside
 from seapam.results import tables
 from seapam.results.folder import read_run_file
-from seapam.storage import read_rows, write_json
+from seapam.storage import file_hash, read_rows, write_json
 
 
 def file_names(studies: Collection[str]) -> list[str]:
@@ -57,7 +57,7 @@ def make_way(
 ) -> dict[str, Any]:
     """Mark the folder as being rewritten with these drafts of tables, and return its settings."""
     earlier = earlier_run(folder)
-    hashes = {name: _hash(draft) for name, draft in drafts.items()}
+    hashes = {name: file_hash(draft) for name, draft in drafts.items()}
     moved = None
     if earlier and (reason := _worth_keeping(folder, earlier, drafts, hashes, studies)):
         derived = [name for study in earlier["studies"] for name in _made_from(folder, study)]
@@ -89,13 +89,13 @@ def _worth_keeping(
     studies: Collection[str],
 ) -> str:
     """Why the old results must not be overwritten, if they must not."""
-    old = {name: _hash(folder / name) for name in drafts if (folder / name).exists()}
+    old = {name: file_hash(folder / name) for name in drafts if (folder / name).exists()}
     if earlier["complete"] and any(earlier["sha256"].get(name) != old[name] for name in old):
         return "they had been edited"
     name = tables.RECORDINGS_FILE
     if name in old and old[name] != hashes[name]:
         before, now = _recordings(folder / name), _recordings(drafts[name])
-        if before.keys() - now.keys():
+        if _files(before) - _files(now):
             return "they cover other recordings"
         if earlier["studies"].keys() - studies and before.items() - now.items():
             return "another study's tables there have other sites or times"
@@ -105,7 +105,12 @@ def _worth_keeping(
     return ""
 
 
-def _recordings(table: Path) -> dict[object, object]:
+def _files(recordings: Iterable[tuple[str, str]]) -> Counter[tuple[str, str]]:
+    """Without their folders, which another input adds to."""
+    return Counter((name.rpartition("/")[2], checksum) for name, checksum in recordings)
+
+
+def _recordings(table: Path) -> dict[tuple[str, str], object]:
     """Each readable recording, with where and when it was made."""
     return {
         (row["file"], row["checksum"]): (row["site"], row["start_time"])
@@ -118,8 +123,3 @@ def _made_from(folder: Path, study: str) -> list[str]:
     """Whatever else is in a study's folder, such as a count of animals."""
     names = (f"{study}/{path.name}" for path in (folder / study).glob("[!.]*"))
     return [name for name in names if name not in file_names([study])]
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
