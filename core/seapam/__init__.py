@@ -21,7 +21,8 @@ from seapam.field.coverage import Coverage
 from seapam.instants import Instant
 from seapam.labels.labelled import LabelOptions
 from seapam.labels.reading import read_labels
-from seapam.models.call_finder import CallFinder
+from seapam.models.call_finder import CallFinder, conv_layer
+from seapam.models.detector import Detector
 from seapam.models.folder import Model
 from seapam.models.mobilenet import MobileNet, imagenet_mobilenet
 from seapam.models.network import Event, Network
@@ -41,7 +42,7 @@ from seapam.reports import clips, plots, wording
 from seapam.reports.pages import write_page
 from seapam.results.folder import Results
 from seapam.study import Experiment, Recipe, Simulator, Stage, Study, Synthesiser, Training
-from seapam.training import augmentation, sea_sounds, synthesis
+from seapam.training import augmentation, sea_sounds, starter_parts, synthesis
 from seapam.training.experiment import experiment
 from seapam.training.learning import TrainOptions
 from seapam.training.mixing import Mixing
@@ -63,6 +64,7 @@ __all__ = [
     "Coverage",
     "Description",
     "Detection",
+    "Detector",
     "Environment",
     "Event",
     "ExcessSpectrogram",
@@ -112,6 +114,7 @@ __all__ = [
     "colours",
     "compute_arrivals",
     "contour_part",
+    "conv_layer",
     "evaluate",
     "experiment",
     "hookimpl",
@@ -135,6 +138,7 @@ __all__ = [
     "sea_sounds",
     "silent",
     "simulate",
+    "starter_parts",
     "storage",
     "synthesis",
     "train",

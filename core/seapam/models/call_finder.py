@@ -19,9 +19,18 @@ if TYPE_CHECKING:
     import jax
     from flax import nnx
 
+    from seapam.models.call_finder_module import ConvLayer
+
 _TYPICAL_STEPS = 6  # the length that an output of 0 stands for
 _RIVAL_STEPS = 20  # how far apart two steps can be and still describe one call
 _MARGIN_STEPS = 2  # between a long call's last steps and those that are too early to speak for it
+
+
+def conv_layer() -> type["ConvLayer"]:
+    """The layer that `CallFinder` is built of, for other networks. This imports Flax."""
+    from seapam.models.call_finder_module import ConvLayer
+
+    return ConvLayer
 
 
 @dataclass(frozen=True)

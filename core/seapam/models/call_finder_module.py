@@ -10,7 +10,9 @@ from seapam.models.call_finder import CallFinder
 _LAYERS = [((4, 8), (2, 4)), ((4, 4), (2, 2)), ((3, 3), (1, 1)), ((1, 4), (1, 2))]
 
 
-class _Layer(nnx.Module):
+class ConvLayer(nnx.Module):
+    """Convolution, batch normalisation and ReLU. Kernels and strides are (time, frequency)."""
+
     def __init__(
         self,
         inputs: int,
@@ -45,15 +47,15 @@ class CallFinderModule(nnx.Module):
         channels, width = shape.channels, shape.width
         self.silent_steps, self.stride = shape.silent_steps, shape.stride
         self.shapes = nnx.List(
-            _Layer(inputs, size, kernel, rngs, stride)
+            ConvLayer(inputs, size, kernel, rngs, stride)
             for inputs, size, (kernel, stride) in zip(
                 [1, *channels[:-1]], channels, _LAYERS, strict=True
             )
         )
         across = (1, bins // 16)
-        self.spectrum = _Layer(channels[-1], width, across, rngs, stride=across)
+        self.spectrum = ConvLayer(channels[-1], width, across, rngs, stride=across)
         self.context = nnx.List(
-            _Layer(width, width, (3, 1), rngs, dilation=dilation, past_only=past_only)
+            ConvLayer(width, width, (3, 1), rngs, dilation=dilation, past_only=past_only)
             for past_only, dilations in ((False, shape.dilations), (True, shape.past_dilations))
             for dilation in dilations
         )

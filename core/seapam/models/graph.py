@@ -15,7 +15,9 @@ def export_graph(module: "nnx.Module", frame_shape: tuple[int, ...]) -> bytes:
     """The graph of a module in inference mode, for any batch size and number of frames."""
     from jax2onnx import to_onnx
 
-    model = to_onnx(module, [("batch", "frames", *frame_shape)], model_name="seapam")
+    # A module that returns to a finer step can only be traced if its frames are known to divide.
+    frames = f"{step}*steps" if (step := getattr(module, "frames_per_step", None)) else "frames"
+    model = to_onnx(module, [("batch", frames, *frame_shape)], model_name="seapam")
     # The exporter's notes on inner shapes go stale when it removes transposes.
     del model.graph.value_info[:]
     return bytes(model.SerializeToString())

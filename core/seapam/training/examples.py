@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam.arrays import Floats
-from seapam.calls import OTHER, UNSURE, Mark
+from seapam.calls import OTHER, UNSURE, Mark, contour_part
 from seapam.intervals import covered
 from seapam.models.detector import Forward
 from seapam.models.network import Event
@@ -161,7 +161,9 @@ class Examples:
             promised = spot.loose and spot.label == mark.label
             holds = promised if mark.loose else last_s - first_s >= enough_s
             label = mark.label if holds or mark.label == OTHER else UNSURE
-            marks.append(Mark(first_s, last_s, label, mark.loose))
+            whole_s = mark.start_s - start_s, mark.end_s - start_s
+            contour = contour_part(mark.contour, whole_s, (first_s, last_s))
+            marks.append(Mark(first_s, last_s, label, mark.loose, contour))
         return frames, marks
 
     def search(self, forward: Forward, batch_size: int, rng: Generator) -> None:

@@ -10,7 +10,7 @@ from itertools import pairwise
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -19,12 +19,28 @@ from seapam.arrays import Floats
 from seapam.models.detector import Detector, Forward
 from seapam.models.false_alarms import LOWEST_SCORE
 from seapam.study import Recipe
-from seapam.training.mixing import Example, Mixer
+from seapam.training.mixing import Example
 
 if TYPE_CHECKING:
     from flax import nnx
 
 _KEPT_SCENES = 2000
+
+
+class Mixer(Protocol):
+    """A source of examples: the host's, or a study's own. It is pickled for the workers."""
+
+    @property
+    def labels(self) -> tuple[str, ...]: ...
+
+    @property
+    def lessons_at(self) -> tuple[float, ...]:
+        """The shares of training at which to `learn_from` the network."""
+
+    def learn_from(self, detector: Detector) -> None: ...
+
+    def examples(self, seed: tuple[int, int]) -> list[Example]:
+        """One step's new examples. Earlier ones fill the rest of its batch."""
 
 
 def pretrain(

@@ -11,7 +11,7 @@ from seapam_dolphin.shapes import LABELS, UNTYPED, is_unambiguous, type_of
 
 _POINTS = 200
 # The heights of a contour's turning points, before they are varied.
-_TURNS = {
+_TURNS: dict[str, list[tuple[float, ...]]] = {
     "upsweep": [(0, 1)],
     "downsweep": [(1, 0)],
     "concave": [(1, 0, 1)],

@@ -13,11 +13,11 @@ from seapam import Floats, UsageError
 SPLITS = ("train", "validation", "test")
 
 _DAYS = {"validation": ("20200717", "20220717"), "test": ("20200713", "20210709", "20220718")}
-_SITES = {
+_SITES: dict[str, tuple[str, ...]] = {
     "validation": ("sanctsound-CI04", "sanctsound-HI01", "sanctsound-OC03", "sanctsound-SB02"),
     "test": ("sanctsound-CI02", "sanctsound-FK03", "sanctsound-HI04", "sanctsound-SB03"),
 }
-_LOWEST_RATE_HZ = 32_000
+LOWEST_RATE_HZ = 32_000  # below it, much of most whistles is out of reach
 _MAY_WHISTLE = (
     *("dolphin", "odontocete", "killerwhale"),
     # These are labelled as other things, but their spectrograms show whistles.
@@ -39,13 +39,14 @@ class Traced(NamedTuple):
 
 
 class Noise(NamedTuple):
-    """A real recording without whistles."""
+    """A real recording. Unless it is one of the checks, it holds no whistles."""
 
     path: str
     kind: str
     site: str
     samples: Floats
     top_hz: float  # the highest frequency that it holds
+    fingerprint: str
 
     @property
     def split(self) -> str:
@@ -69,17 +70,29 @@ def load_contours(data: Path) -> list[Traced]:
 
 def load_noise(data: Path, rate_hz: int) -> list[Noise]:
     """The `train` recordings that reach the whistles' band and hold none, at `rate_hz`."""
-    readers, noise = seapam.load_plugins().readers, []
-    for row in seapam.storage.read_rows(_required(data / "recordings.csv")):
-        if row["use"] != "train" or int(row["sample_rate"]) < _LOWEST_RATE_HZ:
-            continue
-        if any(word in row["path"] + row["label"] + row["note"] for word in _MAY_WHISTLE):
-            continue
-        with closing(seapam.open_recording(data / row["path"], readers)) as audio:
-            [block] = seapam.read_blocks(audio, [1], 0, ceil(audio.header.duration_s), rate_hz)
-        samples = block.samples - block.samples.mean()
-        noise.append(Noise(row["path"], row["label"], row["group"], samples, _top_hz(block)))
-    return noise
+    return [
+        _read(data, row, rate_hz)
+        for row in _rows(data, "train")
+        if not any(word in row["path"] + row["label"] + row["note"] for word in _MAY_WHISTLE)
+    ]
+
+
+def load_checks(data: Path, rate_hz: int) -> list[Noise]:
+    """The `check` recordings that reach the whistles' band. Their kind says which hold whistles."""
+    return [_read(data, row, rate_hz) for row in _rows(data, "check")]
+
+
+def _rows(data: Path, use: str) -> list[dict[str, str]]:
+    rows = seapam.storage.read_rows(_required(data / "recordings.csv"))
+    return [row for row in rows if row["use"] == use and int(row["sample_rate"]) >= LOWEST_RATE_HZ]
+
+
+def _read(data: Path, row: dict[str, str], rate_hz: int) -> Noise:
+    with closing(seapam.open_recording(data / row["path"], seapam.load_plugins().readers)) as audio:
+        [block] = seapam.read_blocks(audio, [1], 0, ceil(audio.header.duration_s), rate_hz)
+        identity = seapam.starter_parts.fingerprint(audio)
+    samples = block.samples - block.samples.mean()
+    return Noise(row["path"], row["label"], row["group"], samples, _top_hz(block), identity)
 
 
 def _top_hz(block: seapam.Block) -> float:

@@ -42,6 +42,11 @@ def legs_hz(contour_hz: Floats | Sequence[float], strictness: float = 1) -> list
     return [after - before for before, after in pairwise([*turns, high if rising else low])]
 
 
+def inflections(contour_hz: Floats | Sequence[float]) -> int:
+    """How often a rise turns into a fall, or a fall into a rise."""
+    return max(0, len(legs_hz(contour_hz)) - 1)
+
+
 def type_of(contour_hz: Floats | Sequence[float], strictness: float = 1) -> str:
     """One of `LABELS`. `strictness` scales the rule's limits, to tell how near one it lies."""
     range_hz = float(np.ptp(contour_hz))

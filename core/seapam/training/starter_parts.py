@@ -1,0 +1,21 @@
+"""The parts of `build_starter`, for a study whose starter needs scenes or trials of its own."""
+
+from seapam.audio.fingerprint import fingerprint
+from seapam.models.false_alarms import LOWEST_SCORE, noise_record
+from seapam.models.folder import save_model
+from seapam.models.graph import export_graph, load_graph
+from seapam.training.pretraining import pretrain
+from seapam.training.trials import CallTrial, NoiseTrial, Trials
+
+__all__ = [
+    "LOWEST_SCORE",
+    "CallTrial",
+    "NoiseTrial",
+    "Trials",
+    "export_graph",
+    "fingerprint",
+    "load_graph",
+    "noise_record",
+    "pretrain",
+    "save_model",
+]

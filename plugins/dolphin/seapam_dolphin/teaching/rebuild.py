@@ -1,0 +1,84 @@
+"""`pam dolphin rebuild-starter`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import seapam
+from seapam import Detector, Progress, Step, Study, Training, UsageError
+from seapam import starter_parts as parts
+from seapam_dolphin.corpus import Noise, Traced, load_contours, load_noise
+from seapam_dolphin.teaching.card import make_card
+from seapam_dolphin.teaching.mixing import Mixer
+
+if TYPE_CHECKING:
+    from flax import nnx
+
+_STEPS = 12_000
+_TRAINING = Training(example_s=4, batch_size=36, learning_rate=6e-3)
+_ALL_SITES_SHARE = 0.2
+TRIAL = "sites-left-out"
+"""The folder, beside the model's files, of the model that the card's figures come from."""
+
+
+def rebuild_starter(
+    *,
+    data: Annotated[Path, "The training corpus: see the plugin's README."],
+    output: Annotated[Path, "The model folder to write."],
+    steps: Annotated[int, "Training steps without the sites that are left out."] = _STEPS,
+    progress: Progress = seapam.silent,
+) -> str:
+    """Train the starter model afresh, and measure it on sites and days left out."""
+    if steps < 1:
+        raise UsageError(f"Training needs at least 1 step, not {steps}.")
+    study = seapam.load_plugins().study("dolphin")
+    contours, noise = load_contours(data), load_noise(data, study.recipes[0].featuriser.rate_hz)
+    modules = train(study, contours, noise, steps, progress)
+    threshold = write(study, contours, noise, modules, data, output)
+    return f"Wrote {output}, with a threshold of {threshold}."
+
+
+def train(
+    study: Study, contours: Sequence[Traced], noise: Sequence[Noise], steps: int, progress: Progress
+) -> tuple["nnx.Module", "nnx.Module"]:
+    """A network that knows only the training sites, and the same after it has met the rest."""
+    recipe = replace(study.recipes[0], training=_TRAINING)
+    contours = [traced for traced in contours if traced.split == "train"]
+    ticks, more = count(1), max(1, round(_ALL_SITES_SHARE * steps))
+    workers = max(1, seapam.usable_cores() - 1)
+
+    def tick() -> None:
+        progress(Step("Training", next(ticks), steps + more))
+
+    blank = recipe.network.build(recipe.featuriser.frame_shape, len(study.labels), 0)
+    known = [bed for bed in noise if bed.split == "train"]
+    mixer = Mixer(study, recipe, known, contours, (0, 0.3))
+    trial = parts.pretrain(recipe, blank, mixer, steps, 0, workers, tick)
+    gentle = replace(recipe, training=replace(_TRAINING, learning_rate=_TRAINING.learning_rate / 6))
+    mixer = Mixer(study, recipe, noise, contours, (0,))
+    return trial, parts.pretrain(gentle, trial, mixer, more, 1, workers, tick)
+
+
+def write(
+    study: Study,
+    contours: Sequence[Traced],
+    noise: Sequence[Noise],
+    modules: Sequence["nnx.Module"],
+    data: Path,
+    output: Path,
+) -> float:
+    """Measure and save both networks, and return their threshold."""
+    recipe = study.recipes[0]
+    graphs = [parts.export_graph(module, recipe.featuriser.frame_shape) for module in modules]
+    detectors = [
+        Detector(recipe, study.labels, parts.load_graph(graph), parts.LOWEST_SCORE)
+        for graph in graphs
+    ]
+    card = make_card(study, detectors[0], detectors[1], contours, noise, data)
+    folders = output / TRIAL, output
+    for folder, detector, module, graph in zip(folders, detectors, modules, graphs, strict=True):
+        detector = replace(detector, threshold=card["threshold"])
+        parts.save_model(folder, study.name, detector, module, graph, card)
+    return float(card["threshold"])

@@ -1,0 +1,1 @@
+"""The default recipe's network, and how its outputs become traced whistles."""

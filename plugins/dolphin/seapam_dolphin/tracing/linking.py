@@ -1,0 +1,135 @@
+"""Points linked into traces: frame to frame, then across crossings and short breaks.
+
+Two ends are linked when each is the other's best match, so every decision is a local one and
+does not depend on where a block starts. Times are in frames.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seapam import Floats, Ints
+from seapam_dolphin.tracing import cells
+from seapam_dolphin.tracing.ridges import Points
+
+LONGEST = 480
+"""Of a longer trace, only this much of its end is kept."""
+
+_SHORTEST = 7
+_LEAST_PIECE = 3
+_END = 4  # the points that say where a piece is heading
+_LONGEST_GAP = 20
+_OVERLAP = 2
+LOOK_AHEAD = 3 * _LONGEST_GAP + _END
+
+_SCORED = 14
+_ABSENT = -4.0
+_HOPELESS = -3.5
+
+
+class Trace(NamedTuple):
+    first: int
+    hz: Floats  # in each frame
+    logits: Floats  # of being a whistle's fundamental; _ABSENT in its breaks
+
+    @property
+    def stop(self) -> int:
+        return self.first + len(self.hz)
+
+    @property
+    def score(self) -> float:
+        return float(0.5 + 0.5 * np.tanh(evidence(self.logits) / 2))
+
+
+def evidence(logits: Floats) -> float:
+    """The mean of the better half of the frames. A scrap of a line lacks some of them."""
+    count = max(_SCORED, len(logits) // 2)
+    return float(np.sort(logits)[-count:].sum() + _ABSENT * max(0, count - len(logits))) / count
+
+
+def traces(points: Points) -> list[Trace]:
+    """In order of their first frames."""
+    order, starts = _chains(_next_points(points))
+    sizes = np.diff(starts, append=len(order))
+    starts, sizes = starts[sizes >= _LEAST_PIECE], sizes[sizes >= _LEAST_PIECE]
+    if not len(starts):
+        return []
+    points = points.take(order)
+    pieces, firsts = _chains(_next_pieces(points, starts, sizes))
+    found = []
+    for own in np.split(pieces, firsts[1:]):
+        if sizes[own].sum() < _SHORTEST:
+            continue
+        members = np.concatenate([np.arange(starts[i], starts[i] + sizes[i]) for i in own])
+        if points.whistle[members].max() > _HOPELESS:
+            found.append(_trace(points.take(members)))
+    return found
+
+
+def _trace(points: Points) -> Trace:
+    later = points.frame > np.maximum.accumulate(np.r_[-1, points.frame[:-1]])
+    points = points.take(np.flatnonzero(later))
+    frames = np.arange(points.frame[0], points.frame[-1] + 1)
+    logits = np.full(len(frames), _ABSENT)
+    logits[points.frame - frames[0]] = points.whistle
+    hz = cells.frequency_hz(np.interp(frames, points.frame, points.position))
+    return Trace(int(frames[-LONGEST:][0]), hz[-LONGEST:], logits[-LONGEST:])
+
+
+def _next_points(points: Points) -> Ints:
+    this, other = _pairs(points.frame, points.frame + 1, points.frame + 1)
+    before, after = points.slope[this], points.slope[other]
+    astray = np.abs(points.position[other] - points.position[this] - (before + after) / 2)
+    steep = np.minimum(np.abs(before), np.abs(after))
+    cost = (astray + np.abs(after - before)) / (0.6 + 0.7 * steep)
+    return _best_matches(this, other, cost, len(points.frame))
+
+
+def _next_pieces(points: Points, starts: Ints, sizes: Ints) -> Ints:
+    lasts, inward = starts + sizes - 1, np.minimum(np.arange(_END), sizes[:, None] - 1)
+    leaving = points.slope[lasts[:, None] - inward].mean(axis=1)
+    entering = points.slope[starts[:, None] + inward].mean(axis=1)
+    ends = points.frame[lasts]
+    this, other = _pairs(points.frame[starts], ends + 1 - _OVERLAP, ends + _LONGEST_GAP)
+    gap = points.frame[starts[other]] - ends[this]
+    rise = points.position[starts[other]] - points.position[lasts[this]]
+    before, after = leaving[this], entering[other]
+    steep = (np.abs(before) + np.abs(after)) / 2
+    astray = np.abs(rise - gap * (before + after) / 2)
+    cost = astray / (2.5 + 0.05 * gap + (1.5 + 0.4 * gap) * steep)
+    cost += 0.25 * np.abs(after - before) / (0.4 + steep) + 0.6 * gap / _LONGEST_GAP
+    cost[ends[other] <= ends[this]] = np.inf
+    return _best_matches(this, other, cost, len(starts))
+
+
+def _pairs(ordered: Ints, earliest: Ints, latest: Ints) -> tuple[Ints, Ints]:
+    """Each item, with each index of `ordered` that lies within the item's limits."""
+    first = np.searchsorted(ordered, earliest)
+    counts = np.searchsorted(ordered, latest, "right") - first
+    this = np.repeat(np.arange(len(first)), counts)
+    return this, np.arange(len(this)) + np.repeat(first + counts - counts.cumsum(), counts)
+
+
+def _best_matches(this: Ints, other: Ints, cost: Floats, count: int) -> Ints:
+    """Each item's successor or -1, among pairs that cost under 1. Losers get a second round."""
+    order = np.flatnonzero(cost < 1)
+    order = order[np.argsort(cost[order], kind="stable")]
+    this, other = this[order], other[order]
+    successor, taken = np.full(count, -1), np.zeros(count, bool)
+    for _ in range(2):
+        ours, theirs = (np.unique(side, return_index=True)[1] for side in (this, other))
+        mutual = np.intersect1d(ours, theirs, assume_unique=True)
+        successor[this[mutual]], taken[other[mutual]] = other[mutual], True
+        free = (successor[this] < 0) & ~taken[other]
+        this, other = this[free], other[free]
+    return successor
+
+
+def _chains(successor: Ints) -> tuple[Ints, Ints]:
+    """The items chain by chain, and where each chain starts. Successors have higher indices."""
+    root, linked = np.arange(len(successor)), np.flatnonzero(successor >= 0)
+    root[successor[linked]] = linked
+    while ((further := root[root]) != root).any():
+        root = further
+    order = np.argsort(root, kind="stable")
+    return order, np.flatnonzero(np.diff(root[order], prepend=-1))
