@@ -1,10 +1,10 @@
 """95% intervals for counts."""
 
-from scipy import stats
-
 
 def share_interval(share: float, trials: int) -> tuple[float, float]:
     """Wilson's interval for a share of independent trials."""
+    from scipy import stats
+
     z = stats.norm.ppf(0.975)
     middle = share + z**2 / (2 * trials)
     spread = z * (share * (1 - share) / trials + z**2 / (4 * trials**2)) ** 0.5
@@ -14,5 +14,7 @@ def share_interval(share: float, trials: int) -> tuple[float, float]:
 
 def rate_interval(count: int, exposure: float) -> tuple[float, float]:
     """The exact Poisson interval for `count / exposure`. Events in bursts would widen it."""
+    from scipy import stats
+
     low = stats.gamma.ppf(0.025, count) if count else 0
     return float(low / exposure), float(stats.gamma.ppf(0.975, count + 1) / exposure)
