@@ -68,7 +68,9 @@ class Training:
     published_steps: int | None = None
     warm_up_epochs: int = 0  # with any, Adam's rate rises, then falls along a cosine
     fewest_examples: int = 220  # in an epoch; a small set is gone through several times
-    copies: int | None = None  # augmented ones, all in each epoch; by default, more of a small set
+    augmented_s: int = 3600  # a small set gets up to 8 altered copies, to hold about this much
+    copies: int | None = None  # in its place: this many, and each epoch goes through them all
+    even_recordings: bool = False  # bootstrap a recording by the square root of what it holds
     threshold_by: Literal["call", "window"] = "call"  # the unit whose validation F1 chooses it
 
 

@@ -1,6 +1,6 @@
 """Drawing examples from cached features, balanced between the classes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
@@ -115,7 +115,17 @@ class Examples:
         shares = np.array([share if spots else 0 for spots, share in pools])
         # Evenly spaced draws give each pool its exact share.
         picks = np.searchsorted(shares.cumsum() / shares.sum(), (np.arange(count) + 0.5) / count)
-        return [(pools[p][0][rng.integers(len(pools[p][0]))], 1) for p in rng.permutation(picks)]
+        picks = rng.permutation(picks)
+        drawn = {p: self._some(rng, pools[p][0], (picks == p).sum()) for p in np.unique(picks)}
+        return [(next(drawn[p]), 1) for p in picks]
+
+    def _some(self, rng: Generator, spots: Sequence[Spot], count: int) -> Iterator[Spot]:
+        if not self._recipe.training.even_recordings:
+            return (spots[rng.integers(len(spots))] for _ in range(count))
+        names = [self.pieces[spot.piece].labelled.recording.name for spot in spots]
+        held = Counter(names)
+        odds = np.array([held[name] for name in names]) ** -0.5
+        return (spots[index] for index in rng.choice(len(spots), count, p=odds / odds.sum()))
 
     def batch(self, rng: Generator, spots: Sequence[tuple[Spot, float]]) -> Batch:
         frames, marks = zip(*(self.cut(rng, spot) for spot, _ in spots), strict=True)

@@ -25,7 +25,6 @@ from seapam.study import Recipe, Study
 from seapam.training.scenes import Scene
 from seapam.training.windows import altered_frames, window_marks
 
-_AUGMENTED_S = 3600  # small sets get altered copies until they hold about this much
 _MOST_COPIES = 8
 _CHANCE = 0.6  # of each augmentation, in each copy
 
@@ -80,8 +79,8 @@ class FeatureCache:
         """Every stretch that has reviewed time. With a seed, altered copies of them too."""
         jobs = [job for labelled in recordings for job in _jobs(labelled)]
         if seed is not None and recipe.augmentations:
-            total_s = sum(map(_duration_s, jobs))
-            copies = recipe.training.copies or int(np.clip(_AUGMENTED_S / total_s, 1, _MOST_COPIES))
+            wanted = recipe.training.augmented_s / sum(map(_duration_s, jobs))
+            copies = recipe.training.copies or int(np.clip(wanted, 1, _MOST_COPIES))
             jobs = [job._replace(copies=copies) for job in jobs]
         pieces: list[Piece] = []
         made = in_order(lambda job: self._make(job, recipe, seed or 0), jobs, usable_cores())

@@ -26,6 +26,7 @@ _TRAINING = Training(
     patience=10,
     fewest_examples=5460,  # the paper's smaller training set
     copies=5,
+    even_recordings=True,  # the paper cuts long files short, to the same end
     threshold_by="window",
 )
 _WARMING = replace(_TRAINING, epochs=30, patience=5, warm_up_epochs=2)
