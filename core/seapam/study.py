@@ -70,6 +70,7 @@ class Training:
     fewest_examples: int = 220  # in an epoch; a small set is gone through several times
     augmented_s: int = 3600  # a small set gets up to 8 altered copies, to hold about this much
     copies: int | None = None  # in its place: this many, and each epoch goes through them all
+    slowest_share: float = 0  # of copies, as if recorded at the study's lowest sample rate
     even_recordings: bool = False  # bootstrap a recording by the square root of what it holds
     threshold_by: Literal["call", "window"] = "call"  # the unit whose validation F1 chooses it
 

@@ -23,9 +23,11 @@ from seapam.progress import Progress, Step
 from seapam.storage import digest, read_kept, replacing, write_json
 from seapam.study import Recipe, Study
 from seapam.training.scenes import Scene
+from seapam.training.synthesis import low_pass
 from seapam.training.windows import altered_frames, window_marks
 
 _MOST_COPIES = 8
+_PASSBAND = 0.45  # of a sample rate
 _CHANCE = 0.6  # of each augmentation, in each copy
 
 
@@ -95,7 +97,7 @@ class FeatureCache:
         labelled, featuriser = job.labelled, recipe.featuriser
         what = [labelled.fingerprint, labelled.channel, job.start_s, list(map(astuple, job.marks))]
         how = [labelled.recording.identity, featuriser.name, asdict(featuriser), recipe.span]  # type: ignore[call-overload]
-        changes = [seed, [augment.__name__ for augment in recipe.augmentations]]
+        changes = [seed, recipe.training.slowest_share, [a.__name__ for a in recipe.augmentations]]
         pieces, block = [], None
         for copy in range(job.copies + 1):
             stem = self.folder / digest([self.version, what, how, copy and [copy, changes]])
@@ -103,7 +105,7 @@ class FeatureCache:
             if not ((kept := read_kept(record)) and path.exists()):
                 block = block or self._read(job, featuriser.rate_hz)
                 rng = np.random.default_rng([seed, copy, int(digest(what), 16)]) if copy else None
-                frames, marks = self._featurise(rng, block, [*job.marks, *_unheard(block)], recipe)
+                frames, marks = self._featurise(rng, job, block, recipe)
                 with replacing(path) as draft, draft.open("wb") as file:
                     np.save(file, frames.astype(np.float16))
                 write_json(record, kept := [len(frames), list(map(astuple, marks))])
@@ -113,16 +115,21 @@ class FeatureCache:
         return pieces
 
     def _featurise(
-        self, rng: np.random.Generator | None, block: Block, marks: list[Mark], recipe: Recipe
+        self, rng: np.random.Generator | None, job: _Job, block: Block, recipe: Recipe
     ) -> tuple[Floats, list[Mark]]:
         """The frames and their marks: as recorded, or with `rng` augmented."""
+        marks = [*job.marks, *_unheard(block)]
         if recipe.span > 1:
             marks = window_marks(block, marks, recipe, self.study.labels)
             if rng:
                 alter = partial(self._altered_window, rng, recipe)
                 return altered_frames(block, marks, recipe, alter), marks
         elif rng:
-            block, marks = self._altered(rng, block, marks, recipe)
+            assert job.labelled.recording.header
+            rate_hz = job.labelled.recording.header.rate_hz
+            if recipe.training.slowest_share and rng.random() < recipe.training.slowest_share:
+                rate_hz = self.study.min_rate_hz
+            block, marks = self._altered(rng, block, marks, recipe, _PASSBAND * rate_hz)
         return recipe.featuriser(block), marks
 
     def _altered_window(self, rng: np.random.Generator, recipe: Recipe, samples: Floats) -> Floats:
@@ -141,13 +148,23 @@ class FeatureCache:
             raise PamError(f"{path} can no longer be read: {error}.") from error
 
     def _altered(
-        self, rng: np.random.Generator, block: Block, marks: list[Mark], recipe: Recipe
+        self,
+        rng: np.random.Generator,
+        block: Block,
+        marks: list[Mark],
+        recipe: Recipe,
+        top_hz: float,
     ) -> tuple[Block, list[Mark]]:
-        scene = Scene(block.samples - block.samples.mean(), block.rate_hz, self.study.band_hz)
+        """Nothing is left above `top_hz`, where an added sound would stand against no noise."""
+        low_hz, high_hz = self.study.band_hz
+        band_hz = low_hz, min(high_hz, top_hz)
+        scene = Scene(block.samples - block.samples.mean(), block.rate_hz, band_hz)
         scene.marks = marks
         for augment in recipe.augmentations:
             if rng.random() < _CHANCE and block.duration_s > 0.1:
                 augment(rng, scene)
+        if top_hz < high_hz:
+            scene.samples = low_pass(scene.samples, 2 * top_hz / scene.rate_hz)
         return Block.of(scene.samples, scene.rate_hz), scene.marks
 
 
