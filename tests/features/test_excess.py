@@ -52,3 +52,16 @@ def test_a_tone_that_fills_a_short_clip_still_stands_out():
 
 def test_silence_is_zero_whatever_its_offset():
     assert not features(np.full(RATE, 0.25)).any()
+
+
+@pytest.mark.parametrize("pitch_hz", [300, 700, 1500, 3000])
+def test_merged_bins_keep_a_tone_and_its_frequency(pitch_hz):
+    merging = ExcessSpectrogram(RATE, 512, 200, low_hz=125, high_hz=3750, merge_above_hz=500)
+    time = np.arange(6 * RATE) / RATE
+    brief = np.sin(2 * np.pi * pitch_hz * time) * (np.abs(time - 3) < 0.4)
+
+    frames = merging(Block.of(0.5 * noise(0, len(time)) + brief, RATE))
+
+    assert frames.shape[1:] == merging.frame_shape == (24 + 16 + 16 + 14,)
+    low_hz, high_hz = merging.band_hz(frames[110:130])
+    assert 0.9 * pitch_hz < low_hz < pitch_hz < high_hz < 1.1 * pitch_hz

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -52,3 +53,15 @@ def test_no_frame_beyond_the_lag_changes_a_step():
 
     first_changed_s = np.flatnonzero((first != second).any(axis=1))[0]
     assert 20 - network.lag_s(0.25) < first_changed_s <= 22 - network.lag_s(0.25)
+
+
+@pytest.mark.parametrize("length_s", [0.3, 1, 2.5, 6.5])
+def test_a_long_call_is_read_whole_from_steps_that_can_see_its_end(length_s):
+    network, frame_s = CallFinder(dilations=(1, 2, 3), last_steps=7), 1 / 24
+    targets = network.targets([Mark(2, 2 + length_s, "a")], "a", 240, frame_s)
+    outputs = np.column_stack([10 * targets[:, 0] - 5, targets[:, 2:4]])
+
+    [event] = network.decode(outputs, frame_s, 0.5)
+
+    assert (event.start_s, event.end_s) == pytest.approx((2, 2 + length_s), abs=1e-4)
+    assert event.end_s - event.anchor_s < 1

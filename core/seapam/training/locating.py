@@ -11,7 +11,7 @@ from seapam.features.spectra import magnitudes
 
 _LIKELY = 0.3
 _WINDOW = 512
-_CLEAR_DB = 12  # a sound that is fainter over its background cannot be parted from it
+_CLEAR_DB = 14  # a sound that is fainter over its background cannot be parted from it
 _EDGE_S = 0.05
 
 

@@ -4,7 +4,7 @@ Sample rate, codec and level betray a recording's source, so bandwidth, speed, l
 vary here in the same way whether or not a scene has calls.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,23 +13,18 @@ from numpy.random import Generator
 from seapam.arrays import Floats
 from seapam.audio.blocks import Block
 from seapam.calls import OTHER, UNSURE, Mark
-from seapam.intervals import gaps
 from seapam.models.detector import Detector
 from seapam.study import Recipe, Study, Synthesiser
 from seapam.training import bouts
 from seapam.training import synthesis as syn
-from seapam.training.corpus import NOISE, Corpus
-from seapam.training.locating import lifted, locate
-from seapam.training.scenes import Scene, within
-from seapam.training.sea_sounds import sea_noise
+from seapam.training.corpus import Corpus
+from seapam.training.material import Material
+from seapam.training.scenes import Scene, Timed
+from seapam.training.sea_sounds import sea_noise, steady_lines
 from seapam.training.strips import strip
 
 Example = tuple[Floats, Floats]
 """Frames, and the network's targets for them."""
-
-_HARD_SHARE = 0.45
-_FOOLED_SCORE = 0.2
-_LIFTED_PER_RECORDING = 80  # so that one long song does not stand for them all
 
 
 @dataclass(frozen=True)
@@ -41,6 +36,7 @@ class Mixing:
     # Backgrounds are also played at other speeds, which makes new sounds of the few there are.
     speeds: tuple[float, ...] = (0.62, 0.75, 0.88, 1.0, 1.12, 1.25, 1.4)
     simulated_noise_share: float = 0.12
+    engine_share: float = 0  # with steady tones, which a short clip cannot tell from a long call
     real_call_share: float = 0.3  # of calls
     real_lookalike_share: float = 0  # of look-alikes: real sounds that fooled the network
     as_recorded_share: float = 0  # real calls and noise, in their own surroundings
@@ -59,55 +55,13 @@ class Mixer:
         self._simulator, self._band_hz = study.simulator, study.band_hz
         self._lowest_top_hz = 0.45 * study.min_rate_hz
         self._featuriser, self._network = recipe.featuriser, recipe.network
-        self._corpus, self._mixing, self._rate_hz = corpus, mixing, corpus.rate_hz
+        self._mixing, self._rate_hz = mixing, corpus.rate_hz
         self._length = recipe.training.example_s * corpus.rate_hz
         self._fresh = -(-recipe.training.batch_size // mixing.uses)
-        self._calls = corpus.calls
-        self._lookalikes: list[Floats] = []
-        self._recorded: list[tuple[Floats, float, list[Mark]]] = []
-        quiet = [(source.samples, source.top_hz) for source in corpus.backgrounds] + [
-            (corpus.cut(source.samples, *span), source.top_hz)
-            for source in corpus.sources
-            for span in source.noise_spans
-        ]
-        self._backgrounds = [
-            (syn.at_speed(samples - samples.mean(), speed), top_hz * speed)
-            for samples, top_hz in quiet
-            for speed in mixing.speeds
-        ]
-        # Long recordings are mostly monotonous, so they count for less than their length.
-        self._shares = np.array([len(samples) ** 0.4 for samples, _ in self._backgrounds])
-        self._calm_shares = self._shares.copy()
-        self._hard: list[tuple[int, float]] = []
+        self._real = Material(corpus, mixing.speeds, recipe.training.example_s)
 
     def learn_from(self, detector: Detector) -> None:
-        """Note where the network, as it stands, is fooled, and where it hears the real calls.
-
-        Scenes then return often to its false alarms, and seldom put calls near them.
-        """
-        rate_hz, rng = self._rate_hz, np.random.default_rng(0)
-        for index, (samples, top_hz) in enumerate(self._backgrounds):
-            found = detector.detect(Block.of(samples, rate_hz))
-            alarms = [Mark(d.start_s, d.end_s, OTHER) for d in found if d.score >= _FOOLED_SCORE]
-            self._hard += [(index, (mark.start_s + mark.end_s) / 2) for mark in alarms]
-            if alarms:
-                self._calm_shares[index] = 0.15 * self._shares[index]
-            if self._mixing.real_lookalike_share:
-                self._lookalikes += [s for _, s in lifted(samples, rate_hz, top_hz, alarms[:8])]
-
-        self._calls, self._recorded = self._corpus.calls, []
-        for source in self._corpus.sources:
-            lift = partial(lifted, source.samples, rate_hz, source.top_hz)
-            marks = list(source.marks)
-            if any(mark.loose for mark in marks):
-                marks = locate(marks, detector.detect(Block.of(source.samples, rate_hz)))
-                new = [m for m in marks if m.label != UNSURE and m not in source.marks]
-                chosen = rng.permutation(len(new))[:_LIFTED_PER_RECORDING]
-                self._calls += lift([new[index] for index in chosen])
-            self._lookalikes += [s for _, s in lift([m for m in source.others if m.label != NOISE])]
-            marks += [replace(mark, label=OTHER) for mark in source.others]
-            if marks:
-                self._recorded.append((source.samples, source.top_hz, marks))
+        self._real.learn_from(detector, lift_alarms=self._mixing.real_lookalike_share > 0)
 
     def examples(self, seed: tuple[int, int]) -> list[Example]:
         """The new examples for one step of training."""
@@ -127,19 +81,21 @@ class Mixer:
             high_hz = self._lowest_top_hz
         elif rng.random() < 0.15:
             high_hz = rng.uniform(min(self._lowest_top_hz, full_hz), full_hz)
-        if self._recorded and rng.random() < mixing.as_recorded_share:
-            scene, top_hz = self._as_recorded(rng)
+        if self._real.recorded and rng.random() < mixing.as_recorded_share:
+            scene, top_hz = self._real.as_recorded(rng, self._band_hz)
         else:
             # Calls are mostly heard on their own. If they were as likely amid other animals, the
             # network would learn to take any odd fragment of a chorus for one.
             calling = rng.random() < 0.55
             background, top_hz = self._background(rng, calling)
             scene = Scene(background, self._rate_hz, (low_hz, min(high_hz, top_hz)))
+            if rng.random() < mixing.engine_share:
+                engine = steady_lines(rng, self._length, self._rate_hz)
+                scene.add_bout(rng, [Timed(0, OTHER, engine)], rng.uniform(3, 30))
             others = rng.choice(3, p=(0.65, 0.35, 0) if calling else (0.2, 0.45, 0.35))
+            add_others = self._add_far_lookalikes if mixing.far_carrying else self._add_lookalikes
             for _ in range(others):
-                (self._add_far_lookalikes if mixing.far_carrying else self._add_lookalikes)(
-                    rng, scene, calling
-                )
+                add_others(rng, scene, calling)
             if calling and mixing.far_carrying:
                 self._add_singers(rng, scene)
             elif calling:
@@ -155,54 +111,14 @@ class Mixer:
 
     def _background(self, rng: Generator, calling: bool) -> tuple[Floats, float]:
         """Samples, and the highest frequency that they hold."""
-        if not self._backgrounds or rng.random() < self._mixing.simulated_noise_share:
+        if not self._real.backgrounds or rng.random() < self._mixing.simulated_noise_share:
             return sea_noise(rng, self._length, self._rate_hz), np.inf
-        samples, top_hz = self._excerpt(rng, calling)
+        samples, top_hz = self._real.excerpt(rng, calling)
         if rng.random() < 0.25:
-            samples = samples + self._excerpt(rng, calling)[0] * syn.log_uniform(rng, 0.1, 1)
+            samples = samples + self._real.excerpt(rng, calling)[0] * syn.log_uniform(rng, 0.1, 1)
         if rng.random() < 0.4:  # the recorder's own hiss
             samples = samples + syn.white_noise(rng, self._length) * syn.log_uniform(rng, 0.02, 1)
         return samples, top_hz
-
-    def _excerpt(self, rng: Generator, calling: bool) -> tuple[Floats, float]:
-        if self._hard and not calling and rng.random() < _HARD_SHARE:
-            index, time_s = self._hard[rng.integers(len(self._hard))]
-            start = int(time_s * self._rate_hz - rng.uniform(0.1, 0.9) * self._length)
-        else:
-            shares = self._calm_shares if calling else self._shares
-            index = int(rng.choice(len(shares), p=shares / shares.sum()))
-            start = int(rng.integers(len(self._backgrounds[index][0])))
-        source, top_hz = self._backgrounds[index]
-        start = max(0, min(start, len(source) - self._length))
-        samples = source[start : start + self._length]
-        samples = np.pad(samples, (0, self._length - len(samples)), "reflect")
-        if rng.random() < 0.15:
-            samples = samples[::-1]
-        # Differences weigh the high frequencies, where rumble does not set the level.
-        return np.asarray(samples / (np.diff(samples[::3]).std() + 1e-12), np.float32), top_hz
-
-    def _as_recorded(self, rng: Generator) -> tuple[Scene, float]:
-        """Real audio around one of its marks, at another speed. What is not marked is unsure."""
-        shares = np.sqrt([len(marks) for *_, marks in self._recorded])
-        source, top_hz, marks = self._recorded[rng.choice(len(shares), p=shares / shares.sum())]
-        speed = syn.log_uniform(rng, min(self._mixing.speeds), max(self._mixing.speeds))
-        scene_s, source_s = self._length / self._rate_hz, len(source) / self._rate_hz
-        start_s = marks[rng.integers(len(marks))].start_s - rng.uniform(0, 0.9) * speed * scene_s
-        start_s = max(0, min(start_s, source_s - speed * scene_s))
-        end_s = min(start_s + speed * scene_s, source_s)
-        samples = syn.at_speed(self._corpus.cut(source, start_s, end_s), speed)[: self._length]
-        samples = np.pad(samples - samples.mean(), (0, self._length - len(samples)), "reflect")
-        low_hz, high_hz = self._band_hz
-        scene = Scene(samples, self._rate_hz, (low_hz, min(high_hz, top_hz * speed)))
-        if rng.random() < 0.5:
-            scene.add_noise(sea_noise(rng, self._length, self._rate_hz), rng.uniform(-15, -3))
-        scene.marks = [
-            replace(mark, start_s=mark.start_s / speed, end_s=mark.end_s / speed)
-            for mark in within(marks, start_s, end_s)
-        ]
-        unknown = gaps([(mark.start_s, mark.end_s) for mark in scene.marks], (0, scene_s))
-        scene.marks += [Mark(*span, UNSURE) for span in unknown]
-        return scene, top_hz * speed
 
     def _add_singers(self, rng: Generator, scene: Scene) -> None:
         """One animal or a chorus, the loudest first."""
@@ -216,15 +132,12 @@ class Mixer:
     def _add_far_lookalikes(self, rng: Generator, scene: Scene, calling: bool) -> None:
         """They come by the same paths and at the same levels as calls, so neither is a clue."""
         make: Synthesiser = self._simulator.some_lookalike(rng, calling)
-        if self._lookalikes and rng.random() < self._mixing.real_lookalike_share:
-            make = self._real_lookalike
+        if self._real.lookalikes and rng.random() < self._mixing.real_lookalike_share:
+            make = self._real.lookalike
         sounds = bouts.scattered(
             rng, lambda: (OTHER, make(rng, self._rate_hz)), scene.duration_s, self._rate_hz
         )
         scene.add_bout(rng, sounds, 4 + (25 if calling else 46) * rng.random() ** 2)
-
-    def _real_lookalike(self, rng: Generator, rate_hz: int) -> Floats:
-        return _recoloured(rng, self._lookalikes[rng.integers(len(self._lookalikes))], 0.9, 1.1)
 
     def _add_lookalikes(self, rng: Generator, scene: Scene, calling: bool) -> None:
         """Sounds come in bouts of one kind, which is itself a clue to what they are."""
@@ -256,10 +169,9 @@ class Mixer:
                 label, call = self._call(rng)
 
     def _call(self, rng: Generator) -> tuple[str, Floats]:
-        if not self._calls or rng.random() > self._mixing.real_call_share:
+        if not self._real.calls or rng.random() > self._mixing.real_call_share:
             return self._simulator.some_call(rng, self._rate_hz)
-        label, call = self._calls[rng.integers(len(self._calls))]
-        call = _recoloured(rng, call, 0.8, 1.4)
+        label, call = self._real.call(rng)
         # Backwards, a whale's downsweep would be another's upsweep.
         return label, call if self._mixing.far_carrying else call[:: rng.choice([1, 1, 1, -1])]
 
@@ -282,9 +194,3 @@ class Mixer:
 
     def _span(self, start_s: float, end_s: float) -> slice:
         return slice(int(start_s * self._rate_hz), int(end_s * self._rate_hz) + 1)
-
-
-def _recoloured(rng: Generator, sound: Floats, slowest: float, fastest: float) -> Floats:
-    sound = syn.at_speed(sound - sound.mean(), syn.log_uniform(rng, slowest, fastest))
-    colour_db = 5 * syn.wander(rng, 32, 4) + np.linspace(0, rng.uniform(-30, 10), 32)
-    return syn.equalise(sound, colour_db) * syn.fade(len(sound), 0.03, 0.03)

@@ -37,6 +37,19 @@ def sea_noise(rng: Generator, samples: int, rate_hz: int) -> Floats:
     return noise
 
 
+def steady_lines(rng: Generator, samples: int, rate_hz: int) -> Floats:
+    """Distant machinery or mains hum: a few tones that never stop."""
+    time = np.arange(samples, dtype=np.float32) * np.float32(2 * np.pi / rate_hz)
+    lines_hz = np.array([log_uniform(rng, 40, 0.4 * rate_hz) for _ in range(rng.integers(1, 7))])
+    if rng.random() < 0.5:
+        lines_hz = log_uniform(rng, 25, 350) * (1 + rng.choice(8, len(lines_hz), replace=False))
+    sound = np.zeros(samples, np.float32)
+    for line_hz in lines_hz.tolist():
+        sound += log_uniform(rng, 0.15, 1) * np.sin(line_hz * time + rng.uniform(0, 7))
+    turns = int(samples / rate_hz * log_uniform(rng, 0.2, 12)) + 2
+    return sound * (1 + rng.uniform(0, 0.6) * stretch(white_noise(rng, turns), samples))
+
+
 def ping(rng: Generator, rate_hz: int) -> Floats:
     """Sonar, a pinger or a modem: exact tones or sweeps, at times repeated or distorted."""
     samples = int(log_uniform(rng, 0.04, 1.2) * rate_hz)

@@ -1,4 +1,4 @@
-"""Simulated animals that share the humpback's water and band."""
+"""Simulated sounds that share the humpback's water and band."""
 
 import numpy as np
 from numpy.random import Generator
@@ -121,6 +121,18 @@ def _chorus(rng: Generator, rate_hz: int) -> Floats:
     return syn.equalise(noise, colour_db) * syn.fade(samples, 0.1, 0.1)
 
 
+def _puffs(rng: Generator, rate_hz: int) -> Floats:
+    """Waves, a propeller's beat or a diver's breath: noise with a song's rhythm and no pitch."""
+    duration_s = syn.log_uniform(rng, 0.12, 2.5)
+    samples = int(duration_s * rate_hz)
+    colour_db = syn.resonance_db(rate_hz, syn.log_uniform(rng, 60, 2000), 1, rng.uniform(2, 20))
+    colour_db += rng.uniform(0, 4) * syn.wander(rng, 512, syn.log_uniform(rng, 3, 40))
+    puff = syn.equalise(syn.white_noise(rng, samples), colour_db)
+    puff *= syn.fade(samples, rng.uniform(0.05, 0.5), rng.uniform(0.2, 0.6))
+    every_s = duration_s * rng.uniform(1.2, 4)
+    return _repeated(rng, puff, rate_hz, every_s, 1 + rng.uniform(0, 16) / every_s)
+
+
 def _barks(rng: Generator, rate_hz: int) -> Floats:
     """A sea lion's: short, hoarse, arched and evenly spaced."""
     time = _time(rng.uniform(0.14, 0.38), rate_hz)
@@ -181,7 +193,8 @@ LOOKALIKES: dict[Synthesiser, float] = {
     _rasp: 1,
     _clicks: 1,
     _chorus: 0.8,
-    _barks: 1.5,
+    _puffs: 2.5,
+    _barks: 1.8,
     _killer_whale: 2.5,
     _whistles: 1.2,
     _trill: 0.7,

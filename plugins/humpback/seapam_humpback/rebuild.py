@@ -12,6 +12,7 @@ _PLAN = StarterPlan(
         far_carrying=True,
         speeds=(0.8, 0.9, 1.0, 1.12, 1.25),
         simulated_noise_share=0.3,
+        engine_share=0.2,
         real_lookalike_share=0.15,
         as_recorded_share=0.15,
         slowest_share=0.25,
