@@ -70,6 +70,9 @@ class Corpus:
     def cut(self, samples: Floats, start_s: float, end_s: float) -> Floats:
         return samples[int(start_s * self.rate_hz) : int(end_s * self.rate_hz)]
 
+    def without(self, paths: Collection[str]) -> "Corpus":
+        return Corpus(self.rate_hz, tuple(s for s in self.sources if s.path not in paths))
+
     def split(self, groups: Collection[str]) -> tuple["Corpus", "Corpus"]:
         """All other groups, and these."""
         others = tuple(source for source in self.sources if source.group not in groups)

@@ -36,6 +36,8 @@ class StarterPlan:
     never_tested: tuple[str, ...]
     real_steps_share: float = 1 / 3  # how many steps follow with the real recordings
     loose_events: bool = False  # the corpus's events are stretches that hold a call
+    # Recordings that are listed as free of calls but seem not to be. They are tried, not learned.
+    doubted: tuple[str, ...] = ()
     mixing: Mixing = Mixing()
     training: Training | None = None  # if not the recipe's, which is for users' own labels
 
@@ -108,6 +110,7 @@ def build_starter(
             "folds": [sorted(groups) for groups in folds],
             "recall": left_out.recall(threshold),
             "false_alarms": left_out.false_alarms(threshold),
+            "doubted_recordings": plan.doubted,
             "other_sounds_that_fire": left_out.others_fired(threshold),
             "false_alarms_at_thresholds_set_on_the_other_folds": sum(
                 own.false_alarms(
@@ -170,7 +173,8 @@ def _train(
     gentle = replace(recipe.training, learning_rate=recipe.training.learning_rate / 2)
 
     def go_on(known: Corpus) -> "nnx.Module":
-        mixer, workers = Mixer(study, recipe, known, plan.mixing), max(1, cores // len(corpora))
+        mixer = Mixer(study, recipe, known.without(plan.doubted), plan.mixing)
+        workers = max(1, cores // len(corpora))
         return pretrain(replace(recipe, training=gentle), base, mixer, real_steps, 1, workers, tick)
 
     return list(in_order(go_on, corpora, cores))

@@ -7,6 +7,17 @@ _PLAN = StarterPlan(
     real_steps_share=0.3,
     false_alarms_per_hour=10,
     loose_events=True,
+    doubted=tuple(
+        f"audio/sanctsound/SanctSound_{name}"
+        for name in (
+            "CI02_02_graywhale_20190425T012924Z_33dBgain.flac",
+            "OC02_02_UnknownAnthro_20190815T233301Z.mp3",
+            "OC02_02_bluewhale_20191028T005013Z.mp3",
+            "OC02_03_sonar_20191209T194850Z.flac",
+            "OC03_02_rain_20191106T160341Z_30dBgain.mp3",
+            "SB03_09_dolphins_20200426T030912Z.flac",
+        )
+    ),
     training=Training(example_s=24, batch_size=32, learning_rate=4e-3),
     mixing=Mixing(
         far_carrying=True,
