@@ -1,6 +1,7 @@
 """Compare our networks' convolutional features with timm's, on the same weights and images.
 
-timm gets an environment of its own. VGG-19 has random weights, and the others ImageNet's.
+timm gets an environment of its own. The networks in RANDOM have random weights, and the others
+ImageNet's.
 """
 
 import argparse
@@ -17,7 +18,13 @@ import seapam
 from seapam.models.graph import export_graph, load_graph
 
 TOLERANCE = 1e-4
-RECIPES = {"paper-mobilenet": "humpback", "paper-vgg16": "manatee", "paper-vgg19": "manatee"}
+BODIES = ("mobilenet", "xception", "resnet", "resnext", "se-resnext", "mobilenet-wave")
+RECIPES = {
+    "dolphin": [f"paper-{body}-imagenet" for body in BODIES],
+    "humpback": ["paper-mobilenet"],
+    "manatee": ["paper-vgg16", "paper-vgg19"],
+}
+RANDOM = ("paper-vgg19", "paper-xception-imagenet", "paper-se-resnext-imagenet")
 
 
 def timm_python(folder: Path) -> Path:
@@ -39,21 +46,23 @@ def some_images(featuriser: seapam.Featuriser) -> np.ndarray:
 
 def compare(python: Path, recipe: seapam.Recipe, random: bool, folder: Path) -> float:
     images, pretrained = some_images(recipe.featuriser), recipe.pretrained
+    module = recipe.network.build(images.shape[1:], labels=1, seed=0)
+    module.eval()
+    if module.stem:
+        images = np.asarray(module.stem(images))
     np.save(folder / "images.npy", images)
     script, name = Path(__file__).with_name("timm_features.py"), pretrained.name.split("/")[1]
-    measure([python, script, name, folder, *(["--random"] if random else [])])
+    measure([python, script, name, folder, *["--random"] * random, *["--raw"] * recipe.types_only])
     theirs = np.load(folder / "features.npy")
 
-    module = recipe.network.build(images.shape[1:], labels=1, seed=0)
     pretrained.load_into(module, folder if random else None)
-    module.eval()
     exported = load_graph(export_graph(Maps(module.body), images.shape[1:]))
     in_jax, in_onnx = (
         float(np.abs(ours - theirs).max()) for ours in (module.body(images), exported(images[None]))
     )
     print(
-        f"{name}, {'random' if random else 'ImageNet'} weights: largest difference {in_jax:.1e}"
-        f" in JAX and {in_onnx:.1e} in ONNX, in features of up to {theirs.max():.1f}"
+        f"{recipe.name}: {name}, {'random' if random else 'ImageNet'} weights: largest difference"
+        f" {in_jax:.1e} in JAX and {in_onnx:.1e} in ONNX, in features of up to {theirs.max():.1f}"
     )
     return max(in_jax, in_onnx)
 
@@ -71,10 +80,12 @@ class Maps(nnx.Module):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", type=Path, help="one with timm; default: made under build/")
-    python = parser.parse_args().python or timm_python(Path("build/benchmarks/timm"))
+    parser.add_argument("--studies", nargs="+", choices=RECIPES, default=RECIPES)
+    given, registry = parser.parse_args(), seapam.load_plugins()
+    python = given.python or timm_python(Path("build/benchmarks/timm"))
     with tempfile.TemporaryDirectory() as folder:
-        recipes = [seapam.load_plugins().study(s).recipe(name) for name, s in RECIPES.items()]
-        worst = max(compare(python, r, r.name == "paper-vgg19", Path(folder)) for r in recipes)
+        recipes = [registry.study(s).recipe(name) for s in given.studies for name in RECIPES[s]]
+        worst = max(compare(python, r, r.name in RANDOM, Path(folder)) for r in recipes)
     if not worst <= TOLERANCE:
         sys.exit(f"The difference is over {TOLERANCE}.")
 

@@ -13,6 +13,10 @@ from seapam_cli import options as shared
 from seapam_cli.terminal import complain, finish, plain, progress_bars, summarise
 
 _COLUMNS = {
+    "tested_on": ("Tested on", ""),
+    "trained_on": ("Trained on", ""),
+    "map": ("mAP", ".3f"),
+    "accuracy": ("Accuracy", ".3f"),
     "f1": ("F1", ".3f"),
     "false_alarms_per_hour": ("False alarms/h", ".1f"),
     "window_accuracy": ("Window accuracy", ".3f"),
@@ -44,6 +48,9 @@ def experiment(
     only_marks: shared.OnlyMarks = False,
     group_by: shared.GroupBy = "recording",
     channel: shared.LabelChannel = None,
+    arrivals: shared.Arrivals = None,
+    noise: shared.Noise = None,
+    snr: shared.Snr = None,
 ) -> None:
     """Compare a study's recipes on your labels. Run it again to resume."""
     with progress_bars() as progress:
@@ -57,15 +64,21 @@ def experiment(
             folds=folds,
             options=shared.label_options(label_column, label_map, only_marks, group_by, channel),
             training=seapam.TrainOptions(epochs=epochs, seed=seed),
+            ocean=seapam.OceanOptions(arrivals or (), noise or (), snr or ()),
             progress=progress,
         )
-    table = Table("Recipe", *(heading for heading, _ in _COLUMNS.values()), box=None)
+    columns = {key: shown for key, shown in _COLUMNS.items() if key in comparison}
+    if noisy := [key for key in comparison.columns if key.startswith("map_") and "_db" in key]:
+        columns = {key: columns[key] for key in ("tested_on", "trained_on", "map")}
+        columns |= {key: (f"{key.split('_')[1]} dB", ".3f") for key in noisy}
+    table = Table("Recipe", *(heading for heading, _ in columns.values()), box=None)
     for row in comparison.to_dict("records"):
         if row["error"]:
             complain(f"{row['recipe']} failed: {row['error']}")
             continue
         cells = (
-            "-" if isnan(row[k]) else format(row[k], form) for k, (_, form) in _COLUMNS.items()
+            "-" if form and isnan(row[k]) else format(row[k], form)
+            for k, (_, form) in columns.items()
         )
         table.add_row(plain(row["recipe"]), *cells)
     Console().print(table)

@@ -25,7 +25,10 @@ def train(
     start: Annotated[
         str | None,
         typer.Option(
-            "--from", metavar="MODEL|starter", help="A model to go on from.", show_default="afresh"
+            "--from",
+            metavar="MODEL|starter",
+            help="A model to go on from, or the detector for a typing stage to follow.",
+            show_default="afresh",
         ),
     ] = None,
     epochs: shared.Epochs = None,
@@ -76,17 +79,18 @@ def _summary(model: seapam.Model) -> Iterator[tuple[str, str]]:
     for heading, key in (("Learned from", "learned_from"), ("Validated on", "validation")):
         calls, files = card[key]["calls"], card[key]["recordings"]
         yield heading, f"{wording.counted(calls, 'label')} in {wording.counted(files, 'recording')}"
-    figures = ("f1", "precision", "recall")
+    figures = ("map", "accuracy") if model.finder else ("f1", "precision", "recall")
     shown = ", ".join(
         f"{k} {card['validation'][k]:.2f}" for k in figures if card["validation"][k] is not None
     )
-    yield "Validation", f"{shown} at threshold {model.threshold:.2f}"
+    basis = "on marked calls" if model.finder else f"at threshold {model.threshold:.2f}"
+    yield "Validation", f"{shown} {basis}"
     yield "", "These are optimistic. Test on other recordings with pam evaluate."
     for note in card["notes"]:
         yield "Note", note
     unmarked = model.folder / "unmarked.csv"
-    suspects = sum(float(r["score"]) >= _SUSPECT_SCORE for r in seapam.storage.read_rows(unmarked))
-    if suspects:
+    rows = () if model.finder else seapam.storage.read_rows(unmarked)
+    if suspects := sum(float(row["score"]) >= _SUSPECT_SCORE for row in rows):
         yield (
             "To check",
             f"{wording.counted(suspects, 'unmarked sound')} like a call, in {unmarked}",

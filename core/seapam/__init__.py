@@ -22,6 +22,7 @@ from seapam.instants import Instant
 from seapam.labels.labelled import LabelOptions
 from seapam.labels.reading import read_labels
 from seapam.models.call_finder import CallFinder, conv_layer
+from seapam.models.clip_classifier import ClipClassifier
 from seapam.models.detector import Detector
 from seapam.models.folder import Model
 from seapam.models.mobilenet import MobileNet, imagenet_mobilenet
@@ -58,6 +59,7 @@ __all__ = [
     "AudioFile",
     "Block",
     "CallFinder",
+    "ClipClassifier",
     "Clock",
     "Command",
     "Contour",

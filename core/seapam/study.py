@@ -12,6 +12,7 @@ from seapam.arrays import Floats
 from seapam.calls import Contour
 from seapam.errors import UsageError
 from seapam.features.featuriser import Featuriser
+from seapam.models.clip_classifier import ClipClassifier
 from seapam.models.network import Network
 from seapam.models.pretrained import Pretrained
 from seapam.models.window_classifier import WindowClassifier
@@ -57,7 +58,7 @@ class Training:
     example_s: int
     batch_size: int
     learning_rate: float
-    optimiser: Literal["muon", "adam", "adamw"] = "muon"  # Muon warms up and decays by itself
+    optimiser: Literal["muon", "adam", "adamw", "sgd"] = "muon"  # Muon and SGD anneal the rate
     weight_decay: float = 0.01  # decoupled, but Adam's is an L2 penalty on the head's kernels
     epochs: int = 24  # at most, in each stage
     patience: int = 8  # epochs without a better validation loss that end a stage
@@ -89,6 +90,11 @@ class Recipe:
     pretrained: Pretrained | None = None
 
     @property
+    def types_only(self) -> bool:
+        """Whether it is a typing stage, which relabels the calls that a detector finds."""
+        return isinstance(self.network, ClipClassifier)
+
+    @property
     def span(self) -> int:
         """The frames that a classifier's window covers. With more than one, windows overlap."""
         return self.network.span if isinstance(self.network, WindowClassifier) else 1
@@ -105,6 +111,8 @@ class Experiment:
     test_share: float = 0.2  # of a single hold-out
     validation_share: float = 0.125  # of what the test side leaves
     by_window: bool = False  # windows are what is compared, so they choose every threshold
+    by_clip: bool = False  # the types given to marked calls are what is compared
+    arrivals: Path | None = None  # with these, clips are also put through an ocean and its noise
 
 
 @dataclass(frozen=True)

@@ -163,7 +163,7 @@ def _describe(task: _Task) -> dict[str, Any]:
             "recipe": model.recipe.name,
             "labels": model.labels,
             "fingerprint": model.fingerprint,
-            "sample_rate": model.recipe.featuriser.rate_hz,
+            "sample_rate": task.detector.rate_hz,
             "threshold": model.threshold,
             "summary": model.card.get("summary", ""),
             "never_tested": model.card.get("never_tested", []),

@@ -1,4 +1,7 @@
-"""A model on disk: `model.json`, `weights.safetensors` and `model.onnx`. None of it is code."""
+"""A model on disk: `model.json`, `weights.safetensors` and `model.onnx`. None of it is code.
+
+A typing stage also holds a copy of the detector that it follows, in `detector/`.
+"""
 
 import hashlib
 import json
@@ -11,6 +14,7 @@ import numpy as np
 from seapam.errors import PamError, UsageError
 from seapam.models.detector import Detector
 from seapam.models.graph import load_graph
+from seapam.models.typing_stage import TypedDetector
 from seapam.plugins.registry import Registry
 from seapam.storage import write_bytes, write_json
 from seapam.study import Recipe, Stage, Study, Training
@@ -18,10 +22,12 @@ from seapam.study import Recipe, Stage, Study, Training
 if TYPE_CHECKING:
     from flax import nnx
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # a model without a typing stage is still written as version 1
 _SETTINGS, _WEIGHTS, _GRAPH = "model.json", "weights.safetensors", "model.onnx"
 
 MODEL_FILES = (_WEIGHTS, _GRAPH, _SETTINGS)
+_FINDER = "detector"
+FINDER_FILES = tuple(f"{_FINDER}/{name}" for name in MODEL_FILES)
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,8 @@ class Model:
     threshold: float
     card: dict[str, Any]
     fingerprint: str  # of all that decides its detections, but for the threshold
-    graph: bytes = field(repr=False)
+    files: dict[str, bytes] = field(repr=False)  # as they were read
+    finder: "Model | None" = None  # the detector that a typing stage follows
 
     @property
     def training_recordings(self) -> set[str]:
@@ -44,18 +51,19 @@ class Model:
         if threshold is not None and not 0 < threshold <= 1:
             raise UsageError(f"The threshold must be above 0 and at most 1, not {threshold}.")
         try:
-            forward = load_graph(self.graph)
+            forward = load_graph(self.files[_GRAPH])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise PamError(f"{self.folder / _GRAPH} cannot be loaded: {error}") from error
         chosen = self.threshold if threshold is None else threshold
-        return Detector(self.recipe, self.labels, forward, chosen)
+        own = Detector(self.recipe, self.labels, forward, chosen)
+        return TypedDetector.of(self.finder.detector(chosen), own) if self.finder else own
 
     def module(self) -> "nnx.Module":
         """The Flax network with its weights, ready for inference."""
-        from safetensors.numpy import load_file
+        from safetensors.numpy import load
 
         module = self.recipe.network.build(self.recipe.featuriser.frame_shape, len(self.labels), 0)
-        weights = load_file(self.folder / _WEIGHTS)
+        weights = load(self.files[_WEIGHTS])
         for name, variable in _variables(module).items():
             variable[...] = weights[name]
         module.eval()
@@ -69,6 +77,7 @@ def save_model(
     module: "nnx.Module",
     graph: bytes,
     card: dict[str, Any],
+    finder: Model | None = None,
 ) -> None:
     from safetensors.numpy import save
 
@@ -79,10 +88,12 @@ def save_model(
     }
     for name, content in files.items():
         write_bytes(folder / name, content)
+    for name, content in finder.files.items() if finder else ():
+        write_bytes(folder / _FINDER / name, content)
     write_json(
         folder / _SETTINGS,
         {
-            "format_version": FORMAT_VERSION,
+            "format_version": FORMAT_VERSION if finder else 1,
             "study": study,
             "recipe": recipe.name,
             "labels": detector.labels,
@@ -92,6 +103,7 @@ def save_model(
             "network": _describe(recipe.network),
             "training": asdict(recipe.training),
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+            **({"detector": finder.fingerprint} if finder else {}),
             "card": card,
         },
     )
@@ -114,7 +126,7 @@ def load_model(folder: Path, study: Study, registry: Registry) -> Model:
     if not path.is_file():
         raise UsageError(f"{folder} is not a model folder: it has no {_SETTINGS}.")
     try:
-        saved = json.loads(path.read_bytes())
+        saved = json.loads(settings := path.read_bytes())
         if saved["format_version"] > FORMAT_VERSION:
             raise PamError(f"The model in {folder} was made by a newer pam. Upgrade to use it.")
         if saved["study"] != study.name:
@@ -130,6 +142,8 @@ def load_model(folder: Path, study: Study, registry: Registry) -> Model:
             _training(saved["training"]),
         )
         deciding = [saved[key] for key in ("labels", "featuriser", "network", "sha256")]
+        finder = _finder(folder, saved["detector"], study, registry) if recipe.types_only else None
+        deciding += [finder.fingerprint] if finder else []
         fingerprint = hashlib.sha256(json.dumps(deciding).encode()).hexdigest()
         return Model(
             folder,
@@ -139,11 +153,21 @@ def load_model(folder: Path, study: Study, registry: Registry) -> Model:
             float(saved["threshold"]),
             dict(saved["card"]),
             fingerprint,
-            files[_GRAPH],
+            {**files, _SETTINGS: settings},
+            finder,
         )
     except (KeyError, OSError, TypeError, ValueError) as error:
         cause = f"{_SETTINGS} lacks {error}" if isinstance(error, KeyError) else error
         raise PamError(f"The model in {folder} is damaged: {cause}. Copy it again.") from error
+
+
+def _finder(folder: Path, fingerprint: str, study: Study, registry: Registry) -> Model:
+    if not (folder / _FINDER / _SETTINGS).is_file():
+        raise ValueError(f"{_FINDER}/{_SETTINGS} is missing")
+    finder = load_model(folder / _FINDER, study, registry)
+    if finder.fingerprint != fingerprint:
+        raise ValueError(f"{_FINDER}/ is not the detector that was saved with {_SETTINGS}")
+    return finder
 
 
 def _training(saved: dict[str, Any]) -> Training:

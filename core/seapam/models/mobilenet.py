@@ -28,11 +28,11 @@ class MobileNet(WindowClassifier):
     def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
         from flax import nnx
 
-        from seapam.models.mobilenet_module import MAPS, MobileNetBody
+        from seapam.models.mobilenet_module import FrozenMobileNetBody
 
         rngs = nnx.Rngs(seed)
-        body = MobileNetBody(rngs)
-        return self.with_head(body, (MAPS, self.dense_units), labels, self.dropout, rngs)
+        body = FrozenMobileNetBody(rngs)
+        return self.with_head(body, (body.maps, self.dense_units), labels, self.dropout, rngs)
 
 
 def imagenet_mobilenet() -> Pretrained:
@@ -50,5 +50,4 @@ def _assign(module: Any, tensors: Mapping[str, Floats]) -> None:
             for order, (layer, kind) in enumerate(zip(block.layers, kinds, strict=True), start=1):
                 layers.append((layer, f"{place}.conv_{kind}", f"{place}.bn{order}"))
     for layer, conv, norm in layers:
-        torch_layout.set_conv(layer.conv, tensors, conv)
-        torch_layout.set_batch_norm(layer.norm, tensors, norm)
+        torch_layout.set_conv_norm(layer, tensors, conv, norm)

@@ -32,6 +32,14 @@ def set_batch_norm(layer: Any, tensors: Mapping[str, Floats], name: str) -> None
     set_weight(layer.var, tensors, f"{name}.running_var")
 
 
+def set_conv_norm(layer: Any, tensors: Mapping[str, Floats], conv: str, norm: str) -> None:
+    """A `ConvNorm`. One that takes a single channel treats it as grey, as timm does."""
+    name = f"{conv}.weight"
+    grey = layer.conv.in_features == 1 and name in tensors
+    set_conv(layer.conv, {name: tensors[name].sum(1, keepdims=True)} if grey else tensors, conv)
+    set_batch_norm(layer.norm, tensors, norm)
+
+
 def set_weight(
     variable: Any, tensors: Mapping[str, Floats], name: str, axes: tuple[int, ...] | None = None
 ) -> None:

@@ -26,13 +26,14 @@ class DenseHead(nnx.Module):
 
 
 class WindowModule(nnx.Module):
-    """An image classifier, applied to every frame."""
+    """An image classifier, applied to every frame, or to the image that `stem` makes of it."""
 
-    def __init__(self, body: Any, head: DenseHead) -> None:
-        self.body, self.head = body, head
+    def __init__(self, body: Any, head: DenseHead, stem: Any = None) -> None:
+        self.stem, self.body, self.head = stem, body, head
 
     def __call__(self, frames: jax.Array) -> jax.Array:
         """(batch, frames, *frame_shape) to (batch, frames, classes)."""
         batch, count, *image = frames.shape
-        logits = self.head(self.body(frames.reshape(-1, *image)))
+        images = frames.reshape(-1, *image)
+        logits = self.head(self.body(self.stem(images) if self.stem else images))
         return logits.reshape(batch, count, logits.shape[-1])

@@ -5,6 +5,7 @@ from seapam.audio.sndfile import SUFFIXES, open_sound_file
 from seapam.features.excess import ExcessSpectrogram
 from seapam.features.featuriser import Featuriser
 from seapam.models.call_finder import CallFinder
+from seapam.models.clip_classifier import ClipClassifier
 from seapam.models.mobilenet import MobileNet
 from seapam.models.network import Network
 from seapam.models.vgg import Vgg
@@ -35,7 +36,7 @@ def seapam_featurisers() -> list[type[Featuriser]]:
 
 @hookimpl
 def seapam_models() -> list[type[Network]]:
-    return [CallFinder, MobileNet, Vgg]
+    return [CallFinder, ClipClassifier, MobileNet, Vgg]
 
 
 @hookimpl

@@ -11,8 +11,8 @@ from seapam.storage import write_bytes, write_table
 if TYPE_CHECKING:
     import pandas as pd
 
-_FOLDS, _TABLE, _PLOT = "folds.csv", "comparison.csv", "comparison.png"
-FILES = (_FOLDS, _TABLE, _PLOT, *window_comparison.FILES)
+FOLDS, TABLE, PLOT = "folds.csv", "comparison.csv", "comparison.png"
+FILES = (FOLDS, TABLE, PLOT, *window_comparison.FILES)
 
 _HEADLINE = ("f1", "precision", "recall", "false_alarms_per_hour")
 _BY_WINDOW = ("accuracy", "f1", "mcc", "roc_auc")
@@ -59,11 +59,15 @@ def write_comparison(
     table = table.join(pd.Series(errors, name="error", dtype=str), how="outer", sort=False)
     order = list(dict.fromkeys([*folds["recipe"], *errors]))
     table = table.loc[order].fillna({"error": "", "folds": 0}).rename_axis("recipe").reset_index()
-    for name, frame in ((_FOLDS, folds), (_TABLE, table)):
-        cells = (map(_cell, row) for row in frame.itertuples(index=False))
-        write_table(folder / name, list(frame.columns), cells)
-    write_bytes(folder / _PLOT, _draw(folds))
+    for name, frame in ((FOLDS, folds), (TABLE, table)):
+        write_frame(folder / name, frame)
+    write_bytes(folder / PLOT, _draw(folds))
     return table
+
+
+def write_frame(path: Path, frame: "pd.DataFrame") -> None:
+    cells = (map(_cell, row) for row in frame.itertuples(index=False))
+    write_table(path, list(frame.columns), cells)
 
 
 def _cell(value: object) -> object:

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, astuple, dataclass, field, replace
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from flax import nnx
@@ -15,6 +15,7 @@ from seapam.errors import PamError
 from seapam.progress import Progress, Step
 from seapam.storage import write_bytes
 from seapam.study import Recipe, Training
+from seapam.training.clips import Clips
 from seapam.training.examples import Examples, Findings, Spot
 from seapam.training.fitting import Fitter
 
@@ -23,12 +24,20 @@ _MOST_VALIDATION_EXAMPLES = 2000
 _LEAST_GAIN = 1e-4
 _MOST_RATE_RISE = 100
 
+Source = TypeVar("Source", Examples, Clips)
+
 
 @dataclass(frozen=True)
 class Epoch:
     stage: int
     training_loss: float
     validation_loss: float
+    validation_accuracy: float | None = None  # of clips, for which it chooses the epoch
+
+    @property
+    def fault(self) -> float:
+        accuracy = self.validation_accuracy
+        return self.validation_loss if accuracy is None else 1 - accuracy
 
 
 @dataclass
@@ -59,7 +68,7 @@ class Checkpoint:
             owner.findings = Findings(next(spots), next(spots), list(map(tuple, saved["unmarked"])))
 
 
-def fit_to_size(training: Training, examples: Examples) -> tuple[Training, int]:
+def fit_to_size(training: Training, examples: Examples | Clips) -> tuple[Training, int]:
     """The settings as they apply to this much data, and the steps in an epoch."""
     count = max(examples.per_epoch, training.fewest_examples)
     batch_size = min(training.batch_size, count // _FEWEST_STEPS)
@@ -72,53 +81,64 @@ def fit_to_size(training: Training, examples: Examples) -> tuple[Training, int]:
 def run_epochs(
     module: nnx.Module,
     recipe: Recipe,
-    learning: Examples,
-    validation: Examples,
+    learning: Source,
+    validation: Source,
     checkpoint: Checkpoint,
     seed: int,
     progress: Progress,
 ) -> nnx.Module:
-    """The module at its lowest validation loss. Stopping and resuming does not change it."""
+    """The module at its best validation epoch. Stopping and resuming does not change it."""
     training, steps = fit_to_size(recipe.training, learning)
     size = training.batch_size
-    checkpoint.load(learning, validation)
-    # Searching may cost at most about a third as much as learning.
-    search_every = ceil(learning.per_pass / (steps * size))
+    sides: list[object] = [learning, validation]
+    searched = [side for side in sides if isinstance(side, Examples)]
+    checkpoint.load(*searched)
     lowest = np.inf
     for number, stage in enumerate(training.stages):
         fitter = Fitter(module, recipe.network.loss, training, training.epochs * steps, stage)
-        losses = [epoch.validation_loss for epoch in checkpoint.history if epoch.stage == number]
+        losses = [epoch.fault for epoch in checkpoint.history if epoch.stage == number]
         if losses and checkpoint.history[-1].stage == number:
             fitter.restore(checkpoint.snapshots["last"])
         name = "Training" if len(training.stages) == 1 else f"Training, stage {number + 1}"
         while len(losses) < training.epochs and _epochs_since_best(losses) < training.patience:
             epoch = len(losses)
             rng = np.random.default_rng([seed, number, epoch])
-            if epoch % search_every == 0 and (training.hard_share or learning.needs_locating):
+            if isinstance(learning, Examples) and _is_due(learning, training, epoch, steps):
                 learning.search(fitter.forward, size, rng)
             spots, total = learning.draw(rng, steps * size), 0.0
             for step in range(steps):
                 total += fitter.step(*learning.batch(rng, spots[step * size : (step + 1) * size]))
                 progress(Step(name, epoch * steps + step + 1, training.epochs * steps))
-            losses.append(_validate(fitter, validation, size))
-            if not np.isfinite(total + losses[-1]):
+            result = Epoch(number, total / steps, *_validate(fitter, validation, size))
+            losses.append(result.fault)
+            if not np.isfinite(total + result.validation_loss):
                 raise PamError("Training diverged. Try again with a lower learning rate.")
-            checkpoint.history.append(Epoch(number, total / steps, losses[-1]))
+            checkpoint.history.append(result)
             checkpoint.snapshots["last"] = fitter.snapshot()
             if _epochs_since_best(losses) == 0:
                 checkpoint.snapshots[str(number)] = checkpoint.snapshots["last"]
-            checkpoint.save(learning, validation)
+            checkpoint.save(*searched)
         progress(Step(name, len(losses) * steps, len(losses) * steps))
         if min(losses) < lowest:  # a later stage may only do harm
             fitter.restore(checkpoint.snapshots[str(number)])
             module, forward, lowest = fitter.module(), fitter.forward, min(losses)
-    for examples in (learning, validation):
+    for examples in searched:
         examples.search(forward, size, np.random.default_rng(seed))
     return module
 
 
-def _validate(fitter: Fitter, validation: Examples, size: int) -> float:
-    """The loss on the same examples each time."""
+def _is_due(learning: Examples, training: Training, epoch: int, steps: int) -> bool:
+    """Searching may cost at most about a third as much as learning."""
+    every = ceil(learning.per_pass / (steps * training.batch_size))
+    return epoch % every == 0 and bool(training.hard_share or learning.needs_locating)
+
+
+def _validate(
+    fitter: Fitter, validation: Examples | Clips, size: int
+) -> tuple[float, float | None]:
+    """The loss on the same examples each time, and for clips the accuracy."""
+    if isinstance(validation, Clips):
+        return validation.judge(fitter.forward, size)
     if validation.needs_locating:
         validation.search(fitter.forward, size, np.random.default_rng(0))
     count = size * ceil(min(max(validation.per_epoch, 4 * size), _MOST_VALIDATION_EXAMPLES) / size)
@@ -127,7 +147,7 @@ def _validate(fitter: Fitter, validation: Examples, size: int) -> float:
     batches = (
         validation.batch(rng, spots[first : first + size]) for first in range(0, count, size)
     )
-    return float(np.mean([fitter.loss(*batch) for batch in batches]))
+    return float(np.mean([fitter.loss(*batch) for batch in batches])), None
 
 
 def _epochs_since_best(losses: list[float]) -> int:

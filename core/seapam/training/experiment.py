@@ -15,15 +15,19 @@ from seapam.intervals import covered
 from seapam.labels.labelled import Labelled, LabelOptions
 from seapam.labels.reading import read_labels
 from seapam.models.folder import trainable_parameters
+from seapam.ocean.augmenting import Ocean, OceanOptions
 from seapam.outputs import claim, set_aside
-from seapam.plugins.registry import load_plugins
+from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, Step, silent
-from seapam.reports import comparison
+from seapam.reports import comparison, type_comparison
 from seapam.storage import Location, as_path, digest, read_kept, write_json, write_table
 from seapam.study import Experiment, Recipe, Study
 from seapam.training import splits
+from seapam.training.clips import types_in, typing_notes
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.learning import Lesson, TrainOptions, describe, learn
+from seapam.training.type_splits import halved_folds
+from seapam.training.type_trials import TypeTrial
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +36,7 @@ FORMAT_VERSION = 2
 
 _FOLDS_THAT_ROTATE = 5  # with this many, the next fold validates, so every group does so once
 _RECORD, _SPLIT = "experiment.json", "split.csv"
-_FILES = (_SPLIT, *comparison.FILES, _RECORD)
+_FILES = (_SPLIT, *comparison.FILES, *type_comparison.FILES, _RECORD)
 
 
 def experiment(
@@ -46,6 +50,7 @@ def experiment(
     folds: int | None = None,
     options: LabelOptions = LabelOptions(),
     training: TrainOptions = TrainOptions(),
+    ocean: OceanOptions = OceanOptions(),
     progress: Progress = silent,
 ) -> "pd.DataFrame":
     """Run a declared comparison, write its tables and plot, and return one row per recipe.
@@ -53,6 +58,7 @@ def experiment(
     `only` holds patterns for the recipes to run. `folds` replaces the experiment's number, and 1
     is a single hold-out. Finished folds are kept, so another call does only what is missing. A
     recipe that fails has the cause in its row's `error`, and does not stop the others.
+    `ocean` replaces the arrivals, noise or ratios of an experiment that has them.
     """
     registry = load_plugins()
     chosen = registry.study(study)
@@ -61,39 +67,52 @@ def experiment(
     folds = grid.folds if folds is None else folds
     if folds < 1:
         raise UsageError(f"The number of folds must be at least 1, not {folds}.")
+    sea = _ocean(grid, ocean, chosen, registry)
     labelled = read_labels(chosen, inputs, labels, options, progress)
-    sides = _sides(labelled.recordings, replace(grid, folds=folds), training.seed)
-    notes = list(labelled.notes)
+    notes, trial, report, setting = list(labelled.notes), _trial, comparison.write_comparison, []
+    if grid.by_clip:
+        types = types_in(labelled.recordings, chosen, grid.recipes[0])
+        sides = halved_folds(labelled.recordings, types, chosen, folds, training.seed)
+        notes += typing_notes(labelled.recordings, types, chosen)
+        trial = typing = TypeTrial(types, sea)
+        report, setting = type_comparison.write_comparison, [typing.signature]
+    else:
+        sides = _sides(labelled.recordings, replace(grid, folds=folds), training.seed)
+    if sea and not sea.amid.noise:
+        notes.append("The noise is simulated. Give recordings of your own with --noise.")
     if len(sides) < folds:
         notes.append(f"The recordings allow only {len(sides)} folds, not {folds}.")
 
     folder = as_path(output)
     with claim(folder, _RECORD, _FILES) as work:
         cache = FeatureCache(work / "features", chosen, registry)
-        rows, errors = [], {}
+        rows, errors, version = [], {}, [cache.version, FORMAT_VERSION, *setting]
         for recipe in grid.recipes:
             plan = training.applied_to(recipe)
             if grid.by_window:
                 plan = replace(plan, training=replace(plan.training, threshold_by="window"))
             for fold, (learning, validation, test) in enumerate(sides, start=1):
                 lesson = Lesson(plan, learning, validation, training)
-                key = digest([cache.version, FORMAT_VERSION, lesson.signature, describe(test)])
+                key = digest([*version, lesson.signature, describe(test)])
                 path = work / "folds" / f"{key}.json"
                 if recipe in wanted and not read_kept(path) and recipe.name not in errors:
                     told = _as_one_stage(progress, f"{recipe.name}, fold {fold} of {len(sides)}")
                     try:
-                        write_json(path, _trial(lesson, test, cache, work / "checkpoints", told))
+                        write_json(path, trial(lesson, test, cache, work / "checkpoints", told))
+                        shutil.rmtree(work / "checkpoints", ignore_errors=True)
                     except PamError as error:
                         errors[recipe.name] = str(error)
                 if figures := read_kept(path):
                     rows.append({"recipe": recipe.name, "fold": fold, **figures})
-        state = digest([grid.name, str(training), [list(map(describe, side)) for side in sides]])
+        split = [list(map(describe, side)) for side in sides]
+        state = digest([grid.name, str(training), split, *setting])
         record = folder / _RECORD
         if (earlier := read_kept(record)) and earlier.get("state") != state:
             notes.append(f"An earlier comparison was moved to {set_aside(folder, _FILES)}.")
-        table = comparison.write_comparison(folder, rows, errors)
+        table = report(folder, rows, errors)
         _write_split(folder / _SPLIT, sides)
         facts = {"study": chosen.name, "experiment": grid.name, "folds": len(sides), "notes": notes}
+        facts |= {"ocean": sea.record} if sea else {}
         write_json(record, {"format_version": FORMAT_VERSION, **facts, "state": state})
         shutil.rmtree(work / "features", ignore_errors=True)
     table.attrs.update(notes=notes, unreadable=dict(labelled.unreadable))
@@ -106,6 +125,17 @@ def _named(study: Study, name: str | None) -> Experiment:
             return grid
     known = "; ".join(f"{grid.name} ({grid.summary})" for grid in study.experiments) or "none"
     raise UsageError(f"The {study.name} study has no such experiment. It has: {known}.")
+
+
+def _ocean(
+    grid: Experiment, options: OceanOptions, study: Study, registry: Registry
+) -> Ocean | None:
+    if grid.arrivals:
+        chosen = replace(options, arrivals=options.arrivals or grid.arrivals)
+        return Ocean.load(chosen, study, registry.readers)
+    if options.arrivals or options.noise or options.snr_db:
+        raise UsageError(f"The {grid.name} experiment takes no arrivals, noise or ratios.")
+    return None
 
 
 def _selected(grid: Experiment, patterns: Sequence[str]) -> list[Recipe]:
@@ -143,7 +173,6 @@ def _trial(
     trained = time.perf_counter()
     heard = hear(learned.detector, cache.study, test, cache.registry.readers, progress)
     speed = sum(covered(h.analysed) for h in heard) / (time.perf_counter() - trained)
-    shutil.rmtree(work, ignore_errors=True)
     return {
         **comparison.figures(measure(heard, learned.detector, cache.study, resamples=0)),
         "threshold": learned.detector.threshold,

@@ -111,6 +111,9 @@ def _is_key(leaf: Any) -> bool:
 
 
 def _optimiser(training: Training, rate: float, steps: int) -> optax.GradientTransformation:
+    if training.optimiser == "sgd":
+        descent = optax.sgd(optax.cosine_decay_schedule(rate, steps), momentum=0.9)
+        return optax.chain(optax.add_decayed_weights(training.weight_decay), descent)
     if training.optimiser == "muon":
         warm_up = max(1, min(steps // 10, 100))
     else:

@@ -111,18 +111,23 @@ def describe(recordings: Sequence[Labelled]) -> list[object]:
     ]
 
 
+def first_module(lesson: Lesson, labels: int) -> "nnx.Module":
+    """The network before any training."""
+    if lesson.start:
+        return lesson.start.module()
+    recipe, weights = lesson.recipe, lesson.options.weights
+    module = recipe.network.build(recipe.featuriser.frame_shape, labels, lesson.options.seed)
+    if recipe.pretrained:
+        recipe.pretrained.load_into(module, weights if weights is None else str(weights))
+    return module
+
+
 def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -> Learned:
     """Train, going on from a checkpoint in `work` if this lesson has one, and set the threshold."""
     from seapam.training.epochs import Checkpoint, run_epochs
 
     recipe, study, seed = lesson.recipe, cache.study, lesson.options.seed
-    if lesson.start:
-        module = lesson.start.module()
-    else:
-        module = recipe.network.build(recipe.featuriser.frame_shape, len(study.labels), seed)
-        if recipe.pretrained:
-            weights = lesson.options.weights
-            recipe.pretrained.load_into(module, weights if weights is None else str(weights))
+    module = first_module(lesson, len(study.labels))
     examples = (
         Examples(cache.pieces(lesson.learning, recipe, seed, progress), recipe, study.labels),
         Examples(cache.pieces(lesson.validation, recipe, None, progress), recipe, study.labels),

@@ -55,5 +55,5 @@ def experiments(default: Recipe) -> tuple[Experiment, ...]:
         for cell in (recipe, replace(recipe, name=f"{recipe.name}-plain", augmentations=()))
     )
     summary = "The paper's networks, features and augmentation, and our recipe"
-    shares = {"test_share": 0.15, "validation_share": 0.15 / 0.85}
-    return (Experiment("paper", summary, (*cells, default), folds=1, by_window=True, **shares),)
+    paper = Experiment("paper", summary, (*cells, default), folds=1, by_window=True)
+    return (replace(paper, test_share=0.15, validation_share=0.15 / 0.85),)

@@ -1,0 +1,87 @@
+"""The dolphin paper's recipes and ours on one split of the set that `dolphin_data.py` writes.
+
+    python benchmarks/dolphin_data.py DATA set --splits train
+    python benchmarks/dolphin_data.py DATA set --splits validation --per-type 30
+    python benchmarks/dolphin_data.py DATA set --splits test --per-type 100
+    python benchmarks/dolphin_data.py DATA set/0-db --splits test --per-type 100 --snr-db 0
+    python benchmarks/dolphin_paper.py set starter paper-mobilenet --epochs 3
+
+It is synthetic audio, so the figures cannot be compared with the paper's.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import seapam
+from seapam.evaluation.by_clip import type_figures
+from seapam.evaluation.hearing import hear
+from seapam.models.folder import load_model, trainable_parameters
+from seapam.training.clips import ClipReader
+from seapam.training.learning import Lesson
+from seapam.training.type_learning import learn_types, type_scores
+from seapam.training.type_trials import detected_types
+from seapam_dolphin.shapes import TYPES
+
+SIDES = ("train", "validation", "test", "0-db/test")
+REGISTRY = seapam.load_plugins()
+STUDY = REGISTRY.study("dolphin")
+
+
+def starter(sides: list) -> dict:
+    detector = load_model(STUDY.starter, STUDY, REGISTRY).detector()
+    heard = (hear(detector, STUDY, side, REGISTRY.readers) for side in sides[2:])
+    return tested([detected_types(each, TYPES, STUDY) for each in heard])
+
+
+def trained(recipe: seapam.Recipe, sides: list, options: seapam.TrainOptions, cut: dict) -> dict:
+    reader = ClipReader(STUDY, REGISTRY.readers, recipe, TYPES, options.seed, seapam.silent)
+    if recipe.featuriser not in cut:
+        cut[recipe.featuriser] = [reader.read(side, [()]) for side in sides]
+    learning, validation, *tests = cut[recipe.featuriser]
+    lesson, started = Lesson(recipe, *sides[:2], options), time.process_time()
+    with tempfile.TemporaryDirectory() as work:
+        learned = learn_types(lesson, TYPES, (learning, validation), Path(work), seapam.silent)
+    return {
+        "cpu_s": round(time.process_time() - started),
+        "parameters": trainable_parameters(learned.module, recipe.training),
+        "training_loss": [round(epoch.training_loss, 2) for epoch in learned.history],
+        "validation_accuracy": [round(epoch.validation_accuracy, 2) for epoch in learned.history],
+        **tested(
+            [
+                type_figures(clips.targets, type_scores(learned.detector, clips.frames[0]), TYPES)
+                for clips in tests
+            ]
+        ),
+    }
+
+
+def tested(figures: list[dict]) -> dict:
+    return {
+        name: {key: each[key] for key in ("calls", "map", "accuracy", "ap")}
+        for name, each in zip(("clean", "0_db"), figures, strict=True)
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("recipes", nargs="+", help="the paper's, or starter")
+    parser.add_argument("--epochs", type=int)
+    parser.add_argument("--batch-size", type=int)
+    given = parser.parse_args()
+    options, cut = seapam.TrainOptions(given.epochs, given.batch_size), {}
+    folders = [given.folder / side for side in SIDES]
+    sides = [seapam.read_labels(STUDY, f / "audio", f / "labels.csv").recordings for f in folders]
+    for name in given.recipes:
+        if name == "starter":
+            figures = starter(sides)
+        else:
+            figures = trained(options.applied_to(STUDY.recipe(name)), sides, options, cut)
+        print(json.dumps({"recipe": name, **figures}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+"""Labelled calls as clips, for a typing stage to learn from."""
+
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+from numpy.random import Generator
+
+from seapam.analysis.workers import in_order, usable_cores
+from seapam.arrays import Floats
+from seapam.audio.blocks import read_blocks
+from seapam.audio.files import open_recording
+from seapam.audio.reader import Reader
+from seapam.calls import Mark
+from seapam.errors import PamError, UnreadableAudio, UsageError
+from seapam.labels.labelled import Labelled
+from seapam.models.clip_classifier import ClipClassifier, probabilities
+from seapam.models.detector import Forward
+from seapam.models.typing_stage import MARGIN_S, centred_clip, frame_of
+from seapam.phrases import noted
+from seapam.progress import Progress, Step
+from seapam.study import Augmentation, Recipe, Study
+from seapam.training.examples import Batch
+from seapam.training.scenes import Scene
+
+Variant = Sequence[Augmentation]
+"""What is done to every clip, in order. With nothing, it is as recorded."""
+
+
+def types_in(recordings: Sequence[Labelled], study: Study, recipe: Recipe) -> tuple[str, ...]:
+    """The types that have examples. There must be two."""
+    assert isinstance(recipe.network, ClipClassifier)
+    known = [label for label in study.labels if label not in recipe.network.untyped]
+    marked = {mark.label for labelled in recordings for mark in typed(labelled, known, study)}
+    if len(marked) < 2:
+        raise UsageError(
+            f"{recipe.name} tells types apart, so it must learn from at least two of"
+            f" {', '.join(known)}, but has {', '.join(marked) or 'none'}. Mark each call with its"
+            " type, or put clips of single calls in folders named after their types."
+        )
+    return tuple(label for label in known if label in marked)
+
+
+def typed(labelled: Labelled, types: Sequence[str], study: Study) -> list[Mark]:
+    """A label on a whole file places a call only if the file is no longer than one."""
+    return [
+        mark
+        for mark in labelled.marks
+        if mark.label in types
+        and not (mark.loose and mark.end_s - mark.start_s > study.longest_call_s)
+    ]
+
+
+def typing_notes(recordings: Sequence[Labelled], types: Sequence[str], study: Study) -> list[str]:
+    calls = [(r, mark) for r in recordings for mark in r.marks if mark.label in study.labels]
+    others = Counter(mark.label for _, mark in calls if mark.label not in types)
+    loose = [(r, mark) for r, mark in calls if mark.loose and mark.label in types]
+    short = [r.recording.name for r, mark in loose if mark in typed(r, types, study)]
+    long = [r.recording.name for r, mark in loose if mark not in typed(r, types, study)]
+    return [
+        *noted("Labels that are not learned", [f"{k} ({n:,})" for k, n in others.items()], 20),
+        *noted("Files taken to have one call, in their middle", short),
+        *noted("Files left out, as they are too long to say where the call is", long),
+    ]
+
+
+@dataclass(frozen=True)
+class Clips:
+    frames: Floats  # (variants, calls, *frame_shape), in float16
+    targets: Floats  # (calls, types)
+    balance: str
+
+    @property
+    def per_epoch(self) -> int:
+        return self.frames.shape[0] * self.frames.shape[1]
+
+    def draw(self, rng: Generator, count: int) -> list[tuple[int, float]]:
+        """Clips with their weights: each in turn, or with `bootstrap` each type as often."""
+        sizes = self.targets.sum(axis=0)
+        rarity = 1 / np.tile(sizes[self.targets.argmax(axis=1)], len(self.frames)).astype(float)
+        if self.balance == "bootstrap":
+            chosen = rng.choice(self.per_epoch, count, p=rarity / rarity.sum())
+        else:
+            chosen = np.resize(rng.permutation(self.per_epoch), count)
+        weights = rarity / rarity.mean() if self.balance == "weights" else np.ones_like(rarity)
+        return list(zip(chosen.tolist(), weights[chosen].tolist(), strict=True))
+
+    def batch(self, rng: Generator, drawn: Sequence[tuple[int, float]]) -> Batch:
+        indices, weights = zip(*drawn, strict=True)
+        variants, calls = np.divmod(indices, len(self.targets))
+        frames, targets = self.frames[variants, calls, None], self.targets[calls, None]
+        return Batch(frames, targets, np.array(weights, np.float32))
+
+    def judge(self, forward: Forward, size: int) -> tuple[float, float]:
+        """Cross-entropy and accuracy. Batches are of one size, so the network is compiled once."""
+        frames = self.frames.reshape(self.per_epoch, 1, *self.frames.shape[2:])
+        firsts = range(0, len(frames), size)
+        batches = (frames.take(range(first, first + size), 0, mode="wrap") for first in firsts)
+        logits = np.concatenate([forward(batch)[:, 0] for batch in batches])[: len(frames)]
+        scores, truth = probabilities(logits), np.tile(self.targets, (len(self.frames), 1)) > 0
+        right = scores.argmax(axis=1) == truth.argmax(axis=1)
+        return float(-np.log(scores[truth] + 1e-30).mean()), float(right.mean())
+
+
+@dataclass(frozen=True)
+class ClipReader:
+    study: Study
+    readers: Sequence[Reader]
+    recipe: Recipe
+    types: tuple[str, ...]
+    seed: int
+    progress: Progress
+
+    def read(self, recordings: Sequence[Labelled], variants: Sequence[Variant]) -> Clips:
+        featuriser = self.recipe.featuriser
+        calls = [(r, mark) for r in recordings for mark in typed(r, self.types, self.study)]
+        if not calls:  # only when the types are those of a model to go on from
+            raise UsageError(
+                f"Too few recordings have the model's types: {', '.join(self.types)}. Label more,"
+                " or train afresh."
+            )
+        frames = np.empty((len(variants), len(calls), *featuriser.frame_shape), np.float16)
+        made = in_order(lambda call: self._frames(*call, variants), calls, usable_cores())
+        for index, own in enumerate(made):
+            frames[:, index] = own
+            self.progress(Step("Cutting clips", index + 1, len(calls)))
+        marks = [mark for _, mark in calls]
+        targets = self.recipe.network.targets(marks, self.types, len(marks), featuriser.frame_s)
+        return Clips(frames, targets, self.recipe.training.balance)
+
+    def _frames(self, labelled: Labelled, mark: Mark, variants: Sequence[Variant]) -> list[Floats]:
+        featuriser, clip = self.recipe.featuriser, self._clip(labelled, mark)
+        call = zlib.crc32(f"{labelled.fingerprint} {labelled.channel} {mark.start_s}".encode())
+        frames = []
+        for variant in variants:
+            samples = clip
+            for augment in variant:
+                # By kind alone, so that a call meets the same echoes and noise at every ratio.
+                kind = zlib.crc32(augment.__name__.partition("-")[0].encode())
+                scene = Scene(samples, featuriser.rate_hz, self.study.band_hz)
+                augment(np.random.default_rng([self.seed, call, kind]), scene)
+                samples = scene.samples
+            frames.append(frame_of(samples, featuriser))
+        return frames
+
+    def _clip(self, labelled: Labelled, mark: Mark) -> Floats:
+        featuriser, path = self.recipe.featuriser, labelled.recording.path
+        centre_s, reach_s = (mark.start_s + mark.end_s) / 2, featuriser.frame_s / 2 + 2 * MARGIN_S
+        span_s = max(0, int(centre_s - reach_s)), ceil(centre_s + reach_s)
+        try:
+            with closing(open_recording(path, self.readers)) as audio:
+                [block] = read_blocks(audio, [labelled.channel], *span_s, featuriser.rate_hz)
+        except UnreadableAudio as error:
+            raise PamError(f"{path} can no longer be read: {error}.") from error
+        return centred_clip(block, centre_s - span_s[0], featuriser)
