@@ -33,6 +33,8 @@ class Mixing:
 
     # Whether calls come in songs and bouts that carry for miles, and not singly from close by.
     far_carrying: bool = False
+    song_share: float = 0.7  # of far-carrying bouts; in the others, calls are scattered
+    scattered_db: float = 3  # how much louder those are, as they have no phrase to vouch for them
     # Backgrounds are also played at other speeds, which makes new sounds of the few there are.
     speeds: tuple[float, ...] = (0.62, 0.75, 0.88, 1.0, 1.12, 1.25, 1.4)
     simulated_noise_share: float = 0.12
@@ -124,9 +126,11 @@ class Mixer:
         """One animal or a chorus, the loudest first."""
         snr_db = 3 + 47 * rng.random() ** 2.3
         for _ in range(rng.choice([1, 2, 4], p=(0.7, 0.2, 0.1))):
-            arrange = bouts.song if rng.random() < 0.7 else bouts.scattered
+            arrange = bouts.song if rng.random() < self._mixing.song_share else bouts.scattered
             calls = arrange(rng, partial(self._call, rng), scene.duration_s, self._rate_hz)
-            scene.add_bout(rng, calls, snr_db + 3 * (arrange is bouts.scattered))
+            scene.add_bout(
+                rng, calls, snr_db + self._mixing.scattered_db * (arrange is bouts.scattered)
+            )
             snr_db = rng.uniform(3, snr_db)
 
     def _add_far_lookalikes(self, rng: Generator, scene: Scene, calling: bool) -> None:

@@ -34,11 +34,13 @@ class StarterPlan:
     summary: str
     credits: dict[str, str]  # each source of data, with its terms
     never_tested: tuple[str, ...]
-    real_steps_share: float = 1 / 3  # how many steps follow with the real recordings
+    real_steps_share: float = 1 / 3  # how many steps follow in a round with the real recordings
     loose_events: bool = False  # the corpus's events are stretches that hold a call
-    # Recordings that are listed as free of calls but seem not to be. They are tried, not learned.
+    # Recordings that are listed as free of calls but seem not to be. They are neither learned
+    # from nor allowed to set the threshold, but their false alarms are counted.
     doubted: tuple[str, ...] = ()
     mixing: Mixing = Mixing()
+    further_rounds: tuple[Mixing, ...] = ()
     training: Training | None = None  # if not the recipe's, which is for users' own labels
 
 
@@ -87,7 +89,7 @@ def build_starter(
         for seed, (judge, (_, unseen)) in enumerate(zip(judges, splits, strict=True))
     ]
     left_out = sum(by_fold, Trials())
-    threshold = left_out.threshold_for(plan.false_alarms_per_hour)
+    threshold = left_out.without(plan.doubted).threshold_for(plan.false_alarms_per_hour)
     checked = try_as_recorded(final, load_corpus(data, study, "check", plan.loose_events))
     card = {
         "summary": plan.summary,
@@ -104,19 +106,21 @@ def build_starter(
             "method": (
                 f"{_FOLDS} models of this recipe, each trained without one fold of sites and"
                 " tried on it. The threshold is the lowest at which they give at most"
-                f" {plan.false_alarms_per_hour} false alarms an hour, so that rate is optimistic."
+                f" {plan.false_alarms_per_hour} false alarms an hour outside any doubted recordings, so that"
+                " rate is optimistic."
                 " Intervals are 95%."
             ),
             "folds": [sorted(groups) for groups in folds],
             "recall": left_out.recall(threshold),
             "false_alarms": left_out.false_alarms(threshold),
             "doubted_recordings": plan.doubted,
+            "false_alarms_without_them": left_out.without(plan.doubted).false_alarms(threshold)[0],
             "other_sounds_that_fire": left_out.others_fired(threshold),
             "false_alarms_at_thresholds_set_on_the_other_folds": sum(
                 own.false_alarms(
-                    sum((t for t in by_fold if t is not own), Trials()).threshold_for(
-                        plan.false_alarms_per_hour
-                    )
+                    sum((t for t in by_fold if t is not own), Trials())
+                    .without(plan.doubted)
+                    .threshold_for(plan.false_alarms_per_hour)
                 )[0]["count"]
                 for own in by_fold
             ),
@@ -161,21 +165,26 @@ def _train(
 
     recipe = replace(study.recipes[0], training=plan.training or study.recipes[0].training)
     ticks, real_steps = count(1), max(1, round(plan.steps * plan.real_steps_share))
-    cores = usable_cores()
+    cores, rounds = usable_cores(), (plan.mixing, *plan.further_rounds)
 
     def tick() -> None:
-        progress(Step("Training", next(ticks), plan.steps + len(corpora) * real_steps))
+        progress(
+            Step("Training", next(ticks), plan.steps + len(corpora) * len(rounds) * real_steps)
+        )
 
     # Most of the learning needs no real audio, so the folds can share it without a leak.
     blank = recipe.network.build(recipe.featuriser.frame_shape, len(study.labels), 0)
     simulated = Mixer(study, recipe, Corpus(recipe.featuriser.rate_hz, ()), plan.mixing)
     base = pretrain(recipe, blank, simulated, plan.steps, 0, max(1, cores - 1), tick)
-    gentle = replace(recipe.training, learning_rate=recipe.training.learning_rate / 2)
+    training = replace(recipe.training, learning_rate=recipe.training.learning_rate / 2)
+    gentle, workers = replace(recipe, training=training), max(1, cores // len(corpora))
 
     def go_on(known: Corpus) -> "nnx.Module":
-        mixer = Mixer(study, recipe, known.without(plan.doubted), plan.mixing)
-        workers = max(1, cores // len(corpora))
-        return pretrain(replace(recipe, training=gentle), base, mixer, real_steps, 1, workers, tick)
+        module = base
+        for seed, mixing in enumerate(rounds, start=1):
+            mixer = Mixer(study, recipe, known.without(plan.doubted), mixing)
+            module = pretrain(gentle, module, mixer, real_steps, seed, workers, tick)
+        return module
 
     return list(in_order(go_on, corpora, cores))
 

@@ -1,8 +1,8 @@
 """Trying a detector on recordings that it has not learned from, for a starter model's card."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +37,7 @@ class NoiseTrial(NamedTuple):
     site: str
     duration_s: float
     alarms: list[tuple[float, float]]  # the time and score of each false alarm
+    path: str = ""
 
     @property
     def scores(self) -> list[float]:
@@ -53,6 +54,9 @@ class Trials:
 
     def __add__(self, other: "Trials") -> "Trials":
         return Trials(*(own + vars(other)[name] for name, own in vars(self).items()))
+
+    def without(self, paths: Collection[str]) -> "Trials":
+        return replace(self, noise=[trial for trial in self.noise if trial.path not in paths])
 
     def threshold_for(self, false_alarms_per_hour: float) -> float:
         """The lowest threshold from 0.5, in hundredths, that keeps to this rate."""
@@ -187,4 +191,4 @@ def _noise(
 ) -> NoiseTrial:
     inside = (d for d in found if start_s <= (d.start_s + d.end_s) / 2 < end_s)
     alarms = [(max(0, detection.start_s - start_s), detection.score) for detection in inside]
-    return NoiseTrial(kind, source.group, end_s - start_s, alarms)
+    return NoiseTrial(kind, source.group, end_s - start_s, alarms, source.path)

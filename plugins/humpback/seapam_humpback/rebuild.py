@@ -2,9 +2,23 @@
 
 from seapam import Mixing, StarterPlan, Training, rebuild_command
 
+_MIXING = Mixing(
+    far_carrying=True,
+    speeds=(0.8, 0.9, 1.0, 1.12, 1.25),
+    simulated_noise_share=0.3,
+    engine_share=0.2,
+    real_lookalike_share=0.15,
+    as_recorded_share=0.15,
+    slowest_share=0.25,
+    silenced_share=0,
+    strips=1,
+    uses=2,
+    lessons_at=(0, 0.4),
+)
+
 _PLAN = StarterPlan(
-    steps=10_000,
-    real_steps_share=0.3,
+    steps=3500,
+    real_steps_share=2 / 7,
     false_alarms_per_hour=10,
     loose_events=True,
     doubted=tuple(
@@ -18,20 +32,8 @@ _PLAN = StarterPlan(
             "SB03_09_dolphins_20200426T030912Z.flac",
         )
     ),
-    training=Training(example_s=24, batch_size=32, learning_rate=4e-3),
-    mixing=Mixing(
-        far_carrying=True,
-        speeds=(0.8, 0.9, 1.0, 1.12, 1.25),
-        simulated_noise_share=0.3,
-        engine_share=0.2,
-        real_lookalike_share=0.15,
-        as_recorded_share=0.15,
-        slowest_share=0.25,
-        silenced_share=0,
-        strips=1,
-        uses=4,
-        lessons_at=(0, 0.4),
-    ),
+    training=Training(example_s=24, batch_size=8, learning_rate=4e-3),
+    mixing=_MIXING,
     summary=(
         "The humpback starter model. It learned from simulated songs and social calls, and from"
         " real ones whose times are model-labelled, among real and simulated sea noise."
