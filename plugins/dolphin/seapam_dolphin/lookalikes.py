@@ -156,4 +156,6 @@ LOOKALIKES: dict[Synthesiser, float] = {
     sea_sounds.noise_burst: 1.5,
     sea_sounds.knock: 1.5,
 }
+STEADY = (_pinger, _sonar, _machine)
+TONAL = (*STEADY, _modem, _song, _squeak)
 ELSEWHERE = (_modem, _sonar, _song, _squeak)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import seapam
 from seapam import Detector, Progress, Step, Study, Training, UsageError
@@ -16,9 +16,22 @@ from seapam_dolphin.teaching.mixing import Mixer
 if TYPE_CHECKING:
     from flax import nnx
 
-_STEPS = 12_000
-_TRAINING = Training(example_s=4, batch_size=36, learning_rate=6e-3)
-_ALL_SITES_SHARE = 0.2
+
+class _Spell(NamedTuple):
+    steps_share: float
+    learning_rate: float
+    lessons_at: tuple[float, ...]  # when to look for its false alarms, in shares of the spell
+    borderline: bool
+    all_sites: bool
+
+
+_STEPS = 3600
+_TRAINING = Training(example_s=4, batch_size=12, learning_rate=7e-3)
+_SPELLS = (
+    _Spell(1, _TRAINING.learning_rate, (0, 0.3), borderline=False, all_sites=False),
+    _Spell(1 / 3, 3e-3, (0,), borderline=True, all_sites=False),
+    _Spell(1 / 6, 1e-3, (0,), borderline=True, all_sites=True),
+)
 TRIAL = "sites-left-out"
 """The folder, beside the model's files, of the model that the card's figures come from."""
 
@@ -27,7 +40,7 @@ def rebuild_starter(
     *,
     data: Annotated[Path, "The training corpus: see the plugin's README."],
     output: Annotated[Path, "The model folder to write."],
-    steps: Annotated[int, "Training steps without the sites that are left out."] = _STEPS,
+    steps: Annotated[int, "Training steps in the first of three spells."] = _STEPS,
     progress: Progress = seapam.silent,
 ) -> str:
     """Train the starter model afresh, and measure it on sites and days left out."""
@@ -44,21 +57,21 @@ def train(
     study: Study, contours: Sequence[Traced], noise: Sequence[Noise], steps: int, progress: Progress
 ) -> tuple["nnx.Module", "nnx.Module"]:
     """A network that knows only the training sites, and the same after it has met the rest."""
-    recipe = replace(study.recipes[0], training=_TRAINING)
     contours = [traced for traced in contours if traced.split == "train"]
-    ticks, more = count(1), max(1, round(_ALL_SITES_SHARE * steps))
-    workers = max(1, seapam.usable_cores() - 1)
+    counts = [max(1, round(spell.steps_share * steps)) for spell in _SPELLS]
+    ticks, workers = count(1), max(1, seapam.usable_cores() - 1)
 
     def tick() -> None:
-        progress(Step("Training", next(ticks), steps + more))
+        progress(Step("Training", next(ticks), sum(counts)))
 
-    blank = recipe.network.build(recipe.featuriser.frame_shape, len(study.labels), 0)
-    known = [bed for bed in noise if bed.split == "train"]
-    mixer = Mixer(study, recipe, known, contours, (0, 0.3))
-    trial = parts.pretrain(recipe, blank, mixer, steps, 0, workers, tick)
-    gentle = replace(recipe, training=replace(_TRAINING, learning_rate=_TRAINING.learning_rate / 6))
-    mixer = Mixer(study, recipe, noise, contours, (0,))
-    return trial, parts.pretrain(gentle, trial, mixer, more, 1, workers, tick)
+    recipe = study.recipes[0]
+    modules = [recipe.network.build(recipe.featuriser.frame_shape, len(study.labels), 0)]
+    for seed, spell in enumerate(_SPELLS):
+        recipe = replace(recipe, training=replace(_TRAINING, learning_rate=spell.learning_rate))
+        beds = [bed for bed in noise if spell.all_sites or bed.split == "train"]
+        mixer = Mixer(study, recipe, beds, contours, spell.lessons_at, spell.borderline)
+        modules += [parts.pretrain(recipe, modules[-1], mixer, counts[seed], seed, workers, tick)]
+    return modules[-2], modules[-1]
 
 
 def write(

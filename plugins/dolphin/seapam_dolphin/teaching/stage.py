@@ -9,6 +9,7 @@ from seapam import OTHER, UNSURE, Floats, Mark, Mask, Scene, magnitudes
 from seapam import synthesis as syn
 from seapam_dolphin.shapes import UNTYPED
 from seapam_dolphin.teaching.variety import Whistle, some_contour, some_whistle
+from seapam_dolphin.tracing.lessons import TONE
 
 _WINDOW, _HOP = 512, 400
 _AUDIBLE, _CLEAR = 2.5, 5.0  # power over that of the rest, in one bin
@@ -48,10 +49,25 @@ class Stage:
         self._floor = np.maximum(floor, 0.1 * np.median(floor[20:110]) + 1e-20)
         self._band = slice(8, int(top_hz / rate_hz * _WINDOW))
 
-    def add_other(self, sound: Floats, path: Floats, start_s: float, snr_db: float) -> None:
-        """All of these come before the first whistle."""
-        self._add(sound, path, round(start_s * self.rate_hz / _HOP), snr_db, 0.3)
+    def add_other(
+        self, sound: Floats, path: Floats, start_s: float, snr_db: float, traced: bool
+    ) -> None:
+        """All of these come before the first whistle. `traced` marks the strongest line."""
+        first, frame_s = round(start_s * self.rate_hz / _HOP), _HOP / self.rate_hz
+        spectra = self._add(sound, path, first, snr_db, 0.3)
         self._rest = None
+        if not traced:
+            return
+        peaks, rows = spectra[:, 1:-1].argmax(axis=1) + 1, np.arange(len(spectra))
+        around = spectra[rows[:, None], peaks[:, None] + [-1, 0, 1]]
+        bins = peaks + 1.5 * (around[:, 2] - around[:, 0]) / (around.sum(axis=1) + 1e-20)
+        clear = around[:, 1] > np.maximum(4 * self._floor[peaks], 0.2 * spectra.max())
+        clear &= (peaks < self._band.stop) & (np.abs(np.diff(peaks, prepend=peaks[0])) <= 1)
+        for start, stop in _spans(clear):
+            if stop - start >= 2 * _LEAST_FRAMES:
+                span_s = (first + start + 0.5) * frame_s, (first + stop - 0.5) * frame_s
+                line_hz = _smooth(bins[start:stop]) * self.rate_hz / _WINDOW
+                self.marks.append(Mark(*span_s, TONE, contour=line_hz.tolist()))
 
     def add_whistle(self, whistle: Whistle, path: Floats, start_s: float, snr_db: float) -> None:
         if self._rest is None:

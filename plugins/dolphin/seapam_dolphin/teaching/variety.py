@@ -61,6 +61,26 @@ def some_whistle(rng: Generator, contour_hz: Floats, duration_s: float, rate_hz:
     return Whistle(contour_hz, tone * _envelope(rng, contour_hz, duration_s, samples))
 
 
+def plain_whistle(rng: Generator, rate_hz: int) -> Whistle:
+    """As near to a sonar's sweep or a pinger's tone as a whistle may come."""
+    time, kind = np.linspace(0, 1, 300), rng.random()
+    duration_s, least_s = rng.uniform(0.2, 1.3), 0.006
+    if kind < 0.4:
+        change_hz = (syn.log_uniform(rng, 1300, 9000) * time)[:: rng.choice([1, -1])]
+    elif kind < 0.8:
+        wobble = np.sin(2 * np.pi * (rng.uniform(0.4, 5) * time + rng.random()))
+        change_hz = rng.choice([0, 1, 1]) * syn.log_uniform(rng, 20, 250) * wobble
+        change_hz += rng.choice([0, 1]) * rng.uniform(-600, 600) * time
+        least_s = 0.025 if np.ptp(change_hz) < 100 else least_s
+    else:
+        change_hz, duration_s = _formula(rng)
+    contour_hz = change_hz - change_hz.min() + rng.uniform(4500, 14_000)
+    samples, edge = int(duration_s * rate_hz), syn.log_uniform(rng, least_s, 0.09) / duration_s
+    levels_db = -np.arange(rng.integers(1, 4)) * rng.uniform(3, 20)
+    tone = syn.harmonics(rng, syn.stretch(contour_hz, samples), levels_db, rate_hz)
+    return Whistle(contour_hz, tone * syn.fade(samples, edge, edge))
+
+
 def _formula(rng: Generator) -> tuple[Floats, float]:
     """Exact lines, powers and sinusoids, so that regularity alone does not rule a whistle out."""
     time, kind = np.linspace(0, 1, 300), rng.integers(5)

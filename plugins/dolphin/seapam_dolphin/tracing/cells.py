@@ -11,7 +11,7 @@ PATCH = (4, 2)
 
 FIELDS = 4
 RIDGE, WHISTLE, OFFSET, SLOPE = range(FIELDS)
-"""Logits for "a whistle's partial passes here" and "it is the fundamental, as first heard";
+"""Logits for "a line passes here" and "it is a whistle's fundamental, as first heard";
 how far above the cell's centre it passes; and asinh(slope / SLOPE_UNIT)."""
 
 SLOPE_UNIT = 0.25

@@ -1,65 +1,68 @@
-"""Harmonics and echoes, which repeat another trace and are not whistles of their own.
+"""Harmonics, sidebands and echoes, which repeat another trace and are not whistles of their own.
 
 A trace is compared with others only up to its own end, so that it can be reported live.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from seapam_dolphin.tracing.linking import Trace, evidence
+from seapam_dolphin.tracing.traces import Trace, evidence
 
-_LONGEST_DELAY = 48  # frames
+LONGEST_DELAY = 48  # frames
 _LEAST_SOURCE = -1.0  # a logit
 _HARMONIC_HZ = 60  # of the fundamental
-_ECHO_HZ = 90
+_SIDEBAND_HZ = 600
+_ECHO_HZ = 80
+_PROBES = 16
+_DELAYS = np.arange(1, LONGEST_DELAY + 1)[:, None]
 
 
-def originals(traces: Sequence[Trace]) -> Iterator[Trace]:
-    firsts, stops = np.array([(trace.first, trace.stop) for trace in traces]).reshape(-1, 2).T
-    for index, trace in enumerate(traces):
-        if evidence(trace.logits) < -3:
-            yield trace  # too weak for anyone to keep, and comparing is the costly part
-            continue
-        near = np.flatnonzero((firsts < trace.stop) & (stops > trace.first))
-        others = [traces[i] for i in near.tolist() if i != index]
-        if not _is_harmonic(trace, others) and not any(_is_echo(trace, o) for o in others):
-            yield trace
+def is_copy(trace: Trace, others: Sequence[Trace]) -> bool:
+    """`others` are those that sound with it, or ended up to `LONGEST_DELAY` before it."""
+    return _is_partial(trace, others) or any(_is_echo(trace, other) for other in others)
 
 
-def _is_harmonic(trace: Trace, others: Sequence[Trace]) -> bool:
-    """Whether much of it is a multiple of lower traces: 2, 3, or 3/2 if the first is missing."""
-    explained = np.zeros(len(trace.hz), bool)
+def _is_partial(trace: Trace, others: Sequence[Trace]) -> bool:
+    """Whether much of it is a multiple of lower traces, or most of it hugs a surer one.
+
+    The multiple is 3/2 where the fundamental itself is missing.
+    """
+    harmonic = 0
     for other in others:
         first, stop = max(trace.first, other.first), min(trace.stop, other.stop)
+        if stop - first < 5:
+            continue
         own, theirs = (slice(first - t.first, stop - t.first) for t in (trace, other))
         upper, lower = trace.hz[own], other.hz[theirs]
-        multiple = round(2 * upper[len(upper) // 2] / lower[len(lower) // 2]) / 2
-        if multiple < 1.5 or (multiple % 1 and multiple != 1.5):
-            continue
-        fits = np.abs(upper / multiple - lower) < _HARMONIC_HZ
-        if fits.sum() >= max(5, 0.6 * len(fits)) and evidence(other.logits[theirs]) > _LEAST_SOURCE:
-            explained[own] |= fits
-    return bool(explained.mean() >= 0.35)
+        multiple = round(2 * upper.item(len(upper) // 2) / lower.item(len(lower) // 2)) / 2
+        if multiple == 1 and len(upper) >= 0.7 * len(trace.hz):
+            close = np.count_nonzero(np.abs(upper - lower) < _SIDEBAND_HZ)
+            if (
+                close >= 0.7 * len(trace.hz)
+                and other.logits[theirs].sum() > trace.logits[own].sum()
+            ):
+                return True
+        elif multiple == 1.5 or (multiple > 1 and multiple.is_integer()):
+            fits = np.count_nonzero(np.abs(upper / multiple - lower) < _HARMONIC_HZ)
+            if fits >= max(5, 0.6 * len(upper)) and evidence(other.logits[theirs]) > _LEAST_SOURCE:
+                harmonic += int(fits)
+    return harmonic >= 0.35 * len(trace.hz)
 
 
 def _is_echo(trace: Trace, other: Trace) -> bool:
     """Whether most of it is what the other did a moment before."""
-    first = trace.first - _LONGEST_DELAY
-    start, stop = max(first, other.first), min(trace.stop, other.stop)
-    theirs = slice(start - other.first, stop - other.first)
+    start, stop = max(trace.first - LONGEST_DELAY, other.first), min(trace.stop, other.stop)
     if other.first >= trace.first or stop - start < 0.6 * len(trace.hz):
         return False
-    if (
-        not other.hz[theirs].min() - 200
-        < trace.hz[len(trace.hz) // 2]
-        < other.hz[theirs].max() + 200
-    ):
+    theirs = slice(start - other.first, stop - other.first)
+    probes = np.arange(_PROBES) * (len(trace.hz) - 1) // _PROBES
+    earlier = np.concatenate([[0], other.hz[theirs], [0]])
+    then_hz = earlier.take(trace.first - start + 1 + probes - _DELAYS, mode="clip")
+    now_hz = trace.hz[probes]
+    limit_hz = _ECHO_HZ + 0.5 * np.abs(trace.hz[probes + 1] - now_hz)
+    if (np.abs(then_hz - now_hz) < limit_hz).sum(axis=1).max() < 0.7 * _PROBES:
         return False
-    earlier = np.zeros(trace.stop - first)
-    earlier[start - first : stop - first] = other.hz[theirs]
-    apart_hz = np.abs(sliding_window_view(earlier, len(trace.hz))[:, ::2] - trace.hz[::2])
-    limit_hz = _ECHO_HZ + 0.5 * np.abs(np.diff(trace.hz, append=trace.hz[-1]))[::2]
-    repeats = (apart_hz < limit_hz).mean(axis=1).max() >= 0.7
-    return bool(repeats and evidence(other.logits[theirs]) > _LEAST_SOURCE)
+    # Once the first has ended, an equally sure second is a repeat.
+    least = evidence(trace.logits) + 0.5 if other.stop <= trace.first else _LEAST_SOURCE
+    return evidence(other.logits[theirs]) > least

@@ -1,8 +1,8 @@
 """What the network is told about an example, and what its mistakes cost.
 
-A mark with a contour is a fundamental; under OTHER, a harmonic; under UNSURE, a line on which
-nothing is judged. A mark without one, as people make them, says only that a fundamental passes
-somewhere in each of its frames.
+A mark with a contour is a fundamental; under OTHER, a harmonic; under TONE, a machine's line; and
+under UNSURE, a line on which nothing is judged. A mark without one, as people make them, says only
+that a fundamental passes somewhere in each of its frames; under OTHER, that no line there is one.
 """
 
 from collections.abc import Sequence
@@ -16,17 +16,20 @@ from seapam_dolphin.tracing import cells
 if TYPE_CHECKING:
     import jax
 
+TONE = "tone"
+
 _LINES = 12  # in one frame; a frame with more is not judged
-_NONE, _FUNDAMENTAL, _HARMONIC, _DOUBTFUL = range(4)
-_JUDGED, _UNTRACED, _SOMEWHERE = range(3)
+_NONE, _FUNDAMENTAL, _HARMONIC, _DOUBTFUL, _MACHINE = range(5)
+_KINDS = {OTHER: _HARMONIC, UNSURE: _DOUBTFUL, TONE: _MACHINE}
+_JUDGED, _UNTRACED, _SOMEWHERE, _OTHER_LINES = range(4)
 _HARMONIC_WEIGHT = 0.5  # decoding also removes harmonics, by their exact ratio
 _LOOSE_FRAMES = 20
 
 
 def targets(marks: Sequence[Mark], frames: int, frame_s: float) -> Floats:
-    """(frames, lines + 1, 3): each line's position, slope and kind, then the frame's own flags."""
-    lines, used = np.zeros((frames, _LINES + 1, 3), np.float32), np.zeros(frames, int)
-    flags = np.tile(np.array([1, 0, 0], np.float32), (frames, 1))
+    """(frames, lines + 1, 4): each line's position, slope and kind, then the frame's own flags."""
+    lines, used = np.zeros((frames, _LINES + 1, 4), np.float32), np.zeros(frames, int)
+    flags = np.tile(np.array([1, 0, 0, 0], np.float32), (frames, 1))
     times_s = (np.arange(frames) + 0.5) * frame_s
     for mark in marks:
         inside = np.flatnonzero((times_s >= mark.start_s) & (times_s <= mark.end_s))
@@ -34,13 +37,15 @@ def targets(marks: Sequence[Mark], frames: int, frame_s: float) -> Floats:
             along_s = np.linspace(mark.start_s, mark.end_s, len(mark.contour))
             positions = cells.position(np.asarray(mark.contour))
             slopes = np.gradient(positions, along_s[1] - along_s[0]) * frame_s
-            kind = {OTHER: _HARMONIC, UNSURE: _DOUBTFUL}.get(mark.label, _FUNDAMENTAL)
+            kind = _KINDS.get(mark.label, _FUNDAMENTAL)
             slots = np.minimum(used[inside], _LINES)
             lines[inside, slots, 0] = np.interp(times_s[inside], along_s, positions)
             lines[inside, slots, 1] = np.interp(times_s[inside], along_s, slopes)
             lines[inside, slots, 2] = kind
             used[inside] += 1
-        elif mark.label != OTHER:
+        elif mark.label == OTHER:
+            flags[inside, _OTHER_LINES] = 1
+        else:
             near = (times_s >= mark.start_s - 0.03) & (times_s <= mark.end_s + 0.03)
             flags[near, _JUDGED] = 0
             if mark.label != UNSURE:
@@ -61,26 +66,30 @@ def loss(outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
     batch = len(outputs)
     by_field = cells.as_patches(outputs).transpose(3, 0, 1, 4, 2, 5)
     ridge, whistle, offset, slope = by_field.reshape(cells.FIELDS, batch, -1, cells.CELLS)
-    rows = targets.reshape(batch, -1, _LINES + 1, 3)
-    judged, untraced, somewhere = jnp.moveaxis(rows[:, :, _LINES], -1, 0)
-    positions, slopes, kinds = jnp.moveaxis(rows[:, :, :_LINES, :, None], -2, 0)
-
-    above = jnp.where(kinds == _NONE, 1e3, positions) - (jnp.arange(cells.CELLS) + 0.5)
-    apart = jnp.abs(above)  # (batch, frames, lines, cells)
-    on, beside = apart <= 0.5, apart <= 1.1 + 0.4 * jnp.abs(slopes)
-    sure = (kinds == _FUNDAMENTAL) | (kinds == _HARMONIC)
-    on_line, on_fundamental = (on & sure).any(2), (on & (kinds == _FUNDAMENTAL)).any(2)
-    clear = ~beside.any(2) * judged[..., None]
-    by_harmonic = ~(beside & (kinds != _HARMONIC)).any(2) & beside.any(2)
-    total = surprise(ridge, on_line) * jnp.where(on_line, 1, clear)
-    weights = clear + _HARMONIC_WEIGHT * by_harmonic * judged[..., None]
+    rows = targets.reshape(batch, -1, _LINES + 1, 4)
+    judged, untraced, somewhere, other_lines = jnp.moveaxis(rows[:, :, _LINES], -1, 0)
+    # Each cell answers for the line that is nearest to it.
+    positions, slopes, kinds = jnp.moveaxis(rows[:, :, :_LINES, :3], -1, 0)
+    positions, centres = jnp.where(kinds == _NONE, 1e3, positions), jnp.arange(cells.CELLS) + 0.5
+    nearest = jnp.abs(positions[..., None] - centres).argmin(axis=2)
+    positions, slopes, kinds = (
+        jnp.take_along_axis(values, nearest, axis=2) for values in (positions, slopes, kinds)
+    )
+    above = positions - centres
+    beside = jnp.abs(above) <= 1.1 + 0.4 * jnp.abs(slopes)
+    on_line = (jnp.abs(above) <= 0.5) & (kinds != _DOUBTFUL)
+    on_fundamental = on_line & (kinds == _FUNDAMENTAL)
+    clear = ~beside * judged[..., None]
+    # If a pinger had to be no ridge, the level parts of whistles would be lost with it.
+    unlined = clear * (1 - 0.98 * other_lines[..., None])
+    total = surprise(ridge, on_line) * jnp.where(on_line, 1, unlined)
+    weights = clear + _HARMONIC_WEIGHT * (beside & (kinds == _HARMONIC)) * judged[..., None]
+    weights += (beside & (kinds == _MACHINE)) * judged[..., None]
     total += surprise(whistle, on_fundamental) * jnp.where(on_fundamental, 1, weights)
 
-    nearest = (apart == apart.min(2, keepdims=True)) & beside & sure
-    true_offset, true_slope = ((values * nearest).sum(2) for values in (above, slopes))
-    misplaced = huber_loss(offset, true_offset, delta=0.1) / 0.1
-    misplaced += huber_loss(slope, jnp.arcsinh(true_slope / cells.SLOPE_UNIT), delta=0.1) / 0.2
-    total += misplaced * nearest.any(2) * jnp.where(on_line, 1, 0.3)
+    misplaced = huber_loss(offset, above * beside, delta=0.1) / 0.1
+    misplaced += huber_loss(slope, jnp.arcsinh(slopes / cells.SLOPE_UNIT), delta=0.1) / 0.2
+    total += misplaced * (beside & (kinds != _DOUBTFUL)) * jnp.where(on_line, 1, 0.3)
 
     best = jnp.minimum(ridge, whistle).max(-1)
     loose = surprise(jnp.where(somewhere > 0, best, -1e4).max(1), 1.0) * somewhere.max(1)

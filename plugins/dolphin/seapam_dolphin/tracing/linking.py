@@ -1,16 +1,16 @@
 """Points linked into traces: frame to frame, then across crossings and short breaks.
 
 Two ends are linked when each is the other's best match, so every decision is a local one and
-does not depend on where a block starts. Times are in frames.
+does not depend on where a block starts. Times are in frames. The weights in the costs were chosen
+on simulated scenes from the validation days and sites.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from seapam import Floats, Ints
 from seapam_dolphin.tracing import cells
 from seapam_dolphin.tracing.ridges import Points
+from seapam_dolphin.tracing.traces import ABSENT, Trace
 
 LONGEST = 480
 """Of a longer trace, only this much of its end is kept."""
@@ -19,32 +19,11 @@ _SHORTEST = 7
 _LEAST_PIECE = 3
 _END = 4  # the points that say where a piece is heading
 _LONGEST_GAP = 20
-_OVERLAP = 2
+_OVERLAP = 3
+_HIGHEST_STEP = 9  # cells
 LOOK_AHEAD = 3 * _LONGEST_GAP + _END
 
-_SCORED = 14
-_ABSENT = -4.0
 _HOPELESS = -3.5
-
-
-class Trace(NamedTuple):
-    first: int
-    hz: Floats  # in each frame
-    logits: Floats  # of being a whistle's fundamental; _ABSENT in its breaks
-
-    @property
-    def stop(self) -> int:
-        return self.first + len(self.hz)
-
-    @property
-    def score(self) -> float:
-        return float(0.5 + 0.5 * np.tanh(evidence(self.logits) / 2))
-
-
-def evidence(logits: Floats) -> float:
-    """The mean of the better half of the frames. A scrap of a line lacks some of them."""
-    count = max(_SCORED, len(logits) // 2)
-    return float(np.sort(logits)[-count:].sum() + _ABSENT * max(0, count - len(logits))) / count
 
 
 def traces(points: Points) -> list[Trace]:
@@ -67,38 +46,45 @@ def traces(points: Points) -> list[Trace]:
 
 
 def _trace(points: Points) -> Trace:
-    later = points.frame > np.maximum.accumulate(np.r_[-1, points.frame[:-1]])
-    points = points.take(np.flatnonzero(later))
+    """Without its doubtful ends, and with one point in each frame."""
+    points = points.take(np.unique(points.frame, return_index=True)[1])
+    firm = np.flatnonzero(points.ridge >= 0)
+    if len(firm) > 2:
+        points = points.take(np.arange(firm[0], firm[-1] + 1))
     frames = np.arange(points.frame[0], points.frame[-1] + 1)
-    logits = np.full(len(frames), _ABSENT)
+    logits = np.full(len(frames), ABSENT)
     logits[points.frame - frames[0]] = points.whistle
     hz = cells.frequency_hz(np.interp(frames, points.frame, points.position))
-    return Trace(int(frames[-LONGEST:][0]), hz[-LONGEST:], logits[-LONGEST:])
+    return Trace(int(frames[-LONGEST:][0]), int(frames[-1]) + 1, hz[-LONGEST:], logits[-LONGEST:])
 
 
 def _next_points(points: Points) -> Ints:
     this, other = _pairs(points.frame, points.frame + 1, points.frame + 1)
     before, after = points.slope[this], points.slope[other]
     astray = np.abs(points.position[other] - points.position[this] - (before + after) / 2)
-    steep = np.minimum(np.abs(before), np.abs(after))
-    cost = (astray + np.abs(after - before)) / (0.6 + 0.7 * steep)
+    steep = (np.abs(before) + np.abs(after)) / 2
+    cost = (astray + 0.5 * np.abs(after - before)) / (0.5 + 0.8 * steep)
     return _best_matches(this, other, cost, len(points.frame))
 
 
 def _next_pieces(points: Points, starts: Ints, sizes: Ints) -> Ints:
+    """A piece goes on along its own heading, or steps straight to another frequency."""
     lasts, inward = starts + sizes - 1, np.minimum(np.arange(_END), sizes[:, None] - 1)
-    leaving = points.slope[lasts[:, None] - inward].mean(axis=1)
-    entering = points.slope[starts[:, None] + inward].mean(axis=1)
-    ends = points.frame[lasts]
+    tails, heads, ends = lasts[:, None] - inward, starts[:, None] + inward, points.frame[lasts]
     this, other = _pairs(points.frame[starts], ends + 1 - _OVERLAP, ends + _LONGEST_GAP)
     gap = points.frame[starts[other]] - ends[this]
     rise = points.position[starts[other]] - points.position[lasts[this]]
-    before, after = leaving[this], entering[other]
+    before, after = points.slope[tails].mean(axis=1)[this], points.slope[heads].mean(axis=1)[other]
     steep = (np.abs(before) + np.abs(after)) / 2
     astray = np.abs(rise - gap * (before + after) / 2)
-    cost = astray / (2.5 + 0.05 * gap + (1.5 + 0.4 * gap) * steep)
-    cost += 0.25 * np.abs(after - before) / (0.4 + steep) + 0.6 * gap / _LONGEST_GAP
-    cost[ends[other] <= ends[this]] = np.inf
+    going_on = astray / (1.8 + 0.05 * gap + (1.5 + 0.5 * gap) * steep)
+    going_on += 0.25 * np.abs(after - before) / (0.4 + steep) + 0.5 * gap / _LONGEST_GAP
+    stepping = 0.5 + 0.5 * np.hypot(rise / _HIGHEST_STEP, gap / 6)
+    sure = np.minimum(
+        points.ridge[tails].mean(axis=1)[this], points.ridge[heads].mean(axis=1)[other]
+    )
+    cost = np.minimum(going_on, stepping) + 0.15 * np.clip(1 - sure, 0, 2)
+    cost[(ends[other] <= ends[this]) | (other <= this)] = np.inf
     return _best_matches(this, other, cost, len(starts))
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from seapam import Event, Floats, Mark
 from seapam_dolphin.shapes import LABELS, UNTYPED, type_of
 from seapam_dolphin.tracing import lessons, linking
-from seapam_dolphin.tracing.copies import originals
+from seapam_dolphin.tracing.copies import LONGEST_DELAY, is_copy
 from seapam_dolphin.tracing.ridges import ridge_points
+from seapam_dolphin.tracing.traces import score
 
 if TYPE_CHECKING:
     import jax
@@ -31,7 +32,7 @@ class Tracer:
     past_dilations: tuple[int, ...] = (5, 11)  # layers that only look back, so add no delay
 
     def reach_s(self, frame_s: float) -> tuple[float, float]:
-        past = 2 * sum(self.past_dilations) * self.stride + linking.LONGEST
+        past = 2 * sum(self.past_dilations) * self.stride + linking.LONGEST + LONGEST_DELAY
         return self.lag_s(frame_s) + past * frame_s, self.lag_s(frame_s)
 
     def lag_s(self, frame_s: float) -> float:
@@ -54,10 +55,14 @@ class Tracer:
         return lessons.loss(outputs, targets)
 
     def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
-        """Nothing but the last filter depends on the threshold."""
-        events = []
-        for trace in originals(linking.traces(ridge_points(outputs))):
-            if (score := trace.score) < threshold:
+        """Traces under the threshold still have their say about the others."""
+        traces, events = linking.traces(ridge_points(outputs)), []
+        firsts, stops = np.array([(t.first, t.stop) for t in traces]).reshape(-1, 2).T
+        for trace in traces:
+            if (sureness := score(trace)) < threshold:
+                continue
+            near = np.flatnonzero((firsts < trace.stop) & (stops > trace.first - LONGEST_DELAY))
+            if is_copy(trace, [traces[i] for i in near.tolist() if traces[i] is not trace]):
                 continue
             # From the middles of frames to their edges.
             padded = np.r_[trace.hz[0], trace.hz, trace.hz[-1]]
@@ -66,5 +71,5 @@ class Tracer:
             label = UNTYPED if len(trace.hz) == linking.LONGEST else type_of(contour)
             span_s = trace.first * frame_s, trace.stop * frame_s
             anchor_s = (trace.stop - 0.5) * frame_s
-            events.append(Event(anchor_s, *span_s, LABELS.index(label), score, contour))
+            events.append(Event(anchor_s, *span_s, LABELS.index(label), sureness, contour))
         return events

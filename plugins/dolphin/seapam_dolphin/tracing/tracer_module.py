@@ -30,7 +30,7 @@ class TracerModule(nnx.Module):
         )
         self.spread = nnx.Conv(width, across[1] * channels, (1, 1), rngs=rngs)
         self.blend = layer(channels, channels, (3, 3), rngs)
-        self.up = nnx.ConvTranspose(channels, channels, (2, 2), (2, 2), rngs=rngs)
+        self.up = nnx.Conv(channels, 2 * 2 * channels, (1, 1), rngs=rngs)
         self.refine = layer(channels, channels, (3, 3), rngs)
         self.hidden = layer(channels, 2 * channels, (1, 1), rngs)
         cells = PATCH[0] * PATCH[1]
@@ -54,5 +54,7 @@ class TracerModule(nnx.Module):
         for layer in self.context:
             whole = whole + layer(whole) * heard
         coarse = coarse + self.blend(coarse + self.spread(whole).reshape(coarse.shape))
-        fine = self.refine(fine + self.up(coarse))
+        # Each position fills four. A transposed convolution would train far slower on a CPU.
+        up = self.up(coarse).reshape(*coarse.shape[:3], 2, -1).transpose(0, 1, 3, 2, 4)
+        fine = self.refine(fine + up.reshape(fine.shape))
         return self.head(self.hidden(fine)).reshape(batch, steps, -1)
