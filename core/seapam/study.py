@@ -61,7 +61,8 @@ class Training:
     optimiser: Literal["muon", "adam", "adamw", "sgd"] = "muon"  # Muon and SGD anneal the rate
     weight_decay: float = 0.01  # decoupled, but Adam's is an L2 penalty on the head's kernels
     epochs: int = 24  # at most, in each stage
-    patience: int = 8  # epochs without a better validation loss that end a stage
+    # The epochs without a better validation loss that end a stage. With None, the last is kept.
+    patience: int | None = 8
     balance: Literal["bootstrap", "weights", "none"] = "bootstrap"
     hard_share: float = 0  # of examples, drawn at false alarms; as many at marks of other sounds
     stages: tuple[Stage, ...] = (Stage(),)

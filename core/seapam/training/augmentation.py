@@ -1,12 +1,14 @@
 """Changes to training audio after which a call is still the same kind of call."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
-from seapam.calls import OTHER
+from seapam.calls import OTHER, UNSURE
 from seapam.study import Augmentation, Simulator
+from seapam.training import bouts
 from seapam.training import synthesis as syn
 from seapam.training.scenes import Scene
 from seapam.training.sea_sounds import sea_noise
@@ -45,3 +47,35 @@ def add_lookalikes(simulator: Simulator, per_s: float = 0.4) -> Augmentation:
             scene.add_other(rng, sound, start_s, rng.uniform(8, 18 if on_call else 35))
 
     return lookalikes
+
+
+def add_songs(simulator: Simulator) -> Augmentation:
+    """Simulated songs and bouts, many of them faint, where no call is marked.
+
+    The same background is then met with and without calls, so it cannot stand for either.
+    """
+
+    def songs(rng: Generator, scene: Scene) -> None:
+        if not _has_calls(scene):
+            arrange = bouts.song if rng.random() < 0.7 else bouts.scattered
+            draw = partial(simulator.some_call, rng, scene.rate_hz)
+            calls = arrange(rng, draw, scene.duration_s, scene.rate_hz)
+            scene.add_bout(rng, calls, 4 + 36 * rng.random() ** 2.3)
+
+    return songs
+
+
+def add_far_lookalikes(simulator: Simulator) -> Augmentation:
+    """Bouts of other sounds, by the same paths and at the same levels as those of `add_songs`."""
+
+    def far_lookalikes(rng: Generator, scene: Scene) -> None:
+        calling, rate_hz = _has_calls(scene), scene.rate_hz
+        make = simulator.some_lookalike(rng, calling)
+        bout = bouts.scattered(rng, lambda: (OTHER, make(rng, rate_hz)), scene.duration_s, rate_hz)
+        scene.add_bout(rng, bout, 4 + (15 if calling else 36) * rng.random() ** 2)
+
+    return far_lookalikes
+
+
+def _has_calls(scene: Scene) -> bool:
+    return any(mark.label not in (OTHER, UNSURE) for mark in scene.marks)

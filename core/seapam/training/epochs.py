@@ -93,14 +93,14 @@ def run_epochs(
     sides: list[object] = [learning, validation]
     searched = [side for side in sides if isinstance(side, Examples)]
     checkpoint.load(*searched)
-    lowest = np.inf
+    lowest, patience = np.inf, training.patience or np.inf
     for number, stage in enumerate(training.stages):
         fitter = Fitter(module, recipe.network.loss, training, training.epochs * steps, stage)
         losses = [epoch.fault for epoch in checkpoint.history if epoch.stage == number]
         if losses and checkpoint.history[-1].stage == number:
             fitter.restore(checkpoint.snapshots["last"])
         name = "Training" if len(training.stages) == 1 else f"Training, stage {number + 1}"
-        while len(losses) < training.epochs and _epochs_since_best(losses) < training.patience:
+        while len(losses) < training.epochs and _epochs_since_best(losses) < patience:
             epoch = len(losses)
             rng = np.random.default_rng([seed, number, epoch])
             if isinstance(learning, Examples) and _is_due(learning, training, epoch, steps):
@@ -115,7 +115,7 @@ def run_epochs(
                 raise PamError("Training diverged. Try again with a lower learning rate.")
             checkpoint.history.append(result)
             checkpoint.snapshots["last"] = fitter.snapshot()
-            if _epochs_since_best(losses) == 0:
+            if _epochs_since_best(losses) == 0 or training.patience is None:
                 checkpoint.snapshots[str(number)] = checkpoint.snapshots["last"]
             checkpoint.save(*searched)
         progress(Step(name, len(losses) * steps, len(losses) * steps))
