@@ -24,7 +24,7 @@ from seapam.labels.reading import read_labels
 from seapam.models.call_finder import CallFinder, conv_layer
 from seapam.models.clip_classifier import ClipClassifier
 from seapam.models.detector import Detector
-from seapam.models.folder import Model
+from seapam.models.folder import Model, shipped_weights
 from seapam.models.mobilenet import MobileNet, imagenet_mobilenet
 from seapam.models.network import Event, Network
 from seapam.models.pretrained import Pretrained
@@ -45,6 +45,7 @@ from seapam.results.folder import Results
 from seapam.study import Experiment, Recipe, Simulator, Stage, Study, Synthesiser, Training
 from seapam.training import augmentation, sea_sounds, starter_parts, synthesis
 from seapam.training.experiment import experiment
+from seapam.training.grounding import build_simulated_weights
 from seapam.training.learning import TrainOptions
 from seapam.training.mixing import Mixing
 from seapam.training.scenes import Scene
@@ -111,6 +112,7 @@ __all__ = [
     "WindowClassifier",
     "at_snr",
     "augmentation",
+    "build_simulated_weights",
     "build_starter",
     "clips",
     "colours",
@@ -138,6 +140,7 @@ __all__ = [
     "received",
     "run",
     "sea_sounds",
+    "shipped_weights",
     "silent",
     "simulate",
     "starter_parts",

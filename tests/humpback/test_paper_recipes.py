@@ -12,6 +12,7 @@ from flax import nnx
 import seapam
 from seapam import Block, Mark
 from seapam.calls import UNSURE
+from seapam.models.detector import Detector
 from seapam.models.folder import trainable_parameters
 from seapam.models.graph import export_graph, load_graph
 from seapam.training.windows import altered_frames, window_marks
@@ -133,3 +134,16 @@ def test_a_trained_cnn_finds_calls_in_windows_across_blocks(pam, install_plugin,
     )
     windows = json.loads(Path("e/metrics.json").read_text())["by_window"]
     assert (windows["true_positives"], windows["false_positives"]) == (3, 0)
+
+
+def test_the_weights_that_our_recipe_starts_from_already_find_a_song():
+    recipe, time_s = HUMPBACK.recipe(), np.arange(30 * 6000) / 6000
+    module = nnx.eval_shape(lambda: recipe.network.build(recipe.featuriser.frame_shape, 1, 0))
+    recipe.pretrained.load_into(module)
+    module.eval()
+    phase = 2 * np.pi * np.cumsum(250 + 80 * np.sin(np.pi * (time_s % 4) / 1.5)) / 6000
+    song = sum(np.sin(n * phase) / n for n in (1, 2, 3)) * (time_s % 4 < 1.5) * (time_s > 16)
+    block = Block.of(song + np.random.default_rng(0).normal(0, 0.5, len(song)), 6000)
+    forward = nnx.jit(lambda module, frames: module(frames))
+    detector = Detector(recipe, HUMPBACK.labels, lambda x: np.asarray(forward(module, x)), 0.5)
+    assert [round(call.start_s) for call in detector.detect(block)] == [16, 20, 24, 28]

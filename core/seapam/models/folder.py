@@ -5,15 +5,19 @@ A typing stage also holds a copy of the detector that it follows, in `detector/`
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from seapam.arrays import Floats
 from seapam.errors import PamError, UsageError
 from seapam.models.detector import Detector
 from seapam.models.graph import load_graph
+from seapam.models.pretrained import Pretrained
+from seapam.models.torch_layout import set_weight
 from seapam.models.typing_stage import TypedDetector
 from seapam.plugins.registry import Registry
 from seapam.storage import write_bytes, write_json
@@ -63,9 +67,7 @@ class Model:
         from safetensors.numpy import load
 
         module = self.recipe.network.build(self.recipe.featuriser.frame_shape, len(self.labels), 0)
-        weights = load(self.files[_WEIGHTS])
-        for name, variable in _variables(module).items():
-            variable[...] = weights[name]
+        _assign(module, load(self.files[_WEIGHTS]))
         module.eval()
         return module
 
@@ -79,13 +81,7 @@ def save_model(
     card: dict[str, Any],
     finder: Model | None = None,
 ) -> None:
-    from safetensors.numpy import save
-
-    recipe, variables = detector.recipe, _variables(module)
-    files = {
-        _WEIGHTS: save({name: np.asarray(variable[...]) for name, variable in variables.items()}),
-        _GRAPH: graph,
-    }
+    recipe, files = detector.recipe, {_WEIGHTS: weights_file(module), _GRAPH: graph}
     for name, content in files.items():
         write_bytes(folder / name, content)
     for name, content in finder.files.items() if finder else ():
@@ -107,6 +103,22 @@ def save_model(
             "card": card,
         },
     )
+
+
+def weights_file(module: "nnx.Module") -> bytes:
+    from safetensors.numpy import save
+
+    return save({name: np.asarray(variable[...]) for name, variable in _variables(module).items()})
+
+
+def shipped_weights(path: Path) -> Pretrained:
+    """A `weights_file` that comes with a plugin, for one of its recipes to start from."""
+    return Pretrained(str(path), _assign)
+
+
+def _assign(module: "nnx.Module", tensors: Mapping[str, Floats]) -> None:
+    for name, variable in _variables(module).items():
+        set_weight(variable, tensors, name)
 
 
 def trainable_parameters(module: "nnx.Module", training: Training) -> int:

@@ -20,7 +20,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 @dataclass(frozen=True)
 class Pretrained:
-    name: str  # on huggingface.co
+    name: str  # on huggingface.co, or the path of a file that comes with a plugin
     assign: Callable[["nnx.Module", Mapping[str, Floats]], None]  # with `torch_layout`
 
     def load_into(self, module: "nnx.Module", source: str | Path | None = None) -> None:

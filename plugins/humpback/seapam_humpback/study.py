@@ -19,6 +19,7 @@ from seapam_humpback.calls import call
 from seapam_humpback.lookalikes import LOOKALIKES
 from seapam_humpback.paper import recipes as paper
 from seapam_humpback.rebuild import rebuild_starter
+from seapam_humpback.simulated import WEIGHTS, rebuild_weights
 
 SIMULATOR = Simulator({"humpback": call}, LOOKALIKES, rate_hz=16_000, calls_per_minute=10)
 
@@ -43,13 +44,25 @@ DEFAULT = Recipe(
         last_steps=7,
         silent_steps=8,
     ),
-    training=Training(example_s=16, batch_size=8, learning_rate=4e-3, hard_share=0.15),
+    training=Training(
+        example_s=16,
+        batch_size=16,
+        learning_rate=1e-3,
+        epochs=8,
+        patience=None,  # a few songs' validation loss says little about other waters
+        hard_share=0.15,
+        fewest_examples=1000,
+        augmented_s=60_000,
+        slowest_share=0.3,
+        even_recordings=True,
+    ),
     augmentations=(
-        augmentation.add_lookalikes(SIMULATOR, per_s=0.05),
+        augmentation.add_songs(SIMULATOR),
+        augmentation.add_far_lookalikes(SIMULATOR),
         augmentation.add_noise,
-        augmentation.add_echoes,
         augmentation.change_speed,
     ),
+    pretrained=WEIGHTS,
 )
 
 HUMPBACK = Study(
@@ -84,4 +97,7 @@ def seapam_models() -> list[type[Network]]:
 
 @hookimpl
 def seapam_commands() -> list[Command]:
-    return [Command("humpback rebuild-starter", rebuild_starter)]
+    return [
+        Command("humpback rebuild-starter", rebuild_starter),
+        Command("humpback rebuild-weights", rebuild_weights),
+    ]

@@ -1,0 +1,32 @@
+"""Weights that have learned from simulation alone, for a recipe to start from.
+
+Unlike a starter model, they have met no real recording, so any may be used to test what follows.
+"""
+
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from seapam.analysis.workers import usable_cores
+from seapam.models.folder import weights_file
+from seapam.progress import Progress, Step
+from seapam.storage import write_bytes
+from seapam.study import Study, Training
+from seapam.training.corpus import Corpus
+from seapam.training.mixing import Mixer, Mixing
+from seapam.training.pretraining import pretrain
+
+
+def build_simulated_weights(
+    study: Study, training: Training, mixing: Mixing, steps: int, output: Path, progress: Progress
+) -> None:
+    """Train the default recipe's network on simulated scenes, into a file for `shipped_weights`."""
+    recipe, ticks = replace(study.recipe(), training=training), count(1)
+    blank = recipe.network.build(recipe.featuriser.frame_shape, len(study.labels), 0)
+    mixer = Mixer(study, recipe, Corpus(recipe.featuriser.rate_hz, ()), mixing)
+
+    def tick() -> None:
+        progress(Step("Training", next(ticks), steps))
+
+    module = pretrain(recipe, blank, mixer, steps, 0, max(1, usable_cores() - 1), tick)
+    write_bytes(output, weights_file(module))
