@@ -121,7 +121,7 @@ class Examples:
 
     def _some(self, rng: Generator, spots: Sequence[Spot], count: int) -> Iterator[Spot]:
         if not self._recipe.training.even_recordings:
-            return (spots[rng.integers(len(spots))] for _ in range(count))
+            return (spots[int(rng.integers(len(spots)))] for _ in range(count))
         names = [self.pieces[spot.piece].labelled.recording.name for spot in spots]
         held = Counter(names)
         odds = np.array([held[name] for name in names]) ** -0.5
