@@ -27,6 +27,7 @@ from seapam.models.detector import Detector
 from seapam.models.folder import Model, shipped_weights
 from seapam.models.mobilenet import MobileNet, imagenet_mobilenet
 from seapam.models.network import Event, Network
+from seapam.models.pooling import max_pooled
 from seapam.models.pretrained import Pretrained
 from seapam.models.vgg import Vgg, imagenet_vgg
 from seapam.models.window_classifier import WindowClassifier
@@ -130,6 +131,7 @@ __all__ = [
     "listen",
     "load_plugins",
     "magnitudes",
+    "max_pooled",
     "mel",
     "open_recording",
     "plots",

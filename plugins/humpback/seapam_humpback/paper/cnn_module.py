@@ -3,6 +3,7 @@
 import jax
 from flax import nnx
 
+from seapam import max_pooled
 from seapam_humpback.paper.standardising import standardised
 
 _BLOCKS = ((16, 6, 0.5), (32, 4, 0.4), (64, 3, 0.3))  # filters, kernel and dropout
@@ -35,6 +36,6 @@ class CnnBody(nnx.Module):
         x = standardised(images)
         for block, activation in zip(self.blocks, (nnx.tanh, nnx.relu, nnx.relu), strict=True):
             # Both activations commute with max-pooling, which leaves a quarter of the values.
-            x = activation(nnx.max_pool(block.conv(x), window_shape=(2, 2), strides=(2, 2)))
-            x = block.dropout(block.norm(x))
+            x = max_pooled(block.conv(x), training=not block.norm.use_running_average)
+            x = block.dropout(block.norm(activation(x)))
         return self.dropout(self.last(x).reshape(-1, 1, 1, self.outputs))

@@ -6,6 +6,8 @@ from itertools import pairwise
 import jax
 from flax import nnx
 
+from seapam import max_pooled
+
 _MOMENTUM = 0.9  # at Keras's 0.99 the running statistics trail the weights by hundreds of steps
 
 
@@ -16,14 +18,8 @@ class _Layer(nnx.Module):
 
     def __call__(self, x: jax.Array) -> jax.Array:
         # ReLU and max-pooling commute, and pooling first leaves a quarter of the values.
-        return self.norm(nnx.relu(self._pool(self.conv(x))))
-
-    def _pool(self, x: jax.Array) -> jax.Array:
-        """One result in two ways: the first exports well, the second trains faster on a CPU."""
-        if self.norm.use_running_average:
-            return nnx.max_pool(x, window_shape=(2, 2), strides=(2, 2))
-        images, height, width, maps = x.shape
-        return x.reshape(images, height // 2, 2, width // 2, 2, maps).max(axis=(2, 4))
+        pooled = max_pooled(self.conv(x), training=not self.norm.use_running_average)
+        return self.norm(nnx.relu(pooled))
 
 
 class CnnBody(nnx.Module):
