@@ -6,13 +6,17 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 
 import numpy as np
 import pytest
 import soundfile
 
 import seapam
+from seapam.analysis import planning
+from seapam.audio import stream
 from seapam.audio.stream import Stream
+from seapam.models.detector import Detector
 
 STUDIES = [s.name for s in seapam.load_plugins().parts("studies").values() if s.starter.exists()]
 
@@ -60,7 +64,6 @@ def test_a_slow_stream_gives_each_call_within_three_seconds_of_its_end(recorded,
         assert streams[0].header.duration_s - call.end_s < 3
         heard.append(call._asdict())
     assert len(streams) > 100
-    assert max(len(stream._kept) for stream in streams) < len(pcm) / 2
     assert_same(heard, calls)
 
 
@@ -80,6 +83,41 @@ def test_the_command_prints_before_its_input_ends_and_stops_with_it(recorded):
         watchdog.cancel()
     assert process.returncode == 0
     assert_same(list(map(json.loads, lines)), calls)
+
+
+def test_long_windows_fall_alike_live_and_in_blocks_of_any_length(save, sea, monkeypatch, tmp_path):
+    """A stand-in for a paper's network finds the 6 s windows whose image is mostly dark."""
+
+    def forward(images):
+        darkness = -images[..., 1].mean(axis=(2, 3))
+        return np.stack([np.zeros_like(darkness), 40 * (darkness + 0.6)], axis=-1)
+
+    recipe = seapam.load_plugins().study("humpback").recipe("paper-cnn")
+    detector = Detector(recipe, ("humpback",), forward, 0.5)
+    monkeypatch.setattr(seapam.Model, "detector", lambda *_: detector)
+    samples = sea(80, rate_hz=22_050) / 20
+    for start_s in (31, 70):
+        samples[start_s * 22_050 :][:11_025] += 0.5 * np.sin(np.arange(11_025) / 5)
+    path = save("a.wav", samples, 22_050)
+    monkeypatch.setattr(planning, "BLOCK_S", 17)
+    calls = seapam.run("humpback", path, tmp_path / "out").detections("humpback")
+    assert calls[["start_s", "end_s"]].to_numpy().tolist() == [[27, 36], [66, 75]]
+    monkeypatch.setattr(stream, "_BACKLOG_S", 2)
+    heard = seapam.listen("humpback", io.BytesIO(path.read_bytes()), 22_050)
+    assert_same([call._asdict() for call in heard], calls)
+
+
+def test_memory_does_not_grow_with_the_stream(sea, monkeypatch):
+    monkeypatch.setattr(stream, "_BACKLOG_S", 20)
+    minute = (sea(60, [30], 16_000, pitch_hz=2400) * 2**15).astype("<i2").tobytes()
+    calls = seapam.listen("manatee", io.BytesIO(minute * 10), 16_000)
+    tracemalloc.start()
+    try:
+        held = [tracemalloc.get_traced_memory()[0] for _ in calls]
+    finally:
+        tracemalloc.stop()
+    assert len(held) == 10
+    assert max(held) < 7 * len(minute)
 
 
 def test_a_wav_header_is_skipped_if_it_agrees_and_refused_if_not(save, sea):

@@ -1,7 +1,7 @@
 """`listen`: the calls in audio that is still arriving."""
 
 from collections.abc import Iterator
-from math import ceil, floor, inf
+from math import ceil, inf
 from typing import BinaryIO
 
 from seapam.audio.blocks import read_blocks
@@ -54,7 +54,7 @@ def _settled(
     past_s = sum(detector.context_s) + longest_s + _LOOK_AGAIN_S
     try:
         while settled_s < inf:
-            first_s = max(0, floor(settled_s - past_s))
+            first_s = detector.block_start_s(settled_s - past_s)
             is_open = stream.advance(first_s, _STEP_S)
             end_s = stream.header.duration_s
             if not end_s:

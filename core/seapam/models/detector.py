@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, floor
 
 import numpy as np
 
@@ -41,6 +41,11 @@ class Detector:
         """The audio after a call's end that can still change it."""
         featuriser = self.recipe.featuriser
         return featuriser.reach_s[1] + self.recipe.network.lag_s(featuriser.frame_s)
+
+    def block_start_s(self, time_s: float) -> int:
+        """The latest start up to `time_s` at which a block's frames fall where its file's do."""
+        grid_s = ceil(self.recipe.featuriser.frame_s)
+        return max(0, floor(time_s / grid_s) * grid_s)
 
     def detect(self, block: Block, start_s: float = 0, stop_s: float = np.inf) -> list[Detection]:
         """The calls anchored between two times, all in seconds from the start of the block."""
