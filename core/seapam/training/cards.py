@@ -76,7 +76,7 @@ def _card(
     if parent:
         origin = f"from {parent.folder.absolute().name}"
     elif lesson.recipe.pretrained:
-        origin = "from published weights"
+        origin = "from pre-trained weights"
     used = [*lesson.learning, *lesson.validation]
     return {
         "summary": (
