@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from flax import nnx
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -49,7 +50,7 @@ def test_no_frame_beyond_the_lag_changes_a_step():
     frames = np.random.default_rng(0).random((2, 120, 16), np.float32)
     frames[1, :80] = frames[0, :80]  # at 0.25 s a frame, the two differ from 20 s on
 
-    first, second = module(frames)
+    first, second = nnx.jit(type(module).__call__)(module, frames)
 
     first_changed_s = np.flatnonzero((first != second).any(axis=1))[0]
     assert 20 - network.lag_s(0.25) < first_changed_s <= 22 - network.lag_s(0.25)

@@ -106,8 +106,8 @@ def build_starter(
             "method": (
                 f"{_FOLDS} models of this recipe, each trained without one fold of sites and"
                 " tried on it. The threshold is the lowest at which they give at most"
-                f" {plan.false_alarms_per_hour} false alarms an hour outside any doubted recordings, so that"
-                " rate is optimistic."
+                f" {plan.false_alarms_per_hour} false alarms an hour outside any doubted"
+                " recordings, so that rate is optimistic."
                 " Intervals are 95%."
             ),
             "folds": [sorted(groups) for groups in folds],
