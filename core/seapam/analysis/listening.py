@@ -44,7 +44,7 @@ def listen_to(
                 whole = Stretch(recording, 0, recording.duration_s)
                 yield whole, listener.nothing(whole, *excuse)
                 continue
-            for start_s, stop_s in recording.stretches():
+            for start_s, stop_s in recording.stretches(sum(listener.detector.context_s)):
                 stretch = Stretch(recording, start_s, min(stop_s, recording.duration_s))
                 stored = memo.get(key(stretch)) if memo else None
                 yield stretch, Findings.from_json(stored) if stored else start(stretch)

@@ -21,6 +21,7 @@ BLOCK_S = 120
 _PROBE_BYTES = 8192
 _FILES_PER_JOB = 32
 _MIN_BLOCK_S = 10
+_USUAL_CONTEXT_S, _MOST_BLOCKS = 15, 3
 _CHANNEL_SECONDS_PER_BLOCK = 480
 
 
@@ -42,13 +43,17 @@ class Recording:
         """Changes when the file does, but not when its drive is mounted elsewhere."""
         return self.name, self.checksum, self.modified_ns
 
-    def stretches(self) -> list[tuple[int, int]]:
-        """Start and stop in whole seconds. They depend on the file alone, never on the workers."""
+    def stretches(self, context_s: int = 0) -> list[tuple[int, int]]:
+        """Start and stop in whole seconds. They never depend on the workers.
+
+        They are longer for a model that needs much `context_s` around each.
+        """
         if self.header is None:
             return []
         length_s = min(
             BLOCK_S, max(_MIN_BLOCK_S, _CHANNEL_SECONDS_PER_BLOCK // self.header.channels)
         )
+        length_s *= min(_MOST_BLOCKS, max(1, ceil(context_s / _USUAL_CONTEXT_S)))
         starts_s = range(0, ceil(self.header.duration_s), length_s)
         return [(start_s, start_s + length_s) for start_s in starts_s]
 

@@ -74,7 +74,9 @@ class Listener:
     def span_s(self, stretch: Stretch) -> tuple[int, int]:
         """The stretch with the audio around it that its calls depend on."""
         before_s, after_s = self.detector.context_s
-        return self.detector.block_start_s(stretch.start_s - before_s), ceil(stretch.stop_s) + after_s
+        return self.detector.block_start_s(stretch.start_s - before_s), ceil(
+            stretch.stop_s
+        ) + after_s
 
     def analyse(self, stretch: Stretch, opened: Callable[[Recording], AudioFile]) -> Findings:
         """Whatever goes wrong is told in the effort, so that the other stretches go on."""
