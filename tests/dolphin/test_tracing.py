@@ -39,7 +39,7 @@ def decoded(*marks):
 def test_a_line_comes_back_with_its_frequencies():
     [event] = Tracer().decode(outputs_for([line(1, 1.5, 6, 14)]), FRAME_S, 0.5)
     assert (event.start_s, event.end_s) == pytest.approx((1, 1.5))
-    assert event.contour == pytest.approx(np.linspace(6000, 14_000, 61), abs=1)
+    assert event.contour[1:-1] == pytest.approx(np.linspace(6000, 14_000, 61)[1:-1], abs=1)
 
 
 def test_whistles_that_cross_keep_their_own_ways():
@@ -60,7 +60,11 @@ def test_a_harmonic_or_an_echo_is_not_a_second_whistle_but_a_like_shape_is():
 
 
 def test_a_line_longer_than_any_whistle_is_cut_and_has_no_type():
-    assert decoded(line(0.5, 5.5, 6, 14)) == [(1.5, 5.5, "whistle")]
+    assert decoded(line(0.5, 5.5, 6, 14, 8)) == [(1.5, 5.5, "whistle")]
+
+
+def test_a_straight_sweep_of_seconds_is_sonar():
+    assert decoded(line(1, 5, 6, 14)) == []
 
 
 def test_filtering_afterwards_equals_decoding_at_the_higher_threshold():

@@ -13,6 +13,7 @@ from seapam_dolphin.corpus import Noise, Traced, load_checks
 from seapam_dolphin.shapes import UNTYPED
 
 _FALSE_ALARMS_PER_HOUR = 10
+_LEAST_THRESHOLD = 0.8  # the left-out noise is short, and has few of the sounds that fool it
 _PASTED, _LEVELS_DB, _SCENE_S = 300, (10, 15, 25), 5
 _SUMMARY = (
     "The dolphin starter model. It learned from synthesised whistles, along real contours and"
@@ -49,7 +50,7 @@ def make_card(
     left_out = parts.Trials(
         list(_pasted(study, trial, tested, unseen)), [_alarms(trial, bed) for bed in unseen]
     )
-    threshold = left_out.threshold_for(_FALSE_ALARMS_PER_HOUR)
+    threshold = max(_LEAST_THRESHOLD, left_out.threshold_for(_FALSE_ALARMS_PER_HOUR))
     checked = parts.Trials()
     for clip in load_checks(data, final.rate_hz):
         heard = _alarms(final, clip)
@@ -71,9 +72,9 @@ def make_card(
         "sites_left_out": {
             "method": (
                 "The model as it was before its last steps, which added these sites. The threshold"
-                f" is the lowest from 0.5 at which it gives at most {_FALSE_ALARMS_PER_HOUR} false"
-                " alarms an hour there, so that rate is optimistic. The whistles are synthesised"
-                " from contours of days left out. Intervals are 95%."
+                f" is the lowest from {_LEAST_THRESHOLD} at which it gives at most"
+                f" {_FALSE_ALARMS_PER_HOUR} false alarms an hour there, so that rate is optimistic."
+                " The whistles are synthesised from contours of days left out. Intervals are 95%."
             ),
             "sites": sorted({bed.site for bed in unseen}),
             "recall": left_out.recall(threshold),

@@ -29,8 +29,8 @@ _STEPS = 3600
 _TRAINING = Training(example_s=4, batch_size=12, learning_rate=7e-3)
 _SPELLS = (
     _Spell(1, _TRAINING.learning_rate, (0, 0.3), borderline=False, all_sites=False),
-    _Spell(1 / 3, 3e-3, (0,), borderline=True, all_sites=False),
-    _Spell(1 / 6, 1e-3, (0,), borderline=True, all_sites=True),
+    _Spell(1 / 4, 3e-3, (0,), borderline=True, all_sites=False),
+    _Spell(1 / 8, 1.2e-3, (0,), borderline=True, all_sites=True),
 )
 TRIAL = "sites-left-out"
 """The folder, beside the model's files, of the model that the card's figures come from."""

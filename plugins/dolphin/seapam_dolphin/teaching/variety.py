@@ -65,6 +65,7 @@ def plain_whistle(rng: Generator, rate_hz: int) -> Whistle:
     """As near to a sonar's sweep or a pinger's tone as a whistle may come."""
     time, kind = np.linspace(0, 1, 300), rng.random()
     duration_s, least_s = rng.uniform(0.2, 1.3), 0.006
+    change_hz: Floats
     if kind < 0.4:
         change_hz = (syn.log_uniform(rng, 1300, 9000) * time)[:: rng.choice([1, -1])]
     elif kind < 0.8:

@@ -20,7 +20,7 @@ _LEAST_PIECE = 3
 _END = 4  # the points that say where a piece is heading
 _LONGEST_GAP = 20
 _OVERLAP = 3
-_HIGHEST_STEP = 9  # cells
+_HIGHEST_STEP = 10  # cells
 LOOK_AHEAD = 3 * _LONGEST_GAP + _END
 
 _HOPELESS = -3.5
@@ -83,7 +83,9 @@ def _next_pieces(points: Points, starts: Ints, sizes: Ints) -> Ints:
     sure = np.minimum(
         points.ridge[tails].mean(axis=1)[this], points.ridge[heads].mean(axis=1)[other]
     )
-    cost = np.minimum(going_on, stepping) + 0.15 * np.clip(1 - sure, 0, 2)
+    cost = np.minimum(going_on, stepping + 0.12 * np.clip(2 - sure, 0, 3)) + 0.15 * np.clip(
+        1 - sure, 0, 2
+    )
     cost[(ends[other] <= ends[this]) | (other <= this)] = np.inf
     return _best_matches(this, other, cost, len(starts))
 

@@ -65,8 +65,7 @@ class Tracer:
             if is_copy(trace, [traces[i] for i in near.tolist() if traces[i] is not trace]):
                 continue
             # From the middles of frames to their edges.
-            padded = np.r_[trace.hz[0], trace.hz, trace.hz[-1]]
-            padded[[0, -1]] += padded[[1, -2]] - padded[[2, -3]]
+            padded = np.concatenate([trace.hz[:1], trace.hz, trace.hz[-1:]])
             contour = tuple(np.round((padded[:-1] + padded[1:]) / 2).tolist())
             label = UNTYPED if len(trace.hz) == linking.LONGEST else type_of(contour)
             span_s = trace.first * frame_s, trace.stop * frame_s

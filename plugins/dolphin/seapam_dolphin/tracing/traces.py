@@ -1,6 +1,7 @@
 """A traced line, and how sure it is to be a whistle. Times are in frames."""
 
 from dataclasses import dataclass
+from math import log, sqrt, tanh
 
 import numpy as np
 
@@ -10,6 +11,7 @@ ABSENT = -4.0
 """The logit of a frame in which the line was not heard."""
 
 _SCORED = 14
+_STRAIGHT_HZ, _LONGEST_STRAIGHT = 150, 156
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,4 +29,18 @@ def evidence(logits: Floats) -> float:
 
 
 def score(trace: Trace) -> float:
-    return float(0.5 + 0.5 * np.tanh(evidence(trace.logits) / 2))
+    """The network's evidence, and what only the whole trace shows: machines draw straight lines.
+
+    A bend counts for less at low frequencies, where other animals' calls bend too. The weights
+    were chosen on the training and validation recordings, and on simulated scenes.
+    """
+    frames = len(trace.hz)
+    middle_hz, time = float(trace.hz.sum()) / frames, np.arange(frames) - (frames - 1) / 2
+    astray_hz = trace.hz - middle_hz - time * (time @ trace.hz) / (time @ time)
+    bend_hz = sqrt(astray_hz @ astray_hz / frames)
+    most = 1.5 * min(max((middle_hz - 3000) / 4000, 0), 1)
+    logit = 0.7 * evidence(trace.logits) + 0.3 * float(trace.logits.sum()) / frames
+    logit += min(max(log((bend_hz + 1) / 70), -0.4), most)
+    if bend_hz < _STRAIGHT_HZ:
+        logit -= max(0, frames - _LONGEST_STRAIGHT) / 40
+    return 0.5 + 0.5 * tanh(logit / 2)
