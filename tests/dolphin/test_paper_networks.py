@@ -28,7 +28,7 @@ def test_each_network_has_the_published_size(body, count):
     assert sum(leaf.size for leaf in jax.tree.leaves(nnx.state(module, nnx.Param))) == count
 
 
-@pytest.mark.parametrize(("kernel", "groups"), [(1, 1), (3, 2), (3, 6)])
+@pytest.mark.parametrize(("kernel", "groups"), [(1, 1), (3, 1), (3, 2), (3, 6)])
 @pytest.mark.parametrize("stride", [1, 2])
 def test_the_convolutions_that_train_are_the_ones_that_run(kernel, groups, stride):
     conv = Conv(6, 6, nnx.Rngs(0), kernel, stride, groups)

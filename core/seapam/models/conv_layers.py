@@ -50,12 +50,12 @@ class Conv(nnx.Conv):
             # XLA finds the gradients of these forms much faster on a CPU.
             if self.kernel.shape[:2] == (1, 1):
                 return inputs[:, :: self.stride, :: self.stride] @ self.kernel[0, 0]
-            if self.feature_group_count > 1:
+            if self.kernel.shape[:2] == (3, 3) and self.margin:
                 return self._by_shifts(inputs)
         return super().__call__(inputs)
 
     def _by_shifts(self, x: jax.Array) -> jax.Array:
-        """A grouped convolution from shifted copies of its input."""
+        """The convolution from shifted copies of its input."""
         images, height, width, maps = x.shape
         groups, kernel, step = self.feature_group_count, self.kernel[...], self.stride
         padded = jnp.pad(x, [(0, 0), *[(self.margin, self.margin)] * 2, (0, 0)])
