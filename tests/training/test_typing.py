@@ -77,6 +77,8 @@ def test_a_typing_stage_relabels_the_starters_calls_and_changes_nothing_else(
     Path("audio/0.txt").write_text("1\t1.3\tlow\n3\t3.3\tmanatee\n")
     result = pam("train", "pitched", "--input", "audio", "--output", "m", "--recipe", "typing")
     assert "Labels that are not learned (1): manatee (1)" in result.out
+    card = json.loads(Path("m/model.json").read_text())["card"]
+    assert card["learned_from"]["calls"] + card["validation"]["calls"] == 19
     # The last call lies across the edge of two blocks.
     starts_s = {"low": [0.05, 5], "high": [8, 119.9]}
     samples = sum(sea(122, starts_s[k], seed=hz, pitch_hz=hz) for k, hz in PITCHES_HZ.items())

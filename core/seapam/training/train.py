@@ -19,7 +19,7 @@ from seapam.reports.training_plots import draw_curves, draw_examples
 from seapam.storage import Location, as_path, write_bytes, write_table
 from seapam.study import Recipe, Study
 from seapam.training.cards import detector_card, typing_card
-from seapam.training.clips import ClipReader, types_in, typing_notes
+from seapam.training.clips import ClipReader, typed, types_in, typing_notes
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.learning import Learned, Lesson, TrainOptions, learn
 from seapam.training.splits import hold_out
@@ -105,7 +105,12 @@ def _type(
     scores = type_scores(learned.detector, clips[1].frames[0])
     notes = [*notes, *typing_notes([*lesson.learning, *lesson.validation], types, study)]
     figures = type_figures(clips[1].targets, scores, types)
-    return learned, typing_card(lesson, learned.history, study, notes, figures, finder)
+    learning, validation = (  # so that the card counts only the labels that were used
+        [replace(each, marks=tuple(typed(each, types, study))) for each in side]
+        for side in (lesson.learning, lesson.validation)
+    )
+    used = replace(lesson, learning=learning, validation=validation)
+    return learned, typing_card(used, learned.history, study, notes, figures, finder)
 
 
 def _origins(
