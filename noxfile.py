@@ -26,13 +26,21 @@ def checks(session: nox.Session) -> None:
     session.run("pytest", *session.posargs)
 
 
+@nox.session
+def bellhop(session: nox.Session) -> None:
+    """The ocean channel with a real BELLHOP, which is under the GPL and so is installed apart."""
+    session.install("pytest", "hypothesis", "--editable=.[bellhop]")
+    session.run("python", "-c", "import pelagic")  # without it, the tests would only be skipped
+    session.run("pytest", "tests/ocean/test_bellhop.py")
+
+
 @nox.session(venv_backend="venv", reuse_venv=False)
 @nox.parametrize("source", ["wheels", "git"])
 def install(session: nox.Session, source: str) -> None:
     """Install with pip, from built wheels or the last commit, and run the main job elsewhere."""
     with tempfile.TemporaryDirectory() as scratch, session.chdir(scratch):
         if source == "wheels":
-            session.run("pip", "wheel", "--quiet", "--no-deps", ROOT, ROOT / "plugins/manatee")
+            session.run("pip", "wheel", "--quiet", "--no-deps", ROOT, *PLUGINS)
             packages = [str(path) for path in sorted(Path(scratch).glob("*.whl"))]
         else:
             repository = f"git+{ROOT.as_uri()}"

@@ -18,6 +18,11 @@ labels = list(csv.DictReader((examples / "labels.csv").read_text().splitlines())
 assert len(detections) >= 0.7 * len(labels) > 0, "the example calls were not found"
 assert "data:image" in Path("pam-results/report.html").read_text(encoding="utf-8")
 
+# Each wheel must have brought its starter model.
+for wheel in Path().glob("seapam_*.whl"):
+    study = wheel.name.split("-")[0].removeprefix("seapam_")
+    subprocess.run([pam, "run", study, *main_job[3:], "--output", study], check=True)
+
 # Without the plugin, the command that pam prints must bring it back.
 subprocess.run([sys.executable, "-m", "pip", "uninstall", "-qy", "seapam-manatee"], check=True)
 refusal = subprocess.run(main_job, capture_output=True, text=True)

@@ -98,5 +98,5 @@ def test_a_bad_description_says_what_to_change(tmp_path, old, new, cause):
 
 def test_without_the_extra_the_error_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pelagic", None)
-    with pytest.raises(seapam.PamError, match=r"seapam\[bellhop\]"):
+    with pytest.raises(seapam.PamError, match="bellhop extra"):
         seapam.compute_arrivals(SEA)

@@ -40,7 +40,7 @@ def _run(case: Path, results: Path, origin: Path) -> bytes:
     except ImportError as error:
         raise PamError(
             f"BELLHOP is needed to trace {origin}. Install it, under the GPL, with"
-            ' pip install "seapam[bellhop]", or give an .arr file.'
+            " pip install pelagic (pam's bellhop extra), or give an .arr file."
         ) from error
     try:
         pelagic.bellhop.load(case).run().write_native(results)
