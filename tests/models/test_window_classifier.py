@@ -69,9 +69,8 @@ def test_a_batch_has_the_mean_loss_of_its_examples_and_unjudged_ones_teach_nothi
 
 def test_windows_over_the_threshold_become_events_of_their_likeliest_label():
     outputs = np.log([[0.9, 0.05, 0.05], [0.3, 0.3, 0.4], [0.2, 0.7, 0.1]]) + 1000
-    np.testing.assert_allclose(
-        NETWORK.decode(outputs, 0.5, threshold=0.6), [(0.5, 0.5, 1, 1, 0.7), (1, 1, 1.5, 0, 0.8)]
-    )
+    events = [event[:5] for event in NETWORK.decode(outputs, 0.5, threshold=0.6)]
+    np.testing.assert_allclose(events, [(0.5, 0.5, 1, 1, 0.7), (1, 1, 1.5, 0, 0.8)])
 
 
 def test_overlapping_windows_hold_a_call_twice_and_are_reported_at_full_length():
