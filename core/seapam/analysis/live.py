@@ -11,7 +11,7 @@ from seapam.errors import UsageError
 from seapam.models.detector import Detector
 from seapam.models.folder import load_model
 from seapam.plugins.registry import load_plugins
-from seapam.storage import Location, as_path
+from seapam.storage import Location
 
 _STEP_S = 0.2  # the least new audio that is worth another look
 _RESAMPLER_S = 0.05
@@ -38,8 +38,7 @@ def listen(
             f"The {chosen.name} study needs a sample rate of {chosen.min_rate_hz} Hz or more, not"
             f" {rate_hz} Hz."
         )
-    folder = chosen.starter if model is None else as_path(model)
-    detector = load_model(folder, chosen, registry).detector(threshold)
+    detector = load_model(model, chosen, registry).detector(threshold)
     return _whole_calls(_settled(Stream(pcm, rate_hz), detector, chosen.longest_call_s), detector)
 
 

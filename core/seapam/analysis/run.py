@@ -122,7 +122,7 @@ def _task(
     channel: int | None,
     registry: Registry,
 ) -> _Task:
-    model = load_model(study.starter if folder is None else as_path(folder), study, registry)
+    model = load_model(folder, study, registry)
     detector = model.detector(threshold)
     chance = FalseAlarms.fit(model.card.get("noise", []), detector.threshold)
     return _Task(study, model, detector, channel, chance)

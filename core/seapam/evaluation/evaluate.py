@@ -39,7 +39,7 @@ def evaluate(
     """
     registry = load_plugins()
     chosen = registry.study(study)
-    loaded = load_model(chosen.starter if model is None else as_path(model), chosen, registry)
+    loaded = load_model(model, chosen, registry)
     detector = loaded.detector(threshold)
     readers = registry.readers
     labelled = read_labels(chosen, inputs, labels, options, progress)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from seapam.field.numbers import with_ascii_minus
 from seapam.field.zones import parse_zone
+from seapam.instants import DAY_S
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
@@ -167,4 +168,4 @@ def _clock(text: str) -> Clock | None:
 
 
 def _days(text: str) -> timedelta:
-    return timedelta(seconds=round(86_400 * float(text.replace(",", "."))))
+    return timedelta(seconds=round(DAY_S * float(text.replace(",", "."))))

@@ -20,7 +20,7 @@ from seapam.models.pretrained import Pretrained
 from seapam.models.torch_layout import set_weight
 from seapam.models.typing_stage import TypedDetector
 from seapam.plugins.registry import Registry
-from seapam.storage import write_bytes, write_json
+from seapam.storage import Location, as_path, write_bytes, write_json
 from seapam.study import Recipe, Stage, Study, Training
 
 if TYPE_CHECKING:
@@ -133,7 +133,9 @@ def trainable_parameters(module: "nnx.Module", training: Training) -> int:
     )
 
 
-def load_model(folder: Path, study: Study, registry: Registry) -> Model:
+def load_model(location: Location | None, study: Study, registry: Registry) -> Model:
+    """The model in a folder or, without one, the study's starter."""
+    folder = study.starter if location is None else as_path(location)
     path = folder / _SETTINGS
     if not path.is_file():
         raise UsageError(f"{folder} is not a model folder: it has no {_SETTINGS}.")

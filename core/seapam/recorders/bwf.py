@@ -6,10 +6,10 @@ from datetime import timedelta
 from seapam.audio.clock import Clock
 from seapam.audio.containers.metadata import text_of
 from seapam.audio.reader import Description, Metadata
+from seapam.instants import DAY_S
 from seapam.recorders.times import dated, time_in
 
 _SOURCE = "BWF header"
-_DAY_S = 86_400
 _ROUNDING_S = 2
 
 
@@ -26,7 +26,7 @@ def describe(file: Metadata) -> Description | None:
     # The count of samples is finer, but may follow a time code that is not the time of day.
     time = description.clock.segments[0].time
     ahead_s = since_midnight_s - (time.hour * 3600 + time.minute * 60 + time.second)
-    ahead_s = (ahead_s + _DAY_S / 2) % _DAY_S - _DAY_S / 2
+    ahead_s = (ahead_s + DAY_S / 2) % DAY_S - DAY_S / 2
     if abs(ahead_s) <= _ROUNDING_S:
         return replace(description, clock=Clock.starting(time + timedelta(0, ahead_s), _SOURCE))
     note = (

@@ -120,14 +120,14 @@ def _origins(
     if start and start.finder:
         return start, start.finder
     if study.recipe(recipe).types_only:
-        return None, start or load_model(study.starter, study, registry)
+        return None, start or load_model(None, study, registry)
     return start, None
 
 
 def _parent(start: Location | None, study: Study, registry: Registry) -> Model | None:
     if start is None:
         return None
-    return load_model(study.starter if start == "starter" else as_path(start), study, registry)
+    return load_model(None if start == "starter" else start, study, registry)
 
 
 def _recipe(name: str | None, study: Study, parent: Model | None) -> Recipe:
