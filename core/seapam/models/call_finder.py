@@ -72,7 +72,7 @@ class CallFinder:
     def targets(
         self, marks: Sequence[Mark], labels: Sequence[str], frames: int, frame_s: float
     ) -> Floats:
-        """Per step: each label's presence and loose presence, the extent, and two weights."""
+        """Per step: each label's presence and its loose mark's number, the extent, two weights."""
         step_s = self.stride * frame_s
         steps = np.arange(frames // self.stride) + 0.5
         present, somewhere = np.zeros((2, len(steps), len(labels)))
@@ -91,7 +91,7 @@ class CallFinder:
             if mark.label == UNSURE:
                 continue
             if mark.loose:
-                somewhere[inside, labels.index(mark.label)] = 1
+                somewhere[inside, labels.index(mark.label)] = 1 + inside.argmax()
                 continue
             apart = np.abs(offset + (length - read) / 2)
             present[apart <= max(read / 4, 0.75), labels.index(mark.label)] = 1
@@ -111,9 +111,8 @@ class CallFinder:
         present, somewhere = jnp.split(targets[..., :-4], 2, axis=-1)
         presence = optax.sigmoid_binary_cross_entropy(logits, present).sum(-1)
         extent = optax.huber_loss(outputs[..., -2:], targets[..., -4:-2], delta=0.1).sum(-1) / 0.1
-        # Under a loose mark, some step must be a call; it weighs as a call's middle steps do.
-        best = jax.nn.logsumexp(jnp.where(somewhere > 0, logits, -1e4), axis=1)
-        loose = (optax.sigmoid_binary_cross_entropy(best, 1.0) * somewhere.max(axis=1)).sum(-1)
+        # Each loose mark weighs as a call's middle steps do.
+        loose = jax.vmap(jax.vmap(_loose_loss, in_axes=1))(logits, somewhere).sum(-1)
         per_step = presence * judged + 0.5 * extent * placed
         return per_step.mean() + _TYPICAL_STEPS / 2 * loose.mean() / per_step.shape[1]
 
@@ -148,3 +147,19 @@ class CallFinder:
             )
             for step, middle, reach in zip(steps[keep], centre[keep], half[keep], strict=True)
         ]
+
+
+def _loose_loss(logits: "jax.Array", numbers: "jax.Array") -> "jax.Array":
+    """Under each numbered mark, the best step must be a call. Steps learn by their odds.
+
+    The sum of the odds would not do: many low scores would satisfy it, and none is a detection.
+    """
+    import jax
+    import jax.numpy as jnp
+
+    marks, count = numbers.astype(int), len(numbers) + 1
+    fixed = jax.lax.stop_gradient(logits)
+    best = jax.ops.segment_max(fixed, marks, count)[marks]
+    odds = jnp.exp(fixed - best)
+    shares = odds / jax.ops.segment_sum(odds, marks, count)[marks]
+    return (shares * jax.nn.softplus(fixed - logits - best) * (marks > 0)).sum()

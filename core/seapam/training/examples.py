@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from math import ceil
 from typing import NamedTuple
 
@@ -69,7 +70,7 @@ class Examples:
                 spot = Spot(index, (mark.start_s + mark.end_s) / 2, mark.label)
                 if mark.label == OTHER:
                     self._others.append(spot._replace(label=BACKGROUND))
-                elif mark.loose and mark.label != UNSURE:
+                elif _is_on_file(mark, piece):
                     spot = spot._replace(loose=True)
                     bags.setdefault(self._bag(spot), spot)
                 elif mark.label != UNSURE:
@@ -166,10 +167,12 @@ class Examples:
             first_s, last_s = max(mark.start_s - start_s, 0), min(mark.end_s - start_s, length_s)
             if first_s >= last_s:
                 continue
-            # A loose mark promises a call only in the example drawn around its likeliest one.
-            enough_s = 0.5 * min(mark.end_s - mark.start_s, self.length_s)
-            promised = spot.loose and spot.label == mark.label
-            holds = promised if mark.loose else last_s - first_s >= enough_s
+            if _is_on_file(mark, piece):  # only the example around its likeliest call has one
+                holds = spot.loose and spot.label == mark.label
+            elif mark.loose:  # a window, whose call may be in any part of it
+                holds = last_s - first_s > mark.end_s - mark.start_s - self._frame_s
+            else:
+                holds = last_s - first_s >= 0.5 * min(mark.end_s - mark.start_s, self.length_s)
             label = mark.label if holds or mark.label == OTHER else UNSURE
             whole_s = mark.start_s - start_s, mark.end_s - start_s
             contour = contour_part(mark.contour, whole_s, (first_s, last_s))
@@ -188,7 +191,7 @@ class Examples:
             piece = self.pieces[index]
             under = [m for m in piece.marks if m.start_s < event.end_s and m.end_s > event.start_s]
             own = [mark for mark in under if mark.label == self.labels[event.label_index]]
-            for mark in (mark for mark in own if mark.loose):
+            for mark in (mark for mark in own if _is_on_file(mark, piece)):
                 spot = Spot(index, event.anchor_s, mark.label, True)
                 lot = event.score / (1 + 1e-9 - event.score) / rng.exponential()
                 best[self._bag(spot)] = max(best.get(self._bag(spot), (0, spot)), (lot, spot))
@@ -210,7 +213,8 @@ class Examples:
         return [
             index
             for index, piece in enumerate(self.pieces)
-            if not piece.copy or (piece.length > self._length and any(m.loose for m in piece.marks))
+            if not piece.copy
+            or (piece.length > self._length and any(_is_on_file(m, piece) for m in piece.marks))
         ]
 
     def _events(self, forward: Forward, batch_size: int) -> Iterator[tuple[int, Event]]:
@@ -255,6 +259,14 @@ class Examples:
     def _padded(self, frames: Floats) -> Floats:
         missing = self._length - len(frames)
         return np.pad(frames, [(0, missing)] + [(0, 0)] * (frames.ndim - 1)) if missing else frames
+
+
+def _is_on_file(mark: Mark, piece: Piece) -> bool:
+    """Whether it is part of a label on the whole file. Other loose marks are windows."""
+    header = piece.labelled.recording.header
+    assert header
+    whole = Mark(0, header.duration_s, mark.label, loose=True)
+    return mark.loose and whole in takewhile(lambda m: not m.start_s, piece.labelled.marks)
 
 
 def _strongest(

@@ -9,6 +9,7 @@ from seapam.errors import UsageError
 from seapam.evaluation.hearing import Heard, hear
 from seapam.evaluation.metrics import choose_threshold
 from seapam.labels.labelled import Labelled
+from seapam.models.call_finder import CallFinder
 from seapam.models.detector import Detector
 from seapam.models.folder import Model
 from seapam.models.graph import export_graph, load_graph
@@ -17,6 +18,7 @@ from seapam.storage import Location, digest
 from seapam.study import Recipe
 from seapam.training.examples import Examples
 from seapam.training.feature_cache import FeatureCache
+from seapam.training.window_labels import loosened, window_lengths_s
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -128,9 +130,18 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
 
     recipe, study, seed = lesson.recipe, cache.study, lesson.options.seed
     module = first_module(lesson, len(study.labels))
+    windows_s: set[float] = set()
+    if isinstance(recipe.network, CallFinder):
+        windows_s = window_lengths_s([*lesson.learning, *lesson.validation])
+    learning, validation = (
+        [loosened(labelled, windows_s) for labelled in side]
+        for side in (lesson.learning, lesson.validation)
+    )
+    if validation != list(lesson.validation):  # by call, a window's second call would be false
+        recipe = replace(recipe, training=replace(recipe.training, threshold_by="window"))
     examples = (
-        Examples(cache.pieces(lesson.learning, recipe, seed, progress), recipe, study.labels),
-        Examples(cache.pieces(lesson.validation, recipe, None, progress), recipe, study.labels),
+        Examples(cache.pieces(learning, recipe, seed, progress), recipe, study.labels),
+        Examples(cache.pieces(validation, recipe, None, progress), recipe, study.labels),
     )
     checkpoint = Checkpoint(work / f"{cache.version}-{lesson.signature}.safetensors")
     module = run_epochs(module, recipe, *examples, checkpoint, seed, progress)

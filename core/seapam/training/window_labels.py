@@ -1,0 +1,77 @@
+"""Telling labels on windows, as from reviewing another detector's output, from labels on calls.
+
+A window's edges say nothing of where its call is. Taught as a call's edges, they would have the
+network fire at whatever sounds there, which is mostly background.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from seapam.calls import OTHER, UNSURE, Mark
+from seapam.labels.labelled import Labelled
+
+_SLACK_S = 0.011  # tables round their times
+_FEWEST = 3
+_SHORTEST_LONE_S = 2.9  # below it, even calls on a grid are as likely to be a playback
+
+
+def window_lengths_s(recordings: Sequence[Labelled]) -> set[float]:
+    """The lengths that most marks of a recording, or of all, share as only windows would."""
+    each = [[m for m in r.marks if not m.loose and m.label != UNSURE] for r in recordings]
+    lengths_s = set()
+    for tables in [each, *([marks] for marks in each)]:
+        counts = Counter(round(_length_s(mark), 2) for marks in tables for mark in marks)
+        for length_s, _ in counts.most_common(1):
+            alike = [[m for m in marks if _lasts(m, length_s)] for marks in tables]
+            count = sum(map(len, alike))
+            if count >= max(_FEWEST, counts.total() / 2) and _are_tiles(alike):
+                lengths_s.add(length_s)
+    return lengths_s
+
+
+def loosened(labelled: Labelled, lengths_s: set[float]) -> Labelled:
+    """With each window that holds a call as a loose mark.
+
+    One that overlaps the one before, or that training would cut in two, is unsure.
+    """
+    cuts_s = [start_s for start_s, _ in labelled.recording.stretches()]
+
+    def marks() -> Iterator[Mark]:
+        taken_s: dict[str, float] = {}
+        for mark in labelled.marks:
+            is_call = mark.label not in (OTHER, UNSURE) and not mark.loose
+            first_s, last_s = mark.start_s + _SLACK_S, mark.end_s - _SLACK_S
+            if not is_call or not any(_lasts(mark, length_s) for length_s in lengths_s):
+                yield mark
+            elif first_s < taken_s.get(mark.label, 0) or any(
+                mark.start_s < cut_s < mark.end_s for cut_s in cuts_s
+            ):
+                yield replace(mark, label=UNSURE)
+            else:
+                taken_s[mark.label] = last_s
+                yield replace(mark, loose=True)
+
+    return replace(labelled, marks=tuple(marks()))
+
+
+def _are_tiles(tables: Sequence[Sequence[Mark]]) -> bool:
+    """Whether marks of one length often lie end to end, or are long and all on their own grid."""
+    marks = [mark for table in tables for mark in table]
+    length_s = sum(map(_length_s, marks)) / len(marks)
+    off_s = (abs(m.start_s - length_s * round(m.start_s / length_s)) for m in marks)
+    if length_s >= _SHORTEST_LONE_S and max(off_s) < 10 * _SLACK_S:
+        return True
+    touching = sum(
+        len({round(m.start_s, 2) for m in table} & {round(m.end_s, 2) for m in table})
+        for table in tables
+    )
+    return touching >= max(2, len(marks) / 10)
+
+
+def _length_s(mark: Mark) -> float:
+    return mark.end_s - mark.start_s
+
+
+def _lasts(mark: Mark, length_s: float) -> bool:
+    return abs(_length_s(mark) - length_s) < _SLACK_S
