@@ -13,8 +13,6 @@ from seapam_cli.options import (
     Deployments,
     Exclude,
     Inputs,
-    ModelFolder,
-    StudyName,
     Threshold,
     TimePattern,
     Timezone,
@@ -23,16 +21,33 @@ from seapam_cli.terminal import drive_notes, finish, progress_bars
 
 
 def run(
-    study: StudyName,
+    study: Annotated[
+        str, typer.Argument(metavar="STUDY[,STUDY...]", help="For example: manatee,dolphin or all.")
+    ],
     inputs: Inputs,
     output: Annotated[Path, typer.Option(help="The results folder.")] = Path("pam-results"),
-    model: ModelFolder = None,
+    model: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR...", help="A model for any study.", show_default="its starter"),
+    ] = None,
     threshold: Threshold = None,
     channel: Annotated[
         int | None, typer.Option(help="One channel, counted from 1.", show_default="all")
     ] = None,
     timezone: Timezone = None,
     time_pattern: TimePattern = None,
+    calibration: Annotated[
+        str | None,
+        typer.Option(metavar="DB|CSV", help="End-to-end dB re 1 µPa at full scale, or a curve."),
+    ] = None,
+    sensitivity: Annotated[
+        str | None,
+        typer.Option(metavar="DB|CSV", help="Or the hydrophone's dB re 1 V/µPa, or a curve..."),
+    ] = None,
+    gain: Annotated[float | None, typer.Option(metavar="DB", help="...with the gain...")] = None,
+    peak_volts: Annotated[
+        float | None, typer.Option(metavar="V", help="...and half the peak-to-peak input range.")
+    ] = None,
     deployments: Deployments = None,
     exclude: Exclude = None,
     workers: Annotated[
@@ -53,6 +68,10 @@ def run(
             channel=channel,
             timezone=timezone,
             time_pattern=time_pattern,
+            calibration=calibration,
+            sensitivity=sensitivity,
+            gain_db=gain,
+            peak_v=peak_volts,
             deployments=deployments,
             exclude=exclude,
             workers=workers,
@@ -79,6 +98,10 @@ def _summary(results: seapam.Results) -> Iterator[tuple[str, str]]:
                 yield f"  {period}s", wording.presence(found)
         for phrase in wording.not_analysed(totals):
             yield "Not analysed", phrase
+        settings = results.settings["studies"][study]
+        yield from settings.get("measured", {}).items()
+        if caveat := settings["model"].get("caveat"):
+            yield "Note", caveat
     remarks = [
         (r["file"], r["message"]) for r in recordings if r["status"] == "ok" and r["message"]
     ]

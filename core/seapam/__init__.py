@@ -7,6 +7,9 @@ from seapam.analysis.run import run
 from seapam.analysis.workers import in_order, usable_cores
 from seapam.arrays import Floats, Ints, Mask
 from seapam.audio.blocks import Block, read_blocks
+from seapam.audio.calibration import Calibration
+from seapam.meters import Ledger, Meter
+from seapam.reports.exhibits import Exhibit
 from seapam.audio.clock import Clock, Segment
 from seapam.audio.files import open_recording
 from seapam.audio.reader import AudioFile, Description, Header, Metadata, Reader
@@ -17,6 +20,7 @@ from seapam.features import colours, mel
 from seapam.features.excess import ExcessSpectrogram
 from seapam.features.featuriser import Featuriser
 from seapam.features.spectra import magnitudes
+from seapam.field.calibrations import read_calibration
 from seapam.field.coverage import Coverage
 from seapam.instants import Instant
 from seapam.labels.labelled import LabelOptions
@@ -60,6 +64,7 @@ __all__ = [
     "Arrivals",
     "AudioFile",
     "Block",
+    "Calibration",
     "CallFinder",
     "ClipClassifier",
     "Clock",
@@ -72,7 +77,10 @@ __all__ = [
     "Environment",
     "Event",
     "ExcessSpectrogram",
+    "Exhibit",
     "Experiment",
+    "Ledger",
+    "Meter",
     "Featuriser",
     "Floats",
     "Header",
@@ -137,6 +145,7 @@ __all__ = [
     "plots",
     "read_arrivals",
     "read_blocks",
+    "read_calibration",
     "read_labels",
     "rebuild_command",
     "received",

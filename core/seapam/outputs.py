@@ -70,7 +70,11 @@ def is_from(folder: Path, record: str) -> bool:
 
 def contents(folder: Path) -> list[Path]:
     """What a person would see in it."""
-    return sorted(path for path in folder.glob("[!.]*") if path.name.lower() not in _CLUTTER)
+    return sorted(path for path in folder.glob("[!.]*") if not is_clutter(path))
+
+
+def is_clutter(path: Path) -> bool:
+    return path.name.lower() in _CLUTTER
 
 
 def set_aside(folder: Path, names: Iterable[str]) -> Path:

@@ -1,6 +1,6 @@
 """What a study plugin declares. The host does all the looping, reading, writing and training."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,10 +12,13 @@ from seapam.arrays import Floats
 from seapam.calls import Contour
 from seapam.errors import UsageError
 from seapam.features.featuriser import Featuriser
+from seapam.meters import Meter
 from seapam.models.clip_classifier import ClipClassifier
 from seapam.models.network import Network
 from seapam.models.pretrained import Pretrained
 from seapam.models.window_classifier import WindowClassifier
+from seapam.reports.exhibits import Exhibit
+from seapam.results.folder import Results
 from seapam.training.scenes import Scene
 
 Synthesiser = Callable[[np.random.Generator, int], Floats]
@@ -131,6 +134,8 @@ class Study:
     experiments: tuple[Experiment, ...] = ()  # the first is the default
     # For a study whose calls are traced: its own columns of the detections, from their contours.
     contour_measures: dict[str, Callable[[Contour], float]] | None = None
+    meter: Meter | None = None  # for a study that also measures the audio
+    exhibits: Callable[[Results], Iterable[Exhibit]] | None = None  # its own part of the report
 
     def recipe(self, name: str | None = None) -> Recipe:
         """One of `recipes` or of an experiment's, by name; the default without one."""

@@ -9,11 +9,13 @@ from openpyxl import Workbook, load_workbook
 
 from seapam import UsageError
 from seapam.field import patterns
+from seapam import Calibration
+from seapam.field.channels import Calibrations
 from seapam.field.deployments import Deployment, read_deployments
 from seapam.field.exclusions import Exclusion, read_exclusions
 
 START, END = datetime(2024, 5, 3, 10, 30), datetime(2024, 6, 1)
-BAY = ("north", "Baía", -12.5, -38.75, timezone(timedelta(hours=-3)), "176.5", START, END)
+BAY = ("north", "Baía", -12.5, -38.75, timezone(timedelta(hours=-3)), Calibrations.of({0: Calibration(176.5)}), START, END)
 
 
 @pytest.fixture
@@ -124,9 +126,9 @@ def test_a_heading_can_give_the_zone_and_the_order(save, headings, cells, start)
 
 def test_a_curve_is_named_from_the_tables_folder(save, tmp_path):
     (tmp_path / "curves").mkdir()
-    (tmp_path / "curves/6247.csv").touch()
+    (tmp_path / "curves/6247.csv").write_text("10,170\n1000,171")
     table = read_deployments(save("path,calibration_db\na,curves\\6247.csv\nb,n/a"))
-    assert [row.calibration for row in table.rows] == [str(tmp_path / "curves/6247.csv"), ""]
+    assert [row.calibration.text for row in table.rows] == [str(tmp_path / "curves/6247.csv"), ""]
 
 
 def test_sites_that_differ_only_in_case_are_one(save):

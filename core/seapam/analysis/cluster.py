@@ -8,7 +8,8 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 from seapam.analysis.crews import OpenFiles, Start
-from seapam.analysis.stretches import Findings, Listener, Stretch
+from seapam.analysis.party import Party, Visit
+from seapam.analysis.stretches import Findings
 from seapam.audio.reader import Reader
 from seapam.errors import PamError, UsageError
 from seapam.plugins.registry import load_plugins
@@ -49,25 +50,26 @@ class Cluster:
     backlog: int = 4096  # workers join at any time, so this is not tied to their number
 
     @contextmanager
-    def working(self, listener: Listener) -> Iterator[Start]:
+    def working(self, party: Party) -> Iterator[Start]:
         # A task's result, unlike scattered data, is made again if its worker dies.
-        parcel = self.client.submit(bytes, pickle.dumps(listener))
+        parcel = self.client.submit(bytes, pickle.dumps(party))
 
-        def start(stretch: Stretch) -> Callable[[], Findings]:
-            job = partial(_analyse, self.software, stretch)
+        def start(visit: Visit) -> Callable[[], list[Findings]]:
+            job = partial(_analyse, self.software, visit)
             future = self.client.submit(job, parcel, pure=False)
-            return partial(_outcome, future, listener, stretch)
+            return partial(_outcome, future, party, visit)
 
         yield start
 
 
-def _outcome(future: Any, listener: Listener, stretch: Stretch) -> Findings:
+def _outcome(future: Any, party: Party, visit: Visit) -> list[Findings]:
     from distributed import KilledWorker
 
     try:
-        findings: Findings = future.result()
+        findings: list[Findings] = future.result()
     except KilledWorker:
-        return listener.nothing(stretch, FAILED, "each worker that tried to analyse it died")
+        cause = "each worker that tried to analyse it died"
+        return [party.nothing(stretch, FAILED, cause) for stretch in visit]
     except PamError:
         raise
     except Exception as error:
@@ -78,7 +80,7 @@ def _outcome(future: Any, listener: Listener, stretch: Stretch) -> Findings:
     return findings
 
 
-def _analyse(software: dict[str, str], stretch: Stretch, parcel: bytes) -> Findings:
+def _analyse(software: dict[str, str], visit: Visit, parcel: bytes) -> list[Findings]:
     installed, readers = _installation()
     for name, version in software.items():
         if name != "python" and installed.get(name) != version:
@@ -86,13 +88,13 @@ def _analyse(software: dict[str, str], stretch: Stretch, parcel: bytes) -> Findi
                 f"A worker has {name} {installed.get(name, 'missing')}, and this computer has"
                 f" {version}. Give them the same versions, so that results are not mixed."
             )
-    if not stretch.recording.path.parent.exists():
+    if not (folder := visit[0].recording.path.parent).exists():
         raise PamError(
-            f"A worker cannot see {stretch.recording.path.parent}. The recordings must be at the"
+            f"A worker cannot see {folder}. The recordings must be at the"
             " same path on every machine."
         )
     with closing(OpenFiles(readers)) as files:
-        return _unpacked(parcel).analyse(stretch, files.get)
+        return _unpacked(parcel).analyse(visit, files.get)
 
 
 @cache
@@ -102,6 +104,6 @@ def _installation() -> tuple[dict[str, str], list[Reader]]:
 
 
 @lru_cache(maxsize=4)
-def _unpacked(parcel: bytes) -> Listener:
-    listener: Listener = pickle.loads(parcel)
-    return listener
+def _unpacked(parcel: bytes) -> Party:
+    party: Party = pickle.loads(parcel)
+    return party

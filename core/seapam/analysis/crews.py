@@ -8,22 +8,23 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from seapam.analysis.crashes import Watch
+from seapam.analysis.party import Party, Visit
 from seapam.analysis.planning import Recording
-from seapam.analysis.stretches import Findings, Listener, Stretch
+from seapam.analysis.stretches import Findings
 from seapam.analysis.workers import JOBS_PER_WORKER
 from seapam.audio.files import open_recording
 from seapam.audio.reader import AudioFile, Reader
 
-Start = Callable[[Stretch], Callable[[], Findings]]
-"""Sets work going on a stretch, and returns a function that waits for its findings."""
+Start = Callable[[Visit], Callable[[], list[Findings]]]
+"""Sets work going on a visit, and returns a function that waits for its stretches' findings."""
 
 
 class Crew(Protocol):
     @property
     def backlog(self) -> int:
-        """How many stretches must be under way to keep it busy."""
+        """How many visits must be under way to keep it busy."""
 
-    def working(self, listener: Listener) -> AbstractContextManager[Start]: ...
+    def working(self, party: Party) -> AbstractContextManager[Start]: ...
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,15 @@ class Threads:
         return JOBS_PER_WORKER * self.count
 
     @contextmanager
-    def working(self, listener: Listener) -> Iterator[Start]:
-        def work(stretch: Stretch) -> Findings:
-            with self.watch.reading(stretch.recording.path, *listener.span_s(stretch)):
-                return listener.analyse(stretch, files.get)
+    def working(self, party: Party) -> Iterator[Start]:
+        def work(visit: Visit) -> list[Findings]:
+            with self.watch.reading(visit[0].recording.path, *party.span_s(visit)):
+                return party.analyse(visit, files.get)
 
         with closing(OpenFiles(self.readers)) as files:
             pool = ThreadPoolExecutor(self.count)
             try:
-                yield lambda stretch: pool.submit(work, stretch).result
+                yield lambda visit: pool.submit(work, visit).result
             finally:
                 pool.shutdown(cancel_futures=True)
 

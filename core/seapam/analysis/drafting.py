@@ -2,20 +2,23 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import compress, groupby, pairwise
 from pathlib import Path
 
-from seapam.analysis.stretches import Findings, Stretch
+from seapam.analysis.stretches import Findings
 from seapam.calls import Detection
 from seapam.field.placing import Placed
+from seapam.meters import Ledger
 from seapam.models.detector import Detector
 from seapam.models.false_alarms import FalseAlarms
 from seapam.results import tables
 from seapam.results.detections import detection_writer
+from seapam.results.noise import noise_cells
 from seapam.results.presence import presence_rows
-from seapam.results.tables import Effort
+from seapam.results.tables import Effort, Noise
 from seapam.results.tracks import read_tracks
 from seapam.storage import read_rows, table_writer
 from seapam.study import Study
@@ -30,44 +33,72 @@ class Flaws:
     clipped_s: dict[str, float] = field(default_factory=dict)
 
 
-def draft_findings(
-    drafts: Mapping[str, Path],
-    study: Study,
-    placed: Sequence[Placed],
-    heard: Iterable[tuple[Stretch, Findings]],
-    detector: Detector,
-    flaws: Flaws,
-) -> None:
-    """Write effort, and the detections that reach the detector's threshold."""
-    effort_path = drafts[f"{study.name}/{tables.EFFORT_FILE}"]
-    with (
-        detection_writer(drafts, study) as add_call,
-        table_writer(effort_path, tables.EFFORT_COLUMNS) as add_effort,
-    ):
-        by_file = groupby(heard, lambda part: part[0].recording.name)
-        for own, (file, parts) in zip(placed, by_file, strict=True):
-            by_channel: dict[int, list[Detection]] = defaultdict(list)
-            effort, clipped_s = [], 0.0
-            for _, findings in parts:
-                for channel, call in findings.detections:
-                    if call.score >= detector.threshold:
-                        by_channel[channel].append(call)
-                effort += findings.effort
-                clipped_s += findings.clipped_s
-            for call, channel in sorted(_calls(by_channel, own, detector)):
-                written = call.rounded()
-                start = own.timing.at(written.start_s).text("milliseconds") if own.timing else ""
-                add_call(file, channel, written, start, _uncertainty_s(own))
-            for row in _joined(effort):
-                if row.status in tables.LOST:
-                    cause = f"from {row.start_s:.2f} s to {row.end_s:.2f} s, {row.message}"
-                    flaws.damage.setdefault(file, cause)
-                for part in _parts(row, own):
-                    times = round(part.start_s, 6), round(part.end_s, 6)
-                    start = own.timing.at(part.start_s).text() if own.timing else ""
-                    add_effort((file, row.channel, *times, part.status, part.message, start))
-            if clipped_s:
-                flaws.clipped_s[file] = clipped_s
+class Draft:
+    """One study's tables, written as its findings come, by file and then time."""
+
+    def __init__(
+        self,
+        drafts: Mapping[str, Path],
+        study: Study,
+        detector: Detector,
+        ledger: Ledger | None,
+        flaws: Flaws,
+        stack: ExitStack,
+    ) -> None:
+        def table(name: str, columns: Sequence[str]) -> Callable[[Iterable[object]], None]:
+            return stack.enter_context(table_writer(drafts[f"{study.name}/{name}"], columns))
+
+        self._add_call = stack.enter_context(detection_writer(drafts, study))
+        self._add_effort = table(tables.EFFORT_FILE, tables.EFFORT_COLUMNS)
+        self._add_noise = table(tables.NOISE_FILE, tables.NOISE_COLUMNS)
+        self._band_hz, self._detector, self._flaws = study.band_hz, detector, flaws
+        self._ledger = ledger
+        self._calls: dict[int, list[Detection]] = defaultdict(list)  # the file's so far, by channel
+        self._effort: list[Effort] = []
+        self._clipped_s = 0.0
+
+    def add(self, placed: Placed, findings: Findings) -> None:
+        """Only the detections that reach the detector's threshold are kept."""
+        calls: dict[int, list[Detection]] = defaultdict(list)
+        for channel, call in findings.detections:
+            if call.score >= self._detector.threshold:
+                calls[channel].append(call)
+                self._calls[channel].append(call)
+        self._effort += findings.effort
+        self._clipped_s += findings.clipped_s
+        for noise in findings.noise:
+            self._write_noise(placed, noise)
+        for channel, reading in findings.readings:
+            assert self._ledger
+            self._ledger.add(placed, channel, reading, self._detector.join(calls[channel]))
+
+    def end_file(self, placed: Placed) -> None:
+        file = placed.recording.name
+        for call, channel in sorted(_calls(self._calls, placed, self._detector)):
+            written = call.rounded()
+            start = placed.time_text(written.start_s, "milliseconds")
+            self._add_call(file, channel, written, start, _uncertainty_s(placed))
+        for row in _joined(self._effort):
+            if row.status in tables.LOST:
+                cause = f"from {row.start_s:.2f} s to {row.end_s:.2f} s, {row.message}"
+                self._flaws.damage.setdefault(file, cause)
+            for part in _parts(row, placed):
+                times = round(part.start_s, 6), round(part.end_s, 6)
+                start = placed.time_text(part.start_s)
+                self._add_effort((file, row.channel, *times, part.status, part.message, start))
+        if self._clipped_s:
+            self._flaws.clipped_s[file] = self._clipped_s
+        self._calls, self._effort, self._clipped_s = defaultdict(list), [], 0.0
+
+    def _write_noise(self, placed: Placed, noise: Noise) -> None:
+        channel, start_s, end_s, _ = noise
+        if placed.ruled_out and touching([(start_s, end_s)], spans(placed.ruled_out))[0]:
+            return
+        assert placed.recording.header
+        rate_hz = min(placed.recording.header.rate_hz, self._detector.rate_hz)
+        if cells := noise_cells(noise, self._band_hz, rate_hz, placed.calibration[channel]):
+            when = start_s, round(end_s - start_s, 6), placed.time_text(start_s)
+            self._add_noise((placed.recording.name, channel, *when, *cells))
 
 
 def draft_presence(
@@ -90,13 +121,12 @@ def recording_row(placed: Placed, flaws: Flaws) -> tuple[object, ...]:
     clipped_s = flaws.clipped_s.get(recording.name)
     clipping = f"{clipped_s:.2f} s of it is clipped" if clipped_s else ""
     time = (timing.at(0).text(), timing.source) if timing else ("", "")
-    where: tuple[object, ...] = ("", "", "")
-    if deployment:
-        where = deployment.latitude, deployment.longitude, deployment.calibration
+    where = (deployment.latitude, deployment.longitude) if deployment else ("", "")
     return (
         *(recording.name, placed.site, *time, *facts),
         "; ".join(filter(None, (problem, *placed.notes, clipping))),
-        *(placed.recorder, _uncertainty_s(placed), *where, recording.checksum),
+        *(placed.recorder, _uncertainty_s(placed), *where),
+        *(placed.calibration.text, recording.checksum),
     )
 
 

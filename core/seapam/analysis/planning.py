@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, inf, lcm
 from pathlib import Path
 
 from seapam.analysis.crashes import Watch
@@ -20,9 +20,8 @@ BLOCK_S = 120
 
 _PROBE_BYTES = 8192
 _FILES_PER_JOB = 32
-_MIN_BLOCK_S = 10
-_USUAL_CONTEXT_S, _MOST_BLOCKS = 15, 3
-_CHANNEL_SECONDS_PER_BLOCK = 480
+_USUAL_CONTEXT_S = 20
+_PARTS_BY_CHANNELS = ((4, 1), (8, 2), (16, 4), (inf, 12))  # many channels share a block's memory
 
 
 @dataclass(frozen=True)
@@ -43,19 +42,19 @@ class Recording:
         """Changes when the file does, but not when its drive is mounted elsewhere."""
         return self.name, self.checksum, self.modified_ns
 
-    def stretches(self, context_s: int = 0) -> list[tuple[int, int]]:
-        """Start and stop in whole seconds. They never depend on the workers.
+    def stretch_s(self, context_s: int = 0, grid_s: int = 1) -> int:
+        """The length of its stretches: a multiple of `grid_s`, which never depends on the workers.
 
         They are longer for a model that needs much `context_s` around each.
         """
-        if self.header is None:
-            return []
-        length_s = min(
-            BLOCK_S, max(_MIN_BLOCK_S, _CHANNEL_SECONDS_PER_BLOCK // self.header.channels)
-        )
-        length_s *= min(_MOST_BLOCKS, max(1, ceil(context_s / _USUAL_CONTEXT_S)))
-        starts_s = range(0, ceil(self.header.duration_s), length_s)
-        return [(start_s, start_s + length_s) for start_s in starts_s]
+        channels = self.header.channels if self.header else 1
+        parts = next(n for most, n in _PARTS_BY_CHANNELS if channels <= most)
+        return lcm(max(1, BLOCK_S // parts) * (1 + (context_s > _USUAL_CONTEXT_S)), grid_s)
+
+    def stretches(self) -> list[tuple[int, int]]:
+        """Start and stop in whole seconds."""
+        length_s = self.stretch_s()
+        return [(at_s, at_s + length_s) for at_s in range(0, ceil(self.duration_s), length_s)]
 
 
 def survey(

@@ -1,32 +1,38 @@
 """`run`: from recordings to a results folder."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import asdict, dataclass, replace
+from itertools import groupby
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 from seapam.analysis import cluster
 from seapam.analysis.crashes import watching
 from seapam.analysis.crews import Crew, Threads
-from seapam.analysis.drafting import Flaws, draft_findings, draft_presence, recording_row
-from seapam.analysis.listening import listen_to
-from seapam.analysis.memo import Memo, open_memo
+from seapam.analysis.drafting import Draft, Flaws, draft_presence, recording_row
+from seapam.analysis.listening import Keeping, listen_to
+from seapam.analysis.memo import open_memo
+from seapam.analysis.party import Party
 from seapam.analysis.planning import Recording, survey
-from seapam.analysis.stretches import Listener
+from seapam.analysis.stretches import Listener, Stretch
 from seapam.analysis.workers import usable_cores
 from seapam.audio.files import find_recordings
+from seapam.audio.taps import Order
 from seapam.errors import PamError, UsageError
+from seapam.field.calibrations import Given, read_calibration
 from seapam.field.placing import FieldNotes, Placed, place
+from seapam.models.choosing import models_for
 from seapam.models.detector import Detector
 from seapam.models.false_alarms import LOWEST_SCORE, FalseAlarms
-from seapam.models.folder import Model, load_model
+from seapam.models.folder import Model
 from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, silent
 from seapam.results import tables, writing
 from seapam.results.detections import table_names
 from seapam.results.folder import Results
-from seapam.storage import Location, as_path, as_paths, replacing, table_writer, write_json
+from seapam.storage import Location, as_path, as_paths, table_writer, write_json
 from seapam.study import Study
 
 _MAX_WORKERS = 256
@@ -39,8 +45,12 @@ class _Task:
     study: Study
     model: Model
     detector: Detector
-    channel: int | None
     chance: FalseAlarms | None
+
+    @property
+    def listener(self) -> Listener:
+        keen = replace(self.detector, threshold=min(LOWEST_SCORE, self.detector.threshold))
+        return Listener(keen, self.study.min_rate_hz, self.study.band_hz)
 
 
 def run(
@@ -48,11 +58,15 @@ def run(
     inputs: Location | Iterable[Location],
     output: Location = "pam-results",
     *,
-    model: Location | None = None,
+    model: Location | Iterable[Location] | None = None,
     threshold: float | None = None,
     channel: int | None = None,
     timezone: str | None = None,
     time_pattern: str | None = None,
+    calibration: Given = None,
+    sensitivity: Given = None,
+    gain_db: float | None = None,
+    peak_v: float | None = None,
     deployments: Location | None = None,
     exclude: Location | None = None,
     workers: int | None = None,
@@ -61,21 +75,25 @@ def run(
 ) -> Results:
     """Find each study's calls in the recordings under `inputs`, and write a results folder.
 
-    `model` defaults to the study's starter, `threshold` to the model's, `channel` to all of
-    them and `workers` to the number of cores. `timezone` is that of clocks that name none, and
-    `time_pattern` says how to read file names. `deployments` and `exclude` are tables.
-    `scheduler` is the address of a Dask scheduler, whose workers then do the analysis.
+    `studies` may be "all". Each file is read once, however many there are. `model` is a folder,
+    or one for each of several studies; the others use their starters. `threshold` defaults to
+    the model's, `channel` to all of them and `workers` to the number of cores. `timezone` is that
+    of clocks that name none, and `time_pattern` says how to read file names. `calibration` is
+    the end-to-end figure in dB or a curve's path; `sensitivity`, `gain_db` and `peak_v` together
+    stand for it. `deployments` and `exclude` are tables. `scheduler` is the address of a Dask
+    scheduler, whose workers then do the analysis.
     """
     registry = load_plugins()
-    names = studies.split(",") if isinstance(studies, str) else studies
-    chosen = {study.name: study for study in map(registry.study, names)}
-    _check(len(chosen), model, channel, workers)
-    tasks = [_task(study, model, threshold, channel, registry) for study in chosen.values()]
-    known = FieldNotes.read(timezone, time_pattern, deployments, exclude)
+    chosen = registry.studies(studies.split(",") if isinstance(studies, str) else studies)
+    _check(channel, workers)
+    models = models_for(chosen, () if model is None else as_paths(model), registry)
+    tasks = [_task(study, models[study.name], threshold) for study in chosen]
+    calibrated = read_calibration(calibration, sensitivity, gain_db, peak_v)
+    known = FieldNotes.read(timezone, time_pattern, deployments, exclude, calibrated)
     found = find_recordings(as_paths(inputs), registry.readers)
 
     folder, software = as_path(output), registry.software()
-    with writing.claim_results(folder, chosen) as work, watching(work, software) as watch:
+    with writing.claim_results(folder, models) as work, watching(work, software) as watch:
         threads = Threads(workers or usable_cores(), registry.readers, watch)
         recordings = survey(found.files, threads.readers, threads.count, progress, watch)
         _check_channel(channel, recordings)
@@ -83,26 +101,25 @@ def run(
         crew: AbstractContextManager[Crew] = (
             cluster.connect(scheduler, software, progress) if scheduler else nullcontext(threads)
         )
-        # Tables are drafted as the work goes, and take their places together at the end.
-        with ExitStack() as stack:
-            csvs = [name for study in chosen.values() for name in table_names(study)]
-            csvs.append(tables.RECORDINGS_FILE)
-            drafts = {name: stack.enter_context(replacing(folder / name)) for name in csvs}
+        # Files are drafted as the work goes, and take their places together at the end.
+        with writing.staging(work) as stage:
             with crew as working, open_memo(work / "memo.sqlite") as memo:
-                _draft(drafts, tasks, drive.placed, working, memo, software, progress)
-            described = {task.study.name: _describe(task) | known.given for task in tasks}
-            settings = writing.make_way(folder, found, drive.notes, drafts, described, software)
+                keys = [(t.model.fingerprint, t.listener.detector.threshold) for t in tasks]
+                keeping = Keeping(memo, [(*key, channel, software) for key in keys])
+                measured = _draft(stage, tasks, channel, drive.placed, working, keeping, progress)
+            shared = {"channel": channel, **known.given}
+            described = {
+                task.study.name: _describe(task) | shared | {"measured": lines}
+                for task, lines in zip(tasks, measured, strict=True)
+            }
+            settings = writing.publish(folder, stage, found, drive.notes, described, software)
         write_json(folder / tables.RUN_FILE, {**settings, "complete": True})
         results = Results(folder)
         _report(results, registry)
     return results
 
 
-def _check(studies: int, model: object, channel: int | None, workers: int | None) -> None:
-    if studies == 0:
-        raise UsageError("Name a study.")
-    if model is not None and studies > 1:
-        raise UsageError("A model belongs to one study. Run the studies one at a time.")
+def _check(channel: int | None, workers: int | None) -> None:
     if channel is not None and channel < 1:
         raise UsageError(f"Channels count from 1, so there is no channel {channel}.")
     if workers is not None and not 1 <= workers <= _MAX_WORKERS:
@@ -115,48 +132,61 @@ def _check_channel(channel: int | None, recordings: Sequence[Recording]) -> None
         raise UsageError(f"No recording has a channel {channel}: the most is {most}.")
 
 
-def _task(
-    study: Study,
-    folder: Location | None,
-    threshold: float | None,
-    channel: int | None,
-    registry: Registry,
-) -> _Task:
-    model = load_model(folder, study, registry)
+def _task(study: Study, model: Model, threshold: float | None) -> _Task:
     detector = model.detector(threshold)
     chance = FalseAlarms.fit(model.card.get("noise", []), detector.threshold)
-    return _Task(study, model, detector, channel, chance)
+    return _Task(study, model, detector, chance)
 
 
 def _draft(
-    drafts: Mapping[str, Path],
+    stage: Path,
     tasks: Sequence[_Task],
+    channel: int | None,
     placed: Sequence[Placed],
     crew: Crew,
-    memo: Memo,
-    software: object,
+    keeping: Keeping,
     progress: Progress,
-) -> None:
-    recordings, flaws = [each.recording for each in placed], Flaws()
-    for task in tasks:
-        keen = replace(task.detector, threshold=min(LOWEST_SCORE, task.detector.threshold))
-        listener = Listener(keen, task.study.min_rate_hz, task.channel)
-        key = task.model.fingerprint, keen.threshold, task.channel, software
-        stage = f"Listening for {task.study.name}"
-        with closing(listen_to(recordings, listener, crew, stage, progress, memo, key)) as heard:
-            draft_findings(drafts, task.study, placed, heard, task.detector, flaws)
-    with table_writer(drafts[tables.RECORDINGS_FILE], tables.RECORDING_COLUMNS) as add:
+) -> list[dict[str, str]]:
+    """Write all the files into `stage`. Returns what each study's meter has to say."""
+    names = [tables.RECORDINGS_FILE, *(name for task in tasks for name in table_names(task.study))]
+    paths, flaws = {name: stage / name for name in names}, Flaws()
+    by_name = {each.recording.name: each for each in placed}
+
+    def measuring(stretch: Stretch) -> Order | None:
+        meter, span_s = tasks[stretch.listener].study.meter, (stretch.start_s, stretch.stop_s)
+        return meter.order(by_name[stretch.recording.name], *map(ceil, span_s)) if meter else None
+
+    with ExitStack() as stack:
+        ledgers, drafts = [], []
+        for task in tasks:
+            (own := stage / task.study.name).mkdir()
+            meter = task.study.meter
+            ledgers.append(stack.enter_context(meter.ledger(own)) if meter else None)
+            drafts.append(Draft(paths, task.study, task.detector, ledgers[-1], flaws, stack))
+        party = Party(tuple(task.listener for task in tasks), channel)
+        title = f"Listening for {', '.join(task.study.name for task in tasks)}"
+        recordings = [each.recording for each in placed]
+        heard = listen_to(recordings, party, crew, title, progress, keeping, measuring)
+        with closing(heard):
+            for name, parts in groupby(heard, lambda part: part[0].recording.name):
+                for stretch, findings in parts:
+                    drafts[stretch.listener].add(by_name[name], findings)
+                for draft in drafts:
+                    draft.end_file(by_name[name])
+        measured = [ledger.finish() if ledger else {} for ledger in ledgers]
+    with table_writer(paths[tables.RECORDINGS_FILE], tables.RECORDING_COLUMNS) as add:
         for each in placed:
             add(recording_row(each, flaws))
     for task in tasks:
-        draft_presence(drafts, task.study.name, task.detector.labels, task.chance)
+        draft_presence(paths, task.study.name, task.detector.labels, task.chance)
+    return measured
 
 
 def _describe(task: _Task) -> dict[str, Any]:
     model = task.model
     return {
         "threshold": task.detector.threshold,
-        "channel": task.channel,
+        "band_hz": task.study.band_hz,
         "false_alarms": task.chance and asdict(task.chance),
         "model": {
             "folder": str(model.folder.absolute()),
@@ -166,6 +196,7 @@ def _describe(task: _Task) -> dict[str, Any]:
             "sample_rate": task.detector.rate_hz,
             "threshold": model.threshold,
             "summary": model.card.get("summary", ""),
+            "caveat": model.card.get("caveat", ""),
             "never_tested": model.card.get("never_tested", []),
         },
     }

@@ -1,6 +1,6 @@
 """Stretches of one channel, resampled, with a record of where there was nothing to hear."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 
@@ -37,6 +37,12 @@ class Block:
     @property
     def duration_s(self) -> float:
         return len(self.samples) / self.rate_hz
+
+    def part(self, start_s: int, stop_s: int) -> "Block":
+        """Whole seconds of it, without a copy."""
+        cells = slice(start_s * CELLS_PER_S, stop_s * CELLS_PER_S)
+        samples = self.samples[start_s * self.rate_hz : stop_s * self.rate_hz]
+        return Block(samples, self.rate_hz, self.cells[cells], self.clipped[cells])
 
     def heard_part(self, start_s: float, end_s: float) -> tuple[float, float] | None:
         """A stretch less any silence or damage at its ends, if anything is left."""
@@ -81,24 +87,23 @@ def judge_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:
     return cells, clipped & (cells != DAMAGED)
 
 
-def read_blocks(
-    audio: AudioFile, channels: Sequence[int], start_s: int, stop_s: int, rate_hz: int
-) -> list[Block]:
-    """One block for each channel (counted from 1), cut short where the file ends.
+def read_pieces(
+    audio: AudioFile, channels: Sequence[int], start_s: int, stop_s: int
+) -> Iterator[tuple[int, list[Block]]]:
+    """A few seconds at a time, as recorded: their start, and a block for each channel (from 1).
 
-    A recorder's calibration tones are silenced.
+    A recorder's calibration tones are silenced, and so is what cannot be decoded.
     """
     header = audio.header
     stop = min(stop_s * header.rate_hz, header.samples)
     step = max(1, _VALUES_PER_READ // (header.rate_hz * header.channels)) * header.rate_hz
     may_have_tones = header.may_open_with_tones and start_s < LONGEST_TONES_S
     tone_cells = ceil(tones_end_s(audio) * CELLS_PER_S) if may_have_tones else 0
-    resamplers = [soxr.ResampleStream(header.rate_hz, rate_hz, 1) for _ in channels]
-    parts: list[list[Block]] = [[] for _ in channels]
     for start in range(start_s * header.rate_hz, stop, step):
         piece = audio.read(start, min(start + step, stop))
         tones = max(0, tone_cells - start // header.rate_hz * CELLS_PER_S)
-        for index, channel in enumerate(channels):
+        blocks = []
+        for channel in channels:
             mono = np.ascontiguousarray(piece[:, channel - 1])
             cells, clipped = judge_cells(mono, header.rate_hz)
             if (cells == DAMAGED).any():
@@ -106,15 +111,35 @@ def read_blocks(
             if tones:
                 cells[:tones], clipped[:tones] = TONES, False
                 mono = mono * (np.arange(len(mono)) >= tones * header.rate_hz // CELLS_PER_S)
-            if header.rate_hz != rate_hz:
-                mono = resamplers[index].resample_chunk(mono, last=start + step >= stop)
-            parts[index].append(Block(mono, rate_hz, cells, clipped))
-    return [
-        Block(
-            np.concatenate([part.samples for part in own]),
-            rate_hz,
-            np.concatenate([part.cells for part in own]),
-            np.concatenate([part.clipped for part in own]),
-        )
-        for own in parts
-    ]
+            blocks.append(Block(mono, header.rate_hz, cells, clipped))
+        yield start // header.rate_hz, blocks
+
+
+class Resampler:
+    """Joins one channel's consecutive pieces into a block at another rate."""
+
+    def __init__(self, from_hz: int, to_hz: int) -> None:
+        self._stream = None if from_hz == to_hz else soxr.ResampleStream(from_hz, to_hz, 1)
+        self._rate_hz = to_hz
+        self._parts: list[tuple[Floats, Ints, Mask]] = []
+
+    def add(self, piece: Block) -> None:
+        samples = self._stream.resample_chunk(piece.samples) if self._stream else piece.samples
+        self._parts.append((samples, piece.cells, piece.clipped))
+
+    def finish(self) -> Block:
+        samples, cells, clipped = map(list, zip(*self._parts, strict=True))
+        if self._stream:
+            samples.append(self._stream.resample_chunk(np.zeros(0, np.float32), last=True))
+        return Block(np.concatenate(samples), self._rate_hz, *map(np.concatenate, (cells, clipped)))
+
+
+def read_blocks(
+    audio: AudioFile, channels: Sequence[int], start_s: int, stop_s: int, rate_hz: int
+) -> list[Block]:
+    """One block for each channel (counted from 1), cut short where the file ends."""
+    resamplers = [Resampler(audio.header.rate_hz, rate_hz) for _ in channels]
+    for _, pieces in read_pieces(audio, channels, start_s, stop_s):
+        for resampler, piece in zip(resamplers, pieces, strict=True):
+            resampler.add(piece)
+    return [resampler.finish() for resampler in resamplers]

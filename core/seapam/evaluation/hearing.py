@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from seapam.analysis.crews import Threads
 from seapam.analysis.listening import listen_to
+from seapam.analysis.party import Party
 from seapam.analysis.planning import Recording
 from seapam.analysis.stretches import Findings, Listener
 from seapam.analysis.workers import usable_cores
@@ -49,8 +50,8 @@ def hear(
         found[labelled.channel][labelled.recording] = Findings([], [])
     crew = Threads(usable_cores(), readers)
     for channel, files in found.items():
-        listener = Listener(keen, study.min_rate_hz, channel)
-        with closing(listen_to(list(files), listener, crew, _STAGE, progress)) as stretches:
+        party = Party((Listener(keen, study.min_rate_hz),), channel)
+        with closing(listen_to(list(files), party, crew, _STAGE, progress)) as stretches:
             for stretch, findings in stretches:
                 files[stretch.recording].detections.extend(findings.detections)
                 files[stretch.recording].effort.extend(findings.effort)

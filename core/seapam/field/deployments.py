@@ -1,15 +1,18 @@
 """The table that says where each recorder was, and when."""
 
-import os
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, tzinfo
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
+from seapam.audio.calibration import Calibration
 from seapam.errors import UsageError
-from seapam.field.numbers import decibels, degrees
+from seapam.field.calibrations import read_calibration
+from seapam.field.channels import Calibrations, parse_channel
+from seapam.field.numbers import degrees
 from seapam.field.patterns import Patterns
 from seapam.field.periods import PeriodReader, instant
 from seapam.field.records import Record, Records, blaming, read_records
@@ -17,6 +20,8 @@ from seapam.field.zones import parse_zone
 from seapam.sheets.names import fold, path_parts
 
 _COLUMNS = ("path", "site", "latitude", "longitude", "timezone", "calibration_db", "start", "end")
+_PARTS = ("sensitivity_db", "gain_db", "peak_v")
+_ROLES = (*_COLUMNS, *_PARTS, "channel", "file")
 _FACTS = ("site", "latitude", "longitude", "zone", "calibration")
 _EARLIEST, _LATEST = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 
@@ -29,7 +34,7 @@ class Deployment:
     latitude: float | None = None
     longitude: float | None = None
     zone: tzinfo | None = None
-    calibration: str = ""  # dB as plain decimal text, or the absolute path of a curve
+    calibration: Calibrations = field(default_factory=Calibrations)
     start: datetime | None = None  # naive unless the cell or its heading names a zone
     end: datetime | None = None
 
@@ -64,15 +69,17 @@ class Deployments:
 
 
 def read_deployments(path: Path) -> Deployments:
-    records = read_records(path, "deployments", (*_COLUMNS, "file"), ",".join(_COLUMNS))
+    records = read_records(path, "deployments", _ROLES, ",".join(_COLUMNS))
     _check_columns(records)
     period = PeriodReader(records)
+    calibrate = cache(partial(read_calibration, folder=path.parent))  # rows share their curves
     rows = []
     sites: dict[str, str] = {}  # North and north are one site, spelt as it first was
     for record in records.rows:
         with blaming(records.grid, record.line):
-            row = _deployment(record, records, period)
+            row = _deployment(record, records, period, calibrate)
         rows.append(replace(row, site=sites.setdefault(fold(row.site), row.site)))
+    rows = _with_channels_joined(rows)
     _check_periods(rows, path)
     read = {heading.index for own in records.headings.values() for heading in own}
     ignored = (name for index, name in enumerate(records.grid.names) if name and index not in read)
@@ -92,11 +99,22 @@ def _check_columns(records: Records) -> None:
                 f"Only the path is known among the columns ({', '.join(grid.names)}). Name the"
                 f" others any of {', '.join(_COLUMNS[1:])}."
             )
+        for heading in records.headings.get("peak_v", ()):
+            if re.search("p-?p|pk-pk|peak.to.peak|mv", heading.text, re.I):
+                raise ValueError(
+                    f'The column "{heading.text}" must hold the peak in volts, which is half of the'
+                    " peak-to-peak range. Convert it, and name it peak_v."
+                )
         if not records.rows:
             raise ValueError("There are no rows under the header. Add one for each deployment.")
 
 
-def _deployment(record: Record, records: Records, period: PeriodReader) -> Deployment:
+def _deployment(
+    record: Record,
+    records: Records,
+    period: PeriodReader,
+    calibrate: Callable[..., Calibration | None],
+) -> Deployment:
     if not record.path:
         raise ValueError("The path is empty. Give a folder or a pattern, or * for all recordings.")
     latitude, longitude = (
@@ -106,23 +124,28 @@ def _deployment(record: Record, records: Records, period: PeriodReader) -> Deplo
     if (latitude is None) != (longitude is None):
         raise ValueError("Half of the position is missing. Give both latitude and longitude.")
     zone = parse_zone(record["timezone"]) if record["timezone"] else None
-    calibration = _calibration(record["calibration_db"], records.grid.page.path.parent)
+    # Without a sensitivity, a gain is a recorder's setting, such as "high".
+    parts = [record[role] or None for role in _PARTS] if record["sensitivity_db"] else []
+    own = calibrate(record["calibration_db"] or None, *parts)
+    calibration = Calibrations.of({parse_channel(record["channel"]): own} if own else {})
     facts = (record.site, latitude, longitude, zone, calibration)
     return Deployment(record.line, record.path, *facts, *period(record, zone))
 
 
-def _calibration(text: str, folder: Path) -> str:
-    if not text:
-        return ""
-    if number := decibels(text):
-        return number
-    curve = os.path.normpath(folder.absolute() / text.replace("\\", "/"))
-    if not os.path.isfile(curve):  # noqa: PTH113 - Path.is_file raises for an impossible name
-        raise ValueError(
-            f'The calibration "{text}" is not a number, and there is no file {curve}. Give dB, or'
-            " the path of a curve from the table's folder."
-        )
-    return curve
+def _with_channels_joined(rows: list[Deployment]) -> list[Deployment]:
+    """Rows that differ only in the channel that they calibrate are one deployment."""
+    joined: list[Deployment] = []
+    places: dict[Deployment, int] = {}
+    for row in rows:
+        alike = replace(row, line=0, calibration=Calibrations())
+        new = dict(row.calibration.by_channel)
+        old = joined[places[alike]] if alike in places else None
+        if old and new.keys().isdisjoint(known := dict(old.calibration.by_channel)):
+            joined[places[alike]] = replace(old, calibration=Calibrations.of({**known, **new}))
+        else:
+            places[alike] = len(joined)
+            joined.append(row)
+    return joined
 
 
 def _check_periods(rows: list[Deployment], table: Path) -> None:

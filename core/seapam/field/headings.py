@@ -61,6 +61,12 @@ _ROLES = {
         "calibration calibrationdb",
         "calibration calib cal",
     ),
+    "sensitivity_db": _Role(
+        ("(hydrophone|hyd)?(sensitivity|sens)(file|curve)?(db.*)?",), "sensitivity"
+    ),
+    "gain_db": _Role(("(preamp(lifier)?|recorder|system|total)?gain(db)?",)),
+    "peak_v": _Role(("(adc)?(vpeak|vpk|peakv|peakvolts|peakvoltage)(v|volts)?",)),
+    "channel": _Role(("(channel|chan|ch)(no|number)?",), "channel"),
     "start": _Role(
         _timed(
             "(recording|deployment|deploy|data)?(start|started|begin)|from"

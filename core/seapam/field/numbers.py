@@ -4,7 +4,6 @@ import re
 from decimal import Decimal
 
 _DECIMAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:E[-+]\d\d)?"
-_DECIBELS = re.compile(rf"([-+]?{_DECIMAL})\s*(?:db(?: re .*)?)?", re.I)
 _MARKS = re.compile("[°º˚'\u2032\u2019\u2018\u00b4`\"\u2033\u201d\u201c:]|deg(rees)?", re.I)
 _ANGLE = re.compile(
     rf"(?P<before>[NSEW]?) ?(?P<sign>[-+]?) ?(?P<parts>(?:\d+ ){{0,2}}{_DECIMAL})"
@@ -17,10 +16,15 @@ def with_ascii_minus(text: str) -> str:
     return re.sub("[\u2010-\u2015\u2212]", "-", text)
 
 
-def decibels(text: str) -> str | None:
-    """The number as plain decimal text, or None if it is not one."""
-    number = _DECIBELS.fullmatch(with_ascii_minus(text).replace(",", "."))
+def quantity(text: str, unit: str) -> str | None:
+    """The number as plain decimal text, or None if it is not one. `unit` is a pattern."""
+    written = with_ascii_minus(text).replace(",", ".")
+    number = re.fullmatch(rf"([-+]?{_DECIMAL})\s*(?:{unit})?", written, re.I)
     return format(Decimal(number[1]).normalize(), "f") if number else None
+
+
+def decibels(text: str) -> str | None:
+    return quantity(text, "db(?: re .*)?")
 
 
 def degrees(text: str, axis: str, heading_side: str = "") -> float:

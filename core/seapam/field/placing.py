@@ -6,8 +6,10 @@ from datetime import tzinfo
 from pathlib import Path
 
 from seapam.analysis.planning import Recording
+from seapam.audio.calibration import Calibration
 from seapam.audio.files import Input
 from seapam.errors import UsageError
+from seapam.field.channels import Calibrations
 from seapam.field.clues import Clues
 from seapam.field.deploying import deploy, out_of_water
 from seapam.field.deployments import Deployment, Deployments, read_deployments
@@ -30,6 +32,7 @@ class FieldNotes:
     time_pattern: str | None = None
     deployments: Deployments | None = None
     exclusions: Sequence[Exclusion] = ()
+    calibration: Calibration | None = None  # for channels that no deployment calibrates
     given: dict[str, str | None] = field(default_factory=dict)  # the options, for the record
 
     @classmethod
@@ -39,6 +42,7 @@ class FieldNotes:
         time_pattern: str | None,
         deployments: Location | None,
         exclude: Location | None,
+        calibration: Calibration | None = None,
     ) -> "FieldNotes":
         if time_pattern is not None:
             check_pattern(time_pattern)
@@ -49,7 +53,9 @@ class FieldNotes:
             time_pattern,
             read_deployments(paths["deployments"]) if deployments else None,
             read_exclusions(paths["exclude"]) if exclude else (),
+            calibration,
             {"timezone": timezone, "time_pattern": time_pattern}
+            | {"calibration": calibration.text if calibration else None}
             | {name: str(paths[name]) if name in paths else None for name in tables},
         )
 
@@ -63,6 +69,11 @@ class Placed:
     deployment: Deployment | None
     ruled_out: tuple[RuledOut, ...]  # in order, and not overlapping
     notes: tuple[str, ...]
+    calibration: Calibrations
+
+    def time_text(self, time_s: float, timespec: str = "auto") -> str:
+        """A time in the file by the clock, as tables have it."""
+        return self.timing.at(time_s).text(timespec) if self.timing else ""
 
 
 @dataclass(frozen=True)
@@ -91,7 +102,7 @@ def place(recordings: Sequence[Recording], inputs: Sequence[Input], known: Field
     rules = Rules(known.exclusions)
     listed = known.deployments.rows if known.deployments else ()
     rules.check_sites({*(clue.site for clue in clues), *(row.site for row in listed if row.site)})
-    placed = [_placed(clue, rules) for clue in clues]
+    placed = [_placed(clue, rules, known.calibration) for clue in clues]
     return Drive(placed, [*notes, *rules.notes(), *offset_notes(clues), *_notes(placed)])
 
 
@@ -125,7 +136,7 @@ def _names(paths: Sequence[Path], pattern: str | None) -> list[Named]:
     return [n if n.time else read_name(p.stem) for n, p in zip(names, paths, strict=True)]
 
 
-def _placed(clue: Clues, rules: Rules) -> Placed:
+def _placed(clue: Clues, rules: Rules, calibration: Calibration | None) -> Placed:
     recording, timing, dry = clue.recording, None, []
     notes = [*(recording.header.notes if recording.header else ()), *clue.notes]
     if clue.clock:
@@ -136,4 +147,7 @@ def _placed(clue: Clues, rules: Rules) -> Placed:
         notes.append("without a start time, it is taken to have been in the water")
     ruled_out = rules.applied_to(recording, clue.site, timing, clue.zone, dry)
     told = tuple(filter(None, notes))
-    return Placed(recording, clue.site, clue.recorder, timing, clue.row, ruled_out, told)
+    calibrations = (clue.row.calibration if clue.row else Calibrations()).over(calibration)
+    return Placed(
+        recording, clue.site, clue.recorder, timing, clue.row, ruled_out, told, calibrations
+    )

@@ -42,10 +42,14 @@ class Detector:
         featuriser = self.recipe.featuriser
         return featuriser.reach_s[1] + self.recipe.network.lag_s(featuriser.frame_s)
 
+    @property
+    def grid_s(self) -> int:
+        """A block that starts on a multiple of this has its frames where its file's are."""
+        return ceil(self.recipe.featuriser.frame_s)
+
     def block_start_s(self, time_s: float) -> int:
-        """The latest start up to `time_s` at which a block's frames fall where its file's do."""
-        grid_s = ceil(self.recipe.featuriser.frame_s)
-        return max(0, floor(time_s / grid_s) * grid_s)
+        """The latest such start up to `time_s`."""
+        return max(0, floor(time_s / self.grid_s) * self.grid_s)
 
     def detect(self, block: Block, start_s: float = 0, stop_s: float = np.inf) -> list[Detection]:
         """The calls anchored between two times, all in seconds from the start of the block."""

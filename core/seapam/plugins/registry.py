@@ -1,6 +1,7 @@
 """Finding the installed plugins, and their parts by name."""
 
 import platform
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from importlib.metadata import EntryPoint, entry_points
@@ -61,6 +62,27 @@ class Registry:
         }
         libraries = {name: exact_version(name) for name in _LIBRARIES}
         return {"python": platform.python_version(), **plugins, **libraries}
+
+    def studies(self, names: Iterable[str]) -> list[Study]:
+        """Each of the named studies once. `all` stands for every one that is installed."""
+        chosen: dict[str, Study] = {}
+        for name in names:
+            if name.strip().lower() != "all":
+                study = self.study(name)
+                chosen[study.name] = study
+            elif self.broken:  # it may be a study, which must not be left out unnoticed
+                plugin = self.broken[0]
+                raise PamError(
+                    f"The {plugin.name} plugin failed to load: {plugin.error}. Repair or remove it,"
+                    " or name the studies."
+                )
+            else:
+                chosen |= self.parts("studies")
+        if not chosen:
+            raise UsageError(
+                f"Name a study. Installed: {', '.join(self.parts('studies')) or 'none'}."
+            )
+        return list(chosen.values())
 
     def study(self, name: str) -> Study:
         studies: dict[str, Study] = {k.lower(): v for k, v in self.parts("studies").items()}

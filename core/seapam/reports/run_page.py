@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from seapam.audio.reader import Reader
-from seapam.plugins.registry import load_plugins
+from seapam.plugins.registry import Registry, load_plugins
 from seapam.reports.clips import Clip, Moment, draw_clips
 from seapam.reports.pages import write_page
 from seapam.reports.presence_strips import presence_strips
@@ -20,7 +20,7 @@ _TABLE_ROWS = 200
 
 
 def write_run_page(results: Results) -> None:
-    readers = load_plugins().readers
+    registry = load_plugins()
     write_page(
         results.folder / tables.REPORT_FILE,
         "run.html",
@@ -32,12 +32,13 @@ def write_run_page(results: Results) -> None:
             for r in results.rows(tables.RECORDINGS_FILE)
             if r["status"] == tables.OK and r["message"]
         ],
-        studies=[_section(results, study, readers) for study in results.studies],
+        studies=[_section(results, study, registry) for study in results.studies],
         table_rows=_TABLE_ROWS,
     )
 
 
-def _section(results: Results, study: str, readers: Sequence[Reader]) -> dict[str, Any]:
+def _section(results: Results, study: str, registry: Registry) -> dict[str, Any]:
+    readers, declared = registry.readers, registry.parts("studies").get(study)
     totals, settings = results.totals(study), results.settings["studies"][study]
     scores = np.array([float(row["score"]) for row in results.rows(study, tables.DETECTIONS_FILE)])
     # An even spread of ranks shows the doubtful detections too, not only the best.
@@ -55,6 +56,7 @@ def _section(results: Results, study: str, readers: Sequence[Reader]) -> dict[st
         "files_with_calls": len(totals.calls),
         "not_analysed": not_analysed(totals),
         "presence": presence_strips(results, study),
+        "exhibits": list(declared.exhibits(results)) if declared and declared.exhibits else [],
         "pictures": sorted(pictures, key=lambda picture: -float(picture[0]["score"])),
         "files": [(file, totals.analysed_s[file], totals.calls[file]) for file in busiest],
     }

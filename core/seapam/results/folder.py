@@ -67,6 +67,10 @@ class Results:
     def effort(self, study: str) -> "pd.DataFrame":
         return self._frame(study, tables.EFFORT_FILE)
 
+    def noise(self, study: str) -> "pd.DataFrame":
+        """The background level in the study's band, by the minute."""
+        return self._frame(study, tables.NOISE_FILE)
+
     def presence(self, study: str) -> "pd.DataFrame":
         return self._frame(study, tables.PRESENCE_FILE)
 

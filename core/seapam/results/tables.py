@@ -13,7 +13,8 @@ DETECTIONS_FILE = "detections.csv"
 EFFORT_FILE = "effort.csv"
 PRESENCE_FILE = "presence.csv"
 CONTOURS_FILE = "contours.csv"  # only for a study whose calls are traced
-STUDY_FILES = (DETECTIONS_FILE, EFFORT_FILE, PRESENCE_FILE, CONTOURS_FILE)
+NOISE_FILE = "noise.csv"
+STUDY_FILES = (DETECTIONS_FILE, EFFORT_FILE, PRESENCE_FILE, NOISE_FILE, CONTOURS_FILE)
 
 INSPECTION_FILE = "inspection.json"
 SITES_FILE, GAPS_FILE, COVERAGE_FILE = "sites.csv", "gaps.csv", "coverage.png"
@@ -57,3 +58,18 @@ class Effort(NamedTuple):
 
 
 EFFORT_COLUMNS = ("file", *Effort._fields, "start_time")
+
+
+class Noise(NamedTuple):
+    """The background in a study's band, over a minute or less of one channel."""
+
+    channel: int
+    start_s: float
+    end_s: float
+    powers: list[float]  # mean squares of the samples, in each part of the band
+
+
+NOISE_COLUMNS = (
+    *("file", "channel", "start_s", "duration_s", "start_time"),
+    *("level_db", "low_hz", "high_hz", "reference"),
+)

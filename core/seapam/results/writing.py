@@ -1,5 +1,6 @@
 """Making way in a results folder for a new run."""
 
+import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,10 +10,10 @@ from typing import Any
 
 from seapam.audio.files import Found
 from seapam.errors import UsageError
-from seapam.outputs import claim, contents, is_from, move_all, set_aside
+from seapam.outputs import claim, contents, is_clutter, is_from, move_all, set_aside
 from seapam.results import tables
 from seapam.results.folder import read_run_file
-from seapam.storage import file_hash, read_rows, write_json
+from seapam.storage import file_hash, move, read_rows, write_json
 
 
 def file_names(studies: Collection[str]) -> list[str]:
@@ -47,23 +48,41 @@ def earlier_run(folder: Path) -> dict[str, Any]:
     return read_run_file(folder) if (folder / tables.RUN_FILE).exists() else {}
 
 
-def make_way(
+@contextmanager
+def staging(work: Path) -> Iterator[Path]:
+    """An empty folder in which to draft a run's files, laid out as they will be."""
+    stage = work / "drafts"
+    shutil.rmtree(stage, ignore_errors=True)  # of a run that was killed
+    stage.mkdir()
+    try:
+        yield stage
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def publish(
     folder: Path,
+    stage: Path,
     found: Found,
     notes: Sequence[str],
-    drafts: Mapping[str, Path],
     studies: dict[str, Any],
     software: dict[str, str],
 ) -> dict[str, Any]:
-    """Mark the folder as being rewritten with these drafts of tables, and return its settings."""
+    """Mark the folder as being rewritten, move the drafts into it, and return its settings."""
     earlier = earlier_run(folder)
+    files = sorted(path for path in stage.rglob("*") if path.is_file())
+    drafts = {path.relative_to(stage).as_posix(): path for path in files}
     hashes = {name: file_hash(draft) for name, draft in drafts.items()}
     moved = None
     if earlier and (reason := _worth_keeping(folder, earlier, drafts, hashes, studies)):
-        derived = [name for study in earlier["studies"] for name in _made_from(folder, study)]
-        target = set_aside(folder, [*derived, *file_names(earlier["studies"]), tables.RUN_FILE])
+        made = [name for study in earlier["studies"] for name in _files_of(folder, study)]
+        target = set_aside(folder, [*made, *file_names(()), tables.RUN_FILE])
         moved = {"folder": target.relative_to(folder).as_posix(), "reason": reason}
         earlier = {}
+    # Only files that are really in the folder: the names in run.json could lead anywhere.
+    present = {name for study in studies for name in _files_of(folder, study)}
+    stale = _redone(earlier, studies) - hashes.keys()
+    kept = {name: old for name, old in earlier.get("sha256", {}).items() if name not in stale}
     settings = {
         "format_version": tables.FORMAT_VERSION,
         "complete": False,
@@ -77,8 +96,17 @@ def make_way(
         "sha256": {**earlier.get("sha256", {}), **hashes},
     }
     write_json(folder / tables.RUN_FILE, settings)
-    (folder / tables.REPORT_FILE).unlink(missing_ok=True)
-    return settings
+    for name in (tables.REPORT_FILE, *stale & present):
+        (folder / name).unlink(missing_ok=True)
+    for name, draft in drafts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        move(draft, folder / name)
+    return {**settings, "sha256": kept | hashes}
+
+
+def _redone(earlier: dict[str, Any], studies: Collection[str]) -> set[str]:
+    """The files that the earlier run wrote for these studies."""
+    return {name for name in earlier.get("sha256", ()) if name.partition("/")[0] in studies}
 
 
 def _worth_keeping(
@@ -89,7 +117,8 @@ def _worth_keeping(
     studies: Collection[str],
 ) -> str:
     """Why the old results must not be overwritten, if they must not."""
-    old = {name: file_hash(folder / name) for name in drafts if (folder / name).exists()}
+    names = drafts.keys() | _redone(earlier, studies)
+    old = {name: file_hash(folder / name) for name in names if (folder / name).exists()}
     if earlier["complete"] and any(earlier["sha256"].get(name) != old[name] for name in old):
         return "they had been edited"
     name = tables.RECORDINGS_FILE
@@ -99,8 +128,9 @@ def _worth_keeping(
             return "they cover other recordings"
         if earlier["studies"].keys() - studies and before.items() - now.items():
             return "another study's tables there have other sites or times"
-    changed = {name.partition("/")[0] for name in old if old[name] != hashes[name]}
-    if any(_made_from(folder, study) for study in changed & earlier["studies"].keys()):
+    changed = {name.partition("/")[0] for name in old if old[name] != hashes.get(name)}
+    own = {*earlier["sha256"], *file_names(changed)}
+    if any(set(_files_of(folder, study)) - own for study in changed & earlier["studies"].keys()):
         return "other files were made from them"
     return ""
 
@@ -119,7 +149,7 @@ def _recordings(table: Path) -> dict[tuple[str, str], object]:
     }
 
 
-def _made_from(folder: Path, study: str) -> list[str]:
-    """Whatever else is in a study's folder, such as a count of animals."""
-    names = (f"{study}/{path.name}" for path in (folder / study).glob("[!.]*"))
-    return [name for name in names if name not in file_names([study])]
+def _files_of(folder: Path, study: str) -> list[str]:
+    """All in a study's folder: the run's files, and what was made from them, such as a count."""
+    paths = (path for path in (folder / study).rglob("[!.]*") if path.is_file())
+    return [path.relative_to(folder).as_posix() for path in paths if not is_clutter(path)]

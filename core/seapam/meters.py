@@ -1,0 +1,37 @@
+"""What a study provides in order to measure the audio, as it was recorded, beside detecting."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from seapam.audio.taps import Order
+from seapam.calls import Detection
+
+if TYPE_CHECKING:
+    from seapam.field.placing import Placed
+
+
+class Ledger(Protocol):
+    """Turns readings into files."""
+
+    def add(self, placed: "Placed", channel: int, reading: str, calls: Sequence[Detection]) -> None:
+        """One stretch of one channel, with the calls found in it. They come by file, then time."""
+
+    def finish(self) -> dict[str, str]:
+        """Complete the files. Returns lines for the run's summary, each with its heading."""
+
+
+@dataclass(frozen=True)
+class Meter:
+    """Readings are made by the workers and kept for reruns; the ledger is written each time."""
+
+    order: Callable[["Placed", int, int], Order]
+    """What to measure from a start to a stop in seconds.
+
+    The order's `repr` must name all that a reading depends on. Its taps finish with text.
+    """
+
+    ledger: Callable[[Path], AbstractContextManager[Ledger]]
+    """Whatever it leaves in the given empty folder goes into the study's."""

@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import seapam
+from seapam.analysis import planning
+from seapam.audio.sndfile import _SoundFile
+
+pytestmark = pytest.mark.usefixtures("pam")
+STUDIES = list(seapam.load_plugins().parts("studies"))
+
+
+def tables(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in Path(folder).glob("*/*.csv")}
+
+
+def test_one_pass_reads_once_and_gives_the_tables_of_separate_runs(save, sea, monkeypatch):
+    monkeypatch.setattr(planning, "BLOCK_S", 20)
+    save("drive/a_20240501_100030.wav", sea(50, [1, 19.9, 33, 45], 96_000), 96_000)
+    save("drive/b_20240501_110000.wav", sea(4, [], 4000), 4000)
+    for study in STUDIES:  # each joins the same folder
+        seapam.run(study, "drive", "apart")
+
+    read_s, read = [], _SoundFile.read
+
+    def counting(self, start, stop):
+        read_s.append((stop - start) / self.header.rate_hz)
+        return read(self, start, stop)
+
+    monkeypatch.setattr(_SoundFile, "read", counting)
+    monkeypatch.setattr("seapam.analysis.run._report", lambda *_: None)
+    together = seapam.run("all", "drive", "together")
+    assert together.studies == STUDIES
+    assert len(together.detections("manatee")) == 4
+    assert tables("together") == tables("apart")
+    assert sum(read_s) < 2 * 54  # the rest is the context around the stretches
+
+
+def test_each_model_goes_to_its_own_study(pam, save, sea):
+    save("a.wav", sea(2))
+    starter = seapam.load_plugins().study("humpback").starter
+    assert pam("run", "manatee,humpback", "--input", "a.wav", "--model", starter).status == 0
+    refused = pam("run", "manatee,dolphin", "--input", "a.wav", "--model", starter)
+    assert (refused.status, "is for humpback" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize(("study", "rate_hz"), [("manatee", 96_000), ("humpback", 2000)])
+def test_the_background_is_that_of_the_noise_alone(save, sea, study, rate_hz):
+    samples = sea(70, range(2, 68, 5), rate_hz) + 0.3
+    save("a.wav", samples, rate_hz, subtype="FLOAT")
+    noise = seapam.run(study, "a.wav", calibration=170).noise(study)
+    share = (noise.high_hz - noise.low_hz) / (rate_hz / 2)
+    assert noise.level_db.tolist() == pytest.approx(170 - 40 + 10 * np.log10(share), abs=0.4)
+    assert noise[["duration_s", "reference"]].to_numpy().tolist() == [[60, "1 uPa"], [10, "1 uPa"]]
+    plain = seapam.run(study, "a.wav").noise(study)
+    assert plain.level_db.tolist() == pytest.approx(noise.level_db - 170)
+    assert set(plain.reference) == {"full scale"}
