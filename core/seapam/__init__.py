@@ -8,8 +8,6 @@ from seapam.analysis.workers import in_order, usable_cores
 from seapam.arrays import Floats, Ints, Mask
 from seapam.audio.blocks import Block, read_blocks
 from seapam.audio.calibration import Calibration
-from seapam.meters import Ledger, Meter
-from seapam.reports.exhibits import Exhibit
 from seapam.audio.clock import Clock, Segment
 from seapam.audio.files import open_recording
 from seapam.audio.reader import AudioFile, Description, Header, Metadata, Reader
@@ -25,6 +23,7 @@ from seapam.field.coverage import Coverage
 from seapam.instants import Instant
 from seapam.labels.labelled import LabelOptions
 from seapam.labels.reading import read_labels
+from seapam.meters import Ledger, Meter
 from seapam.models.call_finder import CallFinder, conv_layer
 from seapam.models.clip_classifier import ClipClassifier
 from seapam.models.detector import Detector
@@ -45,6 +44,7 @@ from seapam.plugins.hooks import Command, Reporter, hookimpl
 from seapam.plugins.registry import Plugin, Registry, load_plugins
 from seapam.progress import Progress, Step, silent
 from seapam.reports import clips, plots, wording
+from seapam.reports.exhibits import Exhibit
 from seapam.reports.pages import write_page
 from seapam.results.folder import Results
 from seapam.study import Experiment, Recipe, Simulator, Stage, Study, Synthesiser, Training
@@ -79,8 +79,6 @@ __all__ = [
     "ExcessSpectrogram",
     "Exhibit",
     "Experiment",
-    "Ledger",
-    "Meter",
     "Featuriser",
     "Floats",
     "Header",
@@ -88,9 +86,11 @@ __all__ = [
     "Instant",
     "Ints",
     "LabelOptions",
+    "Ledger",
     "Mark",
     "Mask",
     "Metadata",
+    "Meter",
     "Mixing",
     "MobileNet",
     "Model",

@@ -7,15 +7,23 @@ from unicodedata import normalize
 import pytest
 from openpyxl import Workbook, load_workbook
 
-from seapam import UsageError
+from seapam import Calibration, UsageError
 from seapam.field import patterns
-from seapam import Calibration
 from seapam.field.channels import Calibrations
 from seapam.field.deployments import Deployment, read_deployments
 from seapam.field.exclusions import Exclusion, read_exclusions
 
 START, END = datetime(2024, 5, 3, 10, 30), datetime(2024, 6, 1)
-BAY = ("north", "Baía", -12.5, -38.75, timezone(timedelta(hours=-3)), Calibrations.of({0: Calibration(176.5)}), START, END)
+BAY = (
+    "north",
+    "Baía",
+    -12.5,
+    -38.75,
+    timezone(timedelta(hours=-3)),
+    Calibrations.of({0: Calibration(176.5)}),
+    START,
+    END,
+)
 
 
 @pytest.fixture
