@@ -47,8 +47,17 @@ from seapam.reports import clips, plots, wording
 from seapam.reports.exhibits import Exhibit
 from seapam.reports.pages import write_page
 from seapam.results.folder import Results
-from seapam.study import Experiment, Recipe, Simulator, Stage, Study, Synthesiser, Training
-from seapam.training import augmentation, sea_sounds, starter_parts, synthesis
+from seapam.study import (
+    Experiment,
+    Recipe,
+    Simulator,
+    Stage,
+    Study,
+    Synthesiser,
+    Training,
+    Unproven,
+)
+from seapam.training import animal_sounds, augmentation, sea_sounds, starter_parts, synthesis
 from seapam.training.experiment import experiment
 from seapam.training.grounding import build_simulated_weights
 from seapam.training.learning import TrainOptions
@@ -115,10 +124,12 @@ __all__ = [
     "Synthesiser",
     "TrainOptions",
     "Training",
+    "Unproven",
     "UnreadableAudio",
     "UsageError",
     "Vgg",
     "WindowClassifier",
+    "animal_sounds",
     "at_snr",
     "augmentation",
     "build_simulated_weights",

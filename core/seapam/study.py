@@ -120,6 +120,14 @@ class Experiment:
 
 
 @dataclass(frozen=True)
+class Unproven:
+    """For a study of one label: what a model says while it has met no real call."""
+
+    label: str  # in place of the study's, on its detections and on simulated calls
+    caveat: str  # for its card: what it cannot tell, and what a user can do about it
+
+
+@dataclass(frozen=True)
 class Study:
     name: str
     summary: str
@@ -136,6 +144,7 @@ class Study:
     contour_measures: dict[str, Callable[[Contour], float]] | None = None
     meter: Meter | None = None  # for a study that also measures the audio
     exhibits: Callable[[Results], Iterable[Exhibit]] | None = None  # its own part of the report
+    unproven: Unproven | None = None  # for a study whose starter has met no real call
 
     def recipe(self, name: str | None = None) -> Recipe:
         """One of `recipes` or of an experiment's, by name; the default without one."""

@@ -45,6 +45,8 @@ def hear(
 ) -> list[Heard]:
     """Listen as `run` does, but keep the doubtful detections too. The order is kept."""
     keen = replace(detector, threshold=min(FLOOR, detector.threshold))
+    if study.unproven:  # its calls are judged as the study's own
+        keen = replace(keen, labels=study.labels)
     found: dict[int, dict[Recording, Findings]] = defaultdict(dict)
     for labelled in recordings:
         found[labelled.channel][labelled.recording] = Findings([], [])

@@ -95,7 +95,7 @@ def _cases(heard: Sequence[Heard]) -> list[Case]:
 
 
 def _labels(detector: Detector, study: Study) -> list[str]:
-    return list(dict.fromkeys((*study.labels, *detector.labels)))
+    return list(dict.fromkeys((*study.labels, *(() if study.unproven else detector.labels))))
 
 
 def _basis(cases: Sequence[Case]) -> str:

@@ -35,6 +35,8 @@ class Vocabulary:
     def __init__(self, study: Study, mapping: Mapping[str, str]) -> None:
         self._study = study
         self._targets = {_key(label): label for label in (OTHER, UNSURE, REVIEWED, *study.labels)}
+        if study.unproven:
+            self._targets[_key(study.unproven.label)] = study.labels[0]
         self._mapped: dict[str, str] = {}
         for theirs, ours in mapping.items():
             target = self._targets.get(_key(ours))

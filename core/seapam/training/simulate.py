@@ -1,5 +1,6 @@
 """`simulate`: labelled audio to try the tool on."""
 
+from dataclasses import replace
 from math import ceil
 from pathlib import Path
 
@@ -45,6 +46,8 @@ def simulate(
         with replacing(folder / "audio" / names[index]) as draft:
             scaled = 0.7 * scene.samples / np.abs(scene.samples).max()
             soundfile.write(draft, scaled, scene.rate_hz, "PCM_16", format="WAV")
+        if chosen.unproven:
+            return [replace(mark, label=chosen.unproven.label) for mark in scene.marks]
         return scene.marks
 
     calls = {}

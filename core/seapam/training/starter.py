@@ -18,6 +18,7 @@ from seapam.progress import Progress, Step, silent
 from seapam.study import Study, Training
 from seapam.training.corpus import Corpus, load_corpus
 from seapam.training.mixing import Mixer, Mixing
+from seapam.training.unproven import hedged, part_from_stand_ins, try_stand_ins
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -39,6 +40,8 @@ class StarterPlan:
     # Recordings that are listed as free of calls but seem not to be. They are neither learned
     # from nor allowed to set the threshold, but their false alarms are counted.
     doubted: tuple[str, ...] = ()
+    # The corpus's labels for other animals that pass for this one. They are only tried on.
+    stand_ins: tuple[str, ...] = ()
     mixing: Mixing = Mixing()
     further_rounds: tuple[Mixing, ...] = ()
     training: Training | None = None  # if not the recipe's, which is for users' own labels
@@ -79,6 +82,8 @@ def build_starter(
 
     recipe = study.recipes[0]
     corpus = load_corpus(data, study, "train", plan.loose_events)
+    if plan.stand_ins:
+        corpus, kin = part_from_stand_ins(data, study, plan.stand_ins)
     folds = _folds(corpus)
     splits = [corpus.split(groups) for groups in folds]
     modules = _train(study, plan, [known for known, _ in splits] + [corpus], progress)
@@ -151,9 +156,12 @@ def build_starter(
         ],
         "training_recordings": sorted(source.fingerprint for source in corpus.sources),
     }
-    save_model(
-        output, study.name, replace(final, threshold=threshold), modules[-1], graphs[-1], card
-    )
+    if plan.stand_ins:
+        card["stand_ins"] = try_stand_ins(final, kin, threshold)
+    final = replace(final, threshold=threshold)
+    if study.unproven:
+        final, card = hedged(study.unproven, final, card)
+    save_model(output, study.name, final, modules[-1], graphs[-1], card)
     return card
 
 

@@ -147,6 +147,24 @@ def long_path(rng: Generator, rate_hz: int) -> Floats:
     return equalise(np.pad(response, lead), colour_db)
 
 
+def dispersed(rng: Generator, sound: Floats, rate_hz: int) -> Floats:
+    """After miles of shallow water: a few modes, in each of which low frequencies come late.
+
+    They are those of an ideal waveguide, cut short where a real seabed would absorb them.
+    """
+    travel_s, first_hz = log_uniform(rng, 2, 30), log_uniform(rng, 6, 30)
+    latest_s = rng.uniform(0.3, 1.5)
+    size = _fft_size(int(2 * latest_s * rate_hz))
+    hz, spectrum = np.fft.rfftfreq(size, 1 / rate_hz), np.zeros(size // 2 + 1, complex)
+    for mode in range(rng.integers(1, 4)):
+        along_hz = np.sqrt(np.maximum(hz**2 - ((2 * mode + 1) * first_hz) ** 2, 1e-9))
+        late_s = travel_s * np.abs(hz / along_hz - 1)
+        kept = np.clip(1 - late_s / latest_s, 0, 1) * (along_hz > 1) * rng.uniform(0.3, 1) ** mode
+        spectrum += kept * np.exp(-2j * np.pi * (travel_s * (along_hz - hz) + 0.01 * hz))
+    response = np.fft.irfft(spectrum, size)[: int(latest_s * rate_hz)]
+    return convolve(sound, response.astype(np.float32))
+
+
 def _fft_size(samples: int) -> int:
     """A length of at least `samples` with only small prime factors."""
     unit = 1 << max(samples.bit_length() - 3, 1)

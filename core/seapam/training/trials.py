@@ -136,7 +136,7 @@ def try_as_recorded(detector: Detector, corpus: Corpus) -> Trials:
             condition = (_CLIPS if whole else _WINDOWS) if mark.loose else "as recorded"
             trials.calls.append(CallTrial(source.group, condition, (source.path, mark), score))
         trials.others += [
-            CallTrial(mark.label, "as recorded", (source.path, mark), _best(found, mark))
+            CallTrial(mark.label, "as recorded", (source.path, mark), best_score(found, mark))
             for mark in source.others
         ]
     return trials
@@ -176,12 +176,12 @@ def _scores(found: Sequence[Detection], marks: Sequence[Mark]) -> Iterator[tuple
     matched = dict(zip(match(found, marks).tolist(), found, strict=True))
     for index, mark in enumerate(marks):
         if mark.loose:
-            yield mark, _best(found, mark)
+            yield mark, best_score(found, mark)
         elif mark.label != UNSURE:
             yield mark, matched[index].score if index in matched else 0.0
 
 
-def _best(found: Sequence[Detection], mark: Mark) -> float:
+def best_score(found: Sequence[Detection], mark: Mark) -> float:
     overlapping = (d for d in found if d.start_s < mark.end_s and d.end_s > mark.start_s)
     return max((detection.score for detection in overlapping), default=0.0)
 

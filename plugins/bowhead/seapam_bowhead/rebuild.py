@@ -1,0 +1,54 @@
+"""`pam bowhead rebuild-starter`."""
+
+from seapam import Mixing, StarterPlan, Training, rebuild_command
+
+PLAN = StarterPlan(
+    steps=4000,
+    real_steps_share=0.15,
+    false_alarms_per_hour=10,
+    stand_ins=("humpback", "right_whale_upcall"),
+    doubted=tuple(
+        f"audio/sanctsound/SanctSound_{name}"
+        for name in (
+            "CI02_02_graywhale_20190425T012924Z_33dBgain.flac",
+            "OC02_02_UnknownAnthro_20190815T233301Z.mp3",
+            "OC02_02_bluewhale_20191028T005013Z.mp3",
+            "OC02_03_sonar_20191209T194850Z.flac",
+            "OC03_02_rain_20191106T160341Z_30dBgain.mp3",
+            "SB03_09_dolphins_20200426T030912Z.flac",
+        )
+    ),
+    training=Training(example_s=24, batch_size=8, learning_rate=4e-3),
+    mixing=Mixing(
+        far_carrying=True,
+        song_share=0.4,
+        scattered_db=7,
+        speeds=(0.8, 1.0, 1.25),
+        simulated_noise_share=0.3,
+        engine_share=0.2,
+        real_lookalike_share=0.1,
+        slowest_share=0.2,
+        silenced_share=0,
+        strips=1,
+        uses=2,
+        lessons_at=(0,),
+    ),
+    summary=(
+        "The bowhead starter model. It learned from simulated calls and song, among real and"
+        " simulated sea noise, and has never met a real bowhead."
+    ),
+    credits={
+        "Sea noise: SanctSound, NOAA and US Navy": "repository MIT",
+        "Vessels: DeepShip (GitHub irfankamboh)": "no terms stated",
+        "Aircraft: GitHub DombroskiJulia/ManateeAirplaneNoise": "no terms stated",
+        "Manatee calls: GitHub ra-mss (EDI edi.2108.1)": "no terms stated, or repository MIT",
+    },
+    never_tested=(
+        "real bowheads",
+        "real sea ice, airguns, walruses, belugas, narwhals, and any Arctic mooring",
+        "more than one recording of bearded seals",
+        "tape recordings",
+    ),
+)
+
+rebuild_starter = rebuild_command("bowhead", PLAN)
