@@ -34,3 +34,4 @@ class LabelledSet:
     recordings: tuple[Labelled, ...]
     notes: tuple[str, ...]  # what the user should know, such as the files that were left out
     unreadable: Mapping[str, str]  # labelled recordings that cannot be read in full, with the cause
+    unproven: bool = False  # every call has the study's `Unproven` label, as simulated ones do

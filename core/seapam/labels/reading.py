@@ -70,7 +70,8 @@ def read_labels(
         )
         raise UsageError(" ".join(["No recording has usable labels.", *notes, advice]))
     unreadable = {each.name: each.problem for each in recordings if each.problem}
-    return LabelledSet(_grouped(labelled, rows, notes), tuple(notes), unreadable)
+    unproven = vocabulary.only_unproven(marker.meanings, notes)
+    return LabelledSet(_grouped(labelled, rows, notes), tuple(notes), unreadable, unproven)
 
 
 def _check(options: LabelOptions) -> None:

@@ -74,6 +74,18 @@ class Vocabulary:
                 return OTHER
         return None
 
+    def only_unproven(self, meanings: Mapping[str | None, str], notes: list[str]) -> bool:
+        """Whether no call is said to be real: all have the label of a model that has met none."""
+        unproven, own = self._study.unproven, self._study.labels[0]
+        calls = {_key(label or "") for label, meaning in meanings.items() if meaning == own}
+        if not unproven or calls != {_key(unproven.label)} or calls & set(self._mapped):
+            return False
+        notes.append(
+            f"Every call is labelled {unproven.label}, which says that it may not be a real one."
+            f' If they are real, give --map "{unproven.label}={own}".'
+        )
+        return True
+
     def settle(
         self, counts: Counter[str | None], places: Mapping[str | None, str], notes: list[str]
     ) -> dict[str | None, str]:

@@ -25,6 +25,7 @@ from seapam.training.learning import Learned, Lesson, TrainOptions, learn
 from seapam.training.splits import hold_out
 from seapam.training.type_learning import LearnedTypes, learn_types, type_scores
 from seapam.training.type_splits import hold_out_types
+from seapam.training.unproven import hedged
 
 _VALIDATION_SHARE = 0.2
 _CURVES, _EXAMPLES, _UNMARKED, _SPLIT = "training.png", "examples.png", "unmarked.csv", "split.csv"
@@ -82,6 +83,8 @@ def train(
             card["earlier_model"] = set_aside(folder, _FILES).relative_to(folder).as_posix()
         _write_evidence(folder, lesson, learned)
         detector = replace(learned.detector, threshold=card["threshold"])
+        if chosen.unproven and labelled.unproven:
+            detector, card = hedged(chosen.unproven, detector, card)
         save_model(folder, chosen.name, detector, learned.module, learned.graph, card, finder)
         shutil.rmtree(scratch, ignore_errors=True)
     return load_model(folder, chosen, registry)

@@ -47,7 +47,7 @@ def _shots(rng: Generator, rate_hz: int) -> Floats:
         shot = syn.white_noise(rng, samples) * syn.gain(np.linspace(0, -50, samples))
         colour_db = syn.resonance_db(rate_hz, rng.uniform(40, 150), 2, rng.uniform(3, 12))
         shot = syn.equalise(syn.dispersed(rng, shot, rate_hz), colour_db)
-    return animal_sounds.repeated(rng, shot, rate_hz, rng.uniform(5, 14), rng.integers(1, 3))
+    return animal_sounds.repeated(rng, shot, rate_hz, rng.uniform(5, 14), rng.uniform(1, 3))
 
 
 def _strumming(rng: Generator, rate_hz: int) -> Floats:
