@@ -42,7 +42,7 @@ def model():
             training=SimpleNamespace(threshold_by=threshold_by),
             span=span,
         )
-        study = SimpleNamespace(name="test", labels=labels, window_s=1)
+        study = SimpleNamespace(name="test", labels=labels, window_s=1, unproven=None)
         return Detector(recipe, labels, None, threshold), study
 
     return make
