@@ -163,7 +163,7 @@ def low_whistles(rng: Generator, rate_hz: int) -> Floats:
 
 def bearded_seals(rng: Generator, rate_hz: int) -> Floats:
     """Up to 24 s of one male's trill, or of several that overlap."""
-    count = rng.choice([1, 2, 4], p=(0.55, 0.25, 0.2))
+    count = rng.choice([1, 2, 4], p=(0.45, 0.25, 0.3))
     trills = [_trill(rng, rate_hz) * 10 ** (rng.uniform(-15, 0) / 20) for _ in range(count)]
     starts_s = np.array([rng.uniform(0, 24 - len(trill) / rate_hz) for trill in trills])
     return syn.series(trills, starts_s - starts_s.min(), rate_hz)
@@ -174,7 +174,7 @@ def _trill(rng: Generator, rate_hz: int) -> Floats:
 
     It slows and narrows as it sinks, may leap up and start again, and often ends in a moan.
     """
-    whole_s, per_s = syn.log_uniform(rng, 6, 60), 200
+    whole_s, per_s = syn.log_uniform(rng, 5, 60), 200
     time = shares(whole_s, per_s)
     end_hz, start_hz = syn.log_uniform(rng, 200, 800), syn.log_uniform(rng, 1000, 5000)
     left = (1 - time) ** rng.uniform(1, 3)
@@ -194,6 +194,8 @@ def _trill(rng: Generator, rate_hz: int) -> Floats:
     first = len(time) - kept if to_the_end else rng.integers(len(time) - kept)
     pitch_hz = end_hz * np.exp(contour + depth * warble)[first : first + kept]
     trill = whistle_along(rng, syn.stretch(pitch_hz, kept * rate_hz // per_s), rate_hz)
+    if rng.random() < 0.4:  # far off, it comes and goes
+        trill *= syn.gain(rng.uniform(3, 8) * syn.wander(rng, len(trill), rng.uniform(3, 15)))
     if not to_the_end or rng.random() < 0.35:
         return trill
     time = shares(rng.uniform(0.7, 3), rate_hz)

@@ -74,6 +74,7 @@ LOOKALIKES: dict[Synthesiser, float] = {
     animal_sounds.chorus: 0.6,
     animal_sounds.puffs: 2,
     animal_sounds.barks: 1,
+    animal_sounds.killer_whale: 0.5,
     animal_sounds.low_whistles: 0.6,
     sea_sounds.vessel: 2.5,
     sea_sounds.hum: 1.5,

@@ -3,7 +3,7 @@
 from seapam import Mixing, StarterPlan, Training, rebuild_command
 
 PLAN = StarterPlan(
-    steps=4000,
+    steps=4500,
     real_steps_share=0.15,
     false_alarms_per_hour=10,
     stand_ins=("humpback", "right_whale_upcall"),
