@@ -47,6 +47,7 @@ from seapam.reports import clips, plots, wording
 from seapam.reports.exhibits import Exhibit
 from seapam.reports.pages import write_page
 from seapam.results.folder import Results
+from seapam.results.verdicts import Verdict
 from seapam.study import (
     Experiment,
     Recipe,
@@ -127,6 +128,7 @@ __all__ = [
     "Unproven",
     "UnreadableAudio",
     "UsageError",
+    "Verdict",
     "Vgg",
     "WindowClassifier",
     "animal_sounds",

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from seapam.errors import PamError, UsageError
 from seapam.storage import move
 
-_WORK = ".cache"
+WORK_FOLDER = ".cache"
 _CLUTTER = ("desktop.ini", "thumbs.db")  # what file browsers leave in a folder
 
 
@@ -33,7 +33,7 @@ def claim(folder: Path, record: str, others: Iterable[str]) -> Iterator[Path]:
                     f"{folder / name} exists and is not from this command, so it will not be"
                     " overwritten. Give another output folder."
                 )
-    work = folder / _WORK
+    work = folder / WORK_FOLDER
     new = [path for path in (folder, work) if not path.exists()]
     try:
         work.mkdir(parents=True, exist_ok=True)
@@ -79,9 +79,12 @@ def is_clutter(path: Path) -> bool:
 
 def set_aside(folder: Path, names: Iterable[str]) -> Path:
     """Move all of these files, or none, into a new folder under `earlier/`, which is returned."""
-    target = next(path for n in count(1) if not (path := folder / "earlier" / str(n)).exists())
-    move_all(folder, names, target)
+    move_all(folder, names, target := place_aside(folder))
     return target
+
+
+def place_aside(folder: Path) -> Path:
+    return next(path for n in count(1) if not (path := folder / "earlier" / str(n)).exists())
 
 
 def move_all(folder: Path, names: Iterable[str], target: Path) -> None:
@@ -95,4 +98,4 @@ def move_all(folder: Path, names: Iterable[str], target: Path) -> None:
 
 
 def _begun(folder: Path, record: str) -> Path:
-    return folder / _WORK / f"{record}.begun"
+    return folder / WORK_FOLDER / f"{record}.begun"

@@ -2,6 +2,8 @@
 
 import json
 from math import ceil
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
@@ -31,14 +33,20 @@ def judged(effort, calls, chance=None, labels=("a",)):
     def row(file, channel, start_s, end_s, **more):
         start = Instant(MIDNIGHT_S + start_s, True).text()
         times = {"start_s": start_s, "end_s": end_s, "start_time": start}
-        return {"file": file, "channel": channel, **times, **more}
+        blank = {"checksum": "", "low_hz": 0, "high_hz": 1, "label": "", "score": 0}
+        return {"file": file, "channel": channel, **times, **blank, **more}
 
     tables = {
         "recordings.csv": [row(f, 1, 0, 0, site="x") for f in sorted({span[0] for span in effort})],
         "s/effort.csv": [row(*span, status="analysed") for span in effort],
         "s/detections.csv": [row(*call[:4], label=call[4], score=call[5]) for call in calls],
     }
-    return list(presence_rows(read_tracks("s", tables.get), labels, chance))
+    with TemporaryDirectory() as folder:
+        for name, own in tables.items():
+            columns = list(own[0] if own else row("", 1, 0, 0))
+            seapam.storage.write_table(Path(folder, name), columns, map(dict.values, own))
+        tracks = read_tracks("s", Path(folder).joinpath)
+    return [found[:-1] for found in presence_rows(tracks, labels, chance)]
 
 
 def starter_noise():

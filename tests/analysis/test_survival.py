@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import seapam
-from seapam.analysis import drafting
 from seapam.models.detector import Detector
+from seapam.results import refreshing
 
 pytestmark = pytest.mark.usefixtures("pam")
 RUN = [sys.executable, "-m", "seapam_cli", "run", "manatee", "--input", "drive"]
@@ -129,7 +129,7 @@ def test_a_full_disk_is_named_and_leaves_the_last_results(pam, drive, monkeypatc
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(drafting, "presence_rows", full)
+    monkeypatch.setattr(refreshing, "presence_rows", full)
     result = pam(*RUN[3:], "--threshold", "1")
     assert (result.status, "is full" in result.err) == (1, True)
     assert tables("pam-results") == before

@@ -13,14 +13,11 @@ from seapam.calls import Detection
 from seapam.field.placing import Placed
 from seapam.meters import Ledger
 from seapam.models.detector import Detector
-from seapam.models.false_alarms import FalseAlarms
 from seapam.results import tables
 from seapam.results.detections import detection_writer
 from seapam.results.noise import noise_cells
-from seapam.results.presence import presence_rows
 from seapam.results.tables import Effort, Noise
-from seapam.results.tracks import read_tracks
-from seapam.storage import read_rows, table_writer
+from seapam.storage import table_writer
 from seapam.study import Study
 from seapam.timeline import spans, touching
 
@@ -99,16 +96,6 @@ class Draft:
         if cells := noise_cells(noise, self._band_hz, rate_hz, placed.calibration[channel]):
             when = start_s, round(end_s - start_s, 6), placed.time_text(start_s)
             self._add_noise((placed.recording.name, channel, *when, *cells))
-
-
-def draft_presence(
-    drafts: Mapping[str, Path], study: str, labels: Sequence[str], chance: FalseAlarms | None
-) -> None:
-    """From the other drafts alone."""
-    tracks = read_tracks(study, lambda name: read_rows(drafts[name]))
-    with table_writer(drafts[f"{study}/{tables.PRESENCE_FILE}"], tables.PRESENCE_COLUMNS) as add:
-        for row in presence_rows(tracks, labels, chance):
-            add(row)
 
 
 def recording_row(placed: Placed, flaws: Flaws) -> tuple[object, ...]:

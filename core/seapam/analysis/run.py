@@ -11,7 +11,7 @@ from typing import Any
 from seapam.analysis import cluster
 from seapam.analysis.crashes import watching
 from seapam.analysis.crews import Crew, Threads
-from seapam.analysis.drafting import Draft, Flaws, draft_presence, recording_row
+from seapam.analysis.drafting import Draft, Flaws, recording_row
 from seapam.analysis.listening import Keeping, listen_to
 from seapam.analysis.memo import open_memo
 from seapam.analysis.party import Party
@@ -32,6 +32,8 @@ from seapam.progress import Progress, silent
 from seapam.results import tables, writing
 from seapam.results.detections import table_names
 from seapam.results.folder import Results
+from seapam.results.journal import Journal
+from seapam.results.refreshing import draft_presence, tables_lock
 from seapam.storage import Location, as_path, as_paths, table_writer, write_json
 from seapam.study import Study
 
@@ -112,7 +114,10 @@ def run(
                 task.study.name: _describe(task) | shared | {"measured": lines}
                 for task, lines in zip(tasks, measured, strict=True)
             }
-            settings = writing.publish(folder, stage, found, drive.notes, described, software)
+            for name, own in described.items():
+                draft_presence(stage, name, own, Journal(folder, name).standing())
+            with tables_lock(folder):
+                settings = writing.publish(folder, stage, found, drive.notes, described, software)
         write_json(folder / tables.RUN_FILE, {**settings, "complete": True})
         results = Results(folder)
         _report(results, registry)
@@ -147,7 +152,7 @@ def _draft(
     keeping: Keeping,
     progress: Progress,
 ) -> list[dict[str, str]]:
-    """Write all the files into `stage`. Returns what each study's meter has to say."""
+    """Write all but presence into `stage`. Returns what each study's meter has to say."""
     names = [tables.RECORDINGS_FILE, *(name for task in tasks for name in table_names(task.study))]
     paths, flaws = {name: stage / name for name in names}, Flaws()
     by_name = {each.recording.name: each for each in placed}
@@ -177,8 +182,6 @@ def _draft(
     with table_writer(paths[tables.RECORDINGS_FILE], tables.RECORDING_COLUMNS) as add:
         for each in placed:
             add(recording_row(each, flaws))
-    for task in tasks:
-        draft_presence(paths, task.study.name, task.detector.labels, task.chance)
     return measured
 
 
@@ -191,7 +194,7 @@ def _describe(task: _Task) -> dict[str, Any]:
         "model": {
             "folder": str(model.folder.absolute()),
             "recipe": model.recipe.name,
-            "labels": model.labels,
+            "labels": task.detector.labels,
             "fingerprint": model.fingerprint,
             "sample_rate": task.detector.rate_hz,
             "threshold": model.threshold,

@@ -1,19 +1,23 @@
 """Reading a results folder."""
 
 import csv
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from seapam.audio.files import Input
-from seapam.errors import PamError, UsageError
+from seapam.errors import UsageError
 from seapam.intervals import Interval, covered
 from seapam.results import tables
+from seapam.results.journal import Journal
+from seapam.results.refreshing import refresh, study_tracks
+from seapam.results.reviewed import Reviewed, apply_verdicts
+from seapam.results.run_file import finished_run
 from seapam.results.tables import Row
-from seapam.results.tracks import FILE, ROW, Tracks, read_tracks
+from seapam.results.tracks import FILE, ROW, Tracks
+from seapam.results.verdicts import VERDICT_COLUMNS, Verdict
 from seapam.storage import Location, as_path, read_rows
 
 if TYPE_CHECKING:
@@ -21,7 +25,7 @@ if TYPE_CHECKING:
 
 _TEXT_COLUMNS = (
     *("file", "site", "label", "status", "message", "start_time", "time_source", "checksum"),
-    *("recorder", "calibration_db", "sample_rates", "channel_counts"),
+    *("recorder", "calibration_db", "sample_rates", "channel_counts", "verified"),
 )
 _OPTIONAL_NUMBERS = (
     *("duration_s", "sample_rate", "channels", "time_uncertainty_s", "latitude", "longitude"),
@@ -40,15 +44,20 @@ class Totals:
 
 
 class Results:
-    """What `run` wrote. `settings` is the content of `run.json`."""
+    """What `run` wrote, and what a person has said of it since. `settings` is `run.json`.
+
+    Calls, totals and presence always follow the verdicts. The detections stay the model's own.
+    """
 
     def __init__(self, folder: Location) -> None:
         self.folder = as_path(folder)
-        self.settings = read_run_file(self.folder)
-        if not self.settings["complete"]:
-            raise PamError(f"The run into {folder} was stopped. Run it again to finish it.")
-        self._tracks: dict[str, Tracks] = {}
+        self.settings = finished_run(self.folder)
+        self._journals = {study: Journal(self.folder, study) for study in self.studies}
+        self._reviews: dict[str, Reviewed] = {}
         self._totals: dict[str, Totals] = {}
+        self._standing: dict[str, list[Verdict]] = {}
+        for study in self.studies:
+            self._verdicts(study)
 
     @property
     def studies(self) -> list[str]:
@@ -72,7 +81,24 @@ class Results:
         return self._frame(study, tables.NOISE_FILE)
 
     def presence(self, study: str) -> "pd.DataFrame":
-        return self._frame(study, tables.PRESENCE_FILE)
+        self._verdicts(study)
+        table = self._frame(study, tables.PRESENCE_FILE)
+        return table if "verified" in table else table.assign(verified="")
+
+    def verdicts(self, study: str) -> "pd.DataFrame":
+        """Those that stand and belong to this run's recordings, under this run's file names."""
+        import pandas as pd
+
+        placed = self._reviewed(study).judged.placed
+        return pd.DataFrame([astuple(verdict) for _, verdict in placed], columns=VERDICT_COLUMNS)
+
+    def verdicts_by_row(self, study: str) -> dict[int, Verdict]:
+        """The verdict on each reviewed detection, by its row's place in the table, from 0."""
+        return self._reviewed(study).judged.by_row if self._verdicts(study) else {}
+
+    def missed_calls(self, study: str) -> list[Verdict]:
+        """Calls that a person marked, or confirmed in an earlier run, that no row stands for."""
+        return self._reviewed(study).missed if self._verdicts(study) else []
 
     def rows(self, *table: str) -> Iterator[Row]:
         """A table's rows one by one, as text, without the cost of importing pandas."""
@@ -101,18 +127,27 @@ class Results:
         return next(path for given in inputs if (path := given.path_of(file)))
 
     def calls(self, study: str) -> Iterator[Row]:
-        """Each call's row of the detections: its best, if several channels or files have it."""
+        """Each call's row of the detections: its best, if several channels or files have it.
+
+        Rejected calls are left out, and a relabelled one has its new label.
+        """
+        verdicts = self.verdicts_by_row(study)
         best = {int(row) for track in self._timelines(study).tracks for row in track.calls[:, ROW]}
-        return (row for i, row in enumerate(self.rows(study, tables.DETECTIONS_FILE)) if i in best)
+        for index, row in enumerate(self.rows(study, tables.DETECTIONS_FILE)):
+            if index in best:
+                verdict = verdicts.get(index)
+                yield row | {"label": verdict.label} if verdict else row
 
     def overall_presence(self, study: str, period: str) -> Iterator[Row]:
         """The presence of any of the study's labels, by `hour` or `day`."""
         labels = self.settings["studies"][study]["model"]["labels"]
         label = tables.ANY if len(labels) > 1 else labels[0]
-        rows = self.rows(study, tables.PRESENCE_FILE)
+        self._verdicts(study)
+        rows = ({"verified": ""} | row for row in self.rows(study, tables.PRESENCE_FILE))
         return (row for row in rows if (row["period"], row["label"]) == (period, label))
 
     def totals(self, study: str) -> Totals:
+        self._verdicts(study)
         if study not in self._totals:
             timelines = self._timelines(study)
             files = (int(file) for track in timelines.tracks for file in track.calls[:, FILE])
@@ -129,9 +164,27 @@ class Results:
         return self._totals[study]
 
     def _timelines(self, study: str) -> Tracks:
-        if study not in self._tracks:
-            self._tracks[study] = read_tracks(study, self.rows)
-        return self._tracks[study]
+        return self._reviewed(study).tracks
+
+    def _reviewed(self, study: str) -> Reviewed:
+        verdicts = self._verdicts(study)
+        if study not in self._reviews:
+            tracks = study_tracks(self.folder.joinpath, study, self.settings["studies"][study])
+            self._reviews[study] = apply_verdicts(tracks, verdicts)
+        return self._reviews[study]
+
+    def _verdicts(self, study: str) -> list[Verdict]:
+        """Those that stand now. Whatever was worked out from others is done again."""
+        if study not in self._journals:
+            raise UsageError(f"{self.folder} has no {study} results. Run `pam run {study}` first.")
+        verdicts = self._journals[study].standing()
+        if verdicts != self._standing.get(study):
+            self._reviews.pop(study, None)
+            self._totals.pop(study, None)
+            self._standing[study] = verdicts
+        if refresh(self.folder, study, self._journals[study]):
+            self.settings = finished_run(self.folder)
+        return verdicts
 
     def _effort_by_file(self, study: str) -> dict[str, dict[str, list[Interval]]]:
         by_file: dict[str, dict[str, list[Interval]]] = defaultdict(lambda: defaultdict(list))
@@ -152,18 +205,3 @@ def as_frame(table: Path) -> "pd.DataFrame":
         keep_default_na=False,
         na_values={column: [""] for column in _OPTIONAL_NUMBERS},
     )
-
-
-def read_run_file(folder: Path) -> dict[str, Any]:
-    try:
-        settings: dict[str, Any] = json.loads((folder / tables.RUN_FILE).read_bytes())
-        is_newer = settings["format_version"] > tables.FORMAT_VERSION
-        if not is_newer and not settings.keys() >= {"complete", "studies", "sha256"}:
-            raise ValueError
-    except (FileNotFoundError, KeyError, TypeError, ValueError) as error:
-        raise UsageError(
-            f"{folder} is not a results folder: it has no {tables.RUN_FILE} that pam wrote."
-        ) from error
-    if is_newer:
-        raise PamError(f"The results in {folder} were written by a newer pam. Upgrade to use them.")
-    return settings

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seapam.arrays import Floats
+from seapam.arrays import Floats, Ints
 from seapam.instants import DAY_S, HOUR_S, Instant
 from seapam.models.false_alarms import BOUT_S, FalseAlarms
 from seapam.results import tables
 from seapam.results.tracks import END, LABEL, SCORE, START, Track, Tracks
+from seapam.results.verdicts import CONFIRMED, REJECTED
 from seapam.timeline import inside_s
 
 RISK = 0.01
 """The share of empty hours, and of empty days, that may read `detected`."""
 
-_PERIODS = {"hour": HOUR_S, "day": DAY_S}
+PERIODS_S = {"hour": HOUR_S, "day": DAY_S}
 _ROUNDING_S = 1e-3
 
 
@@ -25,6 +26,7 @@ class Period(NamedTuple):
     detections: int
     positive_minutes: int
     result: str
+    verified: str
 
 
 class _Effort(NamedTuple):
@@ -35,24 +37,30 @@ class _Effort(NamedTuple):
     channel_s: Floats  # summed over channels and files
 
 
+class _Heard(NamedTuple):
+    calls: Floats
+    confirmed: Floats
+    dismissed: Floats
+
+    def only(self, label: int) -> "_Heard":
+        return _Heard(*(own[own[:, LABEL] == label] for own in self))
+
+
 def presence_rows(
     tracks: Tracks, labels: Sequence[str], chance: FalseAlarms | None
 ) -> Iterator[tuple[object, ...]]:
-    """Without the model's false alarms, nothing is more than possibly detected."""
+    """Without the model's false alarms, only what a person confirmed is detected."""
+    numbers = {label: number for number, label in enumerate(tracks.labels)}
     for track in tracks.tracks:
         if track.is_utc is None or not track.recorded:
             continue
-        by_label = {
-            label: track.calls[track.calls[:, LABEL] == tracks.labels.index(label)]
-            if label in tracks.labels
-            else track.calls[:0]
-            for label in labels
-        }
+        heard = _Heard(track.calls[:, : LABEL + 1], track.confirmed, track.dismissed)
+        by_label = {label: heard.only(numbers.get(label, -1)) for label in labels}
         if len(labels) > 1:
-            by_label[tables.ANY] = track.calls
-        for period, length_s in _PERIODS.items():
+            by_label[tables.ANY] = heard
+        for period, length_s in PERIODS_S.items():
             effort = _effort(track, length_s)
-            judged = [_periods(calls, effort, chance) for calls in by_label.values()]
+            judged = [_periods(own, effort, chance) for own in by_label.values()]
             for start_s, *found in zip(effort.spans_s[:, 0].tolist(), *judged, strict=True):
                 start = Instant(start_s, track.is_utc).text()
                 for label, figures in zip(by_label, found, strict=True):
@@ -80,26 +88,40 @@ def _time_since(edges_s: Floats, times_s: Floats) -> Floats:
     return earlier * times_s - np.r_[0, np.cumsum(ordered)][earlier]
 
 
-def _periods(calls: Floats, effort: _Effort, chance: FalseAlarms | None) -> Iterator[Period]:
-    times_s, scores = _moments(calls)
-    started = np.diff(np.searchsorted(calls[:, START], effort.spans_s))[:, 0].tolist()
-    bounds = np.searchsorted(times_s, effort.spans_s).tolist()
-    for index, (first, stop) in enumerate(bounds):
+def _periods(heard: _Heard, effort: _Effort, chance: FalseAlarms | None) -> Iterator[Period]:
+    def counts(times_s: Floats) -> list[int]:
+        return np.diff(np.searchsorted(times_s, effort.spans_s))[:, 0].tolist()
+
+    (times_s, scores), (sure_s, _), (ruled_out_s, _) = map(_moments, heard)
+    started, sure, ruled_out = map(counts, (heard.calls[:, START], sure_s, ruled_out_s))
+    minutes = counts(60 * np.unique(np.r_[times_s, sure_s] // 60))
+    for index, (first, stop) in enumerate(np.searchsorted(times_s, effort.spans_s).tolist()):
         effort_s = round(float(effort.analysed_s[index]), 3)
-        if first == stop:
-            yield Period(effort_s, 0, 0, tables.NOT_DETECTED if effort_s else tables.NO_EFFORT)
-            continue
         listeners = max(1, effort.channel_s[index] / max(effort_s, _ROUNDING_S))
-        own_s, result = times_s[first:stop], tables.POSSIBLY_DETECTED
-        if chance and chance.cannot_explain(own_s, scores[first:stop], effort_s, listeners, RISK):
-            result = tables.DETECTED
-        yield Period(effort_s, started[index], len(np.unique(own_s // 60)), result)
+        own = times_s[first:stop], scores[first:stop]
+        if sure[index] and effort_s:
+            outcome = tables.DETECTED, CONFIRMED
+        elif first == stop and not effort_s:
+            outcome, minutes[index] = (tables.NO_EFFORT, ""), 0
+        elif first == stop:
+            outcome = tables.NOT_DETECTED, REJECTED if ruled_out[index] else ""
+        elif chance and chance.cannot_explain(*own, effort_s, listeners, RISK):
+            outcome = tables.DETECTED, ""
+        else:
+            outcome = tables.POSSIBLY_DETECTED, ""
+        yield Period(effort_s, started[index], minutes[index], *outcome)
 
 
 def _moments(calls: Floats) -> tuple[Floats, Floats]:
     """Times and scores, in order: each call's start, and every half minute of a long one."""
-    repeats = 1 + np.maximum(0, (calls[:, END] - calls[:, START] - 1) // BOUT_S).astype(int)
-    steps = np.arange(repeats.sum()) - np.repeat(np.cumsum(repeats) - repeats, repeats)
-    times_s = np.repeat(calls[:, START], repeats) + BOUT_S * steps
+    owners, times_s = spread(calls)
     order = np.argsort(times_s, kind="stable")
-    return times_s[order], np.repeat(calls[:, SCORE], repeats)[order]
+    return times_s[order], calls[owners[order], SCORE]
+
+
+def spread(calls: Floats) -> tuple[Ints, Floats]:
+    """The moments at which the calls count, and which call each belongs to."""
+    repeats = 1 + np.maximum(0, (calls[:, END] - calls[:, START] - 1) // BOUT_S).astype(int)
+    owners = np.repeat(np.arange(len(calls)), repeats)
+    steps = np.arange(len(owners)) - (np.cumsum(repeats) - repeats)[owners]
+    return owners, calls[owners, START] + BOUT_S * steps

@@ -16,6 +16,8 @@ CONTOURS_FILE = "contours.csv"  # only for a study whose calls are traced
 NOISE_FILE = "noise.csv"
 STUDY_FILES = (DETECTIONS_FILE, EFFORT_FILE, PRESENCE_FILE, NOISE_FILE, CONTOURS_FILE)
 
+REVIEWS_FOLDER = "reviews"
+
 INSPECTION_FILE = "inspection.json"
 SITES_FILE, GAPS_FILE, COVERAGE_FILE = "sites.csv", "gaps.csv", "coverage.png"
 INSPECTION_FILES = (RECORDINGS_FILE, SITES_FILE, GAPS_FILE, COVERAGE_FILE, INSPECTION_FILE)
@@ -34,7 +36,7 @@ TRACED_COLUMNS = ("detection", "duration_s", "start_hz", "end_hz")
 CONTOUR_COLUMNS = ("detection", "file", "channel", "time_s", "frequency_hz")
 PRESENCE_COLUMNS = (
     *("site", "period", "start_time", "label", "effort_s", "detections", "positive_minutes"),
-    "result",
+    *("result", "verified"),
 )
 
 OK, TRUNCATED, UNREADABLE = "ok", "truncated", "unreadable"

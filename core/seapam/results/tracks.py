@@ -1,26 +1,33 @@
 """A study's tables as timelines, on which a moment or a call counts once."""
 
-from array import array
-from bisect import bisect_right, insort
+import csv
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from math import inf
+from operator import itemgetter
+from pathlib import Path
 
 import numpy as np
 
-from seapam.arrays import Floats
+from seapam.arrays import Floats, Ints
 from seapam.errors import PamError
 from seapam.instants import DAY_S, Instant
-from seapam.intervals import Interval, same_calls, union
+from seapam.intervals import Interval, union
 from seapam.results import tables
-from seapam.results.tables import Row
+from seapam.results.twins import best_twins
 from seapam.timeline import touching
 
-START, END, SCORE, LABEL, FILE, CHANNEL, ROW = range(7)
-"""The columns of a track's calls. Labels and files are indices; ROW is that of the table."""
+START, END, SCORE, LABEL, FILE, CHANNEL, ROW, START_S, END_S, LOW_HZ, HIGH_HZ = range(11)
+"""The columns of detections and calls. Labels and files are indices; ROW is that of the table.
 
+START and END are on the track's timeline, and START_S and END_S count from the file's start.
+"""
+
+_SOURCES = ("start_s", "end_s", "score", "label", "file", "channel", "low_hz", "high_hz")
 _WILD_S = 366 * DAY_S
 _CLOCK_ERROR_S = 1  # between two files that hold the same call
 
@@ -35,7 +42,11 @@ class Track:
     listened: dict[tuple[int, int], list[Interval]] = field(  # by file and channel
         default_factory=lambda: defaultdict(list)
     )
-    detections: "array[float]" = field(default_factory=lambda: array("d"))
+    # In time order, each as the channel and file that scored it highest.
+    calls: Floats = field(default_factory=lambda: np.zeros((0, HIGH_HZ + 1)))
+    # These two have the columns up to LABEL: what a person heard, and what one ruled out.
+    confirmed: Floats = field(default_factory=lambda: np.zeros((0, LABEL + 1)))
+    dismissed: Floats = field(default_factory=lambda: np.zeros((0, LABEL + 1)))
 
     @cached_property
     def analysed(self) -> list[Interval]:
@@ -50,19 +61,7 @@ class Track:
             spans = [span for span in spans if first_s < span[1] and span[0] < last_s]
         return min(start_s for start_s, _ in spans), max(end_s for _, end_s in spans)
 
-    @cached_property
-    def calls(self) -> Floats:
-        """In time order, each as the channel and file that scored it highest."""
-        calls = np.frombuffer(self.detections).reshape(-1, ROW + 1)
-        if len({channel for _, channel in self.listened}) > 1:
-            calls = calls[np.argsort(calls[:, FILE], kind="stable")]
-            in_files = np.split(calls, np.flatnonzero(np.diff(calls[:, FILE])) + 1)
-            calls = np.concatenate([_distinct(own, CHANNEL, 0) for own in in_files])
-        shared = touching(calls[:, [START, END]], self._overlaps())
-        calls = np.concatenate([calls[~shared], _distinct(calls[shared], FILE, _CLOCK_ERROR_S / 2)])
-        return calls[np.argsort(calls[:, START], kind="stable")]
-
-    def _overlaps(self) -> Iterator[Interval]:
+    def overlaps(self) -> Iterator[Interval]:
         """Time that several files cover, by more than their clocks' error."""
         by_file: dict[int, list[Interval]] = defaultdict(list)
         for (file, _), spans in self.listened.items():
@@ -78,51 +77,121 @@ class Track:
 class Tracks:
     tracks: list[Track]  # by site
     files: list[str]
+    checksums: list[str]
+    track_of: Ints  # by file
+    shifts: Floats  # (file, start_s, what to add to the file's time from there on), in order
     labels: list[str]
+    model: str  # its fingerprint
+    concurrent: bool  # whether detections with different labels are always different sounds
+    detections: Floats  # every row of the table
+    best: Ints  # for each row, the row that stands for its call
+
+    def shift_s(self, files: Floats, times_s: Floats) -> Floats:
+        """What takes these times in these files to their tracks' timelines."""
+        # Complex numbers sort by their real part, and then by the other.
+        edges = self.shifts[:, 0] + 1j * self.shifts[:, 1]
+        within = np.searchsorted(edges, files + 1j * np.maximum(times_s, 0), "right") - 1
+        within = np.maximum(within, np.searchsorted(self.shifts[:, 0], files))
+        if (self.shifts[within, 0] != files).any():
+            raise LookupError("a recording has detections but no effort")
+        return self.shifts[within, 2]
 
 
-def read_tracks(study: str, rows: Callable[[str], Iterable[Row]]) -> Tracks:
-    """`rows` reads a table of the results folder. Its rows may be in any order."""
-    tracks: dict[tuple[str, str], Track] = {}
+def read_tracks(
+    study: str, path_of: Callable[[str], Path], model: str = "", concurrent: bool = False
+) -> Tracks:
+    """`path_of` finds a table of the results folder. Its rows may be in any order."""
+    by_key: dict[tuple[str, str], Track] = {}
     own: dict[str, tuple[int, Track]] = {}
-    labels: dict[str, int] = {}
-    shifts: dict[int, list[tuple[float, float]]] = defaultdict(list)  # from a file's time
+    labels: dict[str, int] = defaultdict(count().__next__)
+    keys, checksums, shifts = [], [], []
     try:
-        for row in rows(tables.RECORDINGS_FILE):
-            is_utc = Instant.parse(row["start_time"]).is_utc if row["start_time"] else None
-            key = row["site"], row["file"] if is_utc is None else "/" * (1 + is_utc)
-            own[row["file"]] = len(own), tracks.setdefault(key, Track(row["site"], is_utc))
-        for row in rows(f"{study}/{tables.EFFORT_FILE}"):
-            (file, track), start_s = own[row["file"]], float(row["start_s"])
-            shift_s = Instant.parse(row["start_time"]).epoch_s - start_s if row["start_time"] else 0
-            insort(shifts[file], (start_s, shift_s))
-            start_s, end_s = _span(row, shift_s)
-            track.recorded.append((start_s, end_s))
-            if row["status"] == tables.ANALYSED:
-                track.listened[file, int(row["channel"])].append((start_s, end_s))
-        for index, row in enumerate(rows(f"{study}/{tables.DETECTIONS_FILE}")):
-            (file, track), label = own[row["file"]], labels.setdefault(row["label"], len(labels))
-            facts = float(row["score"]), label, file, int(row["channel"]), index
-            within = max(0, bisect_right(shifts[file], (float(row["start_s"]), inf)) - 1)
-            track.detections.extend((*_span(row, shifts[file][within][1]), *facts))
-    except (LookupError, TypeError, ValueError) as error:
+        wanted = ("file", "site", "start_time", "checksum")
+        for name, site, start, checksum in _cells(path_of(tables.RECORDINGS_FILE), wanted):
+            is_utc = Instant.parse(start).is_utc if start else None
+            key = site, name if is_utc is None else "/" * (1 + is_utc)
+            if name not in own:
+                own[name] = len(own), by_key.get(key) or by_key.setdefault(key, Track(site, is_utc))
+                keys.append(key)
+                checksums.append(checksum)
+        effort = path_of(f"{study}/{tables.EFFORT_FILE}")
+        wanted_effort = ("file", "channel", "start_s", "end_s", "status", "start_time")
+        for name, channel, first, last, status, start in _cells(effort, wanted_effort):
+            (file, track), start_s = own[name], float(first)
+            shift_s = Instant.parse(start).epoch_s - start_s if start else 0
+            shifts.append((file, start_s, shift_s))
+            track.recorded.append(span := (start_s + shift_s, float(last) + shift_s))
+            if status == tables.ANALYSED:
+                track.listened[file, int(channel)].append(span)
+        files = {name: file for name, (file, _) in own.items()}
+        rows = _detections(path_of(f"{study}/{tables.DETECTIONS_FILE}"), files, labels)
+        numbers = {key: number for number, key in enumerate(sorted(by_key))}
+        tracks = Tracks(
+            [by_key[key] for key in numbers],
+            list(own),
+            checksums,
+            np.array([numbers[key] for key in keys], int),
+            np.array(sorted(shifts), float).reshape(-1, 3),
+            list(labels),
+            model,
+            concurrent,
+            rows,
+            np.arange(len(rows)),
+        )
+        rows[:, START : END + 1] += tracks.shift_s(rows[:, FILE], rows[:, START_S])[:, None]
+    except (LookupError, TypeError, ValueError, csv.Error) as error:
         raise PamError(
             f"The results' tables have been changed so that they no longer add up: {error!r}."
             " Run the analysis again; it keeps your copy."
         ) from error
-    return Tracks([tracks[key] for key in sorted(tracks)], list(own), list(labels))
+    _find_calls(tracks)
+    return tracks
 
 
-def _span(row: Row, shift_s: float) -> Interval:
-    return float(row["start_s"]) + shift_s, float(row["end_s"]) + shift_s
+def _cells(path: Path, names: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        rows = filter(None, csv.reader(file))
+        yield from map(itemgetter(*map(next(rows, [""]).index, names)), rows)
 
 
-def _distinct(calls: Floats, listener: int, slack_s: float) -> Floats:
-    spans: Sequence[tuple[float, float, object]] = [
-        (start_s - slack_s, end_s + slack_s, who)
-        for start_s, end_s, who in calls[:, [START, END, listener]].tolist()
-    ]
-    scores = calls[:, SCORE].tolist()
-    return calls[
-        [max(same, key=scores.__getitem__) for same in same_calls(spans, in_order=slack_s > 0)]
-    ]
+def _detections(path: Path, files: Mapping[str, int], labels: Mapping[str, int]) -> Floats:
+    """With START and END as in the file. NumPy reads a million rows in under a second."""
+    with (
+        path.open(encoding="utf-8-sig", errors="replace", newline="") as file,
+        warnings.catch_warnings(action="ignore", category=UserWarning),  # of a table with no rows
+    ):
+        column = next(csv.reader(file), [""]).index
+        read = np.loadtxt(
+            file,
+            delimiter=",",
+            quotechar='"',
+            comments=None,
+            usecols=[column(name) for name in _SOURCES],
+            converters={column("file"): files.__getitem__, column("label"): labels.__getitem__},
+            ndmin=2,
+        )
+    rows = read.take([0, 1, 2, 3, 4, 5, 0, 0, 1, 6, 7], axis=1)
+    rows[:, ROW] = np.arange(len(rows))
+    return rows
+
+
+def _find_calls(tracks: Tracks) -> None:
+    rows, best = tracks.detections, tracks.best
+    homes = tracks.track_of[rows[:, FILE].astype(int)]
+    order = np.argsort(homes, kind="stable")
+    edges = np.searchsorted(homes[order], np.arange(1, len(tracks.tracks)))
+    kinds = rows[:, LABEL] * tracks.concurrent
+    for track, own in zip(tracks.tracks, np.split(order, edges), strict=False):
+        if not len(own):
+            continue
+        if len({channel for _, channel in track.listened}) > 1:
+            in_file = rows[own, FILE] * len(tracks.labels) + kinds[own]
+            spans_s = rows[own, START_S : END_S + 1]
+            best[own] = own[best_twins(spans_s, rows[own, SCORE], rows[own, CHANNEL], in_file, 0)]
+        if overlaps := list(track.overlaps()):
+            shared = own[(best[own] == own) & touching(rows[own, START : END + 1], overlaps)]
+            facts = rows[shared, START : END + 1], rows[shared, SCORE], rows[shared, FILE]
+            best[shared] = shared[best_twins(*facts, kinds[shared], _CLOCK_ERROR_S / 2)]
+            best[own] = best[best[own]]
+        own = own[best[own] == own]
+        track.calls = rows[own[np.argsort(rows[own, START], kind="stable")]]

@@ -12,8 +12,10 @@ from seapam.audio.files import Found
 from seapam.errors import UsageError
 from seapam.outputs import claim, contents, is_clutter, is_from, move_all, set_aside
 from seapam.results import tables
-from seapam.results.folder import read_run_file
-from seapam.storage import file_hash, move, read_rows, write_json
+from seapam.results.journal import Journal
+from seapam.results.refreshing import is_as_written
+from seapam.results.run_file import read_run_file
+from seapam.storage import file_hash, move, read_rows, write_bytes, write_json
 
 
 def file_names(studies: Collection[str]) -> list[str]:
@@ -30,13 +32,21 @@ def claim_results(folder: Path, studies: Collection[str]) -> Iterator[Path]:
             move_all(folder, tables.INSPECTION_FILES, folder / tables.INSPECTION_FOLDER)
     refuse_foreign(folder, tables.RUN_FILE)
     with claim(folder, tables.RUN_FILE, file_names(studies)) as work:
-        earlier_run(folder)  # refuses a newer format before any work is done
+        # A newer format, or damaged verdicts, are refused before any work is done.
+        earlier_run(folder)
+        for study in studies:
+            Journal(folder, study).standing()
         yield work
 
 
 def refuse_foreign(folder: Path, record: str) -> None:
     inspected = is_from(folder / tables.INSPECTION_FOLDER, tables.INSPECTION_FILE)
-    if not is_from(folder, record) and not inspected and (found := contents(folder)):
+    if is_from(folder, record) or inspected:
+        return
+    reviews = folder / tables.REVIEWS_FOLDER
+    if found := [
+        path for path in contents(folder) if path != reviews or not any(path.glob("*.jsonl"))
+    ]:
         raise UsageError(
             f"{folder} holds files that are not from this command, such as {found[0].name}."
             " Give a new or empty folder as the output."
@@ -68,7 +78,10 @@ def publish(
     studies: dict[str, Any],
     software: dict[str, str],
 ) -> dict[str, Any]:
-    """Mark the folder as being rewritten, move the drafts into it, and return its settings."""
+    """Mark the folder as being rewritten, move the drafts into it, and return its settings.
+
+    The caller holds `tables_lock`.
+    """
     earlier = earlier_run(folder)
     files = sorted(path for path in stage.rglob("*") if path.is_file())
     drafts = {path.relative_to(stage).as_posix(): path for path in files}
@@ -77,6 +90,9 @@ def publish(
     if earlier and (reason := _worth_keeping(folder, earlier, drafts, hashes, studies)):
         made = [name for study in earlier["studies"] for name in _files_of(folder, study)]
         target = set_aside(folder, [*made, *file_names(()), tables.RUN_FILE])
+        for study in earlier["studies"]:  # so that the old tables keep their meaning
+            if (journal := Journal(folder, study).path).exists():
+                write_bytes(target / journal.relative_to(folder), journal.read_bytes())
         moved = {"folder": target.relative_to(folder).as_posix(), "reason": reason}
         earlier = {}
     # Only files that are really in the folder: the names in run.json could lead anywhere.
@@ -119,7 +135,7 @@ def _worth_keeping(
     """Why the old results must not be overwritten, if they must not."""
     names = drafts.keys() | _redone(earlier, studies)
     old = {name: file_hash(folder / name) for name in names if (folder / name).exists()}
-    if earlier["complete"] and any(earlier["sha256"].get(name) != old[name] for name in old):
+    if earlier["complete"] and not all(is_as_written(earlier, *facts) for facts in old.items()):
         return "they had been edited"
     name = tables.RECORDINGS_FILE
     if name in old and old[name] != hashes[name]:

@@ -1,0 +1,98 @@
+"""A study's verdicts on disk: a line of JSON for each, and for each undoing, only ever added."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from seapam.errors import PamError
+from seapam.results import tables
+from seapam.results.verdicts import KINDS, VERDICT_COLUMNS, Verdict
+from seapam.storage import digest
+
+FORMAT_VERSION = 1
+_NUMBERS = ("start_s", "end_s", "low_hz", "high_hz")
+
+
+class Journal:
+    """Several programs may read it and add to it at once."""
+
+    def __init__(self, folder: Path, study: str) -> None:
+        self.path = folder / tables.REVIEWS_FOLDER / f"{study}.jsonl"
+        self._given: dict[str, Verdict] = {}
+        self._lines: list[bytes] = []
+
+    def given(self) -> list[Verdict]:
+        """All that have not been undone, oldest first."""
+        lines = self.path.read_bytes().splitlines(keepends=True) if self.path.exists() else []
+        if lines and _is_torn(lines[-1]):
+            lines.pop()
+        if lines[: len(self._lines)] != self._lines:
+            self._given, self._lines = {}, []
+        for line in lines[len(self._lines) :]:
+            if line.strip():
+                self._take(line)
+            self._lines.append(line)
+        return list(self._given.values())
+
+    def standing(self) -> list[Verdict]:
+        """Those that no later one corrects, oldest first."""
+        given = self.given()
+        replaced = {verdict.replaces for verdict in given}
+        latest = {verdict.subject: verdict for verdict in given}
+        return [v for v in given if v.id not in replaced and latest[v.subject] is v]
+
+    def add(self, verdict: Verdict) -> None:
+        self._append(asdict(verdict))
+
+    def undo(self, verdict: Verdict, time: str) -> None:
+        self._append({"undo": verdict.id, "time": time})
+
+    def _take(self, line: bytes) -> None:
+        try:
+            entry = json.loads(line)
+            if entry["format_version"] > FORMAT_VERSION:
+                raise PamError(f"{self.path} was written by a newer pam. Upgrade to use it.")
+            if "undo" in entry:
+                self._given.pop(entry["undo"], None)
+                return
+            facts = {name: entry[name] for name in VERDICT_COLUMNS}
+            facts.update((name, float(entry[name])) for name in _NUMBERS)
+            verdict = Verdict(**facts)
+            if verdict.verdict not in KINDS:
+                raise ValueError
+            self._given[verdict.id] = verdict
+        except (KeyError, TypeError, ValueError) as error:
+            raise PamError(
+                f"Line {len(self._lines) + 1} of {self.path} is not a verdict that pam wrote."
+                " Mend or delete that line; the others are unharmed."
+            ) from error
+
+    def _append(self, entry: dict[str, Any]) -> None:
+        line = json.dumps({"format_version": FORMAT_VERSION, **entry}, allow_nan=False)
+        self.path.parent.mkdir(exist_ok=True)
+        with FileLock(self.path.with_name(".lock")), self.path.open("a+b") as file:
+            file.seek(0)
+            content = file.read()
+            tail = content.rpartition(b"\n")[2]
+            if _is_torn(tail):
+                file.truncate(len(content) - len(tail))
+            elif tail:
+                line = f"\n{line}"
+            file.write(f"{line}\n".encode())
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def stamp(verdicts: Sequence[Verdict]) -> str:
+    """A name for these verdicts, to record what a table took account of. Empty without any."""
+    return digest([[*vars(verdict).values()] for verdict in verdicts]) if verdicts else ""
+
+
+def _is_torn(line: bytes) -> bool:
+    """Whether a crash cut it short. Such a verdict was never reported as saved."""
+    return bool(line) and not line.endswith((b"\n", b"}"))

@@ -1,0 +1,69 @@
+"""A study's timelines as they stand after a person's verdicts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seapam.results.judging import Judge, Judged, is_rejected
+from seapam.results.tracks import FILE, LABEL, ROW, SCORE, START, Track, Tracks
+from seapam.results.verdicts import RELABELLED, Verdict
+from seapam.timeline import touching
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    tracks: Tracks  # their calls lack the rejected, and have the labels that the person gave
+    judged: Judged
+    missed: list[Verdict]  # calls in analysed time that no detection stands for
+
+
+def apply_verdicts(tracks: Tracks, verdicts: Sequence[Verdict]) -> Reviewed:
+    judge = Judge(tracks)
+    judged = judge(verdicts)
+    if not judged.placed:
+        return Reviewed(tracks, judged, [])
+    labels = list(dict.fromkeys([*tracks.labels, *(v.label for _, v in judged.placed)]))
+    tracks = replace(tracks, tracks=list(tracks.tracks), labels=labels)
+    rows, heard = defaultdict(set), defaultdict(list)
+    for row in judged.by_row:
+        rows[tracks.track_of[int(tracks.detections[row, FILE])]].add(int(tracks.best[row]))
+    for file, verdict in judged.placed:
+        if verdict.is_call:
+            heard[tracks.track_of[file]].append((file, verdict))
+    found, missed = {verdict.id for verdict in judged.by_row.values()}, []
+    for number in sorted(rows.keys() | heard.keys()):
+        track = tracks.tracks[number] = _amended(tracks, number, rows[number], judge, judged)
+        confirmed = _confirm(tracks, track, heard[number])
+        missed += [verdict for verdict in confirmed if verdict.id not in found]
+    return Reviewed(tracks, judged, missed)
+
+
+def _amended(tracks: Tracks, number: int, bests: set[int], judge: Judge, judged: Judged) -> Track:
+    track, rows = tracks.tracks[number], tracks.detections
+    kept, dismissed = [track.calls[~np.isin(track.calls[:, ROW], list(bests))]], [track.dismissed]
+    for best in sorted(bests):
+        verdicts = {twin: judged.by_row.get(twin) for twin in judge.twins_of(best).tolist()}
+        left = [twin for twin, verdict in verdicts.items() if not is_rejected(verdict)]
+        if left:
+            row = best if best in left else max(left, key=lambda twin: rows[twin, SCORE])
+            kept.append(rows[[row]])
+            if (verdict := verdicts[row]) and verdict.verdict == RELABELLED:
+                kept[-1][0, LABEL] = tracks.labels.index(verdict.label)
+        if not left or kept[-1][0, LABEL] != rows[best, LABEL]:
+            dismissed.append(rows[[best], : LABEL + 1])
+    calls = np.concatenate(kept)
+    calls = calls[np.argsort(calls[:, START], kind="stable")]
+    return replace(track, calls=calls, dismissed=np.concatenate(dismissed))
+
+
+def _confirm(tracks: Tracks, track: Track, heard: Sequence[tuple[int, Verdict]]) -> list[Verdict]:
+    """Put on the track those of the calls that lie in analysed time, and return them."""
+    if not heard:
+        return []
+    calls = np.array([(v.start_s, v.end_s, 1, tracks.labels.index(v.label), f) for f, v in heard])
+    calls[:, :SCORE] += tracks.shift_s(calls[:, FILE], calls[:, START])[:, None]
+    counted = touching(calls[:, :SCORE], track.analysed)
+    track.confirmed = calls[counted, : LABEL + 1]
+    return [verdict for (_, verdict), counts in zip(heard, counted, strict=True) if counts]
