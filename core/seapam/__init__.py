@@ -18,6 +18,7 @@ from seapam.features import colours, mel
 from seapam.features.excess import ExcessSpectrogram
 from seapam.features.featuriser import Featuriser
 from seapam.features.spectra import magnitudes
+from seapam.features.windows import heard_windows
 from seapam.field.calibrations import read_calibration
 from seapam.field.coverage import Coverage
 from seapam.instants import Instant
@@ -48,6 +49,7 @@ from seapam.reports.exhibits import Exhibit
 from seapam.reports.pages import write_page
 from seapam.results.folder import Results
 from seapam.results.verdicts import Verdict
+from seapam.soundscape import Soundscape
 from seapam.study import (
     Experiment,
     Recipe,
@@ -118,6 +120,7 @@ __all__ = [
     "Scene",
     "Segment",
     "Simulator",
+    "Soundscape",
     "Stage",
     "StarterPlan",
     "Step",
@@ -143,6 +146,7 @@ __all__ = [
     "conv_layer",
     "evaluate",
     "experiment",
+    "heard_windows",
     "hookimpl",
     "imagenet_mobilenet",
     "imagenet_vgg",

@@ -19,6 +19,7 @@ from seapam.models.pretrained import Pretrained
 from seapam.models.window_classifier import WindowClassifier
 from seapam.reports.exhibits import Exhibit
 from seapam.results.folder import Results
+from seapam.soundscape import Soundscape
 from seapam.training.scenes import Scene
 
 Synthesiser = Callable[[np.random.Generator, int], Floats]
@@ -35,6 +36,8 @@ class Simulator:
     calls_per_minute: float
     elsewhere: tuple[Synthesiser, ...] = ()  # look-alikes that come in bouts, in other waters
     harmonic: bool = False  # a call is known by its harmonics, so a lone faint tone is not one
+    # Makes a file of so many seconds, for a study whose sounds are not calls placed one by one.
+    scene: Callable[[np.random.Generator, float], Scene] | None = None
 
     def some_call(self, rng: np.random.Generator, rate_hz: int) -> tuple[str, Floats]:
         label = list(self.calls)[rng.integers(len(self.calls))]
@@ -145,6 +148,7 @@ class Study:
     meter: Meter | None = None  # for a study that also measures the audio
     exhibits: Callable[[Results], Iterable[Exhibit]] | None = None  # its own part of the report
     unproven: Unproven | None = None  # for a study whose starter has met no real call
+    soundscape: Soundscape | None = None  # for a study that labels every window
 
     def recipe(self, name: str | None = None) -> Recipe:
         """One of `recipes` or of an experiment's, by name; the default without one."""

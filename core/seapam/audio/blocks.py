@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from math import ceil
+from math import ceil, inf
 
 import numpy as np
 import soxr
@@ -28,6 +28,7 @@ class Block:
     rate_hz: int
     cells: Ints  # (cells,) of SOUND, SILENT, DAMAGED or TONES
     clipped: Mask = field(default_factory=lambda: np.zeros(0, bool))  # by cell; empty if unknown
+    recorded_hz: float = inf  # the sample rate before resampling, if known
 
     @classmethod
     def of(cls, samples: Floats, rate_hz: int) -> "Block":
@@ -42,7 +43,7 @@ class Block:
         """Whole seconds of it, without a copy."""
         cells = slice(start_s * CELLS_PER_S, stop_s * CELLS_PER_S)
         samples = self.samples[start_s * self.rate_hz : stop_s * self.rate_hz]
-        return Block(samples, self.rate_hz, self.cells[cells], self.clipped[cells])
+        return Block(samples, self.rate_hz, self.cells[cells], self.clipped[cells], self.recorded_hz)
 
     def heard_part(self, start_s: float, end_s: float) -> tuple[float, float] | None:
         """A stretch less any silence or damage at its ends, if anything is left."""
@@ -120,7 +121,7 @@ class Resampler:
 
     def __init__(self, from_hz: int, to_hz: int) -> None:
         self._stream = None if from_hz == to_hz else soxr.ResampleStream(from_hz, to_hz, 1)
-        self._rate_hz = to_hz
+        self._from_hz, self._rate_hz = from_hz, to_hz
         self._parts: list[tuple[Floats, Ints, Mask]] = []
 
     def add(self, piece: Block) -> None:
@@ -131,7 +132,8 @@ class Resampler:
         samples, cells, clipped = map(list, zip(*self._parts, strict=True))
         if self._stream:
             samples.append(self._stream.resample_chunk(np.zeros(0, np.float32), last=True))
-        return Block(np.concatenate(samples), self._rate_hz, *map(np.concatenate, (cells, clipped)))
+        whole, cells_of, clipped_of = map(np.concatenate, (samples, cells, clipped))
+        return Block(whole, self._rate_hz, cells_of, clipped_of, self._from_hz)
 
 
 def read_blocks(

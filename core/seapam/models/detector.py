@@ -51,6 +51,10 @@ class Detector:
         """The latest such start up to `time_s`."""
         return max(0, floor(time_s / self.grid_s) * self.grid_s)
 
+    def for_scoring(self) -> "Detector":
+        """Without the detections that only stand for the absence of others."""
+        return self
+
     def detect(self, block: Block, start_s: float = 0, stop_s: float = np.inf) -> list[Detection]:
         """The calls anchored between two times, all in seconds from the start of the block."""
         featuriser, network = self.recipe.featuriser, self.recipe.network
@@ -58,7 +62,9 @@ class Detector:
         if short := -len(frames) % network.stride:
             frames = np.concatenate([frames, np.zeros((short, *frames.shape[1:]), np.float32)])
         # Frames that are judged alone go a few at a time, to bound a large network's memory.
-        step = len(frames) if any(network.reach_s(featuriser.frame_s)) else 4 * network.stride
+        step = len(frames)
+        if frames.ndim > 2 and not any(network.reach_s(featuriser.frame_s)):
+            step = 4 * network.stride
         parts = (frames[None, first : first + step] for first in range(0, len(frames), step))
         outputs = np.concatenate([self.forward(part)[0] for part in parts])
         detections = []

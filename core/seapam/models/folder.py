@@ -17,9 +17,11 @@ from seapam.errors import PamError, UsageError
 from seapam.models.detector import Detector
 from seapam.models.graph import load_graph
 from seapam.models.pretrained import Pretrained
+from seapam.models.soundscape_detector import SoundscapeDetector
 from seapam.models.torch_layout import set_weight
 from seapam.models.typing_stage import TypedDetector
 from seapam.plugins.registry import Registry
+from seapam.soundscape import Soundscape
 from seapam.storage import Location, as_path, write_bytes, write_json
 from seapam.study import Recipe, Stage, Study, Training
 
@@ -45,6 +47,7 @@ class Model:
     fingerprint: str  # of all that decides its detections, but for the threshold
     files: dict[str, bytes] = field(repr=False)  # as they were read
     finder: "Model | None" = None  # the detector that a typing stage follows
+    soundscape: Soundscape | None = None  # its study's
 
     @property
     def training_recordings(self) -> set[str]:
@@ -60,6 +63,8 @@ class Model:
             raise PamError(f"{self.folder / _GRAPH} cannot be loaded: {error}") from error
         chosen = self.threshold if threshold is None else threshold
         own = Detector(self.recipe, self.labels, forward, chosen)
+        if self.soundscape:
+            return SoundscapeDetector.of(own, self.soundscape)
         return TypedDetector.of(self.finder.detector(chosen), own) if self.finder else own
 
     def module(self) -> "nnx.Module":
@@ -169,6 +174,7 @@ def load_model(location: Location | None, study: Study, registry: Registry) -> M
             fingerprint,
             {**files, _SETTINGS: settings},
             finder,
+            study.soundscape,
         )
     except (KeyError, OSError, TypeError, ValueError) as error:
         cause = f"{_SETTINGS} lacks {error}" if isinstance(error, KeyError) else error

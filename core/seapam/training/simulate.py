@@ -81,6 +81,8 @@ def _clear(folder: Path) -> None:
 def _scene(rng: Generator, study: Study, duration_s: float) -> Scene:
     """Clear calls that do not overlap, among look-alikes. There is always a call, if one fits."""
     simulator = study.simulator
+    if simulator.scene:
+        return simulator.scene(rng, duration_s)
     rate_hz = simulator.rate_hz
     scene = Scene(sea_noise(rng, round(duration_s * rate_hz), rate_hz), rate_hz, study.band_hz)
     for _ in range(rng.poisson(_LOOKALIKES_PER_MINUTE * duration_s / 60)):

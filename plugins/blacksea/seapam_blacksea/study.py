@@ -1,1 +1,61 @@
 """The Black Sea study."""
+
+from pathlib import Path
+
+from seapam import Command, Featuriser, Network, Recipe, Study, Training, hookimpl
+from seapam_blacksea.labels import SOUNDSCAPE, SOURCES
+from seapam_blacksea.simulation.simulator import SIMULATOR
+from seapam_blacksea.tagger import Tagger
+from seapam_blacksea.teaching.rebuild import rebuild_starter
+from seapam_blacksea.traits.featuriser import BAND_HZ, WINDOW_S, Traits
+
+_STARTER = Path(__file__).parent / "starter"
+
+DEFAULT = Recipe(
+    name="default",
+    featuriser=Traits(),
+    network=Tagger(),
+    training=Training(
+        example_s=WINDOW_S,
+        batch_size=64,
+        learning_rate=1e-3,
+        optimiser="adamw",
+        balance="weights",
+        fewest_examples=2000,
+        threshold_by="window",
+    ),
+)
+
+BLACKSEA = Study(
+    name="blacksea",
+    summary="Underwater noise: sound levels, what makes them, and unusual moments",
+    labels=SOURCES,
+    longest_call_s=WINDOW_S,
+    window_s=WINDOW_S,
+    band_hz=BAND_HZ,
+    min_rate_hz=2000,
+    recipes=(DEFAULT,),
+    simulator=SIMULATOR,
+    starter=_STARTER,
+    soundscape=SOUNDSCAPE,
+)
+
+
+@hookimpl
+def seapam_studies() -> list[Study]:
+    return [BLACKSEA]
+
+
+@hookimpl
+def seapam_featurisers() -> list[type[Featuriser]]:
+    return [Traits]
+
+
+@hookimpl
+def seapam_models() -> list[type[Network]]:
+    return [Tagger]
+
+
+@hookimpl
+def seapam_commands() -> list[Command]:
+    return [Command("blacksea rebuild-starter", rebuild_starter)]

@@ -1,0 +1,1 @@
+"""Simulated sources and backgrounds. Each maker takes a generator, a length and a sample rate."""

@@ -1,0 +1,98 @@
+"""Sounds as spectra, so that mixing and filtering them is quick, and how audible one is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from seapam import Floats
+from seapam import synthesis as syn
+from seapam_blacksea.labels import CLICK, FISH, VESSEL, WHISTLE
+from seapam_blacksea.simulation import ambience, animals
+from seapam_blacksea.simulation.vessels import vessel
+from seapam_blacksea.traits.featuriser import RATE_HZ
+
+_EDGES_HZ = np.geomspace(12, 24_000, 34)
+BANDS_HZ = np.sqrt(_EDGES_HZ[1:] * _EDGES_HZ[:-1])
+
+
+class Kind(NamedTuple):
+    label: str | None
+    make: Callable[[Generator, int, int], Floats]
+    rate_hz: int  # at which it is made
+    chance: float  # of being in a training scene
+    snr_db: tuple[float, float]  # from just plain to loud
+    width_hz: float | None = None  # that its power is counted over; None for a broad, steady sound
+    moment_s: float | None = None  # that its power is counted over, if it comes and goes
+
+
+WEATHER = Kind(None, ambience.weather, RATE_HZ, 1, (0, 0))
+KINDS = (
+    Kind(VESSEL, vessel, RATE_HZ, 0.22, (3, 30)),
+    Kind(WHISTLE, animals.whistles, RATE_HZ, 0.17, (10, 35), 150, 0.02),
+    Kind(CLICK, animals.clicks, RATE_HZ, 0.17, (6, 30), 15_000, 0.001),
+    Kind(FISH, animals.shrimp, RATE_HZ, 0.12, (5, 28), 15_000, 0.001),
+    Kind(FISH, animals.fish_calls, 4000, 0.1, (11, 32), 150, 0.1),
+    Kind(FISH, animals.fish_hum, 4000, 0.04, (14, 38), 10),
+    Kind(FISH, animals.fish_chorus, 12_000, 0.03, (9, 25), 500),
+    Kind(None, ambience.whale_calls, 12_000, 0.15, (8, 40), 60, 0.1),
+    Kind(None, ambience.rumbles, 2000, 0.12, (5, 30), 10, 0.1),
+    Kind(None, ambience.self_noise, RATE_HZ, 0.07, (5, 28), 4),
+    Kind(None, ambience.pings, RATE_HZ, 0.08, (12, 40), 150, 0.02),
+    Kind(None, ambience.bumps, RATE_HZ, 0.08, (5, 30), 3000, 0.02),
+)
+
+
+@dataclass(frozen=True)
+class Sound:
+    spectrum: Floats  # complex; it ends at half the rate at which the sound was made
+    density: Floats  # mean power per Hz at BANDS_HZ
+    powers: Floats  # over time; one value for a steady sound
+
+    @classmethod
+    def of(cls, samples: Floats, rate_hz: int, moment_s: float | None = None) -> "Sound":
+        """Its ends are faded, as a spectrum joins them."""
+        samples, edge = samples.astype(np.float32), rate_hz // 20
+        ramp = syn.fade(2 * edge, 0.5, 0.5) ** 2
+        samples[:edge] *= ramp[:edge]
+        samples[-edge:] *= ramp[edge:]
+        spectrum, duration_s = np.fft.rfft(samples, norm="forward"), len(samples) / rate_hz
+        starts = np.minimum(_EDGES_HZ[:-1] * duration_s, len(spectrum)).astype(int)
+        bands = np.add.reduceat(np.r_[np.abs(spectrum) ** 2, np.float32(0)], starts)
+        step = int(moment_s * rate_hz) if moment_s else len(samples)
+        moments = samples[: len(samples) // step * step].reshape(-1, step)
+        powers = np.einsum("ij,ij->i", moments, moments).astype(float) + 1e-30
+        return cls(spectrum, bands / np.diff(_EDGES_HZ) + 1e-30, powers)
+
+    @classmethod
+    def made(cls, rng: Generator, kind: Kind, duration_s: float) -> "Sound":
+        samples = kind.make(rng, round(duration_s * kind.rate_hz), kind.rate_hz)
+        return cls.of(samples, kind.rate_hz, kind.moment_s)
+
+    @property
+    def duty(self) -> float:
+        """The share of the time for which it sounds."""
+        return float(self.powers.mean() ** 2 / np.mean(self.powers**2))
+
+    def share_under(self, top_hz: float) -> float:
+        powers = self.density * np.diff(_EDGES_HZ)
+        return float(powers[_EDGES_HZ[1:] <= 1.1 * top_hz].sum() / powers.sum())
+
+    def snr_db(self, kind: Kind, noise: Floats, top_hz: float) -> float:
+        """While it sounds, over a noise of this density, in a recording that ends at `top_hz`."""
+        ratios, heard = self.density / noise, _EDGES_HZ[1:] <= 1.1 * top_hz
+        if kind.width_hz is None:
+            ratio = np.sort(ratios[heard & (BANDS_HZ > 40) & (BANDS_HZ < 2000)])
+            return float(10 * np.log10(ratio[len(ratio) * 2 // 3]))
+        # Where the sound is a mere trace of itself, the noise may be too.
+        heard &= self.density > 1e-4 * self.density[heard].max()
+        excess_hz = ratios[heard] @ np.diff(_EDGES_HZ)[heard]
+        return float(10 * np.log10(excess_hz / self.duty / min(kind.width_hz, top_hz)))
+
+
+def samples_of(spectrum: Floats, duration_s: float) -> Floats:
+    """At the study's rate."""
+    length = round(duration_s * RATE_HZ)
+    return np.fft.irfft(spectrum, length, norm="ortho") * np.float32(length**0.5)

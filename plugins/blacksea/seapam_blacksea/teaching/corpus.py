@@ -1,0 +1,94 @@
+"""The real clips, and what each is known to hold.
+
+A clip's published label names one sound. What else it holds is model-labelled, from spectrograms.
+Where that left a doubt, the clip neither teaches nor tests that source.
+"""
+
+from contextlib import closing
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+
+from seapam import (
+    Block,
+    Floats,
+    UsageError,
+    load_plugins,
+    open_recording,
+    read_blocks,
+    starter_parts,
+    storage,
+)
+from seapam_blacksea.labels import CLICK, FISH, SOURCES, VESSEL, WHISTLE
+from seapam_blacksea.traits.featuriser import RATE_HZ
+
+UNKNOWN = -1
+QUIET_KINDS = ("weather", "fish", "snapping_shrimp")  # no vessel, by their published labels
+
+_LONGEST_S = 330
+# Each is a part of a path.
+_HOLDS = {
+    WHISTLE: (
+        *("CI01_03_dolphins", "FK03_01_dolphins", "OC02_02_Odontocetes", "OC03_02_killerwhale"),
+        *("SB03_09_dolphins", "SB03_05_soundscape", "HI04_01_dolphinsandfish"),
+    ),
+    CLICK: ("SpermWhale", "HI03_02_dolphin", "OC02_02_Odontocetes", "20190929T074436Z"),
+    FISH: ("FK01_04_soundscape", "FK03_01_highambient", "GR02_02", "FK03_01_dolphins"),
+}
+_DOLPHINS = ("olphin", "Odontocete", "killerwhale", "SB03_05_soundscape", "_04_highambient")
+_SHIPPING = ("samana", "NOPP6", "GSC", "CI04", "CI05", "_OC0", "_SB0", "glacier", "CI01_03", "CI02_02")
+_MAY_HOLD = {
+    VESSEL: _SHIPPING,
+    WHISTLE: (*_DOLPHINS, "acousticrelease"),
+    CLICK: _DOLPHINS,
+    FISH: ("_CI01", "_CI02", "_CI04", "_FK0", "_GR0", "_HI01", "_HI04", "_HI06", "airplane", "samana"),
+}
+
+
+@dataclass(frozen=True)
+class Clip:
+    path: str
+    kind: str  # its published label
+    site: str
+    block: Block
+    fingerprint: str
+    holds: Floats  # for each source: 1, 0 or UNKNOWN
+
+
+def load_clips(folder: Path, use: str) -> list[Clip]:
+    """`use` is `train` or `check`. Long recordings are cut short."""
+    if not (table := folder / "recordings.csv").is_file():
+        raise UsageError(f"{table} is missing. Give the folder that holds the training corpus.")
+    clips, readers = [], load_plugins().readers
+    for row in storage.read_rows(table):
+        if row["use"] != use or row["label"] == "manatee":  # mostly digital silence
+            continue
+        with closing(open_recording(folder / row["path"], readers)) as audio:
+            stop_s = min(ceil(audio.header.duration_s), _LONGEST_S)
+            [block] = read_blocks(audio, [1], 0, stop_s, RATE_HZ)
+            identity = starter_parts.fingerprint(audio)
+        kind = "humpback" if row["label"] == "see events.csv" else row["label"]
+        site = row["group"].split("-2009")[0]  # Samaná's groups are days of one recorder
+        clips.append(Clip(row["path"], kind, site, block, identity, _holds(row["path"], kind)))
+    return clips
+
+
+def _holds(path: str, kind: str) -> Floats:
+    stated = {
+        VESSEL: VESSEL in kind,
+        WHISTLE: kind == "dolphin_whistles",
+        FISH: kind in ("fish", "snapping_shrimp"),
+    }
+    holds = np.zeros(len(SOURCES), np.float32)
+    for index, source in enumerate(SOURCES):
+        if stated.get(source) or any(part in path for part in _HOLDS.get(source, ())):
+            holds[index] = 1
+        elif source == VESSEL and kind in QUIET_KINDS:
+            holds[index] = 0
+        elif any(part in path for part in _MAY_HOLD[source]) or (
+            source == CLICK and kind == "dolphin_whistles"
+        ):
+            holds[index] = UNKNOWN
+    return holds

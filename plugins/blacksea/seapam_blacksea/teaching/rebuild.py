@@ -1,0 +1,170 @@
+"""`pam blacksea rebuild-starter`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
+from seapam import (
+    Detector,
+    Floats,
+    Mask,
+    Progress,
+    Recipe,
+    Step,
+    Training,
+    UsageError,
+    in_order,
+    load_plugins,
+    silent,
+    storage,
+    usable_cores,
+)
+from seapam import starter_parts as parts
+from seapam_blacksea.labels import SOURCES
+from seapam_blacksea.teaching import card
+from seapam_blacksea.teaching.corpus import Clip, load_clips
+from seapam_blacksea.teaching.scenes import SCENES_PER_ROUND, Lessons, Studio
+
+if TYPE_CHECKING:
+    from flax import nnx
+
+SIMULATED_FILE = "simulated.safetensors"
+THRESHOLD = 0.6
+
+_FOLDS = 6
+_TRAINING = Training(
+    example_s=5,
+    batch_size=256,
+    learning_rate=3e-3,
+    optimiser="adamw",
+    weight_decay=0.1,
+    epochs=20,
+    warm_up_epochs=1,
+)
+_JITTER = 0.1  # added to the traits, so that no fine detail of one is relied on
+_CREDITS = {
+    "Vessels, animals and weather: SanctSound, NOAA and US Navy": "repository MIT",
+    "Vessels: DeepShip (GitHub irfankamboh)": "no terms stated",
+    "Humpbacks and sea noise, Samaná Bay: acodet (GitHub vskode/acodet)": "repository MIT",
+    "Right whales and sea noise: DCLDE 2013": "no terms stated",
+    "Humpback song, Glacier Bay: US National Park Service": "public domain",
+    "Aircraft: GitHub DombroskiJulia/ManateeAirplaneNoise": "no terms stated",
+}
+_NEVER_TESTED = (
+    "the Black Sea, or any recording from Europe but one of dolphins",
+    "harbour porpoises, whose clicks lie far above the band that it hears",
+    "long recordings, and so the share of time that it gives a faint or distant vessel",
+    "sea ice, pile driving, airguns, turbines, surf and rivers",
+    "towed, drifting and dipped hydrophones",
+)
+
+
+def rebuild_starter(
+    *,
+    data: Annotated[Path, "The training corpus: see the plugin's README."],
+    output: Annotated[Path, "The model folder to write."],
+    scenes: Annotated[int, "Training windows to make."] = 60_000,
+    progress: Progress = silent,
+) -> str:
+    """Train the starter model afresh, and measure it on sites left out."""
+    if scenes < 1:
+        raise UsageError(f"Training needs at least 1 scene, not {scenes}.")
+    clips = load_clips(data, "train")
+    write_starter(clips, load_clips(data, "check"), rehearse(clips, scenes, progress), output, progress)
+    return f"Wrote {output}."
+
+
+def rehearse(clips: Sequence[Clip], scenes: int, progress: Progress) -> Lessons:
+    count = ceil(scenes / SCENES_PER_ROUND)
+    rounds: list[Lessons] = []
+    for made in in_order(lambda n: Studio(clips, [0, n]).lessons(), range(count), usable_cores()):
+        rounds.append(made)
+        progress(Step("Making scenes", len(rounds), count))
+    return Lessons(*map(np.concatenate, zip(*rounds, strict=True)))
+
+
+def write_starter(
+    clips: Sequence[Clip], checks: Sequence[Clip], lessons: Lessons, output: Path, progress: Progress
+) -> None:
+    study = load_plugins().study("blacksea")
+    recipe, folds, left_out = study.recipes[0], site_folds(clips), []
+    for done, sites in enumerate(folds, start=1):
+        unseen = np.array([clip.site in sites for clip in clips])
+        module = fit(recipe, lessons, ~lessons.clips[:, unseen].any(axis=1))
+        left_out += tried(recipe, module, [clip for clip in clips if clip.site in sites])
+        progress(Step("Training without each fold of sites", done, len(folds)))
+    module = fit(recipe, lessons, np.ones(len(lessons.holds), bool))
+    facts = {
+        "summary": (
+            "The Black Sea starter model. It learned from simulated sources and from real clips,"
+            " none of them from the Black Sea, whose lesser sounds are model-labelled."
+        ),
+        "learned_from": {
+            "sources": _CREDITS,
+            "clips": len(clips),
+            "sites": len({clip.site for clip in clips}),
+            "minutes": round(sum(clip.block.duration_s for clip in clips) / 60, 1),
+            "scenes": len(lessons.holds),
+        },
+        "threshold": THRESHOLD,
+        "sites_left_out": {
+            "method": (
+                f"{len(folds)} models of this recipe, each trained without one fold of sites and"
+                " tried on it. A source is found in a clip if any window has it. The features, the"
+                " simulations and the threshold were chosen with these clips in view, so the"
+                " figures are optimistic. Intervals are 95%."
+            ),
+            "folds": [sorted(sites) for sites in folds],
+            "by_source": card.figures(left_out, THRESHOLD),
+        },
+        "check_recordings": {
+            "method": "This model, on recordings that played no part in training or tuning.",
+            "by_source": card.figures(tried(recipe, module, checks), THRESHOLD),
+        },
+        "never_tested": _NEVER_TESTED,
+        "noise": card.noise(left_out),
+        "training_recordings": sorted(clip.fingerprint for clip in clips),
+    }
+    graph = parts.export_graph(module, recipe.featuriser.frame_shape)
+    detector = Detector(recipe, SOURCES, parts.load_graph(graph), THRESHOLD)
+    parts.save_model(output, study.name, detector, module, graph, facts)
+    simulated = fit(recipe, lessons, ~lessons.clips.any(axis=1))
+    storage.write_bytes(output / SIMULATED_FILE, parts.weights_file(simulated))
+
+
+def fit(recipe: Recipe, lessons: Lessons, chosen: Mask) -> "nnx.Module":
+    traits, holds = lessons.traits[chosen, None], lessons.holds[chosen, None]
+    rng, size = np.random.default_rng(0), _TRAINING.batch_size
+    steps = ceil(_TRAINING.epochs * len(holds) / size)
+    blank = recipe.network.build(recipe.featuriser.frame_shape, len(SOURCES), 0)
+    jitter = _JITTER * rng.standard_normal((16 * size, *traits.shape[1:]), np.float32)
+
+    def batch() -> tuple[Floats, Floats]:
+        rows = rng.integers(len(holds), size=size)
+        return traits[rows] + jitter[rng.integers(15 * size) :][:size], holds[rows]
+
+    return parts.fit_batches(replace(recipe, training=_TRAINING), blank, batch, steps)
+
+
+def tried(recipe: Recipe, module: "nnx.Module", clips: Sequence[Clip]) -> list[card.Trial]:
+    if not clips:
+        return []
+    frames = [recipe.featuriser(clip.block) for clip in clips]
+    logits = np.asarray(module(np.concatenate(frames)))  # type: ignore[operator]
+    scores = np.split(1 / (1 + np.exp(-logits)), np.cumsum(list(map(len, frames)))[:-1])
+    return list(map(card.Trial, clips, scores))
+
+
+def site_folds(clips: Sequence[Clip]) -> list[set[str]]:
+    """Sites are dealt out in turn, those with most vessels first."""
+    vessels = dict.fromkeys(sorted(clip.site for clip in clips), 0)
+    for clip in clips:
+        vessels[clip.site] += clip.holds[0] == 1
+    if len(vessels) < 2:
+        raise UsageError("A starter model needs clips from at least 2 sites.")
+    ranked = sorted(vessels, key=lambda site: -vessels[site])
+    return [set(ranked[first::_FOLDS]) for first in range(min(_FOLDS, len(ranked)))]

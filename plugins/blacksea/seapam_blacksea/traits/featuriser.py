@@ -1,0 +1,148 @@
+"""From audio to one row of traits for each window."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from seapam import Block, Floats, heard_windows, magnitudes
+from seapam_blacksea.traits import spectrum
+from seapam_blacksea.traits.bands import TINY, band_means, median
+from seapam_blacksea.traits.impulses import impulse_powers, impulses
+from seapam_blacksea.traits.rhythm import rhythm
+from seapam_blacksea.traits.ridges import BINS_PER_CELL, ridge_map, ridges
+
+RATE_HZ, WINDOW_S = 48_000, 5
+BAND_HZ = (16, 22_000)
+
+_LOW_STEP, _LOW_TAPS = 12, 12  # from 48 kHz to 4 kHz
+_UNIT = RATE_HZ // 50  # every hop divides it
+_SHORTEST = RATE_HZ  # a shorter clip is mirrored to this length
+_CHUNKS = 10
+_LOW_HZ = np.arange(48) * 31.25
+_LOW_BANDS_HZ = (30, 100, 220, 450, 850, 1500)
+_HIGH_BANDS_HZ = (1500, 3500, 7000, 14_000)
+_LOW_RIDGES_HZ = (100, 400, 850, 1500)
+_HIGH_RIDGES_HZ = (1200, 2800, 5000, 9000, 15_000, 22_000)
+
+
+class _Views(NamedTuple):
+    """What is kept of one window's audio, or of several stacked."""
+
+    fine: Floats  # (2, FINE_HZ): each half's mean log magnitude
+    passing: Floats
+    wide: Floats  # (2, WIDE_HZ)
+    low_powers: Floats
+    high_powers: Floats
+    low_ridges: Floats
+    high_ridges: Floats
+    impulse_powers: Floats
+
+
+@dataclass(frozen=True)
+class Traits:
+    """Lines, ripple, spectral shape, rhythm, ridges and impulses. See each module."""
+
+    name: ClassVar[str] = "blacksea-traits"
+    rate_hz: ClassVar[int] = RATE_HZ
+    frame_s: ClassVar[float] = WINDOW_S
+    frame_shape: ClassVar[tuple[int, ...]] = (289,)
+    reach_s: ClassVar[tuple[float, float]] = (WINDOW_S, 0)
+
+    def __call__(self, block: Block) -> Floats:
+        windows = heard_windows(block, WINDOW_S)
+        frames = np.zeros((len(windows), *self.frame_shape), np.float32)
+        alike: dict[int, list[int]] = defaultdict(list)
+        for index, window in enumerate(windows):
+            if len(window):
+                alike[len(window)].append(index)
+        for indices in alike.values():
+            frames[indices] = traits_of([windows[i] for i in indices], block.recorded_hz / 2)
+        return frames
+
+    def band_hz(self, frames: Floats) -> tuple[float, float]:
+        return BAND_HZ
+
+
+def traits_of(windows: list[Floats], nyquist_hz: Floats | float) -> Floats:
+    """(windows, traits), of windows of one length."""
+    views = _Views(*map(np.stack, zip(*map(_views, windows), strict=True)))
+    fine, wide = views.fine.mean(axis=1), views.wide.mean(axis=1)
+    top_hz = np.minimum(spectrum.recorded_top_hz(wide), 0.9 * nyquist_hz)
+    parts = [
+        np.full(len(windows), np.log(max(len(windows[0]) / RATE_HZ, 0.25) / WINDOW_S)),
+        *spectrum.shape(fine, wide, top_hz),
+        *spectrum.lines(views.fine, views.passing, top_hz),
+        *spectrum.ripple_above(views.wide, top_hz),
+        *rhythm(views.low_powers, 50, spectrum.recorded(_LOW_BANDS_HZ, top_hz)),
+        *rhythm(views.high_powers, 100, spectrum.recorded(_HIGH_BANDS_HZ, top_hz)),
+        *ridges(views.low_ridges, _cells_hz(_LOW_HZ), _LOW_RIDGES_HZ, top_hz),
+        *ridges(views.high_ridges, _cells_hz(spectrum.WIDE_HZ[:-1]), _HIGH_RIDGES_HZ, top_hz),
+        *impulses(views.impulse_powers, top_hz),
+    ]
+    return np.hstack([part.reshape(len(windows), -1) for part in parts], dtype=np.float32)
+
+
+def _views(window: Floats) -> _Views:
+    """One window at a time, which stays in the processor's cache."""
+    samples = window - window[::16].mean()
+    samples *= 1 / max(samples.max(), -samples.min(), 1e-30)
+    if len(samples) < _SHORTEST:
+        samples = np.pad(samples, (0, _SHORTEST - len(samples)), "symmetric")
+    samples = samples[: len(samples) // _UNIT * _UNIT]
+    slow = _decimated(samples)
+
+    fine = magnitudes(slow, 2000, 1000, slice(len(spectrum.FINE_HZ))) + TINY
+    halves = _chunk_means(len(fine), 2) @ np.log(fine)
+    passing = np.log(np.square(fine).mean(axis=0)) / 2 - halves.mean(axis=0) - 0.29  # as noise has
+
+    low = magnitudes(slow, 128, 80, slice(len(_LOW_HZ)))
+    low /= median((_chunk_means(len(low), _CHUNKS) @ low).T).T + TINY
+    high = magnitudes(samples, 480, 480)
+    chunks = _chunk_means(len(high), _CHUNKS) @ high + TINY
+    high = high[:, :-1] / median(chunks.T[:-1]).T
+    return _Views(
+        halves,
+        np.maximum(passing, -0.29),
+        _chunk_means(_CHUNKS, 2) @ np.log(chunks),
+        (np.square(low) @ _bands(is_high=False)).T,
+        (np.square(high) @ _bands(is_high=True)).T,
+        ridge_map(low),
+        ridge_map(high),
+        impulse_powers(samples),
+    )
+
+
+def _decimated(samples: Floats) -> Floats:
+    """At 4 kHz, good to 1.5 kHz. As one matrix product it is five times faster than a resampler."""
+    phases = _low_pass() @ samples.reshape(-1, _LOW_STEP).T
+    length = phases.shape[1] - _LOW_TAPS + 1
+    slow = phases[0, :length].copy()
+    for tap in range(1, _LOW_TAPS):
+        slow += phases[tap, tap : tap + length]
+    return slow
+
+
+@cache
+def _low_pass() -> Floats:
+    count = _LOW_STEP * _LOW_TAPS
+    taps = np.sinc((np.arange(count) - (count - 1) / 2) / _LOW_STEP) * np.kaiser(count, 6)
+    return (taps / taps.sum()).reshape(_LOW_TAPS, _LOW_STEP).astype(np.float32)
+
+
+@cache
+def _chunk_means(frames: int, chunks: int) -> Floats:
+    return band_means(np.arange(frames), np.linspace(0, frames, chunks + 1).tolist()).T
+
+
+@cache
+def _bands(is_high: bool) -> Floats:
+    if is_high:
+        return band_means(spectrum.WIDE_HZ[:-1], _HIGH_BANDS_HZ)
+    return band_means(_LOW_HZ, _LOW_BANDS_HZ)
+
+
+def _cells_hz(bins_hz: Floats) -> Floats:
+    return bins_hz[BINS_PER_CELL // 2 :: BINS_PER_CELL]

@@ -1,0 +1,61 @@
+"""Tones that come and go, as ridges in a spectrogram from which the steady part is gone."""
+
+import numpy as np
+
+from seapam import Floats, Mask
+from seapam_blacksea.traits.bands import band_means, band_peaks
+
+BINS_PER_CELL = 4
+_APART = 4  # bins between a ridge and the noise that it is compared with
+_HIGHEST = 3  # a loud ridge counts for no more than a clear one
+_NOISE = 1.55  # what the best paths through noise reach
+
+
+def ridge_map(whitened: Floats) -> Floats:
+    """How far the best path through each cell stands out: about 1 in noise.
+
+    From (frames, bins) magnitudes whose usual value is 1, to (frames // 8, bins // 4). Paths
+    double in length three times, and each time may step a cell up or down.
+    """
+    frames, bins = len(whitened) // 8 * 8, whitened.shape[1]
+    # Rows are laid end to end for speed. What spills over lands in the outer cells.
+    flat = whitened[:frames].ravel()
+    pairs = flat[:-1] + flat[1:]
+    sides = np.maximum(pairs[: -2 * _APART], pairs[2 * _APART :])
+    np.maximum(sides, 2, out=sides)
+    contrast = np.ones_like(flat)
+    np.divide(pairs[_APART:-_APART], sides, out=contrast[_APART : -_APART - 1])
+    paths = np.minimum(contrast, _HIGHEST, out=contrast).reshape(frames, bins)
+    for is_pooled in (True, False, True):
+        first, second = paths[0::2], _widened(paths[1::2])
+        paths = first + second
+        if is_pooled:
+            flat = paths.ravel()
+            paths = np.maximum(flat[0::2], flat[1::2]).reshape(len(paths), -1)
+    return paths / 8
+
+
+def ridges(maps: Floats, cells_hz: Floats, edges_hz: tuple[int, ...], top_hz: Floats) -> list[Floats]:
+    """By band, from (windows, steps, cells): how strong, how long, and over how many pitches."""
+    usable: Mask = (cells_hz > cells_hz[0]) & (cells_hz + 1.5 * cells_hz[0] < top_hz[:, None])
+    short = np.maximum(maps - _NOISE, 0) * usable[:, None]
+    long = np.minimum(short[:, :-1], _widened(short[:, 1:]))
+    means = band_means(cells_hz, edges_hz)
+    # A ridge that is in the same cell a little later is flat, as a ping is.
+    flat = np.minimum(short[:, :-2], short[:, 2:])
+    by_time = np.minimum(band_peaks(long, cells_hz, edges_hz), 0.2)
+    return [
+        *(2 * np.sqrt(band_peaks(m.max(axis=1), cells_hz, edges_hz)) for m in (short, long)),
+        *(np.log1p(300 * m.mean(axis=1) @ means) for m in (long, flat)),
+        6 * np.sqrt(np.minimum(long.max(axis=1), 0.2) @ means),
+        6 * np.sqrt(by_time.mean(axis=1)),
+    ]
+
+
+def _widened(values: Floats) -> Floats:
+    """The largest of each value and its two neighbours."""
+    flat = values.ravel()
+    wide = flat.copy()
+    np.maximum(wide[1:], flat[:-1], out=wide[1:])
+    np.maximum(wide[:-1], flat[1:], out=wide[:-1])
+    return wide.reshape(values.shape)
