@@ -43,7 +43,9 @@ class Block:
         """Whole seconds of it, without a copy."""
         cells = slice(start_s * CELLS_PER_S, stop_s * CELLS_PER_S)
         samples = self.samples[start_s * self.rate_hz : stop_s * self.rate_hz]
-        return Block(samples, self.rate_hz, self.cells[cells], self.clipped[cells], self.recorded_hz)
+        return Block(
+            samples, self.rate_hz, self.cells[cells], self.clipped[cells], self.recorded_hz
+        )
 
     def heard_part(self, start_s: float, end_s: float) -> tuple[float, float] | None:
         """A stretch less any silence or damage at its ends, if anything is left."""

@@ -76,7 +76,9 @@ def pings(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """An echo sounder, a pinger or a sonar: the same exact tone or short sweep, again and again."""
     length = int(syn.log_uniform(rng, 0.002, 1.5) * rate_hz)
     start_hz = syn.log_uniform(rng, 1000, 0.44 * rate_hz)
-    sweep = 1 if rng.random() < 0.6 else syn.log_uniform(rng, 0.85, 1.15 if start_hz > 4000 else 1.5)
+    sweep = (
+        1 if rng.random() < 0.6 else syn.log_uniform(rng, 0.85, 1.15 if start_hz > 4000 else 1.5)
+    )
     pitch_hz = np.linspace(start_hz, start_hz * sweep, length)
     ping = syn.harmonics(rng, pitch_hz, np.zeros(1), rate_hz) * syn.fade(length, 0.1, 0.1)
     gap_s = length / rate_hz + syn.log_uniform(rng, 0.2, 4)
@@ -88,4 +90,6 @@ def pings(rng: Generator, samples: int, rate_hz: int) -> Floats:
 def bumps(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """A few splashes, bangs or clanks."""
     make = (sea_sounds.noise_burst, sea_sounds.bang, sea_sounds.knock)[rng.integers(3)]
-    return scattered(rng, lambda: make(rng, rate_hz), syn.log_uniform(rng, 0.5, 3), samples, rate_hz)
+    return scattered(
+        rng, lambda: make(rng, rate_hz), syn.log_uniform(rng, 0.5, 3), samples, rate_hz
+    )

@@ -9,13 +9,17 @@ from seapam_blacksea.simulation.shaping import coloured, hump_db, scattered, spi
 
 
 def whistles(rng: Generator, samples: int, rate_hz: int) -> Floats:
-    usual_hz = syn.log_uniform(rng, 4500, 15_000) if rng.random() < 0.85 else rng.uniform(2500, 4500)
+    usual_hz = (
+        syn.log_uniform(rng, 4500, 15_000) if rng.random() < 0.85 else rng.uniform(2500, 4500)
+    )
     usual_s = syn.log_uniform(rng, 0.2, 1.1)
 
     def whistle() -> Floats:
         duration_s = usual_s * syn.log_uniform(rng, 0.6, 1.6)
         length = int(duration_s * rate_hz)
-        bends = syn.log_uniform(rng, 0.04, 0.3) * syn.wander(rng, 200, 0.5 + rng.uniform(0, 4) * duration_s)
+        bends = syn.log_uniform(rng, 0.04, 0.3) * syn.wander(
+            rng, 200, 0.5 + rng.uniform(0, 4) * duration_s
+        )
         shape = bends + np.linspace(-1, 1, 200) * rng.normal(0.05, 0.18) + rng.normal(0, 0.15)
         return sea_sounds.whistle_along(rng, syn.stretch(usual_hz * np.exp(shape), length), rate_hz)
 
@@ -26,7 +30,9 @@ def clicks(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """Dolphins' trains and buzzes, which rise towards the top of the band, or a sperm whale's."""
     is_sperm_whale, duration_s = rng.random() < 0.2, samples / rate_hz
     track = np.zeros(samples, np.float32)
-    usual_s = syn.log_uniform(rng, 0.3, 1.1) if is_sperm_whale else syn.log_uniform(rng, 0.012, 0.25)
+    usual_s = (
+        syn.log_uniform(rng, 0.3, 1.1) if is_sperm_whale else syn.log_uniform(rng, 0.012, 0.25)
+    )
     for number in range(int(syn.log_uniform(rng, 1, 3 if is_sperm_whale else 7))):
         gap_s, length_s = usual_s * syn.log_uniform(rng, 0.7, 1.4), duration_s
         if not is_sperm_whale and (number or duration_s < 6) and rng.random() < 0.6:
@@ -41,7 +47,9 @@ def clicks(rng: Generator, samples: int, rate_hz: int) -> Floats:
         levels_db += rng.normal(-rng.uniform(0, 14) * bool(number), rng.uniform(0.3, 2), count)
         track += spikes(times_s, syn.gain(levels_db), samples, rate_hz)
     if is_sperm_whale:
-        colour_db = hump_db(syn.log_uniform(rng, 2500, 12_000), rng.uniform(4, 15), rng.uniform(3, 18))
+        colour_db = hump_db(
+            syn.log_uniform(rng, 2500, 12_000), rng.uniform(4, 15), rng.uniform(3, 18)
+        )
     else:
         colour_db = hump_db(syn.log_uniform(rng, 12_000, 40_000), rng.uniform(3, 20), 6)
     decay_s = syn.log_uniform(rng, 0.002, 0.2 if is_sperm_whale else 0.03)
@@ -53,10 +61,15 @@ def shrimp(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """Many snap far off and a few near by, each with an echo of its own."""
     duration_s = samples / rate_hz
     count = int(syn.log_uniform(rng, 12, 1500) * duration_s)
-    times_s, sizes = rng.uniform(0, duration_s, count), rng.lognormal(0, rng.uniform(0.6, 1.2), count)
+    times_s, sizes = (
+        rng.uniform(0, duration_s, count),
+        rng.lognormal(0, rng.uniform(0.6, 1.2), count),
+    )
     echoes_s = times_s + rng.uniform(0.2, 1, count) * syn.log_uniform(rng, 0.001, 0.04)
     both = np.r_[times_s, echoes_s], np.r_[sizes, -rng.uniform(0, 0.7) * sizes]
-    track = syn.propagate(rng, spikes(*both, samples, rate_hz), rate_hz, syn.log_uniform(rng, 5e-4, 0.01))
+    track = syn.propagate(
+        rng, spikes(*both, samples, rate_hz), rate_hz, syn.log_uniform(rng, 5e-4, 0.01)
+    )
     colour_db = hump_db(syn.log_uniform(rng, 2500, 12_000), rng.uniform(4, 14), rng.uniform(0, 6))
     return coloured(track[:samples], colour_db + uneven_db(rng, 2, 25), rate_hz)
 
@@ -73,7 +86,9 @@ def fish_calls(rng: Generator, samples: int, rate_hz: int) -> Floats:
         edges = syn.fade(length, rng.uniform(0.02, 0.4), rng.uniform(0.05, 0.6))
         return syn.pulses(rng, pace, rate_hz, jitter) * edges
 
-    track = scattered(rng, call, syn.log_uniform(rng, 1, 30 if usual_s < 0.7 else 5), samples, rate_hz)
+    track = scattered(
+        rng, call, syn.log_uniform(rng, 1, 30 if usual_s < 0.7 else 5), samples, rate_hz
+    )
     colour_db = hump_db(peak_hz, rng.uniform(8, 25), rng.uniform(6, 25), rng.uniform(0.1, 0.6))
     return coloured(track, colour_db, rate_hz)
 
@@ -95,7 +110,9 @@ def fish_chorus(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """So many drumming fish, or grazing urchins, that they merge into a band of crackle."""
     duration_s = samples / rate_hz
     count = int(syn.log_uniform(rng, 15, 400) * duration_s)
-    track = spikes(rng.uniform(0, duration_s, count), rng.lognormal(0, 0.7, count), samples, rate_hz)
+    track = spikes(
+        rng.uniform(0, duration_s, count), rng.lognormal(0, 0.7, count), samples, rate_hz
+    )
     track = syn.propagate(rng, track, rate_hz, syn.log_uniform(rng, 0.01, 0.1))[:samples]
     sides_db = rng.uniform(14, 40, 2)
     return coloured(track, hump_db(syn.log_uniform(rng, 200, 2200), *sides_db, 0.3), rate_hz)

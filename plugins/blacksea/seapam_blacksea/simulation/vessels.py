@@ -1,5 +1,7 @@
 """Ships and boats: cavitation that beats with the propeller, and lines from the machinery."""
 
+from itertools import pairwise
+
 import numpy as np
 import soxr
 from numpy.random import Generator
@@ -62,7 +64,7 @@ def _echoed(rng: Generator, sound: Floats, rate_hz: int, is_near: bool) -> Float
     for _ in range(rng.integers(1, 7)):
         delay, size = rng.uniform(0.03, 1) * longest_s * rate_hz, strength * rng.uniform(-1, 1)
         doubled, change = np.tile(size * sound, 2), pace * rng.uniform(-1, 1)
-        for first, stop in zip(pieces, pieces[1:], strict=False):
+        for first, stop in pairwise(pieces):
             start = int(first - delay - change * first) % len(sound)
             received[first:stop] += doubled[start : start + stop - first]
     return received

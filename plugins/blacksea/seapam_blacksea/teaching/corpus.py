@@ -27,7 +27,7 @@ from seapam_blacksea.traits.featuriser import RATE_HZ
 UNKNOWN = -1
 QUIET_KINDS = ("weather", "fish", "snapping_shrimp")  # no vessel, by their published labels
 
-_LONGEST_S = 330
+_LONGEST_S = 90  # of recordings of whales, which last up to 15 minutes
 # Each is a part of a path.
 _HOLDS = {
     WHISTLE: (
@@ -38,12 +38,34 @@ _HOLDS = {
     FISH: ("FK01_04_soundscape", "FK03_01_highambient", "GR02_02", "FK03_01_dolphins"),
 }
 _DOLPHINS = ("olphin", "Odontocete", "killerwhale", "SB03_05_soundscape", "_04_highambient")
-_SHIPPING = ("samana", "NOPP6", "GSC", "CI04", "CI05", "_OC0", "_SB0", "glacier", "CI01_03", "CI02_02")
+_SHIPPING = (
+    "samana",
+    "NOPP6",
+    "GSC",
+    "CI04",
+    "CI05",
+    "_OC0",
+    "_SB0",
+    "glacier",
+    "CI01_03",
+    "CI02_02",
+)
 _MAY_HOLD = {
     VESSEL: _SHIPPING,
     WHISTLE: (*_DOLPHINS, "acousticrelease"),
     CLICK: _DOLPHINS,
-    FISH: ("_CI01", "_CI02", "_CI04", "_FK0", "_GR0", "_HI01", "_HI04", "_HI06", "airplane", "samana"),
+    FISH: (
+        "_CI01",
+        "_CI02",
+        "_CI04",
+        "_FK0",
+        "_GR0",
+        "_HI01",
+        "_HI04",
+        "_HI06",
+        "airplane",
+        "samana",
+    ),
 }
 
 
@@ -66,7 +88,7 @@ def load_clips(folder: Path, use: str) -> list[Clip]:
         if row["use"] != use or row["label"] == "manatee":  # mostly digital silence
             continue
         with closing(open_recording(folder / row["path"], readers)) as audio:
-            stop_s = min(ceil(audio.header.duration_s), _LONGEST_S)
+            stop_s = ceil(audio.header.duration_s) if row["label"] in QUIET_KINDS else _LONGEST_S
             [block] = read_blocks(audio, [1], 0, stop_s, RATE_HZ)
             identity = starter_parts.fingerprint(audio)
         kind = "humpback" if row["label"] == "see events.csv" else row["label"]

@@ -74,7 +74,9 @@ def rebuild_starter(
     if scenes < 1:
         raise UsageError(f"Training needs at least 1 scene, not {scenes}.")
     clips = load_clips(data, "train")
-    write_starter(clips, load_clips(data, "check"), rehearse(clips, scenes, progress), output, progress)
+    write_starter(
+        clips, load_clips(data, "check"), rehearse(clips, scenes, progress), output, progress
+    )
     return f"Wrote {output}."
 
 
@@ -88,7 +90,11 @@ def rehearse(clips: Sequence[Clip], scenes: int, progress: Progress) -> Lessons:
 
 
 def write_starter(
-    clips: Sequence[Clip], checks: Sequence[Clip], lessons: Lessons, output: Path, progress: Progress
+    clips: Sequence[Clip],
+    checks: Sequence[Clip],
+    lessons: Lessons,
+    output: Path,
+    progress: Progress,
 ) -> None:
     study = load_plugins().study("blacksea")
     recipe, folds, left_out = study.recipes[0], site_folds(clips), []

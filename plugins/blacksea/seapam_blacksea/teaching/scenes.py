@@ -45,8 +45,12 @@ class Studio:
     def lessons(self) -> Lessons:
         rng, batches = self._rng, []
         for _ in range(SCENES_PER_ROUND // _BATCH):
-            length_s = syn.log_uniform(rng, 0.4, WINDOW_S) if rng.random() < _SHORT_SHARE else WINDOW_S
-            windows, rates_hz, *rest = zip(*(self._scene(length_s) for _ in range(_BATCH)), strict=True)
+            length_s = (
+                syn.log_uniform(rng, 0.4, WINDOW_S) if rng.random() < _SHORT_SHARE else WINDOW_S
+            )
+            windows, rates_hz, *rest = zip(
+                *(self._scene(length_s) for _ in range(_BATCH)), strict=True
+            )
             batches.append((traits_of(list(windows), np.array(rates_hz) / 2), *map(np.stack, rest)))
         return Lessons(*map(np.concatenate, zip(*batches, strict=True)))
 
@@ -100,7 +104,7 @@ class Studio:
             if other.block.recorded_hz * 0.5 >= top_hz:
                 sound = excerpt
                 holds[(holds == 0) & (other.holds != 0)] = UNKNOWN
-        ratios = (sound.density / base.density)[(BANDS_HZ > 40) & (BANDS_HZ < min(top_hz, 8000))]
+        ratios = (sound.density / base.density)[(BANDS_HZ > 40) & (min(top_hz, 8000) > BANDS_HZ)]
         return 10 ** (rng.uniform(-15, -2) / 20) / float(np.median(ratios)) ** 0.5, sound
 
     def _sound(self, kind: Kind) -> Sound:
@@ -136,7 +140,7 @@ def _doubt(holds: Floats, clip: Clip, shares: Floats, rate_hz: float, length_s: 
     """A real clip's source may now be drowned, or cut off in time or in frequency."""
     for index, source in enumerate(SOURCES):
         low_hz, high_hz = _BANDS_HZ[source]
-        own = shares[(low_hz < BANDS_HZ) & (BANDS_HZ < min(high_hz, 0.45 * rate_hz))]
+        own = shares[(low_hz < BANDS_HZ) & (min(high_hz, 0.45 * rate_hz) > BANDS_HZ)]
         is_cut = rate_hz < min(clip.block.recorded_hz, 4000 if clip.kind == "fish" else 32_000)
         if not _can_hear(source, rate_hz):
             holds[index] = 0
@@ -155,7 +159,9 @@ def _recorded(rng: Generator, parts: Sequence[tuple[float, Sound]], rate_hz: flo
     colour_db = rng.normal(0, 1.2) * octaves + uneven_db(rng, rng.uniform(0, 3), 5)
     colour_db += uneven_db(rng, rng.uniform(0, 1.5), 50) * np.clip(octaves - 1, 0, 1)
     if rng.random() < 0.5:
-        colour_db -= rng.choice([3, 6]) * np.log2(1 + (syn.log_uniform(rng, 5, 150) / COLOUR_HZ) ** 2)
+        colour_db -= rng.choice([3, 6]) * np.log2(
+            1 + (syn.log_uniform(rng, 5, 150) / COLOUR_HZ) ** 2
+        )
     spectrum *= gains(colour_db, len(spectrum), 1 / _SPAN_S)
     if rate_hz < RATE_HZ:
         first, stop = (int(share * rate_hz * _SPAN_S) for share in (rng.uniform(0.42, 0.48), 0.5))

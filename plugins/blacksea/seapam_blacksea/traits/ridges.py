@@ -35,7 +35,9 @@ def ridge_map(whitened: Floats) -> Floats:
     return paths / 8
 
 
-def ridges(maps: Floats, cells_hz: Floats, edges_hz: tuple[int, ...], top_hz: Floats) -> list[Floats]:
+def ridges(
+    maps: Floats, cells_hz: Floats, edges_hz: tuple[int, ...], top_hz: Floats
+) -> list[Floats]:
     """By band, from (windows, steps, cells): how strong, how long, and over how many pitches."""
     usable: Mask = (cells_hz > cells_hz[0]) & (cells_hz + 1.5 * cells_hz[0] < top_hz[:, None])
     short = np.maximum(maps - _NOISE, 0) * usable[:, None]
