@@ -114,5 +114,5 @@ def fish_chorus(rng: Generator, samples: int, rate_hz: int) -> Floats:
         rng.uniform(0, duration_s, count), rng.lognormal(0, 0.7, count), samples, rate_hz
     )
     track = syn.propagate(rng, track, rate_hz, syn.log_uniform(rng, 0.01, 0.1))[:samples]
-    sides_db = rng.uniform(14, 40, 2)
-    return coloured(track, hump_db(syn.log_uniform(rng, 200, 2200), *sides_db, 0.3), rate_hz)
+    rise_db, fall_db = rng.uniform(14, 40, 2)
+    return coloured(track, hump_db(syn.log_uniform(rng, 200, 2200), rise_db, fall_db, 0.3), rate_hz)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -13,6 +13,8 @@ from seapam_blacksea.labels import CLICK, FISH, VESSEL, WHISTLE
 from seapam_blacksea.simulation import ambience, animals
 from seapam_blacksea.simulation.vessels import vessel
 from seapam_blacksea.traits.featuriser import RATE_HZ
+
+Spectrum = np.ndarray[Any, Any]  # complex
 
 _EDGES_HZ = np.geomspace(12, 24_000, 34)
 BANDS_HZ = np.sqrt(_EDGES_HZ[1:] * _EDGES_HZ[:-1])
@@ -47,7 +49,7 @@ KINDS = (
 
 @dataclass(frozen=True)
 class Sound:
-    spectrum: Floats  # complex; it ends at half the rate at which the sound was made
+    spectrum: Spectrum  # it ends at half the rate at which the sound was made
     density: Floats  # mean power per Hz at BANDS_HZ
     powers: Floats  # over time; one value for a steady sound
 
@@ -92,7 +94,7 @@ class Sound:
         return float(10 * np.log10(excess_hz / self.duty / min(kind.width_hz, top_hz)))
 
 
-def samples_of(spectrum: Floats, duration_s: float) -> Floats:
+def samples_of(spectrum: Spectrum, duration_s: float) -> Floats:
     """At the study's rate."""
     length = round(duration_s * RATE_HZ)
     return np.fft.irfft(spectrum, length, norm="ortho") * np.float32(length**0.5)

@@ -100,10 +100,10 @@ def write_starter(
     recipe, folds, left_out = study.recipes[0], site_folds(clips), []
     for done, sites in enumerate(folds, start=1):
         unseen = np.array([clip.site in sites for clip in clips])
-        module = fit(recipe, lessons, ~lessons.clips[:, unseen].any(axis=1))
+        module = fit(recipe, lessons, unseen)
         left_out += tried(recipe, module, [clip for clip in clips if clip.site in sites])
         progress(Step("Training without each fold of sites", done, len(folds)))
-    module = fit(recipe, lessons, np.ones(len(lessons.holds), bool))
+    module = fit(recipe, lessons, np.zeros(len(clips), bool))
     facts = {
         "summary": (
             "The Black Sea starter model. It learned from simulated sources and from real clips,"
@@ -138,11 +138,13 @@ def write_starter(
     graph = parts.export_graph(module, recipe.featuriser.frame_shape)
     detector = Detector(recipe, SOURCES, parts.load_graph(graph), THRESHOLD)
     parts.save_model(output, study.name, detector, module, graph, facts)
-    simulated = fit(recipe, lessons, ~lessons.clips.any(axis=1))
+    simulated = fit(recipe, lessons, np.ones(len(clips), bool))
     storage.write_bytes(output / SIMULATED_FILE, parts.weights_file(simulated))
 
 
-def fit(recipe: Recipe, lessons: Lessons, chosen: Mask) -> "nnx.Module":
+def fit(recipe: Recipe, lessons: Lessons, unseen: Mask) -> "nnx.Module":
+    """A network that has met no scene with any of the `unseen` clips in it."""
+    chosen = ~lessons.clips[:, unseen].any(axis=1)
     traits, holds = lessons.traits[chosen, None], lessons.holds[chosen, None]
     rng, size = np.random.default_rng(0), _TRAINING.batch_size
     steps = ceil(_TRAINING.epochs * len(holds) / size)
@@ -160,7 +162,7 @@ def tried(recipe: Recipe, module: "nnx.Module", clips: Sequence[Clip]) -> list[c
     if not clips:
         return []
     frames = [recipe.featuriser(clip.block) for clip in clips]
-    logits = np.asarray(module(np.concatenate(frames)))  # type: ignore[operator]
+    logits = np.asarray(module(np.concatenate(frames)))
     scores = np.split(1 / (1 + np.exp(-logits)), np.cumsum(list(map(len, frames)))[:-1])
     return list(map(card.Trial, clips, scores))
 

@@ -66,7 +66,7 @@ class Studio:
         top_hz, parts = 0.45 * rate_hz, [(1.0, base)]
         if clip and rng.random() < 2 * _SECOND_SHARE:
             parts.append(self._under(base, holds, used, top_hz))
-        noise = sum(gain**2 * sound.density for gain, sound in parts)
+        noise = np.sum([gain**2 * sound.density for gain, sound in parts], axis=0)
 
         added = []
         busy = rng.choice([0, 0.6, 1.2] if clip else [0.8, 1.8])

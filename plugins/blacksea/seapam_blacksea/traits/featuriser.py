@@ -134,7 +134,7 @@ def _low_pass() -> Floats:
 
 @cache
 def _chunk_means(frames: int, chunks: int) -> Floats:
-    return band_means(np.arange(frames), np.linspace(0, frames, chunks + 1).tolist()).T
+    return band_means(np.arange(float(frames)), np.linspace(0, frames, chunks + 1).tolist()).T
 
 
 @cache

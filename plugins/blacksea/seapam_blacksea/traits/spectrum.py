@@ -54,7 +54,7 @@ def shape(fine: Floats, wide: Floats, top_hz: Floats) -> list[Floats]:
     usual = low[:, 4:7].mean(axis=1, keepdims=True)
     known = recorded((*_FINE_SHAPE_HZ, *_WIDE_SHAPE_HZ[1:]), top_hz)
     levels = np.hstack([low, high - np.log(WIDE_HZ[1] / FINE_HZ[1]) / 2]) - usual
-    return [np.clip(levels, -6, 6) * known / 1.5, known[:, 7:]]
+    return [np.clip(levels, -6, 6) * known / 1.5, known[:, 7:].astype(np.float32)]
 
 
 def lines(halves: Floats, passing: Floats, top_hz: Floats) -> list[Floats]:
