@@ -52,6 +52,7 @@ from seapam.results.verdicts import Verdict
 from seapam.soundscape import Soundscape
 from seapam.study import (
     Experiment,
+    ParsCodes,
     Recipe,
     Simulator,
     Stage,
@@ -109,6 +110,7 @@ __all__ = [
     "Network",
     "OceanOptions",
     "PamError",
+    "ParsCodes",
     "Plugin",
     "Pretrained",
     "Progress",

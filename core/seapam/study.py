@@ -131,6 +131,14 @@ class Unproven:
 
 
 @dataclass(frozen=True)
+class ParsCodes:
+    """From NOAA's closed lists. They are offered to the user, who may know better."""
+
+    sound_source: str
+    call_type: str = ""  # empty where the list has none
+
+
+@dataclass(frozen=True)
 class Study:
     name: str
     summary: str
@@ -149,6 +157,7 @@ class Study:
     exhibits: Callable[[Results], Iterable[Exhibit]] | None = None  # its own part of the report
     unproven: Unproven | None = None  # for a study whose starter has met no real call
     soundscape: Soundscape | None = None  # for a study that labels every window
+    pars: ParsCodes | None = None
 
     def recipe(self, name: str | None = None) -> Recipe:
         """One of `recipes` or of an experiment's, by name; the default without one."""

@@ -6,6 +6,7 @@ from seapam import (
     CallFinder,
     Command,
     ExcessSpectrogram,
+    ParsCodes,
     Recipe,
     Simulator,
     Study,
@@ -70,6 +71,7 @@ BOWHEAD = Study(
     recipes=(DEFAULT,),
     simulator=SIMULATOR,
     starter=Path(__file__).parent / "starter",
+    pars=ParsCodes("BOWH", "BOWH_MIX"),
     unproven=Unproven(
         label="bowhead_like",
         caveat=(

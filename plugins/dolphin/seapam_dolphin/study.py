@@ -7,6 +7,7 @@ from seapam import (
     ExcessSpectrogram,
     Featuriser,
     Network,
+    ParsCodes,
     Recipe,
     Simulator,
     Study,
@@ -52,6 +53,7 @@ DOLPHIN = Study(
     recipes=(DEFAULT, *paper.RECIPES),
     simulator=SIMULATOR,
     starter=Path(__file__).parent / "starter",
+    pars=ParsCodes("UNDO", "OD_WHIS"),
     experiments=paper.experiments(DEFAULT),
     contour_measures={"inflections": inflections},
 )

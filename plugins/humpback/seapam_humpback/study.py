@@ -8,6 +8,7 @@ from seapam import (
     ExcessSpectrogram,
     Featuriser,
     Network,
+    ParsCodes,
     Recipe,
     Simulator,
     Study,
@@ -76,6 +77,7 @@ HUMPBACK = Study(
     recipes=(DEFAULT, *paper.RECIPES),
     simulator=SIMULATOR,
     starter=Path(__file__).parent / "starter",
+    pars=ParsCodes("HUWH", "HUWH_MIX"),
     experiments=paper.experiments(DEFAULT),
 )
 

@@ -9,6 +9,7 @@ from seapam import (
     Experiment,
     Featuriser,
     Network,
+    ParsCodes,
     Recipe,
     Simulator,
     Study,
@@ -55,6 +56,7 @@ MANATEE = Study(
     recipes=(DEFAULT, *paper.RECIPES),
     simulator=SIMULATOR,
     starter=Path(__file__).parent / "starter",
+    pars=ParsCodes("MANA"),
     experiments=(
         Experiment("paper", "The paper's networks and ours", (DEFAULT, *paper.RECIPES), folds=10),
         Experiment("search", "The paper's search over the CNN's shape", paper.SEARCH),
