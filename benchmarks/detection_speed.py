@@ -6,24 +6,14 @@ The peer gets an environment of its own, and the fastest of several settings.
 import argparse
 import shutil
 import statistics
-import sys
-import venv
 from functools import cache
 from pathlib import Path
 
-from measuring import measure, pam_run, write_recording
+from measuring import measure, pam_run, peer_python, write_recording
 
 PEER = "opensoundscape==0.13.2"
 PEER_WINDOW_S = {"manatee": 1, "humpback": 6, "dolphin": 6}
 PEER_SETTINGS = [(8, 0), (16, 0), (32, 0), (16, 1), (32, 2)]  # batch size, loader processes
-
-
-def peer_python(folder: Path) -> Path:
-    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    if not python.exists():
-        venv.create(folder, with_pip=True)
-    measure([python, "-m", "pip", "install", PEER])
-    return python
 
 
 def main() -> None:
@@ -33,7 +23,10 @@ def main() -> None:
     parser.add_argument("--minutes", type=int, default=120)
     parser.add_argument("studies", nargs="*", default=list(PEER_WINDOW_S))
     options = parser.parse_args()
-    python, work = peer_python(options.peer_environment or options.work / "peer"), options.work
+    python, work = (
+        peer_python(options.peer_environment or options.work / "peer", PEER),
+        options.work,
+    )
 
     def peer(audio: Path, window_s: int, setting: tuple[int, int]) -> float:
         script = Path(__file__).with_name("opensoundscape_predict.py")

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import threading
 import time
+import venv
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,6 +62,15 @@ def measure(command: list[object]) -> Cost:
             log.seek(0)
             sys.exit(log.read().decode(errors="replace"))
     return Cost(seconds, peak / 1e6)
+
+
+def peer_python(folder: Path, requirement: str) -> Path:
+    """That of an environment which holds a peer, and nothing of pam."""
+    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    if not python.exists():
+        venv.create(folder, with_pip=True)
+    measure([python, "-m", "pip", "install", requirement])
+    return python
 
 
 def pam_run(audio: Path, work: Path, *options: object, study: str = "manatee") -> Cost:

@@ -1,13 +1,13 @@
 """Marine passive acoustic monitoring: the Python API, and all that a plugin may import."""
 
-from seapam import storage
+from seapam import intervals, storage
 from seapam.analysis.inspection import Inspection, inspect
 from seapam.analysis.live import listen
 from seapam.analysis.run import run
 from seapam.analysis.workers import in_order, usable_cores
 from seapam.arrays import Floats, Ints, Mask
-from seapam.audio.blocks import Block, read_blocks
-from seapam.audio.calibration import Calibration
+from seapam.audio.blocks import CELLS_PER_S, SOUND, Block, read_blocks
+from seapam.audio.calibration import FULL_SCALE, Calibration, Curve, reference
 from seapam.audio.clock import Clock, Segment
 from seapam.audio.files import open_recording
 from seapam.audio.reader import AudioFile, Description, Header, Metadata, Reader
@@ -21,7 +21,8 @@ from seapam.features.spectra import magnitudes
 from seapam.features.windows import heard_windows
 from seapam.field.calibrations import read_calibration
 from seapam.field.coverage import Coverage
-from seapam.instants import Instant
+from seapam.field.placing import Placed
+from seapam.instants import DAY_S, HOUR_S, Instant
 from seapam.labels.labelled import LabelOptions
 from seapam.labels.reading import read_labels
 from seapam.meters import Ledger, Meter
@@ -72,7 +73,12 @@ from seapam.training.starter import StarterPlan, build_starter, rebuild_command
 from seapam.training.train import train
 
 __all__ = [
+    "CELLS_PER_S",
+    "DAY_S",
+    "FULL_SCALE",
+    "HOUR_S",
     "OTHER",
+    "SOUND",
     "UNSURE",
     "Arrivals",
     "AudioFile",
@@ -84,6 +90,7 @@ __all__ = [
     "Command",
     "Contour",
     "Coverage",
+    "Curve",
     "Description",
     "Detection",
     "Detector",
@@ -111,6 +118,7 @@ __all__ = [
     "OceanOptions",
     "PamError",
     "ParsCodes",
+    "Placed",
     "Plugin",
     "Pretrained",
     "Progress",
@@ -155,6 +163,7 @@ __all__ = [
     "impulse_response",
     "in_order",
     "inspect",
+    "intervals",
     "listen",
     "load_plugins",
     "magnitudes",
@@ -168,6 +177,7 @@ __all__ = [
     "read_labels",
     "rebuild_command",
     "received",
+    "reference",
     "run",
     "sea_sounds",
     "shipped_weights",

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 class Ledger(Protocol):
     """Turns readings into files."""
 
-    def add(self, placed: "Placed", channel: int, reading: str, calls: Sequence[Detection]) -> None:
-        """One stretch of one channel, with the calls found in it. They come by file, then time."""
+    def add(
+        self, placed: "Placed", channel: int, reading: str, calls: Sequence[Detection] | None
+    ) -> None:
+        """One stretch of one channel, with its calls if it was listened to. By file, then time."""
 
     def finish(self) -> dict[str, str]:
         """Complete the files. Returns lines for the run's summary, each with its heading."""
@@ -33,5 +35,5 @@ class Meter:
     The order's `repr` must name all that a reading depends on. Its taps finish with text.
     """
 
-    ledger: Callable[[Path], AbstractContextManager[Ledger]]
-    """Whatever it leaves in the given empty folder goes into the study's."""
+    ledger: Callable[[Path, Sequence["Placed"]], AbstractContextManager[Ledger]]
+    """Given an empty folder and all the recordings. What it leaves there goes into the study's."""

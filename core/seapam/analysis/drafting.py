@@ -65,9 +65,11 @@ class Draft:
         self._clipped_s += findings.clipped_s
         for noise in findings.noise:
             self._write_noise(placed, noise)
+        listened = {row.channel for row in findings.effort if row.status == tables.ANALYSED}
         for channel, reading in findings.readings:
             assert self._ledger
-            self._ledger.add(placed, channel, reading, self._detector.join(calls[channel]))
+            own = self._detector.join(calls[channel]) if channel in listened else None
+            self._ledger.add(placed, channel, reading, own)
 
     def end_file(self, placed: Placed) -> None:
         file = placed.recording.name

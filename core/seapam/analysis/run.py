@@ -166,7 +166,7 @@ def _draft(
         for task in tasks:
             (own := stage / task.study.name).mkdir()
             meter = task.study.meter
-            ledgers.append(stack.enter_context(meter.ledger(own)) if meter else None)
+            ledgers.append(stack.enter_context(meter.ledger(own, placed)) if meter else None)
             drafts.append(Draft(paths, task.study, task.detector, ledgers[-1], flaws, stack))
         party = Party(tuple(task.listener for task in tasks), channel)
         title = f"Listening for {', '.join(task.study.name for task in tasks)}"

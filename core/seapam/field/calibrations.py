@@ -37,8 +37,13 @@ def read_calibration(
     whole = None if calibration is None else _end_to_end(str(calibration), folder)
     parts = {"sensitivity": sensitivity, "gain": gain_db, "peak voltage": peak_v}
     if missing := [name for name, part in parts.items() if part is None]:
-        if len(missing) == len(parts) or whole:
+        if len(missing) == len(parts) or (whole and sensitivity is not None):
             return whole
+        if whole:
+            raise UsageError(
+                "The end-to-end calibration already holds the gain and the peak voltage. Give it"
+                " alone, or give the sensitivity in its place."
+            )
         raise UsageError(
             f"The calibration lacks the {' and the '.join(missing)}. It takes the sensitivity, the"
             " gain (0 if there is none) and the recorder's peak voltage, or one end-to-end figure."

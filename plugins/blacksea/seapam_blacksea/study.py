@@ -2,8 +2,12 @@
 
 from pathlib import Path
 
-from seapam import Command, Featuriser, Network, Recipe, Study, Training, hookimpl
+from seapam import Command, Featuriser, Meter, Network, Recipe, Study, Training, hookimpl
+from seapam_blacksea.anomalies.command import anomalies_command, anomaly_exhibits
 from seapam_blacksea.labels import SOUNDSCAPE, SOURCES
+from seapam_blacksea.levels.exhibits import level_exhibits
+from seapam_blacksea.levels.gauge import order
+from seapam_blacksea.levels.ledger import open_ledger
 from seapam_blacksea.simulation.simulator import SIMULATOR
 from seapam_blacksea.tagger import Tagger
 from seapam_blacksea.teaching.rebuild import rebuild_starter
@@ -38,6 +42,8 @@ BLACKSEA = Study(
     simulator=SIMULATOR,
     starter=_STARTER,
     soundscape=SOUNDSCAPE,
+    meter=Meter(order, open_ledger),
+    exhibits=lambda results: [*level_exhibits(results), *anomaly_exhibits(results)],
 )
 
 
@@ -58,4 +64,7 @@ def seapam_models() -> list[type[Network]]:
 
 @hookimpl
 def seapam_commands() -> list[Command]:
-    return [Command("blacksea rebuild-starter", rebuild_starter)]
+    return [
+        Command("blacksea anomalies", anomalies_command),
+        Command("blacksea rebuild-starter", rebuild_starter),
+    ]

@@ -1,0 +1,1 @@
+"""The moments that are least like the background of their site."""

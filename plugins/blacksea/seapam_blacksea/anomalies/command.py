@@ -1,0 +1,121 @@
+"""`pam blacksea anomalies`, and the Python call behind it."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import seapam
+from seapam import Exhibit, Instant, Progress, Results, UsageError, clips, silent, wording
+from seapam_blacksea.anomalies.ranking import FEWEST_MOMENTS, Anomaly, Ranking, rankings
+from seapam_blacksea.levels import moments
+from seapam_blacksea.levels.exhibits import STUDY
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TABLE, _PAGE = "anomalies.csv", "anomalies.html"
+_COLUMNS = ("site", *Anomaly._fields, "reference", "start_time")
+_PICTURES, _MOST_PICTURES = 24, 600
+_LOWEST_RATE_HZ = 1000
+
+
+def anomalies(
+    results: Results | str | PathLike[str], *, seed: int = 0, progress: Progress = silent
+) -> "pd.DataFrame":
+    """Rank each site's five-second moments, and write the most unusual into the results."""
+    import pandas as pd
+
+    results = results if isinstance(results, Results) else Results(results)
+    return pd.DataFrame(_rows(results, _write(results, seed, progress)), columns=list(_COLUMNS))
+
+
+def anomalies_command(
+    results: Annotated[Path, "A results folder from `pam run blacksea`."],
+    *,
+    seed: Annotated[int, "Seeds the sampling and the mixture."] = 0,
+    progress: Progress = silent,
+) -> str:
+    """Rank the moments that are least like each site's background, with their spectrograms."""
+    ranked = _write(Results(results), seed, progress)
+    lines = [
+        f"{each.group.site}, channel {each.group.channel}: "
+        + wording.counted(each.moments, "moment")
+        + (
+            f", of which the {len(each.anomalies):,} most unusual are listed"
+            if each.anomalies
+            else ", too few to rank"
+        )
+        for each in ranked
+    ]
+    return "\n".join([*lines, f"Open {results / STUDY / _PAGE}. The table is {_TABLE}, beside it."])
+
+
+def anomaly_exhibits(results: Results) -> Iterator[Exhibit]:
+    if not (results.folder / STUDY / _TABLE).exists():
+        return
+    columns = ("site", "rank", "file", "start_s", "start_time", "frequency_hz")
+    rows = (row for row in results.rows(STUDY, _TABLE) if row["rank"] in ("1", "2", "3"))
+    yield Exhibit(
+        "Unusual moments",
+        f"Those least like each site's background. {STUDY}/{_PAGE} has their spectrograms.",
+        [
+            ("Site", "Rank", "File", "Seconds in", "Time", "Most unusual band (Hz)"),
+            *([row[column] for column in columns] for row in rows),
+        ],
+    )
+
+
+def _write(results: Results, seed: int, progress: Progress) -> list[Ranking]:
+    folder = results.folder / STUDY
+    if not (folder / moments.FILE).is_file():
+        raise UsageError(
+            f"{results.folder} has no sound levels. First: pam run {STUDY} --input ..."
+        )
+    if not 0 <= seed < 2**32:
+        raise UsageError(f"The seed must be from 0 to {2**32 - 1}.")
+    sites = defaultdict(str, {row["file"]: row["site"] for row in results.rows("recordings.csv")})
+    ranked = list(rankings(folder / moments.FILE, sites, seed, progress))
+    if not any(each.anomalies for each in ranked):
+        raise UsageError(
+            f"No site has the {FEWEST_MOMENTS} moments of five seconds that a background needs."
+            " Run it on more audio, or join the files into one site with --deployments."
+        )
+    seapam.storage.write_table(folder / _TABLE, _COLUMNS, _rows(results, ranked))
+    each_site = max(1, min(_PICTURES, _MOST_PICTURES // len(ranked)))
+    sections = [(each, _pictures(results, each.anomalies, each_site)) for each in ranked]
+    seapam.write_page(folder / _PAGE, Path(__file__).with_name(_PAGE), sections=sections)
+    return ranked
+
+
+def _rows(results: Results, ranked: Sequence[Ranking]) -> Iterator[tuple[object, ...]]:
+    clocks: dict[str, list[tuple[float, str]]] = defaultdict(list)
+    for row in results.rows(STUDY, "effort.csv"):  # a row of effort never spans a jump of the clock
+        clocks[row["file"]].append((float(row["start_s"]), row["start_time"]))
+    for group, _, listed in ranked:
+        for anomaly in listed:
+            own = sorted(clocks[anomaly.file]) or [(0, "")]
+            since_s, time = own[max(0, bisect_right(own, (anomaly.start_s + 1e-6, "")) - 1)]
+            if time:
+                epoch_s, is_utc = Instant.parse(time)
+                time = Instant(epoch_s + anomaly.start_s - since_s, is_utc).text("milliseconds")
+            yield group.site, *anomaly, group.reference, time
+
+
+def _pictures(results: Results, listed: Sequence[Anomaly], most: int) -> list[tuple[Anomaly, Any]]:
+    """A moment next to a more unusual one is in that one's picture."""
+    readers, drawn = seapam.load_plugins().readers, list[tuple[Anomaly, Any]]()
+    for anomaly in listed:
+        if len(drawn) == most:
+            break
+        beside = (a for a, _ in drawn if a.file == anomaly.file)
+        if all(a.end_s < anomaly.start_s or anomaly.end_s < a.start_s for a in beside):
+            path, span_s = results.path_of(anomaly.file), (anomaly.start_s, anomaly.end_s)
+            rate_hz = max(_LOWEST_RATE_HZ, 2000 * (anomaly.frequency_hz // 250))
+            [clip] = clips.draw_clips(
+                [clips.Moment(path, *span_s, anomaly.channel)], rate_hz, readers
+            )
+            drawn.append((anomaly, clip))
+    return drawn

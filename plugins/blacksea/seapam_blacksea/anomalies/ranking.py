@@ -1,0 +1,132 @@
+"""Each site's moments, from the most unusual."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from math import ceil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seapam import Floats, Ints, PamError, Progress, Step
+from seapam_blacksea.anomalies.mixture import Background
+from seapam_blacksea.levels.netcdf import FORMAT_VERSION
+
+FEWEST_MOMENTS = 12
+
+_LISTED_SHARE, _FEWEST_LISTED, _MOST_LISTED = 0.01, 24, 10_000
+_MOST_FITTED = 20_000
+_CHUNK = 65_536
+_STEADY_HZ = 100  # lower bands are narrow, and swing with the current and the mooring
+_CREST_WEIGHT = 0.5
+
+
+class Group(NamedTuple):
+    """Moments that can be compared."""
+
+    site: str
+    channel: int
+    reference: str
+    bands: tuple[int, int]  # the first and last decidecade that was measured
+
+
+class Anomaly(NamedTuple):
+    rank: int
+    top_percent: float  # of the group's moments, those that are at least as unusual
+    file: str
+    channel: int
+    start_s: float
+    end_s: float
+    score: float  # the median moment's log-likelihood, less its own
+    frequency_hz: int  # the band furthest from its median
+    spl_db: float
+
+
+class Ranking(NamedTuple):
+    group: Group
+    moments: int
+    anomalies: list[Anomaly]  # none if there are too few moments
+
+
+def rankings(
+    path: Path, sites: Mapping[str, str], seed: int, progress: Progress
+) -> Iterator[Ranking]:
+    """From a file of moments, and each recording's site."""
+    import h5py
+
+    with h5py.File(path) as file:
+        if file.attrs["format_version"] > FORMAT_VERSION:
+            raise PamError(f"{path} was written by a newer pam. Upgrade to use it.")
+        groups = _groups(file, sites)
+        for done, (group, rows) in enumerate(sorted(groups.items()), 1):
+            enough = len(rows) >= FEWEST_MOMENTS
+            yield Ranking(group, len(rows), _ranked(file, group, rows, seed) if enough else [])
+            progress(Step("Ranking each site's moments", done, len(groups)))
+
+
+def _groups(file: Any, sites: Mapping[str, str]) -> dict[Group, Ints]:
+    """The rows of each. A moment far shorter than the rest is unsteady, and is left out."""
+    names, references = (file[name].asstr()[:] for name in ("file", "reference"))
+    channels, sources, heard_s = file["channel"][:], file["source"][:], file["heard_s"][:]
+    parts: dict[Group, list[Ints]] = defaultdict(list)
+    for first in range(0, len(sources), _CHUNK):
+        known = np.isfinite(file["band_db"][first : first + _CHUNK])
+        rows = np.flatnonzero(known.any(axis=1))
+        if not len(rows):
+            continue
+        ends = known[rows].argmax(axis=1), known.shape[1] - 1 - known[rows, ::-1].argmax(axis=1)
+        kinds = np.column_stack([sources[first + rows], *ends])
+        starts = np.flatnonzero(np.diff(kinds, axis=0, prepend=-1).any(axis=1))
+        for (source, *bands), own in zip(
+            kinds[starts].tolist(), np.split(rows, starts[1:]), strict=True
+        ):
+            group = Group(
+                sites[names[source]], int(channels[source]), references[source], tuple(bands)
+            )
+            parts[group].append(first + own)
+    whole = {group: np.concatenate(own) for group, own in parts.items()}
+    return {g: rows[heard_s[rows] >= np.median(heard_s[rows]) / 2] for g, rows in whole.items()}
+
+
+def _features(file: Any, group: Group, rows: Ints) -> Iterator[Floats]:
+    """In parts: each band's level, halfway to that of its loudest second, and then the crest."""
+    bands = slice(group.bands[0], group.bands[1] + 1)
+    weights = np.minimum(1, np.sqrt(file["frequency"][bands] / _STEADY_HZ))
+    for own in np.split(rows, np.flatnonzero(np.diff(rows // _CHUNK)) + 1):
+        span, within = slice(own[0], own[-1] + 1), own - own[0]
+        mean_db, loudest_db = (
+            file[name][span, bands][within] for name in ("band_db", "loudest_band_db")
+        )
+        levels_db = (mean_db + loudest_db) / 2 * weights
+        features = np.column_stack([levels_db, _CREST_WEIGHT * file["crest_db"][span][within]])
+        yield np.nan_to_num(features.astype(float))
+
+
+def _ranked(file: Any, group: Group, rows: Ints, seed: int) -> list[Anomaly]:
+    sample = np.sort(np.random.default_rng(seed).permutation(rows)[:_MOST_FITTED])
+    fitted = np.concatenate(list(_features(file, group, sample)))
+    background, usual = Background.fit(fitted, seed), np.median(fitted, axis=0)
+    scores = np.concatenate([background.surprise(part) for part in _features(file, group, rows)])
+    count = np.clip(ceil(_LISTED_SHARE * len(rows)), _FEWEST_LISTED, _MOST_LISTED)
+    top = np.sort(np.argsort(-scores, kind="stable")[:count])
+    changes_db = np.concatenate(list(_features(file, group, rows[top])))[:, :-1] - usual[:-1]
+    bands = group.bands[0] + np.abs(changes_db).argmax(axis=1)
+    sources, starts_s, lengths_s, levels_db = (
+        file[name][rows[top]].tolist() for name in ("source", "start_s", "duration_s", "spl_db")
+    )
+    names, centres_hz = file["file"].asstr()[:], file["frequency"][:]
+    scores = scores[top] - np.median(scores)
+    return [
+        Anomaly(
+            rank,
+            float(f"{100 * rank / len(rows):.3g}"),
+            names[sources[i]],
+            group.channel,
+            starts_s[i],
+            round(starts_s[i] + lengths_s[i], 3),
+            round(float(scores[i]), 1),
+            round(centres_hz[bands[i]]),
+            round(levels_db[i], 2),
+        )
+        for rank, i in enumerate(np.argsort(-scores, kind="stable"), 1)
+    ]

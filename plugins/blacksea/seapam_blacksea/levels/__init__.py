@@ -1,0 +1,1 @@
+"""Sound levels: from samples to tables, daily spectra and their summaries."""

@@ -1,0 +1,76 @@
+"""Hybrid millidecade and decidecade bands, and the power that falls in them."""
+
+from dataclasses import dataclass
+from functools import cache
+from math import floor, log10
+
+import numpy as np
+
+from seapam import Floats
+
+_LAST_LINEAR_HZ = 434
+_FIRST_MILLIDECADE = 2638
+_FIRST_DECIDECADE = 10
+_NOMINAL = (10, 12.5, 16, 20, 25, 31.5, 40, 50, 63, 80)
+
+BAND_63, BAND_125 = 18 - _FIRST_DECIDECADE, 21 - _FIRST_DECIDECADE
+"""The places among the decidecades of the two that the EU's marine directive monitors."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    centres_hz: Floats
+    edges_hz: Floats  # one more
+
+    def __len__(self) -> int:
+        return len(self.centres_hz)
+
+    @property
+    def widths_hz(self) -> Floats:
+        return np.diff(self.edges_hz)
+
+
+@cache
+def millidecades(rate_hz: int) -> Bands:
+    """The whole bands below half the sample rate: 1 Hz wide, then a thousand to a decade."""
+    steps = np.arange(_FIRST_MILLIDECADE, 1000 * log10(rate_hz) + 1)
+    linear_hz = np.arange(_LAST_LINEAR_HZ + 1.0)
+    centres_hz = np.r_[linear_hz, 10 ** ((steps + 0.5) / 1000)]
+    edges_hz = np.r_[linear_hz - 0.5, 10 ** (steps / 1000)]
+    edges_hz = edges_hz[edges_hz <= rate_hz / 2]
+    return Bands(centres_hz[: len(edges_hz) - 1], edges_hz)
+
+
+@cache
+def decidecades(rate_hz: int) -> Bands:
+    """The whole bands from 10 Hz to half the sample rate."""
+    last = floor(10 * log10(millidecades(rate_hz).edges_hz[-1]) - 0.5 + 1e-9)
+    steps = np.arange(_FIRST_DECIDECADE, last + 2)
+    return Bands(10 ** (steps[:-1] / 10), 10 ** ((steps - 0.5) / 10))
+
+
+def nominal_hz(decidecade: int) -> str:
+    """What the band at this place is called, such as 63 for 63.096 Hz."""
+    decade, step = divmod(decidecade, 10)
+    return f"{_NOMINAL[step] * 10**decade:.10g}"
+
+
+class Sharing:
+    """Sums narrow bands into wider ones. One that an edge cuts is shared by its hertz."""
+
+    def __init__(self, narrow_edges_hz: Floats, wide_edges_hz: Floats) -> None:
+        places = np.interp(wide_edges_hz, narrow_edges_hz, np.arange(len(narrow_edges_hz)))
+        self._cut = np.minimum(places.round(6).astype(int), len(narrow_edges_hz) - 2)
+        self._below = (places.round(6) - self._cut).astype(np.float32)
+        self._has_whole = np.diff(self._cut) > 0
+
+    def __call__(self, power: Floats) -> Floats:
+        """(rows, narrow bands) to (rows, wide bands)."""
+        below = power[:, self._cut] * self._below
+        whole = np.add.reduceat(power, self._cut, axis=1)[:, :-1] * self._has_whole
+        return np.maximum(whole - below[:, :-1] + below[:, 1:], 0)
+
+
+def decibels(power: Floats | float) -> Floats:
+    """NaN where there is none."""
+    return 10 * np.log10(np.where(np.greater(power, 0), power, np.nan))

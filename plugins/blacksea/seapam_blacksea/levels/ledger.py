@@ -1,0 +1,138 @@
+"""From readings to the study's files."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from seapam import HOUR_S, Detection, Floats, Placed, storage
+from seapam_blacksea.levels import by_source, moments, summary
+from seapam_blacksea.levels.bands import decibels, decidecades, nominal_hz
+from seapam_blacksea.levels.by_source import BySource, cells
+from seapam_blacksea.levels.days import Spool
+from seapam_blacksea.levels.gauge import MINUTE_S
+from seapam_blacksea.levels.netcdf import write_day
+from seapam_blacksea.levels.pictures import draw
+from seapam_blacksea.levels.readings import Reading, Spans, broadband, joined
+from seapam_blacksea.levels.remarks import remarks
+from seapam_blacksea.levels.series import Series, Source, file_stems, sources
+
+LEVELS_FILE, SPECTRA_FOLDER = "levels.csv", "spectra"
+STATISTICS_FILE, PSD_FILE, SOURCES_FILE = "statistics.csv", "psd.csv", "sources.csv"
+
+_LEVEL_COLUMNS = (
+    *("file", "channel", "start_s", "duration_s", "start_time", "spl_db", "reference"),
+    *("low_hz", "high_hz", "effort_s", "clipped"),
+)
+_ALWAYS_DRAWN = 8  # of further series, only those with an hour of effort: a picture takes a while
+_LEAST_RATE_HZ = 300  # so that the table always has the 125 Hz band
+_HELD_S = 300  # longer than any stretch, within which the channels come one after another
+
+
+@contextmanager
+def open_ledger(folder: Path, placed: Sequence[Placed]) -> Iterator["Levels"]:
+    with ExitStack() as stack, tempfile.TemporaryFile(dir=folder) as file:
+        yield Levels(folder, list(sources(placed)), Spool(file), stack)
+
+
+class Levels:
+    def __init__(
+        self, folder: Path, all_sources: list[Source], spool: Spool, stack: ExitStack
+    ) -> None:
+        self._folder, self._stack = folder, stack
+        self._sources = {(s.placed.recording.name, s.series.channel): s for s in all_sources}
+        bands = decidecades(max([_LEAST_RATE_HZ, *(source.rate_hz for source in all_sources)]))
+        self._band_columns = [f"band_{nominal_hz(band)}_db" for band in range(len(bands))]
+        self._add_row = self._table(LEVELS_FILE, (*_LEVEL_COLUMNS, *self._band_columns))
+        self._spool = spool
+        self._moments = moments.MomentFile(folder / moments.FILE, all_sources, bands)
+        stack.enter_context(closing(self._moments))
+        self._by_source: dict[Series, BySource] = defaultdict(lambda: BySource(len(bands)))
+        # A minute may go on in the next stretch, so the file's latest are held back.
+        self._minutes: dict[tuple[int, int], Spans] = {}  # by minute and channel
+        self._clock_minutes: dict[tuple[int, int], Spans] = {}
+        self._file = ""
+        self._used: dict[int, Source] = {}
+
+    def add(
+        self, placed: Placed, channel: int, reading: str, calls: Sequence[Detection] | None
+    ) -> None:
+        source = self._sources[placed.recording.name, channel]
+        own = Reading.parse(reading, source.rate_hz)
+        if not len(own.moments):
+            return
+        if placed.recording.name != self._file:
+            self._write_until(np.inf)
+            self._file = placed.recording.name
+        self._write_until(own.moments["start_s"][0] - _HELD_S)
+        self._used[id(source)] = source
+        _gather(self._minutes, channel, own.minutes, own.minutes["start_s"])
+        middles_s = (own.clock_minutes["start_s"] + own.clock_minutes["end_s"]) / 2
+        _gather(self._clock_minutes, channel, own.clock_minutes, source.epochs_s(middles_s))
+        self._moments.add(source, own.moments)
+        if calls is not None:
+            self._by_source[source.series].add(source, own.moments, calls)
+
+    def finish(self) -> dict[str, str]:
+        self._write_until(np.inf)
+        self._moments.flush()
+        add_level = self._table(STATISTICS_FILE, (*Series._fields, *summary.LEVEL_COLUMNS))
+        add_psd = self._table(PSD_FILE, (*Series._fields, *summary.PSD_COLUMNS))
+        add_source = self._table(
+            SOURCES_FILE, (*Series._fields, *by_source.COLUMNS, *self._band_columns)
+        )
+        levels = []
+        for index, (series, stem) in enumerate(file_stems(self._spool.series).items()):
+            whole = summary.Summary(series, *self._spool.extent(series))
+            for day in self._spool.days(series):
+                write_day(self._folder / SPECTRA_FOLDER, stem, day)
+                whole.add(day)
+            for row in whole.level_rows():
+                add_level((*series, *row))
+                levels.append((series, dict(zip(summary.LEVEL_COLUMNS, row, strict=True))))
+            for band in whole.psd_table:
+                if band[1]:
+                    add_psd((*series, *cells(band)))
+            for row in self._by_source[series].rows():
+                add_source((*series, *row))
+            if index < _ALWAYS_DRAWN or whole.psd_table[:, 1].max() >= HOUR_S:
+                draw(self._folder, stem, whole, self._by_source[series].levels_db())
+        return remarks(levels, list(self._used.values()))
+
+    def _table(self, name: str, columns: Sequence[str]) -> Callable[[Iterable[object]], None]:
+        return self._stack.enter_context(storage.table_writer(self._folder / name, columns))
+
+    def _write_until(self, time_s: float) -> None:
+        for minute, channel in sorted(self._minutes):
+            if (minute + 1) * MINUTE_S <= time_s:
+                source = self._sources[self._file, channel]
+                self._add_row(self._row(source, self._minutes.pop((minute, channel))))
+        for (minute, channel), span in list(self._clock_minutes.items()):
+            if span["end_s"][0] < time_s:
+                self._spool.add(self._sources[self._file, channel], minute, span)
+                del self._clock_minutes[minute, channel]
+
+    def _row(self, source: Source, span: Spans) -> tuple[object, ...]:
+        placed, [minute] = source.placed, span
+        start_s = int(minute["start_s"] // MINUTE_S) * MINUTE_S
+        duration_s = round(min(MINUTE_S, placed.recording.duration_s - start_s), 6)
+        power = np.r_[broadband(span, source.has_curve), minute["bands"]]
+        spl_db, *bands_db = cells(decibels(power * source.gain))
+        return (
+            *(placed.recording.name, source.series.channel, start_s, duration_s),
+            *(placed.time_text(start_s), spl_db, source.series.reference, *source.band_hz),
+            *(round(minute["heard_s"], 3), bool(minute["clipped"])),
+            *bands_db,
+            *[None] * (len(self._band_columns) - len(bands_db)),
+        )
+
+
+def _gather(
+    held: dict[tuple[int, int], Spans], channel: int, spans: Spans, times_s: Floats
+) -> None:
+    for index, time_s in enumerate(times_s.tolist()):
+        key, span = (int(time_s // MINUTE_S), channel), spans[index : index + 1]
+        held[key] = joined(held[key], span) if key in held else span

@@ -1,0 +1,155 @@
+"""A day's hybrid millidecade spectra as NetCDF, laid out as MBARI's pbp writes them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seapam import DAY_S, FULL_SCALE, Floats, Instant
+from seapam_blacksea.levels.bands import decibels
+from seapam_blacksea.levels.days import Day
+from seapam_blacksea.levels.gauge import MINUTE_S
+from seapam_blacksea.levels.series import Source
+
+FORMAT_VERSION = 1
+
+_UNEVALUATED, _QUESTIONABLE, _BAD = 2, 3, 4
+_EPOCH = "seconds since 1970-01-01T00:00:00"
+_CLOCKS = {
+    "UTC": {"units": f"{_EPOCH}Z", "standard_name": "time"},
+    "recorder": {
+        "units": _EPOCH,
+        "standard_name": "time",
+        "comment": "By the recorder's clock, whose time zone is not known. It may not be UTC.",
+    },
+    "none": {
+        "units": "s",
+        "comment": "The recordings have no known time, and lie end to end: see file and start_s.",
+    },
+}
+
+
+def add_variable(
+    file: Any, name: str, dimensions: tuple[str, ...], values: Any, kind: str, **attributes: Any
+) -> None:
+    """`kind` is its coverage_content_type."""
+    is_measured = np.asarray(values).dtype.kind == "f" and name not in dimensions
+    fill = {"fillvalue": np.nan} if is_measured else {}
+    variable = file.create_variable(name, dimensions, data=values, **fill)
+    variable.attrs.update(attributes, coverage_content_type=kind)
+
+
+def as_text(texts: list[str]) -> Any:
+    import h5py
+
+    return np.array([_storable(text) for text in texts], h5py.string_dtype())
+
+
+def write_day(folder: Path, stem: str, day: Day) -> None:
+    import h5netcdf
+
+    series, first_s = day.series, int(day.starts_s[0])
+    date = f"{Instant(first_s, True).reading:%Y%m%d}"
+    name = f"{stem}_{first_s // DAY_S + 1 if series.clock == 'none' else date}.nc"
+    sources = list({id(source): source for source in day.main_sources if source}.values())
+    is_calibrated, grid = series.reference != FULL_SCALE, ("time", "frequency")
+    flags = np.where(day.clipped, _QUESTIONABLE, _UNEVALUATED).astype(np.int8)[:, None]
+    folder.mkdir(exist_ok=True)
+    with h5netcdf.File(folder / name, "w") as file:
+        file.dimensions = dict(zip(grid, day.psd_db.shape, strict=True))
+        file.attrs.update({k: _storable(v) for k, v in _globals(day, sources).items()})
+        file.attrs["format_version"] = FORMAT_VERSION
+        clock = {"long_name": "Start of the minute", **_CLOCKS[series.clock]}
+        add_variable(file, "time", ("time",), day.starts_s.astype(np.int64), "coordinate", **clock)
+        add_variable(
+            *(file, "frequency", ("frequency",), day.bands.centres_hz.astype("f4"), "coordinate"),
+            units="Hz",
+            standard_name="sound_frequency",
+            long_name="Centre of the hybrid millidecade band",
+        )
+        add_variable(
+            *(file, "psd", grid, day.psd_db.astype("f4"), "physicalMeasurement"),
+            units="dB",
+            long_name=f"Mean power spectral density, {series.density_unit}",
+            reference=series.reference,
+        )
+        if is_calibrated:
+            file["psd"].attrs["standard_name"] = "sound_intensity_in_water"
+        add_variable(
+            *(file, "effort", ("time",), day.effort_s.astype("f4"), "qualityInformation"),
+            units="seconds",
+            long_name="Audio used in the minute",
+        )
+        sensitivity_db = _sensitivity_db(day, sources)
+        add_variable(
+            *(file, "sensitivity", grid[2 - sensitivity_db.ndim :], sensitivity_db),
+            "auxiliaryInformation",
+            units="dB",
+            long_name="End-to-end sensitivity, dB re full scale per µPa, already applied",
+        )
+        add_variable(
+            *(file, "quality_flag", grid, np.where(np.isnan(day.psd_db), np.int8(_BAD), flags)),
+            "qualityInformation",
+            long_name="Data quality: a clipped minute is questionable, and a missing value bad",
+            flag_values=np.arange(1, 5, dtype=np.int8),
+            flag_meanings="good not_evaluated questionable bad",
+        )
+        if series.clock == "none":
+            _add_origins(file, day)
+
+
+def _globals(day: Day, sources: list[Source]) -> dict[str, str]:
+    series = day.series
+    found = {
+        "Conventions": "COARDS, CF-1.6, ACDD-1.3",
+        "title": f"Hybrid millidecade spectra: {series.title}, in {series.density_unit}",
+        "summary": "Means over each minute of 1 s Hann windows that overlap by half.",
+        "site": series.site,
+        "channel": str(series.channel),
+        "reference": series.reference,
+        "calibration": _listed(s.calibration.text for s in sources if s.calibration) or "none",
+        "instrument": _listed(source.placed.recorder for source in sources) or "unknown",
+        "time_coverage_resolution": f"P{MINUTE_S}S",
+    }
+    if series.clock != "none":
+        span_s = int(day.starts_s[0]), int(day.starts_s[-1]) + MINUTE_S
+        start, end = (Instant(time_s, series.clock == "UTC").text() for time_s in span_s)
+        found |= {"time_coverage_start": start, "time_coverage_end": end}
+    rows = (source.placed.deployment for source in sources)
+    places = sorted({f"{r.latitude} {r.longitude}" for r in rows if r and r.latitude is not None})
+    if places:
+        found["geospatial_bounds"] = f"{'MULTI' * (len(places) > 1)}POINT ({', '.join(places)})"
+    return found
+
+
+def _sensitivity_db(day: Day, sources: list[Source]) -> Floats:
+    """One value, one for each frequency or, if it changed during the day, each minute's too."""
+    centres_hz = day.bands.centres_hz
+    used = {
+        s.calibration: -decibels(s.calibration.gains(centres_hz)) for s in sources if s.calibration
+    }
+    if not used:
+        return np.array(np.nan)
+    if len(used) > 1:
+        by_minute = (source and source.calibration for source in day.main_sources)
+        return np.array([used[own] if own else centres_hz * np.nan for own in by_minute], "f4")
+    [(only, values)] = used.items()
+    return values if only.curve else np.array(-float(only.db))
+
+
+def _add_origins(file: Any, day: Day) -> None:
+    names = as_text([s.placed.recording.name if s else "" for s in day.main_sources])
+    starts_s = day.starts_s - np.array([s.undated_s if s else np.nan for s in day.main_sources])
+    kind = "referenceInformation"
+    add_variable(file, "file", ("time",), names, kind, long_name="Recording")
+    add_variable(file, "start_s", ("time",), starts_s, kind, long_name="Seconds into the recording")
+
+
+def _listed(texts: Iterable[str]) -> str:
+    return "; ".join(sorted(set(filter(None, texts))))
+
+
+def _storable(text: str) -> str:
+    """A file's name need not be valid in any encoding."""
+    return text.encode("utf-8", "backslashreplace").decode()

@@ -1,0 +1,101 @@
+"""Levels that may be averaged together: one site and channel, on one scale and one timeline."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import ceil, inf
+from typing import NamedTuple
+
+import numpy as np
+
+from seapam import FULL_SCALE, Calibration, Floats, Placed, reference
+from seapam_blacksea.levels.gauge import MINUTE_S
+
+_LONGEST_NAME = 60
+
+
+class Series(NamedTuple):
+    site: str
+    channel: int
+    reference: str
+    clock: str  # UTC, recorder or none
+
+    @property
+    def unit(self) -> str:
+        return "dB re full scale" if self.reference == FULL_SCALE else "dB re 1 µPa"
+
+    @property
+    def density_unit(self) -> str:
+        return "dB re (full scale)²/Hz" if self.reference == FULL_SCALE else "dB re 1 µPa²/Hz"
+
+    @property
+    def title(self) -> str:
+        return f"{self.site}, channel {self.channel}" + ", undated" * (self.clock == "none")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One channel of one recording."""
+
+    placed: Placed
+    series: Series
+    rate_hz: int
+    calibration: Calibration | None
+    undated_s: int  # recordings without a time lie end to end, each from a whole minute
+    repeats_until_s: float  # an earlier file of the series holds the time before this
+
+    @property
+    def gain(self) -> float:
+        """The part of the calibration that readings leave out."""
+        return 10 ** (self.calibration.db / 10) if self.calibration else 1
+
+    @property
+    def has_curve(self) -> bool:
+        return bool(self.calibration and self.calibration.curve)
+
+    @property
+    def band_hz(self) -> tuple[float, float]:
+        """Of its broadband level."""
+        known_hz = (
+            self.calibration.curve.hz if self.calibration and self.calibration.curve else None
+        )
+        low_hz, high_hz = (known_hz[0], known_hz[-1]) if known_hz else (0, inf)
+        return low_hz, min(high_hz, self.rate_hz / 2)
+
+    def epochs_s(self, times_s: Floats) -> Floats:
+        """Times in the file, on the series' timeline."""
+        if not (timing := self.placed.timing):
+            return self.undated_s + times_s
+        return np.array([timing.at(time_s).epoch_s for time_s in times_s.tolist()])
+
+
+def sources(placed: Sequence[Placed]) -> Iterator[Source]:
+    undated_s, reached_s = Counter[Series](), dict[Series, float]()
+    for each in sorted(placed, key=lambda each: each.timing.epochs_s[0] if each.timing else 0):
+        if not (header := each.recording.header):
+            continue
+        timing = each.timing
+        for channel in range(1, header.channels + 1):
+            known = each.calibration[channel]
+            clock = "none" if not timing else "UTC" if timing.is_utc else "recorder"
+            series = Series(each.site, channel, reference(known), clock)
+            earlier_s = reached_s.get(series, -inf)
+            yield Source(each, series, header.rate_hz, known, undated_s[series], earlier_s)
+            if timing:
+                reached_s[series] = max(earlier_s, timing.spans()[-1][1])
+            else:
+                undated_s[series] += ceil(header.duration_s / MINUTE_S) * MINUTE_S
+
+
+def file_stems(all_series: Sequence[Series]) -> dict[Series, str]:
+    """Names that any system can hold, and that differ even where letter case does not count."""
+    stems: dict[Series, str] = {}
+    taken = Counter[str]()
+    for series in sorted(all_series):
+        site = re.sub(r"[^\w-]+", "-", series.site).strip("-")[-_LONGEST_NAME:] or "site"
+        stem = f"{site}_ch{series.channel}" + "_full-scale" * (series.reference == FULL_SCALE)
+        stem += {"UTC": "", "recorder": "_recorder-clock", "none": "_undated"}[series.clock]
+        taken[stem.casefold()] += 1
+        stems[series] = stem if taken[stem.casefold()] == 1 else f"{stem}({taken[stem.casefold()]})"
+    return stems

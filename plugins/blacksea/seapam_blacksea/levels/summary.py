@@ -1,0 +1,118 @@
+"""A series' statistics. Means are of power, and every minute weighs as much as its effort."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from math import ceil
+
+import numpy as np
+
+from seapam import FULL_SCALE, Floats
+from seapam_blacksea.levels.bands import (
+    BAND_63,
+    BAND_125,
+    decibels,
+    decidecades,
+    millidecades,
+    nominal_hz,
+)
+from seapam_blacksea.levels.days import Day
+from seapam_blacksea.levels.gauge import MINUTE_S
+from seapam_blacksea.levels.series import Series
+
+PSD_PERCENTILES = (1, 5, 50, 95, 99)
+STEP_DB = 0.1
+
+LEVEL_COLUMNS = (
+    *("measure", "low_hz", "high_hz", "effort_s", "minutes", "clipped_minutes", "mean_db"),
+    *("min_db", "background_db", "median_db", "p90_db", "max_db"),
+)
+PSD_COLUMNS = ("frequency_hz", "effort_s", "mean_db", *(f"p{n}_db" for n in PSD_PERCENTILES))
+
+_LEVEL_PERCENTILES = (0, 10, 50, 90, 100)
+_STEPS = 3200
+_MOST_COLUMNS = 1000
+_COLUMN_MINUTES = (1, 2, 5, 10, 20, 30, 60, 120, 180, 360, 720, 1440)
+
+
+class Summary:
+    """Takes the days one by one, in memory that hardly grows with their number."""
+
+    def __init__(self, series: Series, first_minute: int, last_minute: int, rate_hz: int) -> None:
+        self.series, self.bands = series, millidecades(rate_hz)
+        self._lowest_db = -260 if series.reference == FULL_SCALE else -40
+        self._histogram = np.zeros((_STEPS, len(self.bands)))  # seconds, by level and band
+        self._used = slice(_STEPS, 0)
+        self._levels: dict[tuple[str, float, float], list[Floats]] = defaultdict(list)
+        least = (last_minute - first_minute + 1) / _MOST_COLUMNS
+        per_column = next((n for n in _COLUMN_MINUTES if n >= least), 1440 * ceil(least / 1440))
+        self.column_s = per_column * MINUTE_S
+        self.start_s = first_minute // per_column * self.column_s
+        columns = last_minute // per_column - first_minute // per_column + 1
+        self._energy, self._effort_s = np.zeros((2, columns, 3 + len(self.bands)))
+
+    def add(self, day: Day) -> None:
+        levels_db = np.column_stack([day.levels_db, day.psd_db])
+        effort_s = np.isfinite(levels_db) * day.effort_s[:, None]
+        columns = (day.starts_s - self.start_s) // self.column_s
+        firsts = np.flatnonzero(np.diff(columns, prepend=-1))
+        where = columns[firsts], slice(levels_db.shape[1])
+        self._energy[where] += np.add.reduceat(
+            np.nan_to_num(10 ** (levels_db / 10)) * effort_s, firsts
+        )
+        self._effort_s[where] += np.add.reduceat(effort_s, firsts)
+
+        minutes, bands = np.nonzero(effort_s[:, 3:])
+        steps = np.rint((day.psd_db[minutes, bands] - self._lowest_db) / STEP_DB).astype(int)
+        if len(steps := steps.clip(0, _STEPS - 1)):
+            np.add.at(
+                self._histogram.ravel(), steps * len(self.bands) + bands, day.effort_s[minutes]
+            )
+            self._used = slice(
+                min(self._used.start, steps.min()), max(self._used.stop, steps.max() + 1)
+            )
+
+        bands_hz = np.array([s.band_hz if s else (np.nan, np.nan) for s in day.main_sources])
+        for low_hz, high_hz in {source.band_hz for source in day.main_sources if source}:
+            own = (bands_hz == (low_hz, high_hz)).all(axis=1)
+            self._keep(
+                ("broadband", low_hz, high_hz), day, np.where(own, day.levels_db[:, 0], np.nan)
+            )
+        for column, band in enumerate((BAND_63, BAND_125), 1):
+            low_hz, high_hz = decidecades(1000).edges_hz[band : band + 2].round(1)
+            self._keep((f"{nominal_hz(band)} Hz", low_hz, high_hz), day, day.levels_db[:, column])
+
+    def level_rows(self) -> Iterator[tuple[object, ...]]:
+        """Broadband levels over different bands are different measures, and have a row each."""
+        for measure in sorted(self._levels, key=lambda key: (key[0] != "broadband", *key[1:])):
+            levels_db, effort_s, clipped = np.concatenate(self._levels[measure], axis=1)
+            mean_db = decibels(np.average(10 ** (levels_db / 10), weights=effort_s))
+            ranked_db = np.percentile(
+                levels_db, _LEVEL_PERCENTILES, weights=effort_s, method="inverted_cdf"
+            )
+            counts = round(effort_s.sum(), 2), len(levels_db), int(clipped.sum())
+            yield *measure, *counts, *np.r_[mean_db, ranked_db].round(2).tolist()
+
+    @cached_property
+    def psd_table(self) -> Floats:
+        """(bands, PSD_COLUMNS). Percentiles are to the nearest STEP_DB. Add all days first."""
+        effort_s = self._effort_s[:, 3:].sum(axis=0)
+        mean_db = decibels(self._energy[:, 3:].sum(axis=0) / np.maximum(effort_s, 1e-12))
+        lowest_db, seconds = self.density()
+        so_far = seconds.cumsum(axis=0)
+        steps = [(so_far < effort_s * (n / 100 - 1e-9)).sum(axis=0) for n in PSD_PERCENTILES]
+        ranked_db = np.where(effort_s > 0, lowest_db + STEP_DB * np.array(steps), np.nan)
+        return np.column_stack([self.bands.centres_hz, effort_s, mean_db, *ranked_db])
+
+    def density(self) -> tuple[float, Floats]:
+        """The lowest level, and the seconds at each step from it, as (steps, bands)."""
+        return self._lowest_db + STEP_DB * self._used.start, self._histogram[self._used]
+
+    def over_time(self) -> tuple[Floats, Floats]:
+        """For each column of time, the three levels and the spectrum."""
+        levels_db = decibels(self._energy / np.maximum(self._effort_s, 1e-12))
+        return levels_db[:, :3], levels_db[:, 3:]
+
+    def _keep(self, measure: tuple[str, float, float], day: Day, levels_db: Floats) -> None:
+        if (known := np.isfinite(levels_db)).any():
+            self._levels[measure].append(np.array([levels_db, day.effort_s, day.clipped])[:, known])
