@@ -196,12 +196,14 @@ def test_each_channel_has_its_calibration_and_scales_are_never_mixed(save):
         ("--calibration 175 --sensitivity -169 --gain 0 --peak-volts 3", "178.54"),
         ("--calibration 175 --gain 12", "already holds"),
         ("--calibration volts.csv", "give it as the sensitivity"),
+        ("--calibration grouped.csv", "two ways"),
         ("--calibration unitless.csv", "may be in kHz"),
     ],
 )
 def test_a_calibration_that_cannot_be_right_is_refused(pam, save, options, cause):
     save("a.wav", noise(1, 2000), 2000)
     Path("volts.csv").write_text("Hz,Sensitivity\n10,-169\n1000,-170")
+    Path("grouped.csv").write_text("Hz;dB\n10;169,5\n1.000;170")
     Path("unitless.csv").write_text("0.01,169\n200,170")
     result = pam("run", "blacksea", "--input", "a.wav", *options.split())
     assert (result.status, cause in " ".join(result.err.split())) == (2, True), result.err

@@ -10,7 +10,7 @@ from seapam.audio.blocks import CELLS_PER_S, SOUND, Block
 PARTS = 8
 """The band is measured in parts, so that a calibration curve can be applied afterwards."""
 
-_LOOKS_PER_S = 1
+_FEWEST_LOOKS, _MOST_LOOKS, _VALUES = 8, 60, 100_000  # so that it costs next to nothing
 _LEAST_CYCLES = 8  # of the band's lowest frequency in a look, so that little leaks in from below
 _TYPICAL = (0.35, 0.65)
 
@@ -28,8 +28,9 @@ def background(block: Block, band_hz: tuple[float, float], recorded_hz: int) -> 
     It is the mean over the looks of middling level, so calls and knocks do not count.
     """
     taper, weights = _design(band_hz, block.rate_hz, min(recorded_hz, block.rate_hz))
-    step = block.rate_hz // _LOOKS_PER_S
-    starts = np.arange(0, len(block.samples) - len(taper) + 1, step)
+    room = len(block.samples) - len(taper)
+    count = min(1 + room // len(taper), max(_FEWEST_LOOKS, min(_MOST_LOOKS, _VALUES // len(taper))))
+    starts = np.linspace(0, room, max(0, count)).astype(int)
     lost = np.r_[0, np.cumsum(block.cells != SOUND)]
     first, last = (
         edge * CELLS_PER_S // block.rate_hz for edge in (starts, starts + len(taper) - 1)
@@ -39,7 +40,7 @@ def background(block: Block, band_hz: tuple[float, float], recorded_hz: int) -> 
         return []
     looks = np.lib.stride_tricks.sliding_window_view(block.samples, len(taper))[starts]
     spectra = np.abs(np.fft.rfft(looks * taper, norm="forward"))
-    powers = np.einsum("lf,pf->lp", np.square(spectra, dtype=float), weights)
+    powers = np.einsum("lf,pf->lp", spectra * spectra, weights).astype(float)
     ranked = powers[np.argsort(powers.sum(axis=1))]
     low, high = (int(share * len(ranked)) for share in _TYPICAL)
     return [float(f"{power:.5g}") for power in ranked[low : high + 1].mean(axis=0)]
@@ -52,4 +53,4 @@ def _design(band_hz: tuple[float, float], rate_hz: int, held_hz: int) -> tuple[F
     size = 2 ** int(np.ceil(np.log2(max(_LEAST_CYCLES * rate_hz / edges_hz[0], rate_hz / 64))))
     taper = np.hanning(size + 1)[:-1].astype(np.float32)
     below = np.clip(edges_hz[:, None] * size / rate_hz - (np.arange(size // 2 + 1) - 0.5), 0, 1)
-    return taper, np.diff(below, axis=0) * 2 / np.mean(taper**2)
+    return taper, (np.diff(below, axis=0) * 2 / np.mean(taper**2)).astype(np.float32)

@@ -134,6 +134,7 @@ def _curve(grid: Grid, frequency: int, level: int) -> Curve:
 
 def _points(grid: Grid, frequency: int, level: int) -> Iterator[tuple[int, float, float]]:
     scale = 1000 if "khz" in grid.names[frequency].casefold() else 1
+    grouping = "[.]" if any("," in cells[level] for _, cells in grid.rows()) else ","
     for line, cells in grid.rows():
         if cells[level] in NOTHING:
             continue
@@ -143,10 +144,9 @@ def _points(grid: Grid, frequency: int, level: int) -> Iterator[tuple[int, float
                 f'{grid.page.place(line)}: "{cells[frequency]}" and "{cells[level]}" are not a'
                 " frequency and its dB."
             )
-        # A comma in both cells is decimal. In the frequency alone it may group thousands.
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cells[frequency]) and "," not in cells[level]:
+        if re.fullmatch(rf"[1-9]\d{{0,2}}{grouping}\d{{3}}", cells[frequency]):
             raise UsageError(
                 f'{grid.page.place(line)}: "{cells[frequency]}" can be read in two ways. Write'
-                " frequencies without a thousands separator, and with a decimal point."
+                " frequencies without a thousands separator, and with the decimal sign of the dB."
             )
         yield line, float(hz) * scale, float(db)

@@ -137,7 +137,7 @@ def _with_channels_joined(rows: list[Deployment]) -> list[Deployment]:
     joined: list[Deployment] = []
     places: dict[Deployment, int] = {}
     for row in rows:
-        alike = replace(row, line=0, calibration=Calibrations())
+        alike = replace(row, line=0, path=fold(row.path), calibration=Calibrations())
         new = dict(row.calibration.by_channel)
         old = joined[places[alike]] if alike in places else None
         if old and new.keys().isdisjoint(known := dict(old.calibration.by_channel)):

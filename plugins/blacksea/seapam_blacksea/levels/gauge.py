@@ -167,9 +167,12 @@ class Gauge:
 def _statistics(samples: Floats, rate_hz: int, clipped: Mask) -> tuple[float, ...]:
     if not len(samples):
         return (0.0,) * 5
-    mean, low, high = float(samples.mean()), float(samples.min()), float(samples.max())
-    centred = samples - np.float32(mean)
-    variance = float(np.einsum("i,i", centred, centred)) / len(samples)
+    # Single precision is exact enough once a rough mean has been taken out.
+    rough, low, high = samples[::64].mean(), float(samples.min()), float(samples.max())
+    centred = samples - rough
+    rest = float(np.einsum("i->", centred)) / len(samples)
+    mean = float(rough) + rest
+    variance = max(0.0, float(np.einsum("i,i", centred, centred)) / len(samples) - rest**2)
     on_rail = _RAIL <= max(high, -low) <= 1  # only floating point goes further
     peak = max(high - mean, mean - low)
     return len(samples) / rate_hz, mean, variance, peak, bool(on_rail or clipped.any())
