@@ -51,6 +51,10 @@ from seapam.reports.pages import write_page
 from seapam.results.folder import Results
 from seapam.results.verdicts import Verdict
 from seapam.soundscape import Soundscape
+from seapam.review.precision import Precision, estimate_precision
+from seapam.review.queue import Listing, Plan, Queue
+from seapam.review.review import Review
+from seapam.review.snapshot import Candidate
 from seapam.study import (
     Experiment,
     ParsCodes,
@@ -85,6 +89,7 @@ __all__ = [
     "Block",
     "Calibration",
     "CallFinder",
+    "Candidate",
     "ClipClassifier",
     "Clock",
     "Command",
@@ -107,6 +112,7 @@ __all__ = [
     "Ints",
     "LabelOptions",
     "Ledger",
+    "Listing",
     "Mark",
     "Mask",
     "Metadata",
@@ -119,14 +125,18 @@ __all__ = [
     "PamError",
     "ParsCodes",
     "Placed",
+    "Plan",
     "Plugin",
+    "Precision",
     "Pretrained",
     "Progress",
+    "Queue",
     "Reader",
     "Recipe",
     "Registry",
     "Reporter",
     "Results",
+    "Review",
     "Scene",
     "Segment",
     "Simulator",
@@ -154,6 +164,7 @@ __all__ = [
     "compute_arrivals",
     "contour_part",
     "conv_layer",
+    "estimate_precision",
     "evaluate",
     "experiment",
     "heard_windows",

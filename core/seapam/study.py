@@ -20,6 +20,7 @@ from seapam.models.window_classifier import WindowClassifier
 from seapam.reports.exhibits import Exhibit
 from seapam.results.folder import Results
 from seapam.soundscape import Soundscape
+from seapam.review.queue import Queue
 from seapam.training.scenes import Scene
 
 Synthesiser = Callable[[np.random.Generator, int], Floats]
@@ -155,6 +156,7 @@ class Study:
     contour_measures: dict[str, Callable[[Contour], float]] | None = None
     meter: Meter | None = None  # for a study that also measures the audio
     exhibits: Callable[[Results], Iterable[Exhibit]] | None = None  # its own part of the report
+    queues: tuple[Queue, ...] = ()  # its own, for `pam review`
     unproven: Unproven | None = None  # for a study whose starter has met no real call
     soundscape: Soundscape | None = None  # for a study that labels every window
     pars: ParsCodes | None = None

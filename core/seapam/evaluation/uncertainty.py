@@ -1,11 +1,11 @@
 """95% intervals for counts."""
 
+from statistics import NormalDist
 
-def share_interval(share: float, trials: int) -> tuple[float, float]:
+
+def share_interval(share: float, trials: float) -> tuple[float, float]:
     """Wilson's interval for a share of independent trials."""
-    from scipy import stats
-
-    z = stats.norm.ppf(0.975)
+    z = NormalDist().inv_cdf(0.975)
     middle = share + z**2 / (2 * trials)
     spread = z * (share * (1 - share) / trials + z**2 / (4 * trials**2)) ** 0.5
     scale = 1 + z**2 / trials

@@ -7,14 +7,13 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from seapam.audio.files import Input
 from seapam.errors import UsageError
 from seapam.intervals import Interval, covered
 from seapam.results import tables
 from seapam.results.journal import Journal
 from seapam.results.refreshing import refresh, study_tracks
 from seapam.results.reviewed import Reviewed, apply_verdicts
-from seapam.results.run_file import finished_run
+from seapam.results.run_file import audio_path, finished_run
 from seapam.results.tables import Row
 from seapam.results.tracks import FILE, ROW, Tracks
 from seapam.results.verdicts import VERDICT_COLUMNS, Verdict
@@ -123,8 +122,7 @@ class Results:
 
     def path_of(self, file: str) -> Path:
         """Where a recording lay when it was analysed."""
-        inputs = (Input(Path(given["path"]), given["prefix"]) for given in self.settings["inputs"])
-        return next(path for given in inputs if (path := given.path_of(file)))
+        return audio_path(self.settings, file)
 
     def calls(self, study: str) -> Iterator[Row]:
         """Each call's row of the detections: its best, if several channels or files have it.

@@ -35,6 +35,29 @@ class Judged:
     placed: list[tuple[int, Verdict]]  # all that belong to a recording of the run, with its index
 
 
+class Recordings:
+    """Finds the recordings that a verdict is about."""
+
+    def __init__(self, names: Sequence[str], checksums: Sequence[str]) -> None:
+        self._names = names
+        self._alike: dict[object, list[int]] = defaultdict(list)
+        for file, (name, checksum) in enumerate(zip(names, checksums, strict=True)):
+            self._alike[checksum].append(file)
+            self._alike[checksum, name.rpartition("/")[2]].append(file)
+
+    def of(self, verdict: Verdict) -> list[int]:
+        """Of files with its checksum, those whose paths end most like the one that it names."""
+        parts = verdict.file.split("/")[::-1]
+        likeness = {
+            file: sum(takewhile(bool, map(eq, parts, self._names[file].split("/")[::-1])))
+            for file in self._alike.get((verdict.checksum, parts[0]), ())
+        }
+        if not likeness:  # a renamed file is known by its checksum, if no other has that
+            files = self._alike.get(verdict.checksum, [])
+            return files if len(files) == 1 else []
+        return [file for file in likeness if likeness[file] == max(likeness.values())]
+
+
 class Judge:
     """It remembers where each verdict fell, so that one more costs little."""
 
@@ -68,8 +91,10 @@ class Judge:
         self, verdict: Verdict
     ) -> Iterator[tuple[int, Verdict, list[tuple[int, int, Verdict]]]]:
         """Each of its recordings, with the rows that it claims there and how well it fits them."""
-        rows = self._tracks.detections
-        for file in self._files_of(verdict):
+        rows, labels = self._tracks.detections, self._tracks.finder.labels
+        if len(labels) == 1:  # any call of the animal has this model's one label
+            verdict = replace(verdict, label=labels[0], detected=verdict.detected and labels[0])
+        for file in self._recordings.of(verdict):
             named = replace(verdict, file=self._tracks.files[file])
             matched, is_exact = self._matches(file, verdict)
             claims = [(1 + is_exact, row, self._on(row, named)) for row in matched]
@@ -81,18 +106,6 @@ class Judge:
                     (0, twin, self._on(twin, named)) for twin in seen.tolist() if twin != row
                 ]
             yield file, named, claims
-
-    def _files_of(self, verdict: Verdict) -> list[int]:
-        """Of files with its checksum, those whose paths end most like the one that it names."""
-        parts = verdict.file.split("/")[::-1]
-        likeness = {
-            file: sum(takewhile(bool, map(eq, parts, self._tracks.files[file].split("/")[::-1])))
-            for file in self._by_checksum.get(verdict.checksum, ())
-        }
-        most = max(likeness.values(), default=0)
-        files = [file for file in likeness if likeness[file] == most]
-        # A renamed file is known by its checksum alone, if no other has that.
-        return files if most or len(files) == 1 else []
 
     def _matches(self, file: int, verdict: Verdict) -> tuple[list[int], bool]:
         tracks, own = self._tracks, self.rows_in(file)
@@ -111,10 +124,10 @@ class Judge:
         shared_hz -= np.maximum(rows[:, LOW_HZ], verdict.low_hz)
         widths_hz = np.minimum(rows[:, HIGH_HZ] - rows[:, LOW_HZ], verdict.high_hz - verdict.low_hz)
         fits = (shared_hz >= widths_hz / 2) & (lengths_s - shared_s <= _UNSEEN_S)
-        if verdict.model == tracks.model and verdict.score is not None:
+        if verdict.model == tracks.finder.fingerprint and verdict.score is not None:
             fits &= rows[:, SCORE] <= verdict.score  # a stronger one is another sound
         # To say that there is no call, or to name its type, holds whatever a model calls it.
-        if tracks.concurrent or (verdict.is_call and verdict.verdict != RELABELLED):
+        if tracks.finder.concurrent or (verdict.is_call and verdict.verdict != RELABELLED):
             fits &= (labels == verdict.detected) | (labels == verdict.label)
         if not verdict.is_call:
             return own[fits & (shared_s >= lengths_s / 2)].tolist(), False
@@ -129,11 +142,8 @@ class Judge:
         return replace(verdict, detected=label, verdict=kind)
 
     @cached_property
-    def _by_checksum(self) -> dict[str, list[int]]:
-        files = defaultdict(list)
-        for file, checksum in enumerate(self._tracks.checksums):
-            files[checksum].append(file)
-        return files
+    def _recordings(self) -> Recordings:
+        return Recordings(self._tracks.files, self._tracks.checksums)
 
     @cached_property
     def _by_file(self) -> tuple[Ints, Ints]:

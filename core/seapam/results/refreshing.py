@@ -14,7 +14,7 @@ from seapam.results.journal import Journal, stamp
 from seapam.results.presence import presence_rows
 from seapam.results.reviewed import apply_verdicts
 from seapam.results.run_file import read_run_file
-from seapam.results.tracks import Tracks, read_tracks
+from seapam.results.tracks import Finder, Tracks, read_tracks
 from seapam.results.verdicts import Verdict
 from seapam.storage import file_hash, replacing, table_writer, write_json
 
@@ -26,9 +26,8 @@ def tables_lock(folder: Path) -> FileLock:
 
 def study_tracks(path_of: Callable[[str], Path], study: str, own: dict[str, Any]) -> Tracks:
     """`own` is the study's part of `run.json`."""
-    return read_tracks(
-        study, path_of, own["model"]["fingerprint"], own.get("concurrent_labels", False)
-    )
+    model, concurrent = own["model"], own.get("concurrent_labels", False)
+    return read_tracks(study, path_of, Finder(model["fingerprint"], model["labels"], concurrent))
 
 
 def draft_presence(

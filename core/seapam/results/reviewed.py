@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from seapam.arrays import Floats
 from seapam.results.judging import Judge, Judged, is_rejected
 from seapam.results.tracks import FILE, LABEL, ROW, SCORE, START, Track, Tracks
 from seapam.results.verdicts import RELABELLED, Verdict
@@ -40,6 +41,15 @@ def apply_verdicts(tracks: Tracks, verdicts: Sequence[Verdict]) -> Reviewed:
     return Reviewed(tracks, judged, missed)
 
 
+def on_timelines(tracks: Tracks, placed: Sequence[tuple[int, Verdict]]) -> Floats:
+    """As calls, with the columns up to FILE. A label that the tracks lack is -1."""
+    numbers = {label: number for number, label in enumerate(tracks.labels)}
+    facts = [(v.start_s, v.end_s, 1, numbers.get(v.label, -1), file) for file, v in placed]
+    calls = np.array(facts, float).reshape(-1, FILE + 1)
+    calls[:, :SCORE] += tracks.shift_s(calls[:, FILE], calls[:, START])[:, None]
+    return calls
+
+
 def _amended(tracks: Tracks, number: int, bests: set[int], judge: Judge, judged: Judged) -> Track:
     track, rows = tracks.tracks[number], tracks.detections
     kept, dismissed = [track.calls[~np.isin(track.calls[:, ROW], list(bests))]], [track.dismissed]
@@ -60,10 +70,7 @@ def _amended(tracks: Tracks, number: int, bests: set[int], judge: Judge, judged:
 
 def _confirm(tracks: Tracks, track: Track, heard: Sequence[tuple[int, Verdict]]) -> list[Verdict]:
     """Put on the track those of the calls that lie in analysed time, and return them."""
-    if not heard:
-        return []
-    calls = np.array([(v.start_s, v.end_s, 1, tracks.labels.index(v.label), f) for f, v in heard])
-    calls[:, :SCORE] += tracks.shift_s(calls[:, FILE], calls[:, START])[:, None]
+    calls = on_timelines(tracks, heard)
     counted = touching(calls[:, :SCORE], track.analysed)
     track.confirmed = calls[counted, : LABEL + 1]
     return [verdict for (_, verdict), counts in zip(heard, counted, strict=True) if counts]

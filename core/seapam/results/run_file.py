@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from seapam.audio.files import Input
 from seapam.errors import PamError, UsageError
 from seapam.results import tables
 
@@ -28,3 +29,8 @@ def finished_run(folder: Path) -> dict[str, Any]:
     if not settings["complete"]:
         raise PamError(f"The run into {folder} was stopped. Run it again to finish it.")
     return settings
+
+
+def audio_path(settings: dict[str, Any], file: str) -> Path:
+    inputs = (Input(Path(given["path"]), given["prefix"]) for given in settings["inputs"])
+    return next(path for given in inputs if (path := given.path_of(file)))

@@ -3,13 +3,14 @@
 import csv
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 from math import inf
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -73,6 +74,14 @@ class Track:
             reached_s = max(reached_s, end_s)
 
 
+class Finder(NamedTuple):
+    """What matters here of the model that made the detections."""
+
+    fingerprint: str = ""
+    labels: Sequence[str] = ()
+    concurrent: bool = False  # whether detections with different labels are different sounds
+
+
 @dataclass(frozen=True)
 class Tracks:
     tracks: list[Track]  # by site
@@ -81,8 +90,7 @@ class Tracks:
     track_of: Ints  # by file
     shifts: Floats  # (file, start_s, what to add to the file's time from there on), in order
     labels: list[str]
-    model: str  # its fingerprint
-    concurrent: bool  # whether detections with different labels are always different sounds
+    finder: Finder
     detections: Floats  # every row of the table
     best: Ints  # for each row, the row that stands for its call
 
@@ -97,9 +105,7 @@ class Tracks:
         return self.shifts[within, 2]
 
 
-def read_tracks(
-    study: str, path_of: Callable[[str], Path], model: str = "", concurrent: bool = False
-) -> Tracks:
+def read_tracks(study: str, path_of: Callable[[str], Path], finder: Finder = Finder()) -> Tracks:
     """`path_of` finds a table of the results folder. Its rows may be in any order."""
     by_key: dict[tuple[str, str], Track] = {}
     own: dict[str, tuple[int, Track]] = {}
@@ -133,8 +139,7 @@ def read_tracks(
             np.array([numbers[key] for key in keys], int),
             np.array(sorted(shifts), float).reshape(-1, 3),
             list(labels),
-            model,
-            concurrent,
+            finder,
             rows,
             np.arange(len(rows)),
         )
@@ -180,7 +185,7 @@ def _find_calls(tracks: Tracks) -> None:
     homes = tracks.track_of[rows[:, FILE].astype(int)]
     order = np.argsort(homes, kind="stable")
     edges = np.searchsorted(homes[order], np.arange(1, len(tracks.tracks)))
-    kinds = rows[:, LABEL] * tracks.concurrent
+    kinds = rows[:, LABEL] * tracks.finder.concurrent
     for track, own in zip(tracks.tracks, np.split(order, edges), strict=False):
         if not len(own):
             continue

@@ -16,6 +16,7 @@ from seapam import (
     hookimpl,
 )
 from seapam_bowhead.calls import call
+from seapam_bowhead.control import CONTROL
 from seapam_bowhead.lookalikes import LOOKALIKES
 from seapam_bowhead.rebuild import rebuild_starter
 
@@ -72,6 +73,7 @@ BOWHEAD = Study(
     simulator=SIMULATOR,
     starter=Path(__file__).parent / "starter",
     pars=ParsCodes("BOWH", "BOWH_MIX"),
+    queues=(CONTROL,),
     unproven=Unproven(
         label="bowhead_like",
         caveat=(

@@ -1,0 +1,1 @@
+"""A person's check of the detections: queues, verdicts, precision and the page."""

@@ -1,0 +1,150 @@
+"""How often the detections are right, by score, from the random sample alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from seapam.evaluation.uncertainty import share_interval
+from seapam.results.folder import Results
+from seapam.results.journal import Journal
+from seapam.results.verdicts import CONFIRMED, RELABELLED, UNSURE, Verdict
+from seapam.review.snapshot import Snapshot
+from seapam.storage import Location
+
+SAMPLE = "sample"
+_WANTED, _AT_WORST = 0.9, 0.8
+
+
+class Share(NamedTuple):
+    """With a 95% interval. Without any sure verdict there is no estimate."""
+
+    estimate: float | None
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        if self.estimate is None:
+            return "not known"
+        return f"{self.estimate:.0%} ({self.low:.0%} to {self.high:.0%})"
+
+
+@dataclass(frozen=True)
+class ScoreBand:
+    low: float
+    high: float
+    calls: int
+    sampled: int
+    right: int
+    unsure: int
+    precision: Share
+    from_here_up: Share  # of all the calls that a threshold of `low` keeps
+
+
+@dataclass(frozen=True)
+class Precision:
+    bands: tuple[ScoreBand, ...]  # from the lowest scores
+
+    @property
+    def sampled(self) -> int:
+        return sum(band.sampled for band in self.bands)
+
+    @property
+    def overall(self) -> Share:
+        return self.bands[0].from_here_up
+
+    @property
+    def threshold(self) -> float | None:
+        """The lowest band's edge that gives a precision of 90%, and surely of 80%."""
+        good = (b for b in self.bands if (b.from_here_up.estimate or 0) >= _WANTED)
+        return next((band.low for band in good if band.from_here_up.low >= _AT_WORST), None)
+
+    @property
+    def summary(self) -> str:
+        calls = sum(band.calls for band in self.bands)
+        basis = f"from a random sample of {self.sampled:,} of the {calls:,} calls"
+        return f"Precision is {self.overall}, {basis}."
+
+    @property
+    def advice(self) -> str:
+        if self.threshold == self.bands[0].low:
+            return f"Keep the threshold of {self.threshold:g}."
+        if self.threshold is not None:
+            kept = [band for band in self.bands if band.low >= self.threshold]
+            advice = f"A threshold of {self.threshold:g} would give {kept[0].from_here_up}"
+            if self.overall.estimate is None:
+                return f"{advice}."
+            share = _real(kept) / _real(self.bands)
+            return f"{advice}, and keep about {share:.0%} of the real calls that were found."
+        if any(
+            band.from_here_up.high >= _WANTED and band.sampled < band.calls for band in self.bands
+        ):
+            return "The sample is too small to suggest a threshold. Review more of it."
+        return f"No threshold gives a precision of {_WANTED:.0%}. Train on your verdicts instead."
+
+
+def estimate_precision(
+    results: Results | Location, study: str, site: str | None = None, label: str | None = None
+) -> Precision | None:
+    """Of the model's detections, before any were rejected. None if there is no sample yet."""
+    results = results if isinstance(results, Results) else Results(results)
+    verdicts = Journal(results.folder, study).standing()
+    if study not in results.studies or all(verdict.queue != SAMPLE for verdict in verdicts):
+        return None
+    snapshot = Snapshot(results.folder, study, results.settings)
+    return from_sample(snapshot, snapshot.judge(verdicts).by_row, site, label)
+
+
+def from_sample(
+    snapshot: Snapshot, by_row: Mapping[int, Verdict], site: str | None, label: str | None
+) -> Precision | None:
+    if all(verdict.queue != SAMPLE for verdict in by_row.values()):
+        return None
+    rows, strata = snapshot.strata(site, label)
+    # A call of another type is still a call of the animal.
+    good = (CONFIRMED,) if label or snapshot.tracks.finder.concurrent else (CONFIRMED, RELABELLED)
+    bands: list[ScoreBand] = []
+    for stratum in reversed(strata):
+        drawn = takewhile(by_row.__contains__, (int(rows[index]) for index in stratum.members))
+        said = _sample([by_row[row] for row in drawn], calls := len(stratum.members))
+        right, unsure = sum(word in good for word in said), said.count(UNSURE)
+        share = _share(right, unsure, len(said), calls)
+        above = [(share, calls), *((band.precision, band.calls) for band in bands)]
+        counts = calls, len(said), right, unsure
+        bands.append(ScoreBand(stratum.low, stratum.high, *counts, share, _pooled(above)))
+    return Precision(tuple(bands[::-1])) if any(band.sampled for band in bands) else None
+
+
+def _sample(drawn: list[Verdict], calls: int) -> list[str]:
+    """A verdict from another queue counts where the lot fell on it, but cannot end the sample."""
+    while drawn and len(drawn) < calls and drawn[-1].queue != SAMPLE:
+        drawn.pop()
+    return [verdict.verdict for verdict in drawn]
+
+
+def _share(right: int, unsure: int, sampled: int, calls: int) -> Share:
+    """The interval holds whether the unsure ones were right or wrong."""
+    if sampled == unsure:
+        return Share(None, 0, 1)
+    low, high = right / sampled, (right + unsure) / sampled
+    if sampled < calls:
+        worth = sampled * (calls - 1) / (calls - sampled)  # as draws with replacement
+        low, high = share_interval(low, worth)[0], share_interval(high, worth)[1]
+    return Share(right / (sampled - unsure), low, high)
+
+
+def _pooled(bands: Sequence[tuple[Share, int]]) -> Share:
+    """Each band by its calls, not by its sample. Limits combine as in Zou and Donner's MOVER."""
+    if any(share.estimate is None for share, _ in bands):
+        return Share(None, 0, 1)
+    shares, calls = (np.array(column, float) for column in zip(*bands, strict=True))
+    estimates, lows, highs = shares.T * calls / calls.sum()
+    middle = float(estimates.sum())
+    below, above = (float(np.linalg.norm(ends - estimates)) for ends in (lows, highs))
+    return Share(min(middle, 1), max(middle - below, 0), min(middle + above, 1))
+
+
+def _real(bands: Sequence[ScoreBand]) -> float:
+    return sum(band.calls * (band.precision.estimate or 0) for band in bands)
