@@ -14,7 +14,7 @@ import soundfile
 import seapam
 from seapam.results import tables
 from seapam.results.refreshing import draft_presence
-from seapam.storage import digest, file_hash, table_writer, write_json
+from seapam.storage import file_hash, table_writer, write_json
 
 _STUDY, _SITE, _POSITION = "manatee", "lagoon", (27.5, -80.3)
 _FILE_S = 1800
@@ -53,7 +53,7 @@ def large_results(folder: Path, detections: int = 1_000_000, days: int = 365) ->
             [start] = _times(start_s, [0], "s")
             file = f"{_SITE}/{start.replace('-', '').replace(':', '')}.wav"
             (folder / "audio" / file).symlink_to(folder.absolute() / "seed.wav")
-            own = {"file": file, "site": _SITE, "start_time": start, "checksum": digest(file)}
+            own = {"file": file, "site": _SITE, "start_time": start}
             own |= {"time_source": "file name", "time_uncertainty_s": 0, "message": ""}
             own |= dict(zip(("latitude", "longitude"), _POSITION, strict=True))
             add_recording((recording | own).values())

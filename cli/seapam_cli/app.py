@@ -15,12 +15,13 @@ from seapam_cli.list_plugins import list_plugins
 from seapam_cli.listen import listen
 from seapam_cli.options import SeveralValues
 from seapam_cli.plugin_commands import add_plugin_commands
+from seapam_cli.review import review
 from seapam_cli.run import run
 from seapam_cli.simulate import simulate
 from seapam_cli.terminal import complain
 from seapam_cli.train import train
 
-_COMMANDS = (inspect, run, listen, simulate, train, evaluate, experiment, list_plugins)
+_COMMANDS = (inspect, run, review, listen, simulate, train, evaluate, experiment, list_plugins)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -51,4 +51,7 @@ def _summary(review: seapam.Review) -> Iterator[tuple[str, str]]:
     if given:
         yield "Presence", str(review.folder / review.study / "presence.csv")
         yield "Next", f"pam report {review.folder}, and any count, to take in the verdicts"
-        yield "", f"pam train {review.study} --labels {review.folder} --output MODEL, to learn from them"
+        yield (
+            "",
+            f"pam train {review.study} --labels {review.folder} --output MODEL, to learn from them",
+        )

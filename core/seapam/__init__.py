@@ -50,11 +50,12 @@ from seapam.reports.exhibits import Exhibit
 from seapam.reports.pages import write_page
 from seapam.results.folder import Results
 from seapam.results.verdicts import Verdict
-from seapam.soundscape import Soundscape
 from seapam.review.precision import Precision, estimate_precision
 from seapam.review.queue import Listing, Plan, Queue
 from seapam.review.review import Review
+from seapam.review.server import ReviewServer
 from seapam.review.snapshot import Candidate
+from seapam.soundscape import Soundscape
 from seapam.study import (
     Experiment,
     ParsCodes,
@@ -137,6 +138,7 @@ __all__ = [
     "Reporter",
     "Results",
     "Review",
+    "ReviewServer",
     "Scene",
     "Segment",
     "Simulator",

@@ -19,8 +19,8 @@ from seapam.models.pretrained import Pretrained
 from seapam.models.window_classifier import WindowClassifier
 from seapam.reports.exhibits import Exhibit
 from seapam.results.folder import Results
-from seapam.soundscape import Soundscape
 from seapam.review.queue import Queue
+from seapam.soundscape import Soundscape
 from seapam.training.scenes import Scene
 
 Synthesiser = Callable[[np.random.Generator, int], Floats]

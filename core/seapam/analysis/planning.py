@@ -71,7 +71,7 @@ def survey(
         try:
             with watch.reading(path), closing(open_recording(path, readers)) as audio:
                 header = audio.header
-            return Recording(name, path, header, header.damage, *_marks(path))
+            return Recording(name, path, header, header.damage, *file_marks(path))
         except (UnreadableAudio, OSError) as error:
             return Recording(name, path, None, str(error))
 
@@ -83,7 +83,7 @@ def survey(
     return recordings
 
 
-def _marks(path: Path) -> tuple[str, int]:
+def file_marks(path: Path) -> tuple[str, int]:
     """A checksum, and when the file was changed.
 
     The date is not enough: a recorder with an unset clock gives each card's files the same names,

@@ -186,10 +186,12 @@ def _draft(
 
 
 def _describe(task: _Task) -> dict[str, Any]:
-    model = task.model
+    model, soundscape = task.model, task.study.soundscape
     return {
         "threshold": task.detector.threshold,
         "band_hz": task.study.band_hz,
+        "concurrent_labels": bool(soundscape),
+        "background_label": soundscape and soundscape.background,
         "false_alarms": task.chance and asdict(task.chance),
         "model": {
             "folder": str(model.folder.absolute()),

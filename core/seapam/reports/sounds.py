@@ -11,7 +11,7 @@ from seapam.arrays import Floats
 from seapam.audio.reader import AudioFile
 
 _LOWEST_TOP_HZ = 500  # a band that ends below this is lost on small loudspeakers
-_HIGHEST_TOP_HZ = 15_000
+HIGHEST_TOP_HZ = 15_000
 _RATES_HZ = (8000, 16_000, 24_000, 32_000)
 _PEAK, _LOUDEST_RMS = 0.8, 0.1
 _FADE_S = 0.01
@@ -33,7 +33,7 @@ class Sound:
 def speed_for(top_hz: float) -> float:
     """The fewest octaves of change that bring a band which ends here into hearing."""
     speed = 1.0
-    while top_hz * speed > _HIGHEST_TOP_HZ:
+    while top_hz * speed > HIGHEST_TOP_HZ:
         speed /= 2
     while 0 < top_hz * speed < _LOWEST_TOP_HZ:
         speed *= 2

@@ -26,6 +26,11 @@ class Journal:
         self._given: dict[str, Verdict] = {}
         self._lines: list[bytes] = []
 
+    def state(self) -> tuple[int, int] | None:
+        """Changes when the journal does."""
+        facts = self.path.stat() if self.path.exists() else None
+        return facts and (facts.st_size, facts.st_mtime_ns)
+
     def given(self) -> list[Verdict]:
         """All that have not been undone, oldest first."""
         lines = self.path.read_bytes().splitlines(keepends=True) if self.path.exists() else []

@@ -1,4 +1,4 @@
-"""What the page may ask for, as functions of JSON. It can name only detections that it was given."""
+"""What the page may ask for, as JSON. It can name only detections that it was given."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -63,10 +63,11 @@ class Desk:
         review, candidate, (start_s, end_s) = self._place(asked)
         with self._lock:
             snapshot, judged = review.snapshot, review.judged()
+        background = snapshot.own.get("background_label")
         boxes = [
             _box(other, judged.by_row[row].verdict if row in judged.by_row else "")
             for row in snapshot.rows_beside(candidate, start_s, end_s)[:_MOST_NEIGHBOURS].tolist()
-            if (other := snapshot.candidate(row)) != candidate
+            if (other := snapshot.candidate(row)) != candidate and other.label != background
         ]
         place = candidate.file, candidate.channel
         marks = (v for _, v in judged.placed if not v.detected and (v.file, v.channel) == place)
@@ -107,7 +108,9 @@ class Desk:
         left = review.left()
         snapshot, choice, declared = review.snapshot, review.choice, review.declared
         # To confirm an unproven model's detection is to say that it is the animal itself.
-        names = {declared.unproven.label: declared.labels[0]} if declared and declared.unproven else {}
+        names = (
+            {declared.unproven.label: declared.labels[0]} if declared and declared.unproven else {}
+        )
         return {
             "folder": self._folder.absolute().name,
             "studies": self.studies,

@@ -15,7 +15,7 @@ from seapam.review.snapshot import Snapshot
 from seapam.storage import Location
 
 SAMPLE = "sample"
-_WANTED, _AT_WORST = 0.9, 0.8
+_WANTED, _AT_WORST, _LEAST_KEPT = 0.9, 0.8, 0.5
 
 
 class Share(NamedTuple):
@@ -57,8 +57,8 @@ class Precision:
 
     @property
     def threshold(self) -> float | None:
-        """The lowest band's edge that gives a precision of 90%, and surely of 80%."""
-        good = (b for b in self.bands if (b.from_here_up.estimate or 0) >= _WANTED)
+        """The lowest edge with a precision of 90%, and surely 80%, that keeps half the calls."""
+        good = (b for b in self._worth_keeping() if (b.from_here_up.estimate or 0) >= _WANTED)
         return next((band.low for band in good if band.from_here_up.low >= _AT_WORST), None)
 
     @property
@@ -72,17 +72,28 @@ class Precision:
         if self.threshold == self.bands[0].low:
             return f"Keep the threshold of {self.threshold:g}."
         if self.threshold is not None:
-            kept = [band for band in self.bands if band.low >= self.threshold]
-            advice = f"A threshold of {self.threshold:g} would give {kept[0].from_here_up}"
-            if self.overall.estimate is None:
-                return f"{advice}."
-            share = _real(kept) / _real(self.bands)
-            return f"{advice}, and keep about {share:.0%} of the real calls that were found."
-        if any(
-            band.from_here_up.high >= _WANTED and band.sampled < band.calls for band in self.bands
-        ):
+            band = next(band for band in self.bands if band.low == self.threshold)
+            return (
+                f"A threshold of {self.threshold:g} would give {band.from_here_up}, and keep about"
+                f" {self._kept(band):.0%} of the real calls that were found."
+            )
+        hopeful = any(band.from_here_up.high >= _WANTED for band in self._worth_keeping())
+        is_whole = all(band.sampled == band.calls for band in self.bands)
+        if (hopeful or self.overall.estimate is None) and not is_whole:
             return "The sample is too small to suggest a threshold. Review more of it."
-        return f"No threshold gives a precision of {_WANTED:.0%}. Train on your verdicts instead."
+        return (
+            f"No threshold gives a precision of {_WANTED:.0%} and keeps half of the real calls."
+            " Train on your verdicts instead."
+        )
+
+    def _worth_keeping(self) -> list[ScoreBand]:
+        is_known = self.overall.estimate is not None
+        return [band for band in self.bands if is_known and self._kept(band) >= _LEAST_KEPT]
+
+    def _kept(self, lowest: ScoreBand) -> float:
+        """The share of the real calls that lie in this band or above."""
+        real = [(b.low, b.calls * (b.precision.estimate or 0)) for b in self.bands]
+        return sum(n for low, n in real if low >= lowest.low) / (sum(n for _, n in real) or 1)
 
 
 def estimate_precision(
@@ -131,7 +142,9 @@ def _share(right: int, unsure: int, sampled: int, calls: int) -> Share:
     low, high = right / sampled, (right + unsure) / sampled
     if sampled < calls:
         worth = sampled * (calls - 1) / (calls - sampled)  # as draws with replacement
-        low, high = share_interval(low, worth)[0], share_interval(high, worth)[1]
+        # Without half a draw more on each side, the interval is too narrow near 100%.
+        low = share_interval(max(low - 0.5 / worth, 0), worth)[0]
+        high = share_interval(min(high + 0.5 / worth, 1), worth)[1]
     return Share(right / (sampled - unsure), low, high)
 
 
@@ -144,7 +157,3 @@ def _pooled(bands: Sequence[tuple[Share, int]]) -> Share:
     middle = float(estimates.sum())
     below, above = (float(np.linalg.norm(ends - estimates)) for ends in (lows, highs))
     return Share(min(middle, 1), max(middle - below, 0), min(middle + above, 1))
-
-
-def _real(bands: Sequence[ScoreBand]) -> float:
-    return sum(band.calls * (band.precision.estimate or 0) for band in bands)

@@ -14,7 +14,15 @@ from seapam.results.journal import Journal
 from seapam.results.judging import Judged
 from seapam.results.refreshing import refresh, tables_lock
 from seapam.results.run_file import finished_run, read_run_file
-from seapam.results.verdicts import CONFIRMED, MISSED, REJECTED, RELABELLED, UNSURE, VERDICT_COLUMNS, Verdict
+from seapam.results.verdicts import (
+    CONFIRMED,
+    MISSED,
+    REJECTED,
+    RELABELLED,
+    UNSURE,
+    VERDICT_COLUMNS,
+    Verdict,
+)
 from seapam.review.precision import SAMPLE, Precision, from_sample
 from seapam.review.snapshot import Candidate, Snapshot
 from seapam.review.walking import QUEUES, Choice, Left, Walk
@@ -38,6 +46,8 @@ class Review:
         self.snapshot = self._load()
         self.choice = Choice(QUEUES[0], None, None, {})
         self._walk: Walk | None = None
+        self._judged: tuple[object, Judged] | None = None
+        self.judged()  # damaged verdicts are refused now
 
     def __enter__(self) -> Self:
         return self
@@ -87,7 +97,10 @@ class Review:
         return self.walk.left(self.judged())
 
     def judged(self) -> Judged:
-        return self.snapshot.judge(self.journal.standing())
+        key = self.snapshot, self.journal.state()
+        if not self._judged or self._judged[0] != key:
+            self._judged = key, self.snapshot.judge(self.journal.standing())
+        return self._judged[1]
 
     def verdict_on(self, candidate: Candidate) -> Verdict | None:
         row = self.snapshot.row_of(candidate)

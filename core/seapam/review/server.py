@@ -104,7 +104,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         url = urlsplit(self.path)
         token, slash, name = url.path[1:].partition("/")
-        if not (self._is_from_here() and slash and compare_digest(token.encode(), self.server.token.encode())):
+        if not (
+            self._is_from_here()
+            and slash
+            and compare_digest(token.encode(), self.server.token.encode())
+        ):
             message = b"Open the whole address that pam review printed.\n"
             return self._send(HTTPStatus.FORBIDDEN, message, "text/plain")
         try:
@@ -127,10 +131,11 @@ class _Handler(BaseHTTPRequestHandler):
     def _is_from_here(self) -> bool:
         """Another site's page can send requests here, but not with these headers."""
         port, host = self.server.server_address[1], self.headers["Host"]
+        is_link = self.headers["Sec-Fetch-Mode"] == "navigate"  # as from a notebook, with the token
         return (
             host in (f"{_HOST}:{port}", f"localhost:{port}")
             and self.headers["Origin"] in (None, f"http://{host}")
-            and self.headers["Sec-Fetch-Site"] in (None, "none", "same-origin")
+            and (is_link or self.headers["Sec-Fetch-Site"] in (None, "same-origin"))
         )
 
     def _get(self, name: str, asked: dict[str, str]) -> None:

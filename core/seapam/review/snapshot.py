@@ -103,13 +103,15 @@ class Snapshot:
             path=audio_path(self.settings, tracks.files[file]),
         )
 
-    def rows_beside(self, candidate: Candidate) -> Ints:
-        """Those of its recording and channel, if this run has that recording."""
+    def rows_beside(self, candidate: Candidate, start_s: float, end_s: float) -> Ints:
+        """Those that reach into this time of its recording and channel, if this run has that."""
         file = self._files.get(candidate.file)
         if file is None or self.tracks.checksums[file] != candidate.checksum:
             return np.zeros(0, int)
         rows = self.judge.rows_in(file)
-        return rows[self.tracks.detections[rows, columns.CHANNEL] == candidate.channel]
+        wanted = [columns.CHANNEL, columns.START_S, columns.END_S]
+        channels, starts_s, ends_s = self.tracks.detections[rows][:, wanted].T
+        return rows[(channels == candidate.channel) & (starts_s <= end_s) & (ends_s >= start_s)]
 
     def was_analysed(self, verdict: Verdict) -> bool:
         """Whether any of its time was. So it is taken to be, if this run lacks its recording."""
@@ -119,8 +121,7 @@ class Snapshot:
         return all(touching(spans_s, track.analysed)[0] for track in tracks)
 
     def row_of(self, candidate: Candidate) -> int | None:
-        rows = self.rows_beside(candidate)
-        rows = rows[self.tracks.detections[rows, columns.START_S] == candidate.start_s]
+        rows = self.rows_beside(candidate, candidate.start_s, candidate.start_s)
         return next((row for row in rows.tolist() if self.candidate(row) == candidate), None)
 
     def _listing(self, calls: Floats) -> Listing:

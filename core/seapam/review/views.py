@@ -106,7 +106,8 @@ def _spectra(
         return soxr.resample(samples - samples.mean(), audio.header.rate_hz, rate_hz, "MQ")
 
     ratio = audio.header.rate_hz / rate_hz
-    window = 2 ** round(np.clip(log2(length / ratio / 200), 8, 13 if is_log else 10))
+    columns = 60 if is_log else 200  # that do not overlap
+    window = 2 ** round(np.clip(log2(length / ratio / columns), 8, 14 if is_log else 10))
     if length * audio.header.channels <= _MOST_SAMPLES:
         samples = read(first, length)
         step = max(1, len(samples) // _COLUMNS)

@@ -42,6 +42,7 @@ QUEUES = (
     ),
     Queue(SAMPLE, "A random sample of each band of scores, to measure precision", _as_listed),
     Queue("uncertain", "The lowest scores first", _most_doubtful),
+    Queue("all", "Every detection, by site and time", _as_listed),
     Queue(REVIEWED, "Those with a verdict, to look again: the unsure first", _as_listed),
 )
 

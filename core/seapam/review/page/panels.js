@@ -60,7 +60,7 @@ export function drawFacts(state, item) {
     `score ${item.score}`,
     duration(item.end_s - item.start_s),
     `${frequency(item.low_hz)} to ${frequency(item.high_hz)}`,
-    item.start_time.replace("T", " ").replace("Z", " UTC"),
+    item.start_time.replace(/\.\d+/, "").replace("T", " ").replace("Z", " UTC"),
     item.site,
     item.verdict && `you said: ${item.verdict}`,
   ];
@@ -102,7 +102,11 @@ export function askLabel(state, allowsOther) {
     $("choices").replaceChildren(...buttons);
     $("other").hidden = !allowsOther;
     $("note").value = "";
-    $("other").onsubmit = () => answer({ note: $("note").value.trim() });
+    $("other").onsubmit = () => {
+      const note = $("note").value.trim();
+      const [label] = state.labels.find(([own]) => nameOf(state, own) === note.toLowerCase()) ?? [];
+      answer(label ? { label } : { note });
+    };
     dialog.onkeydown = (event) => {
       event.stopPropagation();
       if (event.target === $("note")) return;
