@@ -115,4 +115,4 @@ def test_the_interval_covers_the_true_precision(invent, chances):
         by_row = {row: verdicts[int(real[row])] for row in drawn.tolist()}
         _, low, high = from_sample(review.snapshot, by_row, None, None).overall
         covered.append(low <= real.mean() <= high and high - low < 0.3)
-    assert np.mean(covered) >= 0.95
+    assert np.mean(covered) >= 0.93  # two standard errors under 95%
