@@ -12,7 +12,7 @@ from rich.text import Text
 
 import seapam
 
-_SOME_FILES_UNREAD = 3
+SOME_FILES_UNREAD = 3
 _PROBLEMS_SHOWN = 10
 _REMARKS_SHOWN = 3
 
@@ -93,4 +93,4 @@ def finish(lines: Iterable[tuple[str, str]], problems: Sequence[str]) -> None:
     if len(problems) > _PROBLEMS_SHOWN:
         summarise([("", "The rest are listed in the results.")])
     if problems:
-        sys.exit(_SOME_FILES_UNREAD)
+        sys.exit(SOME_FILES_UNREAD)

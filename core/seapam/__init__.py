@@ -12,7 +12,7 @@ from seapam.audio.clock import Clock, Segment
 from seapam.audio.files import open_recording
 from seapam.audio.reader import AudioFile, Description, Header, Metadata, Reader
 from seapam.calls import OTHER, UNSURE, Contour, Detection, Mark, contour_part
-from seapam.errors import PamError, UnreadableAudio, UsageError
+from seapam.errors import PamError, PartlyRead, UnreadableAudio, UsageError
 from seapam.evaluation.evaluate import evaluate
 from seapam.features import colours, mel
 from seapam.features.excess import ExcessSpectrogram
@@ -45,7 +45,9 @@ from seapam.ocean.noise import at_snr
 from seapam.plugins.hooks import Command, Reporter, hookimpl
 from seapam.plugins.registry import Plugin, Registry, load_plugins
 from seapam.progress import Progress, Step, silent
-from seapam.reports import clips, plots, wording
+from seapam.reports import clips, plots, seasons, wording
+from seapam.reports.derived import derived_folder
+from seapam.reports.excerpts import with_audio
 from seapam.reports.exhibits import Exhibit
 from seapam.reports.pages import write_page
 from seapam.results.folder import Results
@@ -55,7 +57,9 @@ from seapam.review.queue import Listing, Plan, Queue
 from seapam.review.review import Review
 from seapam.review.server import ReviewServer
 from seapam.review.snapshot import Candidate
+from seapam.sheets.roles import Table, TableRow, read_table
 from seapam.soundscape import Soundscape
+from seapam.storage import Location
 from seapam.study import (
     Experiment,
     ParsCodes,
@@ -114,6 +118,7 @@ __all__ = [
     "LabelOptions",
     "Ledger",
     "Listing",
+    "Location",
     "Mark",
     "Mask",
     "Metadata",
@@ -125,6 +130,7 @@ __all__ = [
     "OceanOptions",
     "PamError",
     "ParsCodes",
+    "PartlyRead",
     "Placed",
     "Plan",
     "Plugin",
@@ -148,6 +154,8 @@ __all__ = [
     "Step",
     "Study",
     "Synthesiser",
+    "Table",
+    "TableRow",
     "TrainOptions",
     "Training",
     "Unproven",
@@ -166,6 +174,7 @@ __all__ = [
     "compute_arrivals",
     "contour_part",
     "conv_layer",
+    "derived_folder",
     "estimate_precision",
     "evaluate",
     "experiment",
@@ -188,11 +197,13 @@ __all__ = [
     "read_blocks",
     "read_calibration",
     "read_labels",
+    "read_table",
     "rebuild_command",
     "received",
     "reference",
     "run",
     "sea_sounds",
+    "seasons",
     "shipped_weights",
     "silent",
     "simulate",
@@ -201,6 +212,7 @@ __all__ = [
     "synthesis",
     "train",
     "usable_cores",
+    "with_audio",
     "wording",
     "write_page",
 ]

@@ -1,11 +1,13 @@
 """The start and the end of each row in a table, from one column each or from dates and times."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from seapam.field.dates import DateReader, Written, depends_on_order, is_serial, read_clock
 from seapam.field.records import Record, Records, blaming
 from seapam.field.zones import parse_zone
+from seapam.sheets.grids import Grid
 
 _ROLES = ("date", "start", "end")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -34,7 +36,7 @@ class PeriodReader:
                 for role in _ROLES
             }
         if self._is_typed:
-            self._check_conversion(records)
+            check_conversion(records.grid, self._cells)
 
     def __call__(self, row: Record, zone: tzinfo | None) -> tuple[datetime | None, datetime | None]:
         """An end that is only a date is the midnight after it."""
@@ -92,15 +94,16 @@ class PeriodReader:
                 f" {last.day} 23:59:59."
             )
 
-    def _check_conversion(self, records: Records) -> None:
-        """Where 31/05 stayed text, a spreadsheet that expects the month first has swapped 03/05."""
-        stored = [(line, text) for line, text in self._cells if _ISO_DATE.match(text)]
-        swappable = [(n, text) for n, text in stored if "12" >= text[8:10] != text[5:7]]
-        typed = next((text for _, text in self._cells if depends_on_order(text)), None)
-        if typed and swappable and all(text[8:10] <= "12" for _, text in stored):
-            with blaming(records.grid, swappable[0][0]):
-                raise ValueError(
-                    f'The spreadsheet made the date {swappable[0][1]} but left "{typed}" as text,'
-                    " so it may have swapped day and month. Check the dates, and type all of them"
-                    " as 2024-05-31."
-                )
+
+def check_conversion(grid: Grid, cells: Sequence[tuple[int, str]]) -> None:
+    """Where 31/05 stayed text, a spreadsheet that expects the month first has swapped 03/05."""
+    stored = [(line, text) for line, text in cells if _ISO_DATE.match(text)]
+    swappable = [(n, text) for n, text in stored if "12" >= text[8:10] != text[5:7]]
+    typed = next((text for _, text in cells if depends_on_order(text)), None)
+    if typed and swappable and all(text[8:10] <= "12" for _, text in stored):
+        with blaming(grid, swappable[0][0]):
+            raise ValueError(
+                f'The spreadsheet made the date {swappable[0][1]} but left "{typed}" as text,'
+                " so it may have swapped day and month. Check the dates, and type all of them"
+                " as 2024-05-31."
+            )

@@ -93,7 +93,7 @@ class Rules:
         """In order. Where reasons overlap, the first one stands."""
         ruled = [RuledOut(*span, "out_of_water", "outside the deployment") for span in dry]
         for row in self._candidates(recording, timing):
-            if row.site and not _is_at(site, row.site):
+            if row.site and not is_at(site, row.site):
                 continue
             spans = [(row.start_s or 0, inf if row.end_s is None else row.end_s)]
             if timing and (row.start or row.end):
@@ -115,7 +115,7 @@ class Rules:
         """A shared table may list other sites, but one that lists none of these is misspelt."""
         named = [row for row in self._all if row.site]
         typed = {row.site for row in named}
-        if named and not any(_is_at(site, name) for name in typed for site in sites):
+        if named and not any(is_at(site, name) for name in typed for site in sites):
             raise UsageError(
                 f"Line {named[0].line} of the exclusion table names the site {named[0].site}, but"
                 f" the sites here are: {some(sorted(sites), 10)}."
@@ -133,6 +133,6 @@ class Rules:
         yield from (row for row in near if row.covers(recording.name, recording.path))
 
 
-def _is_at(site: str, typed: str) -> bool:
+def is_at(site: str, typed: str) -> bool:
     """A site that is named for its folder and recorder also answers to the folder."""
     return f"{fold(site)}/".startswith(f"{fold(typed)}/")

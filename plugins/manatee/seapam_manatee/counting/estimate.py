@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from seapam import Ints, PamError, Progress, Results, Step, UsageError, silent, wording
+from seapam import Ints, PamError, Progress, Results, Step, UsageError, silent, with_audio, wording
 from seapam_manatee.counting import elbow, voices
-from seapam_manatee.counting.excerpts import STUDY, Call, cut, distinct_calls, with_audio
+from seapam_manatee.counting.excerpts import STUDY, Call, cut, distinct_calls
 from seapam_manatee.counting.method import Description, Grouping, Method
 
 METHODS = {method.name: method for method in (voices.METHOD, elbow.METHOD)}

@@ -1,16 +1,13 @@
 """The calls in a results folder, and the audio around each."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
-from itertools import groupby
 from math import ceil, floor
 from typing import NamedTuple
 
 import numpy as np
 
 import seapam
-from seapam import AudioFile, Floats, Mask, Results, UnreadableAudio
+from seapam import AudioFile, Floats, Mask, Results
 
 STUDY = "manatee"
 RATE_HZ = 44_100  # section 2.7
@@ -47,27 +44,6 @@ def distinct_calls(results: Results) -> list[Call]:
         for row in results.calls(STUDY)
     )
     return sorted(calls, key=lambda call: (call.file, call.start_s))
-
-
-def with_audio(results: Results, calls: Sequence[Call]) -> Iterator[tuple[Call, AudioFile | None]]:
-    """Each call with its open recording, or None if that is gone or is not the one analysed."""
-    readers = seapam.load_plugins().readers
-    files = {call.file for call in calls}
-    analysed = {row["file"]: row for row in results.rows("recordings.csv") if row["file"] in files}
-    for file, in_file in groupby(calls, lambda call: call.file):
-        try:
-            audio = seapam.open_recording(results.path_of(file), readers)
-        except UnreadableAudio:
-            yield from ((call, None) for call in in_file)
-            continue
-        with closing(audio):
-            row, header = analysed[file], audio.header
-            is_same = (
-                abs(header.duration_s - float(row["duration_s"])) < 1e-3
-                and header.rate_hz == int(row["sample_rate"])
-                and header.channels == int(row["channels"])
-            )
-            yield from ((call, audio if is_same else None) for call in in_file)
 
 
 def cut(audio: AudioFile, call: Call) -> Excerpt:

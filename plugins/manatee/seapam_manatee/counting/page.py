@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 import seapam
-from seapam import Results, clips
+from seapam import Results, clips, with_audio
 from seapam_manatee.counting import figures, record
 from seapam_manatee.counting.estimate import Count
-from seapam_manatee.counting.excerpts import STUDY, Call, with_audio
+from seapam_manatee.counting.excerpts import STUDY, Call
 
 _EXAMPLES = 4
 

@@ -1,0 +1,169 @@
+"""What is known of every hour at each site, and its sums by day and in all."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cache
+from itertools import count
+from math import ceil, exp, lgamma, log
+from pathlib import Path
+
+import numpy as np
+
+from seapam.arrays import Ints, Mask
+from seapam.errors import PamError, UsageError
+from seapam.instants import HOUR_S, Instant
+from seapam.reports.seasons.recordings import Recordings
+from seapam.results import tables
+from seapam.results.folder import Results
+from seapam.storage import write_table
+
+MISSING, EXCLUDED, NONE, FEW, MANY, DETECTED = range(6)
+"""An hour's evidence. FEW and MANY are both `possibly_detected`."""
+
+KINDS = {DETECTED: "detected", MANY: "possible_many", FEW: "possible_few"}
+_BY_RESULT = {tables.DETECTED: DETECTED, tables.NOT_DETECTED: NONE, tables.NO_EFFORT: MISSING}
+_STRAY_PER_HOUR, _RISK, _FEWEST_CALLS = 10, 1e-3, 4
+
+
+def date_of(day: int) -> date:
+    """Days and hours are counted from 1970."""
+    return date(1970, 1, 1) + timedelta(int(day))
+
+
+@dataclass(frozen=True)
+class Season:
+    """One site's whole record, however many years it lasts."""
+
+    site: str
+    is_utc: bool
+    first_day: int
+    evidence: Ints  # (days, 24)
+    many: str  # what counts as many calls, in words
+
+    @property
+    def days(self) -> Ints:
+        return self.first_day + np.arange(len(self.evidence))
+
+    @property
+    def span(self) -> tuple[date, date]:
+        return date_of(self.days[0]), date_of(self.days[-1])
+
+    @property
+    def listened(self) -> Mask:
+        """(days, 24)"""
+        return self.evidence >= NONE
+
+    @property
+    def most_hours(self) -> int:
+        """In a day: 24, unless the recorder skips hours."""
+        return int((self.evidence >= EXCLUDED).sum(axis=1).max()) or 24
+
+    def hours(self, kind: int) -> Ints:
+        """(days,)"""
+        return (self.evidence == kind).sum(axis=1)
+
+    def total(self, kind: int) -> tuple[int, int]:
+        """The hours of this kind, and the days whose best hour is."""
+        return int(self.hours(kind).sum()), int((self.evidence.max(axis=1) == kind).sum())
+
+    def summary(self) -> str:
+        hours, days = self.listened.sum(), self.listened.any(axis=1).sum()
+        lines = {
+            "detected": self.total(DETECTED),
+            f"possibly detected, {self.many}": self.total(MANY),
+            "possibly detected, fewer calls, as false alarms can give": self.total(FEW),
+        }
+        return "\n".join(
+            [f"{self.site}: listened in {hours:,} h on {days:,} d"]
+            + [f"  {h:>7,} h {d:>6,} d  {what}" for what, (h, d) in lines.items()]
+        )
+
+
+@cache
+def many_calls(effort_s: int) -> int:
+    """The count that ten stray detections an hour, evenly spread, reach once in 1,000 hours."""
+    mean, below = _STRAY_PER_HOUR * max(effort_s, 1) / HOUR_S, 0.0
+    for calls in count():
+        if 1 - below <= _RISK:
+            break
+        below += exp(calls * log(mean) - mean - lgamma(calls + 1))
+    return max(calls, _FEWEST_CALLS)
+
+
+def read_seasons(
+    results: Results, study: str, recordings: Recordings, min_calls: int | None = None
+) -> list[Season]:
+    """`min_calls` in an hour are many. Without it, the number follows the hour's effort."""
+    if min_calls is not None and min_calls < 1:
+        raise UsageError(f"The least number of calls must be 1 or more, not {min_calls}.")
+    evidence: dict[tuple[str, bool], dict[int, int]] = defaultdict(dict)
+    limits: dict[tuple[str, bool], set[int]] = defaultdict(set)
+    try:
+        for row in results.overall_presence(study, "hour"):
+            start = Instant.parse(row["start_time"])
+            key, kind = (row["site"], start.is_utc), _BY_RESULT.get(row["result"])
+            if kind != MISSING:
+                limits[key].add(limit := min_calls or many_calls(round(float(row["effort_s"]))))
+            if kind is None:
+                kind = MANY if int(row["detections"]) >= limit else FEW
+            evidence[key][int(start.epoch_s // HOUR_S)] = kind
+        _mark_excluded(evidence, recordings)
+    except (LookupError, TypeError, ValueError) as error:
+        raise PamError(
+            f"The tables in {results.folder / study} have been changed so that they cannot be"
+            f" read: {error!r}. Run the analysis again; it keeps your copy."
+        ) from error
+    return [_season(*key, evidence[key], limits[key]) for key in sorted(evidence)]
+
+
+def _mark_excluded(
+    evidence: dict[tuple[str, bool], dict[int, int]], recordings: Recordings
+) -> None:
+    for file, stretches in recordings.effort.items():
+        for start_s, end_s, status, start in stretches:
+            if status == "excluded" and start:
+                hours = evidence.get((recordings.files[file].site, start.is_utc), {})
+                stop = ceil((start.epoch_s + end_s - start_s) / HOUR_S - 1e-6)
+                for hour in range(int(start.epoch_s // HOUR_S), stop):
+                    if hours.get(hour) == MISSING:
+                        hours[hour] = EXCLUDED
+
+
+def _season(site: str, is_utc: bool, hours: dict[int, int], limits: set[int]) -> Season:
+    first_day = min(hours) // 24
+    evidence = np.full((max(hours) // 24 + 1 - first_day, 24), MISSING, np.int8)
+    evidence.flat[np.array(list(hours)) - 24 * first_day] = list(hours.values())
+    least, most = min(limits, default=_FEWEST_CALLS), max(limits, default=_FEWEST_CALLS)
+    many = f"{most} or more calls" if least == most else f"at least {least}–{most} calls, by effort"
+    return Season(site, is_utc, first_day, evidence, many)
+
+
+def write_seasons(folder: Path, seasons: list[Season]) -> None:
+    """A day on which nobody listened has no count of presence, rather than a count of 0."""
+    days, totals = [], []
+    for season in seasons:
+        place = season.site, "UTC" if season.is_utc else "recorder"
+        listened = season.listened.sum(axis=1)
+        counts = np.column_stack([season.hours(kind) for kind in (EXCLUDED, MISSING, *KINDS)])
+        for day, hours, own in zip(season.days, listened.tolist(), counts.tolist(), strict=True):
+            days.append((*place, date_of(day), hours, *own[:2], *(own[2:] if hours else [""] * 3)))
+        sums = [number for kind in KINDS for number in season.total(kind)]
+        effort = listened.sum(), np.count_nonzero(listened), season.hours(EXCLUDED).sum()
+        totals.append((*place, *season.span, *effort, *sums, season.many))
+    write_table(
+        folder / "days.csv",
+        ["site", "clock", "date"]
+        + [f"hours_{name}" for name in ("listened", "excluded", "missing", *KINDS.values())],
+        days,
+    )
+    write_table(
+        folder / "totals.csv",
+        (
+            *("site", "clock", "first_date", "last_date"),
+            *("hours_listened", "days_listened", "hours_excluded"),
+            *(f"{unit}_{kind}" for kind in KINDS.values() for unit in ("hours", "days")),
+            "many",
+        ),
+        totals,
+    )

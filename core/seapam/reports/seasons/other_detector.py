@@ -1,0 +1,190 @@
+"""Another detector's tables, as the hours in which it listened and those in which it fired."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from math import ceil
+from typing import NamedTuple
+
+from seapam.errors import UsageError
+from seapam.field.zones import parse_zone
+from seapam.instants import HOUR_S, Instant
+from seapam.phrases import noted, some
+from seapam.reports.seasons.clocks import CLOCK_SPELLINGS, ClockReader
+from seapam.reports.seasons.hours import Season, date_of
+from seapam.reports.seasons.recordings import FILE_SPELLINGS, Recordings
+from seapam.reports.seasons.sites import at_sites, sites_named
+from seapam.reports.seasons.verdicts import OTHER_ANIMAL, read_verdicts, verdict_spellings
+from seapam.sheets.roles import Table, TableRow, read_table
+from seapam.sheets.workbooks import WORKBOOK_SUFFIXES
+from seapam.storage import Location
+
+_SPELLINGS = {
+    **FILE_SPELLINGS,
+    **CLOCK_SPELLINGS,
+    "site": ("site(name|id|code)?", "station|location|mooring|recorder|deployment(code|id)?"),
+    "period": ("period",),
+}
+_NEEDED = (("time",), ("date",), ("file",), ("path",), ("start_s",))
+_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
+_BOUT_S = 60  # a shorter row is a call, which counts where it starts, as pam's own do
+_LONGEST_DAYS = 3660
+
+Timeline = tuple[str, bool]  # a site, and whether its times are UTC
+
+
+class _Entry(NamedTuple):
+    row: TableRow
+    timeline: Timeline
+    hours: range
+    is_period: bool  # a whole file, or a time on the minute
+
+
+class OtherDetector:
+    """`names` are the animal's, as a label or a heading may start. `labels` replace them."""
+
+    def __init__(
+        self,
+        seasons: Sequence[Season],
+        recordings: Recordings,
+        names: Collection[str],
+        labels: Sequence[str] = (),
+        timezone: str | None = None,
+    ) -> None:
+        self._timelines = {(season.site, season.is_utc) for season in seasons}
+        self._sites = sorted({season.site for season in seasons})
+        self._recordings, self._names, self._labels = recordings, names, labels
+        self._zone = parse_zone(timezone) if timezone else None
+        self._skipped: dict[str, Counter[str]] = defaultdict(Counter)
+        self._assumed: list[str] = []
+        self.hours: dict[Timeline, dict[int, bool]] = defaultdict(dict)  # counted from 1970
+
+    @property
+    def notes(self) -> list[str]:
+        assumed = (
+            "Tables that list only detections, so that the other detector is taken to have listened"
+            " from the first day in each to the last"
+        )
+        skipped = (note for what, own in self._skipped.items() for note in noted(what, own))
+        return [*noted(assumed, self._assumed), *skipped]
+
+    def read(self, given: Iterable[Location]) -> None:
+        """Each is a table or a folder of them, and may start with SITE=."""
+        for sites, place in at_sites(given, self._sites):
+            paths = sorted(place.rglob("[!.~]*")) if place.is_dir() else []
+            for path in [path for path in paths if path.suffix.lower() in _SUFFIXES] or [place]:
+                spellings = {**_SPELLINGS, **verdict_spellings([*self._names, *self._labels])}
+                self._add(read_table(path, "detections", spellings, _NEEDED), sites)
+        is_silent = not any(any(own.values()) for own in self.hours.values())
+        if self._labels and is_silent:
+            raise UsageError(f"No row has the label {some(self._labels)}. Check --compare-label.")
+
+    def _add(self, table: Table, sites: list[str]) -> None:
+        entries = list(self._entries(table, sites))
+        is_periodic = all(entry.is_period for entry in entries)
+        table.rows[:] = [entry.row for entry in entries]
+        verdicts = read_verdicts(table, self._names, self._labels, is_periodic)
+        has_answers = "presence" in table.headings
+        for entry, verdict in zip(entries, verdicts, strict=True):
+            if verdict == OTHER_ANIMAL:
+                self._skipped["Labels not taken for the animal"][entry.row["label"]] += 1
+            if verdict is not None and not (verdict == OTHER_ANIMAL and has_answers):
+                self._mark(entry.timeline, entry.hours, verdict is True)
+        states_absence = False in verdicts or (OTHER_ANIMAL in verdicts and not has_answers)
+        if (is_periodic and states_absence) or None in verdicts:
+            return
+        has_files = not table.headings.keys().isdisjoint(("file", "path"))
+        if not has_files and (file := self._recordings.owner(table.path)):
+            for timeline, hours, _ in self._in_file(file, None, whole=True):
+                self._mark(timeline, hours, False)
+        elif False not in verdicts:
+            self._assume_listening(table, entries)
+
+    def _assume_listening(self, table: Table, entries: Sequence[_Entry]) -> None:
+        for timeline in sorted({entry.timeline for entry in entries}):
+            own = [entry.hours for entry in entries if entry.timeline == timeline]
+            first, last = (
+                min(hours[0] for hours in own) // 24,
+                max(hours[-1] for hours in own) // 24,
+            )
+            self._mark(timeline, range(24 * first, 24 * last + 24), False)
+            self._assumed.append(f"{table.path.name} ({date_of(first)} to {date_of(last)})")
+
+    def _mark(self, timeline: Timeline, hours: range, is_present: bool) -> None:
+        own = self.hours[timeline]
+        for hour in hours:
+            own[hour] = is_present or own.get(hour, False)
+
+    def _entries(self, table: Table, sites: list[str]) -> Iterator[_Entry]:
+        clock, read_clock = ClockReader(table, self._zone), False
+        typed_sites = {row["site"] for row in table.rows}
+        for row, file, time_s in self._recordings.locate(table):
+            if row["period"].casefold() == "day":  # in pam's own table of presence
+                continue
+            with table.blaming(row):
+                has_clock = any(row[role] for role in ("time", "date", "day"))
+                if file and (time_s is not None or not has_clock):
+                    yield from (_Entry(row, *each) for each in self._in_file(file, time_s))
+                elif has_clock:
+                    (start, end), read_clock = clock(row), True
+                    own = [self._recordings.files[file].site] if file else sites
+                    if not file and (len(typed_sites) > 1 or not own):
+                        own = self._sites_of(row, sites)
+                    yield from (_Entry(row, *self._by_clock(site, start, end)) for site in own)
+                elif written := row["file"] or row["path"]:
+                    self._skipped["Files that are not in the results"][written] += 1
+                else:
+                    raise ValueError(
+                        "The row has no date and time, and no recording. Add a date and a time, or"
+                        " in Raven the measurements Begin File and File Offset (s)."
+                    )
+        if read_clock and not clock.met_clock:
+            raise UsageError(
+                f"{table.path} has dates but no hours. Add a column of times or hours."
+            )
+
+    def _sites_of(self, row: TableRow, allowed: list[str]) -> list[str]:
+        if not row["site"]:
+            raise ValueError(
+                "The row names no site. Add a site column, or give the table as SITE=TABLE. The"
+                f" sites are: {some(self._sites, 10)}."
+            )
+        named = sites_named(row["site"], allowed or self._sites)
+        if not named:
+            self._skipped["Sites that are not in the results"][row["site"]] += 1
+        return named
+
+    def _in_file(
+        self, file: str, time_s: float | None, whole: bool = False
+    ) -> Iterator[tuple[Timeline, range, bool]]:
+        """A yes or no for a file counts in the hour of its middle."""
+        site, duration_s, *_ = self._recordings.files[file]
+        if time_s is None and not whole and duration_s > HOUR_S + _BOUT_S:
+            raise ValueError(f"{file} lasts over an hour, so the row needs a time within it.")
+        middle_s = duration_s / 2 if time_s is None else time_s
+        if start := self._recordings.time_of(file, 0 if whole else middle_s):
+            end = self._recordings.time_of(file, duration_s) if whole else None
+            yield (site, start.is_utc), _hours(start, end), time_s is None
+        else:
+            self._skipped["Files without a start time"][file] += 1
+
+    def _by_clock(
+        self, site: str, start: Instant, end: Instant | None
+    ) -> tuple[Timeline, range, bool]:
+        if (site, start.is_utc) not in self._timelines:
+            raise ValueError(
+                "The table's times have a zone, but the recorder's is not known. Run the analysis"
+                " again with --timezone."
+                if start.is_utc
+                else "The results are in UTC, and the table does not give its zone. Give"
+                " --compare-timezone, such as --compare-timezone UTC."
+            )
+        if len(hours := _hours(start, end)) > 24 * _LONGEST_DAYS:
+            raise ValueError("The row lasts over ten years. Check its end.")
+        return (site, start.is_utc), hours, not start.epoch_s % 60
+
+
+def _hours(start: Instant, end: Instant | None) -> range:
+    first = int(start.epoch_s // HOUR_S)
+    if not end or end.epoch_s - start.epoch_s < _BOUT_S:
+        return range(first, first + 1)
+    return range(first, ceil(end.epoch_s / HOUR_S))
