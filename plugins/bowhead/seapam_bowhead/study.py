@@ -16,6 +16,7 @@ from seapam import (
     hookimpl,
 )
 from seapam_bowhead.calls import call
+from seapam_bowhead.commands import COMMANDS
 from seapam_bowhead.control import CONTROL
 from seapam_bowhead.lookalikes import LOOKALIKES
 from seapam_bowhead.rebuild import rebuild_starter
@@ -93,4 +94,4 @@ def seapam_studies() -> list[Study]:
 
 @hookimpl
 def seapam_commands() -> list[Command]:
-    return [Command("bowhead rebuild-starter", rebuild_starter)]
+    return [*COMMANDS, Command("bowhead rebuild-starter", rebuild_starter)]

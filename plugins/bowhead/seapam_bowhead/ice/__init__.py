@@ -1,0 +1,1 @@
+"""Sea ice around a recorder, from the daily AMSR2 grids of the University of Bremen."""

@@ -1,0 +1,118 @@
+"""The ice at one position, day by day."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from itertools import groupby
+from math import inf, isnan, nan
+from pathlib import Path
+
+import numpy as np
+
+from seapam import PamError, Progress, Step, UsageError, silent, wording
+from seapam_bowhead.ice.coverage import Sea, Sighting
+from seapam_bowhead.ice.files import GridFile, files_by_day
+from seapam_bowhead.ice.grids import BadGrid, open_grid
+from seapam_bowhead.ice.measuring import OffGrid, Place, measure
+from seapam_bowhead.ice.table import IceDay
+
+_DAYS_TO_SEE_SEA = 30  # so that a position on land is refused before years of grids are read
+
+
+@dataclass
+class Ice:
+    days: list[IceDay] = field(default_factory=list)  # those with a file
+    damaged: list[str] = field(default_factory=list)
+    elsewhere: list[str] = field(default_factory=list)  # grids that do not cover the position
+    spare: list[str] = field(default_factory=list)  # further grids of a day
+    undated: list[str] = field(default_factory=list)
+
+    def summary(self) -> str:
+        first, last = self.days[0].date, self.days[-1].date
+        lines = [f"Sea ice on {wording.counted(len(self.days), 'day')} from {first} to {last}."]
+        if missing := (last - first).days + 1 - len(self.days):
+            lines.append(f"Left out: {wording.counted(missing, 'day')} without a grid.")
+        blank = [d.date for d in self.days if isnan(d.concentration_percent + d.edge_distance_km)]
+        for what, things in (
+            ("Days with an empty cell, for lack of data or of an edge on the grid", blank),
+            ("Grids not used, as their day has a better or an equal one", self.spare),
+            ("Grids not used, as they do not cover the position", self.elsewhere),
+            ("Files not used, as their names hold no date", self.undated),
+        ):
+            lines += wording.noted(what, things)
+        return "\n".join(lines)
+
+
+def measure_ice(
+    inputs: Iterable[Path], latitude: float, longitude: float, progress: Progress = silent
+) -> Ice:
+    if not (-90 <= latitude <= 90 and -180 <= longitude <= 360):
+        raise UsageError(
+            f"There is no position at latitude {latitude:g}, longitude {longitude:g}. Give decimal"
+            " degrees, with south and west negative."
+        )
+    by_day, undated = files_by_day(inputs)
+    ice, sea = Ice(undated=undated), Sea()
+    sightings: dict[date, Sighting | None] = {}
+    for done, (day, files) in enumerate(by_day.items(), 1):
+        elsewhere = len(ice.elsewhere)
+        sighting = _best(files, latitude, longitude, sea, ice)
+        if len(ice.elsewhere) - elsewhere < len(files):
+            sightings[day] = sighting
+        if done >= _DAYS_TO_SEE_SEA and not sea.holds_position and sea.nearest_km < inf:
+            break
+        progress(Step("Reading ice grids", done, len(by_day)))
+    if not sea.holds_position:
+        raise _refusal(f"Latitude {latitude:g}, longitude {longitude:g}", sightings, sea, ice)
+    for day, sighting in sightings.items():
+        ice.days.append(IceDay(day, *(sea.vouched(sighting) if sighting else (nan, nan))))
+    return ice
+
+
+def _best(
+    files: Sequence[GridFile], latitude: float, longitude: float, sea: Sea, ice: Ice
+) -> Sighting | None:
+    """From the best of a day's files that can be read."""
+    for rank, equals in groupby(files, lambda file: file.rank):
+        found: dict[Path, Sighting] = {}
+        for file in equals:
+            try:
+                with open_grid(file.path) as grid:
+                    grid = replace(grid, crs=grid.crs or file.usual_crs)
+                    place = Place.on(grid, latitude, longitude)
+                    found[file.path] = sea.add(place, measure(grid, place))
+            except OffGrid:
+                ice.elsewhere.append(file.path.name)
+            except BadGrid as error:
+                ice.damaged.append(f"{file.path}: {error}")
+        if found:
+            best, *others = sorted(found, key=lambda path: isnan(found[path].edge_distance_km))
+            for other in others:
+                _check_agreement(best, other, found)
+            ice.spare += [
+                path.name for path in (*others, *(f.path for f in files if f.rank > rank))
+            ]
+            return found[best]
+    return None
+
+
+def _check_agreement(first: Path, second: Path, found: dict[Path, Sighting]) -> None:
+    values = [(found[p].concentration_percent, found[p].edge_distance_km) for p in (first, second)]
+    if (np.abs(np.diff(values, axis=0)) > (1, 7)).any():
+        raise UsageError(
+            f"{first} and {second} are grids of the same day, and they disagree. Give only one."
+        )
+
+
+def _refusal(position: str, sightings: dict[date, Sighting | None], sea: Sea, ice: Ice) -> PamError:
+    advice = "Check the order and the signs: south and west are negative."
+    if any(sightings.values()):
+        nearest_km = sea.nearest_km
+        nearest = f" The nearest sea with data is {nearest_km:,.0f} km away." * (nearest_km < inf)
+        return UsageError(
+            f"{position} is on land, or where the satellite did not look, such as at the pole."
+            f"{nearest} {advice}"
+        )
+    if ice.elsewhere:
+        return UsageError(f"{position} is outside the grid of {ice.elsewhere[0]}. {advice}")
+    return PamError(f"No ice grid could be read. {wording.some(ice.damaged, separator='; ')}.")

@@ -1,0 +1,1 @@
+"""Years of presence, with the ice and with another detector."""

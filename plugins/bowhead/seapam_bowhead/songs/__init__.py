@@ -1,0 +1,1 @@
+"""Song types: sampled and suggested by the software, decided by a person, and counted."""

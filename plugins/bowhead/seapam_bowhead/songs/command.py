@@ -1,0 +1,35 @@
+"""`pam bowhead songs`, and the Python call behind it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from seapam import Location, Progress, Results, silent
+from seapam_bowhead.seasons.inputs import ICE_HELP, RESULTS_HELP, open_results
+
+if TYPE_CHECKING:
+    from seapam_bowhead.songs.analysis import Songs
+
+
+def song_types(
+    results: Results | Location,
+    *,
+    ice: Sequence[Location] = (),
+    seed: int = 0,
+    progress: Progress = silent,
+) -> "Songs":
+    """Sample, suggest and count songs, and write them into the results' `bowhead/songs`."""
+    from seapam_bowhead.songs.analysis import analyse
+
+    return analyse(open_results(results), ice, seed, progress)
+
+
+def songs_command(
+    results: Annotated[Path, RESULTS_HELP],
+    *,
+    ice: Annotated[list[str] | None, ICE_HELP] = None,
+    seed: Annotated[int, "Seeds the choice of a file in each hour."] = 0,
+    progress: Progress = silent,
+) -> str:
+    """Suggest song types for a person to name, and count their days."""
+    return song_types(results, ice=ice or (), seed=seed, progress=progress).summary()

@@ -1,0 +1,130 @@
+"""What a person has decided, from every table in the folder of sheets."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from seapam import Table, TableRow, UsageError, read_table, seasons, wording
+from seapam_bowhead.songs.sampling import Piece
+
+FOLDER = "bowhead-song-names"  # beside the study's folder, which a new run may set aside
+NO_SONG, UNCLEAR = "no song", "unclear"
+
+_SPELLINGS = {
+    **seasons.FILE_SPELLINGS,
+    "song": ("songs?(type|name)?", "annotations?|labels?|name"),
+    "suggestion": ("suggestion",),
+    "recording": ("recording",),
+}
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
+_WORDS = {
+    NO_SONG: "no|none|no ?song|not (a )?song|non-?song|noise|calls?|-",
+    UNCLEAR: r"unclear|unsure|\?",
+}
+
+
+@dataclass
+class Decision:
+    names: set[str]  # songs, or else NO_SONG or UNCLEAR
+    time_s: float
+    sheet: Path
+    line: int
+
+
+@dataclass
+class Decisions:
+    by_piece: dict[Piece, Decision] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def recording_code(recording_checksum: str) -> str:
+    """It starts with a letter, so that no spreadsheet takes it for a number."""
+    return f"r{recording_checksum[:10]}"
+
+
+def sheets_in(folder: Path) -> list[Path]:
+    """Without the lock files of spreadsheets."""
+    return sorted(path for path in folder.rglob("[!.~]*") if path.suffix.lower() in _SUFFIXES)
+
+
+def read_decisions(sheets: list[Path], recordings: seasons.Recordings) -> Decisions:
+    reader = _Reader(recordings)
+    for path in sheets:
+        reader.read(read_table(path, "songs", _SPELLINGS, [("file", "song"), ("start_s", "song")]))
+    notes = [note for what, own in reader.unused.items() for note in wording.noted(what, own)]
+    return Decisions(reader.by_piece, notes)
+
+
+class _Reader:
+    def __init__(self, recordings: seasons.Recordings) -> None:
+        self._recordings = recordings
+        self._spellings: dict[str, str] = {}
+        self._by_code: dict[str, list[str]] = defaultdict(list)
+        for file, recording in recordings.files.items():
+            self._by_code[recording_code(recording.checksum)].append(file)
+        self.by_piece: dict[Piece, Decision] = {}
+        self.unused: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def read(self, table: Table) -> None:
+        """Rows of one table add up, as for two singers. Two tables must agree."""
+        own: dict[Piece, Decision] = {}
+        for row, named, time_s in self._recordings.locate(table):
+            with table.blaming(row):
+                names = self._names(table, row)
+                if names and (piece := self._piece(table, row, named, time_s)):
+                    new = Decision(set(), time_s or 0, table.path, row.line)
+                    own.setdefault(piece, new).names |= names
+        for piece, decision in own.items():
+            decision.names = decision.names - {NO_SONG, UNCLEAR} or {max(decision.names)}
+            if (earlier := self.by_piece.setdefault(piece, decision)).names != decision.names:
+                first, second = (
+                    f'"{" + ".join(sorted(each.names))}" in {each.sheet}, line {each.line}'
+                    for each in (earlier, decision)
+                )
+                raise UsageError(f"{piece.file} is {first}, but {second}. Empty one of the two.")
+
+    def _names(self, table: Table, row: TableRow) -> set[str]:
+        """A suggestion counts once its question mark is gone, even in its own column."""
+        text = row["song"] or ("" if "?" in row["suggestion"] else row["suggestion"])
+        if text.endswith("?") and text != "?":
+            self.unused["Names not taken as decided, as they end in ?"][
+                self._place(table, row)
+            ] += 1
+            return set()
+        names = {" ".join(name.split()) for name in re.split("[+;]", text.lstrip("'"))} - {""}
+        return {self._spelt(name) for name in names}
+
+    def _spelt(self, name: str) -> str:
+        """Letter case does not make another song, and neither does a spreadsheet's 3.0."""
+        key = re.sub(r"^(\d+)[.,]0+$", r"\1", name.casefold().replace("_", " "))
+        word = next((word for word, form in _WORDS.items() if re.fullmatch(form, key)), None)
+        return word or self._spellings.setdefault(key, key.upper() if len(key) < 3 else name)
+
+    def _piece(
+        self, table: Table, row: TableRow, file: str | None, time_s: float | None
+    ) -> Piece | None:
+        if row["recording"] and file not in (
+            same := self._by_code.get(row["recording"].lower(), [])
+        ):
+            file = same[0] if len(same) == 1 and not file else None  # it was moved or renamed
+        if not file:
+            what = "Decisions kept but not counted, as their recordings are not in these results"
+            self.unused[what][self._place(table, row)] += 1
+            return None
+        if time_s is None and not Piece.is_whole(self._recordings, file):
+            raise ValueError(f"{file} lasts over ten minutes, so the row needs a start_s.")
+        stretches = self._recordings.effort.get(file, [])
+        if not any(
+            each.status == "analysed"
+            and (time_s is None or each.start_s - 5 <= time_s <= each.end_s)
+            for each in stretches
+        ):
+            what = "Decisions kept but not counted, as their time was excluded or not analysed"
+            self.unused[what][self._place(table, row)] += 1
+            return None
+        return Piece.at(self._recordings, file, time_s or 0)
+
+    @staticmethod
+    def _place(table: Table, row: TableRow) -> str:
+        return f"{table.path.name} line {row.line}"

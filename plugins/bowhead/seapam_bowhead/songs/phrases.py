@@ -1,0 +1,62 @@
+"""A sample's sequence of units: which of them recur, in what order, and whether that is song."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from string import ascii_lowercase
+
+import numpy as np
+
+from seapam import Floats, Ints
+from seapam_bowhead.songs.clustering import clusters
+from seapam_bowhead.songs.sampling import FEWEST_UNITS
+from seapam_bowhead.songs.units import SIZE, share_above, sharpened, unit_length
+
+SONG = "units recur"
+FEW_UNITS, NO_PATTERN, CALL_SEQUENCE = "too few units", "no units recur", "one low call, repeated"
+NO_AUDIO, NO_UNITS = "the recording is missing or has changed", "the model does not mark units"
+
+_SAME_UNIT = 0.35
+_MOST_KINDS = 8
+_RECURRING_SHARE = 0.4
+_CALLS_HZ = 500  # simple calls lie mostly below this
+_HIGH_SHARE = 0.4
+_PAUSE_S = 15  # units further apart do not follow each other
+
+
+@dataclass(frozen=True)
+class Pattern:
+    finding: str
+    sequence: str  # a letter for each unit that recurs, and a dot for any other
+    kinds: Floats  # (kinds, SIZE) the units that recur
+    counts: Ints  # (kinds,)
+    steps: Ints  # (kinds, kinds) how often the second follows the first
+
+    @classmethod
+    def without(cls, finding: str) -> "Pattern":
+        return cls(finding, "", np.zeros((0, SIZE)), np.zeros(0, int), np.zeros((0, 0), int))
+
+
+def pattern_of(described: Floats, starts_s: Floats) -> Pattern:
+    """False alarms and stray calls do not recur, so they drop out."""
+    audible = described.any(axis=(1, 2))
+    described, starts_s = described[audible], starts_s[audible]
+    vectors = sharpened(described)
+    recurring = [own for own in clusters(vectors @ vectors.T, _SAME_UNIT) if len(own) > 1]
+    recurring = sorted(sorted(recurring, key=len)[-_MOST_KINDS:], key=min)
+    otherwise = NO_PATTERN if len(vectors) >= FEWEST_UNITS else FEW_UNITS
+    if not recurring:
+        return Pattern.without(otherwise)
+    kinds = unit_length(np.array([vectors[own].mean(axis=0) for own in recurring]))
+    counts, finding = np.array([len(own) for own in recurring]), SONG
+    if counts.sum() < max(FEWEST_UNITS, _RECURRING_SHARE * len(vectors)) or counts.max() < 3:
+        finding = otherwise
+    elif (counts >= 3).sum() == 1 and share_above(
+        described[max(recurring, key=len)], _CALLS_HZ
+    ) < _HIGH_SHARE:
+        finding = CALL_SEQUENCE
+    kind_of = {int(unit): kind for kind, own in enumerate(recurring) for unit in own}
+    steps = np.zeros((len(kinds), len(kinds)), int)
+    for unit, then in pairwise(sorted(kind_of)):
+        steps[kind_of[unit], kind_of[then]] += starts_s[then] - starts_s[unit] < _PAUSE_S
+    letters = (ascii_lowercase[kind_of[u]] if u in kind_of else "." for u in range(len(vectors)))
+    return Pattern(finding, "".join(letters), kinds, counts, steps)

@@ -1,0 +1,112 @@
+"""The sheets on which a person names songs. One that has been changed is never written again."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import Path
+
+import seapam
+from seapam import PamError, Results, seasons
+from seapam_bowhead.songs.decisions import FOLDER, NO_SONG, UNCLEAR, recording_code, sheets_in
+from seapam_bowhead.songs.naming import Named
+from seapam_bowhead.songs.sampling import Sample
+
+FORMAT_VERSION = 1
+_RECORD = "sheets.json"
+_COLUMNS = (
+    *("file", "start_s", "suggestion", "song", "note", "similarity", "finding", "sequence"),
+    *("site", "start_time", "channel", "end_s", "detections", "recording"),
+)
+_RAVEN_COLUMNS = (
+    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)"),
+    *("High Freq (Hz)", "Begin Path", "Begin File", "File Offset (s)"),
+    *("Suggestion", "Song", "Recording"),
+)
+
+
+class Sheets:
+    def __init__(self, results: Results, recordings: seasons.Recordings) -> None:
+        self._results, self._recordings = results, recordings
+        self.folder = results.folder / FOLDER
+        record = seapam.storage.read_kept(self.folder / _RECORD) or {}
+        if record.get("format_version", 0) > FORMAT_VERSION:
+            raise PamError(f"{self.folder} was written by a newer pam. Upgrade to use it.")
+        self._hashes: dict[str, str] = record.get("sha256", {})
+        self._letters: dict[str, str] = record.get("letters", {})
+
+    def edited(self) -> list[Path]:
+        return [path for path in sheets_in(self.folder) if not self._is_untouched(path)]
+
+    def earlier_letter(self, sample: Sample) -> str:
+        return self._letters.get(self._key(sample), "")
+
+    def write(self, named: Sequence[Named], letters: Sequence[str]) -> Path | None:
+        """The undecided samples, by suggestion, for a spreadsheet and for Raven."""
+        taken = {path.name.partition(".")[0] for path in self.edited()}
+        stem = next(name for n in count(1) if (name := f"sheet-{n}") not in taken)
+        for path in filter(self._is_untouched, sheets_in(self.folder)):
+            try:
+                path.unlink()
+            except PermissionError as error:
+                raise PamError(f"{path} is open. Save it, close it and run this again.") from error
+        undecided = sorted((each for each in named if not each.decision), key=_by_suggestion)
+        written = []
+        if undecided:
+            written.append(self.folder / f"{stem}.csv")
+            seapam.storage.write_table(written[0], _COLUMNS, map(self._row, undecided))
+        by_rate = defaultdict(list)  # Raven opens files together only if they have one rate
+        for each in (each for each in named if not each.decision):
+            by_rate[self._recordings.files[each.sample.file].sample_rate].append(each)
+        for rate_hz, own in by_rate.items():
+            written.append(self.folder / f"{stem}.{rate_hz}Hz.selections.txt")
+            rows = ("\t".join(map(str, row)) for row in (_RAVEN_COLUMNS, *self._selections(own)))
+            seapam.storage.write_text(written[-1], "\n".join(rows) + "\n")
+        keys = (self._key(each.sample) for each in named)
+        self._letters |= {key: letter for key, letter in zip(keys, letters, strict=True) if letter}
+        self._hashes = {path.name: seapam.storage.file_hash(path) for path in written}
+        record = {"sha256": self._hashes, "letters": self._letters}
+        seapam.storage.write_json(
+            self.folder / _RECORD, {"format_version": FORMAT_VERSION, **record}
+        )
+        return written[0] if written else None
+
+    def _is_untouched(self, path: Path) -> bool:
+        return path.parent == self.folder and self._hashes.get(
+            path.name
+        ) == seapam.storage.file_hash(path)
+
+    def _code(self, sample: Sample) -> str:
+        return recording_code(self._recordings.files[sample.file].checksum)
+
+    def _key(self, sample: Sample) -> str:
+        return f"{self._code(sample)}/{sample.piece.number}"
+
+    def _row(self, named: Named) -> tuple[object, ...]:
+        sample, pattern = named.sample, named.pattern
+        start = self._recordings.time_of(sample.file, sample.start_s)
+        return (
+            *(sample.file, sample.start_s, named.suggestion, "", "", round(named.similarity, 2)),
+            *(pattern.finding, pattern.sequence, sample.site, start and start.text("seconds")),
+            *(sample.channel, sample.end_s, len(sample.units_s), self._code(sample)),
+        )
+
+    def _selections(self, named: Sequence[Named]) -> Iterator[tuple[object, ...]]:
+        """Raven's times run on through the files, in the order in which they first appear."""
+        starts_s: dict[str, float] = {}
+        total_s = 0.0
+        for number, each in enumerate(named, 1):
+            sample, recording = each.sample, self._recordings.files[each.sample.file]
+            if sample.file not in starts_s:
+                starts_s[sample.file], total_s = total_s, total_s + recording.duration_s
+            span_s = (round(starts_s[sample.file] + s, 3) for s in (sample.start_s, sample.end_s))
+            path = self._results.path_of(sample.file)
+            yield (
+                *(number, "Spectrogram 1", sample.channel, *span_s),
+                *(50, min(2500, recording.sample_rate // 2), path, path.name, sample.start_s),
+                *(each.suggestion, "", self._code(sample)),
+            )
+
+
+def _by_suggestion(named: Named) -> tuple[bool, str, float]:
+    """Songs first, each from its most typical sample, so that a name can be filled down."""
+    return named.suggested[0] in (NO_SONG, UNCLEAR), named.suggestion, -named.similarity
