@@ -12,7 +12,7 @@ from pathlib import Path
 from measuring import measure, pam_run, peer_python, write_recording
 
 PEER = "opensoundscape==0.13.2"
-PEER_WINDOW_S = {"manatee": 1, "humpback": 6, "dolphin": 6}
+PEER_WINDOW_S = {"manatee": 1, "humpback": 6, "dolphin": 6, "bowhead": 6}
 PEER_SETTINGS = [(8, 0), (16, 0), (32, 0), (16, 1), (32, 2)]  # batch size, loader processes
 
 

@@ -17,6 +17,8 @@ _COLUMNS = {
     "trained_on": ("Trained on", ""),
     "map": ("mAP", ".3f"),
     "accuracy": ("Accuracy", ".3f"),
+    "sensitivity": ("Sensitivity", ".1%"),
+    "false_positive_rate": ("False positives", ".1%"),
     "f1": ("F1", ".3f"),
     "false_alarms_per_hour": ("False alarms/h", ".1f"),
     "window_accuracy": ("Window accuracy", ".3f"),

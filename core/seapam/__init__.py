@@ -73,7 +73,7 @@ from seapam.study import (
 )
 from seapam.training import animal_sounds, augmentation, sea_sounds, starter_parts, synthesis
 from seapam.training.experiment import experiment
-from seapam.training.grounding import build_simulated_weights
+from seapam.training.grounding import build_simulated_weights, weights_command
 from seapam.training.learning import TrainOptions
 from seapam.training.mixing import Mixing
 from seapam.training.scenes import Scene
@@ -212,6 +212,7 @@ __all__ = [
     "synthesis",
     "train",
     "usable_cores",
+    "weights_command",
     "with_audio",
     "wording",
     "write_page",

@@ -82,6 +82,10 @@ class Training:
     slowest_share: float = 0  # of copies, as if recorded at the study's lowest sample rate
     even_recordings: bool = False  # bootstrap a recording by the square root of what it holds
     threshold_by: Literal["call", "window"] = "call"  # the unit whose validation F1 chooses it
+    # The least sensitivity, and the false-positive rate to stay under, at a threshold of 0.5. They
+    # choose the epoch in place of the loss, and patience runs only once an epoch has met them.
+    goal: tuple[float, float] | None = None
+    zarr: bool = False  # cache features as Zarr arrays, which suits frames that are large
 
 
 Augmentation = Callable[[np.random.Generator, Scene], None]
@@ -119,6 +123,7 @@ class Experiment:
     test_share: float = 0.2  # of a single hold-out
     validation_share: float = 0.125  # of what the test side leaves
     by_window: bool = False  # windows are what is compared, so they choose every threshold
+    by_file: bool = False  # files and hours are what is compared, recorder by recorder
     by_clip: bool = False  # the types given to marked calls are what is compared
     arrivals: Path | None = None  # with these, clips are also put through an ocean and its noise
 

@@ -60,3 +60,20 @@ def undrawn(monkeypatch):
 
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", keep)
     return figures
+
+
+@pytest.fixture(scope="session")
+def moans():
+    """Noise with moans that sweep up from `low_hz` by half, made without the simulator."""
+
+    def make(duration_s, starts_s, rate_hz, length_s=1.2, seed=0, low_hz=140):
+        samples = 0.01 * np.random.default_rng(seed).standard_normal(round(duration_s * rate_hz))
+        time = np.linspace(0, 1, round(length_s * rate_hz))
+        phase = 2 * np.pi * np.cumsum(low_hz * (1 + 0.5 * time**2)) / rate_hz
+        moan = (np.sin(phase) + 0.2 * np.sin(2 * phase)) * (1 - (2 * time - 1) ** 8)
+        for start_s in starts_s:
+            level = 0.03 * (2000 / rate_hz) ** 0.5
+            samples[round(start_s * rate_hz) :][: len(moan)] += level * moan
+        return samples
+
+    return make

@@ -51,9 +51,9 @@ class Recording:
         parts = next(n for most, n in _PARTS_BY_CHANNELS if channels <= most)
         return lcm(max(1, BLOCK_S // parts) * (1 + (context_s > _USUAL_CONTEXT_S)), grid_s)
 
-    def stretches(self) -> list[tuple[int, int]]:
+    def stretches(self, grid_s: int = 1) -> list[tuple[int, int]]:
         """Start and stop in whole seconds."""
-        length_s = self.stretch_s()
+        length_s = self.stretch_s(grid_s=grid_s)
         return [(at_s, at_s + length_s) for at_s in range(0, ceil(self.duration_s), length_s)]
 
 

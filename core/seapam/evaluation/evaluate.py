@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from seapam.errors import PamError
+from seapam.evaluation.by_recorder import recorder_counts
 from seapam.evaluation.hearing import Heard, hear
 from seapam.evaluation.metrics import measure
 from seapam.evaluation.mistakes import find_mistakes, write_mistakes
@@ -14,6 +15,7 @@ from seapam.outputs import claim
 from seapam.phrases import some
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, silent
+from seapam.reports import recorder_table
 from seapam.reports.evaluation_page import write_evaluation_page
 from seapam.results.tables import UNREADABLE
 from seapam.storage import Location, as_path, write_json
@@ -45,7 +47,7 @@ def evaluate(
     labelled = read_labels(chosen, inputs, labels, options, progress)
 
     folder = as_path(output)
-    with claim(folder, _METRICS_FILE, (_PAGE_FILE, _ERRORS_FILE)):
+    with claim(folder, _METRICS_FILE, (_PAGE_FILE, _ERRORS_FILE, recorder_table.FILE)):
         heard = hear(detector, chosen, labelled.recordings, readers, progress)
         metrics = measure(heard, detector, chosen)
         if not metrics["coverage"]["recordings"]:
@@ -71,6 +73,7 @@ def evaluate(
         for name in (_METRICS_FILE, _PAGE_FILE):
             (folder / name).unlink(missing_ok=True)
         write_mistakes(folder / _ERRORS_FILE, mistakes)
+        recorder_table.write(folder, recorder_counts(heard, detector.threshold, chosen))
         write_json(folder / _METRICS_FILE, metrics)
         write_evaluation_page(folder / _PAGE_FILE, metrics, mistakes, chosen, detector, readers)
     return metrics

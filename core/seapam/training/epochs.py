@@ -1,6 +1,7 @@
 """The training loop: stages of epochs, with a checkpoint after each and early stopping."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, field, replace
 from math import ceil
 from pathlib import Path
@@ -33,11 +34,20 @@ class Epoch:
     training_loss: float
     validation_loss: float
     validation_accuracy: float | None = None  # of clips, for which it chooses the epoch
+    sensitivity: float | None = None  # these two for a recipe that has a goal
+    false_positive_rate: float | None = None
 
-    @property
-    def fault(self) -> float:
-        accuracy = self.validation_accuracy
-        return self.validation_loss if accuracy is None else 1 - accuracy
+    def fault(self, goal: tuple[float, float] | None) -> float:
+        """The lower the better. With a goal, it is under 0 only if that is met."""
+        if goal is None:
+            accuracy = self.validation_accuracy
+            return self.validation_loss if accuracy is None else 1 - accuracy
+        found = self.sensitivity or 0
+        false = 1 if self.false_positive_rate is None else self.false_positive_rate
+        if found >= goal[0] and false < goal[1]:
+            return false / goal[1] - 1
+        # The loss only parts epochs that miss by as much.
+        return max(goal[0] - found, 0) + max(false - goal[1], 0) + self.validation_loss / 100
 
 
 @dataclass
@@ -93,14 +103,14 @@ def run_epochs(
     sides: list[object] = [learning, validation]
     searched = [side for side in sides if isinstance(side, Examples)]
     checkpoint.load(*searched)
-    lowest, patience = np.inf, training.patience or np.inf
+    lowest, goal = np.inf, training.goal
     for number, stage in enumerate(training.stages):
         fitter = Fitter(module, recipe.network.loss, training, training.epochs * steps, stage)
-        losses = [epoch.fault for epoch in checkpoint.history if epoch.stage == number]
+        losses = [epoch.fault(goal) for epoch in checkpoint.history if epoch.stage == number]
         if losses and checkpoint.history[-1].stage == number:
             fitter.restore(checkpoint.snapshots["last"])
         name = "Training" if len(training.stages) == 1 else f"Training, stage {number + 1}"
-        while len(losses) < training.epochs and _epochs_since_best(losses) < patience:
+        while not _is_over(losses, training):
             epoch = len(losses)
             rng = np.random.default_rng([seed, number, epoch])
             if isinstance(learning, Examples) and _is_due(learning, training, epoch, steps):
@@ -110,7 +120,10 @@ def run_epochs(
                 total += fitter.step(*learning.batch(rng, spots[step * size : (step + 1) * size]))
                 progress(Step(name, epoch * steps + step + 1, training.epochs * steps))
             result = Epoch(number, total / steps, *_validate(fitter, validation, size))
-            losses.append(result.fault)
+            if goal and isinstance(validation, Examples):
+                found, false = validation.rates(fitter.forward, size)
+                result = replace(result, sensitivity=found, false_positive_rate=false)
+            losses.append(result.fault(goal))
             if not np.isfinite(total + result.validation_loss):
                 raise PamError("Training diverged. Try again with a lower learning rate.")
             checkpoint.history.append(result)
@@ -127,10 +140,36 @@ def run_epochs(
     return module
 
 
+def goal_notes(history: Sequence[Epoch], goal: tuple[float, float] | None) -> list[str]:
+    """What the user must know if no epoch met the goal."""
+    faults = [epoch.fault(goal) for epoch in history]
+    if goal is None or min(faults) < 0:
+        return []
+    number = len(faults) - _epochs_since_best(faults)
+    kept = history[number - 1]
+    found, false = (
+        "unknown" if rate is None else f"{rate:.1%}"
+        for rate in (kept.sensitivity, kept.false_positive_rate)
+    )
+    return [
+        f"No epoch met the rule for saving a model: a sensitivity of {goal[0]:.0%} with under"
+        f" {goal[1]:.0%} false positives. The nearest was kept: epoch {number}, with a"
+        f" sensitivity of {found} and a false-positive rate of {false}."
+        + " It needs files without calls."
+        * (kept.false_positive_rate is None)
+    ]
+
+
+def _is_over(faults: list[float], training: Training) -> bool:
+    is_waiting = training.goal is not None and min(faults, default=0) >= 0
+    is_stale = _epochs_since_best(faults) >= (training.patience or np.inf) and not is_waiting
+    return is_stale or len(faults) >= training.epochs
+
+
 def _is_due(learning: Examples, training: Training, epoch: int, steps: int) -> bool:
-    """Searching may cost at most about a third as much as learning."""
+    """Searching for false alarms alone may cost at most about a third as much as learning."""
     every = ceil(learning.per_pass / (steps * training.batch_size))
-    return epoch % every == 0 and bool(training.hard_share or learning.needs_locating)
+    return learning.needs_locating or (epoch % every == 0 and bool(training.hard_share))
 
 
 def _validate(

@@ -23,6 +23,7 @@ BACKGROUND = "background"
 
 _HARD_SCORE = 0.1
 _BARE_CLIP_SHARE = 0.25
+_SEARCHED_PER_LEARNED = 3  # at about equal cost
 
 
 class Spot(NamedTuple):
@@ -84,7 +85,9 @@ class Examples:
         """Enough examples to meet each recorded call, or with no balancing each moment, once."""
         counts = [bool(self._recipe.training.copies) or not piece.copy for piece in self.pieces]
         if self._recipe.training.balance == "bootstrap":
-            return 2 * sum(counts[s.piece] for s in self._calls + self.findings.located)
+            calls = sum(counts[s.piece] for s in self._calls + self.findings.located)
+            # Calls that nobody placed are sought afresh for each epoch, which must be worth that.
+            return max(2 * calls, self.needs_locating * self.per_pass // _SEARCHED_PER_LEARNED)
         return sum(counts[spot.piece] for spot in self._tiles + self.findings.located)
 
     @property
@@ -98,8 +101,8 @@ class Examples:
     def draw(self, rng: Generator, count: int) -> list[tuple[Spot, float]]:
         """Spots with their weights, sampled with replacement."""
         training, located = self._recipe.training, self.findings.located
-        classes: dict[str, list[Spot]] = defaultdict(list)
         if training.balance != "bootstrap":
+            classes: dict[str, list[Spot]] = defaultdict(list)
             spots = self._tiles + located
             for spot in spots:
                 classes[spot.label].append(spot)
@@ -107,9 +110,11 @@ class Examples:
             chosen = [spots[i] for i in rng.integers(len(spots), size=count)]
             return [(s, weights[s.label] if training.balance == "weights" else 1) for s in chosen]
 
+        # A file's one call stands for all that it holds, so marked calls must not outnumber it.
+        kinds: dict[tuple[str, bool], list[Spot]] = defaultdict(list)
         for spot in self._calls + located:
-            classes[spot.label].append(spot)
-        pools = [(spots, 0.5 / len(classes)) for spots in classes.values()]
+            kinds[spot.label, spot.loose].append(spot)
+        pools = [(spots, 0.5 / len(kinds)) for spots in kinds.values()]
         for special in (self._others, self.findings.hard):
             pools.append((special, training.hard_share * min(1, len(special) / 20)))
         pools.append((self._quiet, 0.5 - pools[-1][1] - pools[-2][1]))
@@ -209,6 +214,24 @@ class Examples:
             unmarked = []
         self.findings = Findings(located, hard, _strongest(self.findings.unmarked + unmarked))
 
+    def rates(self, forward: Forward, batch_size: int) -> tuple[float | None, float | None]:
+        """Sensitivity and false-positive rate at 0.5, over labelled files and judged examples."""
+
+        def unit(spot: Spot) -> object:
+            return self._bag(spot) if spot.loose else (spot.piece, spot.time_s // self.length_s)
+
+        fired = {
+            unit(Spot(index, event.anchor_s, self.labels[event.label_index], loose))
+            for index, event in self._events(forward, batch_size)
+            for loose in (False, True)
+            if event.score >= 0.5
+        }
+        said: dict[bool, list[bool]] = {True: [], False: []}
+        for spot in self._tiles + self.findings.located:
+            said[spot.label != BACKGROUND].append(unit(spot) in fired)
+        with_calls, without = (sum(own) / len(own) if own else None for own in said.values())
+        return with_calls, without
+
     def _searched(self) -> list[int]:
         return [
             index
@@ -247,7 +270,8 @@ class Examples:
                 for m in marks
                 if m.loose or m.label == UNSURE
             ]
-            if covered(unknown) < 0.9 * (end_s - start_s):
+            on_file = any(_is_on_file(mark, piece) for mark in marks)  # which may end in this step
+            if not on_file and covered(unknown) < 0.9 * (end_s - start_s):
                 label = next((m.label for m in marks if m.label in self.labels), BACKGROUND)
                 yield Spot(index, (start_s + end_s) / 2, label)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seapam.errors import PamError, UsageError
+from seapam.evaluation.by_recorder import recorder_counts
 from seapam.evaluation.hearing import hear
 from seapam.evaluation.metrics import measure
 from seapam.intervals import covered
@@ -19,7 +20,7 @@ from seapam.ocean.augmenting import Ocean, OceanOptions
 from seapam.outputs import claim, set_aside
 from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, Step, silent
-from seapam.reports import comparison, type_comparison
+from seapam.reports import comparison, recorder_table, type_comparison
 from seapam.storage import Location, as_path, digest, read_kept, write_json, write_table
 from seapam.study import Experiment, Recipe, Study
 from seapam.training import splits
@@ -36,7 +37,7 @@ FORMAT_VERSION = 2
 
 _FOLDS_THAT_ROTATE = 5  # with this many, the next fold validates, so every group does so once
 _RECORD, _SPLIT = "experiment.json", "split.csv"
-_FILES = (_SPLIT, *comparison.FILES, *type_comparison.FILES, _RECORD)
+_FILES = (_SPLIT, *comparison.FILES, *type_comparison.FILES, recorder_table.FILE, _RECORD)
 
 
 def experiment(
@@ -78,6 +79,7 @@ def experiment(
         report, setting = type_comparison.write_comparison, [typing.signature]
     else:
         sides = _sides(labelled.recordings, replace(grid, folds=folds), training.seed)
+        report = recorder_table.write_comparison if grid.by_file else report
     if sea and not sea.amid.noise:
         notes.append("The noise is simulated. Give recordings of your own with --noise.")
     if len(sides) < folds:
@@ -104,6 +106,7 @@ def experiment(
                         errors[recipe.name] = str(error)
                 if figures := read_kept(path):
                     rows.append({"recipe": recipe.name, "fold": fold, **figures})
+                    notes += [f"{recipe.name}, fold {fold}: {n}" for n in figures.get("notes", [])]
         split = [list(map(describe, side)) for side in sides]
         state = digest([grid.name, str(training), split, *setting])
         record = folder / _RECORD
@@ -175,6 +178,8 @@ def _trial(
     speed = sum(covered(h.analysed) for h in heard) / (time.perf_counter() - trained)
     return {
         **comparison.figures(measure(heard, learned.detector, cache.study, resamples=0)),
+        "recorders": recorder_counts(heard, learned.detector.threshold, cache.study),
+        "notes": learned.notes,
         "threshold": learned.detector.threshold,
         "epochs": len(learned.history),
         "trainable_parameters": trainable_parameters(learned.module, lesson.recipe.training),

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, astuple, dataclass, replace
 from functools import cached_property, partial
-from math import prod
+from math import ceil
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,14 +20,16 @@ from seapam.intervals import gaps, union
 from seapam.labels.labelled import Labelled
 from seapam.plugins.registry import Registry
 from seapam.progress import Progress, Step
-from seapam.storage import digest, read_kept, replacing, write_json
+from seapam.storage import digest, read_kept, write_json
 from seapam.study import Recipe, Study
+from seapam.training import frame_files
 from seapam.training.scenes import Scene
 from seapam.training.synthesis import low_pass
 from seapam.training.windows import altered_frames, window_marks
 
 _MOST_COPIES = 8
 _PASSBAND = 0.45  # of a sample rate
+_NEGLIGIBLE = 0.03  # of a frame
 _CHANCE = 0.6  # of each augmentation, in each copy
 
 
@@ -44,16 +46,11 @@ class Piece:
 
     def frames(self, first: int, count: int) -> Floats:
         """In float16, as they are kept: converting them would be most of a batch's cost."""
-        start, shape = self._layout
-        size, count = prod(shape), max(0, min(count, self.length - first))
-        values = np.fromfile(self.path, np.float16, count * size, offset=start + 2 * first * size)
-        return values.reshape(count, *shape)
+        return self._read(first, max(0, min(count, self.length - first)))
 
     @cached_property
-    def _layout(self) -> tuple[int, tuple[int, ...]]:
-        """Where in the file the frames start, and the shape of one."""
-        mapped = np.load(self.path, mmap_mode="r")
-        return mapped.offset, mapped.shape[1:]
+    def _read(self) -> frame_files.Read:
+        return frame_files.reader(self.path)
 
 
 class _Job(NamedTuple):
@@ -79,7 +76,8 @@ class FeatureCache:
         self, recordings: Sequence[Labelled], recipe: Recipe, seed: int | None, progress: Progress
     ) -> list[Piece]:
         """Every stretch that has reviewed time. With a seed, altered copies of them too."""
-        jobs = [job for labelled in recordings for job in _jobs(labelled)]
+        grid_s = ceil(recipe.featuriser.frame_s)
+        jobs = [job for labelled in recordings for job in _jobs(labelled, grid_s)]
         if seed is not None and recipe.augmentations:
             wanted = recipe.training.augmented_s / sum(map(_duration_s, jobs))
             copies = recipe.training.copies or int(np.clip(wanted, 1, _MOST_COPIES))
@@ -101,13 +99,13 @@ class FeatureCache:
         pieces, block = [], None
         for copy in range(job.copies + 1):
             stem = self.folder / digest([self.version, what, how, copy and [copy, changes]])
-            path, record = stem.with_suffix(".npy"), stem.with_suffix(".json")
+            path = stem.with_suffix(frame_files.ZARR if recipe.training.zarr else frame_files.NUMPY)
+            record = stem.with_suffix(f"{path.suffix}.json")  # written last, so the rest is whole
             if not ((kept := read_kept(record)) and path.exists()):
                 block = block or self._read(job, featuriser.rate_hz)
                 rng = np.random.default_rng([seed, copy, int(digest(what), 16)]) if copy else None
                 frames, marks = self._featurise(rng, job, block, recipe)
-                with replacing(path) as draft, draft.open("wb") as file:
-                    np.save(file, frames.astype(np.float16))
+                frame_files.write(path, frames, _origin(job, marks))
                 write_json(record, kept := [len(frames), list(map(astuple, marks))])
             length, rows = kept
             saved = tuple(Mark(*row) for row in rows)
@@ -118,7 +116,7 @@ class FeatureCache:
         self, rng: np.random.Generator | None, job: _Job, block: Block, recipe: Recipe
     ) -> tuple[Floats, list[Mark]]:
         """The frames and their marks: as recorded, or with `rng` augmented."""
-        marks = [*job.marks, *_unheard(block)]
+        marks = [*job.marks, *_unheard(block, recipe.featuriser.frame_s)]
         if recipe.span > 1:
             marks = window_marks(block, marks, recipe, self.study.labels)
             if rng:
@@ -173,13 +171,19 @@ def _duration_s(job: _Job) -> float:
     return min(job.stop_s, job.labelled.recording.header.duration_s) - job.start_s
 
 
-def _jobs(labelled: Labelled) -> Iterator[_Job]:
+def _origin(job: _Job, marks: Sequence[Mark]) -> dict[str, Any]:
+    source = job.labelled
+    where = {"file": source.recording.name, "channel": source.channel, "group": source.group}
+    return {**where, "start_s": job.start_s, "labels": sorted({mark.label for mark in marks})}
+
+
+def _jobs(labelled: Labelled, grid_s: int) -> Iterator[_Job]:
     assert labelled.recording.header
     whole = (0, labelled.recording.header.duration_s)
     unknown = gaps(labelled.reviewed, whole)
     marks = [*labelled.marks, *(Mark(start_s, end_s, UNSURE) for start_s, end_s in unknown)]
     starts_s, ends_s = np.array([(m.start_s, m.end_s) for m in marks]).reshape(-1, 2).T
-    for start_s, stop_s in labelled.recording.stretches():
+    for start_s, stop_s in labelled.recording.stretches(grid_s):
         if not any(first < stop_s and last > start_s for first, last in labelled.reviewed):
             continue
         inside = []
@@ -194,7 +198,9 @@ def _jobs(labelled: Labelled) -> Iterator[_Job]:
         yield _Job(labelled, start_s, stop_s, inside, 0)
 
 
-def _unheard(block: Block) -> list[Mark]:
+def _unheard(block: Block, frame_s: float) -> list[Mark]:
+    """But for what is next to nothing in a frame, as a recorder's tones are in ten minutes."""
     cells = np.flatnonzero(block.cells != SOUND).tolist()
     spans = union((cell, cell + 1) for cell in cells)
-    return [Mark(first / CELLS_PER_S, last / CELLS_PER_S, UNSURE) for first, last in spans]
+    marks = (Mark(first / CELLS_PER_S, last / CELLS_PER_S, UNSURE) for first, last in spans)
+    return [mark for mark in marks if mark.end_s - mark.start_s > _NEGLIGIBLE * frame_s]

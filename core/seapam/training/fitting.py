@@ -91,11 +91,7 @@ class Fitter:
     def restore(self, snapshot: Mapping[str, Any]) -> None:
         leaves, structure = jax.tree.flatten(self._state)
         self._state = jax.tree.unflatten(
-            structure,
-            [
-                (jax.random.wrap_key_data if _is_key(leaf) else jnp.asarray)(snapshot[str(index)])
-                for index, leaf in enumerate(leaves)
-            ],
+            structure, [_like(leaf, snapshot[str(index)]) for index, leaf in enumerate(leaves)]
         )
 
     def _merged(self, state: Any) -> Any:
@@ -108,6 +104,12 @@ def _is_linear(path: tuple[Any, ...], module: Any) -> bool:
 
 def _is_key(leaf: Any) -> bool:
     return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def _like(leaf: Any, values: Any) -> Any:
+    if _is_key(leaf):
+        return jax.random.wrap_key_data(values, impl=jax.random.key_impl(leaf))
+    return jnp.asarray(values)
 
 
 def _optimiser(training: Training, rate: float, steps: int) -> optax.GradientTransformation:

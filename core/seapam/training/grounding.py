@@ -3,18 +3,45 @@
 Unlike a starter model, they have met no real recording, so any may be used to test what follows.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Annotated
 
 from seapam.analysis.workers import usable_cores
+from seapam.errors import UsageError
 from seapam.models.folder import weights_file
-from seapam.progress import Progress, Step
+from seapam.plugins.registry import load_plugins
+from seapam.progress import Progress, Step, silent
 from seapam.storage import write_bytes
 from seapam.study import Study, Training
 from seapam.training.corpus import Corpus
 from seapam.training.mixing import Mixer, Mixing
 from seapam.training.pretraining import pretrain
+
+
+def weights_command(
+    name: str, training: Training, mixing: Mixing, usual_steps: int
+) -> Callable[..., str]:
+    """The function of a study's `Command`."""
+
+    def rebuild_weights(
+        *,
+        output: Annotated[Path, "The .safetensors file to write."],
+        steps: Annotated[int, "Training steps."] = usual_steps,
+        progress: Progress = silent,
+    ) -> str:
+        """Train the weights that the default recipe starts from, on simulated audio alone."""
+        if steps < 1:
+            raise UsageError(f"Training needs at least 1 step, not {steps}.")
+        if output.exists():
+            raise UsageError(f"{output} exists and will not be overwritten. Give another name.")
+        study = load_plugins().study(name)
+        build_simulated_weights(study, training, mixing, steps, output, progress)
+        return f"Wrote {output}."
+
+    return rebuild_weights
 
 
 def build_simulated_weights(

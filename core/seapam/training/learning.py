@@ -104,6 +104,7 @@ class Learned:
     validated: list[Heard]
     history: list["Epoch"]
     examples: tuple[Examples, Examples]  # learning and validation
+    notes: list[str]
 
 
 def describe(recordings: Sequence[Labelled]) -> list[object]:
@@ -126,7 +127,7 @@ def first_module(lesson: Lesson, labels: int) -> "nnx.Module":
 
 def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -> Learned:
     """Train, going on from a checkpoint in `work` if this lesson has one, and set the threshold."""
-    from seapam.training.epochs import Checkpoint, run_epochs
+    from seapam.training.epochs import Checkpoint, goal_notes, run_epochs
 
     recipe, study, seed = lesson.recipe, cache.study, lesson.options.seed
     module = first_module(lesson, len(study.labels))
@@ -148,5 +149,7 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
     graph = export_graph(module, recipe.featuriser.frame_shape)
     detector = Detector(recipe, study.labels, load_graph(graph), 0.5)
     validated = hear(detector, study, lesson.validation, cache.registry.readers, progress)
-    detector = replace(detector, threshold=choose_threshold(validated, detector, study))
-    return Learned(module, graph, detector, validated, checkpoint.history, examples)
+    if not recipe.training.goal:
+        detector = replace(detector, threshold=choose_threshold(validated, detector, study))
+    notes = goal_notes(checkpoint.history, recipe.training.goal)
+    return Learned(module, graph, detector, validated, checkpoint.history, examples, notes)

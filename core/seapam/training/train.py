@@ -77,7 +77,7 @@ def train(
             learned, card = _type(lesson, finder, features, scratch, labelled.notes, progress)
         else:
             learned = learn(lesson, features, scratch, progress)
-            card = detector_card(lesson, learned, chosen, labelled.notes)
+            card = detector_card(lesson, learned, chosen, [*labelled.notes, *learned.notes])
         card |= {"unreadable": dict(labelled.unreadable), "ocean": sea.used}
         if (folder / MODEL_FILES[-1]).exists():
             card["earlier_model"] = set_aside(folder, _FILES).relative_to(folder).as_posix()

@@ -1,6 +1,8 @@
-"""`pam bowhead rebuild-starter`."""
+"""`pam bowhead rebuild-starter`, and `rebuild-weights`, which stops after its first round."""
 
-from seapam import Mixing, StarterPlan, Training, rebuild_command
+from seapam import Mixing, StarterPlan, Training, rebuild_command, weights_command
+
+_TRAINING = Training(example_s=24, batch_size=8, learning_rate=4e-3)
 
 PLAN = StarterPlan(
     steps=4500,
@@ -18,7 +20,7 @@ PLAN = StarterPlan(
             "SB03_09_dolphins_20200426T030912Z.flac",
         )
     ),
-    training=Training(example_s=24, batch_size=8, learning_rate=4e-3),
+    training=_TRAINING,
     mixing=Mixing(
         far_carrying=True,
         song_share=0.4,
@@ -52,3 +54,4 @@ PLAN = StarterPlan(
 )
 
 rebuild_starter = rebuild_command("bowhead", PLAN)
+rebuild_weights = weights_command("bowhead", _TRAINING, PLAN.mixing, PLAN.steps)

@@ -6,6 +6,8 @@ from seapam import (
     CallFinder,
     Command,
     ExcessSpectrogram,
+    Featuriser,
+    Network,
     ParsCodes,
     Recipe,
     Simulator,
@@ -14,12 +16,14 @@ from seapam import (
     Unproven,
     augmentation,
     hookimpl,
+    shipped_weights,
 )
 from seapam_bowhead.calls import call
 from seapam_bowhead.commands import COMMANDS
 from seapam_bowhead.control import CONTROL
 from seapam_bowhead.lookalikes import LOOKALIKES
-from seapam_bowhead.rebuild import rebuild_starter
+from seapam_bowhead.paper import recipes as paper
+from seapam_bowhead.rebuild import rebuild_starter, rebuild_weights
 
 SIMULATOR = Simulator({"bowhead": call}, LOOKALIKES, rate_hz=8000, calls_per_minute=6)
 
@@ -52,6 +56,7 @@ DEFAULT = Recipe(
         patience=None,
         hard_share=0.15,
         fewest_examples=1000,
+        augmented_s=20_000,
         even_recordings=True,
     ),
     augmentations=(
@@ -60,6 +65,7 @@ DEFAULT = Recipe(
         augmentation.add_noise,
         augmentation.change_speed,
     ),
+    pretrained=shipped_weights(Path(__file__).with_name("simulated.safetensors")),
 )
 
 BOWHEAD = Study(
@@ -70,11 +76,12 @@ BOWHEAD = Study(
     window_s=6,
     band_hz=(35, 3170),
     min_rate_hz=2000,
-    recipes=(DEFAULT,),
+    recipes=(DEFAULT, *paper.RECIPES),
     simulator=SIMULATOR,
     starter=Path(__file__).parent / "starter",
     pars=ParsCodes("BOWH", "BOWH_MIX"),
     queues=(CONTROL,),
+    experiments=paper.experiments(DEFAULT),
     unproven=Unproven(
         label="bowhead_like",
         caveat=(
@@ -93,5 +100,19 @@ def seapam_studies() -> list[Study]:
 
 
 @hookimpl
+def seapam_featurisers() -> list[type[Featuriser]]:
+    return paper.FEATURISERS
+
+
+@hookimpl
+def seapam_models() -> list[type[Network]]:
+    return paper.NETWORKS
+
+
+@hookimpl
 def seapam_commands() -> list[Command]:
-    return [*COMMANDS, Command("bowhead rebuild-starter", rebuild_starter)]
+    return [
+        *COMMANDS,
+        Command("bowhead rebuild-starter", rebuild_starter),
+        Command("bowhead rebuild-weights", rebuild_weights),
+    ]

@@ -1,0 +1,163 @@
+"""Train bowhead recipes on one yes or no a file, and test them on a third that was left out.
+
+The corpus is that of the starter. docs/bowhead-paper.md explains the two sets of files.
+"""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soundfile
+from numpy.random import Generator
+
+import seapam
+from seapam import Floats, storage
+from seapam import synthesis as syn
+from seapam.ocean.noise import band_power
+from seapam.training.unproven import part_from_stand_ins
+from seapam_bowhead.calls import call
+from seapam_bowhead.rebuild import PLAN
+from seapam_bowhead.study import BOWHEAD
+
+FOLDS = 3
+BAND_HZ = (50, 500)
+SHORTEST_NOISE_S = 10  # a shorter clip would be one sound, over and over
+UPCALL_FILE_S = 30
+
+
+class File(NamedTuple):
+    fold: int
+    group: str
+    samples: Floats
+    rate_hz: int
+    calls: list[tuple[float, float]]  # no recipe is told these
+
+
+def low_call(rng: Generator, rate_hz: int) -> Floats:
+    """A simulated call, as received, with at least 80% of its power in the band."""
+    while True:
+        sound = call(rng, rate_hz)
+        sound = syn.propagate(rng, sound, rate_hz, syn.log_uniform(rng, 0.05, 0.5))
+        if band_power(sound, rate_hz, BAND_HZ) >= 0.8 * np.mean(sound**2):
+            return sound
+
+
+def simulated(corpus: Path, count: int, file_s: int) -> Iterator[File]:
+    """Every other file has one to three calls, at one ratio from 0 to 10 dB."""
+    noise = part_from_stand_ins(corpus, BOWHEAD, PLAN.stand_ins)[0].without(PLAN.doubted)
+    rate_hz, length = noise.rate_hz, file_s * noise.rate_hz
+    sources = [s for s in noise.sources if len(s.samples) >= SHORTEST_NOISE_S * rate_hz]
+    site_s: Counter[str] = Counter()
+    for source in sources:
+        site_s[source.group] += len(source.samples) // rate_hz
+    folds: list[list[str]] = [[] for _ in range(FOLDS)]
+    for site, _ in site_s.most_common():
+        min(folds, key=lambda fold: sum(site_s[s] for s in fold)).append(site)
+    for fold, sites in enumerate(folds):
+        own = [source for source in sources if source.group in sites]
+        seconds = np.array([len(source.samples) / rate_hz for source in own])
+        print(f"Fold {fold}: {seconds.sum() / 60:.1f} min, {len(own)} recordings, {sites}")
+        for index in range(count // FOLDS):
+            rng = np.random.default_rng([fold, index])
+            source = own[rng.choice(len(own), p=seconds / seconds.sum())]
+            samples = syn.at_speed(source.samples, syn.log_uniform(rng, 0.8, 1.25))
+            samples = np.pad(samples - samples.mean(), (0, length), "reflect")
+            samples = samples[rng.integers(len(samples) - length) :][:length]
+            spans, snr_db = [], rng.uniform(0, 10)
+            slots = rng.choice(file_s // 10, index % 2 * rng.integers(1, 4), replace=False)
+            for slot in slots:
+                sound = low_call(rng, rate_hz)
+                first = 10 * rate_hz * slot + rng.integers(10 * rate_hz - len(sound))
+                under = samples[first : first + len(sound)]
+                powers = [band_power(each, rate_hz, BAND_HZ) for each in (under, sound)]
+                under += sound * np.sqrt(10 ** (snr_db / 10) * powers[0] / powers[1])
+                spans.append((first / rate_hz, (first + len(sound)) / rate_hz))
+            yield File(fold, source.group, samples, rate_hz, spans)
+
+
+def upcalls(corpus: Path) -> Iterator[File]:
+    """Each fold is 15 minutes of each recorder. Files that cut a call are left out."""
+    events = list(storage.read_rows(corpus / "events.csv"))
+    for index, path in enumerate(sorted((corpus / "audio" / "dclde").iterdir())):
+        samples, rate_hz = soundfile.read(path, dtype="float32")
+        marks = [(float(e["start_s"]), float(e["end_s"])) for e in events if path.name in e["path"]]
+        for start_s in range(0, len(samples) // rate_hz, UPCALL_FILE_S):
+            spans = [(a - start_s, b - start_s) for a, b in marks]
+            spans = [(a, b) for a, b in spans if a < UPCALL_FILE_S and b > 0]
+            if not spans or any(a >= 0 and b <= UPCALL_FILE_S for a, b in spans):
+                part = samples[start_s * rate_hz :][: UPCALL_FILE_S * rate_hz]
+                yield File(index % FOLDS, f"{path.stem}-{start_s // 300}", part, rate_hz, spans)
+
+
+def write(files: Iterator[File], folder: Path) -> None:
+    rows, truth = [], {}
+    for index, file in enumerate(files):
+        name = f"fold-{file.fold}/{index:04}.wav"
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        samples = 0.5 * file.samples / np.abs(file.samples).max()
+        soundfile.write(folder / name, samples, file.rate_hz, "PCM_16")
+        rows.append((name, "yes" if file.calls else "no", file.group))
+        truth[name] = file.calls
+    storage.write_table(folder / "labels.csv", ("file", "label", "group"), rows)
+    storage.write_json(folder / "truth.json", truth)
+
+
+def trial(folder: Path, recipe: str, fold: int, epochs: int | None) -> Counter[str]:
+    """A file is placed if its strongest detection has its middle within 0.5 s of a call."""
+    others = [folder / f"fold-{other}" for other in range(FOLDS) if other != fold]
+    model = seapam.train(
+        "bowhead",
+        others,
+        folder / f"{recipe}-{fold}",
+        labels=folder / "labels.csv",
+        recipe=recipe,
+        training=seapam.TrainOptions(epochs=epochs),
+    )
+    test, results = folder / f"fold-{fold}", folder / f"{recipe}-{fold}-results"
+    found = seapam.run("bowhead", test, results, model=model.folder).detections("bowhead")
+    best = found.sort_values("score").groupby("file").last()
+    counts: Counter[str] = Counter()
+    for name, spans in storage.read_kept(folder / "truth.json").items():
+        if (path := Path(name)).parent.name != test.name:
+            continue
+        counts["with calls" if spans else "without"] += 1
+        if path.name in best.index:
+            middle_s = best.loc[path.name, ["start_s", "end_s"]].mean()
+            counts["found" if spans else "false"] += 1
+            counts["placed"] += any(a - 0.5 <= middle_s <= b + 0.5 for a, b in spans)
+    print(f"{recipe}, fold {fold}, threshold {model.threshold}: {dict(counts)}", flush=True)
+    print(*(note for note in model.card["notes"] if note.startswith("No epoch")), end="")
+    return counts
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("calls", choices=["simulated", "upcalls"])
+    parser.add_argument("recipes", nargs="*", default=["default"])
+    parser.add_argument("--files", type=int, default=480, help="simulated ones")
+    parser.add_argument("--file-s", type=int, default=60, help="their length")
+    parser.add_argument("--folds", type=int, nargs="+", default=range(FOLDS))
+    parser.add_argument("--epochs", type=int)
+    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
+    options = parser.parse_args()
+    if options.calls == "simulated":
+        folder = options.work / f"simulated-{options.files}-of-{options.file_s}-s"
+        files = simulated(options.corpus, options.files, options.file_s)
+    else:
+        folder, files = options.work / "upcalls", upcalls(options.corpus)
+    if not (folder / "truth.json").exists():
+        write(files, folder)
+    for recipe in options.recipes:
+        total = sum((trial(folder, recipe, f, options.epochs) for f in options.folds), Counter())
+        print(
+            f"\n{recipe}: sensitivity {total['found'] / total['with calls']:.1%},"
+            f" false positives {total['false'] / total['without']:.1%}, {dict(total)}"
+        )
+
+
+if __name__ == "__main__":
+    main()
