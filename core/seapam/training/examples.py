@@ -287,10 +287,10 @@ class Examples:
 
 def _is_on_file(mark: Mark, piece: Piece) -> bool:
     """Whether it is part of a label on the whole file. Other loose marks are windows."""
-    header = piece.labelled.recording.header
-    assert header
-    whole = Mark(0, header.duration_s, mark.label, loose=True)
-    return mark.loose and whole in takewhile(lambda m: not m.start_s, piece.labelled.marks)
+    if not mark.loose:
+        return False
+    whole = Mark(0, piece.labelled.recording.duration_s, mark.label, loose=True)
+    return whole in takewhile(lambda m: not m.start_s, piece.labelled.marks)
 
 
 def _strongest(
