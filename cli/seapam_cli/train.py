@@ -16,8 +16,16 @@ _SUSPECT_SCORE = 0.5
 
 def train(
     study: shared.StudyName,
-    inputs: shared.Inputs,
     output: Annotated[Path, typer.Option(help="The model folder to write.")],
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--input",
+            metavar="PATH...",
+            help="Recordings, or folders to search for them.",
+            show_default="those of a results folder in --labels",
+        ),
+    ] = None,
     labels: shared.Labels = None,
     recipe: Annotated[
         str | None, typer.Option(help="For example: paper-cnn.", show_default="default")
@@ -54,7 +62,7 @@ def train(
         Path | None, typer.Option(help="Keep the features here, for next time.")
     ] = None,
 ) -> None:
-    """Train a model on your own labels. Run it again to resume."""
+    """Train a model on your own labels, or on a reviewed results folder. Run it again to resume."""
     with progress_bars() as progress:
         model = seapam.train(
             study,

@@ -19,6 +19,7 @@ from seapam.labels.groups import GROUPINGS, default_group, joined
 from seapam.labels.labelled import Labelled, LabelledSet, LabelOptions
 from seapam.labels.marking import Marker
 from seapam.labels.matching import match_tables
+from seapam.labels.reviews import results_among, verdict_rows
 from seapam.labels.tables import Row
 from seapam.labels.vocabulary import Vocabulary
 from seapam.phrases import noted, some
@@ -34,11 +35,13 @@ def read_labels(
     labels: Location | Iterable[Location] | None = None,
     options: LabelOptions = LabelOptions(),
     progress: Progress = silent,
+    *,
+    verdicts: bool = False,
 ) -> LabelledSet:
     """The labelled channels of the recordings under `inputs`, by name and channel.
 
     `labels` are tables, or folders of them. Without any, the tables beside the audio and the
-    folders named after classes are used.
+    folders named after classes are used. With `verdicts`, they may also be results folders.
     """
     registry = load_plugins()
     study = registry.study(study) if isinstance(study, str) else study
@@ -49,6 +52,12 @@ def read_labels(
     given = as_paths(labels or ())
     notes: list[str] = []
     rows, unused = _table_rows(found, given, readers, options.column, notes, progress)
+    if (reviewed := results_among(given)) and not verdicts:
+        raise UsageError(
+            f"{reviewed[0]} is a results folder. Verdicts cover only what a model found, so they"
+            " cannot measure one. Give tables of all the calls in some recordings."
+        )
+    rows = verdict_rows(reviewed, study, found.files, notes) | rows
     empty = [name for name, own in rows.items() if not any(row.says_something for row in own)]
     notes += noted("Recordings taken as reviewed and empty", empty)
     if not given:

@@ -10,9 +10,10 @@ import numpy as np
 from seapam.arrays import Floats, Ints
 from seapam.errors import UsageError
 from seapam.instants import Instant
+from seapam.intervals import Interval
 from seapam.phrases import some
 from seapam.results import tracks as columns
-from seapam.results.judging import Judge
+from seapam.results.judging import Judge, Judged
 from seapam.results.refreshing import study_tracks
 from seapam.results.reviewed import on_timelines
 from seapam.results.run_file import audio_path
@@ -112,6 +113,20 @@ class Snapshot:
         wanted = [columns.CHANNEL, columns.START_S, columns.END_S]
         channels, starts_s, ends_s = self.tracks.detections[rows][:, wanted].T
         return rows[(channels == candidate.channel) & (starts_s <= end_s) & (ends_s >= start_s)]
+
+    def unreviewed_beside(self, verdict: Verdict, judged: Judged) -> list[Interval]:
+        """The detections in its recording and channel that have no verdict, less background."""
+        background, labels = self.own.get("background_label"), self.tracks.labels
+        rows = [row for file, _ in self.judge([verdict]).placed for row in self.judge.rows_in(file)]
+        wanted = [columns.ROW, columns.CHANNEL, LABEL, columns.START_S, columns.END_S]
+        return [
+            (start_s, end_s)
+            for row, channel, label, start_s, end_s in self.tracks.detections[rows][
+                :, wanted
+            ].tolist()
+            if channel == verdict.channel and labels[int(label)] != background
+            if int(row) not in judged.by_row
+        ]
 
     def was_analysed(self, verdict: Verdict) -> bool:
         """Whether any of its time was. So it is taken to be, if this run lacks its recording."""

@@ -10,13 +10,14 @@ from seapam.errors import UsageError
 from seapam.evaluation.by_clip import type_figures
 from seapam.labels.labelled import LabelOptions
 from seapam.labels.reading import read_labels
+from seapam.labels.reviews import inputs_of, model_of, results_among
 from seapam.models.folder import FINDER_FILES, MODEL_FILES, Model, load_model, save_model
 from seapam.ocean.augmenting import Ocean, OceanOptions
 from seapam.outputs import claim, set_aside
 from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, silent
 from seapam.reports.training_plots import draw_curves, draw_examples
-from seapam.storage import Location, as_path, write_bytes, write_table
+from seapam.storage import Location, as_path, as_paths, write_bytes, write_table
 from seapam.study import Recipe, Study
 from seapam.training.cards import detector_card, typing_card
 from seapam.training.clips import ClipReader, typed, types_in, typing_notes
@@ -34,7 +35,7 @@ _FILES = (_CURVES, _EXAMPLES, _UNMARKED, _SPLIT, *FINDER_FILES, *MODEL_FILES)
 
 def train(
     study: str,
-    inputs: Location | Iterable[Location],
+    inputs: Location | Iterable[Location] | None,
     output: Location,
     *,
     labels: Location | Iterable[Location] | None = None,
@@ -52,16 +53,24 @@ def train(
     call that is stopped resumes when it is made again. Features are kept in `cache`, if given.
     `ocean` adds echoes and noise to the recipe's augmentations. A recipe that only gives types
     follows the detector of `start`, or else the starter.
+
+    `labels` may be reviewed results folders. Then `inputs` defaults to their recordings and,
+    without a `recipe`, `start` to the model that made their detections.
     """
     registry = load_plugins()
     chosen = registry.study(study)
+    labels = as_paths(labels or ())
+    reviewed = results_among(labels)
+    inputs = inputs or inputs_of(reviewed)
+    if reviewed and not (start or recipe):
+        start = model_of(reviewed[0], chosen, registry)
     parent, finder = _origins(_parent(start, chosen, registry), recipe, chosen, registry)
     plan = training.applied_to(_recipe(recipe, chosen, parent))
     if training.weights and (parent or not plan.pretrained):
         raise UsageError("Published weights apply only to a recipe that starts from them.")
     sea = Ocean.load(ocean, chosen, registry.readers)
     plan = replace(plan, augmentations=(*plan.augmentations, *sea.augmentations))
-    labelled = read_labels(chosen, inputs, labels, options, progress)
+    labelled = read_labels(chosen, inputs, labels, options, progress, verdicts=True)
     if finder:
         sides = hold_out_types(labelled.recordings, chosen, plan, training.seed)
     else:
