@@ -5,7 +5,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from seapam import seasons
+from seapam import Review, seasons
 
 # One recording of 10 s in each of these hours of November 2022, with this many calls.
 CALLS = {(1, 0): 6, (1, 1): 1, (1, 2): 0, (2, 0): 2, (2, 1): 0, (4, 0): 0, (5, 13): 5}
@@ -81,12 +81,23 @@ def test_many_calls_are_more_than_ten_false_alarms_an_hour_give():
         assert many_calls(effort_s) == poisson.isf(1e-3, effort_s / 360) + 1
 
 
-def test_hours_that_are_detected_are_counted_apart(pam, results, table, undrawn):
-    path = results / "bowhead/presence.csv"
-    path.write_text(path.read_text().replace("possibly_detected", "detected", 1))
+def test_hours_follow_a_persons_verdicts(pam, results, table, undrawn):
+    with Review(results, "bowhead") as review:
+        for call in review.queue("all"):
+            if call.file == name(2, 0):
+                review.confirm(call)
+            elif call.file == name(1, 1):
+                review.reject(call)
     pam("bowhead", "presence", results)
     [totals] = table(results / "bowhead/seasons/totals.csv")
-    assert (totals["hours_detected"], totals["hours_possible_many"]) == ("1", "1")
+    hours = [totals[f"hours_{kind}"] for kind in ("detected", "possible_many", "possible_few")]
+    assert hours == ["1", "2", "0"]
+
+
+@pytest.mark.parametrize("own", ["presence.csv", "detections.csv"])
+def test_a_run_agrees_with_its_own_tables(compare, own):
+    hours = compare("", file=f"results/bowhead/{own}").hours
+    assert hours == {f"{d:02}T{h:02}": n > 0 for (d, h), n in CALLS.items() if d != 4}
 
 
 def test_the_figure_shows_the_bars_and_breaks_the_ice_at_a_missing_day(pam, results, undrawn):

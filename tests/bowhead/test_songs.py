@@ -80,7 +80,7 @@ def test_songs_are_told_apart_by_their_units_and_their_order(results):
     assert list(said(results).values()) == [
         *("A?", "A?", "A?"),
         *("A?", "B?", "no song?"),
-        *("C?", "B?", "no song?"),
+        *("C?", "B?", "unclear?"),
         *("C?", "D?", "D?"),
     ]
 
@@ -90,7 +90,7 @@ def test_songs_are_told_apart_by_their_units_and_their_order(results):
     [
         (["aab", "abb", "ab", "ab."], ["A?"] * 4),
         (["ab"], ["A?"]),
-        (["e", ".", "e"], ["no song?"] * 3),
+        (["e", "c", "e"], ["no song?"] * 3),
         (["ab", "ab", "ab", "cd", "cd", "cd", "acbd"], [*["A?"] * 3, *["B?"] * 3, "A+B?"]),
     ],
 )

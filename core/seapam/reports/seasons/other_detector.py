@@ -36,7 +36,7 @@ class _Entry(NamedTuple):
     row: TableRow
     timeline: Timeline
     hours: range
-    is_period: bool  # a whole file, or a time on the minute
+    is_period: bool  # a whole file, or a time on a multiple of five minutes
 
 
 class OtherDetector:
@@ -180,7 +180,7 @@ class OtherDetector:
             )
         if len(hours := _hours(start, end)) > 24 * _LONGEST_DAYS:
             raise ValueError("The row lasts over ten years. Check its end.")
-        return (site, start.is_utc), hours, not start.epoch_s % 60
+        return (site, start.is_utc), hours, not start.epoch_s % 300
 
 
 def _hours(start: Instant, end: Instant | None) -> range:

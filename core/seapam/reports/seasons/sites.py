@@ -6,12 +6,17 @@ from pathlib import Path
 from seapam.errors import UsageError
 from seapam.field.ruling_out import is_at
 from seapam.phrases import some
+from seapam.sheets.grids import plain
 from seapam.sheets.names import fold
 from seapam.storage import Location, as_path
 
 
 def sites_named(typed: str, sites: Collection[str]) -> list[str]:
-    return [s for s in sites if fold(s) == fold(typed)] or [s for s in sites if is_at(s, typed)]
+    return (
+        [site for site in sites if fold(site) == fold(typed)]
+        or [site for site in sites if is_at(site, typed)]
+        or [site for site in sites if plain(site) == plain(typed)]
+    )
 
 
 def at_sites(given: Iterable[Location], sites: Collection[str]) -> list[tuple[list[str], Path]]:

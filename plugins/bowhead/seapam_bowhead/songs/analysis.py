@@ -75,7 +75,7 @@ def analyse(results: Results, ice: Sequence[Location], seed: int, progress: Prog
         heard = list(zip(samples, patterns, fits, strict=True))
         named = name_samples(heard, letters, decisions.by_piece)
         songs = number_songs(named)
-        notes += decisions.notes + _notes(named)
+        notes += sheets.notes() + decisions.notes + _notes(named)
         own_letters = [letters[fit.groups[0]] if len(fit.groups) == 1 else "" for fit in fits]
         sheet = sheets.write(named, own_letters)
         write_counts(draft, named, songs, years)

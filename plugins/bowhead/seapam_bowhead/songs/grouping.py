@@ -15,7 +15,7 @@ from seapam_bowhead.songs.units import unit_length
 _SAME_SONG = 0.7  # between samples
 _SAME_GROUP = 0.85  # between means, which hold less noise
 _FITS, _FITS_SURELY = 0.6, 0.78  # a sample against a mean; the latter if it is not plainly song
-_ALONE_BELOW = 0.4  # a song that was heard only once must be clear, and unlike the others
+_ALONE_BELOW = 0.4  # a rare song must be unlike the others
 _CLEAR_UNITS = 12
 _UNLIKE, _DUET, _DUET_GAIN = 0.35, 0.9, 0.1
 
@@ -65,8 +65,8 @@ def _is_clear(pattern: Pattern) -> bool:
 
 def _is_new(samples: int, first: Pattern, nearest: float, rival: int) -> bool:
     """The closer it is to a known song, the more samples it takes, relative to that song's."""
-    if samples == 1:
-        return _is_clear(first) and nearest < _ALONE_BELOW
+    if samples <= max(1, rival / 12):
+        return (samples > 1 or _is_clear(first)) and nearest < _ALONE_BELOW
     return nearest < (_FITS if samples < max(5, rival / 5) else _SAME_GROUP)
 
 

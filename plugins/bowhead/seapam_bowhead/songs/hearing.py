@@ -13,7 +13,7 @@ from seapam_bowhead.songs import phrases, units
 from seapam_bowhead.songs.phrases import Pattern
 from seapam_bowhead.songs.sampling import Sample
 
-_METHOD = 1  # raise it when a pattern would come out differently
+_METHOD = 2  # raise it when a pattern would come out differently
 _STRETCH_S, _CONTEXT_S = 120, 3
 _LONGEST_UNIT_S = 30
 _FEWEST_HEARD = 3  # these may still match a known song

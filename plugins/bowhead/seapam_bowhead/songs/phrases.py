@@ -12,10 +12,12 @@ from seapam_bowhead.songs.sampling import FEWEST_UNITS
 from seapam_bowhead.songs.units import SIZE, share_above, sharpened, unit_length
 
 SONG = "units recur"
-FEW_UNITS, NO_PATTERN, CALL_SEQUENCE = "too few units", "no units recur", "one low call, repeated"
+FEW_UNITS, NO_PATTERN, CALL_SEQUENCE = "too few units", "few units recur", "one low call, repeated"
 NO_AUDIO, NO_UNITS = "the recording is missing or has changed", "the model does not mark units"
+CROWDED = "many units, but few recur"
 
-_SAME_UNIT = 0.35
+_SAME_UNIT = 0.28
+_BUSY = 15  # so many units may be several singers, or a long phrase
 _MOST_KINDS = 8
 _RECURRING_SHARE = 0.4
 _CALLS_HZ = 500  # simple calls lie mostly below this
@@ -44,6 +46,7 @@ def pattern_of(described: Floats, starts_s: Floats) -> Pattern:
     recurring = [own for own in clusters(vectors @ vectors.T, _SAME_UNIT) if len(own) > 1]
     recurring = sorted(sorted(recurring, key=len)[-_MOST_KINDS:], key=min)
     otherwise = NO_PATTERN if len(vectors) >= FEWEST_UNITS else FEW_UNITS
+    otherwise = CROWDED if len(vectors) >= _BUSY else otherwise
     if not recurring:
         return Pattern.without(otherwise)
     kinds = unit_length(np.array([vectors[own].mean(axis=0) for own in recurring]))

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 import seapam
-from seapam import PamError, Results, seasons
+from seapam import PamError, Results, seasons, wording
 from seapam_bowhead.songs.decisions import FOLDER, NO_SONG, UNCLEAR, recording_code, sheets_in
 from seapam_bowhead.songs.naming import Named
 from seapam_bowhead.songs.sampling import Sample
@@ -36,6 +36,11 @@ class Sheets:
 
     def edited(self) -> list[Path]:
         return [path for path in sheets_in(self.folder) if not self._is_untouched(path)]
+
+    def notes(self) -> list[str]:
+        read = {*sheets_in(self.folder), self.folder / _RECORD}
+        others = [path.name for path in self.folder.glob("sheet*") if path not in read]
+        return wording.noted("Sheets not read; save them as CSV or .xlsx", others)
 
     def earlier_letter(self, sample: Sample) -> str:
         return self._letters.get(self._key(sample), "")
