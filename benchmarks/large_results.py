@@ -16,7 +16,7 @@ from seapam.results import tables
 from seapam.results.refreshing import draft_presence
 from seapam.storage import file_hash, table_writer, write_json
 
-_STUDY, _SITE, _POSITION = "manatee", "lagoon", (27.5, -80.3)
+_STUDY, _SITE, _POSITION = "manatee", "simulated-lagoon", (27.5, -80.3)
 _FILE_S = 1800
 _FIRST = np.datetime64("2023-01-01T00:00:00", "ms")
 

@@ -10,18 +10,32 @@ import typer
 import seapam
 from seapam_cli.evaluate import evaluate
 from seapam_cli.experiment import experiment
+from seapam_cli.export import export
 from seapam_cli.inspect import inspect
 from seapam_cli.list_plugins import list_plugins
 from seapam_cli.listen import listen
 from seapam_cli.options import SeveralValues
 from seapam_cli.plugin_commands import add_plugin_commands
+from seapam_cli.report import report
 from seapam_cli.review import review
 from seapam_cli.run import run
 from seapam_cli.simulate import simulate
 from seapam_cli.terminal import complain
 from seapam_cli.train import train
 
-_COMMANDS = (inspect, run, review, listen, simulate, train, evaluate, experiment, list_plugins)
+_COMMANDS = (
+    inspect,
+    run,
+    review,
+    report,
+    export,
+    listen,
+    simulate,
+    train,
+    evaluate,
+    experiment,
+    list_plugins,
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

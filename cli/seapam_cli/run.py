@@ -1,6 +1,5 @@
 """`pam run`."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -86,16 +85,13 @@ def _summary(results: seapam.Results) -> Iterator[tuple[str, str]]:
     recordings = list(results.rows("recordings.csv"))
     sites = wording.counted(len({row["site"] for row in recordings}), "site")
     yield "Files", f"{len(recordings):,} from {sites}"
-    for study in results.studies:
+    for study, heard in seapam.heard(results).items():
         totals = results.totals(study)
         analysed_s = totals.effort_s
-        calls = wording.counted(totals.calls.total(), "call")
         hours = "" if analysed_s >= 3600 else f" ({analysed_s / 3600:.2g} h)"
-        heard = f"{calls} in {wording.duration(analysed_s)}{hours} analysed"
-        yield study.capitalize(), heard if analysed_s else "nothing could be analysed"
-        for period in ("hour", "day"):
-            if found := Counter(row["result"] for row in results.overall_presence(study, period)):
-                yield f"  {period}s", wording.presence(found)
+        found = f"{heard.amount} in {wording.duration(analysed_s)}{hours} analysed"
+        yield study.capitalize(), found if analysed_s else "nothing could be analysed"
+        yield from ((f"  {period}s", outcomes) for period, outcomes in heard.presence.items())
         for phrase in wording.not_analysed(totals):
             yield "Not analysed", phrase
         settings = results.settings["studies"][study]

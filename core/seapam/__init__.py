@@ -14,6 +14,7 @@ from seapam.audio.reader import AudioFile, Description, Header, Metadata, Reader
 from seapam.calls import OTHER, UNSURE, Contour, Detection, Mark, contour_part
 from seapam.errors import PamError, PartlyRead, UnreadableAudio, UsageError
 from seapam.evaluation.evaluate import evaluate
+from seapam.exports.export import Export, export
 from seapam.features import colours, mel
 from seapam.features.excess import ExcessSpectrogram
 from seapam.features.featuriser import Featuriser
@@ -50,6 +51,7 @@ from seapam.reports.derived import derived_folder
 from seapam.reports.excerpts import with_audio
 from seapam.reports.exhibits import Exhibit
 from seapam.reports.pages import write_page
+from seapam.reports.report import Report, heard, report
 from seapam.results.folder import Results
 from seapam.results.verdicts import Verdict
 from seapam.review.precision import Precision, estimate_precision
@@ -109,6 +111,7 @@ __all__ = [
     "ExcessSpectrogram",
     "Exhibit",
     "Experiment",
+    "Export",
     "Featuriser",
     "Floats",
     "Header",
@@ -141,6 +144,7 @@ __all__ = [
     "Reader",
     "Recipe",
     "Registry",
+    "Report",
     "Reporter",
     "Results",
     "Review",
@@ -178,6 +182,8 @@ __all__ = [
     "estimate_precision",
     "evaluate",
     "experiment",
+    "export",
+    "heard",
     "heard_windows",
     "hookimpl",
     "imagenet_mobilenet",
@@ -201,6 +207,7 @@ __all__ = [
     "rebuild_command",
     "received",
     "reference",
+    "report",
     "run",
     "sea_sounds",
     "seasons",

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from seapam.phrases import some
 from seapam.reports.wording import counted, duration
 from seapam.storage import write_text
 
@@ -21,5 +22,5 @@ def write_page(path: Path, template: str | Path, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(duration=duration, counted=counted)
+    environment.filters.update(duration=duration, counted=counted, some=some, grouped="{:,}".format)
     write_text(path, environment.get_template(template).render(values))

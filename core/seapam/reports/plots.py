@@ -26,5 +26,5 @@ def as_png(figure: "Figure") -> bytes:
     return content.getvalue()
 
 
-def data_url(content: bytes, kind: str = "png") -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+def data_url(content: bytes, kind: str = "png", medium: str = "image") -> str:
+    return f"data:{medium}/{kind};base64,{base64.b64encode(content).decode()}"

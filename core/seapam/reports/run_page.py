@@ -1,76 +1,47 @@
-"""`report.html`: what was heard, for how long anyone listened, and what the calls look like."""
+"""`report.html`: what was heard, for how long anyone listened, and how loud the sea was."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-
-from seapam.audio.reader import Reader
-from seapam.plugins.registry import Registry, load_plugins
-from seapam.reports.clips import Clip, Moment, draw_clips
+from seapam.reports import prose
 from seapam.reports.pages import write_page
-from seapam.reports.presence_strips import presence_strips
-from seapam.reports.wording import not_analysed
+from seapam.reports.paper_figures import withdraw_stale_figures
+from seapam.reports.privacy import path_hider
+from seapam.reports.sections import TABLE_ROWS, Section
+from seapam.reports.subject import subjects
+from seapam.reports.wording import counted, passed_over
 from seapam.results import tables
 from seapam.results.folder import Results
 from seapam.results.tables import Row
 
-_PICTURES = 24
-_TABLE_ROWS = 200
 
-
-def write_run_page(results: Results) -> None:
-    registry = load_plugins()
+def write_run_page(results: Results) -> list[Section]:
+    """The whole page. Returns its sections, from which the figures for papers can be drawn."""
+    recordings = list(results.rows(tables.RECORDINGS_FILE))
+    sections = [Section(subject, recordings) for subject in subjects(results)]
+    sites = sorted({row["site"] for row in recordings})
     write_page(
         results.folder / tables.REPORT_FILE,
         "run.html",
         run=results.settings,
-        files=sum(1 for _ in results.rows(tables.RECORDINGS_FILE)),
-        problems=results.problems(),
-        noted=[
-            r
-            for r in results.rows(tables.RECORDINGS_FILE)
-            if r["status"] == tables.OK and r["message"]
-        ],
-        studies=[_section(results, study, registry) for study in results.studies],
-        table_rows=_TABLE_ROWS,
+        sections=sections,
+        files=len(recordings),
+        where=" and ".join(sites) if len(sites) <= 2 else counted(len(sites), "site"),
+        dates=prose.dates([line for section in sections for line in section.timelines]),
+        problems=[row for row in recordings if row["status"] != tables.OK],
+        remarks=_remarks(recordings),
+        passed_over=passed_over(results.settings["passed_over"]),
+        table_rows=TABLE_ROWS,
+        prose=prose,
+        private=path_hider(results),
     )
+    withdraw_stale_figures(results)
+    return sections
 
 
-def _section(results: Results, study: str, registry: Registry) -> dict[str, Any]:
-    readers, declared = registry.readers, registry.parts("studies").get(study)
-    totals, settings = results.totals(study), results.settings["studies"][study]
-    scores = np.array([float(row["score"]) for row in results.rows(study, tables.DETECTIONS_FILE)])
-    # An even spread of ranks shows the doubtful detections too, not only the best.
-    ranks = np.linspace(0, len(scores) - 1, min(_PICTURES, len(scores))).round().astype(int)
-    chosen = set(np.argsort(-scores, kind="stable")[ranks].tolist())
-    rows = [r for i, r in enumerate(results.rows(study, tables.DETECTIONS_FILE)) if i in chosen]
-    pictures = _pictures(results, study, rows, settings["model"]["sample_rate"], readers)
-    busiest = sorted(totals.analysed_s, key=lambda file: -totals.calls[file])[:_TABLE_ROWS]
-    return {
-        "name": study,
-        "settings": settings,
-        "calls": totals.calls.total(),
-        "detections": len(scores),
-        "analysed_s": totals.effort_s,
-        "files_with_calls": len(totals.calls),
-        "not_analysed": not_analysed(totals),
-        "presence": presence_strips(results, study),
-        "exhibits": list(declared.exhibits(results)) if declared and declared.exhibits else [],
-        "pictures": sorted(pictures, key=lambda picture: -float(picture[0]["score"])),
-        "files": [(file, totals.analysed_s[file], totals.calls[file]) for file in busiest],
-    }
-
-
-def _pictures(
-    results: Results, study: str, rows: Sequence[Row], rate_hz: int, readers: Sequence[Reader]
-) -> list[tuple[Row, Clip, list[tuple[float, float]]]]:
-    moments = [
-        Moment(
-            results.path_of(r["file"]), float(r["start_s"]), float(r["end_s"]), int(r["channel"])
-        )
-        for r in rows
-    ]
-    clips = draw_clips(moments, rate_hz, readers)
-    drawn = zip(rows, clips, results.contours_of(study, rows), strict=True)
-    return [(row, clip, contour) for row, clip, contour in drawn if clip]
+def _remarks(recordings: Sequence[Row]) -> list[tuple[str, list[str]]]:
+    """Each note on recordings that were read in full, with those recordings."""
+    files: dict[str, list[str]] = {}
+    for row in recordings:
+        if row["status"] == tables.OK and row["message"]:
+            files.setdefault(row["message"], []).append(row["file"])
+    return list(files.items())

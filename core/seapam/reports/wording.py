@@ -11,7 +11,7 @@ from seapam.results.folder import Totals
 
 def duration(seconds: float) -> str:
     if seconds >= 3600:
-        return f"{seconds / 3600:,.2f} h"
+        return f"{seconds / 3600:,.{0 if seconds >= 360_000 else 2}f} h"
     return f"{seconds / 60:.1f} min" if seconds >= 120 else f"{seconds:.1f} s"
 
 

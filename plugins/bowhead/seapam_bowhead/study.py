@@ -21,6 +21,7 @@ from seapam import (
 from seapam_bowhead.calls import call
 from seapam_bowhead.commands import COMMANDS
 from seapam_bowhead.control import CONTROL
+from seapam_bowhead.exhibits import exhibits
 from seapam_bowhead.lookalikes import LOOKALIKES
 from seapam_bowhead.paper import recipes as paper
 from seapam_bowhead.rebuild import rebuild_starter, rebuild_weights
@@ -79,6 +80,7 @@ BOWHEAD = Study(
     recipes=(DEFAULT, *paper.RECIPES),
     simulator=SIMULATOR,
     starter=Path(__file__).parent / "starter",
+    exhibits=exhibits,
     pars=ParsCodes("BOWH", "BOWH_MIX"),
     queues=(CONTROL,),
     experiments=paper.experiments(DEFAULT),

@@ -19,6 +19,7 @@ from seapam import (
 )
 from seapam_manatee.calls import call
 from seapam_manatee.counting.command import count_command
+from seapam_manatee.counting.exhibit import count_exhibits
 from seapam_manatee.lookalikes import ELSEWHERE, LOOKALIKES
 from seapam_manatee.paper import recipes as paper
 from seapam_manatee.rebuild import rebuild_starter
@@ -56,6 +57,7 @@ MANATEE = Study(
     recipes=(DEFAULT, *paper.RECIPES),
     simulator=SIMULATOR,
     starter=Path(__file__).parent / "starter",
+    exhibits=count_exhibits,
     pars=ParsCodes("MANA"),
     experiments=(
         Experiment("paper", "The paper's networks and ours", (DEFAULT, *paper.RECIPES), folds=10),

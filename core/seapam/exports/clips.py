@@ -1,0 +1,93 @@
+"""Each call as a WAV file, sample for sample as it was recorded, and a table of them."""
+
+import shutil
+from collections.abc import Sequence
+from math import ceil
+from pathlib import PurePosixPath
+
+import numpy as np
+import soundfile
+
+from seapam.arrays import Floats
+from seapam.errors import PamError
+from seapam.exports.delivery import Delivery
+from seapam.exports.selections import Selection, by_recording
+from seapam.instants import Instant
+from seapam.progress import Progress, Step
+from seapam.reports.excerpts import with_audio
+from seapam.reports.subject import Subject
+from seapam.results import tables, verdicts
+from seapam.storage import table_writer
+
+_MARGIN_S, _LONGEST_S = 0.5, 60
+_COLUMNS = (
+    *("clip", "recording", "channel", "clip_start_s", "clip_end_s", "call_start_s", "call_end_s"),
+    *("low_hz", "high_hz", "label", "score", "verdict", "call_start_time"),
+)
+
+
+def write_clips(subject: Subject, delivery: Delivery, progress: Progress) -> None:
+    """A call that several channels or files hold is cut once, from the one that scored highest."""
+    results, tracks = subject.results, subject.tracks
+    calls = np.concatenate([tracks.detections[:0], *(track.calls for track in tracks.tracks)])
+    wanted = [s for own in by_recording(subject, calls) for s in own if s.label != subject.ambient]
+    index = delivery.place(subject.name, "clips", suffix=".csv")
+    _check_room(subject, wanted, delivery)
+    numbers, lost = {file: n for n, file in enumerate(tracks.files)}, dict[str, int]()
+    with table_writer(index, _COLUMNS) as add:
+        for done, (call, audio) in enumerate(with_audio(results, wanted), start=1):
+            progress(Step(f"Cutting {subject.name} clips", done, len(wanted)))
+            if audio is None:
+                lost[call.file] = lost.get(call.file, 0) + 1
+                continue
+            rate_hz, (start_s, end_s) = audio.header.rate_hz, _span_s(call)
+            first, stop = int(start_s * rate_hz), min(ceil(end_s * rate_hz), audio.header.samples)
+            samples = np.nan_to_num(
+                audio.read(first, stop)[:, call.channel - 1], posinf=0, neginf=0
+            )
+            folder = verdicts.UNSURE if call.verdict == verdicts.UNSURE else call.label
+            name = "_".join(PurePosixPath(call.file).with_suffix("").parts)
+            suffix = f"_ch{call.channel}_{call.start_s:.3f}s.wav"
+            path = delivery.place(subject.name, folder, name, suffix=suffix)
+            soundfile.write(path, samples, rate_hz, _lossless(samples))
+            clip = path.relative_to(index.parent).as_posix()
+            cut_s = round(first / rate_hz, 6), round(stop / rate_hz, 6)
+            time = _time(subject, numbers[call.file], call.start_s)
+            add((clip, call.file, call.channel, *cut_s, *call[1:5], *call[6:], time))
+    if wanted and sum(lost.values()) == len(wanted):
+        raise PamError(
+            "No clip can be cut: the recordings have moved or changed since the run, such as"
+            f" {results.path_of(wanted[0].file)}. Put them back, or run pam on them again."
+        )
+    delivery.problems += [f"{file} is missing or has changed, so it has no clips" for file in lost]
+
+
+def _span_s(call: Selection) -> tuple[float, float]:
+    return max(0, call.start_s - _MARGIN_S), min(call.end_s, call.start_s + _LONGEST_S) + _MARGIN_S
+
+
+def _check_room(subject: Subject, wanted: Sequence[Selection], delivery: Delivery) -> None:
+    rates_hz = {r["file"]: r["sample_rate"] for r in subject.results.rows(tables.RECORDINGS_FILE)}
+    needed = 2 * sum(int(rates_hz[c.file]) * (_span_s(c)[1] - _span_s(c)[0]) for c in wanted)
+    if needed > (free := shutil.disk_usage(delivery.draft).free):
+        raise PamError(
+            f"The {len(wanted):,} {subject.name} clips need at least {needed / 1e9:,.1f} GB, and"
+            f" the disk has {free / 1e9:,.1f} GB free. Give an output folder on another disk."
+        )
+
+
+def _lossless(samples: Floats) -> str:
+    """The smallest kind of sample that holds these exactly."""
+    for bits in (16, 24):
+        scaled = samples * 2 ** (bits - 1)
+        if ((scaled == np.round(scaled)) & (samples >= -1) & (samples < 1)).all():
+            return f"PCM_{bits}"
+    return "FLOAT"
+
+
+def _time(subject: Subject, file: int, time_s: float) -> str:
+    tracks = subject.tracks
+    if (is_utc := tracks.tracks[tracks.track_of[file]].is_utc) is None:
+        return ""
+    [shift_s] = tracks.shift_s(np.array([float(file)]), np.array([time_s])).tolist()
+    return Instant(time_s + shift_s, is_utc).text("milliseconds")

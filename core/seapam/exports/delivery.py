@@ -1,0 +1,95 @@
+"""Putting exported files into a folder that may hold a person's work."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import chain, count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from seapam.errors import PamError, UsageError
+from seapam.phrases import noted, some
+from seapam.sheets.names import fold
+from seapam.storage import file_hash, move, read_kept, write_json
+
+FORMAT_VERSION = 1
+_LONGEST_NAME_BYTES = 200
+
+
+@dataclass
+class Delivery:
+    """An export in the making."""
+
+    draft: Path
+    names: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # recordings that could not be read
+    _taken: set[str] = field(default_factory=set)
+
+    def place(self, *parts: str, suffix: str) -> Path:
+        """Where to draft a file, under a name that every system can hold and tell from the rest."""
+        stem = "/".join(map(_legal, parts))
+        names = chain([stem + suffix], (f"{stem} ({number}){suffix}" for number in count(2)))
+        name = next(name for name in names if fold(name) not in self._taken)
+        self._taken.add(fold(name))
+        self.names.append(name)
+        (self.draft / name).parent.mkdir(parents=True, exist_ok=True)
+        return self.draft / name
+
+
+@contextmanager
+def delivering(folder: Path, kind: str) -> Iterator[Delivery]:
+    """An earlier export of this kind is replaced, but only where nobody has changed it."""
+    work = folder / f".pam-{kind}"
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(work / "lock", timeout=0):
+            delivery = Delivery(work / "draft")
+            shutil.rmtree(delivery.draft, ignore_errors=True)  # of an export that was killed
+            try:
+                yield delivery
+                _deliver(delivery, folder, work / "written.json")
+            finally:
+                shutil.rmtree(delivery.draft, ignore_errors=True)
+    except Timeout as error:
+        raise PamError(f"Another export is writing to {folder}. Wait for it.") from error
+
+
+def _deliver(delivery: Delivery, folder: Path, record: Path) -> None:
+    coming = {name: [file_hash(delivery.draft / name)] for name in delivery.names}
+    written: dict[str, list[str]] = (read_kept(record) or {}).get("sha256", {})
+    known = {
+        name: [*written.get(name, ()), *coming.get(name, ())]
+        for name in written | coming
+        if name in coming or (folder / name).exists()
+    }
+    theirs = {
+        name
+        for name, hashes in known.items()
+        if (path := folder / name).exists() and (path.is_dir() or file_hash(path) not in hashes)
+    }
+    if in_the_way := sorted(theirs & coming.keys()):
+        raise UsageError(
+            f"Nothing was exported, as {folder} holds files that pam did not write, or that have"
+            f" been changed since: {some(in_the_way)}. Move them, or give another output folder."
+        )
+    write_json(record, {"format_version": FORMAT_VERSION, "sha256": known})  # in case of a crash
+    for name in coming:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        move(delivery.draft / name, folder / name)
+    delivery.notes += noted("Changed files of an earlier export, left as they are", sorted(theirs))
+    if not delivery.problems:  # or the old files may be all that is left of a recording
+        for name in known.keys() - coming.keys() - theirs:
+            (folder / name).unlink()
+            with suppress(OSError):
+                os.removedirs((folder / name).parent)
+        write_json(record, {"format_version": FORMAT_VERSION, "sha256": coming})
+
+
+def _legal(part: str) -> str:
+    allowed = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.|[. ]$', "_", part)
+    return allowed.encode(errors="replace")[-_LONGEST_NAME_BYTES:].decode(errors="ignore") or "_"

@@ -1,0 +1,75 @@
+"""`export`: a results folder, as its verdicts now stand, for other programs and for NOAA."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from seapam.errors import UsageError
+from seapam.exports.annotations import write_audacity, write_raven
+from seapam.exports.clips import write_clips
+from seapam.exports.delivery import delivering
+from seapam.exports.pars import write_pars
+from seapam.progress import Progress, silent
+from seapam.reports.subject import subjects
+from seapam.results import verdicts
+from seapam.results.folder import Results
+from seapam.storage import Location, as_path
+
+FORMATS = ("raven", "audacity", "pars", "clips")
+_DETAILS_FILE = "pars-details.csv"
+
+
+@dataclass(frozen=True)
+class Export:
+    files: list[Path]
+    notes: list[str]
+    problems: list[str]  # recordings from which no clip could be cut
+
+
+def export(
+    results: Results | Location,
+    format: str,
+    output: Location,
+    *,
+    details: Location | None = None,
+    progress: Progress = silent,
+) -> Export:
+    """Write `raven` tables, `audacity` labels, `pars` tables or `clips` into the folder `output`.
+
+    `details` is the table of what PARS must know and only a person can say. It defaults to
+    `pars-details.csv` in the output; if it does not exist, it is written as a template.
+    """
+    kind, folder = format.strip().lower(), as_path(output)
+    results = results if isinstance(results, Results) else Results(results)
+    _check(results, kind, folder, details)
+    studies = subjects(results)
+    with delivering(folder, kind) as delivery:
+        if kind == "pars":
+            write_pars(studies, as_path(details or folder / _DETAILS_FILE), delivery)
+        for study in studies if kind != "pars" else ():
+            if kind == "clips":
+                write_clips(study, delivery, progress)
+            else:
+                (write_raven if kind == "raven" else write_audacity)(study, delivery)
+            if rejected := study.reviewed[verdicts.REJECTED]:
+                delivery.notes.append(f"Rejected {study.name} detections left out: {rejected:,}.")
+    if not delivery.names:
+        delivery.notes.append("There are no detections to export.")
+    return Export([folder / name for name in delivery.names], delivery.notes, delivery.problems)
+
+
+def _check(results: Results, kind: str, folder: Path, details: Location | None) -> None:
+    if kind not in FORMATS:
+        raise UsageError(f"There is no format {kind!r}. Choose one of: {', '.join(FORMATS)}.")
+    if details and kind != "pars":
+        raise UsageError("--details is only for --format pars.")
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"The output {folder} is a file. Give a folder.")
+    # Labels are not looked for inside a results folder, but recordings are.
+    is_sheltered = kind != "clips" and folder.resolve().is_relative_to(results.folder.resolve())
+    for given in results.settings["inputs"] if kind != "pars" and not is_sheltered else ():
+        if folder.resolve().is_relative_to(Path(given["path"]).resolve()):
+            mistaken = "recordings" if kind == "clips" else "a person's labels"
+            raise UsageError(
+                f"{folder} is inside the input {given['path']}, where pam would later take the"
+                f" exported files for {mistaken}. Give an output folder outside it."
+            )

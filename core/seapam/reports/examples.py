@@ -1,0 +1,89 @@
+"""A few detections to look at and listen to."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seapam.arrays import Floats
+from seapam.audio.reader import AudioFile
+from seapam.reports.clips import Clip, draw_clip
+from seapam.reports.excerpts import with_audio
+from seapam.reports.plots import data_url
+from seapam.reports.sounds import HIGHEST_TOP_HZ, make_sound
+from seapam.reports.subject import Subject
+from seapam.reports.traces import trace_of
+from seapam.results import tables, verdicts
+from seapam.results.tables import Row
+from seapam.results.tracks import LABEL, ROW, SCORE
+
+_EXAMPLES, _FEWEST_A_LABEL = 12, 2
+_LONGEST_S, _EXCERPT_S = 12, 4  # of a longer detection, only the middle is shown
+
+
+@dataclass(frozen=True)
+class Example:
+    row: Row
+    verdict: str
+    clip: Clip
+    is_whole: bool
+    contour: list[tuple[float, float]]
+    sound_url: str
+    shift: str
+
+
+class _Chosen(NamedTuple):
+    file: str
+    rank: int
+    row: Row
+    verdict: str
+
+
+def examples(subject: Subject) -> tuple[list[Example], int]:
+    """By label, the confirmed first and then by score; and how many lack their recording."""
+    ranks = {row: rank for rank, row in enumerate(_choose(subject))}
+    chosen = []
+    for index, row in enumerate(subject.results.rows(subject.name, tables.DETECTIONS_FILE)):
+        if index in ranks:
+            verdict = subject.verdicts.get(index)
+            row["label"], said = (verdict.label, verdict.verdict) if verdict else (row["label"], "")
+            chosen.append(_Chosen(row["file"], ranks[index], row, said))
+            if len(chosen) == len(ranks):
+                break
+    found = with_audio(subject.results, chosen)
+    drawn = {each.rank: _example(subject, each, audio) for each, audio in found if audio}
+    return [drawn[rank] for rank in sorted(drawn)], len(chosen) - len(drawn)
+
+
+def _choose(subject: Subject) -> list[int]:
+    tracks = subject.tracks
+    calls = np.concatenate([tracks.detections[:0], *(track.calls for track in tracks.tracks)])
+    present = {tracks.labels[int(label)]: label for label in np.unique(calls[:, LABEL])}
+    room, rows = max(_FEWEST_A_LABEL, _EXAMPLES // max(1, len(present))), []
+    for label in filter(present.__contains__, subject.labels):
+        own = calls[calls[:, LABEL] == present[label]]
+        is_sure = subject.given(own, (verdicts.CONFIRMED, verdicts.RELABELLED))
+        sure = _spread(own[is_sure], max(room // 3, 1, room - int(np.sum(~is_sure))))
+        rows += sure + _spread(own[~is_sure], room - len(sure))
+    return rows
+
+
+def _spread(calls: Floats, most: int) -> list[int]:
+    """An even spread of ranks shows the doubtful detections too, not only the best."""
+    ranks = np.linspace(0, len(calls) - 1, min(most, len(calls))).round().astype(int)
+    return calls[np.argsort(-calls[:, SCORE], kind="stable")[ranks], ROW].astype(int).tolist()
+
+
+def _example(subject: Subject, chosen: _Chosen, audio: AudioFile) -> Example:
+    row, (low_hz, high_hz) = chosen.row, subject.settings["band_hz"]
+    channel, start_s, end_s = int(row["channel"]), float(row["start_s"]), float(row["end_s"])
+    is_whole = end_s - start_s <= _LONGEST_S and not subject.ambient
+    if not is_whole and (spare_s := end_s - start_s - _EXCERPT_S / 1.6) > 0:
+        start_s, end_s = start_s + spare_s / 2, end_s - spare_s / 2  # a clip adds 30% to each side
+    clip = draw_clip(audio, channel, start_s, end_s, subject.settings["model"]["sample_rate"])
+    # A ship is known by its real pitch, however far up the band goes.
+    band_hz = low_hz, min(high_hz, HIGHEST_TOP_HZ) if subject.ambient else high_hz
+    sound = make_sound(audio, channel, clip.start_s, clip.end_s, band_hz, compact=True)
+    contour = trace_of(subject.results.folder / subject.name / tables.CONTOURS_FILE, row)
+    url = data_url(sound.wav, "wav", "audio")
+    return Example(row, chosen.verdict, clip, is_whole, contour, url, sound.note)

@@ -1,0 +1,65 @@
+"""The report's charts as files for papers, in a folder that never outlives its tables."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain, count
+from pathlib import Path
+
+from seapam.outputs import contents, set_aside
+from seapam.progress import Progress, Step
+from seapam.reports.derived import derived_folder
+from seapam.reports.sections import Section
+from seapam.results.folder import Results
+from seapam.sheets.names import fold
+from seapam.storage import digest, read_kept, write_bytes, write_table, write_text
+
+FOLDER = "figures"
+_RECORD = "settings.json"
+_LONGEST_NAME = 60
+
+
+def write_figures(
+    results: Results, sections: Sequence[Section], notes: list[str], progress: Progress
+) -> list[Path]:
+    """Each chart as PDF, PNG and CSV, each study's own pictures, and the methods."""
+    charts = [(section, chart) for section in sections for chart in section.charts]
+    taken: set[str] = set()
+    with derived_folder(results, FOLDER, {"tables": _source(results)}, notes) as draft:
+        for done, (section, chart) in enumerate(charts, start=1):
+            stem = _stem(section, chart.timeline.name, taken)
+            for suffix, content in chart.draw().printed().items():
+                write_bytes(draft / f"{stem}{suffix}", content)
+            header, *rows = chart.table()
+            write_table(draft / f"{stem}.csv", list(map(str, header)), rows)
+            progress(Step("Drawing figures", done, len(charts)))
+        for section in sections:
+            for exhibit, _ in section.exhibits:
+                if exhibit.picture:
+                    stem = _stem(section, exhibit.title, taken)
+                    write_bytes(draft / f"{stem}.png", exhibit.picture.read_bytes())
+        write_text(draft / "methods.txt", "\n\n".join(each.methods() for each in sections) + "\n")
+        return [results.folder / FOLDER / path.name for path in contents(draft)]
+
+
+def withdraw_stale_figures(results: Results) -> None:
+    """They are set aside, not deleted: a manuscript may use them, and their tables are gone."""
+    record = read_kept(results.folder / FOLDER / _RECORD)
+    if isinstance(record, dict) and record.get("tables") not in (None, _source(results)):
+        ours = {*record.get("sha256", ()), _RECORD}
+        names = [path.name for path in contents(results.folder / FOLDER) if path.name in ours]
+        set_aside(results.folder, [f"{FOLDER}/{name}" for name in names])
+
+
+def _source(results: Results) -> str:
+    """Changes with any table, and with any verdict."""
+    verdicts = [own.get("verdicts", "") for own in results.settings["studies"].values()]
+    return digest([sorted(results.settings["sha256"].items()), verdicts])
+
+
+def _stem(section: Section, title: str, taken: set[str]) -> str:
+    """A name that every system can hold, and that none takes for an earlier one."""
+    words = re.findall(r"\w+", fold(f"{section.subject.name} {title}"))
+    first = "-".join(words)[:_LONGEST_NAME]
+    numbered = chain([first], (f"{first}-{number}" for number in count(2)))
+    taken.add(stem := next(name for name in numbered if name not in taken))
+    return stem

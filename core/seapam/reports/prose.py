@@ -1,0 +1,217 @@
+"""What was found and how, in sentences that claim no more than the tables do."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from seapam.arrays import Ints
+from seapam.intervals import covered
+from seapam.phrases import some
+from seapam.reports.noise_levels import band_text
+from seapam.reports.panels import date_text
+from seapam.reports.subject import Subject
+from seapam.reports.timelines import CONFIRMED, DETECTED, NOT_DETECTED, POSSIBLY, Timeline
+from seapam.reports.wording import counted, duration
+from seapam.results import verdicts
+from seapam.results.tables import Row
+
+_OUTCOMES = {
+    CONFIRMED: "confirmed by a person",
+    DETECTED: "detected by the model alone",
+    POSSIBLY: "only possibly detected",
+    NOT_DETECTED: "not detected",
+}
+_VERDICTS = {
+    verdicts.CONFIRMED: "confirmed {}",
+    verdicts.RELABELLED: "relabelled {}",
+    verdicts.REJECTED: "rejected {}",
+    verdicts.UNSURE: "was unsure of {}",
+}
+_FEWEST_HOURS = 48  # to compare quiet ones with loud
+
+
+def listed(phrases: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(phrases[:-1]), *phrases[-1:])))
+
+
+def dates(timelines: Sequence[Timeline]) -> str:
+    """Of the first and the last audio that was analysed."""
+    spans = [span for line in timelines for span in line.track.analysed]
+    if not spans:
+        return ""
+    first, last = date_text(min(spans)[0]), date_text(max(end_s for _, end_s in spans) - 1e-3)
+    return first if first == last else f"{first} to {last}"
+
+
+def heard(subject: Subject) -> str:
+    """What stands after any review: so many calls, or each label's share of the time."""
+    totals = subject.results.totals(subject.name)
+    if not subject.ambient:
+        return counted(totals.calls.total(), "call" if subject.declared else "detection")
+    times_s = {label: own for label, own in label_times(subject).items() if own[0]}
+    parts = [
+        f"{label} {share(held_s / of_s)}"
+        + f" (of the {duration(of_s)} sampled fast enough)" * (of_s < totals.effort_s - 0.01)
+        for label, (held_s, of_s) in sorted(times_s.items(), key=lambda item: -item[1][0])
+    ]
+    return listed(parts) or "no label"
+
+
+def label_times(subject: Subject) -> dict[str, tuple[float, float]]:
+    """Of a soundscape: for how long each label held, and for how long it could be heard."""
+    return {
+        label: (
+            sum(covered(own[label].held) for own in subject.labelled),
+            sum(covered(own[label].audible) for own in subject.labelled),
+        )
+        for label in subject.labels
+    }
+
+
+def share(fraction: float) -> str:
+    """Never rounded to all or to nothing."""
+    if 0 < fraction < 0.005 or 0.995 <= fraction < 1 - 1e-6:
+        return "under 1%" if fraction < 0.5 else "over 99%"
+    return f"{fraction:.0%}"
+
+
+def summary(subject: Subject, timelines: Sequence[Timeline]) -> Iterator[str]:
+    effort_s = subject.results.totals(subject.name).effort_s
+    if not effort_s:
+        yield "No audio could be analysed, so these recordings show neither presence nor absence."
+        return
+    sites = counted(len({track.site for track in subject.tracks.tracks if track.analysed}), "site")
+    untimed = [track for track in subject.tracks.tracks if track.is_utc is None and track.analysed]
+    when = "" if untimed else f" ({dates(timelines)})"
+    opening = f"In {duration(effort_s)} of audio from {sites}{when},"
+    if subject.ambient:
+        yield f"{opening} the share of the time with each label was: {heard(subject)}."
+        if deaf := [label for label, (_, of_s) in label_times(subject).items() if not of_s]:
+            yield f"The sample rate was too low to listen for {listed(deaf)}."
+    else:
+        yield f"{opening} the model made {counted(subject.found, 'detection')}."
+    yield from review(subject)
+    if not subject.ambient and any(line.analysed_s for line in timelines):
+        possible = 0
+        for period in ("day", "hour"):
+            counts = sum(
+                (getattr(line, f"{period}s").counts for line in timelines), np.zeros(5, int)
+            )
+            yield _presence(counts, f"site-{period}" if len(timelines) > 1 else period)
+            possible += counts[POSSIBLY]
+        if possible:
+            yield "Possibly means that false alarms could explain the detections."
+    if untimed and not subject.ambient:
+        files = counted(len(untimed), "recording")
+        held = counted(sum(len(track.calls) for track in untimed), "detection")
+        yield f"Presence was not judged for the {files} without a start time, with {held}."
+    if not subject.found and not subject.missed and not subject.ambient:
+        yield "That does not show absence: an animal may be silent, distant or masked by noise."
+
+
+def review(subject: Subject) -> Iterator[str]:
+    said = subject.reviewed
+    if said:
+        outcomes = [
+            words.format(f"{said[kind]:,}") for kind, words in _VERDICTS.items() if said[kind]
+        ]
+        rest = subject.found - said.total()
+        yield (
+            f"A person reviewed {said.total():,} of the {counted(subject.found, 'detection')}, and"
+            f" {listed(outcomes)}{f'; {rest:,} had no review' if rest else ''}."
+        )
+    elif subject.found:
+        yield "Nobody has reviewed the detections, and any of them may be wrong."
+    if (precision := subject.precision) and precision.overall.estimate is not None:
+        yield (
+            f"In a random sample of {precision.sampled:,}, stratified by score, the model's"
+            f" precision was {precision.overall.estimate:.0%} (95% interval"
+            f" {precision.overall.low:.0%} to {precision.overall.high:.0%})."
+        )
+    if subject.missed:
+        yield f"A person marked {counted(len(subject.missed), 'sound')} that the model missed."
+
+
+def masking(timeline: Timeline) -> str:
+    """Whether there were fewer detections when the sea was loud."""
+    if not timeline.noise or timeline.labelled:
+        return ""
+    levels_db = timeline.noise[0].mean_db(timeline.hours.edges_s)
+    measured = np.isfinite(levels_db) & (timeline.hours.states >= NOT_DETECTED)
+    levels_db, found = levels_db[measured], timeline.hours.states[measured] >= POSSIBLY
+    if len(found) < _FEWEST_HOURS or not found.any():
+        return ""
+    quiet_db, loud_db = np.percentile(levels_db, [25, 75])
+    return (
+        f"There were detections in {share(found[levels_db <= quiet_db].mean())} of the quietest"
+        f" quarter of the hours, and in {share(found[levels_db >= loud_db].mean())} of the loudest,"
+        f" which were at least {loud_db - quiet_db:.1f} dB louder."
+    )
+
+
+def methods(
+    subject: Subject, timelines: Sequence[Timeline], recordings: list[Row]
+) -> Iterator[str]:
+    own, software = subject.settings, subject.results.settings["software"]
+    model, totals = own["model"], subject.results.totals(subject.name)
+    used = [row for row in recordings if totals.analysed_s.get(row["file"])]
+    rates = some([f"{hz / 1000:g}" for hz in sorted({int(row["sample_rate"]) for row in used})], 6)
+    plugin = f"seapam-{subject.name}"
+    version = f" ({plugin} {software[plugin]})" if plugin in software else ""
+    yield (
+        f"We analysed {duration(totals.effort_s)} of audio in {counted(len(used), 'recording')}"
+        f"{f', sampled at {rates} kHz,' if used else ''} with pam {software['seapam']} and its"
+        f" {subject.name} study{version}."
+    )
+    yield (
+        f"The model (recipe {model['recipe']}, fingerprint {model['fingerprint'][:12]}) examined"
+        f" {band_text(*own['band_hz'])} at a sample rate of {model['sample_rate'] / 1000:g} kHz,"
+        f" and detections with a score of at least {own['threshold']:g} were kept."
+    )
+    if any(int(row["sample_rate"]) < 2 * own["band_hz"][1] for row in used):
+        yield "A recording sampled too slowly for that band was examined up to half its own rate."
+    if own["channel"]:
+        yield f"Only channel {own['channel']} was analysed."
+    elif any(row["channels"] != "1" for row in used):
+        yield "Channels were analysed separately, and a sound heard on several was counted once."
+    if skipped := [status.replace("_", " ") for status in totals.skipped_s]:
+        yield f"Audio that was not analysed ({', '.join(skipped)}) was not counted as effort."
+    if timelines:
+        clocks = {
+            "in UTC" if line.track.is_utc else "by the recorder's clock" for line in timelines
+        }
+        yield f"Presence was judged for each hour and day {' or '.join(sorted(clocks))}."
+        yield rule(subject)
+    is_reviewed = subject.reviewed or subject.missed
+    yield from review(subject) if is_reviewed else ["The detections were not reviewed."]
+    if units := sorted({noise.unit for line in timelines for noise in line.noise}):
+        yield (
+            "Background noise was measured in the study's band for each minute, leaving out its"
+            f" loudest and quietest moments, and averaged as power ({'; '.join(units)})."
+        )
+    # A caveat's advice on commands is for the user, not for a paper's readers.
+    sentences = re.split(r"(?<=\.) ", model.get("caveat", ""))
+    yield from (sentence for sentence in sentences if sentence and "`" not in sentence)
+
+
+def rule(subject: Subject) -> str:
+    """What makes a period detected."""
+    if not (chance := subject.settings["false_alarms"]):
+        return (
+            "The model's false alarms were not known, so a period with detections counted only as"
+            " possibly detected unless a person confirmed one."
+        )
+    return (
+        "A period counted as detected if its detections, by number and score, exceeded what the"
+        " model's false alarms give in 99 of 100 empty periods of that effort, as estimated from"
+        f" {duration(60 * chance['minutes'])} of other audio. With fewer it counted as possibly"
+        " detected, unless a person confirmed one."
+    )
+
+
+def _presence(counts: Ints, period: str) -> str:
+    word = "on" if period.endswith("day") else "in"
+    parts = [f"{words} {word} {counts[n]:,}" for n, words in _OUTCOMES.items() if counts[n]]
+    listened = counted(int(counts[NOT_DETECTED:].sum()), period)
+    return f"Of {listened} with effort, presence was {listed(parts)}."

@@ -1,0 +1,116 @@
+"""One study of a results folder, as a report or an export sees it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seapam.arrays import Floats, Mask
+from seapam.intervals import Interval, union
+from seapam.plugins.registry import load_plugins
+from seapam.results import tables, verdicts
+from seapam.results.folder import Results
+from seapam.results.tracks import END, FILE, LABEL, ROW, START, Track, Tracks
+from seapam.results.verdicts import Verdict
+from seapam.review.precision import Precision, estimate_precision
+from seapam.study import Study
+
+
+class Labelled(NamedTuple):
+    held: list[Interval]  # on any channel
+    audible: list[Interval]  # the time analysed at a rate that could hold the source
+
+
+@dataclass(frozen=True)
+class Subject:
+    results: Results
+    name: str
+    declared: Study | None  # None if its plugin is no longer installed
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.results.settings["studies"][self.name]
+
+    @property
+    def ambient(self) -> str | None:
+        """A soundscape's background. Its detections are stretches of any length, not calls."""
+        soundscape = self.declared and self.declared.soundscape
+        return soundscape.background if soundscape else self.settings.get("background_label")
+
+    @cached_property
+    def tracks(self) -> Tracks:
+        return self.results._timelines(self.name)
+
+    @cached_property
+    def verdicts(self) -> dict[int, Verdict]:
+        return self.results.verdicts_by_row(self.name)
+
+    @cached_property
+    def missed(self) -> list[Verdict]:
+        return self.results.missed_calls(self.name)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The model's, and any other that a person gave."""
+        given = (verdict.label for verdict in [*self.verdicts.values(), *self.missed])
+        return list(dict.fromkeys([*self.settings["model"]["labels"], *given]))
+
+    @cached_property
+    def found(self) -> int:
+        """The model's detections before any review, each sound once."""
+        return len(np.unique(self.tracks.best))
+
+    @cached_property
+    def reviewed(self) -> Counter[str]:
+        """How many of those got each verdict."""
+        by_call = {int(self.tracks.best[row]): each for row, each in self.verdicts.items()}
+        return Counter(self.verdicts.get(row, each).verdict for row, each in by_call.items())
+
+    @cached_property
+    def precision(self) -> Precision | None:
+        return estimate_precision(self.results, self.name) if self.verdicts else None
+
+    @cached_property
+    def standing(self) -> Floats:
+        """Every channel's detections, less the rejected, with the labels that a person gave."""
+        rows = self.tracks.detections.copy()
+        for row, verdict in self.verdicts.items():
+            rows[row, LABEL] = self.tracks.labels.index(verdict.label)
+        return rows[~self.given(rows, [verdicts.REJECTED])]
+
+    @cached_property
+    def labelled(self) -> list[dict[str, Labelled]]:
+        """Of a soundscape: by track, and then by label."""
+        soundscape = self.declared and self.declared.soundscape
+        tracks, rows = self.tracks, self.standing
+        recordings = self.results.rows(tables.RECORDINGS_FILE)
+        rates_hz = {row["file"]: int(row["sample_rate"] or 0) for row in recordings}
+        held = defaultdict(list)
+        homes = tracks.track_of[rows[:, FILE].astype(int)].tolist()
+        for home, row in zip(homes, rows[:, [START, END, LABEL]].tolist(), strict=True):
+            held[home, tracks.labels[int(row[2])]].append((row[0], row[1]))
+
+        def audible(track: Track, label: str) -> list[Interval]:
+            return union(
+                span
+                for (file, _), spans in track.listened.items()
+                if not soundscape or soundscape.can_hear(label, rates_hz[tracks.files[file]])
+                for span in spans
+            )
+
+        return [
+            {name: Labelled(union(held[home, name]), audible(track, name)) for name in self.labels}
+            for home, track in enumerate(tracks.tracks)
+        ]
+
+    def given(self, rows: Floats, kinds: Collection[str]) -> Mask:
+        """Which of these detections have one of these verdicts."""
+        return np.isin(rows[:, ROW], [n for n, v in self.verdicts.items() if v.verdict in kinds])
+
+
+def subjects(results: Results) -> list[Subject]:
+    installed = load_plugins().parts("studies")
+    return [Subject(results, name, installed.get(name)) for name in results.studies]

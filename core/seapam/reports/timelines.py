@@ -1,0 +1,130 @@
+"""Each site's effort, presence and noise, on one timeline."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from seapam.arrays import Floats, Ints
+from seapam.instants import DAY_S, HOUR_S, Instant
+from seapam.intervals import Interval, covered
+from seapam.reports.noise_levels import NoiseLevels, Place, place_of, read_noise
+from seapam.reports.subject import Labelled, Subject
+from seapam.results import tables, verdicts
+from seapam.results.tables import Row
+from seapam.results.tracks import Track
+
+NO_EFFORT, NOT_DETECTED, POSSIBLY, DETECTED, CONFIRMED = range(5)
+STATES = {
+    "No effort": "#ffffff",
+    "Not detected": "#d9e9eb",
+    "Possibly detected": "#f3c14b",
+    "Detected, unconfirmed": "#2a9aa4",
+    "Confirmed": "#4a1d6e",
+}
+"""What is known of an hour or a day, from the least, with its colour."""
+
+_RESULTS = (tables.NO_EFFORT, tables.NOT_DETECTED, tables.POSSIBLY_DETECTED, tables.DETECTED)
+_SAME_PLACE_DEG = 1  # moves sunset by about four minutes
+_SHORTEST_GAP_S = 60
+
+
+class Periods(NamedTuple):
+    """Consecutive hours or days."""
+
+    first_s: float
+    length_s: int
+    states: Ints
+
+    def at(self, times_s: Floats) -> Ints:
+        index = ((times_s - self.first_s) // self.length_s).astype(int)
+        inside = (index >= 0) & (index < len(self.states))
+        return np.where(inside, self.states.take(index, mode="clip"), NO_EFFORT)
+
+    @property
+    def edges_s(self) -> Floats:
+        return self.first_s + self.length_s * np.arange(len(self.states) + 1.0)
+
+    @property
+    def counts(self) -> Ints:
+        return np.bincount(self.states, minlength=len(STATES))
+
+
+@dataclass(frozen=True)
+class Timeline:
+    track: Track
+    hours: Periods
+    days: Periods
+    position: tuple[float, float] | None  # only if the zone is known too
+    noise: list[NoiseLevels]
+    labelled: dict[str, Labelled]  # only for a soundscape
+
+    @property
+    def name(self) -> str:
+        return self.track.site + ("" if self.track.is_utc else " (zone unknown)")
+
+    @cached_property
+    def analysed_s(self) -> float:
+        return covered(self.track.analysed)
+
+    @cached_property
+    def gaps(self) -> list[Interval]:
+        """Between the times analysed, leaving out the pauses of a schedule."""
+        spans_s = np.array(self.track.analysed).ravel()[1:-1].reshape(-1, 2)
+        spans_s = spans_s[np.diff(spans_s)[:, 0] >= _SHORTEST_GAP_S]
+        lengths_s = np.diff(spans_s)[:, 0]
+        usual_s = np.median(lengths_s) if len(lengths_s) >= 3 else 0
+        if usual_s and np.mean(np.abs(lengths_s - usual_s) < 0.05 * usual_s) >= 0.5:
+            spans_s = spans_s[np.abs(lengths_s - usual_s) >= 0.05 * usual_s]
+        return list(map(tuple, spans_s.tolist()))
+
+
+def state_of(row: Row) -> int:
+    """Of a row of the presence table."""
+    return CONFIRMED if row.get("verified") == verdicts.CONFIRMED else _RESULTS.index(row["result"])
+
+
+def read_timelines(subject: Subject, recordings: list[Row]) -> list[Timeline]:
+    """For the sites whose recordings have times."""
+    results, study = subject.results, subject.name
+    hours, days = _periods(subject, "hour", HOUR_S), _periods(subject, "day", DAY_S)
+    noise, positions = read_noise(results, study, recordings), _positions(recordings)
+    return [
+        Timeline(
+            track,
+            hours[place],
+            days[place],
+            positions.get(place),
+            noise.get(place, []),
+            subject.labelled[index] if subject.ambient else {},
+        )
+        for index, track in enumerate(subject.tracks.tracks)
+        if (place := (track.site, track.is_utc)) in hours
+    ]
+
+
+def _periods(subject: Subject, period: str, length_s: int) -> dict[Place, Periods]:
+    states: dict[Place, dict[float, int]] = defaultdict(dict)
+    for row in subject.results.overall_presence(subject.name, period):
+        states[place_of(row)][Instant.parse(row["start_time"]).epoch_s] = state_of(row)
+    periods = {}
+    for place, own in states.items():
+        starts_s = np.arange(min(own), max(own) + 1, length_s).tolist()
+        found = np.array([own.get(start_s, NO_EFFORT) for start_s in starts_s])
+        periods[place] = Periods(starts_s[0], length_s, found)
+    return periods
+
+
+def _positions(recordings: list[Row]) -> dict[Place, tuple[float, float]]:
+    """Of the sites whose recordings were all made in about one place."""
+    given: dict[Place, set[tuple[float, float]]] = defaultdict(set)
+    for row in recordings:
+        if row.get("latitude") and row.get("longitude") and row["start_time"].endswith("Z"):
+            given[place_of(row)].add((float(row["latitude"]), float(row["longitude"])))
+    return {
+        place: min(own)
+        for place, own in given.items()
+        if np.ptp(list(own), axis=0).max() <= _SAME_PLACE_DEG
+    }
