@@ -17,6 +17,7 @@ _SAME_GROUP = 0.85  # between means, which hold less noise
 _FITS, _FITS_SURELY = 0.6, 0.78  # a sample against a mean; the latter if it is not plainly song
 _ALONE_BELOW = 0.4  # a rare song must be unlike the others
 _CLEAR_UNITS = 12
+_RARE_SHARE = 0.15  # of the commonest song's samples; a rarer one must mostly be clear
 _UNLIKE, _DUET, _DUET_GAIN = 0.35, 0.9, 0.1
 
 
@@ -40,8 +41,10 @@ def group(patterns: Sequence[Pattern]) -> list[Fit]:
         mean = centre(vectors[own])
         alike = similarity(mean[None], means)[0]
         rival = sizes[alike.argmax()] if sizes else 0
-        is_new = _is_new(len(own), patterns[own[0]], alike.max(initial=0), rival)
-        if is_new and not _duet(mean, means, alike):
+        is_common = len(own) > max(1, _RARE_SHARE * len(members[0]))
+        is_sure = is_common or 2 * sum(_is_clear(patterns[index]) for index in own) > len(own)
+        is_new = _is_new(len(own), alike.max(initial=0), rival)
+        if is_sure and is_new and not _duet(mean, means, alike):
             means, sizes = np.vstack([means, mean]), [*sizes, len(own)]
     if not sizes:
         return [Fit((), 0)] * len(patterns)
@@ -63,10 +66,10 @@ def _is_clear(pattern: Pattern) -> bool:
     return pattern.finding == SONG and pattern.counts.sum() >= _CLEAR_UNITS
 
 
-def _is_new(samples: int, first: Pattern, nearest: float, rival: int) -> bool:
+def _is_new(samples: int, nearest: float, rival: int) -> bool:
     """The closer it is to a known song, the more samples it takes, relative to that song's."""
     if samples <= max(1, rival / 12):
-        return (samples > 1 or _is_clear(first)) and nearest < _ALONE_BELOW
+        return nearest < _ALONE_BELOW
     return nearest < (_FITS if samples < max(5, rival / 5) else _SAME_GROUP)
 
 
