@@ -189,7 +189,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a new one")
     parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
-    parser.add_argument("--days", type=int, default=212)
+    parser.add_argument("--days", type=int, default=120)
     parser.add_argument("--every-h", type=int, default=4, help="one minute is recorded this often")
     parser.add_argument("--songs", type=int, default=8)
     given = parser.parse_args()
