@@ -114,14 +114,16 @@ def _periods(heard: _Heard, effort: _Effort, chance: FalseAlarms | None) -> Iter
 
 def _moments(calls: Floats) -> tuple[Floats, Floats]:
     """Times and scores, in order: each call's start, and every half minute of a long one."""
-    owners, times_s = spread(calls)
+    owners, times_s = spread(calls[:, START], calls[:, END])
     order = np.argsort(times_s, kind="stable")
     return times_s[order], calls[owners[order], SCORE]
 
 
-def spread(calls: Floats) -> tuple[Ints, Floats]:
+def spread(starts_s: Floats, ends_s: Floats) -> tuple[Ints, Floats]:
     """The moments at which the calls count, and which call each belongs to."""
-    repeats = 1 + np.maximum(0, (calls[:, END] - calls[:, START] - 1) // BOUT_S).astype(int)
-    owners = np.repeat(np.arange(len(calls)), repeats)
+    repeats = 1 + np.maximum(0, (ends_s - starts_s - 1) / BOUT_S).astype(int)
+    owners = np.repeat(np.arange(len(repeats)), repeats)
+    if len(owners) == len(repeats):
+        return owners, starts_s
     steps = np.arange(len(owners)) - (np.cumsum(repeats) - repeats)[owners]
-    return owners, calls[owners, START] + BOUT_S * steps
+    return owners, starts_s[owners] + BOUT_S * steps

@@ -153,6 +153,13 @@ def read_tracks(study: str, path_of: Callable[[str], Path], finder: Finder = Fin
     return tracks
 
 
+def picked(table: Floats, rows: Ints) -> Floats:
+    """Not to be changed: rows that follow each other, as most do, are not copied."""
+    if len(rows) and (np.diff(rows) == 1).all():
+        return table[rows[0] : rows[-1] + 1]
+    return table[rows]
+
+
 def _cells(path: Path, names: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         rows = filter(None, csv.reader(file))
@@ -175,7 +182,7 @@ def _detections(path: Path, files: Mapping[str, int], labels: Mapping[str, int])
             converters={column("file"): files.__getitem__, column("label"): labels.__getitem__},
             ndmin=2,
         )
-    rows = read.take([0, 1, 2, 3, 4, 5, 0, 0, 1, 6, 7], axis=1)
+    rows = read.T[[0, 1, 2, 3, 4, 5, 0, 0, 1, 6, 7]].T  # each column in one piece, for speed
     rows[:, ROW] = np.arange(len(rows))
     return rows
 
@@ -199,4 +206,4 @@ def _find_calls(tracks: Tracks) -> None:
             best[shared] = shared[best_twins(*facts, kinds[shared], _CLOCK_ERROR_S / 2)]
             best[own] = best[best[own]]
         own = own[best[own] == own]
-        track.calls = rows[own[np.argsort(rows[own, START], kind="stable")]]
+        track.calls = picked(rows, own[np.argsort(rows[own, START], kind="stable")])

@@ -161,8 +161,9 @@ class Review:
     def _give(self, candidate: Candidate, kind: str, label: str, note: str = "") -> Verdict:
         verdict = replace(self._verdict(candidate, kind, label), note=note)
         if old := self.verdict_on(candidate):
-            # A longer rejection goes on holding for the other detections within it.
-            if old.is_call or (old.start_s, old.end_s) == (verdict.start_s, verdict.end_s):
+            # A marked call may be another sound, and a longer rejection covers other detections.
+            is_same = (old.start_s, old.end_s) == (verdict.start_s, verdict.end_s)
+            if (old.is_call or is_same) and old.score is not None:
                 verdict = replace(verdict, replaces=old.id)
             if old.queue == SAMPLE:
                 verdict = replace(verdict, queue=SAMPLE)

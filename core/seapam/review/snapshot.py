@@ -17,7 +17,7 @@ from seapam.results.judging import Judge, Judged
 from seapam.results.refreshing import study_tracks
 from seapam.results.reviewed import on_timelines
 from seapam.results.run_file import audio_path
-from seapam.results.tracks import END, FILE, LABEL, SCORE, START
+from seapam.results.tracks import END, FILE, LABEL, SCORE, START, picked
 from seapam.results.verdicts import Verdict
 from seapam.review.queue import Listing
 from seapam.review.sampling import Stratum, strata
@@ -75,7 +75,7 @@ class Snapshot:
         return self._strata[site, label]
 
     def listing(self, rows: Ints) -> Listing:
-        return self._listing(self.tracks.detections[rows, : FILE + 1])
+        return self._listing(picked(self.tracks.detections[:, : FILE + 1], rows))
 
     def heard(self, placed: Sequence[tuple[int, Verdict]], label: str | None) -> Listing:
         """The calls that a person confirmed or marked."""
