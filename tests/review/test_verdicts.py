@@ -68,6 +68,7 @@ def test_a_marked_call_is_presence_but_not_a_detection(drive, hours):
 def test_a_marked_call_outlives_the_rejection_of_a_detection_over_it(invent, hours):
     with seapam.Review(folder := invent([(TEN, 10, 11, "a", 0.9)]), "manatee") as review:
         review.mark(false := next(review.queue("all")), (10.2, 11.2))
+        assert not review.verdict_on(false)
         review.reject(false)
     assert hours(folder) == [(10, 0, "detected", "confirmed")]
 

@@ -124,8 +124,9 @@ class Judge:
         shared_hz -= np.maximum(rows[:, LOW_HZ], verdict.low_hz)
         widths_hz = np.minimum(rows[:, HIGH_HZ] - rows[:, LOW_HZ], verdict.high_hz - verdict.low_hz)
         fits = (shared_hz >= widths_hz / 2) & (lengths_s - shared_s <= _UNSEEN_S)
-        if verdict.model == tracks.finder.fingerprint and verdict.score is not None:
-            fits &= rows[:, SCORE] <= verdict.score  # a stronger one is another sound
+        if verdict.model == tracks.finder.fingerprint:
+            # A stronger detection is another sound, and so is any beside a call that it missed.
+            fits &= rows[:, SCORE] <= (-1 if verdict.score is None else verdict.score)
         # To say that there is no call, or to name its type, holds whatever a model calls it.
         if tracks.finder.concurrent or (verdict.is_call and verdict.verdict != RELABELLED):
             fits &= (labels == verdict.detected) | (labels == verdict.label)
