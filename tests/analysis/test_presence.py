@@ -33,7 +33,14 @@ def judged(effort, calls, chance=None, labels=("a",)):
     def row(file, channel, start_s, end_s, **more):
         start = Instant(MIDNIGHT_S + start_s, True).text()
         times = {"start_s": start_s, "end_s": end_s, "start_time": start}
-        blank = {"checksum": "", "low_hz": 0, "high_hz": 1, "label": "", "score": 0}
+        blank = {
+            "checksum": "",
+            "sample_rate": 1,
+            "low_hz": 0,
+            "high_hz": 1,
+            "label": "",
+            "score": 0,
+        }
         return {"file": file, "channel": channel, **times, **blank, **more}
 
     tables = {

@@ -30,8 +30,8 @@ def invent(tmp_path):
         starts = {f: f"{datetime.fromisoformat(f.split('/')[1]).isoformat()}Z" for f in files}
         write_table(
             folder / tables.RECORDINGS_FILE,
-            ("file", "site", "start_time", "checksum"),
-            [(file, file.split("/")[0], starts[file], digest(file)) for file in files],
+            ("file", "site", "start_time", "checksum", "sample_rate"),
+            [(file, file.split("/")[0], starts[file], digest(file), 8000) for file in files],
         )
         channels = sorted({call[5] for call in calls})
         effort = [(f, c, 0, duration_s, "analysed", "", starts[f]) for f in files for c in channels]

@@ -230,6 +230,19 @@ def test_a_verdict_on_hours_of_one_source_says_nothing_of_another(invent, hours)
     assert [hour[3] for hour in hours(folder, label="vessel")] == 3 * ["confirmed"] + [""]
 
 
+def test_background_is_not_presence_and_a_slow_recording_is_no_effort_for_whistles(invent, hours):
+    sources = {"background_label": "ambient", "min_rates_hz": {"whistle": 16_000}}
+    labels = ["vessel", "whistle", "ambient"]
+    folder = invent([(TEN, 0, 3600, "ambient", 0.9)], labels=labels, **sources)
+    assert not list(seapam.Review(folder, "manatee").queue("all"))
+    absent = [(10, 0, "not_detected", "")]
+    assert [hours(folder, label=name) for name in ("vessel", "whistle", "any")] == [
+        absent,
+        [],
+        absent,
+    ]
+
+
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 6), st.integers(1, 3)), max_size=25))
 def test_the_quick_grouping_of_channels_agrees_with_the_plain_one(found):
     spans = [(start, start + length, channel) for start, length, channel in found]

@@ -192,6 +192,7 @@ def _describe(task: _Task) -> dict[str, Any]:
         "band_hz": task.study.band_hz,
         "concurrent_labels": bool(soundscape),
         "background_label": soundscape and soundscape.background,
+        "min_rates_hz": dict(soundscape.min_rates_hz) if soundscape else {},
         "false_alarms": task.chance and asdict(task.chance),
         "model": {
             "folder": str(model.folder.absolute()),

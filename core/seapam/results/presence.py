@@ -1,6 +1,7 @@
 """By site, hour and day: for how long anyone listened, and whether the animal was there."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import ceil, floor
 from typing import NamedTuple
 
@@ -45,6 +46,9 @@ class _Heard(NamedTuple):
     def only(self, label: int) -> "_Heard":
         return _Heard(*(own[own[:, LABEL] == label] for own in self))
 
+    def less(self, label: int) -> "_Heard":
+        return _Heard(*(own[own[:, LABEL] != label] for own in self))
+
 
 def presence_rows(
     tracks: Tracks, labels: Sequence[str], chance: FalseAlarms | None
@@ -57,21 +61,38 @@ def presence_rows(
         heard = _Heard(track.calls[:, : LABEL + 1], track.confirmed, track.dismissed)
         by_label = {label: heard.only(numbers.get(label, -1)) for label in labels}
         if len(labels) > 1:
-            by_label[tables.ANY] = heard
+            by_label[tables.ANY] = heard.less(numbers.get(tracks.finder.background or "", -1))
+        rates_hz = [tracks.finder.min_rates_hz.get(label, 0) for label in by_label]
+        able = {rate_hz: _able(track, tracks, rate_hz) for rate_hz in set(rates_hz)}
         for period, length_s in PERIODS_S.items():
-            effort = _effort(track, length_s)
-            judged = [_periods(own, effort, chance) for own in by_label.values()]
-            for start_s, *found in zip(effort.spans_s[:, 0].tolist(), *judged, strict=True):
+            spans_s = _spans_s(track, length_s)
+            efforts = {rate_hz: _effort(own, spans_s) for rate_hz, own in able.items()}
+            judged = [
+                _periods(own, efforts[rate_hz], chance)
+                for own, rate_hz in zip(by_label.values(), rates_hz, strict=True)
+            ]
+            for start_s, *found in zip(spans_s[:, 0].tolist(), *judged, strict=True):
                 start = Instant(start_s, track.is_utc).text()
                 for label, figures in zip(by_label, found, strict=True):
                     yield track.site, period, start, label, *figures
 
 
-def _effort(track: Track, length_s: int) -> _Effort:
+def _able(track: Track, tracks: Tracks, rate_hz: int) -> Track:
+    """With only the effort of recordings at this sample rate or more."""
+    listened = {
+        key: own for key, own in track.listened.items() if tracks.rates_hz[key[0]] >= rate_hz
+    }
+    return track if len(listened) == len(track.listened) else replace(track, listened=listened)
+
+
+def _spans_s(track: Track, length_s: int) -> Floats:
     first_s, last_s = track.span_s
     first = floor(first_s / length_s)
     stop = max(first + 1, ceil((last_s - _ROUNDING_S) / length_s))
-    spans_s = (np.arange(first, stop)[:, None] + [0.0, 1.0]) * length_s
+    return (np.arange(first, stop)[:, None] + [0.0, 1.0]) * length_s
+
+
+def _effort(track: Track, spans_s: Floats) -> _Effort:
     # Time listened so far rises at each start and levels off at each end.
     edges_s = np.array([span for own in track.listened.values() for span in own]).reshape(-1, 2)
     so_far = [

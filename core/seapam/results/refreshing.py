@@ -27,7 +27,10 @@ def tables_lock(folder: Path) -> FileLock:
 def study_tracks(path_of: Callable[[str], Path], study: str, own: dict[str, Any]) -> Tracks:
     """`own` is the study's part of `run.json`."""
     model, concurrent = own["model"], own.get("concurrent_labels", False)
-    return read_tracks(study, path_of, Finder(model["fingerprint"], model["labels"], concurrent))
+    sources = own.get("background_label"), own.get("min_rates_hz", {})
+    return read_tracks(
+        study, path_of, Finder(model["fingerprint"], model["labels"], concurrent, *sources)
+    )
 
 
 def draft_presence(

@@ -80,6 +80,8 @@ class Finder(NamedTuple):
     fingerprint: str = ""
     labels: Sequence[str] = ()
     concurrent: bool = False  # whether detections with different labels are different sounds
+    background: str | None = None  # the label for no source at all
+    min_rates_hz: Mapping[str, int] = {}  # a slower recording is no effort for that label
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class Tracks:
     tracks: list[Track]  # by site
     files: list[str]
     checksums: list[str]
+    rates_hz: list[float]  # by file
     track_of: Ints  # by file
     shifts: Floats  # (file, start_s, what to add to the file's time from there on), in order
     labels: list[str]
@@ -110,16 +113,17 @@ def read_tracks(study: str, path_of: Callable[[str], Path], finder: Finder = Fin
     by_key: dict[tuple[str, str], Track] = {}
     own: dict[str, tuple[int, Track]] = {}
     labels: dict[str, int] = defaultdict(count().__next__)
-    keys, checksums, shifts = [], [], []
+    keys, checksums, rates_hz, shifts = [], [], [], []
     try:
-        wanted = ("file", "site", "start_time", "checksum")
-        for name, site, start, checksum in _cells(path_of(tables.RECORDINGS_FILE), wanted):
+        wanted = ("file", "site", "start_time", "checksum", "sample_rate")
+        for name, site, start, checksum, rate in _cells(path_of(tables.RECORDINGS_FILE), wanted):
             is_utc = Instant.parse(start).is_utc if start else None
             key = site, name if is_utc is None else "/" * (1 + is_utc)
             if name not in own:
                 own[name] = len(own), by_key.get(key) or by_key.setdefault(key, Track(site, is_utc))
                 keys.append(key)
                 checksums.append(checksum)
+                rates_hz.append(float(rate or 0))
         effort = path_of(f"{study}/{tables.EFFORT_FILE}")
         wanted_effort = ("file", "channel", "start_s", "end_s", "status", "start_time")
         for name, channel, first, last, status, start in _cells(effort, wanted_effort):
@@ -136,6 +140,7 @@ def read_tracks(study: str, path_of: Callable[[str], Path], finder: Finder = Fin
             [by_key[key] for key in numbers],
             list(own),
             checksums,
+            rates_hz,
             np.array([numbers[key] for key in keys], int),
             np.array(sorted(shifts), float).reshape(-1, 3),
             list(labels),

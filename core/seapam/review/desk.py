@@ -63,7 +63,7 @@ class Desk:
         review, candidate, (start_s, end_s) = self._place(asked)
         with self._lock:
             snapshot, judged = review.snapshot, review.judged()
-        background = snapshot.own.get("background_label")
+        background = snapshot.tracks.finder.background
         boxes = [
             _box(other, judged.by_row[row].verdict if row in judged.by_row else "")
             for row in snapshot.rows_beside(candidate, start_s, end_s)[:_MOST_NEIGHBOURS].tolist()

@@ -64,7 +64,7 @@ class Snapshot:
                 raise UsageError(f"There is no {what} {chosen!r}. There is: {some(known, 10)}.")
         tracks = (track for track in self.tracks.tracks if site in (None, track.site))
         rows = np.concatenate([track.calls[:, columns.ROW] for track in tracks]).astype(int)
-        background = self.own.get("background_label")
+        background = self.tracks.finder.background
         wanted = [name == label if label else name != background for name in self.tracks.labels]
         return rows[np.array(wanted, bool)[self.tracks.detections[rows, LABEL].astype(int)]]
 
@@ -116,7 +116,7 @@ class Snapshot:
 
     def unreviewed_beside(self, verdict: Verdict, judged: Judged) -> list[Interval]:
         """The detections in its recording and channel that have no verdict, less background."""
-        background, labels = self.own.get("background_label"), self.tracks.labels
+        background, labels = self.tracks.finder.background, self.tracks.labels
         rows = [row for file, _ in self.judge([verdict]).placed for row in self.judge.rows_in(file)]
         wanted = [columns.ROW, columns.CHANNEL, LABEL, columns.START_S, columns.END_S]
         return [
