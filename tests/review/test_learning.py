@@ -53,7 +53,9 @@ def test_training_on_a_results_folder_goes_on_from_its_model_and_recordings(
         seapam.train("manatee", None, "model", labels="pam-results")
     [lesson] = stopped.value.args
     assert lesson.start.fingerprint == drive.settings["studies"]["manatee"]["model"]["fingerprint"]
-    assert (len(lesson.learning), len(lesson.validation)) == (1, 1)
+    [held], [own, *simulated] = lesson.validation, lesson.learning
+    assert {each.recording.name[:4] for each in (own, held)} == {"bay/"}
+    assert {mark.label for each in simulated for mark in each.marks} == {"unsure"}
 
 
 def test_a_confirmed_bowhead_like_call_is_a_real_bowhead(pam):

@@ -23,6 +23,7 @@ from seapam.training.cards import detector_card, typing_card
 from seapam.training.clips import ClipReader, typed, types_in, typing_notes
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.learning import Learned, Lesson, TrainOptions, learn
+from seapam.training.rehearsal import rehearsal
 from seapam.training.splits import hold_out
 from seapam.training.type_learning import LearnedTypes, learn_types, type_scores
 from seapam.training.type_splits import hold_out_types
@@ -85,8 +86,11 @@ def train(
         if finder:
             learned, card = _type(lesson, finder, features, scratch, labelled.notes, progress)
         else:
-            learned = learn(lesson, features, scratch, progress)
-            card = detector_card(lesson, learned, chosen, [*labelled.notes, *learned.notes])
+            more, notes = rehearsal(chosen, scratch / "rehearsal") if reviewed else ([], [])
+            whole = replace(lesson, learning=[*lesson.learning, *more])
+            learned = learn(whole, features, scratch, progress)
+            notes += [*labelled.notes, *learned.notes]
+            card = detector_card(lesson, learned, chosen, notes)
         card |= {"unreadable": dict(labelled.unreadable), "ocean": sea.used}
         if (folder / MODEL_FILES[-1]).exists():
             card["earlier_model"] = set_aside(folder, _FILES).relative_to(folder).as_posix()
@@ -173,16 +177,17 @@ def _write_evidence(folder: Path, lesson: Lesson, learned: Learned | LearnedType
     )
     if isinstance(learned, Learned):
         write_bytes(folder / _EXAMPLES, draw_examples(learned.examples[0]))
-        _write_unmarked(folder, learned)
+        _write_unmarked(folder, lesson, learned)
 
 
-def _write_unmarked(folder: Path, learned: Learned) -> None:
-    rows = []
+def _write_unmarked(folder: Path, lesson: Lesson, learned: Learned) -> None:
+    rows, own = [], {each.recording.path for each in (*lesson.learning, *lesson.validation)}
     for examples in learned.examples:
         for index, start_s, end_s, score in examples.findings.unmarked:
             piece = examples.pieces[index]
             times_s = round(piece.start_s + start_s, 3), round(piece.start_s + end_s, 3)
             source = piece.labelled.recording.name, piece.labelled.channel
-            rows.append((*source, *times_s, round(score, 3)))
+            if piece.labelled.recording.path in own:  # not a rehearsal's
+                rows.append((*source, *times_s, round(score, 3)))
     columns = ("file", "channel", "start_s", "end_s", "score")
     write_table(folder / _UNMARKED, columns, sorted(rows, key=lambda row: -row[-1]))
