@@ -5,6 +5,9 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import seapam
 
 examples = Path(sys.argv[1])
 pam = shutil.which("pam", path=Path(sys.executable).parent)
@@ -22,6 +25,12 @@ assert "data:image" in Path("pam-results/report.html").read_text(encoding="utf-8
 for wheel in Path().glob("seapam_*.whl"):
     study = wheel.name.split("-")[0].removeprefix("seapam_")
     subprocess.run([pam, "run", study, *main_job[3:], "--output", study], check=True)
+
+subprocess.run([pam, "report", "pam-results"], check=True)
+
+# The host's wheel must have brought the review page.
+with seapam.ReviewServer("pam-results") as server:
+    assert b"<html" in build_opener(ProxyHandler({})).open(server.url).read()
 
 # Without the plugin, the command that pam prints must bring it back.
 subprocess.run([sys.executable, "-m", "pip", "uninstall", "-qy", "seapam-manatee"], check=True)

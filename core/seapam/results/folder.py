@@ -1,8 +1,7 @@
 """Reading a results folder."""
 
-import csv
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -102,19 +101,6 @@ class Results:
     def rows(self, *table: str) -> Iterator[Row]:
         """A table's rows one by one, as text, without the cost of importing pandas."""
         return read_rows(self.folder.joinpath(*table))
-
-    def contours_of(self, study: str, detections: Sequence[Row]) -> list[list[tuple[float, float]]]:
-        """The times and frequencies along each of these rows, if the study traces its calls."""
-        points: dict[str | None, list[tuple[float, float]]]
-        points = {row.get("detection"): [] for row in detections}
-        path = self.folder / study / tables.CONTOURS_FILE
-        if any(points) and path.exists():
-            # A dense chorus has millions of rows, of which few are wanted.
-            with path.open(encoding="utf-8", errors="replace", newline="") as file:
-                for number, *_, time_s, frequency_hz in filter(None, csv.reader(file)):
-                    if number in points:
-                        points[number].append((float(time_s), float(frequency_hz)))
-        return [points[row.get("detection")] for row in detections]
 
     def problems(self) -> list[Row]:
         """The recordings that could not be read in full."""
