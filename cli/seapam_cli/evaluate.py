@@ -29,11 +29,12 @@ def evaluate(
     label_column: options.LabelColumn = None,
     mapping: options.LabelMap = None,
     only_marks: options.OnlyMarks = False,
+    keywords: options.Keywords = False,
     group_by: options.GroupBy = "recording",
     channel: options.LabelChannel = None,
 ) -> None:
     """Score a model against labelled recordings, and show its worst errors."""
-    reading = options.label_options(label_column, mapping, only_marks, group_by, channel)
+    reading = options.label_options(label_column, mapping, only_marks, group_by, channel, keywords)
     with progress_bars() as progress:
         metrics = seapam.evaluate(
             study,

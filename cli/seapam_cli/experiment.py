@@ -48,11 +48,15 @@ def experiment(
     label_column: shared.LabelColumn = None,
     label_map: shared.LabelMap = None,
     only_marks: shared.OnlyMarks = False,
+    keywords: shared.Keywords = False,
     group_by: shared.GroupBy = "recording",
     channel: shared.LabelChannel = None,
     arrivals: shared.Arrivals = None,
     noise: shared.Noise = None,
     snr: shared.Snr = None,
+    calibration: Annotated[
+        str | None, typer.Option(metavar="DB|CSV", help="For recipes that need true levels.")
+    ] = None,
 ) -> None:
     """Compare a study's recipes on your labels. Run it again to resume."""
     with progress_bars() as progress:
@@ -64,9 +68,12 @@ def experiment(
             labels=labels,
             only=only or (),
             folds=folds,
-            options=shared.label_options(label_column, label_map, only_marks, group_by, channel),
+            options=shared.label_options(
+                label_column, label_map, only_marks, group_by, channel, keywords
+            ),
             training=seapam.TrainOptions(epochs=epochs, seed=seed),
             ocean=seapam.OceanOptions(arrivals or (), noise or (), snr or ()),
+            calibration=calibration,
             progress=progress,
         )
     columns = {key: shown for key, shown in _COLUMNS.items() if key in comparison}

@@ -56,6 +56,9 @@ LabelMap = Annotated[
 OnlyMarks = Annotated[
     bool, typer.Option("--only-marks", help="Unmarked time is unknown, not background.")
 ]
+Keywords = Annotated[
+    bool, typer.Option("--keywords", help="Label files by words in their names, such as vessel.")
+]
 GroupBy = Annotated[str, typer.Option(help="What stays on one side of a split: recording, folder.")]
 LabelChannel = Annotated[
     int | None, typer.Option(help="The one channel to use.", show_default="as labelled, or 1")
@@ -81,6 +84,7 @@ def label_options(
     only_marks: bool,
     group_by: str,
     channel: int | None,
+    keywords: bool,
 ) -> seapam.LabelOptions:
     mapping = {}
     for pair in pairs or []:
@@ -88,7 +92,7 @@ def label_options(
         if not equals:
             raise seapam.UsageError(f"--map takes YOURS=OURS, such as squeak=manatee, not {pair}.")
         mapping[theirs] = ours
-    return seapam.LabelOptions(column, mapping, only_marks, group_by, channel)
+    return seapam.LabelOptions(column, mapping, only_marks, group_by, channel, keywords)
 
 
 class SeveralValues(TyperCommand):

@@ -44,6 +44,7 @@ def train(
     label_column: shared.LabelColumn = None,
     label_map: shared.LabelMap = None,
     only_marks: shared.OnlyMarks = False,
+    keywords: shared.Keywords = False,
     group_by: shared.GroupBy = "recording",
     channel: shared.LabelChannel = None,
     balance: Annotated[str | None, typer.Option(help="bootstrap, weights or none.")] = None,
@@ -71,7 +72,9 @@ def train(
             labels=labels,
             recipe=recipe,
             start=start,
-            options=shared.label_options(label_column, label_map, only_marks, group_by, channel),
+            options=shared.label_options(
+                label_column, label_map, only_marks, group_by, channel, keywords
+            ),
             training=seapam.TrainOptions(
                 epochs, batch_size, learning_rate, balance, augment, weights, seed
             ),

@@ -30,6 +30,7 @@ from seapam.meters import Ledger, Meter
 from seapam.models.call_finder import CallFinder, conv_layer
 from seapam.models.clip_classifier import ClipClassifier
 from seapam.models.detector import Detector
+from seapam.models.estimator import Estimator
 from seapam.models.folder import Model, shipped_weights
 from seapam.models.mobilenet import MobileNet, imagenet_mobilenet
 from seapam.models.network import Event, Network
@@ -107,6 +108,7 @@ __all__ = [
     "Detection",
     "Detector",
     "Environment",
+    "Estimator",
     "Event",
     "ExcessSpectrogram",
     "Exhibit",

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from seapam.arrays import Floats
+from seapam.audio.calibration import Calibration
 from seapam.calls import Contour
 from seapam.errors import UsageError
 from seapam.features.featuriser import Featuriser
@@ -100,6 +101,8 @@ class Recipe:
     training: Training
     augmentations: tuple[Augmentation, ...] = ()
     pretrained: Pretrained | None = None
+    # For a recipe that needs true levels: its featuriser for a recorder with this calibration.
+    calibrated: Callable[[Calibration], Featuriser] | None = None
 
     @property
     def types_only(self) -> bool:

@@ -13,7 +13,9 @@ def recording(name, group, calls):
     """-1 calls is a file labelled as a whole, with no background."""
     marks = [Mark(n, n + 0.3, "manatee") for n in range(calls)]
     marks += [Mark(0, 60, "manatee", loose=True)] * (calls < 0)
-    return SimpleNamespace(name=name, group=f"site{group}", marks=marks, reviewed=[(0, 60)])
+    return SimpleNamespace(
+        by_window=False, name=name, group=f"site{group}", marks=marks, reviewed=[(0, 60)]
+    )
 
 
 data_sets = st.lists(st.tuples(st.integers(0, 14), st.integers(-1, 20)), min_size=6, max_size=40)

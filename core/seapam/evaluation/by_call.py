@@ -1,7 +1,7 @@
 """Scoring calls: each detection finds one, is a false alarm, or cannot be judged."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,10 +26,12 @@ class Verdicts(NamedTuple):
 
 def judge(case: Case, detector: Detector, threshold: float) -> Verdicts:
     """The fate of the calls that `run` would write at this threshold."""
+    join: Callable[[Iterable[Detection]], list[Detection]]
+    join = sorted if case.by_window else detector.join
     written = {
         heard.labelled.channel: case.in_known_time(
             heard.labelled.channel,
-            detector.join(d for d in heard.detections if d.score >= threshold),
+            join(d for d in heard.detections if d.score >= threshold),
         )
         for heard in case.channels
     }
@@ -76,7 +78,7 @@ def _by_label(calls: Sequence[Detection | Mark], labels: Sequence[str]) -> list[
 
 
 def _steps(case: Case, detector: Detector, labels: Sequence[str]) -> Iterator[Sequence[float]]:
-    if len(case.channels) == 1 and not detector.recipe.network.joins:
+    if len(case.channels) == 1 and (case.by_window or not detector.recipe.network.joins):
         # Nothing merges, so one matching holds at every threshold.
         hits, false_alarms, _ = judge(case, detector, 0)
         yield from ((labels.index(d.label), d.score, 1, 0) for d in hits)

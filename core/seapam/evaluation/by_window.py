@@ -38,9 +38,10 @@ def tally_windows(case: Case, detector: Detector, labels: Sequence[str], window_
         scores[reached.start : reached.stop, labels.index(detection.label)] = detection.score
 
     holds, near = np.zeros((2, *scores.shape), bool)
+    collar_s = 0 if case.by_window else _COLLAR * window_s
     for call, (first_s, last_s) in zip(case.calls, spans(case.calls), strict=True):
         label, last_s = labels.index(call.label), min(last_s, end_s)
-        for index in under(first_s - _COLLAR * window_s, last_s + _COLLAR * window_s):
+        for index in under(first_s - collar_s, last_s + collar_s):
             part_s = min(last_s, (index + 1) * window_s) - max(first_s, index * window_s)
             holds[index, label] |= part_s >= min(last_s - first_s, window_s) / 2 - INSTANT_S
             near[index, label] = True

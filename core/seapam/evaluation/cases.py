@@ -43,6 +43,11 @@ class Case:
     def group(self) -> str:
         return self.channels[0].labelled.group
 
+    @property
+    def by_window(self) -> bool:
+        """Whether its calls are windows, so that detections are judged before they are joined."""
+        return self.channels[0].labelled.by_window
+
     def detections(self) -> list[tuple[int, Detection]]:
         """Those of every channel that touch its known time, not yet joined."""
         return [

@@ -1,9 +1,10 @@
 """`evaluate`: from labelled recordings to a model's figures, its errors and a page."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
-from seapam.errors import PamError
+from seapam.errors import PamError, UsageError
 from seapam.evaluation.by_recorder import recorder_counts
 from seapam.evaluation.hearing import Heard, hear
 from seapam.evaluation.metrics import measure
@@ -42,9 +43,16 @@ def evaluate(
     registry = load_plugins()
     chosen = registry.study(study)
     loaded = load_model(model, chosen, registry)
-    detector = loaded.detector(threshold)
+    detector = loaded.detector(threshold).for_scoring()
     readers = registry.readers
+    if chosen.soundscape:
+        chosen = replace(chosen, labels=loaded.labels)
     labelled = read_labels(chosen, inputs, labels, options, progress)
+    if unknown := [name for name in labelled.classes if name not in chosen.labels]:
+        raise UsageError(
+            f"The model has no class {some(unknown)}. Say what each means to it, as in --map"
+            f' "{unknown[0]}=other", with one of: {", ".join(loaded.labels)}, other, unsure.'
+        )
 
     folder = as_path(output)
     with claim(folder, _METRICS_FILE, (_PAGE_FILE, _ERRORS_FILE, recorder_table.FILE)):

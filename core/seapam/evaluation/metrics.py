@@ -39,7 +39,7 @@ def measure(
         f"by_{unit}": section(unit, tallies[unit], groups, labels, Resampling(resamples, seed))
         for unit in ("call", "window", "file")
     }
-    basis = _basis(cases)
+    basis = "window" if cases[0].by_window else _basis(cases)
     chief = sections[f"by_{basis}"]
     return {
         "format_version": FORMAT_VERSION,

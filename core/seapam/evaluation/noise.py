@@ -25,4 +25,5 @@ def noise_records(heard: Sequence[Heard], detector: Detector) -> Iterator[dict[s
         times_s = inside_s([(0, alarm.start_s) for alarm in alarms], empty).tolist()
         if empty:
             scores = (alarm.score for alarm in alarms)
-            yield noise_record(case.group, covered(empty), zip(times_s, scores, strict=True))
+            timed = zip(times_s, scores, strict=True)
+            yield noise_record(case.group, covered(empty), timed, case.by_window)

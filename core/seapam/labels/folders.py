@@ -53,21 +53,26 @@ def class_folders(
         for folder, held in classes_in.items()
         if folder.parent in parents and not held and folder not in tabled
     }
-    if vocabulary.rest is None:
+    if study.soundscape and not (classes or with_tables) and len({f.name for f in chains}) > 1:
+        unknown = set(chains)  # its users name their own classes
+    if not vocabulary.takes_any:
         notes += noted(
             'Folders beside the classes that are not known; --map "NAME=other" or'
             f' "NAME={study.labels[0]}" uses one',
             sorted({folder.name for folder in unknown}),
             20,
         )
-    usable = {*classes, *(unknown if vocabulary.rest else ())}
+    usable = {*classes, *(unknown if vocabulary.takes_any else ())}
     rows = {}
     for name, path in files.items():
         chain = chains[path.parent]
         if found := next((folder for folder in chain if folder in usable), None):
             rows[name] = [Row(found, 0, None, found.name)]
     counts = Counter(row.source.name for (row,) in rows.values())
-    used = [f"{name} as {known(name) or vocabulary.rest} ({n:,})" for name, n in counts.items()]
+    used = [
+        f"{name} as {known(name) or vocabulary.rest or 'a class of its own'} ({count:,})"
+        for name, count in counts.items()
+    ]
     notes += noted("Folders taken as labels of whole files", used, 20)
     return rows
 

@@ -15,6 +15,7 @@ class LabelOptions:
     only_marks: bool = False  # unmarked time is unknown, not background
     group_by: str = "recording"  # or "folder"; a table's `group` column outranks it
     channel: int | None = None  # the one channel to use
+    keywords: bool = False  # words in file names label the recordings that have no other label
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Labelled:
     marks: tuple[Mark, ...]  # in time order; each has one of the study's labels, OTHER or UNSURE
     reviewed: tuple[Interval, ...]  # sorted and apart; only here is unmarked time background
     fingerprint: str  # of the audio, whatever the file's name
+    by_window: bool = False  # each mark of a source is one window, as in a soundscape study
 
 
 @dataclass(frozen=True)
@@ -35,3 +37,4 @@ class LabelledSet:
     notes: tuple[str, ...]  # what the user should know, such as the files that were left out
     unreadable: Mapping[str, str]  # labelled recordings that cannot be read in full, with the cause
     unproven: bool = False  # every call has the study's `Unproven` label, as simulated ones do
+    classes: tuple[str, ...] = ()  # what a model of them has: the study's labels, or its user's

@@ -9,6 +9,7 @@ from seapam.calls import OTHER, UNSURE, Mark
 from seapam.intervals import Interval, union
 from seapam.labels.tables import Row
 from seapam.labels.vocabulary import REVIEWED
+from seapam.labels.windows import as_windows
 from seapam.study import Study
 
 _SLACK_S = 0.05  # rounding, and a selection dragged to the edge of the window
@@ -51,6 +52,8 @@ class Marker:
                 else:
                     sourced.append((mark, row.source))
         marks = _distinct(sourced, whole)
+        if self.study.soundscape:
+            marks = as_windows(marks, header.duration_s, self.study.window_s)
         if is_negative and any(mark.label in self.study.labels for mark in marks):
             self.disputed.append(name)
         if not is_limited:
@@ -87,7 +90,8 @@ class Marker:
             return None
         if is_call and end_s - start_s >= _WHOLE_SHARE * duration_s:
             return Mark(0.0, duration_s, label, loose=True)
-        if is_call and round(end_s - start_s, 6) > self.study.longest_call_s:
+        is_long = round(end_s - start_s, 6) > self.study.longest_call_s
+        if is_call and is_long and not self.study.soundscape:
             self.overlong.append(f'{row.place}: "{row.label or label}", {end_s - start_s:g} s')
         return Mark(start_s, end_s, label)
 

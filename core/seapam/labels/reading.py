@@ -11,17 +11,19 @@ from seapam.analysis.workers import in_order, usable_cores
 from seapam.audio.files import Found, find_recordings, open_recording
 from seapam.audio.fingerprint import fingerprint
 from seapam.audio.reader import Reader
+from seapam.calls import OTHER, UNSURE
 from seapam.errors import UnreadableAudio, UsageError
 from seapam.labels.catalogue import Catalogue
 from seapam.labels.finding import folders_near, given_tables, open_table, tables_beside
 from seapam.labels.folders import class_folders
 from seapam.labels.groups import GROUPINGS, default_group, joined
+from seapam.labels.keywords import keyword_rows
 from seapam.labels.labelled import Labelled, LabelledSet, LabelOptions
 from seapam.labels.marking import Marker
 from seapam.labels.matching import match_tables
 from seapam.labels.reviews import results_among, verdict_rows
 from seapam.labels.tables import Row
-from seapam.labels.vocabulary import Vocabulary
+from seapam.labels.vocabulary import REVIEWED, Vocabulary
 from seapam.phrases import noted, some
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, Step, silent
@@ -60,7 +62,12 @@ def read_labels(
     rows = verdict_rows(reviewed, study, found.files, notes) | rows
     empty = [name for name, own in rows.items() if not any(row.says_something for row in own)]
     notes += noted("Recordings taken as reviewed and empty", empty)
-    if not given:
+    if options.keywords:
+        rows = (
+            keyword_rows({n: p for n, p in found.files.items() if n not in rows}, study, notes)
+            | rows
+        )
+    elif not given:
         paths = [each.path for each in found.inputs]
         rows |= class_folders(found.files, paths, rows, study, vocabulary, notes)
     if unlabelled := [name for name in found.files if name not in rows]:
@@ -69,7 +76,10 @@ def read_labels(
     files = {name: path for name, path in found.files.items() if name in rows}
     recordings = survey(files, readers, usable_cores(), progress)
     prints = _fingerprints(_usable(recordings, study, notes), readers, notes, progress)
-    marker = Marker(study, _meanings(prints, rows, vocabulary, notes), options.only_marks)
+    meanings = _meanings(prints, rows, vocabulary, notes)
+    own = sorted(set(meanings.values()) - {OTHER, UNSURE, REVIEWED, *study.labels})
+    notes += noted("Labels taken as classes of your own", own, 20)
+    marker = Marker(replace(study, labels=(*study.labels, *own)), meanings, options.only_marks)
     labelled = _labelled(prints, rows, marker, options, notes)
     _report(marker, notes)
     if not labelled:
@@ -80,7 +90,10 @@ def read_labels(
         raise UsageError(" ".join(["No recording has usable labels.", *notes, advice]))
     unreadable = {each.name: each.problem for each in recordings if each.problem}
     unproven = vocabulary.only_unproven(marker.meanings, notes)
-    return LabelledSet(_grouped(labelled, rows, notes), tuple(notes), unreadable, unproven)
+    marked = {mark.label for each in labelled for mark in each.marks}
+    classes = tuple(c for c in marker.study.labels if c in marked or not study.soundscape)
+    grouped = _grouped(labelled, rows, notes)
+    return LabelledSet(grouped, tuple(notes), unreadable, unproven, classes)
 
 
 def _check(options: LabelOptions) -> None:
@@ -184,7 +197,8 @@ def _labelled(
             marks, reviewed = marker.mark(name, header, own)
             if reviewed:
                 group = default_group(recording, options.group_by)
-                labelled.append(Labelled(recording, channel, group, marks, reviewed, print_))
+                said = marks, reviewed, print_, bool(marker.study.soundscape)
+                labelled.append(Labelled(recording, channel, group, *said))
             else:
                 unknown.append(name)
     notes += noted(

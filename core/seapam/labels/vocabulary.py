@@ -8,6 +8,7 @@ from unicodedata import normalize
 from seapam.calls import OTHER, UNSURE
 from seapam.errors import UsageError
 from seapam.phrases import noted, some
+from seapam.results.tables import ANY
 from seapam.study import Study
 
 REVIEWED = "reviewed"
@@ -37,13 +38,16 @@ class Vocabulary:
         self._targets = {_key(label): label for label in (OTHER, UNSURE, REVIEWED, *study.labels)}
         if study.unproven:
             self._targets[_key(study.unproven.label)] = study.labels[0]
+        if soundscape := study.soundscape:
+            synonyms = {_key(word): label for word, label in soundscape.synonyms.items()}
+            self._targets = synonyms | self._targets | {_key(soundscape.background): OTHER}
         self._mapped: dict[str, str] = {}
         for theirs, ours in mapping.items():
-            target = self._targets.get(_key(ours))
+            target = self._targets.get(_key(ours)) or self._own_class(ours)
             if target is None:
                 raise UsageError(
                     f"--map {theirs}={ours}: the {study.name} study has no label"
-                    f' "{ours}". Use one of: {", ".join(self._targets.values())}.'
+                    f' "{ours}". Use one of: {self._choices}.'
                 )
             if self._mapped.setdefault(_key(theirs), target) != target:
                 raise UsageError(f'--map gives "{theirs}" two meanings. Keep one.')
@@ -66,13 +70,32 @@ class Vocabulary:
                 return target
         if re.fullmatch(_NEGATIVE, key):
             return OTHER
-        if len(self._study.labels) == 1:
+        if len(self._study.labels) == 1 and not self._study.soundscape:
             call = re.escape(_key(self._study.labels[0])) + f"(s|{_CALL})?"
             if re.fullmatch(f"{_POSITIVE}|{call}", key):
                 return self._study.labels[0]
             if re.fullmatch(f"no[nt]?{call}", key):
                 return OTHER
         return None
+
+    @property
+    def _choices(self) -> str:
+        return ", ".join(dict.fromkeys(self._targets.values()))
+
+    @property
+    def takes_any(self) -> bool:
+        """Whether a label that is not known has a meaning all the same."""
+        return bool(self.rest or self._study.soundscape)
+
+    def _own_class(self, label: str) -> str | None:
+        """A soundscape study learns any class. Its first spelling stands for the others."""
+        if not self._study.soundscape or not _key(label):
+            return None
+        if re.fullmatch(_NEGATIVE, _key(label)):
+            return OTHER
+        if _key(label) == ANY:
+            raise UsageError(f'A class cannot be named "{label}", which stands for all. Rename it.')
+        return self._targets.setdefault(_key(label), normalize("NFC", label).strip())
 
     def only_unproven(self, meanings: Mapping[str | None, str], notes: list[str]) -> bool:
         """Whether no call is said to be real: all have the label of a model that has met none."""
@@ -100,6 +123,8 @@ class Vocabulary:
             if meaning is None and label is None and len(self._study.labels) == 1:
                 meaning = self._study.labels[0]
                 notes.append(f"Tables without labels: every row ({count:,}) is taken as {meaning}.")
+            if meaning is None and self.rest is None:
+                meaning = self._own_class(label or "")
             if meaning is None:
                 unknown[label] = f'"{label}" ({count:,})' if label else f"no label ({count:,})"
             meanings[label] = meaning or self.rest or ""
@@ -109,7 +134,7 @@ class Vocabulary:
                 f"The {self._study.name} study does not know these labels:"
                 f" {some(unknown.values(), 20)}. The first is in {places[first]}. Say what each"
                 f' means, as in --map "{first or ""}={self._study.labels[0]}", with one of:'
-                f' {", ".join(self._targets.values())}. --map "*={OTHER}" makes all the rest'
+                f' {self._choices}. --map "*={OTHER}" makes all the rest'
                 " background. If these are not the labels, give --label-column."
             )
         notes += noted(f'Labels taken as {self.rest} by --map "*"', unknown.values(), 20)

@@ -22,11 +22,12 @@ _SHAPES = np.geomspace(0.05, 0.5, 11)  # new waters are never taken to be steadi
 
 
 def noise_record(
-    source: str, duration_s: float, alarms: Iterable[tuple[float, float]]
+    source: str, duration_s: float, alarms: Iterable[tuple[float, float]], runs: bool = False
 ) -> dict[str, Any]:
     """An item of a card's `noise`: audio without calls that the model had not learned from.
 
-    `alarms` has the time and score of every detection in it.
+    `alarms` has the time and score of every detection in it. With `runs`, the model labels windows,
+    and a run of them counts once in every `BOUT_S`.
     """
     kept = [(time_s, score) for time_s, score in sorted(alarms) if score >= LOWEST_SCORE]
     return {
@@ -34,6 +35,7 @@ def noise_record(
         "duration_s": round(duration_s, 2),
         "times_s": [round(time_s, 2) for time_s, _ in kept],
         "scores": [round(score, 4) for _, score in kept],
+        **({"runs": True} if runs else {}),
     }
 
 
@@ -49,6 +51,7 @@ class FalseAlarms:
     scores: tuple[float, ...]  # a run's threshold first, then stricter ones
     per_hour: tuple[float, ...]  # the mean rate of alarms that reach each score
     minutes: float  # the audio that this rests on
+    runs: bool = False  # a long detection counts once in every `BOUT_S`, and so is never a bout
 
     @classmethod
     def fit(cls, noise: Sequence[Mapping[str, Any]], threshold: float) -> "FalseAlarms | None":
@@ -72,7 +75,8 @@ class FalseAlarms:
         lowest = max(threshold, LOWEST_SCORE)  # the card knows nothing of weaker alarms
         scores = (lowest, *(score for score in _STRICTER if score > lowest))
         shape = 1 / (1 / _shape(noise, floor) + 1 / count)  # few alarms leave the mean uncertain
-        return cls(shape, scores, tuple(map(per_hour, scores)), 60 * hours)
+        runs = any(record.get("runs") for record in noise)
+        return cls(shape, scores, tuple(map(per_hour, scores)), 60 * hours, runs)
 
     def cannot_explain(
         self, times_s: Floats, scores: Floats, effort_s: float, listeners: float, risk: float
@@ -94,11 +98,14 @@ class FalseAlarms:
             completing = np.exp(_log_chances(bout - 1, shape + 1, scale_per_s * BOUT_S)[-1])
             chance = _at_least(bout, shape, scale_per_s * BOUT_S)
             chance += shape * scale_per_s * (effort_s - BOUT_S) * completing
-            if bout >= _FEWEST_CALLS and chance <= risk * _BOUTS_SHARE / len(self.scores):
+            is_bout = bout >= _FEWEST_CALLS and not self.runs
+            if is_bout and chance <= risk * _BOUTS_SHARE / len(self.scores):
                 return True
             # A steady trickle counts by number alone: a pinger's alarms can have any score.
-            if score == self.scores[0] and (
-                _at_least(count, shape, scale_per_s * effort_s) <= risk * (1 - _BOUTS_SHARE)
+            # Runs have only their length and their score to show, so these take the whole risk.
+            share = 1 / len(self.scores) if self.runs else 1 - _BOUTS_SHARE
+            if (self.runs or score == self.scores[0]) and (
+                _at_least(count, shape, scale_per_s * effort_s) <= risk * share
             ):
                 return True
         return False

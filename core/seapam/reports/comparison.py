@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seapam.reports import window_comparison
+from seapam.reports import learning_comparison, window_comparison
 from seapam.reports.plots import as_png, new_figure
 from seapam.storage import write_bytes, write_table
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FOLDS, TABLE, PLOT = "folds.csv", "comparison.csv", "comparison.png"
-FILES = (FOLDS, TABLE, PLOT, *window_comparison.FILES)
+FILES = (FOLDS, TABLE, PLOT, *window_comparison.FILES, *learning_comparison.FILES)
 
 _HEADLINE = ("f1", "precision", "recall", "false_alarms_per_hour")
 _BY_WINDOW = ("accuracy", "f1", "mcc", "roc_auc")
@@ -61,6 +61,7 @@ def write_comparison(
     table = table.loc[order].fillna({"error": "", "folds": 0}).rename_axis("recipe").reset_index()
     for name, frame in ((FOLDS, folds), (TABLE, table)):
         write_frame(folder / name, frame)
+    learning_comparison.write_learning(folder, rows)
     write_bytes(folder / PLOT, _draw(folds))
     return table
 

@@ -15,6 +15,7 @@ from seapam.reports.pages import write_page
 from seapam.reports.plots import as_png, data_url, new_figure
 from seapam.study import Study
 
+_UNITS = ("call", "window", "file")
 _PICTURES = 12
 _TABLE_ROWS = 200
 _LONGEST_PICTURE_CALLS = 3  # in the study's longest calls; a label may span hours
@@ -34,7 +35,7 @@ def write_evaluation_page(
     detector: Detector,
     readers: Sequence[Reader],
 ) -> None:
-    units = ("call", "window", "file") if metrics["basis"] == "call" else ("file",)
+    units = _UNITS[_UNITS.index(metrics["basis"]) :]
     misses = [m for m in mistakes if m.kind in (MISS, MISSED_FILE)]
     false_alarms = [m for m in mistakes if m.kind in (FALSE_ALARM, FALSE_FILE)]
     galleries = [

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seapam.evaluation.figures import classification_report
+from seapam.evaluation.figures import classification_report, ratio
 from seapam.evaluation.tally import COUNTS
 from seapam.reports.plots import as_png, new_figure
 from seapam.storage import write_bytes, write_table
@@ -16,11 +16,18 @@ from seapam.storage import write_bytes, write_table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FILES = ("windows.csv", "groups.csv", "roc.png", "precision-recall.png", "confusion.png")
-_TABLE, _GROUPS, _ROC, _PRECISION, _CONFUSION = FILES
+FILES = (
+    "windows.csv",
+    "groups.csv",
+    "classes.csv",
+    "roc.png",
+    "precision-recall.png",
+    "confusion.png",
+)
+_TABLE, _GROUPS, _CLASSES, _ROC, _PRECISION, _CONFUSION = FILES
 _COLUMNS = 4
 
-Folds = Mapping[str, Sequence[Mapping[str, Any]]]
+Folds = Mapping[str, Sequence[Any]]
 
 
 def evidence(by_window: Mapping[str, Any]) -> dict[str, Any]:
@@ -29,14 +36,20 @@ def evidence(by_window: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "groups": {group: [figures[name] for name in COUNTS] for group, figures in groups},
         **{name: by_window[name] for name in ("curve", "confusion")},
+        "classes": {label: own["curve"] for label, own in by_window["per_class"].items()},
     }
+
+
+def by_recipe(rows: Sequence[Mapping[str, Any]], key: str) -> Folds:
+    folds = defaultdict(list)
+    for row in rows:
+        folds[row["recipe"]].append(row[key])
+    return folds
 
 
 def write_windows(folder: Path, rows: Sequence[Mapping[str, Any]]) -> dict[str, int]:
     """`rows` has one entry for each recipe and fold. Returns each recipe's errors."""
-    folds: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
-    for row in rows:
-        folds[row["recipe"]].append(row["windows"])
+    folds = by_recipe(rows, "windows")
     by_group = [
         (row["recipe"], row["fold"], group, *counts)
         for row in rows
@@ -49,9 +62,13 @@ def write_windows(folder: Path, rows: Sequence[Mapping[str, Any]]) -> dict[str, 
         totals[list(folds).index(recipe)] += counts
     errors = totals[:, 1:3].sum(axis=1).tolist()
     report = classification_report(*totals.T.astype(float))
-    figures = [["" if x != x else round(x, 4) for x in each.tolist()] for each in report.values()]
+    figures = [_cells(each.tolist()) for each in report.values()]
     table = zip(folds, map(len, folds.values()), *totals.T.tolist(), errors, *figures, strict=True)
     write_table(folder / _TABLE, ("recipe", "folds", *COUNTS, "errors", *report), table)
+
+    columns = ("recipe", "class", "precision", "recall", "f1", "windows")
+    classes = ((recipe, *row) for recipe, tested in folds.items() for row in _by_class(tested))
+    write_table(folder / _CLASSES, columns, classes)
 
     write_bytes(folder / _ROC, _draw_curves(folds, "false_positive_rate", "recall"))
     write_bytes(folder / _PRECISION, _draw_curves(folds, "recall", "precision"))
@@ -59,16 +76,46 @@ def write_windows(folder: Path, rows: Sequence[Mapping[str, Any]]) -> dict[str, 
     return dict(zip(folds, errors, strict=True))
 
 
+def _by_class(tested: Sequence[Mapping[str, Any]]) -> Iterator[tuple[object, ...]]:
+    """From the confusion matrix, and then the plain and weighted means over the classes tested."""
+    counts = np.sum([fold["confusion"]["rows"] for fold in tested], axis=0)
+    right, held, said = np.diag(counts), counts.sum(axis=1), counts.sum(axis=0)
+    figures = np.column_stack(
+        [ratio(right, said), ratio(right, held), ratio(2 * right, held + said)]
+    )
+    weights = np.array([held > 0, held], float)
+    means = ratio(weights @ np.nan_to_num(figures), weights.sum(axis=1, keepdims=True))
+    names = [*tested[0]["confusion"]["labels"], "macro average", "weighted average"]
+    windows = [*held.tolist(), *[int(held.sum())] * 2]
+    for name, own, count in zip(names, np.r_[figures, means].tolist(), windows, strict=True):
+        yield name, *_cells(own), count
+
+
+def _cells(values: Sequence[float]) -> list[object]:
+    return ["" if value != value else round(value, 4) for value in values]
+
+
 def _draw_curves(folds: Folds, x: str, y: str) -> bytes:
     """Each fold has its own model, so their scores cannot be ranked in one curve."""
-    figure, panels = _panels(folds)
+    figure, panels = recipe_panels(folds)
     for axes, tested in panels:
-        for fold in tested:
-            xs, ys = (np.array(fold["curve"][name], float) for name in (x, y))
-            if y == "precision":
-                axes.step(np.r_[0, xs], np.r_[ys[:1], ys] if len(ys) else [np.nan], where="pre")
-            else:
-                axes.plot(np.r_[0, xs], np.r_[0, ys])
+        for number, fold in enumerate(tested):
+            is_one = len(curves := fold.get("classes", {})) < 2
+            for index, (label, curve) in enumerate(
+                [("", fold["curve"])] if is_one else curves.items()
+            ):
+                xs, ys = (np.array(curve[name], float) for name in (x, y))
+                style = {
+                    "color": f"C{number if is_one else index}",
+                    "label": "" if number else label,
+                }
+                if y == "precision":
+                    heights = np.r_[ys[:1], ys] if len(ys) else [np.nan]
+                    axes.step(np.r_[0, xs], heights, where="pre", **style)
+                else:
+                    axes.plot(np.r_[0, xs], np.r_[0, ys], **style)
+        if not is_one and axes is figure.axes[0]:
+            axes.legend(fontsize="x-small")
         axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
     figure.supxlabel(f"{x.replace('_', ' ').capitalize()}. One line for each fold's test windows.")
     figure.supylabel(y.capitalize())
@@ -76,7 +123,7 @@ def _draw_curves(folds: Folds, x: str, y: str) -> bytes:
 
 
 def _draw_confusion(folds: Folds) -> bytes:
-    figure, panels = _panels(folds)
+    figure, panels = recipe_panels(folds)
     for axes, tested in panels:
         counts = np.sum([fold["confusion"]["rows"] for fold in tested], axis=0)
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -85,17 +132,18 @@ def _draw_confusion(folds: Folds) -> bytes:
             colour = "white" if shares[row, column] > 0.6 else "black"
             axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
         labels = tested[0]["confusion"]["labels"]
-        axes.set_xticks(range(len(labels)), labels)
-        axes.set_yticks(range(len(labels)), labels, rotation=90, va="center")
+        is_many = len(labels) > 3
+        axes.set_xticks(range(len(labels)), labels, rotation=90 * is_many)
+        axes.set_yticks(range(len(labels)), labels, rotation=90 * (not is_many), va="center")
     figure.supxlabel("What the model said. Test windows of all folds.")
     figure.supylabel("Label")
     return as_png(figure)
 
 
-def _panels(folds: Folds) -> tuple["Figure", Iterator[tuple[Any, Sequence[Mapping[str, Any]]]]]:
+def recipe_panels(folds: Folds, width_in: float = 3) -> tuple["Figure", Iterator[tuple[Any, Any]]]:
     count = max(len(folds), 1)
     rows, columns = ceil(count / _COLUMNS), min(count, _COLUMNS)
-    figure, panels = new_figure(rows, columns, (max(3 * columns, 6), 2.7 * rows + 0.5))
+    figure, panels = new_figure(rows, columns, (max(width_in * columns, 6), 2.7 * rows + 0.5))
     for axes, recipe in zip(panels, folds, strict=False):
         axes.set_title(recipe, fontsize=10)
     for axes in panels[len(folds) :]:

@@ -12,9 +12,11 @@ from seapam.errors import PamError, UsageError
 from seapam.evaluation.by_recorder import recorder_counts
 from seapam.evaluation.hearing import hear
 from seapam.evaluation.metrics import measure
+from seapam.field.calibrations import read_calibration
 from seapam.intervals import covered
 from seapam.labels.labelled import Labelled, LabelOptions
 from seapam.labels.reading import read_labels
+from seapam.models.estimator import Estimator
 from seapam.models.folder import trainable_parameters
 from seapam.ocean.augmenting import Ocean, OceanOptions
 from seapam.outputs import claim, set_aside
@@ -22,11 +24,13 @@ from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, Step, silent
 from seapam.reports import comparison, recorder_table, type_comparison
 from seapam.storage import Location, as_path, digest, read_kept, write_json, write_table
-from seapam.study import Experiment, Recipe, Study
+from seapam.study import Experiment, Study
 from seapam.training import splits
+from seapam.training.classes import recipe_for
 from seapam.training.clips import types_in, typing_notes
+from seapam.training.estimating import explain_estimator
 from seapam.training.feature_cache import FeatureCache
-from seapam.training.learning import Lesson, TrainOptions, describe, learn
+from seapam.training.learning import Learned, Lesson, TrainOptions, describe, learn
 from seapam.training.type_splits import halved_folds
 from seapam.training.type_trials import TypeTrial
 
@@ -52,6 +56,7 @@ def experiment(
     options: LabelOptions = LabelOptions(),
     training: TrainOptions = TrainOptions(),
     ocean: OceanOptions = OceanOptions(),
+    calibration: float | Location | None = None,
     progress: Progress = silent,
 ) -> "pd.DataFrame":
     """Run a declared comparison, write its tables and plot, and return one row per recipe.
@@ -60,6 +65,7 @@ def experiment(
     is a single hold-out. Finished folds are kept, so another call does only what is missing. A
     recipe that fails has the cause in its row's `error`, and does not stop the others.
     `ocean` replaces the arrivals, noise or ratios of an experiment that has them.
+    Recipes that need true levels are run only with a `calibration`: dB, or a curve's file.
     """
     registry = load_plugins()
     chosen = registry.study(study)
@@ -69,8 +75,11 @@ def experiment(
     if folds < 1:
         raise UsageError(f"The number of folds must be at least 1, not {folds}.")
     sea = _ocean(grid, ocean, chosen, registry)
+    grid, unmet = _calibrated(grid, calibration, wanted)
     labelled = read_labels(chosen, inputs, labels, options, progress)
-    notes, trial, report, setting = list(labelled.notes), _trial, comparison.write_comparison, []
+    plans = [recipe_for(labelled.classes, recipe, chosen) for recipe in grid.recipes]
+    chosen, notes = replace(chosen, labels=labelled.classes), [*labelled.notes, *unmet]
+    trial, report, setting = _trial, comparison.write_comparison, []
     if grid.by_clip:
         types = types_in(labelled.recordings, chosen, grid.recipes[0])
         sides = halved_folds(labelled.recordings, types, chosen, folds, training.seed)
@@ -89,7 +98,7 @@ def experiment(
     with claim(folder, _RECORD, _FILES) as work:
         cache = FeatureCache(work / "features", chosen, registry)
         rows, errors, version = [], {}, [cache.version, FORMAT_VERSION, *setting]
-        for recipe in grid.recipes:
+        for recipe in plans:
             plan = training.applied_to(recipe)
             if grid.by_window:
                 plan = replace(plan, training=replace(plan.training, threshold_by="window"))
@@ -97,7 +106,7 @@ def experiment(
                 lesson = Lesson(plan, learning, validation, training)
                 key = digest([*version, lesson.signature, describe(test)])
                 path = work / "folds" / f"{key}.json"
-                if recipe in wanted and not read_kept(path) and recipe.name not in errors:
+                if recipe.name in wanted and not read_kept(path) and recipe.name not in errors:
                     told = _as_one_stage(progress, f"{recipe.name}, fold {fold} of {len(sides)}")
                     try:
                         write_json(path, trial(lesson, test, cache, work / "checkpoints", told))
@@ -141,13 +150,34 @@ def _ocean(
     return None
 
 
-def _selected(grid: Experiment, patterns: Sequence[str]) -> list[Recipe]:
+def _selected(grid: Experiment, patterns: Sequence[str]) -> list[str]:
     names = [recipe.name for recipe in grid.recipes]
     for pattern in patterns:
         if not any(fnmatchcase(name, pattern) for name in names):
             some = ", ".join(names[:6]) + (", ..." if len(names) > 6 else "")
             raise UsageError(f"No recipe of this experiment matches {pattern!r}. It has: {some}")
-    return [r for r in grid.recipes if any(fnmatchcase(r.name, p) for p in patterns or ["*"])]
+    return [name for name in names if any(fnmatchcase(name, p) for p in patterns or ["*"])]
+
+
+def _calibrated(
+    grid: Experiment, given: float | Location | None, wanted: Sequence[str]
+) -> tuple[Experiment, list[str]]:
+    """With the recipes that need a calibration either given it, or left out with a note."""
+    calibration, needing = read_calibration(given), [r.name for r in grid.recipes if r.calibrated]
+    if calibration and not needing:
+        raise UsageError(f"The {grid.name} experiment takes no calibration.")
+    if calibration:
+        recipes = (
+            replace(r, featuriser=r.calibrated(calibration)) if r.calibrated else r
+            for r in grid.recipes
+        )
+        return replace(grid, recipes=tuple(recipes)), []
+    unmet = [
+        f"{name} needs true levels, so give --calibration." for name in needing if name in wanted
+    ]
+    if len(unmet) == len(wanted):
+        raise UsageError(" ".join(unmet))
+    return replace(grid, recipes=tuple(r for r in grid.recipes if not r.calibrated)), unmet
 
 
 Sides = tuple[list[Labelled], list[Labelled], list[Labelled]]
@@ -185,7 +215,15 @@ def _trial(
         "trainable_parameters": trainable_parameters(learned.module, lesson.recipe.training),
         "training_s": round(trained - started, 1),
         "times_real_time": round(speed, 1),
+        **_how_it_learned(lesson, learned),
     }
+
+
+def _how_it_learned(lesson: Lesson, learned: Learned) -> dict[str, Any]:
+    if isinstance(lesson.recipe.network, Estimator):
+        return {**explain_estimator(lesson.recipe, learned.examples), "trainable_parameters": None}
+    epochs = enumerate(learned.history, start=1)
+    return {"losses": [(n, epoch.training_loss, epoch.validation_loss) for n, epoch in epochs]}
 
 
 def _as_one_stage(progress: Progress, stage: str) -> Progress:

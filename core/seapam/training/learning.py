@@ -11,11 +11,13 @@ from seapam.evaluation.metrics import choose_threshold
 from seapam.labels.labelled import Labelled
 from seapam.models.call_finder import CallFinder
 from seapam.models.detector import Detector
+from seapam.models.estimator import Estimator
 from seapam.models.folder import Model
 from seapam.models.graph import export_graph, load_graph
 from seapam.progress import Progress
 from seapam.storage import Location, digest
 from seapam.study import Recipe
+from seapam.training.estimating import fit_estimator
 from seapam.training.examples import Examples
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.window_labels import loosened, window_lengths_s
@@ -145,8 +147,11 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
         Examples(cache.pieces(validation, recipe, None, progress), recipe, study.labels),
     )
     checkpoint = Checkpoint(work / f"{cache.version}-{lesson.signature}.safetensors")
-    module = run_epochs(module, recipe, *examples, checkpoint, seed, progress)
-    graph = export_graph(module, recipe.featuriser.frame_shape)
+    if isinstance(recipe.network, Estimator):
+        graph = fit_estimator(recipe, examples)
+    else:
+        module = run_epochs(module, recipe, *examples, checkpoint, seed, progress)
+        graph = export_graph(module, recipe.featuriser.frame_shape)
     detector = Detector(recipe, study.labels, load_graph(graph), 0.5)
     validated = hear(detector, study, lesson.validation, cache.registry.readers, progress)
     if not recipe.training.goal:

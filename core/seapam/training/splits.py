@@ -8,6 +8,7 @@ from seapam.calls import OTHER, UNSURE
 from seapam.errors import UsageError
 from seapam.intervals import covered
 from seapam.labels.labelled import Labelled
+from seapam.training import class_splits
 
 _MIN_BACKGROUND_S = 0.2
 
@@ -28,6 +29,9 @@ def folds(
     recordings: Sequence[Labelled], most: int, seed: int, fewest: int = 2
 ) -> list[list[Labelled]]:
     """Up to `most` parts of about equal size, each with both calls and background."""
+    if recordings[0].by_window:
+        own = class_splits.group_folds(recordings, most, seed, fewest)
+        return [[r for r in recordings if own[r.group] == fold] for fold in sorted({*own.values()})]
     calls, quiet_s = _amounts(recordings, fewest)
     rng = np.random.default_rng(seed)
     size = {group: (calls[group] or quiet_s[group]) * rng.uniform(0.6, 1.4) for group in quiet_s}
@@ -51,6 +55,13 @@ def hold_out(
 
     The rest keeps at least `fewest - 1` groups with each.
     """
+    held_groups = class_splits.held_groups if recordings[0].by_window else _held_groups
+    held = held_groups(recordings, share, seed, fewest)
+    part = [labelled for labelled in recordings if labelled.group in held]
+    return without(recordings, part), part
+
+
+def _held_groups(recordings: Sequence[Labelled], share: float, seed: int, fewest: int) -> set[str]:
     kinds = calls, quiet_s = _amounts(recordings, fewest)
     order = np.random.default_rng(seed).permutation(list(calls)).tolist()
     spare = [sum(map(bool, amounts.values())) - fewest + 1 for amounts in kinds]
@@ -72,8 +83,7 @@ def hold_out(
             if min(left) >= 0 and taken * (taken + amounts[group]) < wanted**2:
                 held.add(group)
                 spare, taken = left, taken + amounts[group]
-    part = [labelled for labelled in recordings if labelled.group in held]
-    return without(recordings, part), part
+    return held
 
 
 def without(recordings: Sequence[Labelled], part: Sequence[Labelled]) -> list[Labelled]:

@@ -20,6 +20,7 @@ from seapam.reports.training_plots import draw_curves, draw_examples
 from seapam.storage import Location, as_path, as_paths, write_bytes, write_table
 from seapam.study import Recipe, Study
 from seapam.training.cards import detector_card, typing_card
+from seapam.training.classes import lost_classes, model_for, recipe_for
 from seapam.training.clips import ClipReader, typed, types_in, typing_notes
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.learning import Learned, Lesson, TrainOptions, learn
@@ -67,11 +68,16 @@ def train(
         start = model_of(reviewed[0], chosen, registry)
     parent, finder = _origins(_parent(start, chosen, registry), recipe, chosen, registry)
     plan = training.applied_to(_recipe(recipe, chosen, parent))
+    if plan.calibrated:
+        raise UsageError(f"{plan.name} learns nothing. Try it with pam experiment --calibration.")
     if training.weights and (parent or not plan.pretrained):
         raise UsageError("Published weights apply only to a recipe that starts from them.")
     sea = Ocean.load(ocean, chosen, registry.readers)
     plan = replace(plan, augmentations=(*plan.augmentations, *sea.augmentations))
     labelled = read_labels(chosen, inputs, labels, options, progress, verdicts=True)
+    labelled = replace(labelled, notes=(*labelled.notes, *lost_classes(labelled.classes, parent)))
+    plan, parent = recipe_for(labelled.classes, plan, chosen), model_for(labelled.classes, parent)
+    chosen = replace(chosen, labels=labelled.classes)
     if finder:
         sides = hold_out_types(labelled.recordings, chosen, plan, training.seed)
     else:
@@ -168,7 +174,8 @@ def _recipe(name: str | None, study: Study, parent: Model | None) -> Recipe:
 
 
 def _write_evidence(folder: Path, lesson: Lesson, learned: Learned | LearnedTypes) -> None:
-    write_bytes(folder / _CURVES, draw_curves(learned.history))
+    if learned.history:
+        write_bytes(folder / _CURVES, draw_curves(learned.history))
     sides = {"training": lesson.learning, "validation": lesson.validation}
     write_table(
         folder / _SPLIT,

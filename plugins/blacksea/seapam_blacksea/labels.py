@@ -11,7 +11,7 @@ SOUNDSCAPE = Soundscape(
     bands_hz={WHISTLE: (1200, 22_000), CLICK: (2000, 21_000)},
     min_rates_hz={WHISTLE: 16_000, CLICK: 16_000},
     synonyms={
-        **dict.fromkeys(("vessels", "vessel noise", "ship", "ships", "boat", "boats"), VESSEL),
+        **dict.fromkeys(("vessels", "vessel noise"), VESSEL),
         "whistles": WHISTLE,
         "clicks": CLICK,
         **dict.fromkeys(("fish/invertebrate", "fish/invertebrate sounds"), FISH),

@@ -2,15 +2,27 @@
 
 from pathlib import Path
 
-from seapam import Command, Featuriser, Meter, Network, Recipe, Study, Training, hookimpl
+from seapam import (
+    Command,
+    Featuriser,
+    Meter,
+    Network,
+    Recipe,
+    Study,
+    Training,
+    hookimpl,
+    shipped_weights,
+)
 from seapam_blacksea.anomalies.command import anomalies_command, anomaly_exhibits
 from seapam_blacksea.labels import SOUNDSCAPE, SOURCES
 from seapam_blacksea.levels.exhibits import level_exhibits
 from seapam_blacksea.levels.gauge import order
 from seapam_blacksea.levels.ledger import open_ledger
+from seapam_blacksea.paper import recipes as paper
+from seapam_blacksea.simulation.augmenting import add_wind, recolour
 from seapam_blacksea.simulation.simulator import SIMULATOR
 from seapam_blacksea.tagger import Tagger
-from seapam_blacksea.teaching.rebuild import rebuild_starter
+from seapam_blacksea.teaching.rebuild import SIMULATED_FILE, rebuild_starter
 from seapam_blacksea.traits.featuriser import BAND_HZ, WINDOW_S, Traits
 
 _STARTER = Path(__file__).parent / "starter"
@@ -24,10 +36,15 @@ DEFAULT = Recipe(
         batch_size=64,
         learning_rate=1e-3,
         optimiser="adamw",
-        balance="weights",
+        weight_decay=0.5,
+        epochs=20,
+        warm_up_epochs=1,
         fewest_examples=2000,
+        even_recordings=True,
         threshold_by="window",
     ),
+    augmentations=(recolour, add_wind),
+    pretrained=shipped_weights(_STARTER / SIMULATED_FILE),
 )
 
 BLACKSEA = Study(
@@ -38,9 +55,10 @@ BLACKSEA = Study(
     window_s=WINDOW_S,
     band_hz=BAND_HZ,
     min_rate_hz=2000,
-    recipes=(DEFAULT,),
+    recipes=(DEFAULT, *paper.RECIPES),
     simulator=SIMULATOR,
     starter=_STARTER,
+    experiments=paper.experiments(DEFAULT),
     soundscape=SOUNDSCAPE,
     meter=Meter(order, open_ledger),
     exhibits=lambda results: [*level_exhibits(results), *anomaly_exhibits(results)],
@@ -54,12 +72,12 @@ def seapam_studies() -> list[Study]:
 
 @hookimpl
 def seapam_featurisers() -> list[type[Featuriser]]:
-    return [Traits]
+    return [Traits, *paper.FEATURISERS]
 
 
 @hookimpl
 def seapam_models() -> list[type[Network]]:
-    return [Tagger]
+    return [Tagger, *paper.NETWORKS]
 
 
 @hookimpl

@@ -21,8 +21,8 @@ class Tagger(WindowClassifier):
 
     name: ClassVar[str] = "blacksea-tagger"
 
-    units: tuple[int, ...] = (192, 96)
-    dropout: float = 0.15
+    units: tuple[int, ...] = (256, 96)
+    dropout: float = 0.25
 
     def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
         from flax import nnx

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from seapam import Floats, sea_sounds
+from seapam import Floats, animal_sounds, sea_sounds
 from seapam import synthesis as syn
 from seapam_blacksea.simulation.shaping import (
     coloured,
@@ -38,7 +38,7 @@ def weather(rng: Generator, samples: int, rate_hz: int) -> Floats:
 def whale_calls(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """Baleen whales and seals: moans, cries and whoops, at times a distant chorus of them."""
     usual_hz, usual_s = syn.log_uniform(rng, 60, 1300), syn.log_uniform(rng, 0.6, 2.5)
-    levels_db = -rng.uniform(1.5, 12) * np.arange(rng.integers(1, 12))
+    levels_db = -syn.log_uniform(rng, 1, 12) * np.arange(int(syn.log_uniform(rng, 1, 20)))
 
     def call() -> Floats:
         length = int(usual_s * syn.log_uniform(rng, 0.6, 1.5) * rate_hz)
@@ -49,6 +49,16 @@ def whale_calls(rng: Generator, samples: int, rate_hz: int) -> Floats:
         return tone * syn.fade(length, 0.15, 0.25)
 
     return scattered(rng, call, syn.log_uniform(rng, 1, 10), samples, rate_hz)
+
+
+def other_animals(rng: Generator, samples: int, rate_hz: int) -> Floats:
+    """Rorquals, sea lions, bearded seals, and waves that break with an animal's rhythm."""
+    makers = (
+        *(animal_sounds.rorqual, animal_sounds.barks),
+        *(animal_sounds.bearded_seals, animal_sounds.puffs),
+    )
+    make = makers[rng.integers(len(makers))]
+    return scattered(rng, lambda: make(rng, rate_hz)[: 5 * rate_hz], 1, samples, rate_hz)
 
 
 def rumbles(rng: Generator, samples: int, rate_hz: int) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from seapam import Floats, sea_sounds
+from seapam import Floats, animal_sounds, sea_sounds
 from seapam import synthesis as syn
 from seapam_blacksea.simulation.shaping import coloured, hump_db, scattered, spikes, uneven_db
 
@@ -33,7 +33,7 @@ def clicks(rng: Generator, samples: int, rate_hz: int) -> Floats:
     usual_s = (
         syn.log_uniform(rng, 0.3, 1.1) if is_sperm_whale else syn.log_uniform(rng, 0.012, 0.25)
     )
-    for number in range(int(syn.log_uniform(rng, 1, 3 if is_sperm_whale else 7))):
+    for number in range(int(syn.log_uniform(rng, 1, 3 if is_sperm_whale else 14))):
         gap_s, length_s = usual_s * syn.log_uniform(rng, 0.7, 1.4), duration_s
         if not is_sperm_whale and (number or duration_s < 6) and rng.random() < 0.6:
             gap_s *= syn.log_uniform(rng, 0.1, 1)
@@ -77,7 +77,7 @@ def shrimp(rng: Generator, samples: int, rate_hz: int) -> Floats:
 def fish_calls(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """A swim bladder that is drummed: slowly it knocks, and faster it grunts, purrs or hoots."""
     peak_hz, per_s = syn.log_uniform(rng, 70, 900), syn.log_uniform(rng, 4, 260)
-    usual_s = syn.log_uniform(rng, 0.1, 0.6) if per_s > 90 else syn.log_uniform(rng, 0.15, 2.5)
+    usual_s = syn.log_uniform(rng, 0.1, 0.6) if per_s > 90 else syn.log_uniform(rng, 0.15, 3.5)
     jitter, glide = syn.log_uniform(rng, 0.002, 0.12), rng.normal(0, 0.25 if per_s < 90 else 0.04)
 
     def call() -> Floats:
@@ -93,16 +93,29 @@ def fish_calls(rng: Generator, samples: int, rate_hz: int) -> Floats:
     return coloured(track, colour_db, rate_hz)
 
 
+def named_fish(rng: Generator, samples: int, rate_hz: int) -> Floats:
+    """Groupers, toadfish and drums, from one voice to a chorus."""
+    makers = animal_sounds.grouper, animal_sounds.boatwhistle, animal_sounds.drumming
+    make = makers[rng.integers(len(makers))]
+    call = make(rng, rate_hz)
+    most = 60 if make is animal_sounds.boatwhistle else 2
+
+    def another() -> Floats:
+        return syn.at_speed(call, syn.log_uniform(rng, 0.96, 1.04))
+
+    return scattered(rng, another, syn.log_uniform(rng, 1, most), samples, rate_hz)
+
+
 def fish_hum(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """Midshipman or toadfish in chorus: one harmonic series, on a pitch that all nearly share."""
     pitch_hz = rng.uniform(78, 125) if rng.random() < 0.6 else rng.uniform(125, 290)
-    levels_db = rng.normal(0, 4, 8) - rng.uniform(1, 7) * np.abs(np.arange(8) - rng.integers(3))
+    levels_db = rng.normal(0, 4, 10) - rng.uniform(1, 7) * np.abs(np.arange(10) - rng.integers(5))
     spread, restless = syn.log_uniform(rng, 0.002, 0.025), syn.log_uniform(rng, 0.5, 9)
     sound = np.zeros(samples, np.float32)
     for _ in range(rng.integers(2, 7)):
         own_hz = pitch_hz * (1 + spread * (rng.normal() + 0.2 * syn.wander(rng, samples, 4)))
         swell = syn.gain(restless * syn.wander(rng, samples, samples / rate_hz * restless / 3))
-        sound += syn.harmonics(rng, own_hz, levels_db + rng.normal(0, 3, 8), rate_hz) * swell
+        sound += syn.harmonics(rng, own_hz, levels_db + rng.normal(0, 3, 10), rate_hz) * swell
     return sound
 
 

@@ -32,14 +32,17 @@ class Kind(NamedTuple):
 
 WEATHER = Kind(None, ambience.weather, RATE_HZ, 1, (0, 0))
 KINDS = (
-    Kind(VESSEL, vessel, RATE_HZ, 0.22, (3, 30)),
-    Kind(WHISTLE, animals.whistles, RATE_HZ, 0.17, (10, 35), 150, 0.02),
-    Kind(CLICK, animals.clicks, RATE_HZ, 0.17, (6, 30), 15_000, 0.001),
-    Kind(FISH, animals.shrimp, RATE_HZ, 0.12, (5, 28), 15_000, 0.001),
-    Kind(FISH, animals.fish_calls, 4000, 0.1, (11, 32), 150, 0.1),
-    Kind(FISH, animals.fish_hum, 4000, 0.04, (14, 38), 10),
-    Kind(FISH, animals.fish_chorus, 12_000, 0.03, (9, 25), 500),
-    Kind(None, ambience.whale_calls, 12_000, 0.15, (8, 40), 60, 0.1),
+    Kind(VESSEL, vessel, RATE_HZ, 0.22, (5, 30)),
+    Kind(WHISTLE, animals.whistles, RATE_HZ, 0.17, (15, 38), 150, 0.02),
+    Kind(CLICK, animals.clicks, RATE_HZ, 0.17, (7, 30), 15_000, 0.001),
+    Kind(FISH, animals.shrimp, RATE_HZ, 0.11, (8, 28), 15_000, 0.001),
+    Kind(FISH, animals.fish_calls, 4000, 0.07, (17, 36), 150, 0.1),
+    Kind(FISH, animals.named_fish, 4000, 0.04, (16, 36), 150, 0.1),
+    Kind(FISH, animals.fish_hum, 4000, 0.04, (17, 40), 10),
+    Kind(FISH, animals.fish_chorus, 12_000, 0.03, (11, 26), 500),
+    Kind(None, vessel, RATE_HZ, 0.05, (-20, -10)),  # lost among the rest of the shipping
+    Kind(None, ambience.whale_calls, 16_000, 0.15, (8, 40), 60, 0.1),
+    Kind(None, ambience.other_animals, 6000, 0.06, (8, 35), 100, 0.1),
     Kind(None, ambience.rumbles, 2000, 0.12, (5, 30), 10, 0.1),
     Kind(None, ambience.self_noise, RATE_HZ, 0.07, (5, 28), 4),
     Kind(None, ambience.pings, RATE_HZ, 0.08, (12, 40), 150, 0.02),

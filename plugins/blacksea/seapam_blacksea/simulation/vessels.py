@@ -14,7 +14,7 @@ _LINES_RATE_HZ = 6000
 
 
 def vessel(rng: Generator, samples: int, rate_hz: int) -> Floats:
-    is_small = rng.random() < 0.4
+    is_small = rng.random() < 0.5
     shaft_hz = syn.log_uniform(rng, 6, 45) if is_small else syn.log_uniform(rng, 0.9, 6)
     sound = _cavitation(rng, samples, rate_hz, shaft_hz)
     if rng.random() < 0.9:
@@ -25,7 +25,7 @@ def vessel(rng: Generator, samples: int, rate_hz: int) -> Floats:
     peak_hz = syn.log_uniform(rng, 80, 1500) if is_small else syn.log_uniform(rng, 25, 400)
     colour_db = hump_db(peak_hz, rng.uniform(2, 14), rng.uniform(2.5, 9), rng.uniform(0.3, 2))
     colour_db += uneven_db(rng, rng.uniform(0, 3), 8) + uneven_db(rng, rng.uniform(0, 3), 45)
-    swell_db = syn.log_uniform(rng, 0.2, 5 if is_small else 1.5) * syn.wander(rng, 2000, 1.2)
+    swell_db = syn.log_uniform(rng, 0.2, 7 if is_small else 1.5) * syn.wander(rng, 2000, 1.2)
     return coloured(sound, colour_db, rate_hz) * held(syn.gain(swell_db), samples)
 
 
@@ -36,14 +36,18 @@ def _cavitation(rng: Generator, samples: int, rate_hz: int, shaft_hz: float) -> 
     sizes = rng.lognormal(0, rng.uniform(0, 0.6), blades)[(turns * blades).astype(int) % blades]
     beat = sizes * np.sin(np.pi * turns * blades) ** (2 * int(syn.log_uniform(rng, 1, 12)))
     envelope = 1 + syn.log_uniform(rng, 0.03, 3) * beat
-    if rng.random() < 0.5:  # bubbles that collapse one by one, which must not pass for shrimp
-        envelope *= rng.lognormal(0, rng.uniform(0.05, 0.55), steps)
-    return noise(rng, samples) * held(envelope / np.sqrt(np.mean(envelope**2)), samples)
+    sound = noise(rng, samples) * held(envelope / np.sqrt(np.mean(envelope**2)), samples)
+    if rng.random() < 0.6:  # bubbles that collapse in bursts, which must not pass for shrimp
+        bursts = rng.lognormal(0, rng.uniform(0.3, 0.9), steps // rng.integers(3, 30))
+        crackle = noise(rng, samples) * held(held(bursts, steps) * envelope**2, samples)
+        colour_db = hump_db(syn.log_uniform(rng, 800, 12_000), 6, 0)
+        sound += coloured(crackle, colour_db, rate_hz) * syn.log_uniform(rng, 0.3, 1.5)
+    return sound
 
 
 def _lines(rng: Generator, samples: int, shaft_hz: float, is_small: bool) -> Floats:
     """Series on the shaft and on an engine's firing, and lone lines of pumps and gears."""
-    drift = syn.log_uniform(rng, 2e-4, 0.015 if is_small else 0.002) * syn.wander(rng, samples, 1.5)
+    drift = syn.log_uniform(rng, 2e-4, 0.04 if is_small else 0.002) * syn.wander(rng, samples, 1.5)
     times = np.cumsum(1 + drift, dtype=float) / _LINES_RATE_HZ
     lines_hz = [syn.log_uniform(rng, 30, 2600) for _ in range(rng.integers(2, 14))]
     for pitch_hz in (shaft_hz * rng.integers(1, 5), syn.log_uniform(rng, 6, 65)):
@@ -59,7 +63,7 @@ def _lines(rng: Generator, samples: int, shaft_hz: float, is_small: bool) -> Flo
 def _echoed(rng: Generator, sound: Floats, rate_hz: int, is_near: bool) -> Floats:
     """Paths by the surface and the bottom. They change as a near boat goes by."""
     longest_s, received = syn.log_uniform(rng, 0.004, 0.15), sound.copy()
-    strength, pace = rng.uniform(0.15, 0.8), syn.log_uniform(rng, 1e-5, 2e-3 if is_near else 1e-4)
+    strength, pace = rng.uniform(0.15, 0.8), syn.log_uniform(rng, 1e-5, 4e-3 if is_near else 1e-4)
     pieces = np.linspace(0, len(sound), 25).astype(int)
     for _ in range(rng.integers(1, 7)):
         delay, size = rng.uniform(0.03, 1) * longest_s * rate_hz, strength * rng.uniform(-1, 1)

@@ -61,7 +61,9 @@ def noise(trials: Sequence[Trial]) -> list[dict[str, Any]]:
     """
     by_source = [
         [
-            starter_parts.noise_record(clip.site, clip.block.duration_s, _alarms(scores[:, index]))
+            starter_parts.noise_record(
+                clip.site, clip.block.duration_s, _alarms(scores[:, index]), True
+            )
             for clip, scores in trials
             if clip.holds[index] == 0 and SOUNDSCAPE.can_hear(source, clip.block.recorded_hz)
         ]

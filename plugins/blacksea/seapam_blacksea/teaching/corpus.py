@@ -37,6 +37,8 @@ _HOLDS = {
     CLICK: ("SpermWhale", "HI03_02_dolphin", "OC02_02_Odontocetes", "20190929T074436Z"),
     FISH: ("FK01_04_soundscape", "FK03_01_highambient", "GR02_02", "FK03_01_dolphins"),
 }
+# Samaná's recorder draws the same lines on every day, so they are its own.
+_RECORDER_AND_SONG = ("PU194_20090112", "PU194_200902", "PU194_200903")
 _DOLPHINS = ("olphin", "Odontocete", "killerwhale", "SB03_05_soundscape", "_04_highambient")
 _SHIPPING = (
     "samana",
@@ -107,7 +109,9 @@ def _holds(path: str, kind: str) -> Floats:
     for index, source in enumerate(SOURCES):
         if stated.get(source) or any(part in path for part in _HOLDS.get(source, ())):
             holds[index] = 1
-        elif source == VESSEL and kind in QUIET_KINDS:
+        elif (source == VESSEL and kind in QUIET_KINDS) or any(
+            part in path for part in _RECORDER_AND_SONG
+        ):
             holds[index] = 0
         elif any(part in path for part in _MAY_HOLD[source]) or (
             source == CLICK and kind == "dolphin_whistles"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
@@ -33,19 +33,22 @@ if TYPE_CHECKING:
     from flax import nnx
 
 SIMULATED_FILE = "simulated.safetensors"
-THRESHOLD = 0.6
+THRESHOLD = 0.7
 
 _FOLDS = 6
+_CLOSE_SHARE = 0.065
 _TRAINING = Training(
     example_s=5,
     batch_size=256,
     learning_rate=3e-3,
     optimiser="adamw",
-    weight_decay=0.1,
+    weight_decay=0.5,
     epochs=20,
     warm_up_epochs=1,
 )
-_JITTER = 0.1  # added to the traits, so that no fine detail of one is relied on
+_JITTER = 0.45  # of each trait's deviation, so that no fine detail of one is relied on
+# Taken off each source's logit, so that one threshold suits all: much else knocks and crackles.
+_CAUTION = np.array([0.3, 0, 0, 0.9], np.float32)
 _CREDITS = {
     "Vessels, animals and weather: SanctSound, NOAA and US Navy": "repository MIT",
     "Vessels: DeepShip (GitHub irfankamboh)": "no terms stated",
@@ -67,7 +70,7 @@ def rebuild_starter(
     *,
     data: Annotated[Path, "The training corpus: see the plugin's README."],
     output: Annotated[Path, "The model folder to write."],
-    scenes: Annotated[int, "Training windows to make."] = 60_000,
+    scenes: Annotated[int, "Training windows to make."] = 51_000,
     progress: Progress = silent,
 ) -> str:
     """Train the starter model afresh, and measure it on sites left out."""
@@ -83,7 +86,9 @@ def rebuild_starter(
 def rehearse(clips: Sequence[Clip], scenes: int, progress: Progress) -> Lessons:
     count = ceil(scenes / SCENES_PER_ROUND)
     rounds: list[Lessons] = []
-    for made in in_order(lambda n: Studio(clips, [0, n]).lessons(), range(count), usable_cores()):
+    first_close = count - round(_CLOSE_SHARE * count)
+    studios = (Studio(clips, [0, number], number >= first_close) for number in range(count))
+    for made in in_order(Studio.lessons, studios, usable_cores()):
         rounds.append(made)
         progress(Step("Making scenes", len(rounds), count))
     return Lessons(*map(np.concatenate, zip(*rounds, strict=True)))
@@ -121,14 +126,17 @@ def write_starter(
             "method": (
                 f"{len(folds)} models of this recipe, each trained without one fold of sites and"
                 " tried on it. A source is found in a clip if any window has it. The features, the"
-                " simulations and the threshold were chosen with these clips in view, so the"
+                " simulations and the thresholds were chosen with these clips in view, so the"
                 " figures are optimistic. Intervals are 95%."
             ),
             "folds": [sorted(sites) for sites in folds],
             "by_source": card.figures(left_out, THRESHOLD),
         },
         "check_recordings": {
-            "method": "This model, on recordings that played no part in training or tuning.",
+            "method": (
+                "This model, on recordings that played no part in training or tuning. Only their"
+                " whistles are labelled, so a source that is given as absent may be there."
+            ),
             "by_source": card.figures(tried(recipe, module, checks), THRESHOLD),
         },
         "never_tested": _NEVER_TESTED,
@@ -148,14 +156,18 @@ def fit(recipe: Recipe, lessons: Lessons, unseen: Mask) -> "nnx.Module":
     traits, holds = lessons.traits[chosen, None], lessons.holds[chosen, None]
     rng, size = np.random.default_rng(0), _TRAINING.batch_size
     steps = ceil(_TRAINING.epochs * len(holds) / size)
-    blank = recipe.network.build(recipe.featuriser.frame_shape, len(SOURCES), 0)
-    jitter = _JITTER * rng.standard_normal((16 * size, *traits.shape[1:]), np.float32)
+    blank: Any = recipe.network.build(recipe.featuriser.frame_shape, len(SOURCES), 0)
+    deviation = np.maximum(traits.std(axis=(0, 1)), 0.1)
+    blank.mean[...], blank.deviation[...] = traits.mean(axis=(0, 1)), deviation
+    jitter = _JITTER * deviation * rng.standard_normal((16 * size, *traits.shape[1:]), np.float32)
 
     def batch() -> tuple[Floats, Floats]:
         rows = rng.integers(len(holds), size=size)
         return traits[rows] + jitter[rng.integers(15 * size) :][:size], holds[rows]
 
-    return parts.fit_batches(replace(recipe, training=_TRAINING), blank, batch, steps)
+    module: Any = parts.fit_batches(replace(recipe, training=_TRAINING), blank, batch, steps)
+    module.logits.bias[...] -= _CAUTION
+    return module
 
 
 def tried(recipe: Recipe, module: "nnx.Module", clips: Sequence[Clip]) -> list[card.Trial]:

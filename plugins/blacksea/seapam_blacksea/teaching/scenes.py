@@ -34,9 +34,13 @@ class Lessons(NamedTuple):
 
 
 class Studio:
-    """One round of scenes, which share their simulated sounds."""
+    """One round of scenes, which share their simulated sounds.
 
-    def __init__(self, clips: Sequence[Clip], seed: Sequence[int]) -> None:
+    In a close one, all sounds are far louder than is usual, and whistles are more common.
+    """
+
+    def __init__(self, clips: Sequence[Clip], seed: Sequence[int], is_close: bool) -> None:
+        self._is_close = is_close
         self._clips, self._rng = clips, np.random.default_rng(seed)
         self._made: dict[Kind, list[Sound]] = defaultdict(list)
         odds = np.array([_worth(clip) for clip in clips])
@@ -71,12 +75,14 @@ class Studio:
         added = []
         busy = rng.choice([0, 0.6, 1.2] if clip else [0.8, 1.8])
         for kind in KINDS:
-            if rng.random() < busy * kind.chance and _can_hear(kind.label, rate_hz):
+            chance = kind.chance * (3 if self._is_close and kind.label == WHISTLE else 1)
+            if rng.random() < busy * chance and _can_hear(kind.label, rate_hz):
                 sound = self._sound(kind)
                 if sound.share_under(top_hz) < 0.15:
                     continue
                 least_db, most_db = kind.snr_db
                 wanted_db = least_db + (most_db - least_db) * rng.random() ** 1.5
+                wanted_db += rng.uniform(10, 35) if self._is_close and least_db > 0 else 0
                 gain = 10 ** ((wanted_db - sound.snr_db(kind, noise, top_hz)) / 20)
                 added.append((kind, gain, sound, noise))
                 parts.append((gain, sound))

@@ -7,8 +7,11 @@ import numpy as np
 
 from seapam import Floats
 
-TINY = np.float32(1e-12)
-"""Far under any noise, as windows are scaled to a peak of 1."""
+TINY = np.float32(1e-18)
+"""Far under any recording's noise, and still a number when it is squared."""
+
+ROUNDING = np.float32(1e-8)
+"""The share of the loudest magnitude under which there is nothing but rounding."""
 
 
 def members(frequencies_hz: Floats, edges_hz: Sequence[float]) -> Floats:

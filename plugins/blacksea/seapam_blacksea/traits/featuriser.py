@@ -9,7 +9,7 @@ import numpy as np
 
 from seapam import Block, Floats, heard_windows, magnitudes
 from seapam_blacksea.traits import spectrum
-from seapam_blacksea.traits.bands import TINY, band_means, median
+from seapam_blacksea.traits.bands import ROUNDING, TINY, band_means, median
 from seapam_blacksea.traits.impulses import impulse_powers, impulses
 from seapam_blacksea.traits.rhythm import rhythm
 from seapam_blacksea.traits.ridges import BINS_PER_CELL, ridge_map, ridges
@@ -18,12 +18,16 @@ RATE_HZ, WINDOW_S = 48_000, 5
 BAND_HZ = (16, 22_000)
 
 _LOW_STEP, _LOW_TAPS = 12, 12  # from 48 kHz to 4 kHz
-_UNIT = RATE_HZ // 50  # every hop divides it
+_FRAMES_PER_S = 50
+_HOP = RATE_HZ // _FRAMES_PER_S
+_TAPER = np.hanning(481)[:-1].astype(np.float32)
+_NOISE_PASSING = 0.29  # by how much noise's log RMS exceeds its mean log magnitude
+_HOLE = 0.03  # of a bin's usual magnitude; noise falls under it once in a thousand frames
 _SHORTEST = RATE_HZ  # a shorter clip is mirrored to this length
 _CHUNKS = 10
 _LOW_HZ = np.arange(48) * 31.25
 _LOW_BANDS_HZ = (30, 100, 220, 450, 850, 1500)
-_HIGH_BANDS_HZ = (1500, 3500, 7000, 14_000)
+_HIGH_BANDS_HZ = (1500, 3500, 6500, 11_500)
 _LOW_RIDGES_HZ = (100, 400, 850, 1500)
 _HIGH_RIDGES_HZ = (1200, 2800, 5000, 9000, 15_000, 22_000)
 
@@ -34,6 +38,8 @@ class _Views(NamedTuple):
     fine: Floats  # (2, FINE_HZ): each half's mean log magnitude
     passing: Floats
     wide: Floats  # (2, WIDE_HZ)
+    usual: Floats  # (WIDE_HZ,): the median log magnitude
+    holes: Floats  # the share of frames in which a bin is empty
     low_powers: Floats
     high_powers: Floats
     low_ridges: Floats
@@ -48,7 +54,7 @@ class Traits:
     name: ClassVar[str] = "blacksea-traits"
     rate_hz: ClassVar[int] = RATE_HZ
     frame_s: ClassVar[float] = WINDOW_S
-    frame_shape: ClassVar[tuple[int, ...]] = (289,)
+    frame_shape: ClassVar[tuple[int, ...]] = (307,)
     reach_s: ClassVar[tuple[float, float]] = (WINDOW_S, 0)
 
     def __call__(self, block: Block) -> Floats:
@@ -70,14 +76,14 @@ def traits_of(windows: list[Floats], nyquist_hz: Floats | float) -> Floats:
     """(windows, traits), of windows of one length."""
     views = _Views(*map(np.stack, zip(*map(_views, windows), strict=True)))
     fine, wide = views.fine.mean(axis=1), views.wide.mean(axis=1)
-    top_hz = np.minimum(spectrum.recorded_top_hz(wide), 0.9 * nyquist_hz)
+    top_hz = np.minimum(spectrum.recorded_top_hz(views.usual, views.holes), 0.9 * nyquist_hz)
     parts = [
         np.full(len(windows), np.log(max(len(windows[0]) / RATE_HZ, 0.25) / WINDOW_S)),
         *spectrum.shape(fine, wide, top_hz),
         *spectrum.lines(views.fine, views.passing, top_hz),
         *spectrum.ripple_above(views.wide, top_hz),
-        *rhythm(views.low_powers, 50, spectrum.recorded(_LOW_BANDS_HZ, top_hz)),
-        *rhythm(views.high_powers, 100, spectrum.recorded(_HIGH_BANDS_HZ, top_hz)),
+        *rhythm(views.low_powers, _FRAMES_PER_S, spectrum.recorded(_LOW_BANDS_HZ, top_hz)),
+        *rhythm(views.high_powers, _FRAMES_PER_S, spectrum.recorded(_HIGH_BANDS_HZ, top_hz)),
         *ridges(views.low_ridges, _cells_hz(_LOW_HZ), _LOW_RIDGES_HZ, top_hz),
         *ridges(views.high_ridges, _cells_hz(spectrum.WIDE_HZ[:-1]), _HIGH_RIDGES_HZ, top_hz),
         *impulses(views.impulse_powers, top_hz),
@@ -87,26 +93,29 @@ def traits_of(windows: list[Floats], nyquist_hz: Floats | float) -> Floats:
 
 def _views(window: Floats) -> _Views:
     """One window at a time, which stays in the processor's cache."""
-    samples = window - window[::16].mean()
-    samples *= 1 / max(samples.max(), -samples.min(), 1e-30)
-    if len(samples) < _SHORTEST:
-        samples = np.pad(samples, (0, _SHORTEST - len(samples)), "symmetric")
-    samples = samples[: len(samples) // _UNIT * _UNIT]
+    if len(window) < _SHORTEST:
+        window = np.pad(window, (0, _SHORTEST - len(window)), "symmetric")
+    samples = window[: len(window) // _HOP * _HOP]
     slow = _decimated(samples)
 
     fine = magnitudes(slow, 2000, 1000, slice(len(spectrum.FINE_HZ))) + TINY
     halves = _chunk_means(len(fine), 2) @ np.log(fine)
-    passing = np.log(np.square(fine).mean(axis=0)) / 2 - halves.mean(axis=0) - 0.29  # as noise has
+    passing = np.log(np.square(fine).mean(axis=0)) / 2 - halves.mean(axis=0)
 
-    low = magnitudes(slow, 128, 80, slice(len(_LOW_HZ)))
-    low /= median((_chunk_means(len(low), _CHUNKS) @ low).T).T + TINY
-    high = magnitudes(samples, 480, 480)
-    chunks = _chunk_means(len(high), _CHUNKS) @ high + TINY
-    high = high[:, :-1] / median(chunks.T[:-1]).T
+    low = magnitudes(slow, 128, _HOP // _LOW_STEP, slice(len(_LOW_HZ)))
+    low /= median(_chunks(low).T).T
+
+    # Spectra of every other 10 ms are enough for tones and beats. Impulses see all samples.
+    high = np.abs(np.fft.rfft(samples.reshape(-1, _HOP)[:, : len(_TAPER)] * _TAPER, norm="forward"))
+    chunks = _chunks(high)
+    usual = median(chunks.T)[:, 0]
+    high = high[:, :-1] / usual[:-1]
     return _Views(
         halves,
-        np.maximum(passing, -0.29),
+        np.maximum(passing - _NOISE_PASSING, -_NOISE_PASSING),
         _chunk_means(_CHUNKS, 2) @ np.log(chunks),
+        np.log(usual),
+        _chunk_means(len(high), 1)[0] @ (high < _HOLE),
         (np.square(low) @ _bands(is_high=False)).T,
         (np.square(high) @ _bands(is_high=True)).T,
         ridge_map(low),
@@ -115,14 +124,20 @@ def _views(window: Floats) -> _Views:
     )
 
 
+def _chunks(frames: Floats) -> Floats:
+    """The mean of each part of the window, and no lower than rounding leaves it."""
+    means = _chunk_means(len(frames), _CHUNKS) @ frames
+    return means + (ROUNDING * means.max() + TINY)
+
+
 def _decimated(samples: Floats) -> Floats:
-    """At 4 kHz, good to 1.5 kHz. As one matrix product it is five times faster than a resampler."""
+    """At 4 kHz, good to 1.5 kHz. As one matrix product it is faster than a resampler."""
     phases = _low_pass() @ samples.reshape(-1, _LOW_STEP).T
     length = phases.shape[1] - _LOW_TAPS + 1
     slow = phases[0, :length].copy()
     for tap in range(1, _LOW_TAPS):
         slow += phases[tap, tap : tap + length]
-    return slow
+    return slow - slow.mean()
 
 
 @cache

@@ -5,14 +5,14 @@ from functools import cache
 import numpy as np
 
 from seapam import Floats
-from seapam_blacksea.traits.bands import TINY, median, quantiles
+from seapam_blacksea.traits.bands import ROUNDING, TINY, median, quantiles
 
 EDGES_HZ = (2000, 7000, 14_000, 21_000)
 _STEP = 24  # samples: half a millisecond, and so 1 kHz for each cosine
 _PER_CELL = 4  # milliseconds in which at most one impulse is counted
 _STRONGEST = (6, 20, 70)
 _SEGMENT = 500  # milliseconds over which a train's pace is about constant
-_PERIODS = (3, 12, 50, 200)
+_PERIODS = (3, 12, 45, 128)
 
 
 def impulse_powers(samples: Floats) -> Floats:
@@ -25,7 +25,8 @@ def impulses(powers: Floats, top_hz: Floats) -> list[Floats]:
     """From (windows, bands, milliseconds). A band counts if a third of it was recorded."""
     edges_hz = np.array(EDGES_HZ)
     known = (edges_hz[:-1] + np.diff(edges_hz) / 3 < top_hz[:, None])[..., None]
-    ratios = np.where(known, powers / (median(powers[..., ::8]) + TINY**2), 1)
+    floor = ROUNDING**2 * powers.max(axis=(1, 2), keepdims=True) + TINY**2
+    ratios = np.where(known, powers / (median(powers[..., ::8]) + floor), 1)
     cells = _cells(ratios)
     tails = np.log(quantiles(cells, (0.5, 0.85, 0.97, 0.995, 1)) + 1e-3)
     traits = [np.log1p(np.maximum(tails, 0))]
@@ -72,7 +73,7 @@ def _periodicity(ratios: Floats) -> Floats:
     spikes = np.log(np.clip(ratios[:, : count * _SEGMENT], 1.5, 12))
     # Changes, so that a swell is not taken for a period.
     segments = np.diff(spikes.reshape(len(ratios), count, -1))
-    spectra = np.abs(np.fft.rfft(segments, 1024, norm="ortho")) ** 2
+    spectra = np.abs(np.fft.rfft(segments, 512, norm="ortho")) ** 2
     likeness = np.fft.irfft(spectra, norm="ortho")[..., : 2 * _PERIODS[-1] + 1]
     likeness /= likeness[..., :1] + 0.1
     twice = np.maximum(likeness[..., 0:-1:2], np.maximum(likeness[..., 1::2], 0))

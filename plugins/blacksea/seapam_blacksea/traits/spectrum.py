@@ -23,22 +23,29 @@ WIDE_HZ = np.arange(241) * 100.0
 
 _LOWEST_TOP_HZ, _HIGHEST_TOP_HZ = 900, 22_000
 _CLIFF = 3.2  # nepers, or 28 dB
+_PATCHY = 0.08
 _FINE_SHAPE_HZ = (16, 32, 56, 100, 180, 320, 560, 850, 1500)
 _WIDE_SHAPE_HZ = (1500, 2500, 4000, 6500, 10_000, 14_000, 19_000)
 _FINE_EDGES_HZ = (16, 70, 170, 400, 850, 1500)
-_WIDE_EDGES_HZ = (1500, 3500, 7000, 14_000)
+_WIDE_EDGES_HZ = (1500, 3500, 6500, 11_500)
 _PITCHES_HZ = np.arange(44, 330, 0.5)
 _COMB = slice(20, 425)
 
 
-def recorded_top_hz(levels: Floats) -> Floats:
-    """Where a sample rate, a filter or a codec cuts off (windows, WIDE_HZ) log magnitudes."""
+def recorded_top_hz(levels: Floats, holes: Floats) -> Floats:
+    """Where a sample rate, a filter or a codec cuts off (windows, WIDE_HZ) log magnitudes.
+
+    Under its cut-off a codec keeps a band in some frames only, which would look like whistles.
+    """
     bins = np.arange(_LOWEST_TOP_HZ // 100, _HIGHEST_TOP_HZ // 100)
     loudest_above = np.maximum.accumulate(smoothed(levels, 3)[:, ::-1], axis=1)[:, ::-1]
     above = loudest_above[:, np.minimum((1.12 * bins).astype(int) + 7, len(WIDE_HZ) - 2)]
     # The quietest of a few, so that a loud tone is not taken for the edge of a cliff.
     below = np.minimum.reduce([levels[:, (share * bins).astype(int)] for share in (0.7, 0.85, 1)])
     falls = below - above > _CLIFF
+    patchy = smoothed(holes, 5)[:, np.minimum(bins + 5, holes.shape[1] - 1)] > _PATCHY
+    # Without a cut-off there is no codec, and the gaps are those between very loud whistles.
+    falls |= patchy & (WIDE_HZ[bins] > 4000) & falls.any(axis=1, keepdims=True)
     return np.where(falls.any(axis=1), WIDE_HZ[bins[falls.argmax(axis=1)]], _HIGHEST_TOP_HZ)
 
 

@@ -1,0 +1,60 @@
+"""A soundscape study's recipes and models, fitted to the classes that a user's labels have."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from seapam.arrays import Floats
+from seapam.models.folder import MODEL_FILES, Model
+from seapam.phrases import noted
+from seapam.study import Recipe, Study
+
+_OUTPUTS = ("logits.kernel", "logits.bias")
+
+
+def recipe_for(classes: Sequence[str], recipe: Recipe, study: Study) -> Recipe:
+    """Its pre-trained weights have an output for each of the study's own labels."""
+    if not (weights := recipe.pretrained) or tuple(classes) == study.labels:
+        return recipe
+    assign = weights.assign
+    return replace(
+        recipe,
+        pretrained=replace(
+            weights,
+            assign=lambda module, own: assign(module, _relabelled(own, study.labels, classes)),
+        ),
+    )
+
+
+def model_for(classes: Sequence[str], model: Model | None) -> Model | None:
+    """The same model, to go on from."""
+    if model is None or not model.soundscape:
+        return model
+    weights = _relabelled(load(model.files[MODEL_FILES[0]]), model.labels, classes)
+    files = {**model.files, MODEL_FILES[0]: save(weights)}
+    return replace(model, labels=tuple(classes), files=files)
+
+
+def lost_classes(classes: Sequence[str], model: Model | None) -> list[str]:
+    """A note. If they were kept, training would teach the model that they never occur."""
+    lost = (
+        [label for label in model.labels if label not in classes]
+        if model and model.soundscape
+        else []
+    )
+    return noted("Classes that the new model no longer finds, as no label has them", lost)
+
+
+def _relabelled(
+    tensors: Mapping[str, Floats], old: Sequence[str], new: Sequence[str]
+) -> dict[str, Floats]:
+    """A class that was known keeps its output, and a new one starts from zero."""
+    moves = np.equal.outer(np.array(old, object), np.array(new, object)).astype(np.float32)
+
+    def moved(tensor: Floats) -> Floats:
+        background, labelled = np.split(tensor, [tensor.shape[-1] - len(old)], axis=-1)
+        return np.concatenate([background, labelled @ moves], axis=-1)
+
+    return {name: moved(t) if name.endswith(_OUTPUTS) else t for name, t in tensors.items()}
