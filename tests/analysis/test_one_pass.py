@@ -6,6 +6,7 @@ import pytest
 import seapam
 from seapam.analysis import planning
 from seapam.audio.sndfile import _SoundFile
+from seapam.plugins.registry import Registry
 
 pytestmark = pytest.mark.usefixtures("pam")
 STUDIES = list(seapam.load_plugins().parts("studies"))
@@ -56,3 +57,31 @@ def test_the_background_is_that_of_the_noise_alone(save, sea, study, rate_hz):
     plain = seapam.run(study, "a.wav").noise(study)
     assert plain.level_db.tolist() == pytest.approx(noise.level_db - 170)
     assert set(plain.reference) == {"full scale"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "stays"), [(175, None, True), (None, 175, True), (175, 178, False)]
+)
+def test_studies_in_one_folder_never_have_two_calibrations(save, sea, first, second, stays):
+    save("a.wav", sea(2, rate_hz=4000), 4000)
+    seapam.run("humpback", "a.wav", calibration=first)
+    assert ("humpback" in seapam.run("bowhead", "a.wav", calibration=second).studies) == stays
+    assert Path("pam-results/earlier/1/humpback").exists() != stays
+
+
+def test_a_study_can_be_added_after_a_broken_file_was_deleted(save, sea):
+    save("drive/a.wav", sea(2, rate_hz=4000), 4000)
+    Path("drive/b.wav").write_text("not audio")
+    seapam.run("humpback", "drive")
+    Path("drive/b.wav").unlink()
+    assert seapam.run("bowhead", "drive").totals("bowhead").effort_s == 2
+    assert seapam.Results("pam-results/earlier/1").totals("humpback").effort_s == 2
+
+
+def test_the_methods_give_the_version_that_ran_each_study(save, sea, monkeypatch):
+    save("a.wav", sea(2, rate_hz=4000), 4000)
+    software = seapam.run("humpback", "a.wav").settings["software"]
+    monkeypatch.setattr(Registry, "software", lambda _: software | {"seapam": "99"})
+    methods = seapam.report(seapam.run("bowhead", "a.wav")).methods
+    assert "with pam 99 " in methods["bowhead"]
+    assert f"with pam {software['seapam']} " in methods["humpback"]

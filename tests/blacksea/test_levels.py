@@ -8,6 +8,7 @@ import xarray
 
 import seapam
 from seapam.analysis import planning
+from seapam.models.soundscape_detector import SoundscapeDetector
 from seapam_blacksea.levels import ledger
 from seapam_blacksea.levels.bands import millidecades
 
@@ -228,3 +229,56 @@ def test_the_report_has_levels_sources_and_pictures_and_a_rerun_changes_nothing(
     hashes = seapam.Results("pam-results").settings["sha256"]
     assert seapam.run("blacksea", "drive").settings["sha256"] == hashes
     assert Path("pam-results/blacksea/anomalies.csv").exists()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("fault", [[1.0], [-1.0, -0.9999], [1e30, 0.1, -3e25]])
+def test_a_stuck_input_and_garbled_samples_have_no_level(save, fault):
+    save("a.wav", np.r_[noise(60, 400), np.resize(fault, 24_120)], 400, **FLOAT)
+    seapam.run("blacksea", "a.wav")
+    row = table("statistics").iloc[0]
+    assert (len(table("levels")), row.effort_s) == (1, 60)
+    assert [row.mean_db, row.background_db] == pytest.approx([-40, -40], abs=0.1)
+
+
+def test_a_share_is_of_the_time_in_which_the_source_could_be_heard(save, monkeypatch):
+    def whistling(_, block, *span_s):
+        call = seapam.Detection(0, 10, 2000, 7000, "whistle", 1)
+        return [call] if block.recorded_hz >= 16_000 else []
+
+    monkeypatch.setattr(SoundscapeDetector, "detect", whistling)
+    for copy in "ab":  # the first is of no use, so the second stands for its time
+        samples = noise(10, 16_000) * (copy == "b")
+        samples[32_000:48_000] = 0
+        save(f"drive/{copy}_20240501T000000Z.wav", samples, 16_000)
+    save("drive/a_20240501T000100Z.wav", noise(30, 2000), 2000)
+    Path("sites.csv").write_text("path,site\n*,Cape")
+    results = seapam.run("blacksea", "drive", deployments="sites.csv")
+    [row] = table("sources").itertuples()
+    assert (row.label, row.heard_s, row.share_percent) == ("whistle", 9, 100)
+    assert seapam.heard(results)["blacksea"].amount.startswith("whistle 100% (of the 9")
+
+
+def test_a_curve_above_the_recordings_band_gives_no_level(pam, save):
+    save("a.wav", noise(2, 400), 400)
+    Path("curve.csv").write_text("Hz,dB\n5000,170\n9000,171")
+    said = pam("run", "blacksea", "--input", "a.wav", "--calibration", "curve.csv").out
+    assert "covers 5000 to 9000 Hz" in " ".join(said.split())
+    [row] = table("levels").itertuples()
+    assert (np.isnan(row.spl_db), row.low_hz) == (True, row.high_hz)
+
+
+def test_another_curve_under_the_same_name_is_measured_anew(save):
+    save("a.wav", sine(2, 400, 125), 400, **FLOAT)
+    for c_db in (170, 175):
+        Path("curve.csv").write_text(f"Hz,dB\n0,{c_db}\n1000,{c_db}")
+        seapam.run("blacksea", "a.wav", calibration="curve.csv")
+        assert table("levels").spl_db.item() == pytest.approx(c_db - 23.01)
+
+
+def test_the_pauses_of_a_duty_cycle_take_next_to_no_room(save):
+    for hour in ("00", "23"):
+        save(f"drive/a_20240501T{hour}0000Z.wav", noise(2, 400), 400)
+    seapam.run("blacksea", "drive")
+    [(name, day)] = spectra().items()
+    assert Path("pam-results/blacksea/spectra", name).stat().st_size < day.psd.nbytes / 5

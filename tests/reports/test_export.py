@@ -139,3 +139,10 @@ def test_wrong_usage_is_explained(pam, week, analysed_week, kind, output, words)
     result = pam("export", week, "--format", kind, "--output", output)
     assert result.status == 2
     assert words in result.err
+
+
+def test_an_export_leaves_that_of_other_results_alone(pam, week, save, sea):
+    first = seapam.export(week, "raven", "out").files
+    other = seapam.run("manatee", save("south/a.wav", sea(2, [1])), "other")
+    second = seapam.export(other, "raven", "out").files
+    assert sorted(Path("out").rglob("*.txt")) == sorted(first + second)

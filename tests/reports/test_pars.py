@@ -1,4 +1,5 @@
 import shutil
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -163,3 +164,17 @@ def test_no_time_zone_or_code_is_invented(pam, save, study, name, words):
     assert result.status == 2
     assert words in result.err
     assert not DETAILS.exists()
+
+
+def test_the_schedule_is_asked_for_if_a_file_holds_several_cycles(pam, save, sea):
+    for hour in range(3):
+        path = save(f"audio/{hour}.x.wav", sea(2, rate_hz=4000, seed=hour), 4000)
+        harp = struct.pack("<B10x4s21xH18x", 1, b"DL07", 2)
+        for minute in (0, 30):
+            harp += struct.pack("<6BH4I8x", 24, 6, 1, hour, minute, 0, 0, 0, 8000, 0, 4000)
+        wav = path.read_bytes()
+        body = wav[8:36] + b"harp" + struct.pack("<I", len(harp)) + harp + wav[36:]
+        path.write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
+    results = seapam.run("humpback", "audio", "results")
+    assert len(results.effort("humpback")) == 6
+    assert "recording_interval_secs" in attempt(pam, results.folder).err

@@ -109,7 +109,7 @@ def run(
                 keys = [(t.model.fingerprint, t.listener.detector.threshold) for t in tasks]
                 keeping = Keeping(memo, [(*key, channel, software) for key in keys])
                 measured = _draft(stage, tasks, channel, drive.placed, working, keeping, progress)
-            shared = {"channel": channel, **known.given}
+            shared = {"channel": channel, **known.given, "software": software}
             described = {
                 task.study.name: _describe(task) | shared | {"measured": lines}
                 for task, lines in zip(tasks, measured, strict=True)

@@ -1,8 +1,9 @@
 """From samples to pressure: p[µPa] = x · 10^(C/20), where C is the end-to-end figure in dB."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import log10
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,15 +19,30 @@ _PEAK_V = (0.01, 50)
 _CURVE_SPREAD_DB = 100  # a hydrophone's roll-off at 1 Hz can reach 60
 
 
-class Curve(NamedTuple):
-    """Decibels at rising frequencies."""
+@dataclass(frozen=True)
+class Curve:
+    """Decibels at rising frequencies. It may be long, and is a key for every stretch of audio."""
 
     hz: tuple[float, ...]
     db: tuple[float, ...]
 
     def gains(self, hz: Floats) -> Floats:
         """As factors of power, straight in dB between its points. Beyond its ends they are NaN."""
-        return 10 ** (np.interp(hz, self.hz, self.db, left=np.nan, right=np.nan) / 10)
+        return 10 ** (np.interp(hz, *self._points, left=np.nan, right=np.nan) / 10)
+
+    def __repr__(self) -> str:
+        return f"Curve({self._digest})"
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    @cached_property
+    def _points(self) -> tuple[Floats, Floats]:
+        return np.array(self.hz, float), np.array(self.db, float)
+
+    @cached_property
+    def _digest(self) -> str:
+        return hashlib.sha256(np.array(self._points)).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from seapam.errors import PamError, UsageError
 from seapam.phrases import noted, some
 from seapam.sheets.names import fold
-from seapam.storage import file_hash, move, read_kept, write_json
+from seapam.storage import digest, file_hash, move, read_kept, write_json
 
 FORMAT_VERSION = 1
 _LONGEST_NAME_BYTES = 200
@@ -42,8 +42,8 @@ class Delivery:
 
 
 @contextmanager
-def delivering(folder: Path, kind: str) -> Iterator[Delivery]:
-    """An earlier export of this kind is replaced, but only where nobody has changed it."""
+def delivering(folder: Path, kind: str, results: Path) -> Iterator[Delivery]:
+    """An earlier export of this kind and these results is replaced, where nobody has changed it."""
     work = folder / f".pam-{kind}"
     work.mkdir(parents=True, exist_ok=True)
     try:
@@ -52,7 +52,7 @@ def delivering(folder: Path, kind: str) -> Iterator[Delivery]:
             shutil.rmtree(delivery.draft, ignore_errors=True)  # of an export that was killed
             try:
                 yield delivery
-                _deliver(delivery, folder, work / "written.json")
+                _deliver(delivery, folder, work / f"{digest(str(results.resolve()))}.json")
             finally:
                 shutil.rmtree(delivery.draft, ignore_errors=True)
     except Timeout as error:
@@ -74,8 +74,9 @@ def _deliver(delivery: Delivery, folder: Path, record: Path) -> None:
     }
     if in_the_way := sorted(theirs & coming.keys()):
         raise UsageError(
-            f"Nothing was exported, as {folder} holds files that pam did not write, or that have"
-            f" been changed since: {some(in_the_way)}. Move them, or give another output folder."
+            f"Nothing was exported, as {folder} holds files that pam did not write from these"
+            f" results, or that have been changed since: {some(in_the_way)}. Move them, or give"
+            " another output folder."
         )
     write_json(record, {"format_version": FORMAT_VERSION, "sha256": known})  # in case of a crash
     for name in coming:

@@ -42,7 +42,7 @@ def export(
     results = results if isinstance(results, Results) else Results(results)
     _check(results, kind, folder, details)
     studies = subjects(results)
-    with delivering(folder, kind) as delivery:
+    with delivering(folder, kind, results.folder) as delivery:
         if kind == "pars":
             write_pars(studies, as_path(details or folder / _DETAILS_FILE), delivery)
         for study in studies if kind != "pars" else ():

@@ -1,7 +1,7 @@
 """NOAA's PARS 1.0 tables: a deployment for each site, and a row for each day and study."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import ceil, floor
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from seapam.results import tables
 from seapam.results.tables import Row
 from seapam.storage import write_table
 
+_CLOCK_ERROR_S = 1.5
 _METADATA = (
     *("deployment_organization_code", "deployment_code", "project_name", "site_code"),
     *("monitoring_start_datetime", "monitoring_end_datetime"),
@@ -49,7 +50,8 @@ def write_pars(subjects: Sequence[Subject], details: Path, delivery: Delivery) -
     delivery.notes += noted(f"Left out, as {cause} them", uncoded)
     subjects = [subject for subject in subjects if subject.name in codes]
     sites = _sites(subjects, delivery.notes)
-    known = {f"site {site}": _known(recordings) for site, recordings in sites.items()}
+    pausing = {file for subject in subjects for file in _pausing(subject)}
+    known = {f"site {site}": _known(own, pausing) for site, own in sites.items()}
     suggested = {f"site {site}": {"site_code": site} for site in sites}
     for name, own in codes.items():
         known[f"study {name}"] = {}
@@ -94,7 +96,14 @@ def _sites(subjects: Sequence[Subject], notes: list[str]) -> dict[str, list[Row]
     return sites
 
 
-def _known(recordings: Sequence[Row]) -> Cells:
+def _pausing(subject: Subject) -> Iterator[str]:
+    """Recordings that hold several cycles, as a HARP's do. Their lengths are not the schedule."""
+    files, _, shifts_s = subject.tracks.shifts.T
+    jumps = (np.diff(files) == 0) & (np.abs(np.diff(shifts_s)) > _CLOCK_ERROR_S)
+    return (subject.tracks.files[int(file)] for file in np.unique(files[1:][jumps]))
+
+
+def _known(recordings: Sequence[Row], pausing: set[str]) -> Cells:
     """What a site's recordings agree on."""
     known: Cells = {}
     for name, column, unit in (
@@ -109,7 +118,8 @@ def _known(recordings: Sequence[Row]) -> Cells:
     starts_s = np.sort([Instant.parse(row["start_time"]).epoch_s for row in recordings])
     on_s = _usual(np.array([float(row["duration_s"]) for row in recordings]))
     every_s = _usual(np.diff(starts_s))
-    if on_s and every_s and on_s <= every_s + 1:
+    is_plain = pausing.isdisjoint(row["file"] for row in recordings)
+    if is_plain and on_s and every_s and on_s <= every_s + 1:
         known |= {"recording_duration_secs": min(on_s, every_s), "recording_interval_secs": every_s}
     return known
 
@@ -117,7 +127,9 @@ def _known(recordings: Sequence[Row]) -> Cells:
 def _usual(lengths_s: Floats) -> int:
     """In whole seconds, if three in four are within a second or so of it. Otherwise 0."""
     usual_s = round(float(np.median(lengths_s))) if len(lengths_s) > 1 else 0
-    return usual_s if usual_s and np.mean(np.abs(lengths_s - usual_s) <= 1.5) >= 0.75 else 0
+    return (
+        usual_s if usual_s and np.mean(np.abs(lengths_s - usual_s) <= _CLOCK_ERROR_S) >= 0.75 else 0
+    )
 
 
 def _monitoring(subjects: Sequence[Subject], site: str) -> Cells:

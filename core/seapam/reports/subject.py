@@ -11,16 +11,17 @@ import numpy as np
 from seapam.arrays import Floats, Mask
 from seapam.intervals import Interval, union
 from seapam.plugins.registry import load_plugins
-from seapam.results import tables, verdicts
+from seapam.results import verdicts
 from seapam.results.folder import Results
-from seapam.results.tracks import END, FILE, LABEL, ROW, START, Track, Tracks
+from seapam.results.tracks import END, FILE, LABEL, ROW, START, Tracks
 from seapam.results.verdicts import Verdict
 from seapam.review.precision import Precision, estimate_precision
 from seapam.study import Study
+from seapam.timeline import intersection
 
 
 class Labelled(NamedTuple):
-    held: list[Interval]  # on any channel
+    held: list[Interval]  # on any channel, and within the audible time
     audible: list[Interval]  # the time analysed at a rate that could hold the source
 
 
@@ -33,6 +34,11 @@ class Subject:
     @property
     def settings(self) -> dict[str, Any]:
         return self.results.settings["studies"][self.name]
+
+    @property
+    def software(self) -> dict[str, str]:
+        """The versions that made its tables. Another study may have joined them since."""
+        return self.settings.get("software") or self.results.settings["software"]
 
     @property
     def ambient(self) -> str | None:
@@ -84,26 +90,24 @@ class Subject:
     @cached_property
     def labelled(self) -> list[dict[str, Labelled]]:
         """Of a soundscape: by track, and then by label."""
-        soundscape = self.declared and self.declared.soundscape
         tracks, rows = self.tracks, self.standing
-        recordings = self.results.rows(tables.RECORDINGS_FILE)
-        rates_hz = {row["file"]: int(row["sample_rate"] or 0) for row in recordings}
         held = defaultdict(list)
         homes = tracks.track_of[rows[:, FILE].astype(int)].tolist()
         for home, row in zip(homes, rows[:, [START, END, LABEL]].tolist(), strict=True):
             held[home, tracks.labels[int(row[2])]].append((row[0], row[1]))
 
-        def audible(track: Track, label: str) -> list[Interval]:
-            return union(
+        def of(home: int, label: str) -> Labelled:
+            """A detection spans any dropout within it, which is no effort."""
+            audible = union(
                 span
-                for (file, _), spans in track.listened.items()
-                if not soundscape or soundscape.can_hear(label, rates_hz[tracks.files[file]])
+                for (file, _), spans in tracks.tracks[home].listened.items()
+                if tracks.rates_hz[file] >= tracks.finder.min_rates_hz.get(label, 0)
                 for span in spans
             )
+            return Labelled(intersection(held[home, label], audible), audible)
 
         return [
-            {name: Labelled(union(held[home, name]), audible(track, name)) for name in self.labels}
-            for home, track in enumerate(tracks.tracks)
+            {name: of(home, name) for name in self.labels} for home in range(len(tracks.tracks))
         ]
 
     def given(self, rows: Floats, kinds: Collection[str]) -> Mask:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -142,8 +142,8 @@ def _worth_keeping(
         before, now = _recordings(folder / name), _recordings(drafts[name])
         if _files(before) - _files(now):
             return "they cover other recordings"
-        if earlier["studies"].keys() - studies and before.items() - now.items():
-            return "another study's tables there have other sites or times"
+        if earlier["studies"].keys() - studies and (other := _other_facts(before, now)):
+            return f"another study's tables there have {other}"
     changed = {name.partition("/")[0] for name in old if old[name] != hashes.get(name)}
     own = {*earlier["sha256"], *file_names(changed)}
     if any(set(_files_of(folder, study)) - own for study in changed & earlier["studies"].keys()):
@@ -151,18 +151,30 @@ def _worth_keeping(
     return ""
 
 
-def _files(recordings: Iterable[tuple[str, str]]) -> Counter[tuple[str, str]]:
-    """Without their folders, which another input adds to."""
-    return Counter((name.rpartition("/")[2], checksum) for name, checksum in recordings)
+def _recordings(table: Path) -> dict[str, tables.Row]:
+    return {row.get("file", ""): row for row in read_rows(table)}
 
 
-def _recordings(table: Path) -> dict[tuple[str, str], object]:
-    """Each readable recording, with where and when it was made."""
-    return {
-        (row["file"], row["checksum"]): (row["site"], row["start_time"])
-        for row in read_rows(table)
-        if row.get("checksum")
-    }
+def _files(recordings: Mapping[str, tables.Row]) -> Counter[tuple[str, str]]:
+    """The readable ones, without their folders, which another input adds to."""
+    readable = ((name, row["checksum"]) for name, row in recordings.items() if row.get("checksum"))
+    return Counter((name.rpartition("/")[2], checksum) for name, checksum in readable)
+
+
+def _other_facts(before: Mapping[str, tables.Row], now: Mapping[str, tables.Row]) -> str:
+    """What tables that stay would disagree with the new recordings in. Unreadable ones count."""
+    for name, old in before.items():
+        new = now.get(name)
+        if not new or old.get("checksum") not in ("", new["checksum"]):
+            return "other recordings"
+        if old["checksum"] and (old["site"], old["start_time"]) != (new["site"], new["start_time"]):
+            return "other sites or times"
+        if new["calibration_db"] and old.get("calibration_db", "") not in (
+            "",
+            new["calibration_db"],
+        ):
+            return "another calibration"
+    return ""
 
 
 def _files_of(folder: Path, study: str) -> list[str]:

@@ -1,11 +1,13 @@
 """How much of the time each source was heard, and how loud the sea then was."""
 
+from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seapam import Detection, Floats, Mask
+from seapam import Detection, Floats, Mask, intervals
+from seapam_blacksea.labels import SOUNDSCAPE
 from seapam_blacksea.levels.bands import decibels
 from seapam_blacksea.levels.readings import Spans, broadband
 from seapam_blacksea.levels.series import Source
@@ -30,18 +32,18 @@ class BySource:
     """For one series. The levels are of all the sound while a source was heard, not of it alone."""
 
     def __init__(self, bands: int) -> None:
-        self._all_s = 0.0
+        self._counted: list[tuple[float, float]] = []  # in time order
+        self._all_s: dict[int, float] = defaultdict(float)  # by sample rate
         self._heard_s: dict[str, float] = defaultdict(float)
         self._sums: dict[str, Floats] = defaultdict(lambda: np.zeros((2, 1 + bands)))
 
     def add(self, source: Source, moments: Spans, calls: Sequence[Detection]) -> None:
-        middles_s = source.epochs_s((moments["start_s"] + moments["end_s"]) / 2)
-        heard_s = moments["heard_s"] * (middles_s >= source.repeats_until_s)
+        heard_s = moments["heard_s"] * self._claim(source, moments)
         power = np.column_stack([broadband(moments, source.has_curve), moments["bands"]])
         weighed = (
             np.stack([np.nan_to_num(power) * source.gain, np.isfinite(power)]) * heard_s[:, None]
         )
-        self._all_s += heard_s.sum()
+        self._all_s[source.rate_hz] += heard_s.sum()
         for label, own in _labelled(moments, calls).items():
             self._heard_s[label] += heard_s[own].sum()
             self._sums[label][:, : power.shape[1]] += weighed[:, own].sum(axis=1)
@@ -57,7 +59,19 @@ class BySource:
     def rows(self) -> Iterator[tuple[object, ...]]:
         for label, levels_db in self.levels_db().items():
             heard_s = self._heard_s[label]
-            yield label, round(heard_s, 2), round(100 * heard_s / self._all_s, 2), *cells(levels_db)
+            of_s = sum(s for hz, s in self._all_s.items() if SOUNDSCAPE.can_hear(label, hz))
+            yield label, round(heard_s, 2), round(100 * heard_s / of_s, 2), *cells(levels_db)
+
+    def _claim(self, source: Source, moments: Spans) -> Mask:
+        """The moments whose time no other file has been counted for. From now on, none will be."""
+        halves_s, counted = (moments["end_s"] - moments["start_s"]) / 2, self._counted
+        middles_s = source.epochs_s(moments["start_s"] + halves_s)
+        earlier = [bisect_right(counted, (middle_s, np.inf)) for middle_s in middles_s.tolist()]
+        is_new = middles_s >= [counted[n - 1][1] if n else -np.inf for n in earlier]
+        spans_s = np.column_stack([middles_s - halves_s, middles_s + halves_s])[is_new].round(3)
+        for span_s in intervals.union(map(tuple, spans_s.tolist())):
+            insort(counted, span_s)
+        return is_new
 
 
 def cells(levels_db: Floats) -> list[float | None]:

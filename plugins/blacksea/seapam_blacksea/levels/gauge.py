@@ -16,7 +16,8 @@ MINUTE_S, MOMENT_S = 60, 5
 _CELLS_PER_HOP = CELLS_PER_S // 2
 _SHORTEST_S = 0.25  # of a file's tail, to give it a spectrum of its own
 _SHORT_WEIGHT = 1e-6  # so that it counts only where there is no whole window
-_RAIL = 1 - 2**-15
+_RAIL, _NEAR_RAIL = 1 - 2**-15, 0.99
+_ABSURD = 1e13  # more than any sea gives, even in µPa
 _HEARD_S, _MEAN, _VARIANCE, _PEAK, _CLIPPED = range(5)
 
 
@@ -87,14 +88,15 @@ class Gauge:
             if not is_whole:
                 own = own[heard[cells][np.arange(len(own)) * CELLS_PER_S // rate_hz]]
             self._hops.append(_statistics(own, rate_hz, (piece.clipped & heard)[cells]))
-            whole = own if len(own) == stop - start else None
+            whole = own if self._hops[-1][_HEARD_S] and len(own) == stop - start else None
             if whole is not None and self._previous is not None:
                 self._add_window(self._previous, whole)
             self._previous = whole
         self._read_s += piece.duration_s
         seconds, left = divmod(len(samples), rate_hz)
         if left >= _SHORTEST_S * rate_hz and heard[seconds * CELLS_PER_S :].all():
-            self._tail = samples[-left:]
+            tail = samples[-left:]
+            self._tail = tail if _is_sound(float(tail.min()), float(tail.max())) else None
 
     def finish(self) -> str:
         order, powers = self._order, self._periodograms.finish()
@@ -165,10 +167,10 @@ class Gauge:
 
 
 def _statistics(samples: Floats, rate_hz: int, clipped: Mask) -> tuple[float, ...]:
-    if not len(samples):
+    if not len(samples) or not _is_sound(low := float(samples.min()), high := float(samples.max())):
         return (0.0,) * 5
     # Single precision is exact enough once a rough mean has been taken out.
-    rough, low, high = samples[::64].mean(), float(samples.min()), float(samples.max())
+    rough = samples[::64].mean()
     centred = samples - rough
     rest = float(np.einsum("i->", centred)) / len(samples)
     mean = float(rough) + rest
@@ -176,6 +178,12 @@ def _statistics(samples: Floats, rate_hz: int, clipped: Mask) -> tuple[float, ..
     on_rail = _RAIL <= max(high, -low) <= 1  # only floating point goes further
     peak = max(high - mean, mean - low)
     return len(samples) / rate_hz, mean, variance, peak, bool(on_rail or clipped.any())
+
+
+def _is_sound(low: float, high: float) -> bool:
+    """Not if the input is stuck at one end of its range, or floating point has been garbled."""
+    furthest = max(high, -low)
+    return abs(low + high) / 2 < _NEAR_RAIL if furthest <= 1 else furthest < _ABSURD
 
 
 @cache

@@ -36,7 +36,9 @@ def add_variable(
     """`kind` is its coverage_content_type."""
     is_measured = np.asarray(values).dtype.kind == "f" and name not in dimensions
     fill = {"fillvalue": np.nan} if is_measured else {}
-    variable = file.create_variable(name, dimensions, data=values, **fill)
+    # A duty cycle leaves most of a day's minutes empty.
+    packing = {"compression": "gzip", "compression_opts": 1} if len(dimensions) > 1 else {}
+    variable = file.create_variable(name, dimensions, data=values, **fill, **packing)
     variable.attrs.update(attributes, coverage_content_type=kind)
 
 

@@ -27,9 +27,9 @@ def remarks(
             " Give --calibration, or calibration_db in --deployments."
         )
     curves = {
-        f"{source.calibration.text} covers {source.band_hz[0]:g} to {source.band_hz[1]:g} Hz"
-        for source in used
-        if source.calibration and source.has_curve
+        f"{known.text} covers {known.curve.hz[0]:g} to {known.curve.hz[-1]:g} Hz"
+        for known in {source.calibration for source in used}
+        if known and known.curve
     }
     if curves:
         lines["Curve"] = (

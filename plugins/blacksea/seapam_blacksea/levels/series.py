@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import ceil, inf
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +43,6 @@ class Source:
     rate_hz: int
     calibration: Calibration | None
     undated_s: int  # recordings without a time lie end to end, each from a whole minute
-    repeats_until_s: float  # an earlier file of the series holds the time before this
 
     @property
     def gain(self) -> float:
@@ -57,11 +56,8 @@ class Source:
     @property
     def band_hz(self) -> tuple[float, float]:
         """Of its broadband level."""
-        known_hz = (
-            self.calibration.curve.hz if self.calibration and self.calibration.curve else None
-        )
-        low_hz, high_hz = (known_hz[0], known_hz[-1]) if known_hz else (0, inf)
-        return low_hz, min(high_hz, self.rate_hz / 2)
+        top_hz, curve = self.rate_hz / 2, self.calibration and self.calibration.curve
+        return (min(curve.hz[0], top_hz), min(curve.hz[-1], top_hz)) if curve else (0, top_hz)
 
     def epochs_s(self, times_s: Floats) -> Floats:
         """Times in the file, on the series' timeline."""
@@ -71,8 +67,8 @@ class Source:
 
 
 def sources(placed: Sequence[Placed]) -> Iterator[Source]:
-    undated_s, reached_s = Counter[Series](), dict[Series, float]()
-    for each in sorted(placed, key=lambda each: each.timing.epochs_s[0] if each.timing else 0):
+    undated_s = Counter[Series]()
+    for each in placed:
         if not (header := each.recording.header):
             continue
         timing = each.timing
@@ -80,11 +76,8 @@ def sources(placed: Sequence[Placed]) -> Iterator[Source]:
             known = each.calibration[channel]
             clock = "none" if not timing else "UTC" if timing.is_utc else "recorder"
             series = Series(each.site, channel, reference(known), clock)
-            earlier_s = reached_s.get(series, -inf)
-            yield Source(each, series, header.rate_hz, known, undated_s[series], earlier_s)
-            if timing:
-                reached_s[series] = max(earlier_s, timing.spans()[-1][1])
-            else:
+            yield Source(each, series, header.rate_hz, known, undated_s[series])
+            if not timing:
                 undated_s[series] += ceil(header.duration_s / MINUTE_S) * MINUTE_S
 
 
