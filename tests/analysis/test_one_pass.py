@@ -85,3 +85,18 @@ def test_the_methods_give_the_version_that_ran_each_study(save, sea, monkeypatch
     methods = seapam.report(seapam.run("bowhead", "a.wav")).methods
     assert "with pam 99 " in methods["bowhead"]
     assert f"with pam {software['seapam']} " in methods["humpback"]
+
+
+def test_a_half_replaced_study_is_not_completed_by_another(save, sea, monkeypatch):
+    def move(source, target):
+        if target.name == "noise.csv":
+            raise seapam.PamError("open in a spreadsheet")
+        source.replace(target)
+
+    save("a.wav", sea(2, rate_hz=4000), 4000)
+    seapam.run("humpback", "a.wav")
+    with monkeypatch.context() as patch:
+        patch.setattr("seapam.results.writing.move", move)
+        with pytest.raises(seapam.PamError, match="spreadsheet"):
+            seapam.run("humpback", "a.wav", calibration=175)
+    assert seapam.run("bowhead", "a.wav").studies == ["bowhead"]

@@ -151,6 +151,7 @@ def test_an_unplugged_drive_an_old_folder_and_a_lost_plugin_still_give_a_report(
     def age(settings):
         settings["inputs"][0]["path"] = str(week / "gone")
         settings["studies"] = {"walrus": settings["studies"]["manatee"]}
+        del settings["studies"]["walrus"]["band_hz"], settings["studies"]["walrus"]["software"]
 
     change_settings(week, age)
     (week / "manatee").rename(week / "walrus")
@@ -160,6 +161,12 @@ def test_an_unplugged_drive_an_old_folder_and_a_lost_plugin_still_give_a_report(
     assert "examples are left out" in result.out
     for phrase in ("9 examples could not be shown", "no noise levels", "plugin is not installed"):
         assert phrase in words(week)
+
+
+def test_a_folder_that_does_not_record_the_band_takes_the_studys(week):
+    expected = seapam.report(week).methods
+    change_settings(week, lambda settings: settings["studies"]["manatee"].pop("band_hz"))
+    assert seapam.report(week).methods == expected
 
 
 def test_recordings_without_times_are_reported_without_presence(save, sea, tmp_path):

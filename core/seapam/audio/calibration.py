@@ -42,7 +42,7 @@ class Curve:
 
     @cached_property
     def _digest(self) -> str:
-        return hashlib.sha256(np.array(self._points)).hexdigest()
+        return hashlib.sha256(np.array(self._points).tobytes()).hexdigest()
 
 
 @dataclass(frozen=True)

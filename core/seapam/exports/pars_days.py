@@ -84,7 +84,7 @@ def day_rows(
 
 def _analysis(subject: Subject, recorded_hz: int) -> Cells:
     model, (low_hz, high_hz) = subject.settings["model"], subject.settings["band_hz"]
-    rate_hz, version = min(recorded_hz, model["sample_rate"]), subject.software
+    rate_hz, version = min(recorded_hz, model["sample_rate"]), subject.settings["software"]
     return {
         "analysis_sample_rate_khz": plain_number(rate_hz / 1000),
         "analysis_min_frequency_khz": plain_number(low_hz / 1000),

@@ -153,7 +153,7 @@ def masking(timeline: Timeline) -> str:
 def methods(
     subject: Subject, timelines: Sequence[Timeline], recordings: list[Row]
 ) -> Iterator[str]:
-    own, software = subject.settings, subject.software
+    own, software = subject.settings, subject.settings["software"]
     model, totals = own["model"], subject.results.totals(subject.name)
     used = [row for row in recordings if totals.analysed_s.get(row["file"])]
     rates = some([f"{hz / 1000:g}" for hz in sorted({int(row["sample_rate"]) for row in used})], 6)

@@ -33,12 +33,11 @@ class Subject:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.results.settings["studies"][self.name]
-
-    @property
-    def software(self) -> dict[str, str]:
-        """The versions that made its tables. Another study may have joined them since."""
-        return self.settings.get("software") or self.results.settings["software"]
+        """Its part of `run.json`, with what an older folder lacks."""
+        run = self.results.settings
+        own = run["studies"][self.name]
+        band_hz = self.declared.band_hz if self.declared else (0, own["model"]["sample_rate"] / 2)
+        return {"band_hz": band_hz, "software": run["software"], **own}
 
     @property
     def ambient(self) -> str | None:

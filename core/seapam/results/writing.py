@@ -135,15 +135,21 @@ def _worth_keeping(
     """Why the old results must not be overwritten, if they must not."""
     names = drafts.keys() | _redone(earlier, studies)
     old = {name: file_hash(folder / name) for name in names if (folder / name).exists()}
-    if earlier["complete"] and not all(is_as_written(earlier, *facts) for facts in old.items()):
+    if earlier["complete"] and not all(is_as_written(earlier, *file) for file in old.items()):
         return "they had been edited"
+    others = earlier["studies"].keys() - studies
+    if not earlier["complete"] and not all(
+        (folder / name).is_file() and is_as_written(earlier, name, file_hash(folder / name))
+        for name in _redone(earlier, others)
+    ):
+        return "another study's run there was stopped"
     name = tables.RECORDINGS_FILE
     if name in old and old[name] != hashes[name]:
         before, now = _recordings(folder / name), _recordings(drafts[name])
         if _files(before) - _files(now):
             return "they cover other recordings"
-        if earlier["studies"].keys() - studies and (other := _other_facts(before, now)):
-            return f"another study's tables there have {other}"
+        if others and (facts := _other_facts(before, now)):
+            return f"another study's tables there have {facts}"
     changed = {name.partition("/")[0] for name in old if old[name] != hashes.get(name)}
     own = {*earlier["sha256"], *file_names(changed)}
     if any(set(_files_of(folder, study)) - own for study in changed & earlier["studies"].keys()):
