@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 import seapam
 from seapam.labels.windows import as_windows
+from seapam.models.folder import load_model
 from seapam.training import splits
+from seapam.training.classes import model_for
 
 
 @pytest.fixture
@@ -132,3 +134,12 @@ def test_the_starter_is_scored_by_window_on_simulated_audio(pam):
     assert by_window["f1"] > 0.75
     wrong = by_window["false_positives"] + by_window["false_negatives"]
     assert len(pd.read_csv("e/errors.csv")) == wrong
+
+
+def test_going_on_from_the_starter_keeps_what_it_knew_of_a_class():
+    registry = seapam.load_plugins()
+    starter = load_model(None, registry.study("blacksea"), registry)
+    traits = np.random.default_rng(0).random((3, 307), np.float32)
+    before = np.asarray(starter.module()(traits))
+    after = np.asarray(model_for(["rain", "click"], starter).module()(traits))
+    np.testing.assert_allclose(after, np.c_[np.zeros(3), before[:, 2]], atol=1e-4)

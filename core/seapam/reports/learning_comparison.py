@@ -23,7 +23,11 @@ def write_learning(folder: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     """`rows` has one entry for each recipe and fold. Only what some recipe has is written."""
     for (name, columns), key in zip(_CURVES.items(), ("losses", "learning_curve"), strict=True):
         if having := [row for row in rows if row.get(key)]:
-            points = ((r["recipe"], r["fold"], *np.round(p, 4)) for r in having for p in r[key])
+            points = (
+                (row["recipe"], row["fold"], *(round(value, 4) for value in point))
+                for row in having
+                for point in row[key]
+            )
             write_table(folder / f"{name}.csv", ("recipe", "fold", *columns), points)
             write_bytes(folder / f"{name}.png", _draw_curves(by_recipe(having, key), columns))
     if having := [row for row in rows if row.get(_IMPORTANCE)]:
