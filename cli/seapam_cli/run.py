@@ -1,6 +1,7 @@
 """`pam run`."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 
@@ -95,7 +96,8 @@ def _summary(results: seapam.Results) -> Iterator[tuple[str, str]]:
         for phrase in wording.not_analysed(totals):
             yield "Not analysed", phrase
         settings = results.settings["studies"][study]
-        yield from settings.get("measured", {}).items()
+        for heading, text in settings.get("measured", {}).items():
+            yield from zip_longest([heading], text.splitlines(), fillvalue="")
         if caveat := settings["model"].get("caveat"):
             yield "Note", caveat
     remarks = [

@@ -47,7 +47,7 @@ from seapam.ocean.noise import at_snr
 from seapam.plugins.hooks import Command, Reporter, hookimpl
 from seapam.plugins.registry import Plugin, Registry, load_plugins
 from seapam.progress import Progress, Step, silent
-from seapam.reports import clips, plots, seasons, wording
+from seapam.reports import charts, clips, plots, seasons, wording
 from seapam.reports.derived import derived_folder
 from seapam.reports.excerpts import with_audio
 from seapam.reports.exhibits import Exhibit
@@ -175,6 +175,7 @@ __all__ = [
     "augmentation",
     "build_simulated_weights",
     "build_starter",
+    "charts",
     "clips",
     "colours",
     "compute_arrivals",

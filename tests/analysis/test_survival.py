@@ -143,3 +143,12 @@ def test_clipped_audio_is_analysed_and_said_to_be_clipped(save, sea):
     results = seapam.run("manatee", "drive")
     assert results.recordings().message.tolist() == ["2.00 s of it is clipped", ""]
     assert results.totals("manatee").effort_s == 12
+
+
+def test_garbled_floating_point_is_damage_and_not_sound(save, sea):
+    samples = sea(6, [1])
+    samples[3 * 48_000 : 4 * 48_000 : 7] = 1e30
+    save("drive/a.wav", samples, subtype="FLOAT")
+    results = seapam.run("manatee", "drive")
+    assert results.effort("manatee").status.tolist() == ["analysed", "unreadable", "analysed"]
+    assert len(results.detections("manatee")) == 1

@@ -224,7 +224,7 @@ def test_the_report_has_levels_sources_and_pictures_and_a_rerun_changes_nothing(
     assert "relative to full scale" in pam("run", "blacksea", "--input", "drive").out
     page = Path("pam-results/report.html").read_text("utf-8")
     assert ("Share of time" in page, "dB re full scale" in page, "µPa" in page) == (True,) * 3
-    assert len(list(Path("pam-results/blacksea/figures").glob("*.png"))) == 1
+    assert len(list(Path("pam-results/blacksea/figures").glob("*.svg"))) == 1
     assert pam("blacksea", "anomalies", "pam-results").status == 0
     hashes = seapam.Results("pam-results").settings["sha256"]
     assert seapam.run("blacksea", "drive").settings["sha256"] == hashes

@@ -169,7 +169,7 @@ def _draft(
             ledgers.append(stack.enter_context(meter.ledger(own, placed)) if meter else None)
             drafts.append(Draft(paths, task.study, task.detector, ledgers[-1], flaws, stack))
         party = Party(tuple(task.listener for task in tasks), channel)
-        title = f"Listening for {', '.join(task.study.name for task in tasks)}"
+        title = f"Listening for {f'{len(tasks)} studies' if tasks[1:] else tasks[0].study.name}"
         recordings = [each.recording for each in placed]
         heard = listen_to(recordings, party, crew, title, progress, keeping, measuring)
         with closing(heard):

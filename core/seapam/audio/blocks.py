@@ -18,6 +18,7 @@ SOUND, SILENT, DAMAGED, TONES = 0, 1, 2, 3
 
 _VALUES_PER_READ = 500_000  # stays in the processor's cache, whatever the rate and channels
 _NEAR_FULL_SCALE = 0.99
+_ABSURD = 1e13  # garbled floating point: more than any sea gives, even in µPa
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ class Block:
 def judge_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:
     """Each cell's kind, and whether it is clipped: flat at full scale.
 
-    A cell is damaged if a sample is not a number, and silent if it has at most two values. Two,
-    because rounding makes silence flicker in its last bit.
+    A cell is damaged if a sample is absurd or no number, and silent if it has at most two values.
+    Two, because rounding makes silence flicker in its last bit.
     """
     count = -(-len(samples) * CELLS_PER_S // rate_hz)
     starts = np.arange(count) * rate_hz // CELLS_PER_S
@@ -82,12 +83,17 @@ def judge_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:
     cells = np.where(silent, SILENT, SOUND).astype(np.int8)
     if count > 1 and len(samples) - starts[-1] < 16 and cells[-1] == SILENT:
         cells[-1] = cells[-2]  # a file's last few samples may be alike by chance
-    cells[~(np.isfinite(low) & np.isfinite(high))] = DAMAGED
+    cells[~(np.maximum(high, -low) < _ABSURD)] = DAMAGED
     clipped = np.maximum(high, -low) >= _NEAR_FULL_SCALE
     if clipped.any():
         flat = np.r_[False, samples[1:] == samples[:-1]] & (np.abs(samples) >= _NEAR_FULL_SCALE)
         clipped = np.add.reduceat(flat, starts, dtype=int) >= 2
     return cells, clipped & (cells != DAMAGED)
+
+
+def playable(samples: Floats) -> Floats:
+    """With silence in place of what is damaged."""
+    return np.where(np.abs(samples) < _ABSURD, samples, 0)
 
 
 def read_pieces(
@@ -110,7 +116,7 @@ def read_pieces(
             mono = np.ascontiguousarray(piece[:, channel - 1])
             cells, clipped = judge_cells(mono, header.rate_hz)
             if (cells == DAMAGED).any():
-                mono = np.nan_to_num(mono, posinf=0, neginf=0)
+                mono = playable(mono)
             if tones:
                 cells[:tones], clipped[:tones] = TONES, False
                 mono = mono * (np.arange(len(mono)) >= tones * header.rate_hz // CELLS_PER_S)

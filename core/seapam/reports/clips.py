@@ -14,14 +14,15 @@ import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam.arrays import Floats
+from seapam.audio.blocks import playable
 from seapam.audio.files import open_recording
 from seapam.audio.reader import AudioFile, Reader
 from seapam.errors import UnreadableAudio
 from seapam.features.spectra import magnitudes
+from seapam.reports.drawing import shaded
 from seapam.reports.plots import data_url
 
 _COLUMNS = 256
-_SHADES = np.array([[8, 16, 38], [24, 62, 110], [28, 140, 150], [160, 214, 130], [255, 250, 205]])
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def draw_clip(audio: AudioFile, channel: int, start_s: float, end_s: float, rate
     half_s = max(0.8 * (end_s - start_s), 40 * window / rate_hz)
     first = max(0, int(((start_s + end_s) / 2 - half_s) * header.rate_hz))
     last = min(header.samples, int(((start_s + end_s) / 2 + half_s) * header.rate_hz))
-    samples = np.nan_to_num(audio.read(first, last)[:, channel - 1], posinf=0, neginf=0)
+    samples = playable(audio.read(first, last)[:, channel - 1])
     samples = soxr.resample(samples - samples.mean(), header.rate_hz, rate_hz)
     spectra = magnitudes(samples, window, int(np.clip(len(samples) // _COLUMNS, 1, window)))
     level_db = 20 * np.log10(spectra + 1e-4 * spectra.max() + 1e-30)
@@ -76,10 +77,6 @@ def as_image(values: Floats) -> str:
     """A data URL of (time, frequency) values, shaded from 0 to 1."""
     from PIL import Image
 
-    positions = np.linspace(0, 255, len(_SHADES))
-    palette = np.column_stack([np.interp(np.arange(256), positions, c) for c in _SHADES.T])
-    image = Image.fromarray((np.clip(values.T[::-1], 0, 1) * 255).astype(np.uint8))
-    image.putpalette(palette.astype(np.uint8).tobytes())
     content = io.BytesIO()
-    image.convert("RGB").save(content, "JPEG", quality=80)
+    Image.fromarray(shaded(values.T[::-1])).save(content, "JPEG", quality=80)
     return data_url(content.getvalue(), "jpeg")

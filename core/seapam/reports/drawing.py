@@ -13,6 +13,9 @@ from seapam.reports.plots import data_url
 
 INK = "#33424e"
 _PRINTED_IN, _PRINTED_DPI = 180 / 25.4, 300  # two columns of a journal
+_SEA_SHADES = np.array(
+    [[8, 16, 38], [24, 62, 110], [28, 140, 150], [160, 214, 130], [255, 250, 205]]
+)
 
 Anchor = Literal["start", "middle", "end"]
 
@@ -81,6 +84,11 @@ class Drawing:
             f"{''.join(map(_element, self.items))}</svg>"
         )
 
+    def svg_file(self) -> bytes:
+        own = '<svg xmlns="http://www.w3.org/2000/svg" font-family="sans-serif"'
+        own += ' style="background: white"'
+        return self.svg().replace("<svg", own, 1).encode("utf-8", "backslashreplace")
+
     def printed(self) -> dict[str, bytes]:
         """The contents of a PDF and of a PNG, by suffix."""
         from matplotlib import rc_context
@@ -121,6 +129,13 @@ class Drawing:
 def rgb(colours: Iterable[str]) -> Ints:
     """(colours, 3) bytes from `#rrggbb`."""
     return np.array([list(bytes.fromhex(colour[1:])) for colour in colours], np.uint8)
+
+
+def shaded(values: Floats, shades: Ints = _SEA_SHADES) -> Ints:
+    """Values from 0 to 1 as (..., 3) bytes, running through evenly spaced (shades, 3)."""
+    positions = np.linspace(0, 255, len(shades))
+    palette = np.column_stack([np.interp(np.arange(256), positions, c) for c in shades.T])
+    return palette.astype(np.uint8).take((np.clip(values, 0, 1) * 255).astype(np.uint8), axis=0)
 
 
 def _element(item: Shape | Text | Picture) -> str:

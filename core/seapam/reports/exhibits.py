@@ -14,8 +14,12 @@ class Exhibit:
     title: str
     text: str = ""
     table: Sequence[Sequence[str]] = ()  # the first row is the header
-    picture: Path | None = None  # a PNG file
+    picture: Path | None = None  # a PNG or SVG file
 
     @property
     def picture_url(self) -> str:
-        return data_url(self.picture.read_bytes()) if self.picture else ""
+        if not self.picture:
+            return ""
+        return data_url(
+            self.picture.read_bytes(), "svg+xml" if self.picture.suffix == ".svg" else "png"
+        )

@@ -37,8 +37,10 @@ class Panels:
         self.drawing.height += _TITLE + height + _GAP
         return box
 
-    def frame(self, box: Box) -> None:
-        xs = self.x(np.array([time_s for time_s, _ in self._ticks()]))
+    def frame(self, box: Box, xs: Sequence[float] | None = None) -> None:
+        """With marks under it at round times, unless others are given."""
+        if xs is None:
+            xs = self.x(np.array([time_s for time_s, _ in self._ticks()])).tolist()
         marks = [np.array([[x, box.y + box.height + down] for down in (0, 3)]) for x in xs]
         self.drawing.add(Shape([box.corners, *marks], _FRAME, 0.7))
 

@@ -36,7 +36,9 @@ def write_figures(
             for exhibit, _ in section.exhibits:
                 if exhibit.picture:
                     stem = _stem(section, exhibit.title, taken)
-                    write_bytes(draft / f"{stem}.png", exhibit.picture.read_bytes())
+                    write_bytes(
+                        draft / f"{stem}{exhibit.picture.suffix}", exhibit.picture.read_bytes()
+                    )
         write_text(draft / "methods.txt", "\n\n".join(each.methods() for each in sections) + "\n")
         return [results.folder / FOLDER / path.name for path in contents(draft)]
 

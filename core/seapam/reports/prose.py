@@ -190,6 +190,14 @@ def methods(
             "Background noise was measured in the study's band for each minute, leaving out its"
             f" loudest and quietest moments, and averaged as power ({'; '.join(units)})."
         )
+    if figures := sorted({row["calibration_db"] for row in used} - {""}):
+        is_plain = all(re.fullmatch(r"[\d.]+", figure) for figure in figures)
+        how = (
+            f"{some(figures, 6)} dB re 1 µPa at full scale"
+            if is_plain
+            else "by curve or by channel"
+        )
+        yield f"The end-to-end calibration was {how}."
     # A caveat's advice on commands is for the user, not for a paper's readers.
     sentences = re.split(r"(?<=\.) ", model.get("caveat", ""))
     yield from (sentence for sentence in sentences if sentence and "`" not in sentence)

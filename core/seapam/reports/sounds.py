@@ -8,6 +8,7 @@ import soundfile
 import soxr
 
 from seapam.arrays import Floats
+from seapam.audio.blocks import playable
 from seapam.audio.reader import AudioFile
 
 _LOWEST_TOP_HZ = 500  # a band that ends below this is lost on small loudspeakers
@@ -61,7 +62,7 @@ def make_sound(
     rate_hz = next(rate for rate in _RATES_HZ if rate >= 2.1 * top_hz * speed)
     samples = np.zeros(0, np.float32)
     if first < last:
-        samples = np.nan_to_num(audio.read(first, last)[:, channel - 1], posinf=0, neginf=0)
+        samples = playable(audio.read(first, last)[:, channel - 1])
         samples = soxr.resample(samples - samples.mean(), header.rate_hz * speed, rate_hz)
     if len(samples):
         samples = _levelled(_above(samples, rate_hz, min(band_hz[0], top_hz / 2) * speed))

@@ -47,7 +47,7 @@ class Subject:
 
     @cached_property
     def tracks(self) -> Tracks:
-        return self.results._timelines(self.name)
+        return self.results.tracks(self.name)
 
     @cached_property
     def verdicts(self) -> dict[int, Verdict]:

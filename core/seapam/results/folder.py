@@ -116,7 +116,7 @@ class Results:
         Rejected calls are left out, and a relabelled one has its new label.
         """
         verdicts = self.verdicts_by_row(study)
-        best = {int(row) for track in self._timelines(study).tracks for row in track.calls[:, ROW]}
+        best = {int(row) for track in self.tracks(study).tracks for row in track.calls[:, ROW]}
         for index, row in enumerate(self.rows(study, tables.DETECTIONS_FILE)):
             if index in best:
                 verdict = verdicts.get(index)
@@ -133,7 +133,7 @@ class Results:
     def totals(self, study: str) -> Totals:
         self._verdicts(study)
         if study not in self._totals:
-            timelines = self._timelines(study)
+            timelines = self.tracks(study)
             files = (int(file) for track in timelines.tracks for file in track.calls[:, FILE])
             effort_s = sum(covered(track.analysed) for track in timelines.tracks)
             calls = Counter(timelines.files[file] for file in files)
@@ -147,7 +147,7 @@ class Results:
             self._totals[study] = totals
         return self._totals[study]
 
-    def _timelines(self, study: str) -> Tracks:
+    def tracks(self, study: str) -> Tracks:
         return self._reviewed(study).tracks
 
     def _reviewed(self, study: str) -> Reviewed:

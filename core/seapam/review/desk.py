@@ -51,12 +51,12 @@ class Desk:
     def view(self, asked: Mapping[str, str]) -> Json:
         review, candidate, span_s = self._place(asked)
         with views.recording_of(candidate, self._readers) as audio:
-            return asdict(views.draw(audio, candidate.channel, span_s, _band_hz(review)))
+            return asdict(views.draw(audio, candidate.channel, span_s, review.snapshot.band_hz))
 
     def sound(self, asked: Mapping[str, str]) -> Sound:
         review, candidate, span_s = self._place(asked)
         with views.recording_of(candidate, self._readers) as audio:
-            return views.play(audio, candidate, span_s, _band_hz(review))
+            return views.play(audio, candidate, span_s, review.snapshot.band_hz)
 
     def around(self, asked: Mapping[str, str]) -> Json:
         """The other detections in view, and the calls that were marked there."""
@@ -144,7 +144,7 @@ class Desk:
             "id": number,
             **_box(candidate, verdict.verdict if verdict else ""),
             **{name: getattr(candidate, name) for name in facts},
-            "span_s": views.usual_span_s(candidate, _band_hz(review)),
+            "span_s": views.usual_span_s(candidate, review.snapshot.band_hz),
         }
 
     def _find(self, number: int) -> tuple[Review, Candidate]:
@@ -157,10 +157,6 @@ class Desk:
         if not -1e9 < span_s[0] < span_s[1] < 1e9:
             raise ValueError(span_s)
         return *self._find(int(asked["id"])), span_s
-
-
-def _band_hz(review: Review) -> tuple[float, float]:
-    return review.snapshot.own["band_hz"]
 
 
 def _box(sound: object, verdict: str) -> Json:

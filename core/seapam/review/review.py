@@ -134,7 +134,7 @@ class Review:
         label: str | None = None,
     ) -> Verdict:
         """A call that the model missed, in the recording and channel of `beside`."""
-        (start_s, end_s), (low_hz, high_hz) = span_s, band_hz or self.snapshot.own["band_hz"]
+        (start_s, end_s), (low_hz, high_hz) = span_s, band_hz or self.snapshot.band_hz
         start_s, end_s = round(start_s, 3), round(end_s, 3)
         if not (0 <= start_s < end_s < inf and 0 <= low_hz < high_hz < inf):
             raise UsageError("A call must end after it starts, in time and in frequency.")

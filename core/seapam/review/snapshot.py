@@ -46,6 +46,8 @@ class Candidate:
 class Snapshot:
     def __init__(self, folder: Path, study: str, settings: dict[str, Any]) -> None:
         self.settings, self.own = settings, settings["studies"][study]
+        # A folder from before noise was measured names no band.
+        self.band_hz = self.own.get("band_hz") or (0, self.own["model"]["sample_rate"] / 2)
         self.tracks = study_tracks(folder.joinpath, study, self.own)
         self.judge = Judge(self.tracks)
         self.sites = list(dict.fromkeys(track.site for track in self.tracks.tracks))

@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam.analysis.planning import file_marks
 from seapam.arrays import Floats
+from seapam.audio.blocks import playable
 from seapam.audio.files import open_recording
 from seapam.audio.reader import AudioFile, Reader
 from seapam.errors import PamError, UnreadableAudio
@@ -102,7 +103,7 @@ def _spectra(
 
     def read(start: int, count: int) -> Floats:
         samples = audio.read(start, start + count)[:, channel - 1]
-        samples = np.nan_to_num(samples, posinf=0, neginf=0)
+        samples = playable(samples)
         return soxr.resample(samples - samples.mean(), audio.header.rate_hz, rate_hz, "MQ")
 
     ratio = audio.header.rate_hz / rate_hz

@@ -61,7 +61,7 @@ def level_exhibits(results: Results) -> Iterator[Exhibit]:
             ),
         ],
     )
-    drawn = sorted((results.folder / STUDY / pictures.FOLDER).glob("*.png"))
+    drawn = sorted((results.folder / STUDY / pictures.FOLDER).glob("*.svg"))
     for path in drawn[:_PICTURES]:
         yield Exhibit(f"Levels and spectra: {path.stem}", picture=path)
     if more := len(drawn[_PICTURES:]):

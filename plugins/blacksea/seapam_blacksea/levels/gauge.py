@@ -17,7 +17,6 @@ _CELLS_PER_HOP = CELLS_PER_S // 2
 _SHORTEST_S = 0.25  # of a file's tail, to give it a spectrum of its own
 _SHORT_WEIGHT = 1e-6  # so that it counts only where there is no whole window
 _RAIL, _NEAR_RAIL = 1 - 2**-15, 0.99
-_ABSURD = 1e13  # more than any sea gives, even in µPa
 _HEARD_S, _MEAN, _VARIANCE, _PEAK, _CLIPPED = range(5)
 
 
@@ -181,9 +180,8 @@ def _statistics(samples: Floats, rate_hz: int, clipped: Mask) -> tuple[float, ..
 
 
 def _is_sound(low: float, high: float) -> bool:
-    """Not if the input is stuck at one end of its range, or floating point has been garbled."""
-    furthest = max(high, -low)
-    return abs(low + high) / 2 < _NEAR_RAIL if furthest <= 1 else furthest < _ABSURD
+    """Not if the input is stuck at one end of its range."""
+    return abs(low + high) / 2 < _NEAR_RAIL or max(high, -low) > 1
 
 
 @cache

@@ -27,7 +27,7 @@ _LEVEL_COLUMNS = (
     *("file", "channel", "start_s", "duration_s", "start_time", "spl_db", "reference"),
     *("low_hz", "high_hz", "effort_s", "clipped"),
 )
-_ALWAYS_DRAWN = 8  # of further series, only those with an hour of effort: a picture takes a while
+_ALWAYS_DRAWN = 24  # of further series, only those with an hour of effort
 _LEAST_RATE_HZ = 300  # so that the table always has the 125 Hz band
 _HELD_S = 300  # longer than any stretch, within which the channels come one after another
 

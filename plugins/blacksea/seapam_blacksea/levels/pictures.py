@@ -1,142 +1,176 @@
 """A series in four panels: long-term spectrogram, levels, probability density, and sources."""
 
+from collections.abc import Mapping
+from itertools import cycle
+from math import ceil, floor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from seapam import DAY_S, Floats, plots
-from seapam_blacksea.levels.bands import Bands, decidecades
-from seapam_blacksea.levels.summary import PSD_PERCENTILES, STEP_DB, Summary
+from seapam import Floats, charts
+from seapam_blacksea.levels.bands import Bands, decibels, decidecades
+from seapam_blacksea.levels.summary import STEP_DB, Summary
 
 FOLDER = "figures"
 
 _LOWEST_HZ = 10
-_PITCHES = 500  # along a picture's frequency axis
-_STEPS_PER_CELL = 10
-# Left, bottom, width and height. A layout engine would take longer than all the drawing.
-_PLACES = {
-    "spectrogram": (0.075, 0.70, 0.835, 0.24),
-    "scale": (0.92, 0.70, 0.013, 0.24),
-    "levels": (0.075, 0.475, 0.835, 0.18),
-    "density": (0.075, 0.06, 0.47, 0.31),
-    "sources": (0.62, 0.06, 0.36, 0.31),
+_PITCHES = 400  # along a frequency axis; half as many up the spectrogram
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_PERCENTILES = {
+    "1% and 99%": ("#9aa8b2", [1, 5]),
+    "5% and 95%": ("#566572", [2, 4]),
+    "Median": ("#000000", [3]),
 }
-_SHADES = {1: "0.55", 5: "0.3", 50: "black", 95: "0.3", 99: "0.55"}
+_MEAN, _NO_DATA = "#d81b60", "#e6e6e6"
+_OFTEN = np.array([[255, 255, 255], [214, 236, 200], [110, 190, 190], [40, 110, 180]])
 
 
 def draw(folder: Path, stem: str, summary: Summary, by_source: dict[str, Floats]) -> None:
     """`by_source` has each source's broadband level, and then its decidecades'."""
-    from matplotlib.figure import Figure
-
-    if not (shown := _shown_hz(summary)):
-        return
-    figure = Figure(figsize=(10, 9))
-    axes = {name: figure.add_axes(place) for name, place in _PLACES.items()}
-    figure.text(0.075, 0.975, summary.series.title, weight="bold", size=12)
-    _over_time(axes, summary, shown)
-    _density(axes["density"], summary, shown)
-    _sources(axes["sources"], summary, by_source, shown)
-    (folder / FOLDER).mkdir(exist_ok=True)
-    (folder / FOLDER / f"{stem}.png").write_bytes(plots.as_png(figure))
-
-
-def _shown_hz(summary: Summary) -> tuple[float, float] | None:
-    known = np.flatnonzero(np.isfinite(summary.over_time()[1]).any(axis=0))
-    edges_hz = summary.bands.edges_hz
+    levels_db, psd_db = summary.over_time()
+    known, edges_hz = np.flatnonzero(np.isfinite(psd_db).any(axis=0)), summary.bands.edges_hz
     if not len(known) or edges_hz[known[-1] + 1] <= 2 * _LOWEST_HZ:
-        return None
-    return max(_LOWEST_HZ, edges_hz[known[0]]), edges_hz[known[-1] + 1]
+        return
+    shown_hz = max(_LOWEST_HZ, edges_hz[known[0]]), edges_hz[known[-1] + 1]
+    panels = charts.Panels(summary.start_s + summary.column_s * np.arange(len(psd_db) + 1.0))
+    panels.open(summary.series.title, 0)
+    _spectrogram(panels, summary, psd_db, shown_hz)
+    _levels(panels, summary, levels_db)
+    _density(panels, summary, shown_hz)
+    if by_source:
+        _sources(panels, summary, by_source, shown_hz)
+    (folder / FOLDER).mkdir(exist_ok=True)
+    (folder / FOLDER / f"{stem}.svg").write_bytes(panels.drawing.svg_file())
 
 
-def _by_pitch(values: Floats, bands: Bands, shown_hz: tuple[float, float]) -> Floats:
-    """The mean over the last axis' bands in even steps of pitch, so that no narrow tone is lost."""
-    edges_hz = np.geomspace(*shown_hz, _PITCHES + 1)
-    firsts = np.searchsorted(bands.edges_hz, edges_hz * (1 + 1e-9)).clip(1, len(bands)) - 1
-    sums = np.add.reduceat(values, firsts, axis=-1)[..., :-1]
-    return sums / np.maximum(1, np.diff(firsts))
-
-
-def _pitch_axis(axis: Any, shown_hz: tuple[float, float]) -> None:
-    """Positions on it are logarithms of hertz."""
-    steps = (1,) if shown_hz[1] > 100 * shown_hz[0] else (1, 2, 5)
-    ticks_hz = [
-        hz for n in range(7) for m in steps if shown_hz[0] <= (hz := m * 10**n) <= shown_hz[1]
-    ]
-    axis.set_ticks(np.log10(ticks_hz), [f"{hz:,}" for hz in ticks_hz])
-    axis.set_label_text("Frequency (Hz)")
-
-
-def _over_time(axes: dict[str, Any], summary: Summary, shown_hz: tuple[float, float]) -> None:
-    from matplotlib import dates
-
-    series, (levels_db, psd_db) = summary.series, summary.over_time()
-    per_unit_s = 60 if series.clock == "none" else DAY_S
-    edges = (summary.start_s + summary.column_s * np.arange(len(psd_db) + 1)) / per_unit_s
-    image_db = 10 * np.log10(_by_pitch(10 ** (psd_db / 10), summary.bands, shown_hz)).T
-    low_db, high_db = np.nanpercentile(image_db, [1, 99.8])
-    top, below = axes["spectrogram"], axes["levels"]
-    image = _show(
-        top, image_db, (edges[0], edges[-1], *np.log10(shown_hz)), vmin=low_db, vmax=high_db
+def _spectrogram(
+    panels: charts.Panels, summary: Summary, psd_db: Floats, shown_hz: tuple[float, float]
+) -> None:
+    image_db = decibels(_by_pitch(10 ** (psd_db / 10), summary.bands, shown_hz, _PITCHES // 2))
+    low_db, high_db = _range_db(np.nanpercentile(image_db, [1, 99.8]))
+    minutes, unit = summary.column_s // 60, summary.series.density_unit
+    box = panels.open(f"Long-term spectrogram: means of {minutes:,} min, in {unit}", 200)
+    pixels = charts.shaded(np.nan_to_num(image_db - low_db) / (high_db - low_db))
+    pixels[np.isnan(image_db)] = charts.rgb([_NO_DATA])
+    panels.drawing.add(charts.Picture(box, pixels.transpose(1, 0, 2)[::-1]))
+    for hz, share in _pitch_ticks(shown_hz).items():
+        panels.drawing.add(charts.Text(box.x - 4, box.y + box.height * (1 - share) + 4, hz, "end"))
+    panels.frame(box)
+    bar = charts.Box(box.x + box.width - 170, box.y - 15, 130, 10)
+    panels.drawing.add(
+        charts.Picture(bar, charts.shaded(np.linspace(0, 1, 64)[None])),
+        charts.Text(bar.x - 4, bar.y + 9, str(low_db), "end"),
+        charts.Text(bar.x + bar.width + 4, bar.y + 9, str(high_db)),
     )
-    top.figure.colorbar(image, cax=axes["scale"], label=series.density_unit)
-    top.set(xticks=[], facecolor="0.9")
-    _title(top, f"Long-term spectrogram: means of {summary.column_s // 60:,} min; grey is no data")
-    _pitch_axis(top.yaxis, shown_hz)
-    for own_db, name in zip(levels_db.T, ("Broadband", "63 Hz band", "125 Hz band"), strict=True):
-        below.plot(np.repeat(edges, 2)[1:-1], np.repeat(own_db, 2), label=name, linewidth=1.1)
-    below.set(xlim=edges[[0, -1]], ylabel=series.unit)
-    below.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=3, frameon=False, fontsize=9)
-    _title(below, "Levels over time")
-    if series.clock == "none":
-        below.set_xlabel("Minutes, with the recordings end to end")
+
+
+def _levels(panels: charts.Panels, summary: Summary, levels_db: Floats) -> None:
+    box = panels.open(f"Levels over time, {summary.series.unit}", 130)
+    colours = dict(zip(("Broadband", "63 Hz band", "125 Hz band"), _COLOURS, strict=False))
+    steps = dict(zip(colours.values(), np.repeat(levels_db, 2, axis=0).T, strict=True))
+    ticks = charts.round_ticks(*_range_db(levels_db), 4)
+    panels.scale(box, ticks)
+    _lines(panels, box, np.repeat(panels.edges, 2)[1:-1], steps, ticks)
+    panels.frame(box)
+    if summary.series.clock == "none":
+        length = f"{(panels.edges_s[-1] - panels.edges_s[0]) / 60:,.0f} min"
+        words = f"The recordings have no known time, and lie end to end: {length} in all"
+        panels.drawing.add(charts.Text(box.x, panels.drawing.height + 4, words))
+        panels.drawing.height += 12
     else:
-        below.xaxis.set_major_locator(locator := dates.AutoDateLocator(tz="UTC", minticks=3))
-        below.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz="UTC"))
-        below.set_xlabel("UTC" if series.clock == "UTC" else "The recorder's clock")
+        panels.dates("UTC" if summary.series.clock == "UTC" else "Recorder's clock")
+    panels.key(colours | {"No data": _NO_DATA}, reserved=120)
 
 
-def _density(axes: Any, summary: Summary, shown_hz: tuple[float, float]) -> None:
+def _density(panels: charts.Panels, summary: Summary, shown_hz: tuple[float, float]) -> None:
+    table, unit = summary.psd_table, summary.series.density_unit
+    box = panels.open(f"Spectral probability density, {unit}: darker is more often", 230)
+    lines_db = decibels(_by_pitch(10 ** (table[:, 2:].T / 10), summary.bands, shown_hz, _PITCHES))
+    ticks = charts.round_ticks(*_range_db(lines_db), 6)
     lowest_db, seconds = summary.density()
-    table, centres_hz = summary.psd_table, summary.bands.centres_hz
-    cells = np.add.reduceat(seconds, np.arange(0, len(seconds), _STEPS_PER_CELL))
-    shares = _by_pitch(cells / np.maximum(table[:, 1], 1e-12), summary.bands, shown_hz)
-    span_db = lowest_db - STEP_DB / 2 + np.array([0, len(cells) * _STEPS_PER_CELL * STEP_DB])
-    shares[shares == 0] = np.nan
-    extent = (*np.log10(shown_hz), *span_db)
-    _show(axes, shares, extent, cmap="YlGnBu", vmin=0, vmax=np.nanpercentile(shares, 99.5))
-    own = (centres_hz >= shown_hz[0]) & (table[:, 1] > 0)
-    pitches, levels_db = np.log10(centres_hz[own]), table[own, 2:].T
-    for percentile, own_db in zip(PSD_PERCENTILES, levels_db[1:], strict=True):
-        name = {50: "Median", 5: "5% and 95%", 1: "1% and 99%"}.get(percentile)
-        axes.plot(pitches, own_db, color=_SHADES[percentile], linewidth=0.6, label=name)
-    axes.plot(pitches, levels_db[0], color="#d81b60", linewidth=0.9, label="Mean power")
-    axes.set(xlim=extent[:2], ylim=(levels_db.min() - 3, levels_db.max() + 6))
-    axes.set_ylabel(summary.series.density_unit)
-    axes.legend(loc="upper right", ncols=2, fontsize=8, frameon=False)
-    _title(axes, "Spectral probability density: darker is more often")
-    _pitch_axis(axes.xaxis, shown_hz)
+    levels_db = lowest_db + STEP_DB * np.arange(len(seconds))
+    firsts = np.searchsorted(levels_db, np.arange(ticks[0], ticks[-1] + 1))
+    below = np.r_[np.zeros((1, seconds.shape[1])), seconds.cumsum(axis=0)][firsts]
+    shares = np.diff(below, axis=0) / np.maximum(table[:, 1], 1e-12)
+    shares = _by_pitch(shares, summary.bands, shown_hz, _PITCHES)
+    pixels = charts.shaded(np.sqrt(shares / max(shares.max(), 1e-12)), _OFTEN)
+    panels.drawing.add(charts.Picture(box, pixels[::-1]))
+    xs = box.x + box.width * (np.arange(_PITCHES) + 0.5) / _PITCHES
+    for colour, rows in _PERCENTILES.values():
+        for row in rows:
+            _lines(panels, box, xs, {colour: lines_db[row]}, ticks, 0.7)
+    _lines(panels, box, xs, {_MEAN: lines_db[0]}, ticks)
+    _pitch_frame(panels, box, ticks, shown_hz)
+    panels.key({"Mean power": _MEAN} | {name: own[0] for name, own in _PERCENTILES.items()})
 
 
 def _sources(
-    axes: Any, summary: Summary, by_source: dict[str, Floats], shown_hz: tuple[float, float]
+    panels: charts.Panels,
+    summary: Summary,
+    by_source: dict[str, Floats],
+    shown_hz: tuple[float, float],
 ) -> None:
     bands = decidecades(int(2 * summary.bands.edges_hz[-1]) + 1)
-    for label, levels_db in by_source.items():
-        density_db = levels_db[1 : 1 + len(bands)] - 10 * np.log10(bands.widths_hz)
-        axes.plot(np.log10(bands.centres_hz), density_db, linewidth=1.2, label=label.lstrip("_"))
-    if by_source:
-        axes.legend(loc="upper right", fontsize=8, frameon=False)
-    axes.set(xlim=np.log10(shown_hz), ylabel=summary.series.density_unit)
-    _title(axes, "Mean spectrum while each source was heard")
-    _pitch_axis(axes.xaxis, shown_hz)
-
-
-def _show(axes: Any, values: Floats, extent: tuple[float, ...], **style: Any) -> Any:
-    return axes.imshow(
-        values, extent=extent, origin="lower", aspect="auto", interpolation="nearest", **style
+    spectra_db = np.array(list(by_source.values()))[:, 1 : 1 + len(bands)] - decibels(
+        bands.widths_hz
     )
+    if not np.isfinite(spectra_db).any():
+        return
+    title = f"Mean spectrum while each source was heard, {summary.series.density_unit}"
+    box, ticks = panels.open(title, 170), charts.round_ticks(*_range_db(spectra_db), 5)
+    xs = box.x + box.width * np.interp(np.log(bands.centres_hz), np.log(shown_hz), [0, 1])
+    colours = dict(zip(by_source, cycle(_COLOURS)))
+    for colour, own_db in zip(colours.values(), spectra_db, strict=True):
+        _lines(panels, box, xs, {colour: own_db}, ticks)
+    _pitch_frame(panels, box, ticks, shown_hz)
+    panels.key(colours)
 
 
-def _title(axes: Any, text: str) -> None:
-    axes.set_title(text, loc="left", fontsize=10, y=1)
+def _by_pitch(values: Floats, bands: Bands, shown_hz: tuple[float, float], steps: int) -> Floats:
+    """The mean over the last axis' bands in even steps of pitch, so that no narrow tone is lost."""
+    edges_hz = np.geomspace(*shown_hz, steps + 1)
+    firsts = np.searchsorted(bands.edges_hz, edges_hz * (1 + 1e-9)).clip(1, len(bands)) - 1
+    return np.add.reduceat(values, firsts, axis=-1)[..., :-1] / np.maximum(1, np.diff(firsts))
+
+
+def _range_db(levels_db: Floats) -> tuple[int, int]:
+    return floor(np.nanmin(levels_db) - 0.5), ceil(np.nanmax(levels_db) + 0.5)
+
+
+def _lines(
+    panels: charts.Panels,
+    box: charts.Box,
+    xs: Floats,
+    by_colour: Mapping[str, Floats],
+    ticks: list[float],
+    width: float = 1.3,
+) -> None:
+    """Each is broken where its level is not known."""
+    for colour, levels_db in by_colour.items():
+        points = np.column_stack([xs, charts.heights(box, levels_db, ticks)])
+        parts = np.split(points, np.flatnonzero(np.diff(np.isnan(levels_db))) + 1)
+        panels.drawing.add(charts.Shape([p for p in parts if np.isfinite(p).all()], colour, width))
+
+
+def _pitch_ticks(shown_hz: tuple[float, float]) -> dict[str, float]:
+    """Round frequencies, each with how far along a logarithmic axis it lies."""
+    steps = (1,) if shown_hz[1] > 100 * shown_hz[0] else (1, 2, 5)
+    return {
+        f"{hz} Hz" if hz < 1000 else f"{hz // 1000} kHz": np.interp(
+            np.log(hz), np.log(shown_hz), [0, 1]
+        )
+        for hz in (step * 10**decade for decade in range(7) for step in steps)
+        if shown_hz[0] <= hz <= shown_hz[1]
+    }
+
+
+def _pitch_frame(
+    panels: charts.Panels, box: charts.Box, ticks: list[float], shown_hz: tuple[float, float]
+) -> None:
+    panels.scale(box, ticks, is_ruled=False)
+    xs = {hz: box.x + box.width * share for hz, share in _pitch_ticks(shown_hz).items()}
+    panels.frame(box, list(xs.values()))
+    panels.drawing.add(
+        *(charts.Text(x, box.y + box.height + 16, hz, "middle") for hz, x in xs.items())
+    )
+    panels.drawing.height += 14
