@@ -60,7 +60,7 @@ def simulated(corpus: Path, count: int, file_s: int) -> Iterator[File]:
         own = [source for source in sources if source.group in sites]
         seconds = np.array([len(source.samples) / rate_hz for source in own])
         print(f"Fold {fold}: {seconds.sum() / 60:.1f} min, {len(own)} recordings, {sites}")
-        for index in range(count // FOLDS):
+        for index in range(count):
             rng = np.random.default_rng([fold, index])
             source = own[rng.choice(len(own), p=seconds / seconds.sum())]
             samples = syn.at_speed(source.samples, syn.log_uniform(rng, 0.8, 1.25))
@@ -92,14 +92,17 @@ def upcalls(corpus: Path) -> Iterator[File]:
                 yield File(index % FOLDS, f"{path.stem}-{start_s // 300}", part, rate_hz, spans)
 
 
-def write(files: Iterator[File], folder: Path) -> None:
-    rows, truth = [], {}
+def write(files: Iterator[File], folder: Path, labelled: int) -> None:
+    """Only the first files of each fold are labelled for training. All are tested on."""
+    rows, truth, written = [], {}, Counter[int]()
     for index, file in enumerate(files):
         name = f"fold-{file.fold}/{index:04}.wav"
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         samples = 0.5 * file.samples / np.abs(file.samples).max()
         soundfile.write(folder / name, samples, file.rate_hz, "PCM_16")
-        rows.append((name, "yes" if file.calls else "no", file.group))
+        written[file.fold] += 1
+        if written[file.fold] <= labelled:
+            rows.append((name, "yes" if file.calls else "no", file.group))
         truth[name] = file.calls
     storage.write_table(folder / "labels.csv", ("file", "label", "group"), rows)
     storage.write_json(folder / "truth.json", truth)
@@ -138,19 +141,20 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("calls", choices=["simulated", "upcalls"])
     parser.add_argument("recipes", nargs="*", default=["default"])
-    parser.add_argument("--files", type=int, default=480, help="simulated ones")
+    parser.add_argument("--files", type=int, default=300, help="simulated ones in each fold")
+    parser.add_argument("--labelled", type=int, default=100, help="those of them to train on")
     parser.add_argument("--file-s", type=int, default=60, help="their length")
     parser.add_argument("--folds", type=int, nargs="+", default=range(FOLDS))
     parser.add_argument("--epochs", type=int)
     parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
     options = parser.parse_args()
     if options.calls == "simulated":
-        folder = options.work / f"simulated-{options.files}-of-{options.file_s}-s"
+        folder = options.work / f"simulated-{options.labelled}-{options.files}-{options.file_s}"
         files = simulated(options.corpus, options.files, options.file_s)
     else:
         folder, files = options.work / "upcalls", upcalls(options.corpus)
     if not (folder / "truth.json").exists():
-        write(files, folder)
+        write(files, folder, options.labelled)
     for recipe in options.recipes:
         total = sum((trial(folder, recipe, f, options.epochs) for f in options.folds), Counter())
         print(

@@ -1,11 +1,13 @@
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import seapam
+from seapam.models.folder import load_model, trainable_parameters
 from seapam.training import epochs
 from seapam.training.epochs import Epoch
 
@@ -32,8 +34,6 @@ def test_the_spectrogram_is_librosas_as_z_scores_with_zeros_after_a_short_file()
 def test_the_network_has_the_papers_last_map_and_the_parameters_of_its_layers():
     import jax
     from flax import nnx
-
-    from seapam.models.folder import trainable_parameters
 
     module = nnx.eval_shape(lambda: PAPER.network.build(PAPER.featuriser.frame_shape, 1, 0))
     module.eval()
@@ -111,10 +111,15 @@ def test_each_recorder_is_scored_by_file_and_by_clock_hour(pam, recorders, save,
 
 
 def test_the_experiment_tests_on_a_recorder_that_it_left_out(pam, recorders, monkeypatch):
-    monkeypatch.setattr(epochs, "run_epochs", lambda module, *rest: module)  # it starts trained
+    from flax import nnx
+
+    starter = load_model(None, STUDY, seapam.load_plugins()).detector()
+    learned = SimpleNamespace(detector=starter, module=nnx.Module(), history=[], notes=["Late."])
+    monkeypatch.setattr("seapam.training.experiment.learn", lambda *lesson: learned)
     result = pam("experiment", "bowhead", *recorders, "--only", "default", "--output", "x")
     assert result.status == 0, result.err
     assert "Sensitivity" in result.out
+    assert "default, fold 1: Late." in result.out
     sides = pd.read_csv("x/split.csv").groupby("group").side.unique()
     assert sides.map(len).eq(1).all()
     table = pd.read_csv("x/recorders.csv")
