@@ -187,8 +187,9 @@ class Examples:
     def search(self, forward: Forward, batch_size: int, rng: Generator) -> None:
         """Pass the network over the pieces, and bring `findings` up to date.
 
-        A call is located by lot, in proportion to the odds that the network gives it, so that a
-        network that knows nothing yet does not settle on its first guess.
+        A call is located by lot, so that a network that knows nothing yet does not settle on its
+        first guess. Lots go by the square of its odds: by the odds themselves, the many faint
+        guesses in a long file would outweigh one fair call, and noise would be learned as calls.
         """
         best: dict[object, tuple[float, Spot]] = {}
         hard, unmarked, agreed = [], [], 0
@@ -198,7 +199,7 @@ class Examples:
             own = [mark for mark in under if mark.label == self.labels[event.label_index]]
             for mark in (mark for mark in own if _is_on_file(mark, piece)):
                 spot = Spot(index, event.anchor_s, mark.label, True)
-                lot = event.score / (1 + 1e-9 - event.score) / rng.exponential()
+                lot = (event.score / (1 + 1e-9 - event.score)) ** 2 / rng.exponential()
                 best[self._bag(spot)] = max(best.get(self._bag(spot), (0, spot)), (lot, spot))
             if event.score >= _HARD_SCORE and not piece.copy:
                 agreed += bool(own) and event.score > 0.5

@@ -15,7 +15,7 @@ from seapam.models.folder import save_model
 from seapam.models.graph import export_graph, load_graph
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, Step, silent
-from seapam.study import Study, Training
+from seapam.study import Simulator, Study, Training
 from seapam.training.corpus import Corpus, load_corpus
 from seapam.training.mixing import Mixer, Mixing
 from seapam.training.unproven import hedged, part_from_stand_ins, try_stand_ins
@@ -44,6 +44,7 @@ class StarterPlan:
     stand_ins: tuple[str, ...] = ()
     mixing: Mixing = Mixing()
     further_rounds: tuple[Mixing, ...] = ()
+    later_simulator: Simulator | None = None  # for the rounds with real recordings, if harder
     training: Training | None = None  # if not the recipe's, which is for users' own labels
 
 
@@ -187,10 +188,12 @@ def _train(
     training = replace(recipe.training, learning_rate=recipe.training.learning_rate / 2)
     gentle, workers = replace(recipe, training=training), max(1, cores // len(corpora))
 
+    later = replace(study, simulator=plan.later_simulator or study.simulator)
+
     def go_on(known: Corpus) -> "nnx.Module":
         module = base
         for seed, mixing in enumerate(rounds, start=1):
-            mixer = Mixer(study, recipe, known.without(plan.doubted), mixing)
+            mixer = Mixer(later, recipe, known.without(plan.doubted), mixing)
             module = pretrain(gentle, module, mixer, real_steps, seed, workers, tick)
         return module
 

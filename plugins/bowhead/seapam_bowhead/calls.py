@@ -38,6 +38,15 @@ def call(rng: Generator, rate_hz: int) -> Floats:
     return np.asarray(sound, np.float32)
 
 
+def call_or_roar(rng: Generator, rate_hz: int) -> Floats:
+    """At times a hoarse call of nearly level pitch, which is the hardest to tell from a boat."""
+    if rng.random() > 0.08:
+        return call(rng, rate_hz)
+    contour = syn.log_uniform(rng, 0.03, 0.15) * syn.wander(rng, len(_TIME), rng.uniform(1, 5))
+    pitch_hz = syn.log_uniform(rng, 50, 600) * np.exp(contour)
+    return _voiced(rng, _Shape(rng.uniform(1.2, 4.5), pitch_hz, rng.uniform(0.4, 1)), rate_hz)
+
+
 def _voiced(rng: Generator, shape: _Shape, rate_hz: int) -> Floats:
     duration_s, pitch_hz, roughness = shape
     samples = int(duration_s * rate_hz)

@@ -58,6 +58,13 @@ def _strumming(rng: Generator, rate_hz: int) -> Floats:
     return animal_sounds.repeated(rng, sound, rate_hz, every_s, 1 + rng.uniform(3, 16) / every_s)
 
 
+def seal_colony(rng: Generator, rate_hz: int) -> Floats:
+    """Bearded seals in spring: so many that some are heard only in scraps, or by their moans."""
+    groups = [animal_sounds.bearded_seals(rng, rate_hz) for _ in range(2)]
+    starts_s = np.array([0, rng.uniform(0, 10)])
+    return syn.series(groups, starts_s, rate_hz)[-int(rng.uniform(14, 20) * rate_hz) :]
+
+
 LOOKALIKES: dict[Synthesiser, float] = {
     animal_sounds.bearded_seals: 6,
     _ice_creak: 1.5,

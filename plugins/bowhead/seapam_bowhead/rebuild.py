@@ -1,12 +1,35 @@
 """`pam bowhead rebuild-starter`, and `rebuild-weights`, which stops after its first round."""
 
-from seapam import Mixing, StarterPlan, Training, rebuild_command, weights_command
+from dataclasses import replace
+
+from seapam import (
+    Mixing,
+    Simulator,
+    StarterPlan,
+    Training,
+    animal_sounds,
+    rebuild_command,
+    weights_command,
+)
+from seapam_bowhead.calls import call, call_or_roar
+from seapam_bowhead.lookalikes import LOOKALIKES, seal_colony
+
+SIMULATOR = Simulator({"bowhead": call}, LOOKALIKES, rate_hz=8000, calls_per_minute=6)
+
+# What the first round leaves unlearned: chiefly that a moan after a trill is the seal's own.
+_HARDER = replace(
+    SIMULATOR,
+    calls={"bowhead": call_or_roar},
+    lookalikes={**LOOKALIKES, animal_sounds.bearded_seals: 10, seal_colony: 18},
+    elsewhere=(seal_colony,),
+)
 
 _TRAINING = Training(example_s=24, batch_size=8, learning_rate=4e-3)
 
 PLAN = StarterPlan(
     steps=4500,
-    real_steps_share=0.15,
+    real_steps_share=0.13,
+    later_simulator=_HARDER,
     false_alarms_per_hour=10,
     stand_ins=("humpback", "right_whale_upcall"),
     doubted=tuple(

@@ -10,7 +10,6 @@ from seapam import (
     Network,
     ParsCodes,
     Recipe,
-    Simulator,
     Study,
     Training,
     Unproven,
@@ -18,15 +17,11 @@ from seapam import (
     hookimpl,
     shipped_weights,
 )
-from seapam_bowhead.calls import call
 from seapam_bowhead.commands import COMMANDS
 from seapam_bowhead.control import CONTROL
 from seapam_bowhead.exhibits import exhibits
-from seapam_bowhead.lookalikes import LOOKALIKES
 from seapam_bowhead.paper import recipes as paper
-from seapam_bowhead.rebuild import rebuild_starter, rebuild_weights
-
-SIMULATOR = Simulator({"bowhead": call}, LOOKALIKES, rate_hz=8000, calls_per_minute=6)
+from seapam_bowhead.rebuild import SIMULATOR, rebuild_starter, rebuild_weights
 
 DEFAULT = Recipe(
     name="default",
@@ -53,11 +48,11 @@ DEFAULT = Recipe(
         example_s=16,
         batch_size=16,
         learning_rate=1e-3,
-        epochs=8,
+        epochs=5,
         patience=None,
         hard_share=0.15,
         fewest_examples=1000,
-        augmented_s=20_000,
+        augmented_s=10_000,
         even_recordings=True,
     ),
     augmentations=(

@@ -35,7 +35,7 @@ def _recipe(name: str, window_s: int) -> Recipe:
         learning_rate=1e-3,
         optimiser="adam",
         weight_decay=0,
-        epochs=100,
+        epochs=80,
         patience=15,
         balance="weights",
         fewest_examples=24,
@@ -56,7 +56,7 @@ def experiments(default: Recipe) -> tuple[Experiment, ...]:
         name="default-afresh",
         pretrained=None,
         augmentations=(augmentation.add_noise, augmentation.change_speed),
-        training=replace(default.training, learning_rate=3e-3, epochs=12),
+        training=replace(default.training, learning_rate=3e-3, epochs=10),
     )
     tested = Experiment(
         "recorders",
