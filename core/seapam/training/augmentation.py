@@ -49,8 +49,8 @@ def add_lookalikes(simulator: Simulator, per_s: float = 0.4) -> Augmentation:
     return lookalikes
 
 
-def add_songs(simulator: Simulator) -> Augmentation:
-    """Simulated songs and bouts, many of them faint, where no call is marked.
+def add_songs(simulator: Simulator, least_db: float = 4) -> Augmentation:
+    """Simulated songs and bouts, many of them near `least_db`, where no call is marked.
 
     The same background is then met with and without calls, so it cannot stand for either.
     """
@@ -60,7 +60,7 @@ def add_songs(simulator: Simulator) -> Augmentation:
             arrange = bouts.song if rng.random() < 0.7 else bouts.scattered
             draw = partial(simulator.some_call, rng, scene.rate_hz)
             calls = arrange(rng, draw, scene.duration_s, scene.rate_hz)
-            scene.add_bout(rng, calls, 4 + 36 * rng.random() ** 2.3)
+            scene.add_bout(rng, calls, least_db + 36 * rng.random() ** 2.3)
 
     return songs
 

@@ -56,7 +56,7 @@ DEFAULT = Recipe(
         even_recordings=True,
     ),
     augmentations=(
-        augmentation.add_songs(SIMULATOR),
+        augmentation.add_songs(SIMULATOR, least_db=16),  # a faint sound is for the labels to judge
         augmentation.add_far_lookalikes(SIMULATOR),
         augmentation.add_noise,
         augmentation.change_speed,

@@ -35,7 +35,7 @@ def _recipe(name: str, window_s: int) -> Recipe:
         learning_rate=1e-3,
         optimiser="adam",
         weight_decay=0,
-        epochs=80,
+        epochs=100,
         patience=15,
         balance="weights",
         fewest_examples=24,
