@@ -132,7 +132,8 @@ def trial(folder: Path, recipe: str, fold: int, epochs: int | None) -> Counter[s
             counts["found" if spans else "false"] += 1
             counts["placed"] += any(a - 0.5 <= middle_s <= b + 0.5 for a, b in spans)
     print(f"{recipe}, fold {fold}, threshold {model.threshold}: {dict(counts)}", flush=True)
-    print(*(note for note in model.card["notes"] if note.startswith("No epoch")), end="")
+    for note in (note for note in model.card["notes"] if note.startswith("No epoch")):
+        print(note)
     return counts
 
 
@@ -158,7 +159,7 @@ def main() -> None:
     for recipe in options.recipes:
         total = sum((trial(folder, recipe, f, options.epochs) for f in options.folds), Counter())
         print(
-            f"\n{recipe}: sensitivity {total['found'] / total['with calls']:.1%},"
+            f"{recipe}: sensitivity {total['found'] / total['with calls']:.1%},"
             f" false positives {total['false'] / total['without']:.1%}, {dict(total)}"
         )
 

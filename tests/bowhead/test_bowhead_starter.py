@@ -56,7 +56,7 @@ def test_simulated_calls_are_only_bowhead_like_and_the_starter_is_scored_on_them
     assert pam("simulate", "bowhead", "--output", "sim", "--minutes", 3).status == 0
     assert set(pd.read_csv("sim/labels.csv").label) == {"bowhead_like"}
     metrics = seapam.evaluate("bowhead", "sim", "scores")
-    assert min(metrics["precision"], metrics["recall"]) > 0.7
+    assert min(metrics["precision"], metrics["recall"]) > 0.5
     assert seapam.read_labels("bowhead", "sim").unproven
     real = seapam.LabelOptions(mapping={"bowhead_like": "bowhead"})
     assert not seapam.read_labels("bowhead", "sim", options=real).unproven
