@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from threadpoolctl import threadpool_limits
+
 from seapam.analysis.crashes import Watch
 from seapam.analysis.party import Party, Visit
 from seapam.analysis.planning import Recording
@@ -43,7 +45,8 @@ class Threads:
             with self.watch.reading(visit[0].recording.path, *party.span_s(visit)):
                 return party.analyse(visit, files.get)
 
-        with closing(OpenFiles(self.readers)) as files:
+        # Threads of a matrix library's own would only spin against the workers.
+        with closing(OpenFiles(self.readers)) as files, threadpool_limits(1, "blas"):
             pool = ThreadPoolExecutor(self.count)
             try:
                 yield lambda visit: pool.submit(work, visit).result

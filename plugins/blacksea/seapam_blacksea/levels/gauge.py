@@ -6,18 +6,16 @@ from math import ceil, floor
 
 import numpy as np
 
-from seapam import CELLS_PER_S, SOUND, Block, Curve, Floats, Ints, Mask, Placed
+from seapam import CELLS_PER_S, SOUND, Block, Curve, Floats, Ints, Placed
 from seapam_blacksea.levels.bands import Sharing, decidecades
+from seapam_blacksea.levels.hops import CLIPPED, HEARD_S, IS_WHOLE, MEAN, PEAK, VARIANCE, hops_of
 from seapam_blacksea.levels.periodograms import Periodograms, band_edges_hz, short_periodogram
 from seapam_blacksea.levels.readings import Reading, Spans, layouts
 
 MINUTE_S, MOMENT_S = 60, 5
 
-_CELLS_PER_HOP = CELLS_PER_S // 2
 _SHORTEST_S = 0.25  # of a file's tail, to give it a spectrum of its own
 _SHORT_WEIGHT = 1e-6  # so that it counts only where there is no whole window
-_RAIL, _NEAR_RAIL = 1 - 2**-15, 0.99
-_HEARD_S, _MEAN, _VARIANCE, _PEAK, _CLIPPED = range(5)
 
 
 @dataclass(frozen=True)
@@ -69,43 +67,33 @@ class Gauge:
             first, stop = np.clip(np.subtract(span_s, measuring.start_s), 0, 1e9) * CELLS_PER_S
             self._allowed[floor(first + 1e-6) : ceil(stop - 1e-6)] = False
         self._own_hops = 2 * (measuring.end_s - measuring.start_s)
-        self._hops: list[tuple[float, ...]] = []
-        self._previous: Floats | None = None  # the last hop, if it is whole
-        self._periodograms = Periodograms(rate_hz)
-        self._window_hops: list[int] = []  # where each starts
+        self._hops: list[Floats] = []
+        self._periodograms = Periodograms(rate_hz, self._own_hops)
         self._tail: Floats | None = None
         self._read_s = 0.0
 
     def add(self, piece: Block) -> None:
         rate_hz, samples = self._rate_hz, piece.samples
-        allowed = self._allowed[len(self._hops) * _CELLS_PER_HOP :][: len(piece.cells)]
+        allowed = self._allowed[round(self._read_s) * CELLS_PER_S :][: len(piece.cells)]
         heard = ((piece.cells == SOUND) | piece.clipped) & allowed
-        for hop, first in enumerate(range(0, len(heard), _CELLS_PER_HOP)):
-            cells = slice(first, first + _CELLS_PER_HOP)
-            start, stop = hop * rate_hz // 2, (hop + 1) * rate_hz // 2
-            own, is_whole = samples[start:stop], bool(heard[cells].all())
-            if not is_whole:
-                own = own[heard[cells][np.arange(len(own)) * CELLS_PER_S // rate_hz]]
-            self._hops.append(_statistics(own, rate_hz, (piece.clipped & heard)[cells]))
-            whole = own if self._hops[-1][_HEARD_S] and len(own) == stop - start else None
-            if whole is not None and self._previous is not None:
-                self._add_window(self._previous, whole)
-            self._previous = whole
+        self._hops.append(hops := hops_of(samples, rate_hz, heard, piece.clipped))
+        self._periodograms.add(samples)
         self._read_s += piece.duration_s
         seconds, left = divmod(len(samples), rate_hz)
-        if left >= _SHORTEST_S * rate_hz and heard[seconds * CELLS_PER_S :].all():
-            tail = samples[-left:]
-            self._tail = tail if _is_sound(float(tail.min()), float(tail.max())) else None
+        is_heard = hops[2 * seconds :, HEARD_S].sum() > (left - 0.5) / rate_hz
+        if is_heard and left >= _SHORTEST_S * rate_hz:
+            self._tail = samples[-left:]
 
     def finish(self) -> str:
-        order, powers = self._order, self._periodograms.finish()
-        firsts = np.array(self._window_hops, int)
-        lasts, weights = firsts + 1, np.ones(len(firsts))
+        order, hops = self._order, np.concatenate(self._hops)
+        powers = self._periodograms.finish((hops[:-1, MEAN] + hops[1:, MEAN]) / 2)
+        firsts = np.flatnonzero((hops[:-1, IS_WHOLE] * hops[1:, IS_WHOLE])[: len(powers)])
+        powers, lasts, weights = powers[firsts], firsts + 1, np.ones(len(firsts))
         if self._tail is not None and self._read_s < order.end_s - order.start_s:
             powers = np.vstack([powers, short_periodogram(self._tail, self._rate_hz)])
-            firsts, lasts = np.r_[firsts, 2 * int(self._read_s)], np.r_[lasts, len(self._hops) - 1]
+            firsts, lasts = np.r_[firsts, 2 * int(self._read_s)], np.r_[lasts, len(hops) - 1]
             weights = np.r_[weights, _SHORT_WEIGHT]
-        times_s = order.start_s + np.arange(len(self._hops)) / 2
+        times_s = order.start_s + np.arange(len(hops)) / 2
         ways = (
             times_s.astype(int) // MOMENT_S,
             times_s.astype(int) // MINUTE_S,
@@ -113,7 +101,7 @@ class Gauge:
         )
         parts = []
         for span_of, layout in zip(ways, layouts(self._rate_hz), strict=True):
-            spans, starts = self._timed(span_of[: self._own_hops], layout)
+            spans, starts = self._timed(hops, span_of[: self._own_hops], layout)
             inside = span_of[firsts] == span_of[lasts]
             bounds = np.searchsorted(firsts[inside], [*starts, self._own_hops])
             self._add_spectra(spans, powers[inside], weights[inside], bounds)
@@ -122,24 +110,19 @@ class Gauge:
             parts.append(spans[spans["heard_s"] > 0])
         return Reading(*parts).text()
 
-    def _add_window(self, early: Floats, late: Floats) -> None:
-        if (first := len(self._hops) - 2) < self._own_hops:
-            self._periodograms.add(early, late, (self._hops[-2][_MEAN] + self._hops[-1][_MEAN]) / 2)
-            self._window_hops.append(first)
-
-    def _timed(self, span_of: Ints, layout: np.dtype[np.void]) -> tuple[Spans, Ints]:
+    def _timed(self, table: Floats, span_of: Ints, layout: np.dtype[np.void]) -> tuple[Spans, Ints]:
         """Spans with what every sample tells, and the hop at which each starts."""
         starts = np.flatnonzero(np.diff(span_of, prepend=-1))
-        spans, hops = np.zeros(len(starts), layout), np.array(self._hops[: len(span_of)]).T
+        spans, hops = np.zeros(len(starts), layout), table[: len(span_of)].T
         edges_s = self._order.start_s + np.r_[starts / 2, min(len(span_of) / 2, self._read_s)]
         spans["start_s"], spans["end_s"] = edges_s[:-1], edges_s[1:]
-        spans["heard_s"] = np.add.reduceat(hops[_HEARD_S], starts)
+        spans["heard_s"] = np.add.reduceat(hops[HEARD_S], starts)
         lengths = np.diff(starts, append=len(span_of))
-        shares = hops[_HEARD_S] / np.repeat(np.maximum(spans["heard_s"], 1e-12), lengths)
-        spans["mean"] = np.add.reduceat(shares * hops[_MEAN], starts)
-        spread = hops[_VARIANCE] + (hops[_MEAN] - np.repeat(spans["mean"], lengths)) ** 2
+        shares = hops[HEARD_S] / np.repeat(np.maximum(spans["heard_s"], 1e-12), lengths)
+        spans["mean"] = np.add.reduceat(shares * hops[MEAN], starts)
+        spread = hops[VARIANCE] + (hops[MEAN] - np.repeat(spans["mean"], lengths)) ** 2
         spans["variance"] = np.add.reduceat(shares * spread, starts)
-        spans["peak"], spans["clipped"] = np.maximum.reduceat(hops[_PEAK:], starts, axis=1)
+        spans["peak"], spans["clipped"] = np.maximum.reduceat(hops[[PEAK, CLIPPED]], starts, axis=1)
         return spans, starts
 
     def _add_spectra(self, spans: Spans, powers: Floats, weights: Floats, bounds: Ints) -> None:
@@ -163,25 +146,6 @@ class Gauge:
         has_any = bounds[:-1] < bounds[1:]
         spans["loudest"] = np.nan
         spans["loudest"][has_any] = np.maximum.reduceat(bands, bounds[:-1][has_any])
-
-
-def _statistics(samples: Floats, rate_hz: int, clipped: Mask) -> tuple[float, ...]:
-    if not len(samples) or not _is_sound(low := float(samples.min()), high := float(samples.max())):
-        return (0.0,) * 5
-    # Single precision is exact enough once a rough mean has been taken out.
-    rough = samples[::64].mean()
-    centred = samples - rough
-    rest = float(np.einsum("i->", centred)) / len(samples)
-    mean = float(rough) + rest
-    variance = max(0.0, float(np.einsum("i,i", centred, centred)) / len(samples) - rest**2)
-    on_rail = _RAIL <= max(high, -low) <= 1  # only floating point goes further
-    peak = max(high - mean, mean - low)
-    return len(samples) / rate_hz, mean, variance, peak, bool(on_rail or clipped.any())
-
-
-def _is_sound(low: float, high: float) -> bool:
-    """Not if the input is stuck at one end of its range."""
-    return abs(low + high) / 2 < _NEAR_RAIL or max(high, -low) > 1
 
 
 @cache

@@ -7,7 +7,8 @@ import numpy as np
 from seapam import Floats
 from seapam_blacksea.levels.bands import Sharing, millidecades
 
-_BATCH = 8  # SciPy transforms four rows at a time, three times as fast as one by one
+# SciPy transforms four rows at a time, three times as fast as one by one.
+_STEP_S, _STEP_HZ = 4, 48_000
 
 
 def band_edges_hz(rate_hz: int) -> Floats:
@@ -16,37 +17,55 @@ def band_edges_hz(rate_hz: int) -> Floats:
 
 
 class Periodograms:
-    """Takes windows one by one, each as its two halves."""
+    """Takes audio in pieces, and transforms a window from every half second.
 
-    def __init__(self, rate_hz: int) -> None:
-        self._rate_hz, self._taper = rate_hz, _taper(rate_hz, rate_hz)
-        self._area = float(self._taper.sum())
-        self._batch = np.zeros((_BATCH, rate_hz), np.float32)
-        self._means: list[float] = []  # of the windows in the batch
-        self._done = [np.empty((0, len(band_edges_hz(rate_hz)) - 1), np.float32)]
+    It works in few, large steps, which leave Python's lock to the other workers.
+    """
 
-    def add(self, early: Floats, late: Floats, mean: float) -> None:
-        row, half = self._batch[len(self._means)], len(early)
-        np.multiply(early, self._taper[:half], out=row[:half])
-        np.multiply(late, self._taper[half:], out=row[half:])
-        self._means.append(mean)
-        if len(self._means) == _BATCH:
-            self._transform()
+    def __init__(self, rate_hz: int, most: int) -> None:
+        """No more than `most` windows are wanted."""
+        self._rate_hz, self._left = rate_hz, most
+        self._step_s = min(_STEP_S * max(1, _STEP_HZ // rate_hz), 2 * -(-most // 4))
+        self._waiting = np.zeros(self._step_s * rate_hz + rate_hz // 2, np.float32)
+        self._count = 0  # of the samples in it
+        self._batch = np.zeros((2 * self._step_s, rate_hz), np.float32)
+        self._powers = [np.empty((0, len(band_edges_hz(rate_hz)) - 1), np.float32)]
+        self._lowest = [np.empty((0, 2), np.complex64)]
 
-    def finish(self) -> Floats:
-        """Mean squares, as (windows, bands)."""
-        self._transform()
-        return np.concatenate(self._done)
+    def add(self, samples: Floats) -> None:
+        while len(samples) and self._left:
+            taken, samples = np.split(samples, [len(self._waiting) - self._count])
+            self._waiting[self._count : self._count + len(taken)] = taken
+            self._count += len(taken)
+            if self._count == len(self._waiting):
+                self._transform(len(self._batch))
+                self._count = self._rate_hz // 2
+                self._waiting[: self._count] = self._waiting[-self._count :]
 
-    def _transform(self) -> None:
+    def finish(self, means: Floats) -> Floats:
+        """Mean squares as (windows, bands), without these means of the windows."""
+        rate_hz = self._rate_hz
+        self._transform(max(0, self._count // rate_hz + (self._count - rate_hz // 2) // rate_hz))
+        powers, lowest = np.concatenate(self._powers), np.concatenate(self._lowest)
+        # Under a Hann window, a constant reaches only the first two bins, which are bands too.
+        constant = np.outer(means[: len(powers)], [1, -0.5]) * _taper(rate_hz, rate_hz).sum()
+        powers[:, :2] = np.abs(lowest - constant) ** 2 * [0.5, 1]
+        return powers
+
+    def _transform(self, count: int) -> None:
         from scipy.fft import rfft
 
-        if count := len(self._means):
-            spectra = rfft(self._batch[: count + (count % 4 > 1) * (-count % 4)])[:count]
-            # Under a Hann window, a constant reaches only the first two bins.
-            spectra[:, :2] -= np.outer(self._means, [1, -0.5]) * self._area
-            self._done.append(_band_powers(spectra, self._rate_hz))
-            self._means = []
+        if not (count := min(count, self._left)):
+            return
+        rate_hz, rows = self._rate_hz, self._batch[: count + (count % 4 > 1) * (-count % 4)]
+        for own, start in ((rows[0::2], 0), (rows[1::2], rate_hz // 2)):
+            seconds = self._waiting[start : start + own.size].reshape(own.shape)
+            np.multiply(seconds, _taper(rate_hz, rate_hz), out=own)
+        spectra = rfft(rows)[:count]
+        self._lowest.append(spectra[:, :2].copy())
+        spectra[:, :2] = 0  # so that rounding cannot spread a large constant further
+        self._powers.append(_band_powers(spectra, rate_hz))
+        self._left -= count
 
 
 def short_periodogram(samples: Floats, rate_hz: int) -> Floats:
