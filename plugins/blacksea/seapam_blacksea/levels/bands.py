@@ -66,8 +66,11 @@ class Sharing:
 
     def __call__(self, power: Floats) -> Floats:
         """(rows, narrow bands) to (rows, wide bands)."""
-        below = power[:, self._cut] * self._below
-        whole = np.add.reduceat(power, self._cut, axis=1)[:, :-1] * self._has_whole
+        # Row by row, NumPy would hold Python's lock.
+        cuts = np.arange(len(power))[:, None] * power.shape[1] + self._cut
+        below = power.take(cuts) * self._below
+        whole = np.add.reduceat(power.ravel(), cuts.ravel()).reshape(cuts.shape)
+        whole = whole[:, :-1] * self._has_whole
         return np.maximum(whole - below[:, :-1] + below[:, 1:], 0)
 
 
