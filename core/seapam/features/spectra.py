@@ -9,17 +9,18 @@ _VALUES_PER_BATCH = 100_000  # stays in the processor's cache
 
 
 def magnitudes(samples: Floats, window: int, hop: int, bins: slice = slice(None)) -> Floats:
-    """Hann-windowed magnitudes, float32 (frames, bins). Frame i is centred on (i + 0.5) * hop."""
-    count = max(1, -(-len(samples) // hop))
+    """Hann-windowed magnitudes, float32 (..., frames, bins). Frame i centres on (i + 0.5) * hop."""
+    *others, length = samples.shape
+    count = max(1, -(-length // hop))
     before = (window - hop) // 2
-    after = (count - 1) * hop + window - before - len(samples)
-    padded = np.pad(samples, (before, after), "reflect" if len(samples) else "constant")
-    frames = sliding_window_view(padded, window)[::hop]
+    ends = [(0, 0)] * len(others) + [(before, (count - 1) * hop + window - before - length)]
+    padded = np.pad(samples, ends, "reflect" if length else "constant")
+    frames = sliding_window_view(padded, window, axis=-1)[..., ::hop, :]
     taper = np.hanning(window + 1)[:-1].astype(np.float32)
-    result = np.empty((count, len(range(window // 2 + 1)[bins])), np.float32)
+    result = np.empty((*others, count, len(range(window // 2 + 1)[bins])), np.float32)
     batch = max(1, _VALUES_PER_BATCH // window)
     for first in range(0, count, batch):
-        rows = slice(first, first + batch)
+        rows = np.s_[..., first : first + batch, :]
         # With the default `norm`, NumPy works in double precision at half the speed.
-        np.abs(np.fft.rfft(frames[rows] * taper, norm="forward")[:, bins], out=result[rows])
+        np.abs(np.fft.rfft(frames[rows] * taper, norm="forward")[..., bins], out=result[rows])
     return result

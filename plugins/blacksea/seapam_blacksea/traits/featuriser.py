@@ -25,6 +25,7 @@ _NOISE_PASSING = 0.29  # by how much noise's log RMS exceeds its mean log magnit
 _HOLE = 0.03  # of a bin's usual magnitude; noise falls under it once in a thousand frames
 _SHORTEST = RATE_HZ  # a shorter clip is mirrored to this length
 _CHUNKS = 10
+_BATCH = 4  # windows at a time: with fewer, the workers would queue for Python's lock
 _LOW_HZ = np.arange(48) * 31.25
 _LOW_BANDS_HZ = (30, 100, 220, 450, 850, 1500)
 _HIGH_BANDS_HZ = (1500, 3500, 6500, 11_500)
@@ -33,7 +34,7 @@ _HIGH_RIDGES_HZ = (1200, 2800, 5000, 9000, 15_000, 22_000)
 
 
 class _Views(NamedTuple):
-    """What is kept of one window's audio, or of several stacked."""
+    """What is kept of windows' audio. The shapes are those of one window."""
 
     fine: Floats  # (2, FINE_HZ): each half's mean log magnitude
     passing: Floats
@@ -74,7 +75,8 @@ class Traits:
 
 def traits_of(windows: list[Floats], nyquist_hz: Floats | float) -> Floats:
     """(windows, traits), of windows of one length."""
-    views = _Views(*map(np.stack, zip(*map(_views, windows), strict=True)))
+    batches = (np.stack(windows[i : i + _BATCH]) for i in range(0, len(windows), _BATCH))
+    views = _Views(*map(np.concatenate, zip(*map(_views, batches), strict=True)))
     fine, wide = views.fine.mean(axis=1), views.wide.mean(axis=1)
     top_hz = np.minimum(spectrum.recorded_top_hz(views.usual, views.holes), 0.9 * nyquist_hz)
     parts = [
@@ -91,33 +93,33 @@ def traits_of(windows: list[Floats], nyquist_hz: Floats | float) -> Floats:
     return np.hstack([part.reshape(len(windows), -1) for part in parts], dtype=np.float32)
 
 
-def _views(window: Floats) -> _Views:
-    """One window at a time, which stays in the processor's cache."""
-    if len(window) < _SHORTEST:
-        window = np.pad(window, (0, _SHORTEST - len(window)), "symmetric")
-    samples = window[: len(window) // _HOP * _HOP]
+def _views(windows: Floats) -> _Views:
+    if (short := _SHORTEST - windows.shape[1]) > 0:
+        windows = np.pad(windows, [(0, 0), (0, short)], "symmetric")
+    samples = windows[:, : windows.shape[1] // _HOP * _HOP]
     slow = _decimated(samples)
 
     fine = magnitudes(slow, 2000, 1000, slice(len(spectrum.FINE_HZ))) + TINY
-    halves = _chunk_means(len(fine), 2) @ np.log(fine)
-    passing = np.log(np.square(fine).mean(axis=0)) / 2 - halves.mean(axis=0)
+    halves = _chunk_means(fine.shape[1], 2) @ np.log(fine)
+    passing = np.log(np.square(fine).mean(axis=1)) / 2 - halves.mean(axis=1)
 
     low = magnitudes(slow, 128, _HOP // _LOW_STEP, slice(len(_LOW_HZ)))
-    low /= median(_chunks(low).T).T
+    low /= median(_chunks(low).mT).mT
 
     # Spectra of every other 10 ms are enough for tones and beats. Impulses see all samples.
-    high = np.abs(np.fft.rfft(samples.reshape(-1, _HOP)[:, : len(_TAPER)] * _TAPER, norm="forward"))
+    frames = samples.reshape(len(samples), -1, _HOP)[..., : len(_TAPER)]
+    high = np.abs(np.fft.rfft(frames * _TAPER, norm="forward"))
     chunks = _chunks(high)
-    usual = median(chunks.T)[:, 0]
-    high = high[:, :-1] / usual[:-1]
+    usual = median(chunks.mT).mT
+    high = high[..., :-1] / usual[..., :-1]
     return _Views(
         halves,
         np.maximum(passing - _NOISE_PASSING, -_NOISE_PASSING),
         _chunk_means(_CHUNKS, 2) @ np.log(chunks),
-        np.log(usual),
-        _chunk_means(len(high), 1)[0] @ (high < _HOLE),
-        (np.square(low) @ _bands(is_high=False)).T,
-        (np.square(high) @ _bands(is_high=True)).T,
+        np.log(usual[:, 0]),
+        _chunk_means(high.shape[1], 1)[0] @ (high < _HOLE).astype(np.float32),
+        (np.square(low) @ _bands(is_high=False)).mT,
+        (np.square(high) @ _bands(is_high=True)).mT,
         ridge_map(low),
         ridge_map(high),
         impulse_powers(samples),
@@ -125,19 +127,19 @@ def _views(window: Floats) -> _Views:
 
 
 def _chunks(frames: Floats) -> Floats:
-    """The mean of each part of the window, and no lower than rounding leaves it."""
-    means = _chunk_means(len(frames), _CHUNKS) @ frames
-    return means + (ROUNDING * means.max() + TINY)
+    """The mean of each part of each window, and no lower than rounding leaves it."""
+    means = _chunk_means(frames.shape[1], _CHUNKS) @ frames
+    return means + (ROUNDING * means.max(axis=(1, 2), keepdims=True) + TINY)
 
 
 def _decimated(samples: Floats) -> Floats:
     """At 4 kHz, good to 1.5 kHz. As one matrix product it is faster than a resampler."""
-    phases = _low_pass() @ samples.reshape(-1, _LOW_STEP).T
-    length = phases.shape[1] - _LOW_TAPS + 1
-    slow = phases[0, :length].copy()
+    phases = _low_pass() @ samples.reshape(len(samples), -1, _LOW_STEP).mT
+    length = phases.shape[-1] - _LOW_TAPS + 1
+    slow = phases[:, 0, :length].copy()
     for tap in range(1, _LOW_TAPS):
-        slow += phases[tap, tap : tap + length]
-    return slow - slow.mean()
+        slow += phases[:, tap, tap : tap + length]
+    return slow - slow.mean(axis=1, keepdims=True)
 
 
 @cache

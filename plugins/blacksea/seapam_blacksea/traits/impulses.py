@@ -16,9 +16,10 @@ _PERIODS = (3, 12, 45, 128)
 
 
 def impulse_powers(samples: Floats) -> Floats:
-    """(bands, milliseconds), from 48 kHz audio of a whole number of milliseconds."""
-    squares = np.square(samples.reshape(-1, _STEP) @ _cosines())
-    return _sums().T @ squares.reshape(-1, 2 * squares.shape[1]).T
+    """(windows, bands, milliseconds), from 48 kHz audio of a whole number of milliseconds."""
+    squares = samples.reshape(len(samples), -1, _STEP) @ _cosines()
+    squares *= squares
+    return _sums().T @ squares.reshape(len(samples), -1, 2 * squares.shape[-1]).mT
 
 
 def impulses(powers: Floats, top_hz: Floats) -> list[Floats]:

@@ -14,22 +14,22 @@ _NOISE = 1.8  # what the best paths through noise reach
 def ridge_map(whitened: Floats) -> Floats:
     """How far the best path through each cell stands out: little more than 1 in noise.
 
-    From (frames, bins) magnitudes whose usual value is 1, to (frames // 4, bins // 4). Paths
-    double in length twice, and each time may step a cell up or down.
+    From (windows, frames, bins) magnitudes whose usual value is 1, to a quarter of the frames and
+    bins. Paths double in length twice, and each time may step a cell up or down.
     """
-    frames = len(whitened) // 4 * 4
-    # Rows are laid end to end for speed. What spills over lands in the outer cells.
-    flat = whitened[:frames].ravel()
-    pairs = flat[:-1] + flat[1:]
-    sides = np.maximum(pairs[: -2 * _APART], pairs[2 * _APART :])
+    windows, frames = len(whitened), whitened.shape[1] // 4 * 4
+    # A window's rows are laid end to end for speed. What spills over lands in the outer cells.
+    flat = whitened[:, :frames].reshape(windows, -1)
+    pairs = flat[:, :-1] + flat[:, 1:]
+    sides = np.maximum(pairs[:, : -2 * _APART], pairs[:, 2 * _APART :])
     np.maximum(sides, 2, out=sides)
     contrast = np.ones_like(flat)
-    np.divide(pairs[_APART:-_APART], sides, out=contrast[_APART : -_APART - 1])
-    paths = np.minimum(contrast, _HIGHEST, out=contrast).reshape(frames, -1)
+    np.divide(pairs[:, _APART:-_APART], sides, out=contrast[:, _APART : -_APART - 1])
+    paths = np.minimum(contrast, _HIGHEST, out=contrast).reshape(windows, frames, -1)
     for _ in range(2):
         flat = paths.ravel()
-        paths = np.maximum(flat[0::2], flat[1::2]).reshape(len(paths), -1)
-        paths = paths[0::2] + _widened(paths[1::2])
+        paths = np.maximum(flat[0::2], flat[1::2]).reshape(*paths.shape[:2], -1)
+        paths = paths[:, 0::2] + _widened(paths[:, 1::2])
     return paths / 4
 
 
@@ -55,9 +55,9 @@ def ridges(
 
 
 def _widened(values: Floats) -> Floats:
-    """The largest of each value and its two neighbours."""
-    flat = values.ravel()
+    """The largest of each value and its two neighbours, which are never another window's."""
+    flat = values.reshape(len(values), -1)
     wide = flat.copy()
-    np.maximum(wide[1:], flat[:-1], out=wide[1:])
-    np.maximum(wide[:-1], flat[1:], out=wide[:-1])
+    np.maximum(wide[:, 1:], flat[:, :-1], out=wide[:, 1:])
+    np.maximum(wide[:, :-1], flat[:, 1:], out=wide[:, :-1])
     return wide.reshape(values.shape)
