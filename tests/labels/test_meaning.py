@@ -117,3 +117,14 @@ def test_groups_come_from_the_table_or_the_option_and_copies_join_them(data):
     shutil.copy(data.path / "x/c.wav", data.path / "y/d.wav")
     assert groups(group_by="folder") == ["bay", "x", "x", "x", "x"]
     assert "recording or folder" in data.refusal(group_by="site")
+
+
+def test_class_folders_do_not_part_one_recorders_files(data):
+    data.audio(
+        "north/manatee/b.wav", "north/noise/c.wav", "manatee/south/d.wav", "noise/south/e.wav"
+    )
+    inputs = ["north", "manatee", "noise"]
+    groups = {
+        r.recording.path.stem: r.group for r in data.read(inputs, group_by="folder").recordings
+    }
+    assert groups == {"b": "north", "c": "north", "d": "south", "e": "south"}

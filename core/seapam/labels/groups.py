@@ -1,18 +1,22 @@
 """Which recordings must stay on one side of a split."""
 
 from collections.abc import Collection, Mapping
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from seapam.analysis.planning import Recording
 
 GROUPINGS = ("recording", "folder")
 
 
-def default_group(recording: Recording, group_by: str) -> str:
+def default_group(recording: Recording, group_by: str, labelled_by: Collection[Path]) -> str:
+    """A folder that is one of `labelled_by` names a class, and is no part of the group."""
     if group_by == "recording":
         return recording.name
-    folder = PurePosixPath(recording.name).parent
-    return str(folder) if folder.name else recording.path.parent.name
+    names = reversed(PurePosixPath(recording.name).parent.parts)
+    folders = zip(names, recording.path.parents, strict=False)
+    kept = [name for name, folder in folders if folder not in labelled_by]
+    outer = (folder.name for folder in recording.path.parents if folder not in labelled_by)
+    return "/".join(reversed(kept)) or next(outer, "")
 
 
 def joined(groups: Mapping[str, Collection[str]]) -> dict[str, str]:

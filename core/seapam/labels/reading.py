@@ -196,7 +196,7 @@ def _labelled(
         for channel, own in channels:
             marks, reviewed = marker.mark(name, header, own)
             if reviewed:
-                group = default_group(recording, options.group_by)
+                group = default_group(recording, options.group_by, {row.source for row in own})
                 said = marks, reviewed, print_, bool(marker.study.soundscape)
                 labelled.append(Labelled(recording, channel, group, *said))
             else:

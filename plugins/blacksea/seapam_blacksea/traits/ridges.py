@@ -27,8 +27,8 @@ def ridge_map(whitened: Floats) -> Floats:
     np.divide(pairs[:, _APART:-_APART], sides, out=contrast[:, _APART : -_APART - 1])
     paths = np.minimum(contrast, _HIGHEST, out=contrast).reshape(windows, frames, -1)
     for _ in range(2):
-        flat = paths.ravel()
-        paths = np.maximum(flat[0::2], flat[1::2]).reshape(*paths.shape[:2], -1)
+        cells = paths.ravel()
+        paths = np.maximum(cells[0::2], cells[1::2]).reshape(*paths.shape[:2], -1)
         paths = paths[:, 0::2] + _widened(paths[:, 1::2])
     return paths / 4
 
