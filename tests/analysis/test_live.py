@@ -34,6 +34,11 @@ def recorded(request, tmp_path_factory):
     return request.param, samples.astype("<i2").tobytes(), rate_hz, calls
 
 
+def latest_s(study):
+    """A run of 5 s windows is known to have ended only when the next has been heard."""
+    return 11 if seapam.load_plugins().study(study).soundscape else 3
+
+
 def assert_same(heard, calls):
     heard = sorted(heard, key=lambda call: call["start_s"])
     assert [call["label"] for call in heard] == calls.label.tolist()
@@ -41,7 +46,7 @@ def assert_same(heard, calls):
         assert [call[name] for call in heard] == pytest.approx(calls[name].tolist(), abs=0.002)
 
 
-def test_a_slow_stream_gives_each_call_within_three_seconds_of_its_end(recorded, monkeypatch):
+def test_a_slow_stream_gives_each_call_soon_after_its_end(recorded, monkeypatch):
     study, pcm, rate_hz, calls = recorded
     wanted, rng, advance = threading.Event(), np.random.default_rng(0), Stream.advance
 
@@ -61,7 +66,7 @@ def test_a_slow_stream_gives_each_call_within_three_seconds_of_its_end(recorded,
     streams, heard = [], []
     monkeypatch.setattr(Stream, "advance", waiting)
     for call in seapam.listen(study, Trickle(pcm), rate_hz):
-        assert streams[0].header.duration_s - call.end_s < 3
+        assert streams[0].header.duration_s - call.end_s < latest_s(study)
         heard.append(call._asdict())
     assert len(streams) > 100
     assert_same(heard, calls)
@@ -70,7 +75,7 @@ def test_a_slow_stream_gives_each_call_within_three_seconds_of_its_end(recorded,
 def test_the_command_prints_before_its_input_ends_and_stops_with_it(recorded):
     study, pcm, rate_hz, calls = recorded
     command = [sys.executable, "-m", "seapam_cli", "listen", study, "--sample-rate", str(rate_hz)]
-    early = 2 * round((calls.end_s.min() + 3) * rate_hz)
+    early = 2 * round((calls.end_s.min() + latest_s(study)) * rate_hz)
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         watchdog = threading.Timer(120, process.kill)
         watchdog.start()

@@ -15,7 +15,7 @@ def test_yes_or_no_for_long_files_teaches_which_call_it_is_and_where(moans, save
     for seed, start_s in enumerate([20, 125, 60, 100, 45, 7]):
         save(f"audio/bowhead/{seed}.wav", sea(seed, start_s), 2000)
         save(f"audio/noise/{seed}.wav", sea(seed + 10), 2000)
-    briefly = seapam.TrainOptions(epochs=1, augment=False)
+    briefly = seapam.TrainOptions(epochs=3, augment=False)
     model = seapam.train("bowhead", tmp_path / "audio", tmp_path / "model", training=briefly)
     assert "caveat" not in model.card
 
