@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from seapam import Mixing, StarterPlan, Training, rebuild_command
 
+TRAINING = Training(example_s=24, batch_size=8, learning_rate=4e-3)
+
 _MIXING = Mixing(
     far_carrying=True,
     speeds=(0.8, 0.9, 1.0, 1.12, 1.25),
@@ -18,7 +20,7 @@ _MIXING = Mixing(
     lessons_at=(0, 0.4),
 )
 
-_PLAN = StarterPlan(
+PLAN = StarterPlan(
     steps=3500,
     real_steps_share=2 / 7,
     false_alarms_per_hour=10,
@@ -34,7 +36,7 @@ _PLAN = StarterPlan(
             "SB03_09_dolphins_20200426T030912Z.flac",
         )
     ),
-    training=Training(example_s=24, batch_size=8, learning_rate=4e-3),
+    training=TRAINING,
     mixing=_MIXING,
     # Song dominates the first round, and leaves the network unsure of a clear call on its own.
     further_rounds=(replace(_MIXING, song_share=0.4, scattered_db=9, uses=3, lessons_at=(0,)),),
@@ -60,4 +62,4 @@ _PLAN = StarterPlan(
     ),
 )
 
-rebuild_starter = rebuild_command("humpback", _PLAN)
+rebuild_starter = rebuild_command("humpback", PLAN)
