@@ -16,7 +16,7 @@ CELLS_PER_S = 20
 
 SOUND, SILENT, DAMAGED, TONES = 0, 1, 2, 3
 
-_VALUES_PER_READ = 1_000_000  # few reads, as each hands Python's lock to and fro several times
+_VALUES_PER_READ = 500_000  # stays in the processor's cache, whatever the rate and channels
 _NEAR_FULL_SCALE = 0.99
 _ABSURD = 1e13  # garbled floating point: more than any sea gives, even in µPa
 
