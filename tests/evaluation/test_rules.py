@@ -19,6 +19,11 @@ def test_a_second_detection_of_one_call_is_a_false_alarm(heard, score):
     assert metrics["false_alarms_per_hour"] == pytest.approx(60)
 
 
+def test_a_labelled_window_may_hold_several_calls(heard, score):
+    found = [(4.5, 5, 0.9), (6, 7, 0.8), (9, 10, 0.9), (30, 31, 0.9)]
+    assert counts(score(heard([(4, 8), (8, 12), (20, 24)], found))["by_call"]) == (2, 1, 1)
+
+
 def test_the_surest_detection_takes_the_call_that_it_fits_best():
     marks = [Mark(0, 50, "call"), Mark(4, 5, "call"), Mark(2, 3, "call")]
     found = [Detection(2, 3, 0, 0, "call", score) for score in (0.1, 0.9, 0.5)]

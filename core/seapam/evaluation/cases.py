@@ -10,6 +10,7 @@ from seapam.analysis.planning import Recording
 from seapam.calls import OTHER, UNSURE, Detection, Mark
 from seapam.evaluation.hearing import Heard
 from seapam.intervals import Interval, same_calls, union
+from seapam.labels.tiles import is_window, window_lengths_s
 from seapam.timeline import intersection, mostly_in, spans, touching, without
 
 _Call = TypeVar("_Call", Mark, Detection)
@@ -68,8 +69,10 @@ def as_cases(heard: Iterable[Heard]) -> list[Case]:
     alike: dict[object, list[list[Heard]]] = defaultdict(list)
     for channels in by_recording.values():
         alike[tuple(map(_content, channels))].append(channels)
+    labelled = [channel.labelled for first, *_ in alike.values() for channel in first]
+    windows_s = window_lengths_s([each for each in labelled if not each.by_window])
     return [
-        _case(first, [copy[0].labelled.recording.name for copy in rest])
+        _case(first, [copy[0].labelled.recording.name for copy in rest], windows_s)
         for first, *rest in alike.values()
     ]
 
@@ -80,7 +83,7 @@ def _content(heard: Heard) -> object:
     return labelled.fingerprint, labelled.channel, said
 
 
-def _case(channels: Sequence[Heard], copies: list[str]) -> Case:
+def _case(channels: Sequence[Heard], copies: list[str], windows_s: set[float]) -> Case:
     marks = {h.labelled.channel: h.labelled.marks for h in channels}
     known = {h.labelled.channel: intersection(h.labelled.reviewed, h.analysed) for h in channels}
     known_time = union(span for each in known.values() for span in each)
@@ -105,7 +108,9 @@ def _case(channels: Sequence[Heard], copies: list[str]) -> Case:
             calls.append(mark)
         else:
             left_out.append((mark, UNDER_VAGUE_MARK))
-    excused = union([*vague, *spans(mark for mark, _ in left_out)])
+    # A labelled window is found once, but may hold several calls.
+    windows = spans(mark for mark in calls if is_window(mark, windows_s))
+    excused = union([*vague, *windows, *spans(mark for mark, _ in left_out)])
 
     analysed = [span for heard in channels for span in heard.analysed]
     rims = [(mark.start_s - _RIM_S, mark.end_s + _RIM_S) for mark in positive]

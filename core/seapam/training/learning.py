@@ -9,6 +9,7 @@ from seapam.errors import UsageError
 from seapam.evaluation.hearing import Heard, hear
 from seapam.evaluation.metrics import choose_threshold
 from seapam.labels.labelled import Labelled
+from seapam.labels.tiles import loosened, window_lengths_s
 from seapam.models.call_finder import CallFinder
 from seapam.models.detector import Detector
 from seapam.models.estimator import Estimator
@@ -20,7 +21,6 @@ from seapam.study import Recipe
 from seapam.training.estimating import fit_estimator
 from seapam.training.examples import Examples
 from seapam.training.feature_cache import FeatureCache
-from seapam.training.window_labels import loosened, window_lengths_s
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -140,7 +140,7 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
         [loosened(labelled, windows_s) for labelled in side]
         for side in (lesson.learning, lesson.validation)
     )
-    if validation != list(lesson.validation):  # by call, a window's second call would be false
+    if validation != list(lesson.validation):  # a window is not one call
         recipe = replace(recipe, training=replace(recipe.training, threshold_by="window"))
     examples = (
         Examples(cache.pieces(learning, recipe, seed, progress), recipe, study.labels),

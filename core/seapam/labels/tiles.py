@@ -30,6 +30,10 @@ def window_lengths_s(recordings: Sequence[Labelled]) -> set[float]:
     return lengths_s
 
 
+def is_window(mark: Mark, lengths_s: set[float]) -> bool:
+    return any(_lasts(mark, length_s) for length_s in lengths_s)
+
+
 def loosened(labelled: Labelled, lengths_s: set[float]) -> Labelled:
     """With each window that holds a call as a loose mark.
 
@@ -42,7 +46,7 @@ def loosened(labelled: Labelled, lengths_s: set[float]) -> Labelled:
         for mark in labelled.marks:
             is_call = mark.label not in (OTHER, UNSURE) and not mark.loose
             first_s, last_s = mark.start_s + _SLACK_S, mark.end_s - _SLACK_S
-            if not is_call or not any(_lasts(mark, length_s) for length_s in lengths_s):
+            if not is_call or not is_window(mark, lengths_s):
                 yield mark
             elif first_s < taken_s.get(mark.label, 0) or any(
                 mark.start_s < cut_s < mark.end_s for cut_s in cuts_s
