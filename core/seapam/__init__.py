@@ -76,7 +76,7 @@ from seapam.study import (
 )
 from seapam.training import animal_sounds, augmentation, sea_sounds, starter_parts, synthesis
 from seapam.training.experiment import experiment
-from seapam.training.grounding import build_simulated_weights, weights_command
+from seapam.training.grounding import weights_command
 from seapam.training.learning import TrainOptions
 from seapam.training.mixing import Mixing
 from seapam.training.scenes import Scene
@@ -173,7 +173,6 @@ __all__ = [
     "animal_sounds",
     "at_snr",
     "augmentation",
-    "build_simulated_weights",
     "build_starter",
     "charts",
     "clips",

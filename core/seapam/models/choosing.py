@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from seapam.errors import UsageError
-from seapam.models.folder import MODEL_FILES, Model, load_model
+from seapam.models.folder import SETTINGS_FILE, Model, load_model
 from seapam.plugins.registry import Registry
 from seapam.study import Study
 
@@ -20,7 +20,7 @@ def models_for(
     for folder in folders:
         study = studies[0]  # if the folder does not say, loading it tells what is wrong
         with suppress(LookupError, OSError, TypeError, ValueError):
-            study = by_name[json.loads((folder / MODEL_FILES[-1]).read_bytes())["study"]]
+            study = by_name[json.loads((folder / SETTINGS_FILE).read_bytes())["study"]]
         model = load_model(folder, study, registry)
         if given.setdefault(study.name, model) is not model:
             raise UsageError(

@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from flax import nnx
 
 FORMAT_VERSION = 2  # a model without a typing stage is still written as version 1
-_SETTINGS, _WEIGHTS, _GRAPH = "model.json", "weights.safetensors", "model.onnx"
+SETTINGS_FILE, _WEIGHTS, _GRAPH = "model.json", "weights.safetensors", "model.onnx"
 
-MODEL_FILES = (_WEIGHTS, _GRAPH, _SETTINGS)
+MODEL_FILES = (_WEIGHTS, _GRAPH, SETTINGS_FILE)
 _FINDER = "detector"
 FINDER_FILES = tuple(f"{_FINDER}/{name}" for name in MODEL_FILES)
 
@@ -92,7 +92,7 @@ def save_model(
     for name, content in finder.files.items() if finder else ():
         write_bytes(folder / _FINDER / name, content)
     write_json(
-        folder / _SETTINGS,
+        folder / SETTINGS_FILE,
         {
             "format_version": FORMAT_VERSION if finder else 1,
             "study": study,
@@ -141,9 +141,9 @@ def trainable_parameters(module: "nnx.Module", training: Training) -> int:
 def load_model(location: Location | None, study: Study, registry: Registry) -> Model:
     """The model in a folder or, without one, the study's starter."""
     folder = study.starter if location is None else as_path(location)
-    path = folder / _SETTINGS
+    path = folder / SETTINGS_FILE
     if not path.is_file():
-        raise UsageError(f"{folder} is not a model folder: it has no {_SETTINGS}.")
+        raise UsageError(f"{folder} is not a model folder: it has no {SETTINGS_FILE}.")
     try:
         saved = json.loads(settings := path.read_bytes())
         if saved["format_version"] > FORMAT_VERSION:
@@ -153,7 +153,7 @@ def load_model(location: Location | None, study: Study, registry: Registry) -> M
         files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, _GRAPH)}
         for name, content in files.items():
             if hashlib.sha256(content).hexdigest() != saved["sha256"][name]:
-                raise ValueError(f"{name} is not the file that was saved with {_SETTINGS}")
+                raise ValueError(f"{name} is not the file that was saved with {SETTINGS_FILE}")
         recipe = Recipe(
             saved["recipe"],
             _rebuild(saved["featuriser"], "featurisers", registry),
@@ -172,21 +172,21 @@ def load_model(location: Location | None, study: Study, registry: Registry) -> M
             float(saved["threshold"]),
             dict(saved["card"]),
             fingerprint,
-            {**files, _SETTINGS: settings},
+            {**files, SETTINGS_FILE: settings},
             finder,
             study.soundscape,
         )
     except (KeyError, OSError, TypeError, ValueError) as error:
-        cause = f"{_SETTINGS} lacks {error}" if isinstance(error, KeyError) else error
+        cause = f"{SETTINGS_FILE} lacks {error}" if isinstance(error, KeyError) else error
         raise PamError(f"The model in {folder} is damaged: {cause}. Copy it again.") from error
 
 
 def _finder(folder: Path, fingerprint: str, study: Study, registry: Registry) -> Model:
-    if not (folder / _FINDER / _SETTINGS).is_file():
-        raise ValueError(f"{_FINDER}/{_SETTINGS} is missing")
+    if not (folder / _FINDER / SETTINGS_FILE).is_file():
+        raise ValueError(f"{_FINDER}/{SETTINGS_FILE} is missing")
     finder = load_model(folder / _FINDER, study, registry)
     if finder.fingerprint != fingerprint:
-        raise ValueError(f"{_FINDER}/ is not the detector that was saved with {_SETTINGS}")
+        raise ValueError(f"{_FINDER}/ is not the detector that was saved with {SETTINGS_FILE}")
     return finder
 
 

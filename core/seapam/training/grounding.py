@@ -38,13 +38,13 @@ def weights_command(
         if output.exists():
             raise UsageError(f"{output} exists and will not be overwritten. Give another name.")
         study = load_plugins().study(name)
-        build_simulated_weights(study, training, mixing, steps, output, progress)
+        _build(study, training, mixing, steps, output, progress)
         return f"Wrote {output}."
 
     return rebuild_weights
 
 
-def build_simulated_weights(
+def _build(
     study: Study, training: Training, mixing: Mixing, steps: int, output: Path, progress: Progress
 ) -> None:
     """Train the default recipe's network on simulated scenes, into a file for `shipped_weights`."""

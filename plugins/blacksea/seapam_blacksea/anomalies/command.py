@@ -5,10 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import seapam
-from seapam import Exhibit, Instant, Progress, Results, UsageError, clips, silent, wording
+from seapam import (
+    AudioFile,
+    Exhibit,
+    Instant,
+    Progress,
+    Results,
+    UsageError,
+    clips,
+    silent,
+    wording,
+)
 from seapam_blacksea.anomalies.ranking import FEWEST_MOMENTS, Anomaly, Ranking, rankings
 from seapam_blacksea.levels import moments
 from seapam_blacksea.levels.exhibits import STUDY
@@ -104,18 +114,22 @@ def _rows(results: Results, ranked: Sequence[Ranking]) -> Iterator[tuple[object,
             yield group.site, *anomaly, group.reference, time
 
 
-def _pictures(results: Results, listed: Sequence[Anomaly], most: int) -> list[tuple[Anomaly, Any]]:
+def _pictures(
+    results: Results, listed: Sequence[Anomaly], most: int
+) -> list[tuple[Anomaly, clips.Clip | None]]:
     """A moment next to a more unusual one is in that one's picture."""
-    readers, drawn = seapam.load_plugins().readers, list[tuple[Anomaly, Any]]()
+    shown: list[Anomaly] = []
     for anomaly in listed:
-        if len(drawn) == most:
-            break
-        beside = (a for a, _ in drawn if a.file == anomaly.file)
-        if all(a.end_s < anomaly.start_s or anomaly.end_s < a.start_s for a in beside):
-            path, span_s = results.path_of(anomaly.file), (anomaly.start_s, anomaly.end_s)
-            rate_hz = max(_LOWEST_RATE_HZ, 2000 * (anomaly.frequency_hz // 250))
-            [clip] = clips.draw_clips(
-                [clips.Moment(path, *span_s, anomaly.channel)], rate_hz, readers
-            )
-            drawn.append((anomaly, clip))
-    return drawn
+        beside = (a for a in shown if a.file == anomaly.file)
+        is_apart = all(a.end_s < anomaly.start_s or anomaly.end_s < a.start_s for a in beside)
+        if is_apart and len(shown) < most:
+            shown.append(anomaly)
+    return [
+        (anomaly, _clip(audio, anomaly) if audio else None)
+        for anomaly, audio in seapam.with_audio(results, shown)
+    ]
+
+
+def _clip(audio: AudioFile, anomaly: Anomaly) -> clips.Clip:
+    rate_hz = max(_LOWEST_RATE_HZ, 2000 * (anomaly.frequency_hz // 250))
+    return clips.draw_clip(audio, anomaly.channel, anomaly.start_s, anomaly.end_s, rate_hz)
