@@ -8,7 +8,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from seapam import storage
+from seapam.tools.tables import storage
 from seapam_blacksea.teaching.corpus import QUIET_KINDS
 
 WINDOW_S, LONGEST_S = 5, 30

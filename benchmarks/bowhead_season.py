@@ -16,8 +16,7 @@ import numpy as np
 import soundfile
 
 import seapam
-from seapam import sea_sounds
-from seapam import synthesis as syn
+from seapam.tools.sounds import sea_sounds, synthesis as syn
 from seapam.training.scenes import Scene, Timed
 from seapam_bowhead.seasons.command import presence
 from seapam_bowhead.songs.command import song_types

@@ -18,7 +18,8 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from seapam import Floats, storage
+from seapam import Floats
+from seapam.tools.tables import storage
 from seapam_dolphin.calls import whistle
 from seapam_dolphin.corpus import SPLITS, Noise, Traced, load_contours, load_noise
 from seapam_dolphin.shapes import TYPES, is_unambiguous, type_of

@@ -7,8 +7,8 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from seapam import storage
 from seapam.intervals import covered
+from seapam.tools.tables import storage
 
 WINDOW_S = 6
 SLACK_S = 0.01  # the events' times are rounded

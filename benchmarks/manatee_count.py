@@ -14,6 +14,7 @@ import pandas as pd
 import soundfile
 
 import seapam
+from seapam.tools.sounds import sea_sounds
 from seapam.training.scenes import Scene
 from seapam_manatee.calls import Voice, call
 from seapam_manatee.counting.estimate import estimate
@@ -46,7 +47,7 @@ def simulate(rng, voices, path):
     calls = [calls[index] for index in rng.permutation(len(calls))]
     slots_s = [len(sound) / RATE_HZ + rng.uniform(0.6, 1.2) for sound, _ in calls]
     *starts_s, duration_s = np.cumsum([1, *slots_s])
-    noise = seapam.sea_sounds.sea_noise(rng, round(duration_s * RATE_HZ), RATE_HZ)
+    noise = sea_sounds.sea_noise(rng, round(duration_s * RATE_HZ), RATE_HZ)
     scene = Scene(noise, RATE_HZ, study.band_hz)
     for _ in range(rng.poisson(LOOKALIKES_PER_MINUTE * duration_s / 60)):
         sound = study.simulator.some_lookalike(rng)(rng, RATE_HZ)

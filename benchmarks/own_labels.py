@@ -15,7 +15,8 @@ import soxr
 from measuring import measure
 
 import seapam
-from seapam import synthesis as syn
+from seapam.tools.sounds import sea_sounds, synthesis as syn
+from seapam.tools.tables import storage
 from seapam.training.scenes import Scene
 
 RATE_HZ = 48_000
@@ -48,7 +49,7 @@ def write_set(folder, rng, make_call, backgrounds):
     (folder / "audio").mkdir(parents=True)
     rows = []
     for minute in range(7):
-        noise = seapam.sea_sounds.sea_noise(rng, 60 * RATE_HZ, RATE_HZ)
+        noise = sea_sounds.sea_noise(rng, 60 * RATE_HZ, RATE_HZ)
         if backgrounds:
             samples, rate_hz = soundfile.read(backgrounds[minute], always_2d=True)
             noise = soxr.resample(samples[: 60 * rate_hz, 0], rate_hz, RATE_HZ)
@@ -59,7 +60,7 @@ def write_set(folder, rng, make_call, backgrounds):
         scaled = 0.7 * scene.samples / np.abs(scene.samples).max()
         soundfile.write(folder / "audio" / f"{minute}.wav", scaled, RATE_HZ)
         rows += [(f"{minute}.wav", mark.start_s, mark.end_s, mark.label) for mark in scene.marks]
-    seapam.storage.write_table(folder / "labels.csv", ("file", "start_s", "end_s", "label"), rows)
+    storage.write_table(folder / "labels.csv", ("file", "start_s", "end_s", "label"), rows)
     return len(rows)
 
 

@@ -13,7 +13,8 @@ import soundfile
 from measuring import PAM, measure
 
 import seapam
-from seapam import Scene, sea_sounds
+from seapam import Scene
+from seapam.tools.sounds import sea_sounds
 
 RATE_HZ, VERDICTS, LOWEST = 48_000, 100, 0.05
 Calls = dict[str, list[tuple[float, float]]]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import seapam
-from seapam import wording
+from seapam.tools.pages import wording
 from seapam_cli import options
 from seapam_cli.terminal import finish, progress_bars
 

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 import seapam
-from seapam import wording
+from seapam.tools.pages import wording
+from seapam.tools.recordings import Instant
 from seapam_cli.options import Deployments, Exclude, Inputs, TimePattern, Timezone
 from seapam_cli.terminal import drive_notes, finish, progress_bars
 
@@ -62,7 +63,7 @@ def _site(site: seapam.Coverage) -> Iterator[tuple[str, str]]:
     yield "", ", ".join(facts)
     if site.spans:
         edges_s = site.spans[0][0], site.spans[-1][1]
-        first, last = (seapam.Instant(round(s), bool(site.is_utc)).text() for s in edges_s)
+        first, last = (Instant(round(s), bool(site.is_utc)).text() for s in edges_s)
         breaks = []
         for kind in ("gap", "overlap"):
             if spans := site.of_kind(kind):

@@ -20,7 +20,7 @@ def add_plugin_commands(
             group, name = full_name.split()
             if group in taken:
                 raise ValueError(f"pam has a {group} command of its own")
-            function = _for_typer(command.function)
+            function = _for_typer(inspect.unwrap(command.function))
             trial = typer.Typer(add_completion=False)
             trial.command()(function)
             typer.main.get_command(trial)  # what Typer refuses must not break the other commands

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import seapam
-from seapam import wording
+from seapam.tools.pages import wording
 from seapam_cli.terminal import summarise
 
 

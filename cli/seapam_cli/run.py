@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import seapam
-from seapam import wording
+from seapam.tools.pages import wording
 from seapam_cli.options import (
     Deployments,
     Exclude,

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 import seapam
+from seapam.tools.pages import wording
 
 SOME_FILES_UNREAD = 3
 _PROBLEMS_SHOWN = 10
@@ -74,13 +75,13 @@ def drive_notes(
     passed_over: Mapping[str, int], notes: Iterable[str], remarks: Sequence[tuple[str, str]]
 ) -> Iterator[tuple[str, str]]:
     """What the user should know of a drive. `remarks` are on files that could be read in full."""
-    yield from (("Passed over", phrase) for phrase in seapam.wording.passed_over(passed_over))
+    yield from (("Passed over", phrase) for phrase in wording.passed_over(passed_over))
     yield from (("Note", note) for note in notes)
     files = defaultdict(list)
     for file, remark in remarks:
         files[remark].append(file)
     for remark in list(files)[:_REMARKS_SHOWN]:
-        yield "Note", f"{seapam.wording.some(files[remark])}: {remark}"
+        yield "Note", f"{wording.some(files[remark])}: {remark}"
     if len(files) > _REMARKS_SHOWN:
         yield "", "recordings.csv has more notes."
 
@@ -88,7 +89,7 @@ def drive_notes(
 def finish(lines: Iterable[tuple[str, str]], problems: Sequence[str]) -> None:
     """Show a summary, then the files that could not be read in full, which set the exit status."""
     summarise(lines)
-    summarise([("Problems", seapam.wording.counted(len(problems), "file") if problems else "none")])
+    summarise([("Problems", wording.counted(len(problems), "file") if problems else "none")])
     summarise(("", problem) for problem in problems[:_PROBLEMS_SHOWN])
     if len(problems) > _PROBLEMS_SHOWN:
         summarise([("", "The rest are listed in the results.")])

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 import seapam
-from seapam import wording
+from seapam.tools.pages import wording
+from seapam.tools.tables import storage
 from seapam_cli import options as shared
 from seapam_cli.terminal import finish, progress_bars
 
@@ -100,7 +101,7 @@ def _summary(model: seapam.Model) -> Iterator[tuple[str, str]]:
     for note in card["notes"]:
         yield "Note", note
     unmarked = model.folder / "unmarked.csv"
-    rows = () if model.finder else seapam.storage.read_rows(unmarked)
+    rows = () if model.finder else storage.read_rows(unmarked)
     if suspects := sum(float(row["score"]) >= _SUSPECT_SCORE for row in rows):
         yield (
             "To check",

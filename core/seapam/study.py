@@ -169,10 +169,15 @@ class Study:
     soundscape: Soundscape | None = None  # for a study that labels every window
     pars: ParsCodes | None = None
 
+    @property
+    def every_recipe(self) -> dict[str, Recipe]:
+        """By name, with those that only an experiment uses."""
+        tried = (recipe for experiment in self.experiments for recipe in experiment.recipes)
+        return {recipe.name: recipe for recipe in (*tried, *self.recipes)}
+
     def recipe(self, name: str | None = None) -> Recipe:
         """One of `recipes` or of an experiment's, by name; the default without one."""
-        tried = [recipe for experiment in self.experiments for recipe in experiment.recipes]
-        known = {recipe.name: recipe for recipe in (*tried, *self.recipes)}
+        known = self.every_recipe
         if name is None or name in known:
             return known[name or self.recipes[0].name]
         suggestion = "".join(

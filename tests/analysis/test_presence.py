@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import seapam
 from seapam.instants import Instant
 from seapam.models.false_alarms import FalseAlarms, noise_record
 from seapam.results.presence import presence_rows
 from seapam.results.tracks import read_tracks
+from seapam.tools.tables import storage
 
 pytestmark = pytest.mark.usefixtures("pam")
 MIDNIGHT_S = 1_704_067_200
@@ -51,7 +51,7 @@ def judged(effort, calls, chance=None, labels=("a",)):
     with TemporaryDirectory() as folder:
         for name, own in tables.items():
             columns = list(own[0] if own else row("", 1, 0, 0))
-            seapam.storage.write_table(Path(folder, name), columns, map(dict.values, own))
+            storage.write_table(Path(folder, name), columns, map(dict.values, own))
         tracks = read_tracks("s", Path(folder).joinpath)
     return [found[:-1] for found in presence_rows(tracks, labels, chance)]
 

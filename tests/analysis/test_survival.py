@@ -25,7 +25,7 @@ import os, pathlib, seapam
 def open_file(path):
     if path.stem not in ("always", "once"):
         raise seapam.UnreadableAudio("not mine")
-    audio = seapam.open_recording(path, seapam.load_plugins().readers[:1])
+    audio = open_recording(path, seapam.load_plugins().readers[:1])
     marker, read = path.with_suffix(".died"), audio.read
 
     def deadly(start, stop):

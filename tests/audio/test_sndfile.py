@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from seapam.audio.sndfile import SUFFIXES, open_sound_file
 from seapam.errors import UnreadableAudio

@@ -9,6 +9,7 @@ import xarray
 import seapam
 from seapam.analysis import planning
 from seapam.models.soundscape_detector import SoundscapeDetector
+from seapam.tools.recordings import read_calibration
 from seapam_blacksea.levels import ledger
 from seapam_blacksea.levels.bands import millidecades
 
@@ -213,10 +214,10 @@ def test_a_calibration_that_cannot_be_right_is_refused(pam, save, options, cause
 
 def test_the_real_curves(shared):
     folder = shared / "formats/calibration"
-    soundtrap = seapam.read_calibration(folder / "6247_calibration.csv")
+    soundtrap = read_calibration(folder / "6247_calibration.csv")
     assert 10 * np.log10(soundtrap.gains(np.array([500.3]))) == pytest.approx([165.79])
     with pytest.raises(seapam.UsageError, match="per count"):
-        seapam.read_calibration(folder / "calibration.csv")
+        read_calibration(folder / "calibration.csv")
 
 
 def test_the_report_has_levels_sources_and_pictures_and_a_rerun_changes_nothing(pam, save):

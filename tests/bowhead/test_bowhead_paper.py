@@ -8,6 +8,7 @@ import pytest
 
 import seapam
 from seapam.models.folder import load_model, trainable_parameters
+from seapam.tools.tables import storage
 from seapam.training import epochs
 from seapam.training.epochs import Epoch
 
@@ -78,7 +79,7 @@ def recorders(save, tmp_path, moans):
             samples = moans(12, [5] * (not index), 2000, seed=3 * number + index)
             save(f"audio/{name}", samples, 2000)
             rows.append((name, "no" if index else "yes", recorder))
-    seapam.storage.write_table(tmp_path / "labels.csv", ("file", "label", "group"), rows)
+    storage.write_table(tmp_path / "labels.csv", ("file", "label", "group"), rows)
     return ["--input", "audio", "--labels", "labels.csv"]
 
 
@@ -89,9 +90,9 @@ def test_the_papers_recipe_caches_in_zarr_and_says_when_it_missed_its_rule(pam, 
     result = pam("train", "bowhead", *recorders, *options, "--cache", "kept", "--output", "m")
     assert result.status == 0, result.err
     assert "No epoch met the rule" in result.out
-    model = json.loads(seapam.storage.as_path("m/model.json").read_bytes())
+    model = json.loads(storage.as_path("m/model.json").read_bytes())
     assert (model["threshold"], model["trainable_parameters"]) == (0.5, 167_899)
-    arrays = [zarr.open_array(path) for path in seapam.storage.as_path("kept").glob("*.zarr")]
+    arrays = [zarr.open_array(path) for path in storage.as_path("kept").glob("*.zarr")]
     assert {array.shape for array in arrays} == {(1, 779, 215, 1)}
     labels = {array.attrs["file"]: array.attrs["labels"] for array in arrays}
     assert (len(labels), labels["c/20230104_100000.wav"]) == (12, ["bowhead"])

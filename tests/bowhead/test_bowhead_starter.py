@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import seapam
+from seapam.tools.signal import magnitudes
+from seapam.tools.sounds import synthesis
 
 STUDY = seapam.load_plugins().study("bowhead")
 
@@ -65,7 +67,7 @@ def test_simulated_calls_are_only_bowhead_like_and_the_starter_is_scored_on_them
 def test_low_frequencies_come_late_through_shallow_water():
     click = np.r_[1, np.zeros(1999)].astype(np.float32)
     for seed in range(5):
-        arrived = seapam.synthesis.dispersed(np.random.default_rng(seed), click, 2000)
-        power = seapam.magnitudes(np.pad(arrived, 200), 100, 10) ** 2  # bins of 20 Hz
+        arrived = synthesis.dispersed(np.random.default_rng(seed), click, 2000)
+        power = magnitudes(np.pad(arrived, 200), 100, 10) ** 2  # bins of 20 Hz
         low, high = (np.average(np.arange(len(power)), weights=power[:, b]) for b in (3, 30))
         assert low > high

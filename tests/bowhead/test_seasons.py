@@ -5,7 +5,8 @@ import numpy as np
 import openpyxl
 import pytest
 
-from seapam import Review, seasons
+from seapam import Review
+from seapam.tools.pages import seasons
 
 # One recording of 10 s in each of these hours of November 2022, with this many calls.
 CALLS = {(1, 0): 6, (1, 1): 1, (1, 2): 0, (2, 0): 2, (2, 1): 0, (4, 0): 0, (5, 13): 5}

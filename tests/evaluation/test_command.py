@@ -8,6 +8,7 @@ import pytest
 import seapam
 from seapam.audio.fingerprint import fingerprint
 from seapam.storage import read_rows
+from seapam.tools.recordings import open_recording
 
 EVALUATE = ("evaluate", "manatee", "--input", "audio", "--output", "out")
 
@@ -46,7 +47,7 @@ def test_it_names_a_recording_that_the_model_was_trained_on(pam, save, sea):
     save("audio/new.wav", sea(4, [2], seed=1))
     settings = Path(shutil.copytree(registry.study("manatee").starter, "model"), "model.json")
     saved = json.loads(settings.read_bytes())
-    with closing(seapam.open_recording(seen, registry.readers)) as audio:
+    with closing(open_recording(seen, registry.readers)) as audio:
         saved["card"]["training_recordings"] = [fingerprint(audio)]
     settings.write_text(json.dumps(saved))
     result = pam(*EVALUATE, *table(("renamed.wav", 2), ("new.wav", 2)), "--model", "model")

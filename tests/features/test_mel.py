@@ -2,7 +2,7 @@ import librosa
 import numpy as np
 import pytest
 
-from seapam import mel
+from seapam.tools.signal import mel
 
 
 @pytest.mark.parametrize(

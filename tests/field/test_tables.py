@@ -7,11 +7,12 @@ from unicodedata import normalize
 import pytest
 from openpyxl import Workbook, load_workbook
 
-from seapam import Calibration, UsageError
+from seapam import UsageError
 from seapam.field import patterns
 from seapam.field.channels import Calibrations
 from seapam.field.deployments import Deployment, read_deployments
 from seapam.field.exclusions import Exclusion, read_exclusions
+from seapam.tools.recordings import Calibration
 
 START, END = datetime(2024, 5, 3, 10, 30), datetime(2024, 6, 1)
 BAY = (

@@ -14,6 +14,7 @@ import soxr
 
 import seapam
 import seapam_manatee
+from seapam.tools.signal import magnitudes
 from seapam_manatee.counting import descriptors, estimate, voices
 from seapam_manatee.counting.method import Description
 
@@ -196,7 +197,7 @@ def test_the_papers_method_gives_its_descriptors_ranking_and_plots(pam, heard):
 def test_the_spectral_descriptors_agree_with_librosa():
     feature = pytest.importorskip("librosa.feature")
     samples = soxr.resample(recording([squeak(3000)]), RATE_HZ, 44_100)
-    spectra = {"S": 2048 * seapam.magnitudes(samples, 2048, 512).T}
+    spectra = {"S": 2048 * magnitudes(samples, 2048, 512).T}
     at_rate = {**spectra, "sr": 44_100}
     expected = [
         feature.spectral_bandwidth(**at_rate),

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 import seapam
+from seapam.tools.recordings import open_recording, read_blocks
 from seapam_manatee.paper.front_end import PaperImages
 from seapam_manatee.paper.medians import running_median
 
@@ -57,9 +57,9 @@ def test_the_recording_level_does_not_matter(sea, gain):
 def test_a_block_with_its_reach_gives_the_images_of_the_whole_file(sea, save):
     path = save("a.wav", sea(7, [2.1, 4.6]))
     before, after = np.ceil(FEATURISER.reach_s).astype(int).tolist()
-    audio = seapam.open_recording(path, seapam.load_plugins().readers)
-    (whole,) = seapam.read_blocks(audio, [1], 0, 7, RATE_HZ)
-    (part,) = seapam.read_blocks(audio, [1], 2 - before, 5 + after, RATE_HZ)
+    audio = open_recording(path, seapam.load_plugins().readers)
+    (whole,) = read_blocks(audio, [1], 0, 7, RATE_HZ)
+    (part,) = read_blocks(audio, [1], 2 - before, 5 + after, RATE_HZ)
     audio.close()
     assert_alike(FEATURISER(part)[before:][:3], FEATURISER(whole)[2:5])
 

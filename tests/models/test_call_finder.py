@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from flax import nnx
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from seapam import CallFinder, Mark
 

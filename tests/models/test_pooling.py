@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from seapam import max_pooled
+from seapam.tools.networks import max_pooled
 
 
 @pytest.mark.parametrize("training", [True, False])

@@ -10,8 +10,9 @@ import pytest
 from flax import nnx
 from safetensors.numpy import save, save_file
 
-from seapam import PamError, Pretrained
+from seapam import PamError
 from seapam.models import torch_layout
+from seapam.tools.networks import Pretrained
 
 WEIGHTS = {"fc.weight": np.float32([[1, 2, 3], [4, 5, 6]]), "fc.bias": np.float32([10, 20])}
 PRETRAINED = Pretrained("lab/tiny", partial(torch_layout.set_linear, name="fc"))

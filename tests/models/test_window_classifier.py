@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss
 
-from seapam import Mark, WindowClassifier
+from seapam import Mark
 from seapam.calls import OTHER, UNSURE
+from seapam.tools.networks import WindowClassifier
 
 NETWORK = WindowClassifier()
 

@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 import seapam
+from seapam.tools.recordings import open_recording
 
 
 @pytest.fixture(scope="session")
@@ -13,7 +14,7 @@ def readers():
 @pytest.fixture(scope="session")
 def header_of(readers):
     def read(path):
-        with closing(seapam.open_recording(path, readers)) as audio:
+        with closing(open_recording(path, readers)) as audio:
             return audio.header
 
     return read

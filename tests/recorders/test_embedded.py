@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta, timezone
 import numpy as np
 import pytest
 import soundfile
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import seapam
+from seapam.tools.recordings import open_recording
 
 MOTH = "AudioMoth 24F3190361DA539A"
 NOON = datetime(2023, 4, 3, 12, tzinfo=UTC)
@@ -250,7 +250,7 @@ def test_a_stranger_adds_a_recorder_whose_bugs_cost_only_a_note(install_plugin, 
     plain, headers = path.read_bytes(), []
     for content in b"1000000000", b"not a time":
         path.write_bytes(plain + b"buoy\x0a\0\0\0" + content)
-        audio = seapam.open_recording(path, seapam.load_plugins().readers)
+        audio = open_recording(path, seapam.load_plugins().readers)
         assert audio.read(10, 12).tolist() == [[0.5], [0.5]]
         audio.close()
         headers.append(audio.header)

@@ -9,9 +9,9 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-import seapam
 from seapam.audio.tones import tones_end_s
 from seapam.recorders.names import read_name
+from seapam.tools.recordings import open_recording
 
 
 @pytest.fixture(params=["UTC0", "NPT-5:45"], autouse=True)
@@ -65,7 +65,7 @@ def test_the_cut_harp_file_has_its_gaps_once_its_audio_is_put_back(shared, tmp_p
 def test_neither_real_soundtrap_file_opens_with_tones(shared, readers):
     ends = []
     for path in (shared / "formats" / "soundtrap").glob("*.flac"):
-        with closing(seapam.open_recording(path, readers)) as audio:
+        with closing(open_recording(path, readers)) as audio:
             ends.append((audio.header.may_open_with_tones, tones_end_s(audio)))
     assert ends == [(True, 0), (True, 0)]
 

@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from PIL import Image
 
 import seapam
 from seapam.instants import Instant
 from seapam.reports.sun import is_night
 from seapam.reports.traces import trace_of
+from seapam.tools.tables import storage
 
 
 def words(folder):
@@ -247,7 +247,7 @@ def test_any_calls_trace_is_found_without_reading_the_rest(tmp_path_factory, len
     traces = [[(n + k / 100, 5000.0 + k) for k in range(own)] for n, own in enumerate(lengths)]
     rows = [(n, "1,2.wav", 1, *point) for n, own in enumerate(traces, start=1) for point in own]
     path = tmp_path_factory.getbasetemp() / "contours.csv"
-    seapam.storage.write_table(path, ("detection", "file", "channel", "time_s", "hz"), rows)
+    storage.write_table(path, ("detection", "file", "channel", "time_s", "hz"), rows)
     for n, own in enumerate(traces):
         row = {"detection": str(n + 1), "start_s": n, "end_s": own[-1][0] if own else n + 1}
         assert trace_of(path, row) == own

@@ -7,11 +7,12 @@ import soundfile
 
 import seapam
 from seapam.reports.sounds import make_sound
+from seapam.tools.recordings import open_recording
 
 
 def heard(tmp_path, samples, rate_hz, band_hz, span_s=(0, 2)):
     soundfile.write(tmp_path / "a.wav", samples, rate_hz, "FLOAT")
-    with closing(seapam.open_recording(tmp_path / "a.wav", seapam.load_plugins().readers)) as audio:
+    with closing(open_recording(tmp_path / "a.wav", seapam.load_plugins().readers)) as audio:
         sound = make_sound(audio, 1, *span_s, band_hz)
     return sound, *soundfile.read(io.BytesIO(sound.wav))
 

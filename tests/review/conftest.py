@@ -6,6 +6,7 @@ import seapam
 from seapam.results import tables
 from seapam.results.refreshing import draft_presence
 from seapam.storage import digest, write_json, write_table
+from seapam.tools.tables import storage
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ def invent(tmp_path):
         draft_presence(folder, study, own)
         names = [f"{study}/{tables.DETECTIONS_FILE}", f"{study}/{tables.PRESENCE_FILE}"]
         settings = {"format_version": 1, "complete": True, "studies": {study: own}}
-        settings["sha256"] = {name: seapam.storage.file_hash(folder / name) for name in names}
+        settings["sha256"] = {name: storage.file_hash(folder / name) for name in names}
         settings["inputs"] = [{"path": str(tmp_path / "unplugged"), "prefix": ""}]
         write_json(folder / tables.RUN_FILE, settings)
         return folder

@@ -18,6 +18,7 @@ from PIL import Image
 
 import seapam
 from seapam.review import views
+from seapam.tools.recordings import open_recording
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -205,7 +206,7 @@ def test_a_low_call_is_shifted_into_hearing(pam, save, invent):
     path = save("low.wav", np.sin(2 * np.pi * 60 * np.arange(8000) / 2000) / 2, 2000)
     folder = invent([("bay/2024-01-01T10", 1, 2, "a", 0.9, 1, 55, 65)])
     call = next(seapam.Review(folder, "manatee").queue("all"))
-    audio = seapam.open_recording(path, seapam.load_plugins().readers)
+    audio = open_recording(path, seapam.load_plugins().readers)
     sound = views.play(audio, call, (0, 4), (35, 2530))
     samples, rate_hz = soundfile.read(io.BytesIO(sound.wav))
     pitch_hz = np.abs(np.fft.rfft(samples)).argmax() * rate_hz / len(samples)

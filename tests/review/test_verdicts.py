@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import seapam
 from seapam.intervals import same_calls
 from seapam.results import refreshing
 from seapam.results.twins import best_twins
+from seapam.tools.tables import storage
 
 JOURNAL = Path("pam-results/reviews/manatee.jsonl")
 TEN = "bay/2024-01-01T10"
@@ -160,8 +160,8 @@ def test_a_folder_from_before_verdicts_opens_and_can_be_reviewed(drive, hours):
     path.write_text("".join(f"{line.rpartition(',')[0]}\n" for line in path.read_text().split()))
     for name in ("verdicts", "concurrent_labels", "background_label"):
         del drive.settings["studies"]["manatee"][name]
-    drive.settings["sha256"]["manatee/presence.csv"] = seapam.storage.file_hash(path)
-    seapam.storage.write_json(Path("pam-results/run.json"), drive.settings)
+    drive.settings["sha256"]["manatee/presence.csv"] = storage.file_hash(path)
+    storage.write_json(Path("pam-results/run.json"), drive.settings)
     assert set(seapam.Results("pam-results").presence("manatee").verified) == {""}
     judge()
     assert (hours(), Path("pam-results/earlier").exists()) == (JUDGED, False)

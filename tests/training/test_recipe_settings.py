@@ -7,7 +7,9 @@ import pytest
 from flax import nnx
 
 import seapam
-from seapam import Mark, Recipe, Stage, Training, WindowClassifier, augmentation
+from seapam import Mark, Recipe, Stage, Training
+from seapam.tools.networks import WindowClassifier
+from seapam.tools.sounds import augmentation
 from seapam.training.epochs import Checkpoint, run_epochs
 from seapam.training.examples import Examples
 from seapam.training.feature_cache import FeatureCache, Piece

@@ -1,8 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 
 from seapam import Experiment, Mark, UsageError
 from seapam.training import splits

@@ -6,7 +6,9 @@ import pytest
 from scipy import signal
 
 import seapam
-from seapam import Detection, Mark, Mixing, synthesis
+from seapam import Detection, Mark
+from seapam.tools.sounds import synthesis
+from seapam.tools.starters import Mixing
 from seapam.training.corpus import Corpus, Source, load_corpus
 from seapam.training.locating import lifted, locate
 from seapam.training.material import Material

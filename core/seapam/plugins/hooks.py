@@ -39,12 +39,12 @@ def seapam_readers() -> Iterable[Reader]:
 
 @hookspec
 def seapam_featurisers() -> Iterable[type[Featuriser]]:
-    """Featurisers that a model folder may name."""
+    """Featurisers that a model folder may name, besides those in the plugin's own recipes."""
 
 
 @hookspec
 def seapam_models() -> Iterable[type[Network]]:
-    """Networks that a model folder may name."""
+    """Networks that a model folder may name, besides those in the plugin's own recipes."""
 
 
 @hookspec

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from importlib.metadata import EntryPoint, entry_points
+from itertools import chain
 from typing import Any
 
 import pluggy
@@ -121,15 +122,23 @@ def _parts_of(point: EntryPoint, earlier: Registry) -> dict[str, dict[str, Any]]
     manager.add_hookspecs(hooks)
     manager.register(point.load(), point.name)
     manager.check_pending()
-    parts: dict[str, dict[str, Any]] = {}
-    for kind, expected in _KINDS.items():
-        parts[kind] = {}
-        for result in getattr(manager.hook, f"seapam_{kind}")():
-            for part in result:
-                if not isinstance(part, expected):
-                    raise TypeError(f"seapam_{kind} must give {expected.__name__} objects")
-                name = part.name  # type: ignore[attr-defined]
-                if name in earlier.parts(kind):
-                    raise ValueError(f"another plugin already has {name!r} among its {kind}")
-                parts[kind][name] = part
+    parts: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
+
+    def add(kind: str, part: Any) -> None:
+        if not isinstance(part, _KINDS[kind]):
+            raise TypeError(f"seapam_{kind} must give {_KINDS[kind].__name__} objects")
+        name = part.name  # type: ignore[attr-defined]
+        known = earlier.parts(kind).get(name)
+        if known is None:
+            parts[kind][name] = part
+        elif not (known is part and isinstance(part, type)):  # a recipe may use another's class
+            raise ValueError(f"another plugin already has {name!r} among its {kind}")
+
+    for kind in _KINDS:
+        for part in chain.from_iterable(getattr(manager.hook, f"seapam_{kind}")()):
+            add(kind, part)
+    for study in parts["studies"].values():
+        for recipe in study.every_recipe.values():
+            add("featurisers", type(recipe.featuriser))
+            add("models", type(recipe.network))
     return parts

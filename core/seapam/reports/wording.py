@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from seapam.phrases import noted as noted
-from seapam.phrases import some as some
+from seapam.phrases import noted as noted, some as some
 from seapam.results import tables
 from seapam.results.folder import Totals
 

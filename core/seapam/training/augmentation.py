@@ -8,8 +8,7 @@ from numpy.random import Generator
 
 from seapam.calls import OTHER, UNSURE
 from seapam.study import Augmentation, Simulator
-from seapam.training import bouts
-from seapam.training import synthesis as syn
+from seapam.training import bouts, synthesis as syn
 from seapam.training.scenes import Scene
 from seapam.training.sea_sounds import sea_noise
 

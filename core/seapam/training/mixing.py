@@ -15,8 +15,7 @@ from seapam.audio.blocks import Block
 from seapam.calls import OTHER, UNSURE, Mark
 from seapam.models.detector import Detector
 from seapam.study import Recipe, Study, Synthesiser
-from seapam.training import bouts
-from seapam.training import synthesis as syn
+from seapam.training import bouts, synthesis as syn
 from seapam.training.corpus import Corpus
 from seapam.training.material import Material
 from seapam.training.scenes import Scene, Timed

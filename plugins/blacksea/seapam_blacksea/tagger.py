@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from seapam import Event, Floats, Mark, WindowClassifier
+from seapam import Event, Floats, Mark
+from seapam.tools.networks import WindowClassifier
 
 if TYPE_CHECKING:
     import jax

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import seapam
 from seapam import Exhibit, Results
+from seapam.tools.tables import storage
 from seapam_bowhead.seasons.inputs import STUDY
 
 _PRESENCE, _SONGS = "Hours of presence a day", "Songs"
@@ -25,7 +25,7 @@ def exhibits(results: Results) -> Iterator[Exhibit]:
     journal = results.folder / "reviews" / f"{STUDY}.jsonl"
     for name, title, shown in (("seasons", _PRESENCE, _seasons), ("songs", _SONGS, _songs)):
         record = results.folder / STUDY / name / "settings.json"
-        if not (settings := seapam.storage.read_kept(record)):
+        if not (settings := storage.read_kept(record)):
             continue
         if journal.exists() and journal.stat().st_mtime > record.stat().st_mtime:
             yield Exhibit(title, "This was made before the latest verdicts, so it is left out.")
@@ -44,7 +44,7 @@ def _seasons(folder: Path, pictures: list[Path], has_ice: bool) -> Iterator[Exhi
 
 
 def _songs(folder: Path, pictures: list[Path], has_ice: bool) -> Iterator[Exhibit]:
-    songs = seapam.storage.read_rows(folder / "songs.csv")
+    songs = storage.read_rows(folder / "songs.csv")
     if rows := [[row[column] for column in _SONG_COLUMNS] for row in songs]:
         text = "Only a person can tell songs apart. A suggestion is the software's, and unchecked."
         yield Exhibit(_SONGS, text, [list(_SONG_COLUMNS.values()), *rows])

@@ -2,19 +2,12 @@
 
 from dataclasses import replace
 
-from seapam import (
-    Mixing,
-    Simulator,
-    StarterPlan,
-    Training,
-    animal_sounds,
-    rebuild_command,
-    weights_command,
-)
-from seapam_bowhead.calls import call, call_or_roar
+from seapam import Training
+from seapam.tools.sounds import animal_sounds
+from seapam.tools.starters import Mixing, StarterPlan, rebuild_command, weights_command
+from seapam_bowhead.calls import call_or_roar
 from seapam_bowhead.lookalikes import LOOKALIKES, seal_colony
-
-SIMULATOR = Simulator({"bowhead": call}, LOOKALIKES, rate_hz=8000, calls_per_minute=6)
+from seapam_bowhead.recipe import SIMULATOR
 
 # What the first round leaves unlearned: chiefly that a moan after a trill is the seal's own.
 _HARDER = replace(

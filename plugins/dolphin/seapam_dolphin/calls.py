@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats, Synthesiser
-from seapam import synthesis as syn
+from seapam.tools.sounds import synthesis as syn
 from seapam_dolphin.shapes import LABELS, UNTYPED, is_unambiguous, type_of
 
 _POINTS = 200

@@ -9,6 +9,10 @@ import numpy as np
 
 import seapam
 from seapam import Floats, UsageError
+from seapam.tools.recordings import open_recording, read_blocks
+from seapam.tools.signal import magnitudes
+from seapam.tools.starters import fingerprint
+from seapam.tools.tables import storage
 
 SPLITS = ("train", "validation", "test")
 
@@ -83,21 +87,21 @@ def load_checks(data: Path, rate_hz: int) -> list[Noise]:
 
 
 def _rows(data: Path, use: str) -> list[dict[str, str]]:
-    rows = seapam.storage.read_rows(_required(data / "recordings.csv"))
+    rows = storage.read_rows(_required(data / "recordings.csv"))
     return [row for row in rows if row["use"] == use and int(row["sample_rate"]) >= LOWEST_RATE_HZ]
 
 
 def _read(data: Path, row: dict[str, str], rate_hz: int) -> Noise:
-    with closing(seapam.open_recording(data / row["path"], seapam.load_plugins().readers)) as audio:
-        [block] = seapam.read_blocks(audio, [1], 0, ceil(audio.header.duration_s), rate_hz)
-        identity = seapam.starter_parts.fingerprint(audio)
+    with closing(open_recording(data / row["path"], seapam.load_plugins().readers)) as audio:
+        [block] = read_blocks(audio, [1], 0, ceil(audio.header.duration_s), rate_hz)
+        identity = fingerprint(audio)
     samples = block.samples - block.samples.mean()
     return Noise(row["path"], row["label"], row["group"], samples, _top_hz(block), identity)
 
 
 def _top_hz(block: seapam.Block) -> float:
     """Where a codec or the recording's own sample rate cuts its spectrum off."""
-    level = np.median(seapam.magnitudes(block.samples, 512, 512), axis=0)
+    level = np.median(magnitudes(block.samples, 512, 512), axis=0)
     bin_hz = block.rate_hz / 512
     usual = np.median(level[round(8000 / bin_hz) : round(12_000 / bin_hz)])
     return float(np.flatnonzero(level >= 0.05 * usual).max() * bin_hz)

@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from seapam import Floats, Synthesiser, sea_sounds
-from seapam import animal_sounds as animals
-from seapam import synthesis as syn
+from seapam import Floats, Synthesiser
+from seapam.tools.sounds import animal_sounds as animals, sea_sounds, synthesis as syn
 
 
 def _upcall(rng: Generator, rate_hz: int) -> Floats:

@@ -1,8 +1,9 @@
-"""`pam humpback rebuild-starter`."""
+"""`pam humpback rebuild-starter`, and `rebuild-weights`, which stops after its first round."""
 
 from dataclasses import replace
 
-from seapam import Mixing, StarterPlan, Training, rebuild_command
+from seapam import Training
+from seapam.tools.starters import Mixing, StarterPlan, rebuild_command, weights_command
 
 TRAINING = Training(example_s=24, batch_size=8, learning_rate=4e-3)
 
@@ -63,3 +64,4 @@ PLAN = StarterPlan(
 )
 
 rebuild_starter = rebuild_command("humpback", PLAN)
+rebuild_weights = weights_command("humpback", TRAINING, PLAN.mixing, PLAN.steps)

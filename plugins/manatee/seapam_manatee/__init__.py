@@ -1,6 +1,5 @@
 """Manatee call detection and counting for pam."""
 
-from seapam_manatee.counting.command import count
-from seapam_manatee.counting.estimate import Count
+import lazy_loader
 
-__all__ = ["Count", "count"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats
-from seapam import synthesis as syn
+from seapam.tools.sounds import synthesis as syn
 
 
 @dataclass(frozen=True)

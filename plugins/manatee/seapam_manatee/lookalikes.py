@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from seapam import Floats, Synthesiser, sea_sounds
-from seapam import synthesis as syn
+from seapam import Floats, Synthesiser
+from seapam.tools.sounds import sea_sounds, synthesis as syn
 
 
 def _whistle(rng: Generator, rate_hz: int) -> Floats:

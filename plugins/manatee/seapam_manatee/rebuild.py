@@ -6,8 +6,9 @@ from pathlib import Path
 
 from numpy.random import Generator
 
-from seapam import Floats, StarterPlan, Study, rebuild_command, sea_sounds
-from seapam import synthesis as syn
+from seapam import Floats, Study
+from seapam.tools.sounds import sea_sounds, synthesis as syn
+from seapam.tools.starters import StarterPlan, rebuild_command
 
 _PLAN = StarterPlan(
     steps=8100,

@@ -7,18 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import seapam
-from seapam import (
-    AudioFile,
-    Exhibit,
-    Instant,
-    Progress,
-    Results,
-    UsageError,
-    clips,
-    silent,
-    wording,
-)
+from seapam import AudioFile, Exhibit, Progress, Results, UsageError, silent
+from seapam.tools.pages import clips, wording, write_page
+from seapam.tools.recordings import Instant, with_audio
+from seapam.tools.tables import storage
 from seapam_blacksea.anomalies.ranking import FEWEST_MOMENTS, Anomaly, Ranking, rankings
 from seapam_blacksea.levels import moments
 from seapam_blacksea.levels.exhibits import STUDY
@@ -93,10 +85,10 @@ def _write(results: Results, seed: int, progress: Progress) -> list[Ranking]:
             f"No site has the {FEWEST_MOMENTS} moments of five seconds that a background needs."
             " Run it on more audio, or join the files into one site with --deployments."
         )
-    seapam.storage.write_table(folder / _TABLE, _COLUMNS, _rows(results, ranked))
+    storage.write_table(folder / _TABLE, _COLUMNS, _rows(results, ranked))
     each_site = max(1, min(_PICTURES, _MOST_PICTURES // len(ranked)))
     sections = [(each, _pictures(results, each.anomalies, each_site)) for each in ranked]
-    seapam.write_page(folder / _PAGE, Path(__file__).with_name(_PAGE), sections=sections)
+    write_page(folder / _PAGE, Path(__file__).with_name(_PAGE), sections=sections)
     return ranked
 
 
@@ -126,7 +118,7 @@ def _pictures(
             shown.append(anomaly)
     return [
         (anomaly, _clip(audio, anomaly) if audio else None)
-        for anomaly, audio in seapam.with_audio(results, shown)
+        for anomaly, audio in with_audio(results, shown)
     ]
 
 

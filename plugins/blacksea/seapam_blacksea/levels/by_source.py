@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seapam import Detection, Floats, Mask, intervals
+from seapam import Detection, Floats, Mask
+from seapam.tools.recordings import intervals
 from seapam_blacksea.labels import SOUNDSCAPE
 from seapam_blacksea.levels.bands import decibels
 from seapam_blacksea.levels.readings import Spans, broadband

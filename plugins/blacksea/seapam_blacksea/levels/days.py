@@ -8,7 +8,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from seapam import DAY_S, Floats, Ints, Mask, intervals
+from seapam import Floats, Ints, Mask
+from seapam.tools.recordings import DAY_S, intervals
 from seapam_blacksea.levels.bands import BAND_63, BAND_125, Bands, decibels, millidecades
 from seapam_blacksea.levels.gauge import MINUTE_S
 from seapam_blacksea.levels.readings import Spans, broadband

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from seapam import Exhibit, Results, wording
+from seapam import Exhibit, Results
+from seapam.tools.pages import wording
 from seapam_blacksea.levels import pictures
 from seapam_blacksea.levels.ledger import SOURCES_FILE, STATISTICS_FILE
 from seapam_blacksea.levels.series import Series

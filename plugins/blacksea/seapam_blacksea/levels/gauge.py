@@ -6,7 +6,9 @@ from math import ceil, floor
 
 import numpy as np
 
-from seapam import CELLS_PER_S, SOUND, Block, Curve, Floats, Ints, Placed
+from seapam import Block, Floats, Ints
+from seapam.tools.recordings import Curve, Placed
+from seapam.tools.signal import CELLS_PER_S, SOUND
 from seapam_blacksea.levels.bands import Sharing, decidecades
 from seapam_blacksea.levels.hops import CLIPPED, HEARD_S, IS_WHOLE, MEAN, PEAK, VARIANCE, hops_of
 from seapam_blacksea.levels.periodograms import Periodograms, band_edges_hz, short_periodogram

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from seapam import CELLS_PER_S, Floats, Mask
+from seapam import Floats, Mask
+from seapam.tools.signal import CELLS_PER_S
 
 HEARD_S, MEAN, VARIANCE, PEAK, CLIPPED, IS_WHOLE = range(6)
 """The columns of a table of hops. Only one that was heard whole can be in a window."""

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from seapam import HOUR_S, Detection, Floats, Placed, storage
+from seapam import Detection, Floats
+from seapam.tools.recordings import HOUR_S, Placed
+from seapam.tools.tables import storage
 from seapam_blacksea.levels import by_source, moments, summary
 from seapam_blacksea.levels.bands import decibels, decidecades, nominal_hz
 from seapam_blacksea.levels.by_source import BySource, cells

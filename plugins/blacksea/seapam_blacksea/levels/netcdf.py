@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from seapam import DAY_S, FULL_SCALE, Floats, Instant
+from seapam import Floats
+from seapam.tools.recordings import DAY_S, FULL_SCALE, Instant
 from seapam_blacksea.levels.bands import decibels
 from seapam_blacksea.levels.days import Day
 from seapam_blacksea.levels.gauge import MINUTE_S

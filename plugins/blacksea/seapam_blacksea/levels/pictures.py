@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from seapam import Floats, charts
+from seapam import Floats
+from seapam.tools.pages import charts
 from seapam_blacksea.levels.bands import Bands, decibels, decidecades
 from seapam_blacksea.levels.summary import STEP_DB, Summary
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from seapam import wording
+from seapam.tools.pages import wording
 from seapam_blacksea.levels.series import Series, Source
 
 _SHOWN = 4

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seapam import FULL_SCALE, Calibration, Floats, Placed, reference
+from seapam import Floats
+from seapam.tools.recordings import FULL_SCALE, Calibration, Placed, reference
 from seapam_blacksea.levels.gauge import MINUTE_S
 
 _LONGEST_NAME = 60

@@ -7,7 +7,8 @@ from math import ceil
 
 import numpy as np
 
-from seapam import FULL_SCALE, Floats
+from seapam import Floats
+from seapam.tools.recordings import FULL_SCALE
 from seapam_blacksea.levels.bands import (
     BAND_63,
     BAND_125,

@@ -6,7 +6,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from seapam import Estimator, Floats, Ints, PamError, UsageError
+from seapam import Floats, Ints, PamError, UsageError
+from seapam.tools.networks import Estimator
 from seapam_blacksea.paper import graphs
 
 METHODS = ("forest", "svm", "knn", "xgboost")

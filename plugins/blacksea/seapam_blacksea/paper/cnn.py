@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-from seapam import WindowClassifier
+from seapam.tools.networks import WindowClassifier
 
 if TYPE_CHECKING:
     from flax import nnx

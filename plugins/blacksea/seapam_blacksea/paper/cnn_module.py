@@ -3,7 +3,7 @@
 import jax
 from flax import nnx
 
-from seapam import max_pooled
+from seapam.tools.networks import max_pooled
 
 _FILTERS, _UNITS = (32, 64, 128), 128
 _MOMENTUM = 0.9  # at Keras's 0.99 the running statistics trail the weights by hundreds of steps

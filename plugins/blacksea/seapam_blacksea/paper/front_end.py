@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from seapam import Block, Floats, Mask, heard_windows, mel
+from seapam import Block, Floats, Mask
+from seapam.tools.signal import heard_windows, mel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from seapam import Experiment, Featuriser, Network, Recipe, Training
+from seapam import Experiment, Recipe, Training
 from seapam_blacksea.paper.classical import METHODS, Classical
 from seapam_blacksea.paper.cnn import PaperCnn
 from seapam_blacksea.paper.front_end import WINDOW_S, MelSpectrograms, PsdMoments
@@ -33,9 +33,6 @@ RECIPES: tuple[Recipe, ...] = (
     ),
 )
 _RULES = Recipe("paper-rules", PsdMoments(), Rules(), _AT_ONCE, calibrated=calibrated_moments)
-
-FEATURISERS: list[type[Featuriser]] = [MelSpectrograms, PsdMoments]
-NETWORKS: list[type[Network]] = [PaperCnn, Classical]
 
 
 def experiments(default: Recipe) -> tuple[Experiment, ...]:

@@ -6,7 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from seapam import Calibration, Estimator, Floats, Ints, UsageError
+from seapam import Floats, Ints, UsageError
+from seapam.tools.networks import Estimator
+from seapam.tools.recordings import Calibration
 from seapam_blacksea.labels import BIOLOGICAL, CLICK, VESSEL
 from seapam_blacksea.paper import graphs
 from seapam_blacksea.paper.front_end import BANDS_HZ, BINS_HZ, MOMENTS, PsdMoments, bands

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from seapam import Floats, animal_sounds, sea_sounds
-from seapam import synthesis as syn
+from seapam import Floats
+from seapam.tools.sounds import animal_sounds, sea_sounds, synthesis as syn
 from seapam_blacksea.simulation.shaping import (
     coloured,
     held,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats
-from seapam import synthesis as syn
+from seapam.tools.sounds import synthesis as syn
 
 COLOUR_HZ = np.geomspace(4, 24_000, 252)
 """The frequencies at which a colour gives levels in dB."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats
-from seapam import synthesis as syn
+from seapam.tools.sounds import synthesis as syn
 from seapam_blacksea.labels import CLICK, FISH, VESSEL, WHISTLE
 from seapam_blacksea.simulation import ambience, animals
 from seapam_blacksea.simulation.vessels import vessel

@@ -7,7 +7,7 @@ import soxr
 from numpy.random import Generator
 
 from seapam import Floats
-from seapam import synthesis as syn
+from seapam.tools.sounds import synthesis as syn
 from seapam_blacksea.simulation.shaping import coloured, held, hump_db, noise, uneven_db
 
 _LINES_RATE_HZ = 6000

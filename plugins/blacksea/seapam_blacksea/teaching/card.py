@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seapam import Floats, starter_parts
+from seapam import Floats
+from seapam.tools import starters
 from seapam_blacksea.labels import SOUNDSCAPE, SOURCES, VESSEL
 from seapam_blacksea.teaching.corpus import QUIET_KINDS, Clip
 from seapam_blacksea.traits.featuriser import WINDOW_S
@@ -42,7 +43,7 @@ def figures(trials: Sequence[Trial], threshold: float) -> list[dict[str, Any]]:
 def _shares(trials: Sequence[Trial], index: int, threshold: float) -> dict[str, Any]:
     said = [trial.scores[:, index] >= threshold for trial in trials]
     found = sum(bool(windows.any()) for windows in said)
-    interval = starter_parts.share_interval(found / len(trials), len(trials))
+    interval = starters.share_interval(found / len(trials), len(trials))
     return {
         "clips": len(trials),
         "sites": len({trial.clip.site for trial in trials}),
@@ -61,9 +62,7 @@ def noise(trials: Sequence[Trial]) -> list[dict[str, Any]]:
     """
     by_source = [
         [
-            starter_parts.noise_record(
-                clip.site, clip.block.duration_s, _alarms(scores[:, index]), True
-            )
+            starters.noise_record(clip.site, clip.block.duration_s, _alarms(scores[:, index]), True)
             for clip, scores in trials
             if clip.holds[index] == 0 and SOUNDSCAPE.can_hear(source, clip.block.recorded_hz)
         ]

@@ -11,16 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from seapam import (
-    Block,
-    Floats,
-    UsageError,
-    load_plugins,
-    open_recording,
-    read_blocks,
-    starter_parts,
-    storage,
-)
+from seapam import Block, Floats, UsageError, load_plugins
+from seapam.tools import starters
+from seapam.tools.recordings import open_recording, read_blocks
+from seapam.tools.tables import storage
 from seapam_blacksea.labels import CLICK, FISH, SOURCES, VESSEL, WHISTLE
 from seapam_blacksea.traits.featuriser import RATE_HZ
 
@@ -92,7 +86,7 @@ def load_clips(folder: Path, use: str) -> list[Clip]:
         with closing(open_recording(folder / row["path"], readers)) as audio:
             stop_s = ceil(audio.header.duration_s) if row["label"] in QUIET_KINDS else _LONGEST_S
             [block] = read_blocks(audio, [1], 0, stop_s, RATE_HZ)
-            identity = starter_parts.fingerprint(audio)
+            identity = starters.fingerprint(audio)
         kind = "humpback" if row["label"] == "see events.csv" else row["label"]
         site = row["group"].split("-2009")[0]  # Samaná's groups are days of one recorder
         clips.append(Clip(row["path"], kind, site, block, identity, _holds(row["path"], kind)))

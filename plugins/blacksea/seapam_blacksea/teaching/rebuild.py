@@ -8,23 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
-from seapam import (
-    Detector,
-    Floats,
-    Mask,
-    Progress,
-    Recipe,
-    Step,
-    Training,
-    UsageError,
-    in_order,
-    load_plugins,
-    silent,
-    storage,
-    usable_cores,
-)
-from seapam import starter_parts as parts
+from seapam import Floats, Mask, Progress, Recipe, Step, Training, UsageError, load_plugins, silent
+from seapam.tools import starters as parts
+from seapam.tools.recordings import in_order, usable_cores
+from seapam.tools.starters import Detector
+from seapam.tools.tables import storage
 from seapam_blacksea.labels import SOURCES
+from seapam_blacksea.recipe import SIMULATED_WEIGHTS
 from seapam_blacksea.teaching import card
 from seapam_blacksea.teaching.corpus import Clip, load_clips
 from seapam_blacksea.teaching.scenes import SCENES_PER_ROUND, Lessons, Studio
@@ -32,7 +22,6 @@ from seapam_blacksea.teaching.scenes import SCENES_PER_ROUND, Lessons, Studio
 if TYPE_CHECKING:
     from flax import nnx
 
-SIMULATED_FILE = "simulated.safetensors"
 THRESHOLD = 0.7
 
 _FOLDS = 6
@@ -147,7 +136,7 @@ def write_starter(
     detector = Detector(recipe, SOURCES, parts.load_graph(graph), THRESHOLD)
     parts.save_model(output, study.name, detector, module, graph, facts)
     simulated = fit(recipe, lessons, np.ones(len(clips), bool))
-    storage.write_bytes(output / SIMULATED_FILE, parts.weights_file(simulated))
+    storage.write_bytes(output / SIMULATED_WEIGHTS.name, parts.weights_file(simulated))
 
 
 def fit(recipe: Recipe, lessons: Lessons, unseen: Mask) -> "nnx.Module":

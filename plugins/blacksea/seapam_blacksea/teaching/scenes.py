@@ -9,7 +9,7 @@ import soxr
 from numpy.random import Generator
 
 from seapam import Floats, Mask
-from seapam import synthesis as syn
+from seapam.tools.sounds import synthesis as syn
 from seapam_blacksea.labels import CLICK, FISH, SOUNDSCAPE, SOURCES, VESSEL, WHISTLE
 from seapam_blacksea.simulation.shaping import COLOUR_HZ, gains, uneven_db
 from seapam_blacksea.simulation.sounds import BANDS_HZ, KINDS, WEATHER, Kind, Sound, samples_of

@@ -7,7 +7,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from seapam import Block, Floats, heard_windows, magnitudes
+from seapam import Block, Floats
+from seapam.tools.signal import heard_windows, magnitudes
 from seapam_blacksea.traits import spectrum
 from seapam_blacksea.traits.bands import ROUNDING, TINY, band_means, median
 from seapam_blacksea.traits.impulses import impulse_powers, impulses

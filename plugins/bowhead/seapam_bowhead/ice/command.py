@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import seapam
-from seapam import Location, PartlyRead, Progress, silent, wording
+from seapam import Location, PartlyRead, Progress, silent
+from seapam.tools.pages import wording
+from seapam.tools.tables import storage
 from seapam_bowhead.ice.table import check_output, write_ice
 
 if TYPE_CHECKING:
@@ -22,9 +23,9 @@ def sea_ice(
     """Measure the ice at a position in each daily grid under `inputs`, and write the table."""
     from seapam_bowhead.ice.series import measure_ice
 
-    check_output(seapam.storage.as_path(output))
-    ice = measure_ice(seapam.storage.as_paths(inputs), latitude, longitude, progress)
-    write_ice(seapam.storage.as_path(output), ice.days)
+    check_output(storage.as_path(output))
+    ice = measure_ice(storage.as_paths(inputs), latitude, longitude, progress)
+    write_ice(storage.as_path(output), ice.days)
     return ice
 
 

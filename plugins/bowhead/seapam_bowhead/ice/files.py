@@ -8,7 +8,8 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from seapam import UsageError, wording
+from seapam import UsageError
+from seapam.tools.pages import wording
 
 _SUFFIXES = (".nc", ".tif", ".tiff")
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_]?)(\d\d)\2(\d\d)(?!\d)")

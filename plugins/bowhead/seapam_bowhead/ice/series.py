@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from seapam import PamError, Progress, Step, UsageError, silent, wording
+from seapam import PamError, Progress, Step, UsageError, silent
+from seapam.tools.pages import wording
 from seapam_bowhead.ice.coverage import Sea, Sighting
 from seapam_bowhead.ice.files import GridFile, files_by_day
 from seapam_bowhead.ice.grids import BadGrid, open_grid

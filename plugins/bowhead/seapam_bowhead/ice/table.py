@@ -6,8 +6,8 @@ from math import isnan, nan
 from pathlib import Path
 from typing import NamedTuple
 
-import seapam
-from seapam import UsageError, read_table
+from seapam import UsageError
+from seapam.tools.tables import read_table, storage
 
 
 class IceDay(NamedTuple):
@@ -39,7 +39,7 @@ def check_output(path: Path) -> None:
 
 def write_ice(path: Path, days: Iterable[IceDay]) -> None:
     rows = ((day, *(None if isnan(v) else round(v, 1) for v in values)) for day, *values in days)
-    seapam.storage.write_table(path, IceDay._fields, rows)
+    storage.write_table(path, IceDay._fields, rows)
 
 
 def read_ice(path: Path) -> list[IceDay]:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from seapam import max_pooled
+from seapam.tools.networks import max_pooled
 
 _KERNELS = (7, 5, 5, 3, 3, 3, 3)
 CHANNELS = (1, 5, 10, 20, 40, 60, 80, 100)

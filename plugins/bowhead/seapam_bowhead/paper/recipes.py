@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
-from seapam import Experiment, Featuriser, Network, Recipe, Training, WindowClassifier, augmentation
+from seapam import Experiment, Recipe, Training
+from seapam.tools.networks import WindowClassifier
+from seapam.tools.sounds import augmentation
 from seapam_bowhead.paper.front_end import PaperSpectrogram
 
 if TYPE_CHECKING:
@@ -46,8 +48,6 @@ def _recipe(name: str, window_s: int) -> Recipe:
 
 
 RECIPES = (_recipe("paper-cnn", 600), _recipe("paper-cnn-60s", 60))
-FEATURISERS: list[type[Featuriser]] = [PaperSpectrogram]
-NETWORKS: list[type[Network]] = [PaperCnn]
 
 
 def experiments(default: Recipe) -> tuple[Experiment, ...]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from seapam import Location, PamError, Results, UsageError, derived_folder, seasons, wording
+from seapam import Location, PamError, Results, UsageError
+from seapam.tools.pages import derived_folder, seasons, wording
 from seapam_bowhead.seasons.inputs import ICE_HELP, RESULTS_HELP, STUDY, ice_lines, open_results
 
 _FOLDER = f"{STUDY}/seasons"

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from seapam import Location, Results, UsageError, seasons, wording
+from seapam import Location, Results, UsageError
+from seapam.tools.pages import seasons, wording
 from seapam_bowhead.ice.table import read_ice
 
 STUDY = "bowhead"

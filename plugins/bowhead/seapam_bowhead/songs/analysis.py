@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from seapam import Location, PamError, Progress, Results, derived_folder, seasons, wording
+from seapam import Location, PamError, Progress, Results
+from seapam.tools.pages import derived_folder, seasons, wording
 from seapam_bowhead.seasons.inputs import STUDY, ice_lines
 from seapam_bowhead.songs import phrases
 from seapam_bowhead.songs.counts import write_counts

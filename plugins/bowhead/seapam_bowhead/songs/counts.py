@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import seapam
-from seapam import seasons
+from seapam.tools.pages import seasons
+from seapam.tools.tables import storage
 from seapam_bowhead.songs.naming import Named, Song
 
 _COUNTS = ("samples", "samples_decided", "songs_decided", "songs_with_suggestions")
@@ -23,7 +23,7 @@ def write_counts(
     folder: Path, named: Sequence[Named], songs: Sequence[Song], years: Sequence[seasons.Season]
 ) -> None:
     numbers = {song.name: song.number for song in songs}
-    seapam.storage.write_table(
+    storage.write_table(
         folder / "samples.csv",
         ("site", "time", "file", "channel", "start_s", "number", "name", "status", "sheet"),
         (
@@ -37,7 +37,7 @@ def write_counts(
             for name in each.names
         ),
     )
-    seapam.storage.write_table(
+    storage.write_table(
         folder / "songs.csv",
         (
             *("site", "number", "name", "first_date", "last_date", "samples", "samples_decided"),
@@ -46,7 +46,7 @@ def write_counts(
         (row for song in songs for row in _song_rows(song)),
     )
     for name, unit, digits in (("days.csv", "date", 10), ("months.csv", "month", 7)):
-        seapam.storage.write_table(
+        storage.write_table(
             folder / name,
             ("site", unit, "days_listened", *_COUNTS, "numbers"),
             _period_rows(named, songs, years, digits),

@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from seapam import Table, TableRow, UsageError, read_table, seasons, wording
+from seapam import UsageError
+from seapam.tools.pages import seasons, wording
+from seapam.tools.tables import Table, TableRow, read_table
 from seapam_bowhead.songs.sampling import Piece
 
 FOLDER = "bowhead-song-names"  # beside the study's folder, which a new run may set aside

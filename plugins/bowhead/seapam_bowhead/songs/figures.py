@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seapam import seasons
+from seapam.tools.pages import seasons
 from seapam_bowhead.songs.counts import songs_by_day
 from seapam_bowhead.songs.naming import Song
 

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-import seapam
-from seapam import AudioFile, Floats, Progress, Results, Step, UnreadableAudio, seasons
+from seapam import AudioFile, Floats, Progress, Results, Step, UnreadableAudio
+from seapam.tools.pages import seasons
+from seapam.tools.recordings import read_blocks, with_audio
+from seapam.tools.tables import storage
 from seapam_bowhead.songs import phrases, units
 from seapam_bowhead.songs.phrases import Pattern
 from seapam_bowhead.songs.sampling import Sample
@@ -41,16 +43,16 @@ def hear(
             continue
         units_s = densest(units_s, _STRETCH_S)
         key = [_METHOD, recordings.files[sample.file].checksum, sample.channel, units_s.tolist()]
-        path = cache / f"{seapam.storage.digest(key)}.json"
-        if kept := seapam.storage.read_kept(path):
+        path = cache / f"{storage.digest(key)}.json"
+        if kept := storage.read_kept(path):
             patterns[sample] = _unpacked(kept)
         else:
             wanted[sample] = units_s, path
-    for done, (sample, audio) in enumerate(seapam.with_audio(results, list(wanted)), 1):
+    for done, (sample, audio) in enumerate(with_audio(results, list(wanted)), 1):
         units_s, path = wanted[sample]
         pattern = audio and _pattern(audio, sample.channel, units_s)
         if pattern:
-            seapam.storage.write_json(path, _packed(pattern))
+            storage.write_json(path, _packed(pattern))
         patterns[sample] = _unpacked(_packed(pattern or Pattern.without(phrases.NO_AUDIO)))
         progress(Step("Comparing units", done, len(wanted)))
     return [patterns[sample] for sample in samples]
@@ -59,7 +61,7 @@ def hear(
 def _pattern(audio: AudioFile, channel: int, units_s: Floats) -> Pattern | None:
     first_s, last_s = max(0, floor(units_s.min() - _CONTEXT_S)), ceil(units_s.max() + _CONTEXT_S)
     try:
-        (block,) = seapam.read_blocks(audio, [channel], first_s, last_s, units.RATE_HZ)
+        (block,) = read_blocks(audio, [channel], first_s, last_s, units.RATE_HZ)
     except (UnreadableAudio, OSError):
         return None
     described = units.describe(block.samples, units_s - first_s, 0.46 * audio.header.rate_hz)

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-import seapam
-from seapam import Results, clips, plots, seasons
+from seapam import Results
+from seapam.tools.pages import clips, plots, seasons, write_page
+from seapam.tools.recordings import with_audio
+from seapam.tools.tables import storage
 from seapam_bowhead.songs.decisions import NO_SONG, UNCLEAR
 from seapam_bowhead.songs.hearing import densest
 from seapam_bowhead.songs.naming import Named, Song
@@ -31,7 +33,7 @@ def write_songs_page(
         sections[name.capitalize()] = [each for each in named if each.names == (name,)]
     most = int(np.clip(_MOST_IN_ALL // len(sections), 2, _EXAMPLES))
     examples = {title: _examples(own, most) for title, own in sections.items()}
-    seapam.write_page(
+    write_page(
         path,
         Path(__file__).with_name("songs.html"),
         named=named,
@@ -59,16 +61,16 @@ def _clips(
         first_s = densest(sample.units_s, _SHOWN_S)[0, 0] if len(sample.units_s) else sample.start_s
         recording = recordings.files[sample.file]
         start_s = max(0.25 * _SHOWN_S, min(first_s + 3, recording.duration_s - 1.3 * _SHOWN_S))
-        key = seapam.storage.digest([recording.checksum, sample.channel, start_s])
+        key = storage.digest([recording.checksum, sample.channel, start_s])
         path = results.folder / ".cache" / "bowhead-songs" / f"clip-{key}.json"
-        if kept := seapam.storage.read_kept(path):
+        if kept := storage.read_kept(path):
             drawn[sample] = clips.Clip(*kept)
         else:
             wanted[sample] = min(start_s, recording.duration_s / 2), path
-    for sample, audio in seapam.with_audio(results, list(wanted)):
+    for sample, audio in with_audio(results, list(wanted)):
         start_s, path = wanted[sample]
         if audio:
             clip = clips.draw_clip(audio, sample.channel, start_s, start_s + _SHOWN_S, _RATE_HZ)
-            seapam.storage.write_json(path, astuple(clip))
+            storage.write_json(path, astuple(clip))
             drawn[sample] = clip
     return drawn

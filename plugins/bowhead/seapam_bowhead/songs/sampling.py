@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-import seapam
-from seapam import Floats, Instant, Results, seasons
+from seapam import Floats, Results
+from seapam.tools.pages import seasons
+from seapam.tools.recordings import Instant
+from seapam.tools.tables import storage
 from seapam_bowhead.seasons.inputs import STUDY
 
 FEWEST_UNITS = 6
@@ -72,7 +74,7 @@ def draw_samples(
 
     def lot(sample: Sample) -> tuple[bool, str, Piece]:
         ticket = [seed, sample.file.rpartition("/")[2], sample.piece.number]
-        return len(sample.units_s) < FEWEST_UNITS, seapam.storage.digest(ticket), sample.piece
+        return len(sample.units_s) < FEWEST_UNITS, storage.digest(ticket), sample.piece
 
     drawn = [
         sample

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
-import seapam
-from seapam import PamError, Results, seasons, wording
+from seapam import PamError, Results
+from seapam.tools.pages import seasons, wording
+from seapam.tools.tables import storage
 from seapam_bowhead.songs.decisions import FOLDER, NO_SONG, UNCLEAR, recording_code, sheets_in
 from seapam_bowhead.songs.naming import Named
 from seapam_bowhead.songs.sampling import Sample
@@ -28,7 +29,7 @@ class Sheets:
     def __init__(self, results: Results, recordings: seasons.Recordings) -> None:
         self._results, self._recordings = results, recordings
         self.folder = results.folder / FOLDER
-        record = seapam.storage.read_kept(self.folder / _RECORD) or {}
+        record = storage.read_kept(self.folder / _RECORD) or {}
         if record.get("format_version", 0) > FORMAT_VERSION:
             raise PamError(f"{self.folder} was written by a newer pam. Upgrade to use it.")
         self._hashes: dict[str, str] = record.get("sha256", {})
@@ -58,27 +59,23 @@ class Sheets:
         written = []
         if undecided:
             written.append(self.folder / f"{stem}.csv")
-            seapam.storage.write_table(written[0], _COLUMNS, map(self._row, undecided))
+            storage.write_table(written[0], _COLUMNS, map(self._row, undecided))
         by_rate = defaultdict(list)  # Raven opens files together only if they have one rate
         for each in (each for each in named if not each.decision):
             by_rate[self._recordings.files[each.sample.file].sample_rate].append(each)
         for rate_hz, own in by_rate.items():
             written.append(self.folder / f"{stem}.{rate_hz}Hz.selections.txt")
             rows = ("\t".join(map(str, row)) for row in (_RAVEN_COLUMNS, *self._selections(own)))
-            seapam.storage.write_text(written[-1], "\n".join(rows) + "\n")
+            storage.write_text(written[-1], "\n".join(rows) + "\n")
         keys = (self._key(each.sample) for each in named)
         self._letters |= {key: letter for key, letter in zip(keys, letters, strict=True) if letter}
-        self._hashes = {path.name: seapam.storage.file_hash(path) for path in written}
+        self._hashes = {path.name: storage.file_hash(path) for path in written}
         record = {"sha256": self._hashes, "letters": self._letters}
-        seapam.storage.write_json(
-            self.folder / _RECORD, {"format_version": FORMAT_VERSION, **record}
-        )
+        storage.write_json(self.folder / _RECORD, {"format_version": FORMAT_VERSION, **record})
         return written[0] if written else None
 
     def _is_untouched(self, path: Path) -> bool:
-        return path.parent == self.folder and self._hashes.get(
-            path.name
-        ) == seapam.storage.file_hash(path)
+        return path.parent == self.folder and self._hashes.get(path.name) == storage.file_hash(path)
 
     def _code(self, sample: Sample) -> str:
         return recording_code(self._recordings.files[sample.file].checksum)

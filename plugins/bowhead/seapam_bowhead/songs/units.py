@@ -6,7 +6,8 @@ That is the same wherever the detector put the unit's ends, and at any level.
 import numpy as np
 from scipy.ndimage import gaussian_filter, uniform_filter1d
 
-from seapam import Floats, Ints, magnitudes
+from seapam import Floats, Ints
+from seapam.tools.signal import magnitudes
 
 RATE_HZ = 6400
 PITCHES_HZ = 45 * 2 ** (np.arange(73) / 12)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from seapam import Block, Floats, magnitudes, mel
+from seapam import Block, Floats
+from seapam.tools.signal import magnitudes, mel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

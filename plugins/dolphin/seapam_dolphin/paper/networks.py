@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from seapam import ClipClassifier
+from seapam.tools.networks import ClipClassifier
 
 if TYPE_CHECKING:
     from flax import nnx

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from seapam import ClipClassifier, Experiment, Featuriser, Network, Recipe, Training
+from seapam import Experiment, Recipe, Training
+from seapam.tools.networks import ClipClassifier
 from seapam_dolphin.paper.front_end import LogMel, Mfcc, Waveform
 from seapam_dolphin.paper.networks import WaveClassifier
 from seapam_dolphin.shapes import UNTYPED
@@ -34,8 +35,6 @@ _FINE_TUNED = tuple(
 )
 
 RECIPES = (*_AFRESH, *_FINE_TUNED)
-FEATURISERS: list[type[Featuriser]] = [LogMel, Mfcc, Waveform]
-NETWORKS: list[type[Network]] = [WaveClassifier]
 
 
 def experiments(default: Recipe) -> tuple[Experiment, ...]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from seapam import Block, Detector, Scene, Study
-from seapam import starter_parts as parts
+from seapam import Block, Scene, Study
+from seapam.tools import starters as parts
+from seapam.tools.starters import Detector
 from seapam_dolphin.calls import whistle
 from seapam_dolphin.corpus import Noise, Traced, load_checks
 from seapam_dolphin.shapes import UNTYPED

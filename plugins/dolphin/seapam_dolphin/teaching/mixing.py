@@ -10,8 +10,9 @@ import numpy as np
 import soundfile
 from numpy.random import Generator
 
-from seapam import OTHER, Block, Detector, Floats, Mark, Recipe, Study, sea_sounds
-from seapam import synthesis as syn
+from seapam import OTHER, Block, Floats, Mark, Recipe, Study
+from seapam.tools.sounds import sea_sounds, synthesis as syn
+from seapam.tools.starters import Detector
 from seapam_dolphin.corpus import Noise, Traced
 from seapam_dolphin.lookalikes import STEADY, TONAL
 from seapam_dolphin.teaching.stage import Stage, some_path

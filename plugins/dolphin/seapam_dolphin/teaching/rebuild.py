@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import seapam
-from seapam import Detector, Progress, Step, Study, Training, UsageError
-from seapam import starter_parts as parts
+from seapam import Progress, Step, Study, Training, UsageError
+from seapam.tools import starters as parts
+from seapam.tools.recordings import usable_cores
+from seapam.tools.starters import Detector
 from seapam_dolphin.corpus import Noise, Traced, load_contours, load_noise
 from seapam_dolphin.teaching.card import make_card
 from seapam_dolphin.teaching.mixing import Mixer
@@ -59,7 +61,7 @@ def train(
     """A network that knows only the training sites, and the same after it has met the rest."""
     contours = [traced for traced in contours if traced.split == "train"]
     counts = [max(1, round(spell.steps_share * steps)) for spell in _SPELLS]
-    ticks, workers = count(1), max(1, seapam.usable_cores() - 1)
+    ticks, workers = count(1), max(1, usable_cores() - 1)
 
     def tick() -> None:
         progress(Step("Training", next(ticks), sum(counts)))

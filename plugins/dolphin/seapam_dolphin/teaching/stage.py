@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from seapam import OTHER, UNSURE, Floats, Mark, Mask, Scene, magnitudes
-from seapam import synthesis as syn
+from seapam import OTHER, UNSURE, Floats, Mark, Mask, Scene
+from seapam.tools.signal import magnitudes
+from seapam.tools.sounds import synthesis as syn
 from seapam_dolphin.shapes import UNTYPED
 from seapam_dolphin.teaching.variety import Whistle, some_contour, some_whistle
 from seapam_dolphin.tracing.lessons import TONE

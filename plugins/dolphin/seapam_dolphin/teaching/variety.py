@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats
-from seapam import synthesis as syn
+from seapam.tools.sounds import synthesis as syn
 from seapam_dolphin import calls
 from seapam_dolphin.corpus import Traced
 from seapam_dolphin.shapes import LABELS

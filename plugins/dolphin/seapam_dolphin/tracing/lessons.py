@@ -60,8 +60,7 @@ def targets(marks: Sequence[Mark], frames: int, frame_s: float) -> Floats:
 def loss(outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
     """Per frame. Cells beside a line are not judged, since either may fairly claim it."""
     import jax.numpy as jnp
-    from optax import huber_loss
-    from optax import sigmoid_binary_cross_entropy as surprise
+    from optax import huber_loss, sigmoid_binary_cross_entropy as surprise
 
     batch = len(outputs)
     by_field = cells.as_patches(outputs).transpose(3, 0, 1, 4, 2, 5)

@@ -3,7 +3,7 @@
 import jax
 from flax import nnx
 
-from seapam import conv_layer
+from seapam.tools.networks import conv_layer
 from seapam_dolphin.tracing.cells import FIELDS, OFFSET, PATCH
 from seapam_dolphin.tracing.tracer import Tracer
 

@@ -5,7 +5,9 @@ from math import ceil
 import numpy as np
 from numpy.random import Generator
 
-from seapam import Floats, Scene, magnitudes, synthesis
+from seapam import Floats, Scene
+from seapam.tools.signal import magnitudes
+from seapam.tools.sounds import synthesis
 
 _HIGH_PASS_HZ = (1000, 2000)
 _EMPTY = 1e-6  # of a window's power: what a resampler leaves above a slow recording's band

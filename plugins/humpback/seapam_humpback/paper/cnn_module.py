@@ -3,7 +3,7 @@
 import jax
 from flax import nnx
 
-from seapam import max_pooled
+from seapam.tools.networks import max_pooled
 from seapam_humpback.paper.standardising import standardised
 
 _BLOCKS = ((16, 6, 0.5), (32, 4, 0.4), (64, 3, 0.3))  # filters, kernel and dropout

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from seapam import Block, Floats, colours, mel
+from seapam import Block, Floats
+from seapam.tools.signal import colours, mel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -2,16 +2,8 @@
 
 from dataclasses import replace
 
-from seapam import (
-    Experiment,
-    Featuriser,
-    MobileNet,
-    Network,
-    Recipe,
-    Stage,
-    Training,
-    imagenet_mobilenet,
-)
+from seapam import Experiment, Recipe, Stage, Training
+from seapam.tools.networks import MobileNet, imagenet_mobilenet
 from seapam_humpback.paper.augmentations import some_of_four
 from seapam_humpback.paper.front_end import SPAN, MelImages, MfccImages
 from seapam_humpback.paper.networks import PaperCnn, PaperVit
@@ -42,9 +34,6 @@ RECIPES: tuple[Recipe, ...] = tuple(
     )
     for suffix, images in (("", MelImages()), ("-mfcc", MfccImages()))
 )
-
-FEATURISERS: list[type[Featuriser]] = [MelImages, MfccImages]
-NETWORKS: list[type[Network]] = [PaperCnn, PaperVit]
 
 
 def experiments(default: Recipe) -> tuple[Experiment, ...]:

@@ -4,8 +4,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated
 
-import seapam
 from seapam import Progress, Results, silent
+from seapam.tools.tables import storage
 from seapam_manatee.counting import record
 from seapam_manatee.counting.estimate import Count, estimate
 from seapam_manatee.counting.excerpts import STUDY
@@ -30,7 +30,7 @@ def count(
     for name in ("count.json", _PAGE):
         (folder / name).unlink(missing_ok=True)
     record.write_tables(folder, counted)
-    seapam.storage.write_json(folder / "count.json", record.as_record(counted))
+    storage.write_json(folder / "count.json", record.as_record(counted))
     write_count_page(folder / _PAGE, results, counted)
     return counted
 

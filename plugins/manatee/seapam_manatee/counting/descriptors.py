@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from seapam import Floats, magnitudes
+from seapam import Floats
+from seapam.tools.signal import magnitudes
 from seapam_manatee.counting import pitch
 from seapam_manatee.counting.excerpts import RATE_HZ, Excerpt
 from seapam_manatee.counting.method import Description

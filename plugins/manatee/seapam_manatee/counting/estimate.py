@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from seapam import Ints, PamError, Progress, Results, Step, UsageError, silent, with_audio, wording
+from seapam import Ints, PamError, Progress, Results, Step, UsageError, silent
+from seapam.tools.pages import wording
+from seapam.tools.recordings import with_audio
 from seapam_manatee.counting import elbow, voices
 from seapam_manatee.counting.excerpts import STUDY, Call, cut, distinct_calls
 from seapam_manatee.counting.method import Description, Grouping, Method

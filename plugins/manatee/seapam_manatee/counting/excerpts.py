@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-import seapam
 from seapam import AudioFile, Floats, Mask, Results
+from seapam.tools.recordings import read_blocks
 
 STUDY = "manatee"
 RATE_HZ = 44_100  # section 2.7
@@ -49,7 +49,7 @@ def distinct_calls(results: Results) -> list[Call]:
 def cut(audio: AudioFile, call: Call) -> Excerpt:
     first_s = max(0, floor(call.start_s - _CONTEXT_S))
     last_s = ceil(call.end_s + _CONTEXT_S)
-    (block,) = seapam.read_blocks(audio, [call.channel], first_s, last_s, RATE_HZ)
+    (block,) = read_blocks(audio, [call.channel], first_s, last_s, RATE_HZ)
     start, stop = (round((time_s - first_s) * RATE_HZ) for time_s in (call.start_s, call.end_s))
     context = round(_CONTEXT_S * RATE_HZ)
     first = max(0, start - context)

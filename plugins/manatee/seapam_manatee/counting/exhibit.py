@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-import seapam
-from seapam import Exhibit, Results, wording
+from seapam import Exhibit, Results
+from seapam.tools.pages import wording
+from seapam.tools.tables import storage
 from seapam_manatee.counting.excerpts import STUDY
 from seapam_manatee.counting.record import FORMAT_VERSION
 
@@ -13,7 +14,7 @@ _COLUMNS = {"f0_hz": ("Typical pitch", "{:,.0f} Hz"), "duration_s": ("Typical le
 
 def count_exhibits(results: Results) -> Iterator[Exhibit]:
     """Nothing until `pam manatee count` has been run."""
-    count = seapam.storage.read_kept(results.folder / STUDY / "count.json")
+    count = storage.read_kept(results.folder / STUDY / "count.json")
     if not count or count["format_version"] > FORMAT_VERSION:
         return
     if count["calls"] != results.totals(STUDY).calls.total():

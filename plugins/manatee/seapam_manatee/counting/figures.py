@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seapam import Floats, plots
+from seapam import Floats
+from seapam.tools.pages import plots
 from seapam_manatee.counting.estimate import Count
 
 if TYPE_CHECKING:

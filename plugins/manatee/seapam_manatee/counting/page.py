@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-import seapam
-from seapam import Results, clips, with_audio
+from seapam import Results
+from seapam.tools.pages import clips, write_page
+from seapam.tools.recordings import with_audio
 from seapam_manatee.counting import figures, record
 from seapam_manatee.counting.estimate import Count
 from seapam_manatee.counting.excerpts import STUDY, Call
@@ -26,7 +27,7 @@ def write_count_page(path: Path, results: Results, count: Count) -> None:
         for call, audio in with_audio(results, sorted(c for cs in examples.values() for c in cs))
         if audio is not None
     }
-    seapam.write_page(
+    write_page(
         path,
         Path(__file__).with_name("count.html"),
         count=record.as_record(count),

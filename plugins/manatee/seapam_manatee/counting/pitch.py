@@ -11,7 +11,8 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from seapam import Floats, Ints, Mask, magnitudes
+from seapam import Floats, Ints, Mask
+from seapam.tools.signal import magnitudes
 from seapam_manatee.counting.excerpts import RATE_HZ, Excerpt
 
 _WINDOW, _HOP = 512, 220

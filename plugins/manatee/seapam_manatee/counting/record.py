@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-import seapam
-from seapam import Floats, wording
+from seapam import Floats
+from seapam.tools.pages import wording
+from seapam.tools.tables import storage
 from seapam_manatee.counting.estimate import CAVEAT, REASONS, Count
 
 FORMAT_VERSION = 1
@@ -16,7 +17,7 @@ _PLACE = ("file", "channel", "start_s", "end_s")
 def write_tables(folder: Path, count: Count) -> None:
     """Unassigned calls have a table of their own, so that no script takes a blank for an animal."""
     calls = zip(count.measured, count.individuals.tolist(), count.grouping.values, strict=True)
-    seapam.storage.write_table(
+    storage.write_table(
         folder / "individuals.csv",
         ("file", "channel", "start_s", "individual", "end_s", *count.method.descriptors),
         (
@@ -25,7 +26,7 @@ def write_tables(folder: Path, count: Count) -> None:
             if individual
         ),
     )
-    seapam.storage.write_table(
+    storage.write_table(
         folder / "unassigned.csv",
         (*_PLACE, "reason"),
         ((*call[: len(_PLACE)], reason) for call, reason in count.left_out),

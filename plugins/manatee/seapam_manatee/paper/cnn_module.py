@@ -6,7 +6,7 @@ from itertools import pairwise
 import jax
 from flax import nnx
 
-from seapam import max_pooled
+from seapam.tools.networks import max_pooled
 
 _MOMENTUM = 0.9  # at Keras's 0.99 the running statistics trail the weights by hundreds of steps
 

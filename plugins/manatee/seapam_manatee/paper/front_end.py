@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from seapam import Block, Floats, colours
+from seapam import Block, Floats
+from seapam.tools.signal import colours
 
 if TYPE_CHECKING:
     from seapam_manatee.paper.imaging import Imager

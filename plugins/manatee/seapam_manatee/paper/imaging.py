@@ -10,7 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, signal, sparse
 
-from seapam import Floats, colours
+from seapam import Floats
+from seapam.tools.signal import colours
 from seapam_manatee.paper.medians import running_median
 
 if TYPE_CHECKING:

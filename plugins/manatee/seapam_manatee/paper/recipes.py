@@ -3,7 +3,8 @@
 from dataclasses import replace
 from itertools import product
 
-from seapam import Featuriser, Network, Recipe, Stage, Training, Vgg, imagenet_vgg
+from seapam import Experiment, Recipe, Stage, Training
+from seapam.tools.networks import Vgg, imagenet_vgg
 from seapam_manatee.paper.cnn import PaperCnn
 from seapam_manatee.paper.front_end import PaperImages
 
@@ -37,5 +38,9 @@ SEARCH: tuple[Recipe, ...] = tuple(
     for shape in product((2, 4, 6), (3, 5, 7), (8, 16, 32), (32, 64, 128))
 )
 
-FEATURISERS: list[type[Featuriser]] = [PaperImages]
-NETWORKS: list[type[Network]] = [PaperCnn]
+
+def experiments(default: Recipe) -> tuple[Experiment, ...]:
+    return (
+        Experiment("paper", "The paper's networks and ours", (default, *RECIPES), folds=10),
+        Experiment("search", "The paper's search over the CNN's shape", SEARCH),
+    )

@@ -1,0 +1,1 @@
+"""Building blocks for plugins, by job. With the names in `seapam`, they are all that is public."""

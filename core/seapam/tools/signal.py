@@ -1,0 +1,8 @@
+"""For featurisers: spectra, mel filters, colour maps, and where a block was heard."""
+
+from seapam.audio.blocks import CELLS_PER_S, SOUND
+from seapam.features import colours, mel
+from seapam.features.spectra import magnitudes
+from seapam.features.windows import heard_windows
+
+__all__ = ["CELLS_PER_S", "SOUND", "colours", "heard_windows", "magnitudes", "mel"]

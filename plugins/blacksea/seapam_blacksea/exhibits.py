@@ -1,0 +1,9 @@
+"""The study's part of the report."""
+
+from seapam import Exhibit, Results
+from seapam_blacksea.anomalies.command import anomaly_exhibits
+from seapam_blacksea.levels.exhibits import level_exhibits
+
+
+def exhibits(results: Results) -> list[Exhibit]:
+    return [*level_exhibits(results), *anomaly_exhibits(results)]
