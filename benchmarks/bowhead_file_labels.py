@@ -1,6 +1,7 @@
 """Train bowhead recipes on one yes or no a file, and test them on a third that was left out.
 
-The corpus is that of the starter. docs/bowhead-paper.md explains the two sets of files.
+The corpus is that of the starter.
+plugins/bowhead/docs/paper.md explains the two sets of files.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """Write the label table for `pam experiment humpback` from a corpus's two tables.
 
-The corpus has `recordings.csv` and `events.csv`. docs/humpback-paper.md explains the rules.
+The corpus has `recordings.csv` and `events.csv`.
+plugins/humpback/docs/paper.md explains the rules.
 """
 
 import argparse
