@@ -58,6 +58,12 @@ def test_a_clock_that_was_reset_sets_neither_the_offset_nor_the_span(drive):
     assert presence.start_time.tolist() == ["2024-07-01T16:00:00Z", "2024-07-01T00:00:00Z"]
 
 
+def test_the_decades_after_a_reset_clock_have_no_rows(drive):
+    drive("20000101T000000Z.wav", "20240701T120000Z.wav", "20240701T140000Z.wav")
+    hours = seapam.run("manatee", "drive").presence("manatee").query("period == 'hour'")
+    assert hours.effort_s.tolist() == [1, 1, 0, 1]
+
+
 @pytest.mark.parametrize("zone", [None, "America/New_York"])
 def test_a_file_without_its_log_is_named_in_the_zone_of_its_neighbours(drive, zone):
     drive("7000.240501125956.wav", "7000.240501135956.wav")

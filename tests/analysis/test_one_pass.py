@@ -69,6 +69,17 @@ def test_studies_in_one_folder_never_have_two_calibrations(save, sea, first, sec
     assert Path("pam-results/earlier/1/humpback").exists() != stays
 
 
+def test_a_later_study_keeps_the_positions_and_calibration_of_an_earlier_one(save, sea):
+    save("=a.wav", sea(2, rate_hz=4000), 4000)
+    Path("sites.csv").write_text("path,latitude,longitude,calibration_db\n*,-33.5,151,175")
+    first = seapam.run("humpback", "=a.wav", deployments="sites.csv").recordings()
+    later = seapam.run("bowhead", "=a.wav")
+    assert later.recordings().equals(first)
+    assert "calibration" not in seapam.report(later).methods["bowhead"]
+    assert seapam.run("humpback", "=a.wav").recordings().latitude.isna().all()
+    assert not Path("pam-results/earlier/1/humpback").exists()
+
+
 def test_a_study_can_be_added_after_a_broken_file_was_deleted(save, sea):
     save("drive/a.wav", sea(2, rate_hz=4000), 4000)
     Path("drive/b.wav").write_text("not audio")

@@ -51,6 +51,13 @@ def test_the_end_of_the_tones_is_found(tones, seconds, rate_hz):
     assert 3.22 <= tones_end_s(scene(*tones, seconds=seconds, rate_hz=rate_hz)) <= 3.35
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_garbled_sample_does_not_hide_the_tones():
+    audio = scene(*STEPS)
+    audio.samples[RATE_HZ :: RATE_HZ // 5] = 1e30
+    assert 3.22 <= tones_end_s(audio) <= 3.35
+
+
 def test_a_mute_after_the_tones_is_not_sea_either():
     assert 3.8 <= tones_end_s(scene(*STEPS, mutes=[(0, 3.8)])) <= 3.9
 

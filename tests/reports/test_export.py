@@ -87,6 +87,15 @@ def test_a_clip_is_the_recordings_own_samples(save, sea, tmp_path, subtype):
     assert row.call_start_time == results.detections("manatee").start_time[0]
 
 
+def test_a_garbled_sample_is_silence_in_a_clip(save, sea, tmp_path):
+    samples = sea(3, [1])
+    samples[33_600] = 1e30
+    results = seapam.run("manatee", save("a.wav", samples, subtype="FLOAT"), tmp_path / "results")
+    seapam.export(results, "clips", tmp_path / "out")
+    [clip] = (tmp_path / "out").rglob("*.wav")
+    assert np.abs(soundfile.read(clip)[0]).max() < 1
+
+
 def test_missing_audio_is_named_and_costs_no_earlier_clip(pam, save, sea):
     paths = [save(f"audio/{name}.wav", sea(2, [1])) for name in "ab"]
     pam("run", "manatee", "--input", "audio")

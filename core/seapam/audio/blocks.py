@@ -8,7 +8,7 @@ import numpy as np
 import soxr
 
 from seapam.arrays import Floats, Ints, Mask
-from seapam.audio.reader import AudioFile
+from seapam.audio.reader import ABSURD, AudioFile, playable
 from seapam.audio.tones import LONGEST_TONES_S, tones_end_s
 
 CELLS_PER_S = 20
@@ -18,7 +18,6 @@ SOUND, SILENT, DAMAGED, TONES = 0, 1, 2, 3
 
 _VALUES_PER_READ = 500_000  # stays in the processor's cache, whatever the rate and channels
 _NEAR_FULL_SCALE = 0.99
-_ABSURD = 1e13  # garbled floating point: more than any sea gives, even in µPa
 
 
 @dataclass(frozen=True)
@@ -83,17 +82,12 @@ def judge_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:
     cells = np.where(silent, SILENT, SOUND).astype(np.int8)
     if count > 1 and len(samples) - starts[-1] < 16 and cells[-1] == SILENT:
         cells[-1] = cells[-2]  # a file's last few samples may be alike by chance
-    cells[~(np.maximum(high, -low) < _ABSURD)] = DAMAGED
+    cells[~(np.maximum(high, -low) < ABSURD)] = DAMAGED
     clipped = np.maximum(high, -low) >= _NEAR_FULL_SCALE
     if clipped.any():
         flat = np.r_[False, samples[1:] == samples[:-1]] & (np.abs(samples) >= _NEAR_FULL_SCALE)
         clipped = np.add.reduceat(flat, starts, dtype=int) >= 2
     return cells, clipped & (cells != DAMAGED)
-
-
-def playable(samples: Floats) -> Floats:
-    """With silence in place of what is damaged."""
-    return np.where(np.abs(samples) < _ABSURD, samples, 0)
 
 
 def read_pieces(

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+
 from seapam.arrays import Floats
 from seapam.audio.clock import Clock
 
 MAX_RATE_HZ = 2_000_000
+ABSURD = 1e13  # garbled floating point: more than any sea gives, even in µPa
 
 
 @dataclass(frozen=True)
@@ -76,3 +79,8 @@ class Reader:
     suffixes: tuple[str, ...] = ()
     open: Callable[[Path], AudioFile] | None = None
     describe: Callable[[Metadata], Description | None] | None = None
+
+
+def playable(samples: Floats) -> Floats:
+    """With silence in place of what is damaged."""
+    return np.where(np.abs(samples) < ABSURD, samples, 0)

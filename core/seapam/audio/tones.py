@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seapam.arrays import Floats
-from seapam.audio.reader import AudioFile
+from seapam.audio.reader import AudioFile, playable
 
 LONGEST_TONES_S = 10
 """Tones that go on for longer are taken to be in the water."""
@@ -67,7 +67,7 @@ def _spectra(audio: AudioFile, size: int, seconds: range) -> Floats:
         start = second * _FRAMES_PER_S * size
         count = min(_FRAMES_PER_S, (audio.header.samples - start) // size)
         if count > 0:
-            samples = np.nan_to_num(audio.read(start, start + count * size), posinf=0, neginf=0)
+            samples = playable(audio.read(start, start + count * size))
             frames = samples.T.reshape(-1, count, size)
             frames = (frames - frames.mean(axis=2, keepdims=True)) * window
             spectra.append((np.abs(np.fft.rfft(frames)) ** 2).sum(axis=0))

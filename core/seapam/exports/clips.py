@@ -9,6 +9,7 @@ import numpy as np
 import soundfile
 
 from seapam.arrays import Floats
+from seapam.audio.reader import playable
 from seapam.errors import PamError
 from seapam.exports.delivery import Delivery
 from seapam.exports.selections import Selection, by_recording
@@ -42,9 +43,7 @@ def write_clips(subject: Subject, delivery: Delivery, progress: Progress) -> Non
                 continue
             rate_hz, (start_s, end_s) = audio.header.rate_hz, _span_s(call)
             first, stop = int(start_s * rate_hz), min(ceil(end_s * rate_hz), audio.header.samples)
-            samples = np.nan_to_num(
-                audio.read(first, stop)[:, call.channel - 1], posinf=0, neginf=0
-            )
+            samples = playable(audio.read(first, stop)[:, call.channel - 1])
             folder = verdicts.UNSURE if call.verdict == verdicts.UNSURE else call.label
             name = "_".join(PurePosixPath(call.file).with_suffix("").parts)
             suffix = f"_ch{call.channel}_{call.start_s:.3f}s.wav"

@@ -70,7 +70,8 @@ def day_rows(
         heard = union(map(tuple, track.confirmed[:, [START, END]].tolist()))
         validated = Counter(int(start_s // DAY_S) for start_s, _ in heard)
         for day in range(first, stop):
-            row = presence[site][start := stamp(day * DAY_S)]
+            if not (row := presence[site].get(start := stamp(day * DAY_S))):
+                continue  # in a pause of years
             code = _code(subject, state_of(row))
             is_found = code in (_CODES[CONFIRMED], _CODES[POSSIBLY])
             yield shared | {

@@ -30,6 +30,14 @@ def window_lengths_s(recordings: Sequence[Labelled]) -> set[float]:
     return lengths_s
 
 
+def window_notes(lengths_s: set[float]) -> list[str]:
+    return [
+        f"Marks of {length_s:g} s tile the time, so each was read as a window with a call"
+        " somewhere in it, not as one call from edge to edge."
+        for length_s in sorted(lengths_s)
+    ]
+
+
 def is_window(mark: Mark, lengths_s: set[float]) -> bool:
     return any(_lasts(mark, length_s) for length_s in lengths_s)
 

@@ -14,9 +14,8 @@ import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam.arrays import Floats
-from seapam.audio.blocks import playable
 from seapam.audio.files import open_recording
-from seapam.audio.reader import AudioFile, Reader
+from seapam.audio.reader import AudioFile, Reader, playable
 from seapam.errors import UnreadableAudio
 from seapam.features.spectra import magnitudes
 from seapam.reports.drawing import shaded

@@ -190,7 +190,9 @@ def methods(
             "Background noise was measured in the study's band for each minute, leaving out its"
             f" loudest and quietest moments, and averaged as power ({'; '.join(units)})."
         )
-    if figures := sorted({row["calibration_db"] for row in used} - {""}):
+    # The table of recordings may have its calibration from another study's run.
+    is_told = subject.settings.get("calibration") or subject.settings.get("deployments")
+    if is_told and (figures := sorted({row["calibration_db"] for row in used} - {""})):
         is_plain = all(re.fullmatch(r"[\d.]+", figure) for figure in figures)
         how = (
             f"{some(figures, 6)} dB re 1 µPa at full scale"

@@ -8,8 +8,7 @@ import soundfile
 import soxr
 
 from seapam.arrays import Floats
-from seapam.audio.blocks import playable
-from seapam.audio.reader import AudioFile
+from seapam.audio.reader import AudioFile, playable
 
 _LOWEST_TOP_HZ = 500  # a band that ends below this is lost on small loudspeakers
 HIGHEST_TOP_HZ = 15_000

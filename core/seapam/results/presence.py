@@ -31,7 +31,7 @@ class Period(NamedTuple):
 
 
 class _Effort(NamedTuple):
-    """Consecutive periods."""
+    """Periods, in order."""
 
     spans_s: Floats  # (periods, 2)
     analysed_s: Floats
@@ -86,10 +86,11 @@ def _able(track: Track, tracks: Tracks, rate_hz: int) -> Track:
 
 
 def _spans_s(track: Track, length_s: int) -> Floats:
-    first_s, last_s = track.span_s
-    first = floor(first_s / length_s)
-    stop = max(first + 1, ceil((last_s - _ROUNDING_S) / length_s))
-    return (np.arange(first, stop)[:, None] + [0.0, 1.0]) * length_s
+    numbers: list[int] = []
+    for first_s, last_s in track.eras_s:
+        first = floor(first_s / length_s)
+        numbers += range(first, max(first + 1, ceil((last_s - _ROUNDING_S) / length_s)))
+    return (np.array(numbers)[:, None] + [0.0, 1.0]) * length_s
 
 
 def _effort(track: Track, spans_s: Floats) -> _Effort:

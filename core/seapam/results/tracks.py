@@ -30,6 +30,7 @@ START and END are on the track's timeline, and START_S and END_S count from the 
 
 _SOURCES = ("start_s", "end_s", "score", "label", "file", "channel", "low_hz", "high_hz")
 _WILD_S = 366 * DAY_S
+_RESET_S = 5 * 366 * DAY_S
 _CLOCK_ERROR_S = 1  # between two files that hold the same call
 
 
@@ -61,6 +62,17 @@ class Track:
             first_s, last_s = self.analysed[0][0] - _WILD_S, self.analysed[-1][1] + _WILD_S
             spans = [span for span in spans if first_s < span[1] and span[0] < last_s]
         return min(start_s for start_s, _ in spans), max(end_s for _, end_s in spans)
+
+    @property
+    def eras_s(self) -> list[Interval]:
+        """`span_s`, less any pause of over five years, such as a clock that was reset leaves."""
+        first_s, last_s = self.span_s
+        eras_s = [(first_s, first_s)]
+        for start_s, end_s in sorted(s for s in self.recorded if first_s <= s[0] <= last_s):
+            if start_s - eras_s[-1][1] > _RESET_S:
+                eras_s.append((start_s, end_s))
+            eras_s[-1] = eras_s[-1][0], min(max(eras_s[-1][1], end_s), last_s)
+        return eras_s
 
     def overlaps(self) -> Iterator[Interval]:
         """Time that several files cover, by more than their clocks' error."""

@@ -1,5 +1,6 @@
 """Making way in a results folder for a new run."""
 
+import csv
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -16,6 +17,13 @@ from seapam.results.journal import Journal
 from seapam.results.refreshing import is_as_written
 from seapam.results.run_file import read_run_file
 from seapam.storage import file_hash, move, read_rows, write_bytes, write_json
+
+# Columns of the recordings that only the user can fill: what a change is, and the options that can.
+_GIVEN = {
+    "latitude": ("other positions", ["deployments"]),
+    "longitude": ("other positions", ["deployments"]),
+    "calibration_db": ("another calibration", ["deployments", "calibration"]),
+}
 
 
 def file_names(studies: Collection[str]) -> list[str]:
@@ -95,6 +103,9 @@ def publish(
                 write_bytes(target / journal.relative_to(folder), journal.read_bytes())
         moved = {"folder": target.relative_to(folder).as_posix(), "reason": reason}
         earlier = {}
+    staying = [own for name, own in earlier.get("studies", {}).items() if name not in studies]
+    if _carry_over(folder / tables.RECORDINGS_FILE, drafts[tables.RECORDINGS_FILE], staying):
+        hashes[tables.RECORDINGS_FILE] = file_hash(drafts[tables.RECORDINGS_FILE])
     # Only files that are really in the folder: the names in run.json could lead anywhere.
     present = {name for study in studies for name in _files_of(folder, study)}
     stale = _redone(earlier, studies) - hashes.keys()
@@ -157,6 +168,23 @@ def _worth_keeping(
     return ""
 
 
+def _carry_over(old: Path, draft: Path, staying: Sequence[dict[str, Any]]) -> bool:
+    """Fill the draft's blanks with what the studies that stay were told. True if there is any."""
+    columns = [
+        column
+        for column, (_, options) in _GIVEN.items()
+        if any(own.get(option) for own in staying for option in options)
+    ]
+    if not columns or not old.exists():
+        return False
+    before, rows = _recordings(old), list(read_rows(draft))
+    for row in rows:
+        row.update({c: row[c] or before.get(row["file"], {}).get(c, "") for c in columns})
+    with draft.open("w", encoding="utf-8", newline="") as file:  # its text is made safe already
+        csv.writer(file).writerows([tables.RECORDING_COLUMNS, *(row.values() for row in rows)])
+    return True
+
+
 def _recordings(table: Path) -> dict[str, tables.Row]:
     return {row.get("file", ""): row for row in read_rows(table)}
 
@@ -175,11 +203,9 @@ def _other_facts(before: Mapping[str, tables.Row], now: Mapping[str, tables.Row]
             return "other recordings"
         if old["checksum"] and (old["site"], old["start_time"]) != (new["site"], new["start_time"]):
             return "other sites or times"
-        if new["calibration_db"] and old.get("calibration_db", "") not in (
-            "",
-            new["calibration_db"],
-        ):
-            return "another calibration"
+        for column, (other, _) in _GIVEN.items():
+            if new[column] and old.get(column, "") not in ("", new[column]):
+                return other
     return ""
 
 

@@ -11,9 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam.analysis.planning import file_marks
 from seapam.arrays import Floats
-from seapam.audio.blocks import playable
 from seapam.audio.files import open_recording
-from seapam.audio.reader import AudioFile, Reader
+from seapam.audio.reader import AudioFile, Reader, playable
 from seapam.errors import PamError, UnreadableAudio
 from seapam.features.spectra import magnitudes
 from seapam.intervals import Interval

@@ -9,7 +9,7 @@ from seapam.errors import UsageError
 from seapam.evaluation.hearing import Heard, hear
 from seapam.evaluation.metrics import choose_threshold
 from seapam.labels.labelled import Labelled
-from seapam.labels.tiles import loosened, window_lengths_s
+from seapam.labels.tiles import loosened, window_lengths_s, window_notes
 from seapam.models.call_finder import CallFinder
 from seapam.models.detector import Detector
 from seapam.models.estimator import Estimator
@@ -156,5 +156,5 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
     validated = hear(detector, study, lesson.validation, cache.registry.readers, progress)
     if not recipe.training.goal:
         detector = replace(detector, threshold=choose_threshold(validated, detector, study))
-    notes = goal_notes(checkpoint.history, recipe.training.goal)
+    notes = [*window_notes(windows_s), *goal_notes(checkpoint.history, recipe.training.goal)]
     return Learned(module, graph, detector, validated, checkpoint.history, examples, notes)
