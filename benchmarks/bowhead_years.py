@@ -15,7 +15,7 @@ from measuring import PAM, measure
 
 import seapam
 from seapam.results import tables
-from seapam.results.refreshing import draft_presence
+from seapam.results.refreshing import draft_reviewed
 from seapam.storage import write_json, write_table
 
 FIRST = datetime(2019, 8, 1)
@@ -40,7 +40,7 @@ def repeat(season: Path, folder: Path, detections: int) -> int:
         site = {"site": "north"} if name == names[0] else {}
         rows = ((row | new | site).values() for file, new in copies for row in own[file])
         write_table(folder / name, list(next(results.rows(name))), rows)
-    draft_presence(folder, "bowhead", results.settings["studies"]["bowhead"])
+    draft_reviewed(folder, "bowhead", results.settings["studies"]["bowhead"])
     write_json(folder / tables.RUN_FILE, results.settings)
     return len(copies)
 

@@ -13,7 +13,7 @@ import soundfile
 
 import seapam
 from seapam.results import tables
-from seapam.results.refreshing import draft_presence
+from seapam.results.refreshing import draft_reviewed
 from seapam.storage import file_hash, table_writer, write_json
 
 _STUDY, _SITE, _POSITION = "manatee", "simulated-lagoon", (27.5, -80.3)
@@ -68,7 +68,7 @@ def large_results(folder: Path, detections: int = 1_000_000, days: int = 365) ->
             for at_s, time, level in zip(minutes_s, times, levels_db.round(1), strict=True):
                 add_noise((file, 1, at_s, 60, time, level, *band))
 
-    draft_presence(results, _STUDY, settings["studies"][_STUDY])
+    draft_reviewed(results, _STUDY, settings["studies"][_STUDY])
     settings["inputs"] = [{"path": str(folder.absolute() / "audio"), "prefix": ""}]
     settings["notes"] = []
     settings["sha256"] = {name: file_hash(path) for name, path in paths.items()}

@@ -1,16 +1,20 @@
 """What a study provides in order to measure the audio, as it was recorded, beside detecting."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from seapam.audio.taps import Order
-from seapam.calls import Detection
+from seapam.calls import Detection, Mark
 
 if TYPE_CHECKING:
     from seapam.field.placing import Placed
+
+
+CallTable = Callable[[Path, Path, Mapping[tuple[str, int], Sequence[Mark]]], None]
+"""Given the path to write, the ledger's folder, and the calls that stand by file and channel."""
 
 
 class Ledger(Protocol):
@@ -37,3 +41,6 @@ class Meter:
 
     ledger: Callable[[Path, Sequence["Placed"]], AbstractContextManager[Ledger]]
     """Given an empty folder and all the recordings. What it leaves there goes into the study's."""
+
+    call_tables: Mapping[str, CallTable] = field(default_factory=dict)
+    """By name, tables that rest on the calls. Like presence, they are rewritten after verdicts."""

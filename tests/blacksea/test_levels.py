@@ -99,7 +99,7 @@ def test_spectra_are_welchs_over_the_minutes_of_the_clock(save, monkeypatch, blo
 
 def test_summaries_average_power_by_effort_and_take_a_moment_once(save):
     for copy in "ab":
-        save(f"drive/{copy}_20240501T000000Z.wav", sine(120, 2000, 63, 0.01), 2000, **FLOAT)
+        save(f"drive/{copy}/a_20240501T000000Z.wav", sine(120, 2000, 63, 0.01), 2000, **FLOAT)
     save("drive/a_20240501T000500Z.wav", sine(6, 2000, 63, 0.1), 2000, **FLOAT)
     Path("sites.csv").write_text("path,site,lat,lon\n*,Cape,44,29.5")
     seapam.run("blacksea", "drive", deployments="sites.csv")
@@ -254,10 +254,42 @@ def test_a_share_is_of_the_time_in_which_the_source_could_be_heard(save, monkeyp
         save(f"drive/{copy}_20240501T000000Z.wav", samples, 16_000)
     save("drive/a_20240501T000100Z.wav", noise(30, 2000), 2000)
     Path("sites.csv").write_text("path,site\n*,Cape")
-    results = seapam.run("blacksea", "drive", deployments="sites.csv")
+    results = seapam.run("blacksea", "drive", deployments="sites.csv", calibration=175)
     [row] = table("sources").itertuples()
     assert (row.label, row.heard_s, row.share_percent) == ("whistle", 9, 100)
     assert seapam.heard(results)["blacksea"].amount.startswith("whistle 100% (of the 9")
+
+
+def test_sources_follow_a_persons_verdicts(save, monkeypatch):
+    def hearing(*_):
+        return [seapam.Detection(s, s + 5, 10, 900, "vessel", 1) for s in (0, 10, 20)]
+
+    monkeypatch.setattr(SoundscapeDetector, "detect", hearing)
+    save("a.wav", np.r_[noise(5, 2000, 0.1), noise(35, 2000)], 2000, **FLOAT)
+    seapam.run("blacksea", "a.wav")
+    assert table("sources").set_index("label").heard_s["vessel"] == 15
+    with seapam.Review("pam-results", "blacksea") as review:
+        first, second, _ = sorted(map(review.snapshot.candidate, range(3)), key=lambda c: c.start_s)
+        review.reject(first)
+        review.confirm(second, "fish_invertebrate")
+    reviewed = table("sources")
+    assert reviewed.label.tolist() == ["fish_invertebrate", "vessel"]
+    assert reviewed.share_percent.tolist() == [12.5, 12.5]
+    assert reviewed.spl_db.tolist() == pytest.approx([-40, -40], abs=0.2)
+    assert not seapam.run("blacksea", "a.wav").settings["earlier_results"]
+    assert table("sources").equals(reviewed)
+
+
+def test_uncalibrated_recorders_at_one_site_are_not_averaged(save):
+    for recorder, peak in (("old", 0.1), ("new", 0.01)):
+        save(f"drive/{recorder}_20240501T000000Z.wav", sine(2, 400, 125, peak), 400, **FLOAT)
+    Path("sites.csv").write_text("path,site\n*,Cape")
+    seapam.run("blacksea", "drive", deployments="sites.csv")
+    broadband = table("statistics").query("measure == 'broadband'")
+    assert broadband.set_index("recorder").mean_db.to_dict() == {"new": -43.01, "old": -23.01}
+    assert len(spectra()) == 2
+    seapam.run("blacksea", "drive", deployments="sites.csv", calibration=175)
+    assert len(spectra()) == 1
 
 
 def test_a_curve_above_the_recordings_band_gives_no_level(pam, save):

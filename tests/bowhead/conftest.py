@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 import seapam
-from seapam.results.refreshing import draft_presence
+from seapam.results.refreshing import draft_reviewed
 from seapam.storage import file_hash, write_json, write_table
 
 
@@ -41,7 +41,7 @@ def results_with(table):
         ]
         columns = (path / "detections.csv").read_text().splitlines()[0].split(",")
         write_table(path / "detections.csv", columns, rows)
-        draft_presence(results, "bowhead", settings["studies"]["bowhead"])
+        draft_reviewed(results, "bowhead", settings["studies"]["bowhead"])
         settings["sha256"] = {name: file_hash(results / name) for name in settings["sha256"]}
         write_json(results / "run.json", settings)
         return results

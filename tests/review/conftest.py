@@ -4,7 +4,7 @@ import pytest
 
 import seapam
 from seapam.results import tables
-from seapam.results.refreshing import draft_presence
+from seapam.results.refreshing import draft_reviewed
 from seapam.storage import digest, write_json, write_table
 from seapam.tools.tables import storage
 
@@ -42,7 +42,7 @@ def invent(tmp_path):
         labels = labels or sorted({call[3] for call in calls})
         own = {"threshold": 0.5, "band_hz": [500, 14_500], "false_alarms": None, **own}
         own["model"] = {"fingerprint": model, "labels": labels}
-        draft_presence(folder, study, own)
+        draft_reviewed(folder, study, own)
         names = [f"{study}/{tables.DETECTIONS_FILE}", f"{study}/{tables.PRESENCE_FILE}"]
         settings = {"format_version": 1, "complete": True, "studies": {study: own}}
         settings["sha256"] = {name: storage.file_hash(folder / name) for name in names}

@@ -33,7 +33,7 @@ from seapam.results import tables, writing
 from seapam.results.detections import table_names
 from seapam.results.folder import Results
 from seapam.results.journal import Journal
-from seapam.results.refreshing import draft_presence, tables_lock
+from seapam.results.refreshing import draft_reviewed, tables_lock
 from seapam.storage import Location, as_path, as_paths, table_writer, write_json
 from seapam.study import Study
 
@@ -115,7 +115,7 @@ def run(
                 for task, lines in zip(tasks, measured, strict=True)
             }
             for name, own in described.items():
-                draft_presence(stage, name, own, Journal(folder, name).standing())
+                draft_reviewed(stage, name, own, Journal(folder, name).standing())
             with tables_lock(folder):
                 settings = writing.publish(folder, stage, found, drive.notes, described, software)
         write_json(folder / tables.RUN_FILE, {**settings, "complete": True})
@@ -193,6 +193,7 @@ def _describe(task: _Task) -> dict[str, Any]:
         "concurrent_labels": bool(soundscape),
         "background_label": soundscape and soundscape.background,
         "min_rates_hz": dict(soundscape.min_rates_hz) if soundscape else {},
+        "call_tables": list(task.study.meter.call_tables) if task.study.meter else [],
         "false_alarms": task.chance and asdict(task.chance),
         "model": {
             "folder": str(model.folder.absolute()),

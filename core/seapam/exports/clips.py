@@ -13,7 +13,6 @@ from seapam.audio.reader import playable
 from seapam.errors import PamError
 from seapam.exports.delivery import Delivery
 from seapam.exports.selections import Selection, by_recording
-from seapam.instants import Instant
 from seapam.progress import Progress, Step
 from seapam.reports.excerpts import with_audio
 from seapam.reports.subject import Subject
@@ -34,7 +33,7 @@ def write_clips(subject: Subject, delivery: Delivery, progress: Progress) -> Non
     wanted = [s for own in by_recording(subject, calls) for s in own if s.label != subject.ambient]
     index = delivery.place(subject.name, "clips", suffix=".csv")
     _check_room(subject, wanted, delivery)
-    numbers, lost = {file: n for n, file in enumerate(tracks.files)}, dict[str, int]()
+    lost: dict[str, int] = {}
     with table_writer(index, _COLUMNS) as add:
         for done, (call, audio) in enumerate(with_audio(results, wanted), start=1):
             progress(Step(f"Cutting {subject.name} clips", done, len(wanted)))
@@ -51,7 +50,7 @@ def write_clips(subject: Subject, delivery: Delivery, progress: Progress) -> Non
             soundfile.write(path, samples, rate_hz, _lossless(samples))
             clip = path.relative_to(index.parent).as_posix()
             cut_s = round(first / rate_hz, 6), round(stop / rate_hz, 6)
-            time = _time(subject, numbers[call.file], call.start_s)
+            time = tracks.time_text(call.file, call.start_s)
             add((clip, call.file, call.channel, *cut_s, *call[1:5], *call[6:], time))
     if wanted and sum(lost.values()) == len(wanted):
         raise PamError(
@@ -82,11 +81,3 @@ def _lossless(samples: Floats) -> str:
         if ((scaled == np.round(scaled)) & (samples >= -1) & (samples < 1)).all():
             return f"PCM_{bits}"
     return "FLOAT"
-
-
-def _time(subject: Subject, file: int, time_s: float) -> str:
-    tracks = subject.tracks
-    if (is_utc := tracks.tracks[tracks.track_of[file]].is_utc) is None:
-        return ""
-    [shift_s] = tracks.shift_s(np.array([float(file)]), np.array([time_s])).tolist()
-    return Instant(time_s + shift_s, is_utc).text("milliseconds")

@@ -1,23 +1,20 @@
 """Putting exported files into a folder that may hold a person's work."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import chain, count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from seapam.errors import PamError, UsageError
+from seapam.file_names import FileNames
 from seapam.phrases import noted, some
-from seapam.sheets.names import fold
 from seapam.storage import digest, file_hash, move, read_kept, write_json
 
 FORMAT_VERSION = 1
-_LONGEST_NAME_BYTES = 200
 
 
 @dataclass
@@ -28,15 +25,11 @@ class Delivery:
     names: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # recordings that could not be read
-    _taken: set[str] = field(default_factory=set)
+    _taken: FileNames = field(default_factory=FileNames)
 
     def place(self, *parts: str, suffix: str) -> Path:
         """Where to draft a file, under a name that every system can hold and tell from the rest."""
-        stem = "/".join(map(_legal, parts))
-        names = chain([stem + suffix], (f"{stem} ({number}){suffix}" for number in count(2)))
-        name = next(name for name in names if fold(name) not in self._taken)
-        self._taken.add(fold(name))
-        self.names.append(name)
+        self.names.append(name := self._taken.new(*parts, suffix=suffix))
         (self.draft / name).parent.mkdir(parents=True, exist_ok=True)
         return self.draft / name
 
@@ -89,8 +82,3 @@ def _deliver(delivery: Delivery, folder: Path, record: Path) -> None:
             with suppress(OSError):
                 os.removedirs((folder / name).parent)
         write_json(record, {"format_version": FORMAT_VERSION, "sha256": coming})
-
-
-def _legal(part: str) -> str:
-    allowed = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.|[. ]$', "_", part)
-    return allowed.encode(errors="replace")[-_LONGEST_NAME_BYTES:].decode(errors="ignore") or "_"

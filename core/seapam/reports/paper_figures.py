@@ -1,10 +1,9 @@
 """The report's charts as files for papers, in a folder that never outlives its tables."""
 
-import re
 from collections.abc import Sequence
-from itertools import chain, count
 from pathlib import Path
 
+from seapam.file_names import FileNames, slug
 from seapam.outputs import contents, set_aside
 from seapam.progress import Progress, Step
 from seapam.reports.derived import derived_folder
@@ -15,7 +14,6 @@ from seapam.storage import digest, read_kept, write_bytes, write_table, write_te
 
 FOLDER = "figures"
 _RECORD = "settings.json"
-_LONGEST_NAME = 60
 
 
 def write_figures(
@@ -23,10 +21,14 @@ def write_figures(
 ) -> list[Path]:
     """Each chart as PDF, PNG and CSV, each study's own pictures, and the methods."""
     charts = [(section, chart) for section in sections for chart in section.charts]
-    taken: set[str] = set()
+    names = FileNames()
+
+    def stem_of(section: Section, title: str) -> str:
+        return names.new(f"{section.subject.name}-{slug(fold(title))}")
+
     with derived_folder(results, FOLDER, {"tables": _source(results)}, notes) as draft:
         for done, (section, chart) in enumerate(charts, start=1):
-            stem = _stem(section, chart.timeline.name, taken)
+            stem = stem_of(section, chart.timeline.name)
             for suffix, content in chart.draw().printed().items():
                 write_bytes(draft / f"{stem}{suffix}", content)
             header, *rows = chart.table()
@@ -35,7 +37,7 @@ def write_figures(
         for section in sections:
             for exhibit, _ in section.exhibits:
                 if exhibit.picture:
-                    stem = _stem(section, exhibit.title, taken)
+                    stem = stem_of(section, exhibit.title)
                     write_bytes(
                         draft / f"{stem}{exhibit.picture.suffix}", exhibit.picture.read_bytes()
                     )
@@ -56,12 +58,3 @@ def _source(results: Results) -> str:
     """Changes with any table, and with any verdict."""
     verdicts = [own.get("verdicts", "") for own in results.settings["studies"].values()]
     return digest([sorted(results.settings["sha256"].items()), verdicts])
-
-
-def _stem(section: Section, title: str, taken: set[str]) -> str:
-    """A name that every system can hold, and that none takes for an earlier one."""
-    words = re.findall(r"\w+", fold(f"{section.subject.name} {title}"))
-    first = "-".join(words)[:_LONGEST_NAME]
-    numbered = chain([first], (f"{first}-{number}" for number in count(2)))
-    taken.add(stem := next(name for name in numbered if name not in taken))
-    return stem

@@ -11,7 +11,6 @@ import numpy as np
 from seapam.arrays import Floats, Mask
 from seapam.intervals import Interval, union
 from seapam.plugins.registry import load_plugins
-from seapam.results import verdicts
 from seapam.results.folder import Results
 from seapam.results.tracks import END, FILE, LABEL, ROW, START, Tracks
 from seapam.results.verdicts import Verdict
@@ -80,11 +79,7 @@ class Subject:
 
     @cached_property
     def standing(self) -> Floats:
-        """Every channel's detections, less the rejected, with the labels that a person gave."""
-        rows = self.tracks.detections.copy()
-        for row, verdict in self.verdicts.items():
-            rows[row, LABEL] = self.tracks.labels.index(verdict.label)
-        return rows[~self.given(rows, [verdicts.REJECTED])]
+        return self.results.reviewed(self.name).standing()
 
     @cached_property
     def labelled(self) -> list[dict[str, Labelled]]:

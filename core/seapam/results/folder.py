@@ -87,16 +87,16 @@ class Results:
         """Those that stand and belong to this run's recordings, under this run's file names."""
         import pandas as pd
 
-        placed = self._reviewed(study).judged.placed
+        placed = self.reviewed(study).judged.placed
         return pd.DataFrame([astuple(verdict) for _, verdict in placed], columns=VERDICT_COLUMNS)
 
     def verdicts_by_row(self, study: str) -> dict[int, Verdict]:
         """The verdict on each reviewed detection, by its row's place in the table, from 0."""
-        return self._reviewed(study).judged.by_row if self._verdicts(study) else {}
+        return self.reviewed(study).judged.by_row if self._verdicts(study) else {}
 
     def missed_calls(self, study: str) -> list[Verdict]:
         """Calls that a person marked, or confirmed in an earlier run, that no row stands for."""
-        return self._reviewed(study).missed if self._verdicts(study) else []
+        return self.reviewed(study).missed if self._verdicts(study) else []
 
     def rows(self, *table: str) -> Iterator[Row]:
         """A table's rows one by one, as text, without the cost of importing pandas."""
@@ -148,9 +148,9 @@ class Results:
         return self._totals[study]
 
     def tracks(self, study: str) -> Tracks:
-        return self._reviewed(study).tracks
+        return self.reviewed(study).tracks
 
-    def _reviewed(self, study: str) -> Reviewed:
+    def reviewed(self, study: str) -> Reviewed:
         verdicts = self._verdicts(study)
         if study not in self._reviews:
             tracks = study_tracks(self.folder.joinpath, study, self.settings["studies"][study])

@@ -7,8 +7,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seapam.arrays import Floats
+from seapam.calls import Mark
 from seapam.results.judging import Judge, Judged, is_rejected
-from seapam.results.tracks import FILE, LABEL, ROW, SCORE, START, Track, Tracks
+from seapam.results.tracks import (
+    CHANNEL,
+    END_S,
+    FILE,
+    LABEL,
+    ROW,
+    SCORE,
+    START,
+    START_S,
+    Track,
+    Tracks,
+)
 from seapam.results.verdicts import RELABELLED, Verdict
 from seapam.timeline import touching
 
@@ -18,6 +30,22 @@ class Reviewed:
     tracks: Tracks  # their calls lack the rejected, and have the labels that the person gave
     judged: Judged
     missed: list[Verdict]  # calls in analysed time that no detection stands for
+
+    def standing(self) -> Floats:
+        """Every channel's detections, less the rejected, with the labels that a person gave."""
+        rows, verdicts = self.tracks.detections.copy(), self.judged.by_row
+        for row, verdict in verdicts.items():
+            rows[row, LABEL] = self.tracks.labels.index(verdict.label)
+        return np.delete(rows, [row for row in verdicts if is_rejected(verdicts[row])], axis=0)
+
+    def by_channel(self) -> dict[tuple[str, int], list[Mark]]:
+        """The same, by file and channel."""
+        calls, tracks = defaultdict(list), self.tracks
+        columns = [FILE, CHANNEL, LABEL, START_S, END_S]
+        for file, channel, label, start_s, end_s in self.standing()[:, columns].tolist():
+            call = Mark(start_s, end_s, tracks.labels[int(label)])
+            calls[tracks.files[int(file)], int(channel)].append(call)
+        return dict(calls)
 
 
 def apply_verdicts(tracks: Tracks, verdicts: Sequence[Verdict]) -> Reviewed:

@@ -119,6 +119,18 @@ class Tracks:
             raise LookupError("a recording has detections but no effort")
         return self.shifts[within, 2]
 
+    def time_text(self, name: str, time_s: float) -> str:
+        """A time in a file by the clock, as tables have it."""
+        file = self._numbers[name]
+        if (is_utc := self.tracks[self.track_of[file]].is_utc) is None:
+            return ""
+        [shift_s] = self.shift_s(np.array([float(file)]), np.array([time_s])).tolist()
+        return Instant(time_s + shift_s, is_utc).text("milliseconds")
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: file for file, name in enumerate(self.files)}
+
 
 def read_tracks(study: str, path_of: Callable[[str], Path], finder: Finder = Finder()) -> Tracks:
     """`path_of` finds a table of the results folder. Its rows may be in any order."""

@@ -25,6 +25,7 @@ BLACKSEA = Study(
     meter=Meter(
         deferred("seapam_blacksea.levels.gauge:order"),
         deferred("seapam_blacksea.levels.ledger:open_ledger"),
+        {"sources.csv": deferred("seapam_blacksea.levels.by_source:write_table")},
     ),
     exhibits=deferred("seapam_blacksea.exhibits:exhibits"),
 )

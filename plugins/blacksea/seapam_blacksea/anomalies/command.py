@@ -1,6 +1,5 @@
 """`pam blacksea anomalies`, and the Python call behind it."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from os import PathLike
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from seapam import AudioFile, Exhibit, Progress, Results, UsageError, silent
 from seapam.tools.pages import clips, wording, write_page
-from seapam.tools.recordings import Instant, with_audio
+from seapam.tools.recordings import with_audio
 from seapam.tools.tables import storage
 from seapam_blacksea.anomalies.ranking import FEWEST_MOMENTS, Anomaly, Ranking, rankings
 from seapam_blacksea.levels import moments
@@ -43,7 +42,7 @@ def anomalies_command(
     """Rank the moments that are least like each site's background, with their spectrograms."""
     ranked = _write(Results(results), seed, progress)
     lines = [
-        f"{each.group.site}, channel {each.group.channel}: "
+        f"{each.group.title}: "
         + wording.counted(each.moments, "moment")
         + (
             f", of which the {len(each.anomalies):,} most unusual are listed"
@@ -93,16 +92,10 @@ def _write(results: Results, seed: int, progress: Progress) -> list[Ranking]:
 
 
 def _rows(results: Results, ranked: Sequence[Ranking]) -> Iterator[tuple[object, ...]]:
-    clocks: dict[str, list[tuple[float, str]]] = defaultdict(list)
-    for row in results.rows(STUDY, "effort.csv"):  # a row of effort never spans a jump of the clock
-        clocks[row["file"]].append((float(row["start_s"]), row["start_time"]))
+    tracks = results.tracks(STUDY)
     for group, _, listed in ranked:
         for anomaly in listed:
-            own = sorted(clocks[anomaly.file]) or [(0, "")]
-            since_s, time = own[max(0, bisect_right(own, (anomaly.start_s + 1e-6, "")) - 1)]
-            if time:
-                epoch_s, is_utc = Instant.parse(time)
-                time = Instant(epoch_s + anomaly.start_s - since_s, is_utc).text("milliseconds")
+            time = tracks.time_text(anomaly.file, anomaly.start_s)
             yield group.site, *anomaly, group.reference, time
 
 

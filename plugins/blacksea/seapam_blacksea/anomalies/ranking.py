@@ -25,9 +25,14 @@ class Group(NamedTuple):
     """Moments that can be compared."""
 
     site: str
+    recorder: str  # as in a series
     channel: int
     reference: str
     bands: tuple[int, int]  # the first and last decidecade that was measured
+
+    @property
+    def title(self) -> str:
+        return ", ".join(filter(None, (self.site, self.recorder, f"channel {self.channel}")))
 
 
 class Anomaly(NamedTuple):
@@ -67,6 +72,7 @@ def rankings(
 def _groups(file: Any, sites: Mapping[str, str]) -> dict[Group, Ints]:
     """The rows of each. A moment far shorter than the rest is unsteady, and is left out."""
     names, references = (file[name].asstr()[:] for name in ("file", "reference"))
+    recorders = file["recorder"].asstr()[:] if "recorder" in file else [""] * len(names)
     channels, sources, heard_s = file["channel"][:], file["source"][:], file["heard_s"][:]
     parts: dict[Group, list[Ints]] = defaultdict(list)
     for first in range(0, len(sources), _CHUNK):
@@ -80,9 +86,8 @@ def _groups(file: Any, sites: Mapping[str, str]) -> dict[Group, Ints]:
         for (source, *bands), own in zip(
             kinds[starts].tolist(), np.split(rows, starts[1:]), strict=True
         ):
-            group = Group(
-                sites[names[source]], int(channels[source]), references[source], tuple(bands)
-            )
+            place = sites[names[source]], recorders[source], int(channels[source])
+            group = Group(*place, references[source], tuple(bands))
             parts[group].append(first + own)
     whole = {group: np.concatenate(own) for group, own in parts.items()}
     return {g: rows[heard_s[rows] >= np.median(heard_s[rows]) / 2] for g, rows in whole.items()}

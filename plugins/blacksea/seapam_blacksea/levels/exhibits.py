@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from seapam import Exhibit, Results
 from seapam.tools.pages import wording
 from seapam_blacksea.levels import pictures
-from seapam_blacksea.levels.ledger import SOURCES_FILE, STATISTICS_FILE
+from seapam_blacksea.levels.ledger import STATISTICS_FILE
 from seapam_blacksea.levels.series import Series
 
 STUDY = "blacksea"
@@ -49,7 +49,8 @@ def level_exhibits(results: Results) -> Iterator[Exhibit]:
     yield Exhibit(
         "Sources",
         "Several can be heard at once, so the shares can add up to more than 100%. Levels are of"
-        " all the sound while the model heard that source, not of the source alone.",
+        " all the sound while the model heard that source, not of the source alone."
+        " Rejected detections are left out.",
         [
             ["Site", "Source", "Share of time", *levels, "Unit"],
             *(
@@ -58,7 +59,7 @@ def level_exhibits(results: Results) -> Iterator[Exhibit]:
                     *(_level(row[column]) for column in levels.values()),
                     _series(row).unit,
                 ]
-                for row in results.rows(STUDY, SOURCES_FILE)
+                for row in results.rows(STUDY, "sources.csv")
             ),
         ],
     )
@@ -70,7 +71,9 @@ def level_exhibits(results: Results) -> Iterator[Exhibit]:
 
 
 def _series(row: dict[str, str]) -> Series:
-    return Series(row["site"], int(row["channel"]), row["reference"], row["clock"])
+    return Series(
+        row["site"], int(row["channel"]), row["reference"], row["clock"], row.get("recorder", "")
+    )
 
 
 def _level(text: str) -> str:

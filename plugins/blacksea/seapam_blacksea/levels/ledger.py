@@ -11,9 +11,9 @@ import numpy as np
 from seapam import Detection, Floats
 from seapam.tools.recordings import HOUR_S, Placed
 from seapam.tools.tables import storage
-from seapam_blacksea.levels import by_source, moments, summary
+from seapam_blacksea.levels import moments, summary
 from seapam_blacksea.levels.bands import decibels, decidecades, nominal_hz
-from seapam_blacksea.levels.by_source import BySource, cells
+from seapam_blacksea.levels.by_source import by_series, cells
 from seapam_blacksea.levels.days import Spool
 from seapam_blacksea.levels.gauge import MINUTE_S
 from seapam_blacksea.levels.netcdf import write_day
@@ -23,7 +23,7 @@ from seapam_blacksea.levels.remarks import remarks
 from seapam_blacksea.levels.series import Series, Source, file_stems, sources
 
 LEVELS_FILE, SPECTRA_FOLDER = "levels.csv", "spectra"
-STATISTICS_FILE, PSD_FILE, SOURCES_FILE = "statistics.csv", "psd.csv", "sources.csv"
+STATISTICS_FILE, PSD_FILE = "statistics.csv", "psd.csv"
 
 _LEVEL_COLUMNS = (
     *("file", "channel", "start_s", "duration_s", "start_time", "spl_db", "reference"),
@@ -52,7 +52,7 @@ class Levels:
         self._spool = spool
         self._moments = moments.MomentFile(folder / moments.FILE, all_sources, bands)
         stack.enter_context(closing(self._moments))
-        self._by_source: dict[Series, BySource] = defaultdict(lambda: BySource(len(bands)))
+        self._calls: dict[tuple[str, int], list[Detection]] = defaultdict(list)
         # A minute may go on in the next stretch, so the file's latest are held back.
         self._minutes: dict[tuple[int, int], Spans] = {}  # by minute and channel
         self._clock_minutes: dict[tuple[int, int], Spans] = {}
@@ -74,18 +74,16 @@ class Levels:
         _gather(self._minutes, channel, own.minutes, own.minutes["start_s"])
         middles_s = (own.clock_minutes["start_s"] + own.clock_minutes["end_s"]) / 2
         _gather(self._clock_minutes, channel, own.clock_minutes, source.epochs_s(middles_s))
-        self._moments.add(source, own.moments)
-        if calls is not None:
-            self._by_source[source.series].add(source, own.moments, calls)
+        self._moments.add(source, own.moments, calls is not None)
+        self._calls[placed.recording.name, channel] += calls or ()
 
     def finish(self) -> dict[str, str]:
         self._write_until(np.inf)
         self._moments.flush()
+        self._moments.close()
+        by_source = by_series(self._folder, self._calls)
         add_level = self._table(STATISTICS_FILE, (*Series._fields, *summary.LEVEL_COLUMNS))
         add_psd = self._table(PSD_FILE, (*Series._fields, *summary.PSD_COLUMNS))
-        add_source = self._table(
-            SOURCES_FILE, (*Series._fields, *by_source.COLUMNS, *self._band_columns)
-        )
         levels = []
         for index, (series, stem) in enumerate(file_stems(self._spool.series).items()):
             whole = summary.Summary(series, *self._spool.extent(series))
@@ -98,10 +96,8 @@ class Levels:
             for band in whole.psd_table:
                 if band[1]:
                     add_psd((*series, *cells(band)))
-            for row in self._by_source[series].rows():
-                add_source((*series, *row))
             if index < _ALWAYS_DRAWN or whole.psd_table[:, 1].max() >= HOUR_S:
-                draw(self._folder, stem, whole, self._by_source[series].levels_db())
+                draw(self._folder, stem, whole, by_source[series].levels_db())
         return remarks(levels, list(self._used.values()))
 
     def _table(self, name: str, columns: Sequence[str]) -> Callable[[Iterable[object]], None]:

@@ -117,7 +117,7 @@ def _sources(
     )
     if not np.isfinite(spectra_db).any():
         return
-    title = f"Mean spectrum while each source was heard, {summary.series.density_unit}"
+    title = f"Mean spectrum while the model heard each source, {summary.series.density_unit}"
     box, ticks = panels.open(title, 170), charts.round_ticks(*_range_db(spectra_db), 5)
     xs = box.x + box.width * np.interp(np.log(bands.centres_hz), np.log(shown_hz), [0, 1])
     colours = dict(zip(by_source, cycle(_COLOURS)))

@@ -1,7 +1,6 @@
 """Levels that may be averaged together: one site and channel, on one scale and one timeline."""
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
@@ -11,9 +10,8 @@ import numpy as np
 
 from seapam import Floats
 from seapam.tools.recordings import FULL_SCALE, Calibration, Placed, reference
+from seapam.tools.tables import FileNames, slug
 from seapam_blacksea.levels.gauge import MINUTE_S
-
-_LONGEST_NAME = 60
 
 
 class Series(NamedTuple):
@@ -21,6 +19,7 @@ class Series(NamedTuple):
     channel: int
     reference: str
     clock: str  # UTC, recorder or none
+    recorder: str  # only where a site has several without a calibration, whose scales may differ
 
     @property
     def unit(self) -> str:
@@ -32,7 +31,10 @@ class Series(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"{self.site}, channel {self.channel}" + ", undated" * (self.clock == "none")
+        undated = "undated" * (self.clock == "none")
+        return ", ".join(
+            filter(None, (self.site, self.recorder, f"channel {self.channel}", undated))
+        )
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,12 @@ class Source:
 
 
 def sources(placed: Sequence[Placed]) -> Iterator[Source]:
-    undated_s = Counter[Series]()
+    undated_s, bare = Counter[Series](), defaultdict(set)
+    for each in placed:
+        if (header := each.recording.header) and not all(
+            each.calibration[channel] for channel in range(1, header.channels + 1)
+        ):
+            bare[each.site].add(each.recorder)
     for each in placed:
         if not (header := each.recording.header):
             continue
@@ -76,20 +83,18 @@ def sources(placed: Sequence[Placed]) -> Iterator[Source]:
         for channel in range(1, header.channels + 1):
             known = each.calibration[channel]
             clock = "none" if not timing else "UTC" if timing.is_utc else "recorder"
-            series = Series(each.site, channel, reference(known), clock)
+            recorder = each.recorder if not known and len(bare[each.site]) > 1 else ""
+            series = Series(each.site, channel, reference(known), clock, recorder)
             yield Source(each, series, header.rate_hz, known, undated_s[series])
             if not timing:
                 undated_s[series] += ceil(header.duration_s / MINUTE_S) * MINUTE_S
 
 
 def file_stems(all_series: Sequence[Series]) -> dict[Series, str]:
-    """Names that any system can hold, and that differ even where letter case does not count."""
-    stems: dict[Series, str] = {}
-    taken = Counter[str]()
+    stems, names = {}, FileNames()
     for series in sorted(all_series):
-        site = re.sub(r"[^\w-]+", "-", series.site).strip("-")[-_LONGEST_NAME:] or "site"
-        stem = f"{site}_ch{series.channel}" + "_full-scale" * (series.reference == FULL_SCALE)
+        stem = f"{slug(f'{series.site} {series.recorder}')}_ch{series.channel}"
+        stem += "_full-scale" * (series.reference == FULL_SCALE)
         stem += {"UTC": "", "recorder": "_recorder-clock", "none": "_undated"}[series.clock]
-        taken[stem.casefold()] += 1
-        stems[series] = stem if taken[stem.casefold()] == 1 else f"{stem}({taken[stem.casefold()]})"
+        stems[series] = names.new(stem)
     return stems
