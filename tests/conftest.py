@@ -100,12 +100,13 @@ def install_plugin(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(site)
     modules = []
 
-    def install(name, source):
+    def install(name, source, requires="seapam"):
         modules.append(f"plugin_{name}")
         (site / f"plugin_{name}.py").write_text(source)
         info = site / f"stranger_{name}-2.5.dist-info"
         info.mkdir()
-        (info / "METADATA").write_text(f"Name: stranger-{name}\nVersion: 2.5\n")
+        metadata = f"Name: stranger-{name}\nVersion: 2.5\nRequires-Dist: {requires}\n"
+        (info / "METADATA").write_text(metadata)
         (info / "entry_points.txt").write_text(f"[seapam]\n{name} = plugin_{name}\n")
 
     yield install

@@ -51,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     registry = seapam.load_plugins()
     for plugin in registry.broken:
         complain(f"The {plugin.name} plugin is disabled: {plugin.error}", "Warning")
-    add_plugin_commands(app, registry, taken={c.__name__.replace("_", "-") for c in _COMMANDS})
+    add_plugin_commands(app, registry)
     try:
         app(args=arguments, prog_name="pam")
     except seapam.PamError as error:

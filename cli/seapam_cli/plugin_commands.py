@@ -1,7 +1,7 @@
 """Plugins' plain functions as `pam GROUP NAME` commands."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Annotated, Any, get_args, get_origin
 
 import typer
@@ -11,15 +11,11 @@ from seapam_cli.options import SeveralValues
 from seapam_cli.terminal import SOME_FILES_UNREAD, complain, plain, progress_bars
 
 
-def add_plugin_commands(
-    app: typer.Typer, registry: seapam.Registry, taken: Collection[str]
-) -> None:
+def add_plugin_commands(app: typer.Typer, registry: seapam.Registry) -> None:
     groups: dict[str, typer.Typer] = {}
     for full_name, command in registry.parts("commands").items():
         try:
             group, name = full_name.split()
-            if group in taken:
-                raise ValueError(f"pam has a {group} command of its own")
             function = _for_typer(inspect.unwrap(command.function))
             trial = typer.Typer(add_completion=False)
             trial.command()(function)

@@ -62,6 +62,7 @@ from .study import (
     Training as Training,
     Unproven as Unproven,
 )
+from .training.defaults import call_study as call_study, default_recipe as default_recipe
 from .training.experiment import experiment as experiment
 from .training.learning import TrainOptions as TrainOptions
 from .training.scenes import Scene as Scene

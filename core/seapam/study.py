@@ -158,7 +158,7 @@ class Study:
     min_rate_hz: int  # slower recordings are not listened to: they are no effort, not absence
     recipes: tuple[Recipe, ...]  # the first is the default
     simulator: Simulator
-    starter: Path  # a model folder
+    starter: Path  # a model folder, which `pam ship` fills
     experiments: tuple[Experiment, ...] = ()  # the first is the default
     # For a study whose calls are traced: its own columns of the detections, from their contours.
     contour_measures: dict[str, Callable[[Contour], float]] | None = None
@@ -168,6 +168,10 @@ class Study:
     unproven: Unproven | None = None  # for a study whose starter has met no real call
     soundscape: Soundscape | None = None  # for a study that labels every window
     pars: ParsCodes | None = None
+
+    @property
+    def has_starter(self) -> bool:
+        return (self.starter / "model.json").is_file()
 
     @property
     def every_recipe(self) -> dict[str, Recipe]:

@@ -38,7 +38,7 @@ CNN = replace(
 
 @hookimpl
 def seapam_studies():
-    return [replace(HUMPBACK, name="quick", recipes=(CNN,))]
+    return [replace(HUMPBACK, name="quick", band_hz=(35, 2000), recipes=(CNN,))]
 """
 
 

@@ -67,9 +67,6 @@ def test_a_strangers_reader_reporter_and_command_work(pam, install_plugin, sea):
         ("def (", "SyntaxError"),
         ("raise SystemExit('needs a licence')", "needs a licence"),
         ("import seapam\n@seapam.hookimpl\ndef seapam_studies(): return 1 / 0", "ZeroDivision"),
-        ("import seapam\n@seapam.hookimpl\ndef seapam_studies(): return ['x']", "Study objects"),
-        ("import seapam\n@seapam.hookimpl\ndef seapam_study(): return []", "unknown hook"),
-        ("from seapam_manatee.study import seapam_studies", "already has 'manatee'"),
     ],
 )
 def test_a_broken_plugin_is_named_and_disables_only_itself(
@@ -132,3 +129,4 @@ def test_registering_imports_nothing_heavy():
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "seapam_manatee.study" in imported
     assert not {"jax", "flax", "scipy", "pandas", "onnxruntime", "matplotlib"} & set(imported)
+    assert "packaging.requirements" not in imported

@@ -86,10 +86,10 @@ def run(
     scheduler, whose workers then do the analysis.
     """
     registry = load_plugins()
-    chosen = registry.studies(studies.split(",") if isinstance(studies, str) else studies)
+    names = studies.split(",") if isinstance(studies, str) else studies
     _check(channel, workers)
-    models = models_for(chosen, () if model is None else as_paths(model), registry)
-    tasks = [_task(study, models[study.name], threshold) for study in chosen]
+    models, notes = models_for(names, () if model is None else as_paths(model), registry)
+    tasks = [_task(registry.study(name), own, threshold) for name, own in models.items()]
     calibrated = read_calibration(calibration, sensitivity, gain_db, peak_v)
     known = FieldNotes.read(timezone, time_pattern, deployments, exclude, calibrated)
     found = find_recordings(as_paths(inputs), registry.readers)
@@ -116,8 +116,9 @@ def run(
             }
             for name, own in described.items():
                 draft_reviewed(stage, name, own, Journal(folder, name).standing())
+            notes += drive.notes
             with tables_lock(folder):
-                settings = writing.publish(folder, stage, found, drive.notes, described, software)
+                settings = writing.publish(folder, stage, found, notes, described, software)
         write_json(folder / tables.RUN_FILE, {**settings, "complete": True})
         results = Results(folder)
         _report(results, registry)

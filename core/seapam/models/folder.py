@@ -142,6 +142,12 @@ def load_model(location: Location | None, study: Study, registry: Registry) -> M
     """The model in a folder or, without one, the study's starter."""
     folder = study.starter if location is None else as_path(location)
     path = folder / SETTINGS_FILE
+    if location is None and not study.has_starter:
+        raise UsageError(
+            f"The {study.name} study comes with no starter model. Train one afresh with `pam train"
+            f" {study.name} --input FOLDER --output MODEL`, and then name it with --model or"
+            f" --from. For audio to try that on, run `pam simulate {study.name} --output FOLDER`."
+        )
     if not path.is_file():
         raise UsageError(f"{folder} is not a model folder: it has no {SETTINGS_FILE}.")
     try:

@@ -31,8 +31,8 @@ def exact_version(name: str) -> str:
 
 def install_advice(study: str) -> str:
     if source := _source(study):
-        return f"Install it with:\n  {_command(source)}"
-    return f"In a clone of pam's repository, run:\n  {_command([f'./plugins/{study}'])}"
+        return f"Install it with:\n  {install_command(source)}"
+    return f"In a clone of pam's repository, run:\n  {install_command([f'./plugins/{study}'])}"
 
 
 def _origin(name: str) -> dict[str, Any]:
@@ -60,7 +60,8 @@ def _source(study: str) -> list[str]:
     return []
 
 
-def _command(source: list[str]) -> str:
+def install_command(source: list[str]) -> str:
+    """For the installer that this environment was made with."""
     if (Path(sys.prefix) / "pipx_metadata.json").exists():
         words = ["pipx", "inject", HOST, *source]
     elif (distribution(HOST).read_text("INSTALLER") or "").strip() == "uv":

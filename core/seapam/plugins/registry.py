@@ -2,29 +2,19 @@
 
 import platform
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from importlib.metadata import EntryPoint, entry_points
-from itertools import chain
+from importlib.metadata import entry_points, version
 from typing import Any
-
-import pluggy
 
 from seapam.audio.reader import Reader
 from seapam.errors import PamError, UsageError
-from seapam.plugins import hooks
+from seapam.plugins.collecting import Clash, collect, host_names
+from seapam.plugins.compatibility import check_requirements, lacking
 from seapam.plugins.installing import HOST, exact_version, install_advice, official_studies
 from seapam.study import Study
 
 _LIBRARIES = ("numpy", "onnxruntime", "soundfile", "soxr")
-_KINDS: dict[str, type] = {
-    "studies": Study,
-    "readers": Reader,
-    "featurisers": type,
-    "models": type,
-    "reporters": hooks.Reporter,
-    "commands": hooks.Command,
-}
 
 
 @dataclass(frozen=True)
@@ -74,8 +64,8 @@ class Registry:
             elif self.broken:  # it may be a study, which must not be left out unnoticed
                 plugin = self.broken[0]
                 raise PamError(
-                    f"The {plugin.name} plugin failed to load: {plugin.error}. Repair or remove it,"
-                    " or name the studies."
+                    f"The {plugin.name} plugin failed to load: {plugin.error} Until then, name the"
+                    " studies."
                 )
             else:
                 chosen |= self.parts("studies")
@@ -102,43 +92,34 @@ class Registry:
 
 
 def load_plugins() -> Registry:
-    """Load every installed plugin. One that fails is listed with its error and provides nothing."""
-    registry = Registry(())
-    points = [(point, point.dist.name if point.dist else "") for point in entry_points(group=HOST)]
-    for point, distribution in sorted(points, key=lambda p: (p[1] != HOST, p[1], p[0].name)):
-        version = point.dist.version if point.dist else ""
+    """Load every installed plugin. One that fails is listed with its error and provides nothing.
+
+    Of two that want one name, the project's own keeps it, or else the first in the alphabet.
+    """
+    host_version = version(HOST)
+    own = [HOST, *(f"{HOST}-{study}" for study in official_studies())]
+    points = [(point, point.dist.metadata) for point in entry_points(group=HOST) if point.dist]
+    points.sort(key=lambda p: (p[1]["Name"] != HOST, p[1]["Name"] not in own, p[1]["Name"], p[0]))
+    plugins, owners = [], host_names()
+    for point, metadata in points:
+        plugin = Plugin(point.name, metadata["Name"], metadata["Version"])
         try:
-            plugin = Plugin(point.name, distribution, version, _parts_of(point, registry))
+            check_requirements(metadata.get_all("Requires-Dist") or (), host_version)
+            parts, owners = collect(point.load(), plugin.distribution, owners)
+            plugins.append(replace(plugin, parts=parts))
         except (Exception, SystemExit) as error:
-            cause = f"{type(error).__name__}: {error}"
-            plugin = Plugin(point.name, distribution, version, error=cause)
-        registry = Registry((*registry.plugins, plugin))
-    return registry
+            plugins.append(replace(plugin, error=_explained(error, plugin, host_version)))
+    return Registry(tuple(plugins))
 
 
-def _parts_of(point: EntryPoint, earlier: Registry) -> dict[str, dict[str, Any]]:
-    # A manager of its own means that a hook that raises cannot interrupt another plugin's.
-    manager = pluggy.PluginManager(HOST)
-    manager.add_hookspecs(hooks)
-    manager.register(point.load(), point.name)
-    manager.check_pending()
-    parts: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
-
-    def add(kind: str, part: Any) -> None:
-        if not isinstance(part, _KINDS[kind]):
-            raise TypeError(f"seapam_{kind} must give {_KINDS[kind].__name__} objects")
-        name = part.name  # type: ignore[attr-defined]
-        known = earlier.parts(kind).get(name)
-        if known is None:
-            parts[kind][name] = part
-        elif not (known is part and isinstance(part, type)):  # a recipe may use another's class
-            raise ValueError(f"another plugin already has {name!r} among its {kind}")
-
-    for kind in _KINDS:
-        for part in chain.from_iterable(getattr(manager.hook, f"seapam_{kind}")()):
-            add(kind, part)
-    for study in parts["studies"].values():
-        for recipe in study.every_recipe.values():
-            add("featurisers", type(recipe.featuriser))
-            add("models", type(recipe.network))
-    return parts
+def _explained(error: BaseException, plugin: Plugin, host_version: str) -> str:
+    package = f"{plugin.distribution} {plugin.version}"
+    if wanted := lacking(error):
+        return (
+            f"{package} was built for another pam: it {wanted}, and this is {HOST} {host_version}."
+            f" Install versions of the two that match, or uninstall {plugin.distribution}."
+        )
+    if isinstance(error, Clash):
+        return f"{package} has {error}. Uninstall {plugin.distribution}, or rename that in it."
+    cause = error if isinstance(error, PamError) else f"{type(error).__name__}: {error}"
+    return f"{str(cause).rstrip('.')}. Correct {package}, or uninstall it."

@@ -1,0 +1,107 @@
+"""Calling one plugin's hooks, and refusing parts that are faulty or whose names are taken."""
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from typing import Any
+
+import pluggy
+
+from seapam.audio.reader import Reader
+from seapam.errors import PamError
+from seapam.plugins import declarations, hooks
+from seapam.plugins.compatibility import Incompatible
+from seapam.plugins.declarations import BadDeclaration
+from seapam.plugins.installing import HOST
+from seapam.study import Study
+
+Parts = dict[str, dict[str, Any]]
+"""By kind, then by name."""
+
+Owners = dict[tuple[str, str], tuple[str, Any]]
+"""The package and the part that have each name: by what one is called, and its folded name."""
+
+# By the end of the hook's name: what one part is called, its type and its faults.
+_KINDS: dict[str, tuple[str, type, Any]] = {
+    "studies": ("study", Study, declarations.study_faults),
+    "readers": ("reader", Reader, declarations.reader_faults),
+    "featurisers": ("featuriser", type, None),
+    "models": ("network", type, None),
+    "reporters": ("reporter", hooks.Reporter, None),
+    "commands": ("command", hooks.Command, declarations.command_faults),
+}
+_GROUP = "command group"
+
+
+class Clash(PamError):
+    """Another package has the name of one of this plugin's parts."""
+
+
+def host_names() -> Owners:
+    return {(_GROUP, command): (HOST, None) for command in declarations.OWN_COMMANDS}
+
+
+def collect(module: object, package: str, earlier: Owners) -> tuple[Parts, Owners]:
+    """A plugin's parts, and all the names that are taken once it has joined."""
+    parts: Parts = {kind: {} for kind in _KINDS}
+    own: Owners = {}
+
+    def is_new(noun: str, name: str, part: Any, may_repeat: bool) -> bool:
+        key = noun, name.casefold()  # users type names in any case, and so do file systems
+        if not (known := own.get(key) or earlier.get(key)):
+            own[key] = package, part
+        elif not (may_repeat and known[1] == part):
+            if key in own:
+                raise BadDeclaration(f"it gives the name {name!r} to more than one {noun}.")
+            raise Clash(f"a {noun} named {name!r}, but {known[0]} already has that name")
+        return not known
+
+    for kind, part in _declared(module):
+        # A recipe may use a class that another recipe or plugin has.
+        if is_new(_KINDS[kind][0], part.name, part, may_repeat=isinstance(part, type)):
+            parts[kind][part.name] = part
+        if kind == "commands":
+            group = part.name.split()[0]
+            is_new(_GROUP, group, (package, group), may_repeat=True)
+    if not own:
+        raise BadDeclaration("it provides nothing. Check its entry point and its hooks.")
+    return parts, earlier | own
+
+
+def _declared(module: object) -> Iterator[tuple[str, Any]]:
+    manager = _manager(module)
+    for kind, (noun, expected, faults) in _KINDS.items():
+        for given in getattr(manager.hook, f"seapam_{kind}")():
+            if isinstance(given, str) or not isinstance(given, Iterable):
+                raise BadDeclaration(f"seapam_{kind} must return a list, even of one {noun}.")
+            for part in given:
+                if not isinstance(part, expected):
+                    what = "classes" if expected is type else f"{expected.__name__} objects"
+                    raise BadDeclaration(f"seapam_{kind} must give {what}, not {part!r:.60}.")
+                if not isinstance(name := getattr(part, "name", None), str):
+                    raise BadDeclaration(f"the {noun} {part!r:.60} needs a name, as text.")
+                declarations.refuse(f"the {noun} {name!r}", faults(part) if faults else ())
+                yield kind, part
+                for recipe in part.every_recipe.values() if isinstance(part, Study) else ():
+                    yield "featurisers", type(recipe.featuriser)
+                    yield "models", type(recipe.network)
+
+
+def _manager(module: object) -> pluggy.PluginManager:
+    """One for each plugin, so that a hook that raises cannot interrupt another plugin's."""
+    manager = pluggy.PluginManager(HOST)
+    manager.add_hookspecs(hooks)
+    try:
+        manager.register(module)
+    except pluggy.PluginValidationError as error:
+        raise Incompatible("expects arguments in a hook") from error
+    known = [f"seapam_{kind}" for kind in _KINDS]
+    for hook in manager.get_hookcallers(module) or ():
+        if not hook.has_spec() and not hook.get_hookimpls()[0].optionalhook:
+            close = "".join(
+                f" (is {n} meant?)" for n in get_close_matches(hook.name, known, 1, 0.8)
+            )
+            raise Incompatible(f"implements the hook {hook.name}{close}")
+    for name in known:
+        if hasattr(module, name) and not getattr(manager.hook, name).get_hookimpls():
+            raise BadDeclaration(f"{name} is not marked with @seapam.hookimpl.")
+    return manager
