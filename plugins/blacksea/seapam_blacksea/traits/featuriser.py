@@ -6,32 +6,33 @@ from functools import cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam import Block, Floats
 from seapam.tools.signal import heard_windows, magnitudes
 from seapam_blacksea.traits import spectrum
-from seapam_blacksea.traits.bands import ROUNDING, TINY, band_means, median
+from seapam_blacksea.traits.bands import ROUNDING, TINY, Bands, mean, median
 from seapam_blacksea.traits.impulses import impulse_powers, impulses
-from seapam_blacksea.traits.rhythm import rhythm
+from seapam_blacksea.traits.rhythm import FRAMES_PER_S, rhythm
 from seapam_blacksea.traits.ridges import BINS_PER_CELL, ridge_map, ridges
 
 RATE_HZ, WINDOW_S = 48_000, 5
 BAND_HZ = (16, 22_000)
 
 _LOW_STEP, _LOW_TAPS = 12, 12  # from 48 kHz to 4 kHz
-_FRAMES_PER_S = 50
-_HOP = RATE_HZ // _FRAMES_PER_S
+_HOP = RATE_HZ // FRAMES_PER_S
 _TAPER = np.hanning(481)[:-1].astype(np.float32)
 _NOISE_PASSING = 0.29  # by how much noise's log RMS exceeds its mean log magnitude
 _HOLE = 0.03  # of a bin's usual magnitude; noise falls under it once in a thousand frames
 _SHORTEST = RATE_HZ  # a shorter clip is mirrored to this length
 _CHUNKS = 10
 _BATCH = 4  # windows at a time: with fewer, the workers would queue for Python's lock
-_LOW_HZ = np.arange(48) * 31.25
-_LOW_BANDS_HZ = (30, 100, 220, 450, 850, 1500)
-_HIGH_BANDS_HZ = (1500, 3500, 6500, 11_500)
-_LOW_RIDGES_HZ = (100, 400, 850, 1500)
-_HIGH_RIDGES_HZ = (1200, 2800, 5000, 9000, 15_000, 22_000)
+_LOW_HZ, _HIGH_HZ = np.arange(48) * 31.25, spectrum.WIDE_HZ[:-1]
+_LOW_BANDS = Bands(_LOW_HZ, (30, 100, 220, 450, 850, 1500))
+_HIGH_BANDS = Bands(_HIGH_HZ, (1500, 3500, 6500, 11_500))
+_MIDDLES = slice(BINS_PER_CELL // 2, None, BINS_PER_CELL)
+_LOW_RIDGES = Bands(_LOW_HZ[_MIDDLES], (100, 400, 850, 1500))
+_HIGH_RIDGES = Bands(_HIGH_HZ[_MIDDLES], (1200, 2800, 5000, 9000, 15_000, 22_000))
 
 
 class _Views(NamedTuple):
@@ -76,22 +77,21 @@ class Traits:
 
 def traits_of(windows: list[Floats], nyquist_hz: Floats | float) -> Floats:
     """(windows, traits), of windows of one length."""
-    batches = (np.stack(windows[i : i + _BATCH]) for i in range(0, len(windows), _BATCH))
+    batches = (np.array(windows[i : i + _BATCH]) for i in range(0, len(windows), _BATCH))
     views = _Views(*map(np.concatenate, zip(*map(_views, batches), strict=True)))
-    fine, wide = views.fine.mean(axis=1), views.wide.mean(axis=1)
     top_hz = np.minimum(spectrum.recorded_top_hz(views.usual, views.holes), 0.9 * nyquist_hz)
     parts = [
         np.full(len(windows), np.log(max(len(windows[0]) / RATE_HZ, 0.25) / WINDOW_S)),
-        *spectrum.shape(fine, wide, top_hz),
+        *spectrum.shape(views.fine, views.wide, top_hz),
         *spectrum.lines(views.fine, views.passing, top_hz),
         *spectrum.ripple_above(views.wide, top_hz),
-        *rhythm(views.low_powers, _FRAMES_PER_S, spectrum.recorded(_LOW_BANDS_HZ, top_hz)),
-        *rhythm(views.high_powers, _FRAMES_PER_S, spectrum.recorded(_HIGH_BANDS_HZ, top_hz)),
-        *ridges(views.low_ridges, _cells_hz(_LOW_HZ), _LOW_RIDGES_HZ, top_hz),
-        *ridges(views.high_ridges, _cells_hz(spectrum.WIDE_HZ[:-1]), _HIGH_RIDGES_HZ, top_hz),
+        *rhythm(views.low_powers, _LOW_BANDS.recorded(top_hz)),
+        *rhythm(views.high_powers, _HIGH_BANDS.recorded(top_hz)),
+        *ridges(views.low_ridges, _LOW_RIDGES, top_hz),
+        *ridges(views.high_ridges, _HIGH_RIDGES, top_hz),
         *impulses(views.impulse_powers, top_hz),
     ]
-    return np.hstack([part.reshape(len(windows), -1) for part in parts], dtype=np.float32)
+    return np.concatenate([part.reshape(len(windows), -1) for part in parts], 1, dtype=np.float32)
 
 
 def _views(windows: Floats) -> _Views:
@@ -102,7 +102,7 @@ def _views(windows: Floats) -> _Views:
 
     fine = magnitudes(slow, 2000, 1000, slice(len(spectrum.FINE_HZ))) + TINY
     halves = _chunk_means(fine.shape[1], 2) @ np.log(fine)
-    passing = np.log(np.square(fine).mean(axis=1)) / 2 - halves.mean(axis=1)
+    passing = np.log(mean(np.square(fine).mT)) / 2 - mean(halves.mT)
 
     low = magnitudes(slow, 128, _HOP // _LOW_STEP, slice(len(_LOW_HZ)))
     low /= median(_chunks(low).mT).mT
@@ -118,9 +118,9 @@ def _views(windows: Floats) -> _Views:
         np.maximum(passing - _NOISE_PASSING, -_NOISE_PASSING),
         _chunk_means(_CHUNKS, 2) @ np.log(chunks),
         np.log(usual[:, 0]),
-        _chunk_means(high.shape[1], 1)[0] @ (high < _HOLE).astype(np.float32),
-        (np.square(low) @ _bands(is_high=False)).mT,
-        (np.square(high) @ _bands(is_high=True)).mT,
+        mean((high < _HOLE).astype(np.float32).mT),
+        _powers(low, _LOW_BANDS),
+        _powers(high, _HIGH_BANDS),
         ridge_map(low),
         ridge_map(high),
         impulse_powers(samples),
@@ -133,13 +133,19 @@ def _chunks(frames: Floats) -> Floats:
     return means + (ROUNDING * means.max(axis=(1, 2), keepdims=True) + TINY)
 
 
+def _powers(frames: Floats, bands: Bands) -> Floats:
+    """Mean squares as (windows, bands, frames)."""
+    used = slice(bands.firsts[0], bands.firsts[-1])
+    return bands.means[used].T @ np.square(frames[..., used]).mT
+
+
 def _decimated(samples: Floats) -> Floats:
     """At 4 kHz, good to 1.5 kHz. As one matrix product it is faster than a resampler."""
     phases = _low_pass() @ samples.reshape(len(samples), -1, _LOW_STEP).mT
-    length = phases.shape[-1] - _LOW_TAPS + 1
-    slow = phases[:, 0, :length].copy()
-    for tap in range(1, _LOW_TAPS):
-        slow += phases[:, tap, tap : tap + length]
+    # In rows that are one longer, each tap's output lies one step earlier than the last's.
+    flat, length = phases.reshape(len(samples), -1), phases.shape[-1]
+    taps = sliding_window_view(flat, length - _LOW_TAPS + 1, axis=1)[:, :: length + 1]
+    slow = np.ones(_LOW_TAPS, np.float32) @ taps
     return slow - slow.mean(axis=1, keepdims=True)
 
 
@@ -152,15 +158,4 @@ def _low_pass() -> Floats:
 
 @cache
 def _chunk_means(frames: int, chunks: int) -> Floats:
-    return band_means(np.arange(float(frames)), np.linspace(0, frames, chunks + 1).tolist()).T
-
-
-@cache
-def _bands(is_high: bool) -> Floats:
-    if is_high:
-        return band_means(spectrum.WIDE_HZ[:-1], _HIGH_BANDS_HZ)
-    return band_means(_LOW_HZ, _LOW_BANDS_HZ)
-
-
-def _cells_hz(bins_hz: Floats) -> Floats:
-    return bins_hz[BINS_PER_CELL // 2 :: BINS_PER_CELL]
+    return Bands(np.arange(float(frames)), np.linspace(0, frames, chunks + 1).tolist()).means.T

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from seapam import Floats, Mask
-from seapam_blacksea.traits.bands import band_means, band_peaks
+from seapam import Floats
+from seapam_blacksea.traits.bands import Bands, at_least, mean
 
 BINS_PER_CELL = 4
 _APART = 4  # bins between a ridge and the noise that it is compared with
@@ -21,11 +21,11 @@ def ridge_map(whitened: Floats) -> Floats:
     # A window's rows are laid end to end for speed. What spills over lands in the outer cells.
     flat = whitened[:, :frames].reshape(windows, -1)
     pairs = flat[:, :-1] + flat[:, 1:]
-    sides = np.maximum(pairs[:, : -2 * _APART], pairs[:, 2 * _APART :])
-    np.maximum(sides, 2, out=sides)
-    contrast = np.ones_like(flat)
+    sides = at_least(np.maximum(pairs[:, : -2 * _APART], pairs[:, 2 * _APART :]), 2)
+    contrast = np.empty(flat.shape, np.float32)
+    contrast[:, :_APART] = contrast[:, -_APART - 1 :] = 1
     np.divide(pairs[:, _APART:-_APART], sides, out=contrast[:, _APART : -_APART - 1])
-    paths = np.minimum(contrast, _HIGHEST, out=contrast).reshape(windows, frames, -1)
+    paths = contrast.clip(0, _HIGHEST, out=contrast).reshape(windows, frames, -1)
     for _ in range(2):
         cells = paths.ravel()
         paths = np.maximum(cells[0::2], cells[1::2]).reshape(*paths.shape[:2], -1)
@@ -33,24 +33,24 @@ def ridge_map(whitened: Floats) -> Floats:
     return paths / 4
 
 
-def ridges(
-    maps: Floats, cells_hz: Floats, edges_hz: tuple[int, ...], top_hz: Floats
-) -> list[Floats]:
+def ridges(maps: Floats, bands: Bands, top_hz: Floats) -> list[Floats]:
     """By band, from (windows, steps, cells): how strong, how long, and over how many pitches."""
-    usable: Mask = (cells_hz > cells_hz[0]) & (cells_hz + 1.5 * cells_hz[0] < top_hz[:, None])
-    short = np.maximum(maps - _NOISE, 0) * usable[:, None]
+    cells_hz = bands.frequencies_hz
+    usable = (cells_hz > cells_hz[0]) & (cells_hz + 1.5 * cells_hz[0] < top_hz[:, None])
+    short = at_least(maps - _NOISE, 0) * usable[:, None]
     long = np.minimum(short[:, :-1], _widened(_widened(short[:, 1:])))
     longer = np.minimum(long[:, :-1], _widened(_widened(long[:, 1:])))
-    means = band_means(cells_hz, edges_hz)
     # A ridge that is in the same cell a little later is flat, as a ping is.
     flat = np.minimum(short[:, :-2], short[:, 2:])
-    by_time = np.minimum(band_peaks(long, cells_hz, edges_hz), 0.2)
+    highest = np.array([paths.max(axis=1) for paths in (short, long, longer)])
+    usual = np.array([mean(paths.mT) for paths in (short, longer, flat)])
+    by_time = np.minimum(bands.peaks(long), 0.2)
     return [
-        *(3 * band_peaks(m.max(axis=1), cells_hz, edges_hz) for m in (short, long, longer)),
-        *(np.log1p(300 * m.mean(axis=1) @ means) for m in (short, longer, flat)),
-        3 * longer[..., cells_hz > edges_hz[1]].max(axis=(1, 2)),
-        6 * np.sqrt(np.minimum(long.max(axis=1), 0.2) @ means),
-        6 * np.sqrt(by_time.mean(axis=1)),
+        *(3 * bands.peaks(highest)),
+        *np.log1p(300 * usual @ bands.means),
+        3 * highest[2, :, cells_hz.searchsorted(bands.edges_hz[1], "right") :].max(axis=1),
+        6 * np.sqrt(np.minimum(highest[1], 0.2) @ bands.means),
+        6 * np.sqrt(mean(by_time.mT)),
     ]
 
 
@@ -58,6 +58,6 @@ def _widened(values: Floats) -> Floats:
     """The largest of each value and its two neighbours, which are never another window's."""
     flat = values.reshape(len(values), -1)
     wide = flat.copy()
-    np.maximum(wide[:, 1:], flat[:, :-1], out=wide[:, 1:])
+    np.maximum(flat[:, 1:], flat[:, :-1], out=wide[:, 1:])
     np.maximum(wide[:, :-1], flat[:, 1:], out=wide[:, :-1])
     return wide.reshape(values.shape)
