@@ -18,8 +18,7 @@ import soundfile
 import seapam
 from seapam.tools.sounds import sea_sounds, synthesis as syn
 from seapam.training.scenes import Scene, Timed
-from seapam_bowhead.seasons.command import presence
-from seapam_bowhead.songs.command import song_types
+from seapam_bowhead import presence, song_types
 from seapam_bowhead.study import BOWHEAD
 
 RATE_HZ, FILE_S = 5000, 60
@@ -150,17 +149,17 @@ def score_songs(songs, planted):
         song.name: Counter(truth[each.sample.file].song for each in song.samples).most_common(1)[0][
             0
         ]
-        for song in sorted(songs.songs, key=lambda song: -len(song.samples))
+        for song in sorted(songs.found, key=lambda song: -len(song.samples))
     }
     names = {song: name for name, song in reversed(meant.items())}  # the largest, if it was split
-    said = {each.sample.file: each.names for each in songs.samples}
+    said = {each.sample.file: each.names for each in songs.named}
     right = [each for each in sung if said.get(each.file) == (names.get(each.song),)]
     unsung = [each for each in planted if each.song is None or each.song < 0]
-    suggested = {(meant[song.name], day) for song in songs.songs for day in song.days()}
+    suggested = {(meant[song.name], day) for song in songs.found for day in song.days()}
     days = {(each.song, (each.time - datetime(1970, 1, 1)).days) for each in sung}
     return {
         "songs planted": len({each.song for each in sung}),
-        "songs suggested": len(songs.songs),
+        "songs suggested": len(songs.found),
         "planted songs with a suggestion of their own": len(names.keys() - {None, -1}),
         "song files": len(sung),
         "  given their own song": len(right),
@@ -195,6 +194,6 @@ if __name__ == "__main__":
     for seed in given.seeds:
         options = seed, given.days, given.every_h, given.songs
         planted, found, songs = trial(given.folder / str(seed), *options)
-        print(f"Seed {seed}. The other detector is what was planted.\n{found.summary()}")
+        print(f"Seed {seed}. The other detector is what was planted.\n{found}")
         for name, figure in score_songs(songs, planted).items():
             print(f"{figure:>6,} {name}")

@@ -13,7 +13,7 @@ import numpy as np
 import soundfile
 
 import seapam
-from seapam_blacksea.anomalies.command import anomalies
+from seapam_blacksea import find_anomalies
 
 SNRS_DB = (10, 20, 30)
 
@@ -59,7 +59,9 @@ def main() -> None:
                 planted[start : start + len(sound)] += at_snr(sound, around, snr_db)
                 soundfile.write(work / "site.wav", planted, rate_hz, "FLOAT")
                 shutil.rmtree(work / "results", ignore_errors=True)
-                found = anomalies(seapam.run("blacksea", work / "site.wav", work / "results"))
+                found = find_anomalies(
+                    seapam.run("blacksea", work / "site.wav", work / "results")
+                ).moments()
                 own = (found.start_s < (start + len(sound)) / rate_hz) & (
                     found.end_s > start / rate_hz
                 )

@@ -28,7 +28,7 @@ def peer_seconds(python: Path, audio: Path, work: Path) -> float:
 def agreement(python: Path, audio: Path, work: Path) -> None:
     """Over the whole minutes of the clock, which are all that pypam measures."""
     pam_run(audio, work, "--calibration", CALIBRATION_DB, study="blacksea")
-    [start] = seapam.Results(work / "results").recordings().start_time
+    [start] = (row["start_time"] for row in seapam.Results(work / "results").rows("recordings.csv"))
     time, (samples, rate_hz) = datetime.fromisoformat(start), soundfile.read(audio, dtype="int32")
     # pypam would add the rest of the file to its last minute.
     rest = (len(samples) + time.second * rate_hz) % (60 * rate_hz)

@@ -1,31 +1,13 @@
 """`pam experiment`."""
 
-from math import isnan
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.table import Table
 
 import seapam
 from seapam_cli import options as shared
-from seapam_cli.terminal import complain, finish, plain, progress_bars, summarise
-
-_COLUMNS = {
-    "tested_on": ("Tested on", ""),
-    "trained_on": ("Trained on", ""),
-    "map": ("mAP", ".3f"),
-    "accuracy": ("Accuracy", ".3f"),
-    "sensitivity": ("Sensitivity", ".1%"),
-    "false_positive_rate": ("False positives", ".1%"),
-    "f1": ("F1", ".3f"),
-    "false_alarms_per_hour": ("False alarms/h", ".1f"),
-    "window_accuracy": ("Window accuracy", ".3f"),
-    "window_errors": ("Window errors", ",.0f"),
-    "trainable_parameters": ("Parameters", ",.0f"),
-    "times_real_time": ("x real time", ",.0f"),
-}
+from seapam_cli.terminal import finish, progress_bars, show
 
 
 def experiment(
@@ -76,24 +58,7 @@ def experiment(
             calibration=calibration,
             progress=progress,
         )
-    columns = {key: shown for key, shown in _COLUMNS.items() if key in comparison}
-    if noisy := [key for key in comparison.columns if key.startswith("map_") and "_db" in key]:
-        columns = {key: columns[key] for key in ("tested_on", "trained_on", "map")}
-        columns |= {key: (f"{key.split('_')[1]} dB", ".3f") for key in noisy}
-    table = Table("Recipe", *(heading for heading, _ in columns.values()), box=None)
-    for row in comparison.to_dict("records"):
-        if row["error"]:
-            complain(f"{row['recipe']} failed: {row['error']}")
-            continue
-        cells = (
-            "-" if form and isnan(row[k]) else format(row[k], form)
-            for k, (_, form) in columns.items()
-        )
-        table.add_row(plain(row["recipe"]), *cells)
-    Console().print(table)
-    notes = [("Note", note) for note in comparison.attrs["notes"]]
-    problems = [f"{file}: {cause}" for file, cause in comparison.attrs["unreadable"].items()]
-    if comparison["error"].any():
-        summarise(notes)
+    if comparison.failures:
+        show(comparison.summary())
         raise typer.Exit(1)
-    finish([*notes, ("Comparison", str(output))], problems)
+    finish(comparison)

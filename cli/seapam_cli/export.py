@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 import seapam
-from seapam.tools.pages import wording
 from seapam_cli.terminal import finish, progress_bars
 
 
@@ -24,5 +23,4 @@ def export(
     """Write Raven tables, Audacity labels, NOAA's PARS tables or sound clips."""
     with progress_bars() as progress:
         done = seapam.export(results, format, output, details=details, progress=progress)
-    exported = f"{wording.counted(len(done.files), 'file')} in {output}"
-    finish([("Exported", exported), *(("Note", note) for note in done.notes)], done.problems)
+    finish(done)

@@ -8,7 +8,7 @@ import typer
 
 import seapam
 from seapam_cli.options import SeveralValues
-from seapam_cli.terminal import SOME_FILES_UNREAD, complain, plain, progress_bars
+from seapam_cli.terminal import complain, finish, plain, progress_bars
 
 
 def add_plugin_commands(app: typer.Typer, registry: seapam.Registry) -> None:
@@ -40,15 +40,12 @@ def _for_typer(function: Callable[..., object]) -> Callable[..., None]:
     parameters = inspect.signature(function, eval_str=True).parameters
 
     def command(**values: Any) -> None:
-        try:
-            with progress_bars() as progress:
-                extra = {"progress": progress} if "progress" in parameters else {}
-                outcome = function(**values, **extra)
-        except seapam.PartlyRead as error:
-            print(plain(error.summary).plain)
-            complain(str(error), "Warning")
-            raise typer.Exit(SOME_FILES_UNREAD) from None
-        if outcome is not None:
+        with progress_bars() as progress:
+            extra = {"progress": progress} if "progress" in parameters else {}
+            outcome = function(**values, **extra)
+        if isinstance(outcome, seapam.Outcome):
+            finish(outcome)
+        elif outcome is not None:
             print(plain(str(outcome)).plain)
 
     shown = [_for_help(parameter) for name, parameter in parameters.items() if name != "progress"]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import seapam
-from seapam_cli.terminal import progress_bars, summarise
+from seapam_cli.terminal import finish, progress_bars
 
 
 def report(
@@ -15,11 +15,4 @@ def report(
     """Write one page that can be forwarded, and its figures as files for papers."""
     with progress_bars() as progress:
         written = seapam.report(results, progress=progress)
-    summarise(
-        [
-            *((study.capitalize(), text) for study, text in written.summaries.items()),
-            *(("Note", note) for note in written.notes),
-            ("Figures", str(written.figures[0].parent)),
-            ("Report", str(written.page)),
-        ]
-    )
+    finish(written)

@@ -1,14 +1,11 @@
 """`pam run`."""
 
-from collections.abc import Iterator
-from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import seapam
-from seapam.tools.pages import wording
 from seapam_cli.options import (
     Deployments,
     Exclude,
@@ -17,7 +14,7 @@ from seapam_cli.options import (
     TimePattern,
     Timezone,
 )
-from seapam_cli.terminal import drive_notes, finish, progress_bars
+from seapam_cli.terminal import finish, progress_bars
 
 
 def run(
@@ -78,36 +75,4 @@ def run(
             scheduler=scheduler,
             progress=progress,
         )
-    problems = [f"{row['file']} is {row['status']}: {row['message']}" for row in results.problems()]
-    finish(_summary(results), problems)
-
-
-def _summary(results: seapam.Results) -> Iterator[tuple[str, str]]:
-    recordings = list(results.rows("recordings.csv"))
-    sites = wording.counted(len({row["site"] for row in recordings}), "site")
-    yield "Files", f"{len(recordings):,} from {sites}"
-    for study, heard in seapam.heard(results).items():
-        totals = results.totals(study)
-        analysed_s = totals.effort_s
-        hours = "" if analysed_s >= 3600 else f" ({analysed_s / 3600:.2g} h)"
-        found = f"{heard.amount} in {wording.duration(analysed_s)}{hours} analysed"
-        yield study.capitalize(), found if analysed_s else "nothing could be analysed"
-        yield from ((f"  {period}s", outcomes) for period, outcomes in heard.presence.items())
-        for phrase in wording.not_analysed(totals):
-            yield "Not analysed", phrase
-        settings = results.settings["studies"][study]
-        for heading, text in settings.get("measured", {}).items():
-            yield from zip_longest([heading], text.splitlines(), fillvalue="")
-        if caveat := settings["model"].get("caveat"):
-            yield "Note", caveat
-    remarks = [
-        (r["file"], r["message"]) for r in recordings if r["status"] == "ok" and r["message"]
-    ]
-    yield from drive_notes(results.settings["passed_over"], results.settings["notes"], remarks)
-    if earlier := results.settings["earlier_results"]:
-        yield (
-            "Moved",
-            f"the previous results to {results.folder / earlier['folder']}, as {earlier['reason']}",
-        )
-    yield "Results", str(results.folder)
-    yield "Report", str(results.folder / "report.html")
+    finish(results)

@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 import seapam
-from seapam.tools.pages import wording
 from seapam_cli.options import Seed, StudyName
-from seapam_cli.terminal import progress_bars, summarise
+from seapam_cli.terminal import finish, progress_bars
 
 
 def simulate(
@@ -19,12 +18,5 @@ def simulate(
 ) -> None:
     """Write simulated recordings and their labels."""
     with progress_bars() as progress:
-        calls = seapam.simulate(study, output, minutes=minutes, seed=seed, progress=progress)
-    total = wording.counted(sum(map(len, calls.values())), "call")
-    summarise(
-        [
-            ("Simulated", f"{total} in {wording.counted(len(calls), 'file')}"),
-            ("Audio", str(output / "audio")),
-            ("Labels", str(output / "labels.csv")),
-        ]
-    )
+        made = seapam.simulate(study, output, minutes=minutes, seed=seed, progress=progress)
+    finish(made)

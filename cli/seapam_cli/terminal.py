@@ -2,8 +2,7 @@
 
 import re
 import sys
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from rich import progress as bars
@@ -11,11 +10,8 @@ from rich.console import Console
 from rich.text import Text
 
 import seapam
-from seapam.tools.pages import wording
 
-SOME_FILES_UNREAD = 3
-_PROBLEMS_SHOWN = 10
-_REMARKS_SHOWN = 3
+_SOME_FILES_UNREAD = 3
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -31,10 +27,10 @@ def complain(message: str, kind: str = "Error") -> None:
     Console(stderr=True).print(Text.assemble(heading, plain(message)), soft_wrap=True)
 
 
-def summarise(lines: Iterable[tuple[str, str]]) -> None:
+def show(lines: Iterable[tuple[str, str]]) -> None:
     console = Console()
     for heading, text in lines:
-        console.print(Text.assemble(plain(f"{heading:<13} ", "bold"), plain(text)), soft_wrap=True)
+        console.print(Text.assemble(plain(heading, "bold"), plain(text)), soft_wrap=True)
 
 
 class _Speed(bars.ProgressColumn):
@@ -71,27 +67,8 @@ def progress_bars() -> Iterator[seapam.Progress]:
             display.stop()
 
 
-def drive_notes(
-    passed_over: Mapping[str, int], notes: Iterable[str], remarks: Sequence[tuple[str, str]]
-) -> Iterator[tuple[str, str]]:
-    """What the user should know of a drive. `remarks` are on files that could be read in full."""
-    yield from (("Passed over", phrase) for phrase in wording.passed_over(passed_over))
-    yield from (("Note", note) for note in notes)
-    files = defaultdict(list)
-    for file, remark in remarks:
-        files[remark].append(file)
-    for remark in list(files)[:_REMARKS_SHOWN]:
-        yield "Note", f"{wording.some(files[remark])}: {remark}"
-    if len(files) > _REMARKS_SHOWN:
-        yield "", "recordings.csv has more notes."
-
-
-def finish(lines: Iterable[tuple[str, str]], problems: Sequence[str]) -> None:
-    """Show a summary, then the files that could not be read in full, which set the exit status."""
-    summarise(lines)
-    summarise([("Problems", wording.counted(len(problems), "file") if problems else "none")])
-    summarise(("", problem) for problem in problems[:_PROBLEMS_SHOWN])
-    if len(problems) > _PROBLEMS_SHOWN:
-        summarise([("", "The rest are listed in the results.")])
-    if problems:
-        sys.exit(SOME_FILES_UNREAD)
+def finish(outcome: "seapam.Outcome") -> None:
+    """Show a result. Files that could not be read in full set the exit status."""
+    show(outcome.summary())
+    if outcome.problems():
+        sys.exit(_SOME_FILES_UNREAD)

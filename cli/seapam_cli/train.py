@@ -1,18 +1,13 @@
 """`pam train`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import seapam
-from seapam.tools.pages import wording
-from seapam.tools.tables import storage
 from seapam_cli import options as shared
 from seapam_cli.terminal import finish, progress_bars
-
-_SUSPECT_SCORE = 0.5
 
 
 def train(
@@ -83,30 +78,4 @@ def train(
             cache=cache,
             progress=progress,
         )
-    finish(_summary(model), [f"{f}: {cause}" for f, cause in model.card["unreadable"].items()])
-
-
-def _summary(model: seapam.Model) -> Iterator[tuple[str, str]]:
-    card = model.card
-    for heading, key in (("Learned from", "learned_from"), ("Validated on", "validation")):
-        calls, files = card[key]["calls"], card[key]["recordings"]
-        yield heading, f"{wording.counted(calls, 'label')} in {wording.counted(files, 'recording')}"
-    figures = ("map", "accuracy") if model.finder else ("f1", "precision", "recall")
-    shown = ", ".join(
-        f"{k} {card['validation'][k]:.2f}" for k in figures if card["validation"][k] is not None
-    )
-    basis = "on marked calls" if model.finder else f"at threshold {model.threshold:.2f}"
-    yield "Validation", f"{shown} {basis}"
-    yield "", "These are optimistic. Test on other recordings with pam evaluate."
-    for note in card["notes"]:
-        yield "Note", note
-    unmarked = model.folder / "unmarked.csv"
-    rows = () if model.finder else storage.read_rows(unmarked)
-    if suspects := sum(float(row["score"]) >= _SUSPECT_SCORE for row in rows):
-        yield (
-            "To check",
-            f"{wording.counted(suspects, 'unmarked sound')} like a call, in {unmarked}",
-        )
-    if earlier := card.get("earlier_model"):
-        yield "Moved", f"the model that was there, to {model.folder / earlier}"
-    yield "Model", str(model.folder)
+    finish(model)

@@ -1,6 +1,7 @@
 from .analysis.inspection import Inspection as Inspection, inspect as inspect
 from .analysis.live import listen as listen
 from .analysis.run import run as run
+from .analysis.samples import detect as detect
 from .arrays import Floats as Floats, Ints as Ints, Mask as Mask
 from .audio.blocks import Block as Block
 from .audio.clock import Clock as Clock, Segment as Segment
@@ -20,15 +21,14 @@ from .calls import (
 )
 from .errors import (
     PamError as PamError,
-    PartlyRead as PartlyRead,
     UnreadableAudio as UnreadableAudio,
     UsageError as UsageError,
 )
 from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.evaluation import Evaluation as Evaluation
 from .exports.export import Export as Export, export as export
 from .features.excess import ExcessSpectrogram as ExcessSpectrogram
 from .features.featuriser import Featuriser as Featuriser
-from .field.coverage import Coverage as Coverage
 from .labels.labelled import LabelOptions as LabelOptions
 from .labels.reading import read_labels as read_labels
 from .meters import Ledger as Ledger, Meter as Meter
@@ -36,12 +36,13 @@ from .models.call_finder import CallFinder as CallFinder
 from .models.folder import Model as Model
 from .models.network import Event as Event, Network as Network
 from .ocean.augmenting import OceanOptions as OceanOptions
+from .outcome import Line as Line, Outcome as Outcome
 from .plugins.deferring import deferred as deferred
 from .plugins.hooks import Command as Command, Reporter as Reporter, hookimpl as hookimpl
 from .plugins.registry import Plugin as Plugin, Registry as Registry, load_plugins as load_plugins
 from .progress import Progress as Progress, Step as Step, silent as silent
 from .reports.exhibits import Exhibit as Exhibit
-from .reports.report import Report as Report, heard as heard, report as report
+from .reports.report import Report as Report, report as report
 from .results.folder import Results as Results
 from .results.verdicts import Verdict as Verdict
 from .review.precision import Precision as Precision, estimate_precision as estimate_precision
@@ -62,9 +63,11 @@ from .study import (
     Training as Training,
     Unproven as Unproven,
 )
+from .training.compared import Comparison as Comparison
 from .training.defaults import call_study as call_study, default_recipe as default_recipe
 from .training.experiment import experiment as experiment
 from .training.learning import TrainOptions as TrainOptions
 from .training.scenes import Scene as Scene
-from .training.simulate import simulate as simulate
+from .training.simulate import Simulation as Simulation, simulate as simulate
 from .training.train import train as train
+from .training.trained import TrainedModel as TrainedModel

@@ -11,11 +11,3 @@ class UsageError(PamError):
 
 class UnreadableAudio(PamError):
     """A recording cannot be opened. The message is the cause, without the file's name."""
-
-
-class PartlyRead(PamError):
-    """A plugin's command is done, but some files could not be read. The message names them."""
-
-    def __init__(self, summary: str, message: str) -> None:
-        super().__init__(message)
-        self.summary = summary

@@ -1,4 +1,4 @@
-"""Long lists, short enough for a message."""
+"""Counts and long lists, as a message has them."""
 
 from collections.abc import Collection
 from itertools import islice
@@ -12,3 +12,7 @@ def some(things: Collection[object], most: int = 3, separator: str = ", ") -> st
 def noted(what: str, things: Collection[object], most: int = 3) -> list[str]:
     """A note about these things, if there are any."""
     return [f"{what} ({len(things):,}): {some(things, most)}."] if things else []
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -179,6 +179,11 @@ class Study:
         tried = (recipe for experiment in self.experiments for recipe in experiment.recipes)
         return {recipe.name: recipe for recipe in (*tried, *self.recipes)}
 
+    def too_slow(self, rate_hz: int) -> str:
+        """Why audio under `min_rate_hz` is refused."""
+        needed = f"a sample rate of {self.min_rate_hz} Hz or more"
+        return f"The {self.name} study needs {needed}, not {rate_hz} Hz."
+
     def recipe(self, name: str | None = None) -> Recipe:
         """One of `recipes` or of an experiment's, by name; the default without one."""
         known = self.every_recipe

@@ -26,7 +26,12 @@ def drive(save, sea):
 
 
 def column(name, **options):
-    return seapam.inspect("drive", **options).recordings()[name].tolist()
+    values = seapam.inspect("drive", **options).recordings()[name]
+    return as_text(values) if name == "start_time" else values.tolist()
+
+
+def as_text(times):
+    return [time.isoformat().replace("+00:00", "Z").replace("NaT", "") for time in times]
 
 
 def table(name, text):
@@ -47,7 +52,7 @@ def test_a_zone_is_never_guessed_and_applies_only_to_clocks_without_one(drive):
 def test_a_recorder_does_not_follow_daylight_saving(drive):
     drive(*(f"a/20240310_0{hour}3000.wav" for hour in (1, 2, 3)), "b/20240310_033000.wav")
     found = seapam.inspect("drive", timezone="America/New_York").recordings()
-    assert found.start_time.str[11:16].tolist() == ["06:30", "07:30", "08:30", "07:30"]
+    assert found.start_time.dt.strftime("%H:%M").tolist() == ["06:30", "07:30", "08:30", "07:30"]
     assert "UTC-05:00" in found.message[2]
 
 
@@ -55,7 +60,7 @@ def test_a_clock_that_was_reset_sets_neither_the_offset_nor_the_span(drive):
     drive("20000101_000000.wav", "20240701_120000.wav")
     sheet = table("sheet.csv", "path,timezone,start\n*,America/New_York,2024-06-30\n")
     presence = seapam.run("manatee", "drive", deployments=sheet).presence("manatee")
-    assert presence.start_time.tolist() == ["2024-07-01T16:00:00Z", "2024-07-01T00:00:00Z"]
+    assert as_text(presence.start_time) == ["2024-07-01T16:00:00Z", "2024-07-01T00:00:00Z"]
 
 
 def test_the_decades_after_a_reset_clock_have_no_rows(drive):
@@ -122,7 +127,9 @@ def test_metadata_outranks_the_name_and_the_user_is_told(pam, drive):
     result = pam("run", "manatee", "--input", "drive")
     assert result.status == 0
     assert "the name says 2024-05-01T12:59:56 but the SoundTrap log" in result.out
-    assert seapam.Results("pam-results").recordings().start_time[0] == "2024-05-01T10:59:56Z"
+    assert as_text(seapam.Results("pam-results").recordings().start_time) == [
+        "2024-05-01T10:59:56Z"
+    ]
     assert column("message", timezone="Europe/Paris") == [""]
 
 
@@ -131,7 +138,10 @@ def test_a_dropout_moves_later_calls_and_their_effort(drive):
     gap = 'Info="Sampling Gap 3600000000 us at sample 32000 (2 s), chunk 9"'
     table("drive/7000.240501105956.log.xml", LOG.format(gap))
     results = seapam.run("manatee", "drive")
-    assert results.detections("manatee").start_time.str[11:18].tolist() == ["10:59:5", "12:00:0"]
+    assert results.detections("manatee").start_time.dt.strftime("%H:%M").tolist() == [
+        "10:59",
+        "12:00",
+    ]
     assert results.presence("manatee").effort_s.tolist() == [2, 2, 4, 8]
 
 
@@ -190,7 +200,8 @@ def test_deployments_give_sites_and_zones_and_leave_out_time_on_deck(drive):
         "lost,Nowhere,,,,,,\n",
     )
     results = seapam.run("manatee", "drive", deployments=sheet)
-    assert results.recordings()[["site", "start_time", "calibration_db"]].to_numpy().tolist() == [
+    recordings = results.recordings().assign(start_time=lambda table: as_text(table.start_time))
+    assert recordings[["site", "start_time", "calibration_db"]].to_numpy().tolist() == [
         ["Reef", "2024-01-01T15:00:00Z", "175"],
         ["Bay", "2024-03-01T09:00:00Z", "176"],
         ["stray", "2024-01-01T10:00:00", ""],

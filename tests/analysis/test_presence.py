@@ -24,6 +24,9 @@ MIDNIGHT_S = 1_704_067_200
 
 def rows(results, period):
     table = results.presence("manatee").query(f"period == '{period}'")
+    table = table.assign(
+        start_time=[t.isoformat().replace("+00:00", "Z") for t in table.start_time]
+    )
     return table[["start_time", "effort_s", "detections", "result"]].to_numpy().tolist()
 
 
@@ -87,7 +90,7 @@ def test_files_that_overlap_and_channels_count_a_moment_and_a_call_once(save, se
     assert len(results.detections("manatee")) == 9
     assert [row[:3] for row in rows(results, "hour")] == [["2024-01-01T00:00:00Z", 19.4, 4]]
     assert results.totals("manatee").effort_s == 19.4
-    assert len(list(results.calls("manatee"))) == 4
+    assert len(results.calls("manatee")) == 4
 
 
 @given(

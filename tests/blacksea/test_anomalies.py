@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 import seapam
-from seapam_blacksea.anomalies.command import anomalies
+from seapam_blacksea import find_anomalies
 
 pytestmark = pytest.mark.usefixtures("pam")
 
@@ -22,11 +22,11 @@ def test_planted_sounds_outrank_a_background_that_swells(save):
     plant(samples, 2000, 302, 150, 2, 0.04)
     plant(samples, 2000, 1119.85, 700, 0.3, 0.15)  # on the edge of two moments
     save("drive/<i>_20240501T000000Z.wav", samples, 2000)
-    found = anomalies(seapam.run("blacksea", "drive"))
+    found = find_anomalies(seapam.run("blacksea", "drive")).moments()
     top = found[found.top_percent <= 1].set_index("start_s")
     assert {300, 1115} <= set(top.index)
     assert top.frequency_hz[300] == 158
-    assert top.start_time[300] == "2024-05-01T00:05:00.000Z"
+    assert top.start_time[300].isoformat() == "2024-05-01T00:05:00+00:00"
     page = Path("pam-results/blacksea/anomalies.html").read_text("utf-8")
     assert ("data:image" in page, "<i>" in page) == (True, False)
 
@@ -35,7 +35,9 @@ def test_a_sound_planted_in_real_sea_noise_is_in_the_top_percent(save, shared):
     parts = [soundfile.read(path)[0] for path in sorted(shared.glob("audio/dclde/GSC_*.flac"))]
     samples, rate_hz = np.concatenate(parts), 2000
     plant(samples, rate_hz, 401, 620, 1.5, 2 * samples.std())
-    found = anomalies(seapam.run("blacksea", save("a.wav", samples, rate_hz, subtype="FLOAT")))
+    found = find_anomalies(
+        seapam.run("blacksea", save("a.wav", samples, rate_hz, subtype="FLOAT"))
+    ).moments()
     assert 400 in found[found.top_percent <= 1].start_s.tolist()
 
 

@@ -257,7 +257,7 @@ def test_a_share_is_of_the_time_in_which_the_source_could_be_heard(save, monkeyp
     results = seapam.run("blacksea", "drive", deployments="sites.csv", calibration=175)
     [row] = table("sources").itertuples()
     assert (row.label, row.heard_s, row.share_percent) == ("whistle", 9, 100)
-    assert seapam.heard(results)["blacksea"].amount.startswith("whistle 100% (of the 9")
+    assert "Blacksea      whistle 100% (of the 9" in str(results)
 
 
 def test_sources_follow_a_persons_verdicts(save, monkeypatch):

@@ -151,7 +151,7 @@ def test_a_damaged_file_is_named_and_costs_only_its_day(ice, grid, ending):
     damaged = grid(ice_beyond(100), 2, ending)
     damaged.write_bytes(damaged.read_bytes()[:3000])
     done = ice()
-    assert (done.status, damaged.name in done.err) == (3, True)
+    assert (done.status, damaged.name in done.out) == (3, True)
     assert [percent for percent, _ in done.days.values()] == [0, None]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import seapam
-from seapam_bowhead.songs.command import song_types
+from seapam_bowhead import song_types
 
 RATE_HZ = 4000
 UNITS_HZ = {"a": (600, 1100), "b": (1500, 800), "c": (320, 300), "d": (1300, 1350), "e": (90, 170)}
@@ -72,7 +72,7 @@ def decide(results, table):
 def said(results, **options):
     return {
         each.sample.file[-14:-9]: "+".join(each.names) + "?" * (not each.decision)
-        for each in song_types(results, **options).samples
+        for each in song_types(results, **options).named
     }
 
 
@@ -104,7 +104,7 @@ def test_the_answer_may_be_one_song_none_or_two_at_once(
 
 def test_one_file_is_drawn_from_each_hour_by_the_seed(results):
     def drawn(seed):
-        return [each.sample.file for each in song_types(results, seed=seed).samples][:2]
+        return [each.sample.file for each in song_types(results, seed=seed).named][:2]
 
     draws = [drawn(seed) for seed in range(4)]
     assert draws[0] == drawn(0)
@@ -157,8 +157,8 @@ def test_a_decision_is_not_applied_to_other_audio_of_the_same_name(results, deci
     sheet = decide({"02T00": "winter"})
     sheet.write_text(sheet.read_text().replace(",rx", ",rx0"))
     found = song_types(results)
-    assert not any(each.decision for each in found.samples)
-    assert "kept but not counted" in found.summary()
+    assert not any(each.decision for each in found.named)
+    assert "kept but not counted" in str(found)
 
 
 def test_sheets_that_disagree_are_refused(pam, results, decide):

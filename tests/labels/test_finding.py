@@ -13,7 +13,7 @@ DETECTIONS = (
 
 
 def test_a_simulation_is_read_from_its_folder_or_its_audio(tmp_path):
-    ((name, calls),) = simulate("manatee", tmp_path, minutes=0.1).items()
+    ((name, calls),) = simulate("manatee", tmp_path, minutes=0.1).marks.items()
     for given in (tmp_path, tmp_path / "audio", tmp_path / "audio" / name):
         (found,) = read_labels("manatee", given).recordings
         starts_s = [call.start_s for call in calls]

@@ -84,7 +84,7 @@ def test_a_clip_is_the_recordings_own_samples(save, sea, tmp_path, subtype):
     assert (rate_hz, row.channel, row.verdict) == (96_000, 2, "unreviewed")
     assert first < 96_000 < 1.3 * 96_000 < stop
     assert np.array_equal(samples, soundfile.read(source)[0][first:stop, 1])
-    assert row.call_start_time == results.detections("manatee").start_time[0]
+    assert pd.Timestamp(row.call_start_time) == results.detections("manatee").start_time[0]
 
 
 def test_a_garbled_sample_is_silence_in_a_clip(save, sea, tmp_path):

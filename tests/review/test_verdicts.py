@@ -89,7 +89,7 @@ def test_verdicts_outlive_other_thresholds_inputs_and_drives(drive, hours, save,
     save("more/bay/20240101T110000Z.wav", sea(8, [3], seed=2))  # another card, with the same name
     results = seapam.run("manatee", ["moved", "more"])
     assert results.verdicts("manatee").file.str.startswith("moved/").tolist() == [True, True]
-    assert [row["file"][:4] for row in results.calls("manatee")] == ["more", "move", "move"]
+    assert results.calls("manatee").file.str[:4].tolist() == ["more", "move", "move"]
 
     other = seapam.run("manatee", "more")
     assert (hours(), len(other.verdicts("manatee"))) == ([(11, 1, "possibly_detected", "")], 0)
@@ -213,7 +213,7 @@ def test_a_relabelled_call_counts_under_its_new_label(invent, hours):
         review.confirm(call, "rising")
     confirmed = (10, 1, "detected", "confirmed")
     assert hours(folder) == [(10, 0, "not_detected", "rejected"), confirmed, confirmed]
-    assert [row["label"] for row in seapam.Results(folder).calls("manatee")] == ["rising"]
+    assert seapam.Results(folder).calls("manatee").label.tolist() == ["rising"]
 
 
 def test_a_verdict_on_hours_of_one_source_says_nothing_of_another(invent, hours):

@@ -11,14 +11,16 @@ from seapam.analysis.planning import Recording, survey
 from seapam.audio.files import find_recordings
 from seapam.field.coverage import Coverage, coverages
 from seapam.field.placing import FieldNotes, place
+from seapam.frames import read_frame
 from seapam.instants import Instant
 from seapam.intervals import covered
+from seapam.outcome import Line, Outcome
 from seapam.outputs import claim, is_from, set_aside
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, silent
 from seapam.reports.coverage_plot import draw_coverage
+from seapam.reports.drive_summary import drive_notes, site_lines
 from seapam.results import tables
-from seapam.results.folder import as_frame
 from seapam.results.writing import refuse_foreign
 from seapam.storage import (
     Location,
@@ -47,8 +49,10 @@ _GAP_COLUMNS = (
 )
 
 
-@dataclass(frozen=True)
-class Inspection:
+@dataclass(frozen=True, repr=False)
+class Inspection(Outcome):
+    """What `inspect` found on a drive."""
+
     folder: Path
     coverages: list[Coverage]  # one for each recorder at each site
     serves: dict[str, int]  # by installed study, the number of files that it can use
@@ -56,13 +60,30 @@ class Inspection:
     passed_over: dict[str, int]  # audio that no reader opens, by suffix
 
     def recordings(self) -> "pd.DataFrame":
-        return as_frame(self.folder / tables.RECORDINGS_FILE)
+        """Every file, with its site, start time, status and the studies that can use it."""
+        return read_frame(self.folder / tables.RECORDINGS_FILE)
 
     def sites(self) -> "pd.DataFrame":
-        return as_frame(self.folder / tables.SITES_FILE)
+        """Each recorder at each site, with its span and duty cycle."""
+        return read_frame(self.folder / tables.SITES_FILE)
 
     def gaps(self) -> "pd.DataFrame":
-        return as_frame(self.folder / tables.GAPS_FILE)
+        """The gaps and overlaps between files."""
+        return read_frame(self.folder / tables.GAPS_FILE)
+
+    def lines(self) -> Iterator[Line]:
+        yield from site_lines(self.coverages)
+        if usable := [f"{name} can use {files:,}" for name, files in self.serves.items()]:
+            yield "Studies", ", ".join(usable)
+        placed = (each for site in self.coverages for each in site.placed)
+        remarks = [(each.recording.name, "; ".join(each.notes)) for each in placed if each.notes]
+        yield from drive_notes(self.passed_over, self.notes, remarks)
+        yield "Tables", str(self.folder)
+        yield "Picture", str(self.folder / tables.COVERAGE_FILE)
+
+    def problems(self) -> list[str]:
+        recordings = (each.recording for site in self.coverages for each in site.placed)
+        return [f"{each.name}: {each.problem}" for each in recordings if each.problem]
 
 
 def inspect(

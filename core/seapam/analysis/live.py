@@ -34,10 +34,7 @@ def listen(
     registry = load_plugins()
     chosen = registry.study(study)
     if rate_hz < chosen.min_rate_hz:
-        raise UsageError(
-            f"The {chosen.name} study needs a sample rate of {chosen.min_rate_hz} Hz or more, not"
-            f" {rate_hz} Hz."
-        )
+        raise UsageError(chosen.too_slow(rate_hz))
     detector = load_model(model, chosen, registry).detector(threshold)
     return _whole_calls(_settled(Stream(pcm, rate_hz), detector, chosen.longest_call_s), detector)
 

@@ -87,9 +87,9 @@ def run(
     """
     registry = load_plugins()
     names = studies.split(",") if isinstance(studies, str) else studies
-    _check(channel, workers)
+    check_options(channel, workers)
     models, notes = models_for(names, () if model is None else as_paths(model), registry)
-    tasks = [_task(registry.study(name), own, threshold) for name, own in models.items()]
+    tasks = [task_for(registry.study(name), own, threshold) for name, own in models.items()]
     calibrated = read_calibration(calibration, sensitivity, gain_db, peak_v)
     known = FieldNotes.read(timezone, time_pattern, deployments, exclude, calibrated)
     found = find_recordings(as_paths(inputs), registry.readers)
@@ -98,7 +98,7 @@ def run(
     with writing.claim_results(folder, models) as work, watching(work, software) as watch:
         threads = Threads(workers or usable_cores(), registry.readers, watch)
         recordings = survey(found.files, threads.readers, threads.count, progress, watch)
-        _check_channel(channel, recordings)
+        check_channel(channel, recordings)
         drive = place(recordings, found.inputs, known)
         crew: AbstractContextManager[Crew] = (
             cluster.connect(scheduler, software, progress) if scheduler else nullcontext(threads)
@@ -108,10 +108,12 @@ def run(
             with crew as working, open_memo(work / "memo.sqlite") as memo:
                 keys = [(t.model.fingerprint, t.listener.detector.threshold) for t in tasks]
                 keeping = Keeping(memo, [(*key, channel, software) for key in keys])
-                measured = _draft(stage, tasks, channel, drive.placed, working, keeping, progress)
+                measured = draft_tables(
+                    stage, tasks, channel, drive.placed, working, keeping, progress
+                )
             shared = {"channel": channel, **known.given, "software": software}
             described = {
-                task.study.name: _describe(task) | shared | {"measured": lines}
+                task.study.name: describe_task(task) | shared | {"measured": lines}
                 for task, lines in zip(tasks, measured, strict=True)
             }
             for name, own in described.items():
@@ -125,32 +127,32 @@ def run(
     return results
 
 
-def _check(channel: int | None, workers: int | None) -> None:
+def check_options(channel: int | None, workers: int | None) -> None:
     if channel is not None and channel < 1:
         raise UsageError(f"Channels count from 1, so there is no channel {channel}.")
     if workers is not None and not 1 <= workers <= _MAX_WORKERS:
         raise UsageError(f"The number of workers must be from 1 to {_MAX_WORKERS}, not {workers}.")
 
 
-def _check_channel(channel: int | None, recordings: Sequence[Recording]) -> None:
+def check_channel(channel: int | None, recordings: Sequence[Recording]) -> None:
     most = max((r.header.channels for r in recordings if r.header), default=0)
     if channel and 0 < most < channel:
         raise UsageError(f"No recording has a channel {channel}: the most is {most}.")
 
 
-def _task(study: Study, model: Model, threshold: float | None) -> _Task:
+def task_for(study: Study, model: Model, threshold: float | None) -> _Task:
     detector = model.detector(threshold)
     chance = FalseAlarms.fit(model.card.get("noise", []), detector.threshold)
     return _Task(study, model, detector, chance)
 
 
-def _draft(
+def draft_tables(
     stage: Path,
     tasks: Sequence[_Task],
     channel: int | None,
     placed: Sequence[Placed],
     crew: Crew,
-    keeping: Keeping,
+    keeping: Keeping | None,
     progress: Progress,
 ) -> list[dict[str, str]]:
     """Write all but presence into `stage`. Returns what each study's meter has to say."""
@@ -186,7 +188,7 @@ def _draft(
     return measured
 
 
-def _describe(task: _Task) -> dict[str, Any]:
+def describe_task(task: _Task) -> dict[str, Any]:
     model, soundscape = task.model, task.study.soundscape
     return {
         "threshold": task.detector.threshold,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from seapam.errors import PamError, UsageError
 from seapam.evaluation.by_recorder import recorder_counts
+from seapam.evaluation.evaluation import ERRORS_FILE, METRICS_FILE, PAGE_FILE, Evaluation
 from seapam.evaluation.hearing import Heard, hear
 from seapam.evaluation.metrics import measure
 from seapam.evaluation.mistakes import find_mistakes, write_mistakes
@@ -21,8 +21,6 @@ from seapam.reports.evaluation_page import write_evaluation_page
 from seapam.results.tables import UNREADABLE
 from seapam.storage import Location, as_path, write_json
 
-_METRICS_FILE, _PAGE_FILE, _ERRORS_FILE = "metrics.json", "evaluation.html", "errors.csv"
-
 
 def evaluate(
     study: str,
@@ -34,8 +32,8 @@ def evaluate(
     threshold: float | None = None,
     options: LabelOptions = LabelOptions(),
     progress: Progress = silent,
-) -> dict[str, Any]:
-    """Score a model against labels. Returns the content of the `metrics.json` that it writes.
+) -> Evaluation:
+    """Score a model against labels, and write the figures, the errors and a page into `output`.
 
     `labels` defaults to the tables beside the audio, `model` to the study's starter and
     `threshold` to the model's.
@@ -55,7 +53,7 @@ def evaluate(
         )
 
     folder = as_path(output)
-    with claim(folder, _METRICS_FILE, (_PAGE_FILE, _ERRORS_FILE, recorder_table.FILE)):
+    with claim(folder, METRICS_FILE, (PAGE_FILE, ERRORS_FILE, recorder_table.FILE)):
         heard = hear(detector, chosen, labelled.recordings, readers, progress)
         metrics = measure(heard, detector, chosen)
         if not metrics["coverage"]["recordings"]:
@@ -78,13 +76,13 @@ def evaluate(
         }
         mistakes = find_mistakes(heard, detector)
         # A job that is stopped must not leave earlier figures beside its own errors.
-        for name in (_METRICS_FILE, _PAGE_FILE):
+        for name in (METRICS_FILE, PAGE_FILE):
             (folder / name).unlink(missing_ok=True)
-        write_mistakes(folder / _ERRORS_FILE, mistakes)
+        write_mistakes(folder / ERRORS_FILE, mistakes)
         recorder_table.write(folder, recorder_counts(heard, detector.threshold, chosen))
-        write_json(folder / _METRICS_FILE, metrics)
-        write_evaluation_page(folder / _PAGE_FILE, metrics, mistakes, chosen, detector, readers)
-    return metrics
+        write_json(folder / METRICS_FILE, metrics)
+        write_evaluation_page(folder / PAGE_FILE, metrics, mistakes, chosen, detector, readers)
+    return Evaluation(folder, metrics)
 
 
 def _seen_in_training(heard: Sequence[Heard], model: Model) -> list[str]:

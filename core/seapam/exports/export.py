@@ -1,5 +1,6 @@
 """`export`: a results folder, as its verdicts now stand, for other programs and for NOAA."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from seapam.exports.annotations import write_audacity, write_raven
 from seapam.exports.clips import write_clips
 from seapam.exports.delivery import delivering
 from seapam.exports.pars import write_pars
+from seapam.outcome import Line, Outcome
+from seapam.phrases import counted
 from seapam.progress import Progress, silent
 from seapam.reports.subject import subjects
 from seapam.results import verdicts
@@ -18,11 +21,21 @@ FORMATS = ("raven", "audacity", "pars", "clips")
 _DETAILS_FILE = "pars-details.csv"
 
 
-@dataclass(frozen=True)
-class Export:
+@dataclass(frozen=True, repr=False)
+class Export(Outcome):
+    """What `export` wrote."""
+
+    folder: Path
     files: list[Path]
     notes: list[str]
-    problems: list[str]  # recordings from which no clip could be cut
+    unread: list[str]  # recordings from which no clip could be cut
+
+    def lines(self) -> Iterator[Line]:
+        yield "Exported", f"{counted(len(self.files), 'file')} in {self.folder}"
+        yield from (("Note", note) for note in self.notes)
+
+    def problems(self) -> list[str]:
+        return self.unread
 
 
 def export(
@@ -54,7 +67,8 @@ def export(
                 delivery.notes.append(f"Rejected {study.name} detections left out: {rejected:,}.")
     if not delivery.names:
         delivery.notes.append("There are no detections to export.")
-    return Export([folder / name for name in delivery.names], delivery.notes, delivery.problems)
+    files = [folder / name for name in delivery.names]
+    return Export(folder, files, delivery.notes, delivery.problems)
 
 
 def _check(results: Results, kind: str, folder: Path, details: Location | None) -> None:

@@ -2,20 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from seapam.phrases import noted as noted, some as some
+from seapam.phrases import counted as counted, noted as noted, some as some
 from seapam.results import tables
-from seapam.results.folder import Totals
+
+if TYPE_CHECKING:
+    from seapam.results.folder import Totals
 
 
 def duration(seconds: float) -> str:
     if seconds >= 3600:
         return f"{seconds / 3600:,.{0 if seconds >= 360_000 else 2}f} h"
     return f"{seconds / 60:.1f} min" if seconds >= 120 else f"{seconds:.1f} s"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def schedule(cycle_s: tuple[float, float] | None) -> str:
@@ -34,7 +33,7 @@ def presence(results: Counter[str]) -> str:
     return ", ".join(f"{results[r]:,} {r.replace('_', ' ')}" for r in tables.RESULTS if results[r])
 
 
-def not_analysed(totals: Totals) -> list[str]:
+def not_analysed(totals: "Totals") -> list[str]:
     """One phrase for each reason why audio was not listened to."""
     return [
         f"{duration(sum(files.values()))} in {counted(len(files), 'file')}:"

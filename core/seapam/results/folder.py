@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seapam.errors import UsageError
+from seapam.frames import as_times, read_frame
 from seapam.intervals import Interval, covered
+from seapam.outcome import Line, Outcome
 from seapam.results import tables
 from seapam.results.journal import Journal
 from seapam.results.refreshing import refresh, study_tracks
@@ -21,15 +23,6 @@ from seapam.storage import Location, as_path, read_rows
 if TYPE_CHECKING:
     import pandas as pd
 
-_TEXT_COLUMNS = (
-    *("file", "site", "label", "status", "message", "start_time", "time_source", "checksum"),
-    *("recorder", "calibration_db", "sample_rates", "channel_counts", "verified"),
-)
-_OPTIONAL_NUMBERS = (
-    *("duration_s", "sample_rate", "channels", "time_uncertainty_s", "latitude", "longitude"),
-    *("cycle_on_s", "cycle_every_s"),
-)
-
 
 @dataclass(frozen=True)
 class Totals:
@@ -41,7 +34,7 @@ class Totals:
     skipped_s: dict[str, dict[str, float]]  # by the effort's status, then by file
 
 
-class Results:
+class Results(Outcome):
     """What `run` wrote, and what a person has said of it since. `settings` is `run.json`.
 
     Calls, totals and presence always follow the verdicts. The detections stay the model's own.
@@ -57,30 +50,47 @@ class Results:
         for study in self.studies:
             self._verdicts(study)
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     @property
     def studies(self) -> list[str]:
+        """Those that were run."""
         return list(self.settings["studies"])
 
     def recordings(self) -> "pd.DataFrame":
-        return self._frame(tables.RECORDINGS_FILE)
+        """Every file, with its site, start time and status."""
+        return read_frame(self.folder / tables.RECORDINGS_FILE)
 
     def detections(self, study: str) -> "pd.DataFrame":
-        return self._frame(study, tables.DETECTIONS_FILE)
+        """All that the model found, in every channel, whatever a person has said of it."""
+        return self.table(study, tables.DETECTIONS_FILE)
+
+    def calls(self, study: str) -> "pd.DataFrame":
+        """The detections to count: each call once, however many channels or files have it.
+
+        Rejected calls are left out, and a relabelled one has its new label.
+        """
+        labels = {row: verdict.label for row, verdict in self.verdicts_by_row(study).items()}
+        detections = self.detections(study)
+        detections.loc[list(labels), "label"] = list(labels.values())
+        return detections.iloc[sorted(self._best_rows(study))]
 
     def contours(self, study: str) -> "pd.DataFrame":
         """Of a study whose calls are traced. `detection` joins it to the detections."""
-        return self._frame(study, tables.CONTOURS_FILE)
+        return self.table(study, tables.CONTOURS_FILE)
 
     def effort(self, study: str) -> "pd.DataFrame":
-        return self._frame(study, tables.EFFORT_FILE)
+        """What was listened to, and why the rest was not."""
+        return self.table(study, tables.EFFORT_FILE)
 
     def noise(self, study: str) -> "pd.DataFrame":
         """The background level in the study's band, by the minute."""
-        return self._frame(study, tables.NOISE_FILE)
+        return self.table(study, tables.NOISE_FILE)
 
     def presence(self, study: str) -> "pd.DataFrame":
-        self._verdicts(study)
-        table = self._frame(study, tables.PRESENCE_FILE)
+        """By site, hour and day."""
+        table = self.table(study, tables.PRESENCE_FILE)
         return table if "verified" in table else table.assign(verified="")
 
     def verdicts(self, study: str) -> "pd.DataFrame":
@@ -88,7 +98,13 @@ class Results:
         import pandas as pd
 
         placed = self.reviewed(study).judged.placed
-        return pd.DataFrame([astuple(verdict) for _, verdict in placed], columns=VERDICT_COLUMNS)
+        table = pd.DataFrame([astuple(verdict) for _, verdict in placed], columns=VERDICT_COLUMNS)
+        return table.assign(time=as_times(table["time"].astype(str)))
+
+    def table(self, study: str, name: str) -> "pd.DataFrame":
+        """Any CSV file in a study's folder, such as one that its plugin wrote."""
+        self._verdicts(study)
+        return read_frame(self.folder / study / name)
 
     def verdicts_by_row(self, study: str) -> dict[int, Verdict]:
         """The verdict on each reviewed detection, by its row's place in the table, from 0."""
@@ -102,21 +118,22 @@ class Results:
         """A table's rows one by one, as text, without the cost of importing pandas."""
         return read_rows(self.folder.joinpath(*table))
 
-    def problems(self) -> list[Row]:
-        """The recordings that could not be read in full."""
-        return [row for row in self.rows(tables.RECORDINGS_FILE) if row["status"] != tables.OK]
+    def lines(self) -> Iterator[Line]:
+        from seapam.reports.run_summary import run_lines
+
+        return run_lines(self)
+
+    def problems(self) -> list[str]:
+        rows = (row for row in self.rows(tables.RECORDINGS_FILE) if row["status"] != tables.OK)
+        return [f"{row['file']} is {row['status']}: {row['message']}" for row in rows]
 
     def path_of(self, file: str) -> Path:
         """Where a recording lay when it was analysed."""
         return audio_path(self.settings, file)
 
-    def calls(self, study: str) -> Iterator[Row]:
-        """Each call's row of the detections: its best, if several channels or files have it.
-
-        Rejected calls are left out, and a relabelled one has its new label.
-        """
-        verdicts = self.verdicts_by_row(study)
-        best = {int(row) for track in self.tracks(study).tracks for row in track.calls[:, ROW]}
+    def call_rows(self, study: str) -> Iterator[Row]:
+        """The rows of `calls`, one by one and as text."""
+        verdicts, best = self.verdicts_by_row(study), self._best_rows(study)
         for index, row in enumerate(self.rows(study, tables.DETECTIONS_FILE)):
             if index in best:
                 verdict = verdicts.get(index)
@@ -131,6 +148,7 @@ class Results:
         return (row for row in rows if (row["period"], row["label"]) == (period, label))
 
     def totals(self, study: str) -> Totals:
+        """The effort and the number of calls."""
         self._verdicts(study)
         if study not in self._totals:
             timelines = self.tracks(study)
@@ -148,7 +166,11 @@ class Results:
         return self._totals[study]
 
     def tracks(self, study: str) -> Tracks:
+        """Each site's effort and calls on one timeline."""
         return self.reviewed(study).tracks
+
+    def _best_rows(self, study: str) -> set[int]:
+        return {int(row) for track in self.tracks(study).tracks for row in track.calls[:, ROW]}
 
     def reviewed(self, study: str) -> Reviewed:
         verdicts = self._verdicts(study)
@@ -175,17 +197,3 @@ class Results:
         for row in self.rows(study, tables.EFFORT_FILE):
             by_file[row["file"]][row["status"]].append((float(row["start_s"]), float(row["end_s"])))
         return by_file
-
-    def _frame(self, *table: str) -> "pd.DataFrame":
-        return as_frame(self.folder.joinpath(*table))
-
-
-def as_frame(table: Path) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.read_csv(
-        table,
-        dtype=dict.fromkeys(_TEXT_COLUMNS, str),
-        keep_default_na=False,
-        na_values={column: [""] for column in _OPTIONAL_NUMBERS},
-    )

@@ -1,5 +1,6 @@
 """`Review`: giving verdicts on one study's detections."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -8,6 +9,8 @@ from secrets import token_hex
 from typing import Any, Self
 
 from seapam.errors import UsageError
+from seapam.outcome import Line, Outcome
+from seapam.phrases import counted
 from seapam.plugins.registry import load_plugins
 from seapam.results import tables
 from seapam.results.journal import Journal
@@ -29,7 +32,7 @@ from seapam.review.walking import QUEUES, Choice, Left, Walk
 from seapam.storage import Location, as_path
 
 
-class Review:
+class Review(Outcome):
     """Each verdict is on disk when its call returns. Closing brings `presence.csv` up to date.
 
     If a run replaces the tables meanwhile, the queue goes on with the new ones.
@@ -157,6 +160,28 @@ class Review:
         self.journal.undo(last, _now())
         self.walk.passed.difference_update(rows)
         return last, self.snapshot.candidate(self.snapshot.tracks.best[rows[0]]) if rows else None
+
+    def lines(self) -> Iterator[Line]:
+        placed = [verdict for _, verdict in self.judged().placed]
+        given = Counter(verdict.verdict for verdict in placed)
+        counts = ", ".join(f"{count:,} {kind}" for kind, count in given.most_common())
+        yield self.study.capitalize(), counts or "no verdicts"
+        if elsewhere := len(self.journal.standing()) - len({verdict.id for verdict in placed}):
+            verdicts = counted(elsewhere, "more verdict")
+            yield "Note", f"{verdicts} on recordings that this run lacks; they are kept."
+        if precision := self.precision():
+            for band in reversed(precision.bands):
+                sample = f"{band.sampled:,} of {counted(band.calls, 'call')} sampled"
+                yield f"  {band.low:g} to {band.high:g}", f"{band.precision}; {sample}"
+            yield "", precision.summary
+            yield "Threshold", precision.advice
+        if given:
+            yield "Presence", str(self.folder / self.study / "presence.csv")
+            yield "Next", f"pam report {self.folder}, and any count, to take in the verdicts"
+            yield (
+                "",
+                f"pam train {self.study} --labels {self.folder} --output MODEL, to learn from them",
+            )
 
     def _give(self, candidate: Candidate, kind: str, label: str, note: str = "") -> Verdict:
         verdict = replace(self._verdict(candidate, kind, label), note=note)

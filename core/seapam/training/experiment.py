@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from seapam.errors import PamError, UsageError
 from seapam.evaluation.by_recorder import recorder_counts
@@ -28,20 +28,19 @@ from seapam.study import Experiment, Study
 from seapam.training import splits
 from seapam.training.classes import recipe_for
 from seapam.training.clips import types_in, typing_notes
+from seapam.training.compared import Comparison
 from seapam.training.estimating import explain_estimator
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.learning import Learned, Lesson, TrainOptions, describe, learn
+from seapam.training.trained import SPLIT_FILE
 from seapam.training.type_splits import halved_folds
 from seapam.training.type_trials import TypeTrial
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FORMAT_VERSION = 2
 
 _FOLDS_THAT_ROTATE = 5  # with this many, the next fold validates, so every group does so once
-_RECORD, _SPLIT = "experiment.json", "split.csv"
-_FILES = (_SPLIT, *comparison.FILES, *type_comparison.FILES, recorder_table.FILE, _RECORD)
+_RECORD = "experiment.json"
+_FILES = (SPLIT_FILE, *comparison.FILES, *type_comparison.FILES, recorder_table.FILE, _RECORD)
 
 
 def experiment(
@@ -58,12 +57,12 @@ def experiment(
     ocean: OceanOptions = OceanOptions(),
     calibration: float | Location | None = None,
     progress: Progress = silent,
-) -> "pd.DataFrame":
-    """Run a declared comparison, write its tables and plot, and return one row per recipe.
+) -> Comparison:
+    """Run one of a study's comparisons of recipes, and write its tables and plots.
 
     `only` holds patterns for the recipes to run. `folds` replaces the experiment's number, and 1
     is a single hold-out. Finished folds are kept, so another call does only what is missing. A
-    recipe that fails has the cause in its row's `error`, and does not stop the others.
+    recipe that fails is among the result's `failures`, and does not stop the others.
     `ocean` replaces the arrivals, noise or ratios of an experiment that has them.
     Recipes that need true levels are run only with a `calibration`: dB, or a curve's file.
     """
@@ -121,14 +120,13 @@ def experiment(
         record = folder / _RECORD
         if (earlier := read_kept(record)) and earlier.get("state") != state:
             notes.append(f"An earlier comparison was moved to {set_aside(folder, _FILES)}.")
-        table = report(folder, rows, errors)
-        _write_split(folder / _SPLIT, sides)
+        report(folder, rows, errors)
+        _write_split(folder / SPLIT_FILE, sides)
         facts = {"study": chosen.name, "experiment": grid.name, "folds": len(sides), "notes": notes}
         facts |= {"ocean": sea.record} if sea else {}
         write_json(record, {"format_version": FORMAT_VERSION, **facts, "state": state})
         shutil.rmtree(work / "features", ignore_errors=True)
-    table.attrs.update(notes=notes, unreadable=dict(labelled.unreadable))
-    return table
+    return Comparison(folder, notes, errors, labelled.unreadable)
 
 
 def _named(study: Study, name: str | None) -> Experiment:

@@ -1,8 +1,11 @@
 """`simulate`: labelled audio to try the tool on."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from math import ceil
+from os import fspath
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import soundfile
@@ -11,6 +14,9 @@ from numpy.random import Generator
 from seapam.analysis.workers import in_order, usable_cores
 from seapam.calls import Mark
 from seapam.errors import UsageError
+from seapam.frames import read_frame
+from seapam.outcome import Line, Outcome
+from seapam.phrases import counted
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, Step, silent
 from seapam.storage import Location, as_path, read_kept, replacing, write_json, write_table
@@ -18,9 +24,33 @@ from seapam.study import Study
 from seapam.training.scenes import Scene
 from seapam.training.sea_sounds import sea_noise
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _MIN_MINUTES, _MAX_MINUTES = 0.05, 7 * 24 * 60
 _LOOKALIKES_PER_MINUTE = 6
 _RECORD = "simulation.json"
+
+
+@dataclass(frozen=True, repr=False)
+class Simulation(Outcome):
+    """What `simulate` wrote. It can be given as the `inputs` of another call."""
+
+    folder: Path
+    marks: dict[str, list[Mark]]  # by file
+
+    def __fspath__(self) -> str:
+        return str(self.folder / "audio")
+
+    def labels(self) -> "pd.DataFrame":
+        """Every simulated call."""
+        return read_frame(self.folder / "labels.csv")
+
+    def lines(self) -> Iterator[Line]:
+        calls = counted(sum(map(len, self.marks.values())), "call")
+        yield "Simulated", f"{calls} in {counted(len(self.marks), 'file')}"
+        yield "Audio", fspath(self)
+        yield "Labels", str(self.folder / "labels.csv")
 
 
 def simulate(
@@ -30,8 +60,8 @@ def simulate(
     minutes: float = 5,
     seed: int = 0,
     progress: Progress = silent,
-) -> dict[str, list[Mark]]:
-    """Write `audio/` and `labels.csv` under `output`. Returns the calls in each file."""
+) -> Simulation:
+    """Write simulated recordings into `audio/` under `output`, and their calls in `labels.csv`."""
     chosen, folder = load_plugins().study(study), as_path(output)
     if not _MIN_MINUTES <= minutes <= _MAX_MINUTES:
         raise UsageError(f"Minutes must be from {_MIN_MINUTES} to {_MAX_MINUTES}, not {minutes}.")
@@ -60,7 +90,7 @@ def simulate(
         for mark in marks
     )
     write_table(folder / "labels.csv", ("file", "start_s", "end_s", "label"), rows)
-    return calls
+    return Simulation(folder, calls)
 
 
 def _clear(folder: Path) -> None:

@@ -26,13 +26,14 @@ from seapam.training.feature_cache import FeatureCache
 from seapam.training.learning import Learned, Lesson, TrainOptions, learn
 from seapam.training.rehearsal import rehearsal
 from seapam.training.splits import hold_out
+from seapam.training.trained import SPLIT_FILE, UNMARKED_FILE, TrainedModel
 from seapam.training.type_learning import LearnedTypes, learn_types, type_scores
 from seapam.training.type_splits import hold_out_types
 from seapam.training.unproven import hedged
 
 _VALIDATION_SHARE = 0.2
-_CURVES, _EXAMPLES, _UNMARKED, _SPLIT = "training.png", "examples.png", "unmarked.csv", "split.csv"
-_FILES = (_CURVES, _EXAMPLES, _UNMARKED, _SPLIT, *FINDER_FILES, *MODEL_FILES)
+_CURVES, _EXAMPLES = "training.png", "examples.png"
+_FILES = (_CURVES, _EXAMPLES, UNMARKED_FILE, SPLIT_FILE, *FINDER_FILES, *MODEL_FILES)
 
 
 def train(
@@ -48,7 +49,7 @@ def train(
     ocean: OceanOptions = OceanOptions(),
     cache: Location | None = None,
     progress: Progress = silent,
-) -> Model:
+) -> TrainedModel:
     """Train on labelled recordings and write a model folder.
 
     `start` is "starter" or a model folder to go on from; without it, training starts afresh. A
@@ -106,7 +107,7 @@ def train(
             detector, card = hedged(chosen.unproven, detector, card)
         save_model(folder, chosen.name, detector, learned.module, learned.graph, card, finder)
         shutil.rmtree(scratch, ignore_errors=True)
-    return load_model(folder, chosen, registry)
+    return TrainedModel(**vars(load_model(folder, chosen, registry)))
 
 
 def _type(
@@ -178,7 +179,7 @@ def _write_evidence(folder: Path, lesson: Lesson, learned: Learned | LearnedType
         write_bytes(folder / _CURVES, draw_curves(learned.history))
     sides = {"training": lesson.learning, "validation": lesson.validation}
     write_table(
-        folder / _SPLIT,
+        folder / SPLIT_FILE,
         ("file", "channel", "group", "side"),
         ((r.recording.name, r.channel, r.group, side) for side in sides for r in sides[side]),
     )
@@ -197,4 +198,4 @@ def _write_unmarked(folder: Path, lesson: Lesson, learned: Learned) -> None:
             if piece.labelled.recording.path in own:  # not a rehearsal's
                 rows.append((*source, *times_s, round(score, 3)))
     columns = ("file", "channel", "start_s", "end_s", "score")
-    write_table(folder / _UNMARKED, columns, sorted(rows, key=lambda row: -row[-1]))
+    write_table(folder / UNMARKED_FILE, columns, sorted(rows, key=lambda row: -row[-1]))

@@ -1,1 +1,5 @@
-"""The Black Sea study for pam."""
+"""Sound levels, their sources and unusual moments, for pam."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

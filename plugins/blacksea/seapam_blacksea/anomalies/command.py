@@ -2,14 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from os import PathLike
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from seapam import AudioFile, Exhibit, Progress, Results, UsageError, silent
+from seapam import (
+    AudioFile,
+    Exhibit,
+    Line,
+    Location,
+    Outcome,
+    Progress,
+    Results,
+    UsageError,
+    silent,
+)
 from seapam.tools.pages import clips, wording, write_page
 from seapam.tools.recordings import with_audio
-from seapam.tools.tables import storage
+from seapam.tools.tables import read_frame, storage
 from seapam_blacksea.anomalies.ranking import FEWEST_MOMENTS, Anomaly, Ranking, rankings
 from seapam_blacksea.levels import moments
 from seapam_blacksea.levels.exhibits import STUDY
@@ -23,14 +33,34 @@ _PICTURES, _MOST_PICTURES = 24, 600
 _LOWEST_RATE_HZ = 1000
 
 
-def anomalies(
-    results: Results | str | PathLike[str], *, seed: int = 0, progress: Progress = silent
-) -> "pd.DataFrame":
-    """Rank each site's five-second moments, and write the most unusual into the results."""
-    import pandas as pd
+@dataclass(frozen=True, repr=False)
+class Anomalies(Outcome):
+    """The moments that are least like their site's background."""
 
+    folder: Path
+    rankings: list[Ranking]
+
+    def moments(self) -> "pd.DataFrame":
+        """By site, from the most unusual."""
+        return read_frame(self.folder / _TABLE)
+
+    def lines(self) -> Iterator[Line]:
+        for each in self.rankings:
+            listed = f"of which the {len(each.anomalies):,} most unusual are listed"
+            yield (
+                f"{each.group.title}:"
+                f" {wording.counted(each.moments, 'moment')},"
+                f" {listed if each.anomalies else 'too few to rank'}"
+            )
+        yield f"Open {self.folder / _PAGE}. The table is {_TABLE}, beside it."
+
+
+def find_anomalies(
+    results: Results | Location, *, seed: int = 0, progress: Progress = silent
+) -> Anomalies:
+    """Rank each site's five-second moments, and write the most unusual into the results."""
     results = results if isinstance(results, Results) else Results(results)
-    return pd.DataFrame(_rows(results, _write(results, seed, progress)), columns=list(_COLUMNS))
+    return Anomalies(results.folder / STUDY, _write(results, seed, progress))
 
 
 def anomalies_command(
@@ -38,20 +68,9 @@ def anomalies_command(
     *,
     seed: Annotated[int, "Seeds the sampling and the mixture."] = 0,
     progress: Progress = silent,
-) -> str:
+) -> Anomalies:
     """Rank the moments that are least like each site's background, with their spectrograms."""
-    ranked = _write(Results(results), seed, progress)
-    lines = [
-        f"{each.group.title}: "
-        + wording.counted(each.moments, "moment")
-        + (
-            f", of which the {len(each.anomalies):,} most unusual are listed"
-            if each.anomalies
-            else ", too few to rank"
-        )
-        for each in ranked
-    ]
-    return "\n".join([*lines, f"Open {results / STUDY / _PAGE}. The table is {_TABLE}, beside it."])
+    return find_anomalies(results, seed=seed, progress=progress)
 
 
 def anomaly_exhibits(results: Results) -> Iterator[Exhibit]:

@@ -1,41 +1,74 @@
 """`pam bowhead presence`, and the Python call behind it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from seapam import Location, PamError, Results, UsageError
+from seapam import Line, Location, Outcome, PamError, Results, UsageError
 from seapam.tools.pages import derived_folder, seasons, wording
-from seapam_bowhead.seasons.inputs import ICE_HELP, RESULTS_HELP, STUDY, ice_lines, open_results
+from seapam.tools.tables import read_frame
+from seapam_bowhead.seasons.inputs import (
+    ICE_HELP,
+    RESULTS_HELP,
+    STUDY,
+    ice_lines,
+    listed,
+    open_results,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FOLDER = f"{STUDY}/seasons"
 _NAMES = ("bowhead", "bowh", "balaena mysticetus", "b. mysticetus")
 
 
-@dataclass(frozen=True)
-class Presence:
+@dataclass(frozen=True, repr=False)
+class Presence(Outcome):
+    """Seasons of presence. A date is a day by its site's `clock`."""
+
+    folder: Path
     sites: list[seasons.Season]
     agreements: list[seasons.Agreement]
     notes: list[str]
 
-    def summary(self) -> str:
-        parts = [each.summary() for each in self.sites]
-        parts.append("A day counts once, under its best hour.")
-        return "\n".join([*parts, *(each.summary() for each in self.agreements), *self.notes])
+    def days(self) -> "pd.DataFrame":
+        """The hours listened to and the hours of presence, by site and day."""
+        return read_frame(self.folder / "days.csv")
+
+    def totals(self) -> "pd.DataFrame":
+        """The same by site."""
+        return read_frame(self.folder / "totals.csv")
+
+    def agreement(self) -> "pd.DataFrame":
+        """How the hours agree with those of the detector given as `compare`."""
+        return read_frame(self.folder / "agreement.csv")
+
+    def lines(self) -> Iterator[Line]:
+        yield from (each.summary() for each in self.sites)
+        yield "A day counts once, under its best hour."
+        yield from (each.summary() for each in self.agreements)
+        yield from self.notes
+        yield f"The tables and figures are in {self.folder}."
 
 
 def presence(
     results: Results | Location,
     *,
-    ice: Sequence[Location] = (),
+    ice: Location | Iterable[Location] = (),
     min_calls: int | None = None,
-    compare: Sequence[Location] = (),
-    compare_labels: Sequence[str] = (),
+    compare: Location | Iterable[Location] = (),
+    compare_labels: str | Sequence[str] = (),
     compare_timezone: str | None = None,
 ) -> Presence:
-    """Write hours of presence a day, their totals and their figures into `bowhead/seasons`."""
-    results = open_results(results)
+    """Write hours of presence a day, their totals and their figures into `bowhead/seasons`.
+
+    `ice` are tables from `sea_ice`, and `compare` another detector's. Either may be "SITE=PATH".
+    `min_calls` is the number in an hour that counts as many; by default it follows the effort.
+    """
+    results, ice, compare = open_results(results), listed(ice), listed(compare)
+    compare_labels = listed(compare_labels)
     if (compare_labels or compare_timezone) and not compare:
         raise UsageError("--compare-label and --compare-timezone need a table: give --compare.")
     recordings = seasons.Recordings(results, STUDY)
@@ -66,7 +99,7 @@ def presence(
         if agreements:
             seasons.write_agreement(draft, agreements)
             seasons.draw_agreement(draft / "agreement", agreements)
-    return Presence(found, agreements, notes)
+    return Presence(results.folder / _FOLDER, found, agreements, notes)
 
 
 def presence_command(
@@ -81,9 +114,9 @@ def presence_command(
     ] = None,
     compare_label: Annotated[list[str] | None, "Those tables' labels for a bowhead."] = None,
     compare_timezone: Annotated[str | None, "The zone of their times, such as UTC."] = None,
-) -> str:
+) -> Presence:
     """Chart and total the hours of presence a day, with the ice and with another detector."""
-    found = presence(
+    return presence(
         results,
         ice=ice or (),
         min_calls=min_calls,
@@ -91,4 +124,3 @@ def presence_command(
         compare_labels=compare_label or (),
         compare_timezone=compare_timezone,
     )
-    return f"{found.summary()}\nThe tables and figures are in {results / _FOLDER}."

@@ -1,6 +1,7 @@
 """What the figures of presence and of song both start from."""
 
 from collections.abc import Collection, Iterable
+from os import PathLike, fspath
 
 from seapam import Location, Results, UsageError
 from seapam.tools.pages import seasons, wording
@@ -17,6 +18,11 @@ def open_results(results: Results | Location) -> Results:
     if STUDY not in results.studies:
         raise UsageError(f"{results.folder} has no bowhead results. Run `pam run bowhead` first.")
     return results
+
+
+def listed(given: Location | Iterable[Location]) -> list[str]:
+    """One or several, as they were written."""
+    return [fspath(each) for each in ([given] if isinstance(given, str | PathLike) else given)]
 
 
 def ice_lines(

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from seapam import Location, PamError, Progress, Results
+from seapam import Line, Location, Outcome, PamError, Progress, Results
 from seapam.tools.pages import derived_folder, seasons, wording
+from seapam.tools.tables import read_frame
 from seapam_bowhead.seasons.inputs import STUDY, ice_lines
 from seapam_bowhead.songs import phrases
 from seapam_bowhead.songs.counts import write_counts
@@ -19,43 +21,67 @@ from seapam_bowhead.songs.page import write_songs_page
 from seapam_bowhead.songs.sampling import draw_samples
 from seapam_bowhead.songs.sheets import Sheets
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _FOLDER, _PAGE = f"{STUDY}/songs", "songs.html"
 _LISTED = 20
 
 
-@dataclass(frozen=True)
-class Songs:
-    songs: list[Song] = field(repr=False)
-    samples: list[Named] = field(repr=False)
+@dataclass(frozen=True, repr=False)
+class Songs(Outcome):
+    """Song types, as a person decided them or as they are only suggested."""
+
+    folder: Path
+    found: list[Song]
+    named: list[Named]
     notes: list[str]
-    page: Path
     sheet: Path | None  # of the samples that are still undecided
 
-    def summary(self) -> str:
-        if not self.samples:
-            return "Nothing was detected, so there is no song to look at."
+    def songs(self) -> "pd.DataFrame":
+        """Each song's span and days, by site."""
+        return self._table("songs.csv")
+
+    def samples(self) -> "pd.DataFrame":
+        """Each sampled hour's songs, and whether they are decided."""
+        return self._table("samples.csv")
+
+    def days(self) -> "pd.DataFrame":
+        """The number of songs, by site and day."""
+        return self._table("days.csv")
+
+    def months(self) -> "pd.DataFrame":
+        """The number of songs, by site and month."""
+        return self._table("months.csv")
+
+    def _table(self, name: str) -> "pd.DataFrame":
+        return read_frame(self.folder / name, text=("name", "numbers", "sheet", "month"))
+
+    def lines(self) -> list[Line]:
+        if not self.named:
+            return ["Nothing was detected, so there is no song to look at."]
         sure, decided = (
-            sum(s.is_decided for s in self.songs),
-            sum(bool(s.decision) for s in self.samples),
+            sum(s.is_decided for s in self.found),
+            sum(bool(s.decision) for s in self.named),
         )
-        names = Counter(name for each in self.samples for name in each.names)
-        lines = [
-            f"{wording.counted(len(self.samples), 'sample')}, one for each hour with detections:"
-            f" {decided:,} decided by a person, {len(self.samples) - decided:,} only suggested.",
-            f"{wording.counted(sure, 'song')} decided, and {len(self.songs) - sure:,} only"
+        names = Counter(name for each in self.named for name in each.names)
+        lines: list[Line] = [
+            f"{wording.counted(len(self.named), 'sample')}, one for each hour with detections:"
+            f" {decided:,} decided by a person, {len(self.named) - decided:,} only suggested.",
+            f"{wording.counted(sure, 'song')} decided, and {len(self.found) - sure:,} only"
             f" suggested. Samples with no song: {names[NO_SONG]:,}; unclear: {names[UNCLEAR]:,}.",
             *(
                 f"  {song.title}: {wording.counted(len(song.days(decided_only=True)), 'day')}"
                 f" decided, {len(song.days()):,} with suggestions"
-                for song in self.songs[:_LISTED]
+                for song in self.found[:_LISTED]
             ),
-            *["  songs.csv lists the rest."] * (len(self.songs) > _LISTED),
+            *["  songs.csv lists the rest."] * (len(self.found) > _LISTED),
             *self.notes,
-            f"Open {self.page} to see them.",
+            f"Open {self.folder / _PAGE} to see them.",
         ]
         if self.sheet:
             lines.append(f"To decide, fill in the song column of {self.sheet}, and run this again.")
-        return "\n".join(lines)
+        return lines
 
 
 def analyse(results: Results, ice: Sequence[Location], seed: int, progress: Progress) -> Songs:
@@ -83,7 +109,7 @@ def analyse(results: Results, ice: Sequence[Location], seed: int, progress: Prog
         figures = draw_songs(draft, songs, years, lines)
         facts = {"seed": seed, "notes": notes, "sheet": sheet and sheet.relative_to(results.folder)}
         write_songs_page(draft / _PAGE, results, recordings, named, songs, figures, **facts)
-    return Songs(songs, named, notes, results.folder / _FOLDER / _PAGE, sheet)
+    return Songs(results.folder / _FOLDER, songs, named, notes, sheet)
 
 
 def _notes(named: Sequence[Named]) -> list[str]:

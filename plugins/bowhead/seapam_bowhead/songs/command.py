@@ -1,11 +1,11 @@
 """`pam bowhead songs`, and the Python call behind it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from seapam import Location, Progress, Results, silent
-from seapam_bowhead.seasons.inputs import ICE_HELP, RESULTS_HELP, open_results
+from seapam import Location, Outcome, Progress, Results, silent
+from seapam_bowhead.seasons.inputs import ICE_HELP, RESULTS_HELP, listed, open_results
 
 if TYPE_CHECKING:
     from seapam_bowhead.songs.analysis import Songs
@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 def song_types(
     results: Results | Location,
     *,
-    ice: Sequence[Location] = (),
+    ice: Location | Iterable[Location] = (),
     seed: int = 0,
     progress: Progress = silent,
 ) -> "Songs":
     """Sample, suggest and count songs, and write them into the results' `bowhead/songs`."""
     from seapam_bowhead.songs.analysis import analyse
 
-    return analyse(open_results(results), ice, seed, progress)
+    return analyse(open_results(results), listed(ice), seed, progress)
 
 
 def songs_command(
@@ -30,6 +30,6 @@ def songs_command(
     ice: Annotated[list[str] | None, ICE_HELP] = None,
     seed: Annotated[int, "Seeds the choice of a file in each hour."] = 0,
     progress: Progress = silent,
-) -> str:
+) -> Outcome:
     """Suggest song types for a person to name, and count their days."""
-    return song_types(results, ice=ice or (), seed=seed, progress=progress).summary()
+    return song_types(results, ice=ice or (), seed=seed, progress=progress)

@@ -62,7 +62,7 @@ def draw_samples(
     with enough detections for a song come first, since the rest may hold only false alarms.
     """
     found: dict[Piece, array[float]] = defaultdict(lambda: array("d"))
-    for row in results.calls(STUDY):
+    for row in results.call_rows(STUDY):
         start_s = float(row["start_s"])
         piece = Piece.at(recordings, row["file"], start_s)
         found[piece].extend((start_s, float(row["end_s"]), int(row["channel"])))

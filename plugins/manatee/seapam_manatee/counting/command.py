@@ -1,21 +1,17 @@
 """`pam manatee count`, and the Python call behind it."""
 
-from os import PathLike
 from pathlib import Path
 from typing import Annotated
 
-from seapam import Progress, Results, silent
+from seapam import Location, Progress, Results, silent
 from seapam.tools.tables import storage
 from seapam_manatee.counting import record
-from seapam_manatee.counting.estimate import Count, estimate
-from seapam_manatee.counting.excerpts import STUDY
+from seapam_manatee.counting.estimate import PAGE_FILE, Count, estimate
 from seapam_manatee.counting.page import write_count_page
-
-_PAGE = "count.html"
 
 
 def count(
-    results: Results | str | PathLike[str],
+    results: Results | Location,
     *,
     method: str = "default",
     seed: int = 0,
@@ -25,13 +21,13 @@ def count(
     if not isinstance(results, Results):
         results = Results(results)
     counted = estimate(results, method, seed, progress)
-    folder = results.folder / STUDY
+    folder = counted.folder
     # If this is stopped, no earlier count is left beside tables that it does not describe.
-    for name in ("count.json", _PAGE):
+    for name in ("count.json", PAGE_FILE):
         (folder / name).unlink(missing_ok=True)
     record.write_tables(folder, counted)
     storage.write_json(folder / "count.json", record.as_record(counted))
-    write_count_page(folder / _PAGE, results, counted)
+    write_count_page(folder / PAGE_FILE, results, counted)
     return counted
 
 
@@ -41,7 +37,6 @@ def count_command(
     method: Annotated[str, "default, or paper for the paper's k-means."] = "default",
     seed: Annotated[int, "Seeds the sampling and the clustering."] = 0,
     progress: Progress = silent,
-) -> str:
+) -> Count:
     """Estimate how many animals made the calls, by grouping them by voice."""
-    counted = count(results, method=method, seed=seed, progress=progress)
-    return f"{record.summary(counted)}\nOpen {results / STUDY / _PAGE} to check the clusters."
+    return count(results, method=method, seed=seed, progress=progress)

@@ -1,16 +1,23 @@
 """From a results folder to a count, with an account of every call."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seapam import Ints, PamError, Progress, Results, Step, UsageError, silent
+from seapam import Ints, Line, Outcome, PamError, Progress, Results, Step, UsageError, silent
 from seapam.tools.pages import wording
 from seapam.tools.recordings import with_audio
+from seapam.tools.tables import read_frame
 from seapam_manatee.counting import elbow, voices
 from seapam_manatee.counting.excerpts import STUDY, Call, cut, distinct_calls
 from seapam_manatee.counting.method import Description, Grouping, Method
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 METHODS = {method.name: method for method in (voices.METHOD, elbow.METHOD)}
 MAX_CALLS = 5000
@@ -25,25 +32,54 @@ REASONS = {
     "no_cluster": "unlike any cluster",
 }
 _MAX_SEED = 2**32 - 1
+INDIVIDUALS_FILE, UNASSIGNED_FILE, PAGE_FILE = "individuals.csv", "unassigned.csv", "count.html"
 
 
-@dataclass(frozen=True)
-class Count:
-    """`individuals` and the grouping's rows follow `measured`. Individual 0 is none."""
+@dataclass(frozen=True, repr=False)
+class Count(Outcome):
+    """The number of `animals`, the `range` that the calls allow, and who made each call."""
 
+    folder: Path
     method: Method
     seed: int
     animals: int
     range: tuple[int, int] | None
     warnings: list[str]
-    left_out: list[tuple[Call, str]] = field(repr=False)
-    measured: list[Call] = field(repr=False)
-    individuals: Ints = field(repr=False)
-    grouping: Grouping = field(repr=False)
+    left_out: list[tuple[Call, str]]
+    measured: list[Call]
+    assigned: Ints  # each measured call's individual, or 0 for none
+    grouping: Grouping  # its rows follow `measured`
+
+    def individuals(self) -> "pd.DataFrame":
+        """Each call that was used, with its individual and its descriptors."""
+        return read_frame(self.folder / INDIVIDUALS_FILE)
+
+    def unassigned(self) -> "pd.DataFrame":
+        """Each call that was left out, with the reason."""
+        return read_frame(self.folder / UNASSIGNED_FILE)
+
+    def lines(self) -> Iterator[Line]:
+        spread = " (range {} to {})".format(*self.range) if self.range else ""
+        yield (
+            f"{wording.counted(self.animals, 'animal')}{spread} from"
+            f" {wording.counted(self.calls_used, 'call')}, by the {self.method.name} method."
+        )
+        if self.left_out:
+            yield f"Left out {self.left_out_in_words}."
+        yield from (
+            *self.warnings,
+            CAVEAT,
+            f"Open {self.folder / PAGE_FILE} to check the clusters.",
+        )
+
+    @property
+    def left_out_in_words(self) -> str:
+        reasons = self.reasons.items()
+        return "; ".join(f"{wording.counted(n, 'call')}: {REASONS[why]}" for why, n in reasons)
 
     @property
     def calls_used(self) -> int:
-        return int(np.count_nonzero(self.individuals))
+        return int(np.count_nonzero(self.assigned))
 
     @property
     def reasons(self) -> Counter[str]:
@@ -51,7 +87,7 @@ class Count:
 
     def members(self) -> dict[int, Ints]:
         """Each individual's rows."""
-        return {n: np.flatnonzero(self.individuals == n) for n in range(1, self.animals + 1)}
+        return {n: np.flatnonzero(self.assigned == n) for n in range(1, self.animals + 1)}
 
 
 def estimate(results: Results, method: str, seed: int, progress: Progress = silent) -> Count:
@@ -72,6 +108,7 @@ def estimate(results: Results, method: str, seed: int, progress: Progress = sile
     left_out += [(measured[row][0], "no_cluster") for row in np.flatnonzero(individuals == 0)]
     left_out += [(call, "not_sampled") for index, call in enumerate(calls) if index not in sampled]
     return Count(
+        folder=results.folder / STUDY,
         method=chosen,
         seed=seed,
         animals=int(individuals.max(initial=0)),
@@ -79,7 +116,7 @@ def estimate(results: Results, method: str, seed: int, progress: Progress = sile
         warnings=grouping.warnings + _warnings(results, left_out, len(sampled)),
         left_out=sorted(left_out),
         measured=[call for call, _ in measured],
-        individuals=individuals,
+        assigned=individuals,
         grouping=grouping,
     )
 

@@ -41,7 +41,7 @@ def distinct_calls(results: Results) -> list[Call]:
     """Each call once, from where it scored highest, in order of file and time."""
     calls = (
         Call(row["file"], int(row["channel"]), *(float(row[name]) for name in Call._fields[2:]))
-        for row in results.calls(STUDY)
+        for row in results.call_rows(STUDY)
     )
     return sorted(calls, key=lambda call: (call.file, call.start_s))
 

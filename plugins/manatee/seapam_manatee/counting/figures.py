@@ -104,7 +104,7 @@ def _scatter(axis: Any, count: Count, x: Floats, y: Floats) -> Any:
     for number, rows in count.members().items():
         marker = _MARKERS[(number - 1) // 10]  # the colours repeat after ten
         axis.scatter(x[rows], y[rows], size, f"C{number - 1}", marker=marker, label=str(number))
-    if (strays := count.individuals == 0).any():
+    if (strays := count.assigned == 0).any():
         axis.scatter(x[strays], y[strays], size, "grey", marker="x", label="none")
     return axis
 

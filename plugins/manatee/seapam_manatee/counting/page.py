@@ -32,7 +32,7 @@ def write_count_page(path: Path, results: Results, count: Count) -> None:
         Path(__file__).with_name("count.html"),
         count=record.as_record(count),
         method=count.method.summary,
-        left_out=record.left_out_in_words(count),
+        left_out=count.left_out_in_words,
         plots=figures.draw(count),
         examples=examples,
         clips=drawn,

@@ -1,4 +1,4 @@
-"""A count as tables, as JSON and in words."""
+"""A count as tables and as JSON."""
 
 from pathlib import Path
 from typing import Any
@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from seapam import Floats
-from seapam.tools.pages import wording
 from seapam.tools.tables import storage
-from seapam_manatee.counting.estimate import CAVEAT, REASONS, Count
+from seapam_manatee.counting.estimate import CAVEAT, INDIVIDUALS_FILE, UNASSIGNED_FILE, Count
 
 FORMAT_VERSION = 1
 _PLACE = ("file", "channel", "start_s", "end_s")
@@ -16,9 +15,9 @@ _PLACE = ("file", "channel", "start_s", "end_s")
 
 def write_tables(folder: Path, count: Count) -> None:
     """Unassigned calls have a table of their own, so that no script takes a blank for an animal."""
-    calls = zip(count.measured, count.individuals.tolist(), count.grouping.values, strict=True)
+    calls = zip(count.measured, count.assigned.tolist(), count.grouping.values, strict=True)
     storage.write_table(
-        folder / "individuals.csv",
+        folder / INDIVIDUALS_FILE,
         ("file", "channel", "start_s", "individual", "end_s", *count.method.descriptors),
         (
             (call.file, call.channel, call.start_s, individual, call.end_s, *_rounded(values))
@@ -27,7 +26,7 @@ def write_tables(folder: Path, count: Count) -> None:
         ),
     )
     storage.write_table(
-        folder / "unassigned.csv",
+        folder / UNASSIGNED_FILE,
         (*_PLACE, "reason"),
         ((*call[: len(_PLACE)], reason) for call, reason in count.left_out),
     )
@@ -56,22 +55,6 @@ def as_record(count: Count) -> dict[str, Any]:
         ],
         "details": count.grouping.details,
     }
-
-
-def left_out_in_words(count: Count) -> str:
-    phrases = (f"{wording.counted(n, 'call')}: {REASONS[why]}" for why, n in count.reasons.items())
-    return "; ".join(phrases)
-
-
-def summary(count: Count) -> str:
-    spread = " (range {} to {})".format(*count.range) if count.range else ""
-    lines = [
-        f"{wording.counted(count.animals, 'animal')}{spread} from"
-        f" {wording.counted(count.calls_used, 'call')}, by the {count.method.name} method."
-    ]
-    if count.left_out:
-        lines.append(f"Left out {left_out_in_words(count)}.")
-    return "\n".join([*lines, *count.warnings, CAVEAT])
 
 
 def _medians(count: Count, values: Floats) -> dict[str, float]:

@@ -1,0 +1,43 @@
+"""What a call gives back. It prints the same in a notebook as its command does in a terminal."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+
+from seapam.phrases import counted
+
+Line = tuple[str, str] | str
+"""A heading with its text, or text alone."""
+
+_PROBLEMS_SHOWN = 10
+_HEADING_WIDTH = 13
+
+
+class Outcome(ABC):
+    """The result of a call. A plugin's command may return one; a dataclass needs `repr=False`."""
+
+    @abstractmethod
+    def lines(self) -> Iterable[Line]:
+        """What was found and where it was written, in a few lines."""
+
+    def problems(self) -> list[str] | None:
+        """Each file that could not be read in full, and why. Any make a command's exit status 3.
+
+        None for a call that does not keep count.
+        """
+        return None
+
+    def summary(self) -> Iterator[tuple[str, str]]:
+        """The lines and then the problems, each as a padded heading and the text after it."""
+        lines, problems = list(self.lines()), self.problems()
+        if problems is not None:
+            lines.append(("Problems", counted(len(problems), "file") if problems else "none"))
+            lines += [("", problem) for problem in problems[:_PROBLEMS_SHOWN]]
+            if len(problems) > _PROBLEMS_SHOWN:
+                lines.append(("", f"and {len(problems) - _PROBLEMS_SHOWN:,} more"))
+        for line in lines:
+            yield (
+                ("", line) if isinstance(line, str) else (f"{line[0]:<{_HEADING_WIDTH}} ", line[1])
+            )
+
+    def __repr__(self) -> str:
+        return "\n".join(heading + text for heading, text in self.summary())

@@ -1,0 +1,79 @@
+"""What `experiment` gives back."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import isnan
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from seapam.frames import read_frame
+from seapam.outcome import Line, Outcome
+from seapam.reports.comparison import FOLDS, TABLE
+from seapam.training.trained import SPLIT_FILE
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = {
+    "tested_on": ("Tested on", ""),
+    "trained_on": ("Trained on", ""),
+    "map": ("mAP", ".3f"),
+    "accuracy": ("Accuracy", ".3f"),
+    "sensitivity": ("Sensitivity", ".1%"),
+    "false_positive_rate": ("False positives", ".1%"),
+    "f1": ("F1", ".3f"),
+    "false_alarms_per_hour": ("False alarms/h", ".1f"),
+    "window_accuracy": ("Window accuracy", ".3f"),
+    "window_errors": ("Window errors", ",.0f"),
+    "trainable_parameters": ("Parameters", ",.0f"),
+    "times_real_time": ("x real time", ",.0f"),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Outcome):
+    """A study's recipes, trained and tested on one split."""
+
+    folder: Path
+    notes: list[str]
+    failures: Mapping[str, str]  # by recipe, the cause
+    unreadable: Mapping[str, str]  # by recording, the cause
+
+    def recipes(self) -> "pd.DataFrame":
+        """Each recipe's figures over its folds. One that failed has the cause in `error`."""
+        return read_frame(self.folder / TABLE)
+
+    def folds(self) -> "pd.DataFrame":
+        """Each recipe's figures in each fold."""
+        return read_frame(self.folder / FOLDS)
+
+    def split(self) -> "pd.DataFrame":
+        """The side that each recording is on, in each fold."""
+        return read_frame(self.folder / SPLIT_FILE)
+
+    def lines(self) -> Iterator[Line]:
+        rows = self._cells()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        yield from (("Failed", f"{recipe}: {cause}") for recipe, cause in self.failures.items())
+        yield from (("Note", note) for note in self.notes)
+        yield "Comparison", str(self.folder)
+
+    def problems(self) -> list[str]:
+        return [f"{file}: {cause}" for file, cause in self.unreadable.items()]
+
+    def _cells(self) -> list[list[str]]:
+        """The chief figures, under their headings."""
+        table = self.recipes()
+        columns = {key: shown for key, shown in _COLUMNS.items() if key in table}
+        if noisy := [key for key in table.columns if key.startswith("map_") and "_db" in key]:
+            columns = {key: columns[key] for key in ("tested_on", "trained_on", "map")}
+            columns |= {key: (f"{key.split('_')[1]} dB", ".3f") for key in noisy}
+        rows = [["Recipe", *(heading for heading, _ in columns.values())]]
+        for row in table[table["error"] == ""].to_dict("records"):
+            cells = (
+                "-" if form and isnan(row[key]) else format(row[key], form)
+                for key, (_, form) in columns.items()
+            )
+            rows.append([row["recipe"], *cells])
+        return rows
