@@ -4,6 +4,7 @@ import pytest
 TINY = """
 from dataclasses import replace
 from seapam import *
+from seapam.tools.sounds import augmentation
 from seapam_manatee.study import MANATEE
 
 SMALL = Recipe(
