@@ -1,6 +1,6 @@
 """Stretches of one channel, resampled, with a record of where there was nothing to hear."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import ceil, inf
 
@@ -8,6 +8,7 @@ import numpy as np
 import soxr
 
 from seapam.arrays import Floats, Ints, Mask
+from seapam.audio.decimation import Decimator, first_factor
 from seapam.audio.reader import ABSURD, AudioFile, playable
 from seapam.audio.tones import LONGEST_TONES_S, tones_end_s
 
@@ -122,18 +123,26 @@ class Resampler:
     """Joins one channel's consecutive pieces into a block at another rate."""
 
     def __init__(self, from_hz: int, to_hz: int) -> None:
-        self._stream = None if from_hz == to_hz else soxr.ResampleStream(from_hz, to_hz, 1)
+        factor = first_factor(from_hz, to_hz)
+        self._stages: list[Callable[[Floats, bool], Floats]] = []
+        if factor > 1:
+            self._stages.append(Decimator(from_hz, factor, to_hz).add)
+        if from_hz != to_hz:
+            self._stages.append(soxr.ResampleStream(from_hz // factor, to_hz, 1).resample_chunk)
         self._from_hz, self._rate_hz = from_hz, to_hz
         self._parts: list[tuple[Floats, Ints, Mask]] = []
 
     def add(self, piece: Block) -> None:
-        samples = self._stream.resample_chunk(piece.samples) if self._stream else piece.samples
-        self._parts.append((samples, piece.cells, piece.clipped))
+        self._parts.append((self._through(piece.samples, False), piece.cells, piece.clipped))
+
+    def _through(self, samples: Floats, last: bool) -> Floats:
+        for stage in self._stages:
+            samples = stage(samples, last)
+        return samples
 
     def finish(self) -> Block:
         samples, cells, clipped = map(list, zip(*self._parts, strict=True))
-        if self._stream:
-            samples.append(self._stream.resample_chunk(np.zeros(0, np.float32), last=True))
+        samples.append(self._through(np.zeros(0, np.float32), True))
         whole, cells_of, clipped_of = map(np.concatenate, (samples, cells, clipped))
         return Block(whole, self._rate_hz, cells_of, clipped_of, self._from_hz)
 
