@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import seapam
+from seapam.analysis import processes
 from seapam.models.detector import Detector
 from seapam.results import refreshing
 
@@ -21,6 +22,7 @@ RUN = [sys.executable, "-m", "seapam_cli", "run", "manatee", "--input", "drive"]
 # Ends its process when it reads a file named for it: always, or until a marker exists.
 DEADLY_READER = """
 import os, pathlib, seapam
+from seapam.tools.recordings import open_recording
 
 def open_file(path):
     if path.stem not in ("always", "once"):
@@ -80,6 +82,22 @@ def test_a_file_that_crashes_the_process_is_named_and_left_out_next_time(drive, 
     assert (first.returncode, second.returncode) == (70, 3)
     assert "always.wav is unreadable: reading it crashes the decoder" in second.stdout
     assert len(seapam.Results("pam-results").detections("manatee")) == 8
+
+
+def test_many_files_go_to_processes_which_give_the_same_tables_and_outlive_a_crash(
+    pam, drive, deadly, save, sea, monkeypatch
+):
+    monkeypatch.setattr(processes, "WORTHWHILE_FILES", 4)
+    save("drive/a/once.wav", sea(2, [1]))
+    assert pam(*RUN[3:], "--output", "apart", "--workers", "2").status == 0
+    assert Path("drive/a/once.died").exists()
+    seapam.run("manatee", "drive", "here", workers=1)
+    assert tables("apart") == tables("here")
+
+    save("drive/a/always.wav", sea(2, [1]))
+    result = pam(*RUN[3:], "--workers", "2")
+    assert (result.status, "the process that analysed it died" in result.out) == (3, True)
+    assert len(seapam.Results("pam-results").detections("manatee")) == 9
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_tables(pam, drive, deadly, save, sea):

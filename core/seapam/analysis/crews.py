@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from seapam.analysis.crashes import Watch
@@ -16,6 +17,8 @@ from seapam.analysis.stretches import Findings
 from seapam.analysis.workers import JOBS_PER_WORKER
 from seapam.audio.files import open_recording
 from seapam.audio.reader import AudioFile, Reader
+
+_KEPT_BYTES = 32_000_000
 
 Start = Callable[[Visit], Callable[[], list[Findings]]]
 """Sets work going on a visit, and returns a function that waits for its stretches' findings."""
@@ -45,13 +48,22 @@ class Threads:
             with self.watch.reading(visit[0].recording.path, *party.span_s(visit)):
                 return party.analyse(visit, files.get)
 
-        # Threads of a matrix library's own would only spin against the workers.
-        with closing(OpenFiles(self.readers)) as files, threadpool_limits(1, "blas"):
+        with workbench(self.readers) as files:
             pool = ThreadPoolExecutor(self.count)
             try:
                 yield lambda visit: pool.submit(work, visit).result
             finally:
                 pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def workbench(readers: Sequence[Reader]) -> Iterator["OpenFiles"]:
+    """Sets a process up for analysing."""
+    # Once a block this large has been freed, glibc reuses smaller ones without asking the kernel.
+    np.empty(_KEPT_BYTES, np.uint8)
+    # Threads of a matrix library's own would only spin against the workers.
+    with closing(OpenFiles(readers)) as files, threadpool_limits(1, "blas"):
+        yield files
 
 
 class OpenFiles:

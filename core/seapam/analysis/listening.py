@@ -13,6 +13,7 @@ from seapam.analysis.workers import ahead
 from seapam.audio.taps import Order
 from seapam.progress import Progress, Step
 from seapam.results.tables import LOST
+from seapam.storage import digest
 
 _Job = tuple[list[tuple[Stretch, Findings | None]], Callable[[], list[Findings]]]
 """A visit's stretches with what is known of them, and a wait for the rest."""
@@ -48,7 +49,7 @@ def listen_to(
         assert keeping
         recording, start_s, stop_s, listener, order = stretch
         tones = recording.header and recording.header.may_open_with_tones  # a log may come later
-        return keeping.settings[listener], known_as(recording), tones, start_s, stop_s, repr(order)
+        return settings[listener], known_as(recording), tones, start_s, stop_s, repr(order)
 
     def known(stretch: Stretch) -> Findings | None:
         excuse = party.listeners[stretch.listener].excuse(stretch.recording)
@@ -70,6 +71,7 @@ def listen_to(
                 yield parts, start(new) if new else list
 
     listeners = len(party.listeners)
+    settings = [digest(own) for own in keeping.settings] if keeping else []
     done_s, total_s = 0.0, sum(recording.duration_s for recording in recordings)
     progress(Step(stage, 0, total_s, is_audio=True))
     with crew.working(party) as start:

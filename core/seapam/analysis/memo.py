@@ -19,8 +19,12 @@ class Memo:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database, self._committed = database, time.monotonic()
+        self._was_empty = not database.execute("SELECT 1 FROM memo LIMIT 1").fetchone()
 
     def get(self, key: object) -> Any:
+        """What an earlier run stored, or None."""
+        if self._was_empty:
+            return None
         found = self._database.execute("SELECT value FROM memo WHERE key = ?", [digest(key)])
         return next((json.loads(value) for (value,) in found), None)
 

@@ -1,14 +1,14 @@
 """`run`: from recordings to a results folder."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
 from itertools import groupby
 from math import ceil
 from pathlib import Path
 from typing import Any
 
-from seapam.analysis import cluster
+from seapam.analysis import cluster, processes
 from seapam.analysis.crashes import watching
 from seapam.analysis.crews import Crew, Threads
 from seapam.analysis.drafting import Draft, Flaws, recording_row
@@ -95,21 +95,27 @@ def run(
     found = find_recordings(as_paths(inputs), registry.readers)
 
     folder, software = as_path(output), registry.software()
-    with writing.claim_results(folder, models) as work, watching(work, software) as watch:
+    with (
+        writing.claim_results(folder, models) as work,
+        watching(work, software) as watch,
+        ExitStack() as hired,
+    ):
         threads = Threads(workers or usable_cores(), registry.readers, watch)
+        crew: Crew = threads
+        if not scheduler and threads.count > 1 and len(found.files) >= processes.WORTHWHILE_FILES:
+            crew = hired.enter_context(processes.started(threads.count))
         recordings = survey(found.files, threads.readers, threads.count, progress, watch)
         check_channel(channel, recordings)
         drive = place(recordings, found.inputs, known)
-        crew: AbstractContextManager[Crew] = (
-            cluster.connect(scheduler, software, progress) if scheduler else nullcontext(threads)
-        )
+        if scheduler:
+            crew = hired.enter_context(cluster.connect(scheduler, software, progress))
         # Files are drafted as the work goes, and take their places together at the end.
         with writing.staging(work) as stage:
-            with crew as working, open_memo(work / "memo.sqlite") as memo:
+            with hired, open_memo(work / "memo.sqlite") as memo:
                 keys = [(t.model.fingerprint, t.listener.detector.threshold) for t in tasks]
                 keeping = Keeping(memo, [(*key, channel, software) for key in keys])
                 measured = draft_tables(
-                    stage, tasks, channel, drive.placed, working, keeping, progress
+                    stage, tasks, channel, drive.placed, crew, keeping, progress
                 )
             shared = {"channel": channel, **known.given, "software": software}
             described = {

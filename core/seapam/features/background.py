@@ -6,6 +6,7 @@ import numpy as np
 
 from seapam.arrays import Floats
 from seapam.audio.blocks import CELLS_PER_S, SOUND, Block
+from seapam.features.spectra import hann
 
 PARTS = 8
 """The band is measured in parts, so that a calibration curve can be applied afterwards."""
@@ -30,12 +31,13 @@ def background(block: Block, band_hz: tuple[float, float], recorded_hz: int) -> 
     taper, weights = _design(band_hz, block.rate_hz, min(recorded_hz, block.rate_hz))
     room = len(block.samples) - len(taper)
     count = min(1 + room // len(taper), max(_FEWEST_LOOKS, min(_MOST_LOOKS, _VALUES // len(taper))))
-    starts = np.linspace(0, room, max(0, count)).astype(int)
-    lost = np.r_[0, np.cumsum(block.cells != SOUND)]
-    first, last = (
-        edge * CELLS_PER_S // block.rate_hz for edge in (starts, starts + len(taper) - 1)
-    )
-    starts = starts[lost[np.minimum(last + 1, len(block.cells))] == lost[first]]
+    starts = np.arange(count) * room // max(1, count - 1)
+    if (is_lost := block.cells != SOUND).any():
+        lost = np.r_[0, np.cumsum(is_lost)]
+        first, last = (
+            edge * CELLS_PER_S // block.rate_hz for edge in (starts, starts + len(taper) - 1)
+        )
+        starts = starts[lost[np.minimum(last + 1, len(block.cells))] == lost[first]]
     if not len(starts) or not weights.any():
         return []
     looks = np.lib.stride_tricks.sliding_window_view(block.samples, len(taper))[starts]
@@ -51,6 +53,6 @@ def _design(band_hz: tuple[float, float], rate_hz: int, held_hz: int) -> tuple[F
     """A taper, and the (parts, bins) weights that turn its squared spectrum into mean squares."""
     edges_hz = part_edges_hz(band_hz, held_hz)
     size = 2 ** int(np.ceil(np.log2(max(_LEAST_CYCLES * rate_hz / edges_hz[0], rate_hz / 64))))
-    taper = np.hanning(size + 1)[:-1].astype(np.float32)
+    taper = hann(size)
     below = np.clip(edges_hz[:, None] * size / rate_hz - (np.arange(size // 2 + 1) - 0.5), 0, 1)
     return taper, (np.diff(below, axis=0) * 2 / np.mean(taper**2)).astype(np.float32)

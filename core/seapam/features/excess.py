@@ -1,6 +1,7 @@
 """How far each frequency stands above its own recent background."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from seapam.audio.blocks import Block
 from seapam.features.spectra import magnitudes
 
 _BACKGROUND_QUANTILE = 0.3  # below the median, so that calling bouts do not become background
+_VALUES_PER_BATCH = 100_000  # stays in the processor's cache
 _DYNAMIC_RANGE = 1e-3  # what is 60 dB under a frame's peak is leakage or a codec's leftovers
 
 
@@ -62,11 +64,11 @@ class ExcessSpectrogram:
     def _bin_hz(self) -> float:
         return self.rate_hz / self.window
 
-    @property
+    @cached_property
     def _bins(self) -> slice:
         return slice(round(self.low_hz / self._bin_hz), round(self.high_hz / self._bin_hz))
 
-    @property
+    @cached_property
     def _tops(self) -> Floats:
         """The last of the transform's bins in each bin of a frame."""
         return self._merged(np.arange(self._bins.start, self._bins.stop, dtype=float)[None])[0]
@@ -86,11 +88,16 @@ class ExcessSpectrogram:
         heard = block.heard_at((np.arange(len(spectra)) + 0.5) * self.frame_s)
         spectra[~heard] = 0
         per_update = self.frames_per_chunk * self.chunks_per_update
-        scale = np.repeat(self._background(spectra, heard), per_update, axis=0)[: len(spectra)]
-        scale += _DYNAMIC_RANGE * spectra.max(axis=1, keepdims=True) + np.float32(1e-30)
-        spectra /= scale
-        spectra += 1
-        return np.log(spectra, out=spectra)
+        background = self._background(spectra, heard)
+        updates = max(1, _VALUES_PER_BATCH // (per_update * spectra.shape[1]))
+        for first in range(0, len(background), updates):
+            own = spectra[first * per_update : (first + updates) * per_update]
+            scale = np.repeat(background[first : first + updates], per_update, axis=0)[: len(own)]
+            scale += _DYNAMIC_RANGE * own.max(axis=1, keepdims=True) + np.float32(1e-30)
+            np.divide(own, scale, out=scale)
+            scale += 1
+            np.log(scale, out=own)
+        return spectra
 
     def _background(self, spectra: Floats, heard: Mask) -> Floats:
         """(updates, bins). Chunks that are unheard or beyond the block sort last, as infinity."""
@@ -104,17 +111,24 @@ class ExcessSpectrogram:
         sums = spectra[: whole * size].reshape(whole, size, spectra.shape[1]).sum(axis=1)
         np.divide(sums, counts, out=chunks[self.chunks_before :][:whole], where=counts > 0)
 
-        ranked = sliding_window_view(chunks, width, axis=0)[:: self.chunks_per_update].copy()
-        ranked.sort()
-        known = np.isfinite(ranked[:, 0]).sum(axis=1)
-        background = ranked[np.arange(updates), :, (known * _BACKGROUND_QUANTILE).astype(int)]
+        known = np.convolve(np.isfinite(chunks[:, 0]), np.ones(width, int), "valid")
+        known = known[:: self.chunks_per_update]
+        ranks = (known * _BACKGROUND_QUANTILE).astype(int)
+        by_bin = sliding_window_view(chunks.T.copy(), width, axis=1)[:, :: self.chunks_per_update]
+        background = np.empty((updates, spectra.shape[1]), np.float32)
+        batch = max(1, 4 * _VALUES_PER_BATCH // (width * spectra.shape[1]))
+        for first in range(0, updates, batch):
+            ranked = by_bin[:, first : first + batch].copy()
+            ranked.sort()
+            own = np.arange(ranked.shape[1])
+            background[first + own] = ranked[:, own, ranks[first + own]].T
         # In a clip cut close around a call, the call is its own background. Neighbouring
         # frequencies then tell more than neighbouring times.
         if (scant := known < width // 3).any():
             padded = np.pad(background[scant], ((0, 0), (7, 7)), "edge")
             smooth = np.sort(sliding_window_view(padded, 15, axis=1))[..., 7]
             background[scant] = np.minimum(background[scant], smooth)
-        return np.asarray(background)
+        return background
 
     def band_hz(self, frames: Floats) -> tuple[float, float]:
         """The span of the bins that stay well above both the background and any click."""

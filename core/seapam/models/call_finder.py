@@ -125,18 +125,19 @@ class CallFinder:
         logits = outputs[:, :-2].max(axis=1).astype(float)
         scores = 0.5 + 0.5 * np.tanh(logits / 2)
         steps = np.flatnonzero(scores >= threshold)
+        if not len(steps):
+            return []
         centre = steps + 0.5 + _TYPICAL_STEPS * np.clip(outputs[steps, -2], -4, 2)
         half = _TYPICAL_STEPS / 2 * np.exp(np.clip(outputs[steps, -1], -2, 2))
         centre = np.maximum(centre, steps - half)
+        rivals = np.searchsorted(steps, steps + self._rival_steps, "right") - np.arange(len(steps))
+        early, lag = np.nonzero(np.arange(1, self._rival_steps + 1) < rivals[:, None])
+        late = early + 1 + lag
+        same = np.abs(centre[late] - centre[early]) < np.maximum(half[late], half[early])
+        late_wins = logits[steps[late]] > logits[steps[early]]
         keep = np.ones(len(steps), bool)
-        for lag in range(1, self._rival_steps + 1):
-            early, late = slice(None, -lag), slice(lag, None)
-            same = (steps[late] - steps[early] <= self._rival_steps) & (
-                np.abs(centre[late] - centre[early]) < np.maximum(half[late], half[early])
-            )
-            late_wins = logits[steps[late]] > logits[steps[early]]
-            keep[early] &= ~(same & late_wins & (steps[late] <= centre[early] + half[early]))
-            keep[late] &= ~(same & ~late_wins)
+        keep[early[same & late_wins & (steps[late] <= centre[early] + half[early])]] = False
+        keep[late[same & ~late_wins]] = False
         return [
             Event(
                 float((step + 0.5) * step_s),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil, floor
 
 import numpy as np
@@ -28,7 +29,7 @@ class Detector:
     def rate_hz(self) -> int:
         return self.recipe.featuriser.rate_hz
 
-    @property
+    @cached_property
     def context_s(self) -> tuple[int, int]:
         """The audio needed before and after a stretch for its calls to be those of a whole file."""
         featuriser = self.recipe.featuriser

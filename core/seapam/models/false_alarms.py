@@ -128,10 +128,11 @@ def _shape(noise: Sequence[Mapping[str, Any]], floor: float) -> float:
         return float(_SHAPES[-1])
     means = np.array(lengths_s) * sum(counts) / sum(lengths_s) + 1e-12
 
+    seen = np.array(counts)
+
     def likelihood(shape: float) -> float:
-        return sum(
-            _log_chances(n, shape, m / shape)[-1] for n, m in zip(counts, means, strict=True)
-        )
+        chances = _log_chances(seen.max(), shape, means[:, None] / shape)
+        return float(np.take_along_axis(chances, seen[:, None], axis=1).sum())
 
     return float(max(_SHAPES, key=likelihood))
 
@@ -140,8 +141,11 @@ def _at_least(count: int, shape: float, scale: float) -> float:
     return float(1 - np.exp(_log_chances(count - 1, shape, scale)).sum()) if count > 0 else 1
 
 
-def _log_chances(most: int, shape: float, scale: float) -> Floats:
-    """The negative binomial distribution, from 0 to `most`. Its mean is shape × scale."""
+def _log_chances(most: int, shape: float, scale: float | Floats) -> Floats:
+    """The negative binomial distribution, from 0 to `most`. Its mean is shape × scale.
+
+    A column of scales gives a row for each.
+    """
     counts = np.arange(most)
     steps = np.log((counts + shape) / (counts + 1) * scale / (1 + scale))
-    return np.cumsum(np.r_[-shape * np.log1p(scale), steps])
+    return np.cumsum(np.hstack([-shape * np.log1p(scale), steps]), axis=-1)

@@ -28,8 +28,12 @@ class Points(NamedTuple):
 def ridge_points(outputs: Floats) -> Points:
     """One point for each line in each frame, from one block's (steps, outputs)."""
     patches = cells.as_patches(outputs)
-    heard = patches[:, :, cells.RIDGE] > _LEAST_RIDGE
-    step, band, frame, cell = np.unravel_index(np.flatnonzero(heard), heard.shape)
+    # Comparing every field is faster than picking one out. A patch's eight answers are one word.
+    heard = patches > _LEAST_RIDGE
+    words = heard.reshape(*heard.shape[:3], -1).view(np.uint64)[:, :, cells.RIDGE, 0]
+    step, band = np.nonzero(words)
+    patch, frame, cell = np.nonzero(heard[step, band, cells.RIDGE])
+    step, band = step[patch], band[patch]
     ridge, whistle, offset, slope = patches[step, band, :, frame, cell].astype(float).T
     points = Points(
         step * cells.PATCH[0] + frame,
