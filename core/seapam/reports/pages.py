@@ -17,6 +17,7 @@ def write_page(path: Path, template: str | Path, **values: Any) -> None:
         folders, template = [template.parent, *folders], template.name
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(folders),
+        bytecode_cache=jinja2.FileSystemBytecodeCache(),  # compiling takes longer than filling in
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
