@@ -14,11 +14,13 @@ from seapam_cli.export import export
 from seapam_cli.inspect import inspect
 from seapam_cli.list_plugins import list_plugins
 from seapam_cli.listen import listen
+from seapam_cli.new_plugin import new_plugin
 from seapam_cli.options import SeveralValues
 from seapam_cli.plugin_commands import add_plugin_commands
 from seapam_cli.report import report
 from seapam_cli.review import review
 from seapam_cli.run import run
+from seapam_cli.ship import ship
 from seapam_cli.simulate import simulate
 from seapam_cli.terminal import complain
 from seapam_cli.train import train
@@ -35,6 +37,8 @@ _COMMANDS = (
     evaluate,
     experiment,
     list_plugins,
+    new_plugin,
+    ship,
 )
 
 

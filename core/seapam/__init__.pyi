@@ -12,6 +12,8 @@ from .audio.reader import (
     Metadata as Metadata,
     Reader as Reader,
 )
+from .authoring.new_plugin import NewPlugin as NewPlugin, new_plugin as new_plugin
+from .authoring.shipping import Shipped as Shipped, ship as ship
 from .calls import (
     OTHER as OTHER,
     UNSURE as UNSURE,

@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from flax import nnx
 
 FORMAT_VERSION = 2  # a model without a typing stage is still written as version 1
-SETTINGS_FILE, _WEIGHTS, _GRAPH = "model.json", "weights.safetensors", "model.onnx"
+SETTINGS_FILE, _WEIGHTS, GRAPH_FILE = "model.json", "weights.safetensors", "model.onnx"
 
-MODEL_FILES = (_WEIGHTS, _GRAPH, SETTINGS_FILE)
+MODEL_FILES = (_WEIGHTS, GRAPH_FILE, SETTINGS_FILE)
 _FINDER = "detector"
 FINDER_FILES = tuple(f"{_FINDER}/{name}" for name in MODEL_FILES)
 
@@ -58,9 +58,9 @@ class Model:
         if threshold is not None and not 0 < threshold <= 1:
             raise UsageError(f"The threshold must be above 0 and at most 1, not {threshold}.")
         try:
-            forward = load_graph(self.files[_GRAPH])
+            forward = load_graph(self.files[GRAPH_FILE])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise PamError(f"{self.folder / _GRAPH} cannot be loaded: {error}") from error
+            raise PamError(f"{self.folder / GRAPH_FILE} cannot be loaded: {error}") from error
         chosen = self.threshold if threshold is None else threshold
         own = Detector(self.recipe, self.labels, forward, chosen)
         if self.soundscape:
@@ -86,7 +86,7 @@ def save_model(
     card: dict[str, Any],
     finder: Model | None = None,
 ) -> None:
-    recipe, files = detector.recipe, {_WEIGHTS: weights_file(module), _GRAPH: graph}
+    recipe, files = detector.recipe, {_WEIGHTS: weights_file(module), GRAPH_FILE: graph}
     for name, content in files.items():
         write_bytes(folder / name, content)
     for name, content in finder.files.items() if finder else ():
@@ -156,7 +156,7 @@ def load_model(location: Location | None, study: Study, registry: Registry) -> M
             raise PamError(f"The model in {folder} was made by a newer pam. Upgrade to use it.")
         if saved["study"] != study.name:
             raise UsageError(f"The model in {folder} is for {saved['study']}, not {study.name}.")
-        files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, _GRAPH)}
+        files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, GRAPH_FILE)}
         for name, content in files.items():
             if hashlib.sha256(content).hexdigest() != saved["sha256"][name]:
                 raise ValueError(f"{name} is not the file that was saved with {SETTINGS_FILE}")
@@ -209,8 +209,12 @@ def _rebuild(described: dict[str, Any], kind: str, registry: Registry) -> Any:
     name, known = described["name"], registry.parts(kind)
     if name not in known:
         raise PamError(f"The model needs {name!r}, which no working plugin has among its {kind}.")
-    settings = dict(described["settings"])
-    return known[name](**{k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()})
+    return from_settings(known[name], dict(described["settings"]))
+
+
+def from_settings(kind: type, settings: Mapping[str, Any]) -> Any:
+    """A featuriser or a network, from its fields as JSON holds them."""
+    return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()})
 
 
 def _variables(module: "nnx.Module") -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A sound study and recipe for any call, derived from its band and its length."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import count
 from math import ceil, sqrt
@@ -125,7 +126,8 @@ def _featuriser(
             low_hz=round(first * bin_hz, 3),
             high_hz=round(stop * bin_hz, 3),
             frames_per_chunk=frames_per_chunk,
-            chunks_before=30,  # with those after, over twice a call: it never becomes background
+            # Twice the longest call, which so never becomes its own background.
+            chunks_before=2 * _MOST_STEPS * CallFinder.stride // frames_per_chunk,
             chunks_after=5,
             chunks_per_update=min(frames_per_s // frames_per_chunk, 5),
             merge_above_hz=merge_above_hz,
@@ -133,9 +135,11 @@ def _featuriser(
 
     # The network would not see the bins of a last, partial column. So the band is widened to fill
     # it: downwards first, since a slow recording holds nothing above.
-    first = max(1, first - -spanning(first, stop).frame_shape[0] % _BINS_PER_COLUMN)
-    wider = (spanning(first, top) for top in count(stop))
-    return next(each for each in wider if each.frame_shape[0] % _BINS_PER_COLUMN == 0)
+    [bins] = spanning(first, stop).frame_shape
+    missing = -bins % _BINS_PER_COLUMN
+    first, tops = max(1, first - missing), range(stop, 2 * stop + _BINS_PER_COLUMN)
+    least = bisect_left(tops, bins + missing, key=lambda top: spanning(first, top).frame_shape[0])
+    return spanning(first, tops[least])
 
 
 def _fast_size(least: float) -> int:

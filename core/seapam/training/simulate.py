@@ -72,7 +72,9 @@ def simulate(
     write_json(folder / _RECORD, {"study": chosen.name, "seed": seed, "simulated_files": names})
 
     def make(index: int) -> list[Mark]:
-        scene = _scene(np.random.default_rng([seed, index]), chosen, 60 * minutes / len(names))
+        scene = simulated_scene(
+            np.random.default_rng([seed, index]), chosen, 60 * minutes / len(names)
+        )
         with replacing(folder / "audio" / names[index]) as draft:
             scaled = 0.7 * scene.samples / np.abs(scene.samples).max()
             soundfile.write(draft, scaled, scene.rate_hz, "PCM_16", format="WAV")
@@ -108,7 +110,7 @@ def _clear(folder: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _scene(rng: Generator, study: Study, duration_s: float) -> Scene:
+def simulated_scene(rng: Generator, study: Study, duration_s: float) -> Scene:
     """Clear calls that do not overlap, among look-alikes. There is always a call, if one fits."""
     simulator = study.simulator
     if simulator.scene:

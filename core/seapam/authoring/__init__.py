@@ -1,0 +1,1 @@
+"""Starting a plugin, and putting a trained model into it."""

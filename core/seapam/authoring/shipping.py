@@ -1,0 +1,91 @@
+"""`ship`: a trained model as a plugin's starter, without what is private to its trainer."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seapam.errors import UsageError
+from seapam.models.folder import FINDER_FILES, MODEL_FILES, SETTINGS_FILE, load_model
+from seapam.outcome import Line, Outcome
+from seapam.outputs import is_clutter
+from seapam.plugins.registry import load_plugins
+from seapam.storage import Location, as_path, write_bytes, write_json
+
+_NAMING_FILES = ("notes", "unreadable", "earlier_model")
+_OWN_AUDIO = "its user's recordings"
+
+
+@dataclass(frozen=True, repr=False)
+class Shipped(Outcome):
+    """The copy that `ship` made."""
+
+    folder: Path
+    summary_on_card: str
+    is_in_use: bool  # the installed plugin reads its starter from this very folder
+
+    def lines(self) -> Iterator[Line]:
+        yield "Starter", str(self.folder)
+        yield "Card", self.summary_on_card
+        if not self.is_in_use:
+            yield "Next", "install the plugin again, so that pam finds it"
+
+
+def ship(study: str, model: Location, output: Location, *, learned_from: str) -> Shipped:
+    """Copy a model into `output`, the `starter` folder in a plugin's source, replacing any there.
+
+    `learned_from` tells its users what audio it learned from, and on what terms. The names of
+    the trainer's recordings, sites and folders are left out of the copy.
+    """
+    registry = load_plugins()
+    chosen, folder = registry.study(study), as_path(output)
+    source = load_model(model, chosen, registry).folder
+    if not learned_from.strip():
+        raise UsageError("Say what the model learned from, such as: simulated calls only.")
+    if folder.resolve().parts[-2:] != chosen.starter.parts[-2:] or not folder.parent.is_dir():
+        raise UsageError(
+            f"The {chosen.name} plugin would not find a model in {folder}. Give the folder"
+            f" {chosen.starter.parent.name}/{chosen.starter.name} in its source as the output."
+        )
+    names = (*FINDER_FILES, *MODEL_FILES)  # the record that vouches for the rest comes last
+    for path in folder.rglob("[!.]*"):
+        if path.is_file() and not is_clutter(path) and path not in map(folder.joinpath, names):
+            raise UsageError(f"{path} would be published with the model. Move it away first.")
+    for name in names:
+        if not (source / name).is_file():
+            (folder / name).unlink(missing_ok=True)
+        elif Path(name).name == SETTINGS_FILE:
+            settings = json.loads((source / name).read_bytes())
+            card = _public(settings["card"], learned_from.strip())
+            write_json(folder / name, settings | {"card": card})
+        else:
+            write_bytes(folder / name, (source / name).read_bytes())
+    return Shipped(folder, card["summary"], folder.resolve() == chosen.starter.resolve())
+
+
+def _public(card: Mapping[str, Any], learned_from: str) -> dict[str, Any]:
+    public = _anonymous(card)
+    if _OWN_AUDIO in card["summary"]:  # and so not a starter already, which has its own credits
+        public["summary"] += f" It learned from: {learned_from.rstrip('.')}."
+        public["learned_from"] = {"sources": learned_from, **card["learned_from"]}
+    if noise := card.get("noise"):
+        sources = list(dict.fromkeys(record["source"] for record in noise))
+        public["noise"] = [r | {"source": f"group {sources.index(r['source']) + 1}"} for r in noise]
+    if ocean := card.get("ocean"):
+        public["ocean"] = {k: v for k, v in ocean.items() if k not in ("arrivals", "noise")}
+    return public
+
+
+def _anonymous(card: Mapping[str, Any]) -> dict[str, Any]:
+    """Also in the cards of the models that it was trained from, which it quotes."""
+    kept = {key: value for key, value in card.items() if key not in _NAMING_FILES}
+    kept["summary"] = re.sub(
+        rf"trained from (?!pre-trained weights).*?( on \S+ labels? in .*? of {_OWN_AUDIO})",
+        r"trained from an earlier model\1",
+        card["summary"] or "",
+    ).replace(_OWN_AUDIO, "audio")
+    if parent := card.get("started_from"):
+        kept["started_from"] = _anonymous(parent)
+    return kept
