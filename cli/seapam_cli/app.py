@@ -1,13 +1,17 @@
 """The `pam` command: its subcommands, and how errors become messages and exit statuses."""
 
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext, redirect_stderr, redirect_stdout
 from importlib.metadata import version
+from io import StringIO
 from typing import Annotated
 
 import typer
 
 import seapam
+from seapam_cli.commands import add_command, new_app
 from seapam_cli.evaluate import evaluate
 from seapam_cli.experiment import experiment
 from seapam_cli.export import export
@@ -15,7 +19,6 @@ from seapam_cli.inspect import inspect
 from seapam_cli.list_plugins import list_plugins
 from seapam_cli.listen import listen
 from seapam_cli.new_plugin import new_plugin
-from seapam_cli.options import SeveralValues
 from seapam_cli.plugin_commands import add_plugin_commands
 from seapam_cli.report import report
 from seapam_cli.review import review
@@ -43,27 +46,33 @@ _COMMANDS = (
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["--help", "-h"]},
-    )
-    app.callback()(_pam)
-    for command in _COMMANDS:
-        app.command(cls=SeveralValues)(command)
-    registry = seapam.load_plugins()
-    for plugin in registry.broken:
-        complain(f"The {plugin.name} plugin is disabled: {plugin.error}", "Warning")
-    add_plugin_commands(app, registry)
+    # While the shell asks for completions, a warning would land in the middle of the user's line.
+    hushed = redirect_stderr(StringIO()) if os.environ.get("_PAM_COMPLETE") else nullcontext()
     try:
-        app(args=arguments, prog_name="pam")
+        with hushed:
+            build_app()(args=arguments, prog_name="pam")
     except seapam.PamError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, seapam.UsageError) else 1)
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         sys.exit(1)
+
+
+def build_app() -> typer.Typer:
+    app = new_app(
+        no_args_is_help=True,
+        context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
+    )
+    app.callback()(_pam)
+    for command in _COMMANDS:
+        add_command(app, command)
+    with redirect_stdout(sys.stderr):  # what a plugin prints is no part of a command's output
+        registry = seapam.load_plugins()
+    for plugin in registry.broken:
+        complain(f"The {plugin.name} plugin is disabled: {plugin.error}", "Warning")
+    add_plugin_commands(app, registry)
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -77,4 +86,9 @@ def _pam(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Marine passive acoustic monitoring: which animals were heard, and when."""
+    """Marine passive acoustic monitoring: which animals were heard, and when.
+
+    \b
+    Example:
+      pam run manatee --input recordings
+    """

@@ -18,14 +18,21 @@ def evaluate(
     model: options.ModelFolder = None,
     threshold: options.Threshold = None,
     label_column: options.LabelColumn = None,
-    mapping: options.LabelMap = None,
+    label_map: options.LabelMap = None,
     only_marks: options.OnlyMarks = False,
     keywords: options.Keywords = False,
     group_by: options.GroupBy = "recording",
     channel: options.LabelChannel = None,
 ) -> None:
-    """Score a model against labelled recordings, and show its worst errors."""
-    reading = options.label_options(label_column, mapping, only_marks, group_by, channel, keywords)
+    """Score a model against labelled recordings, and show its worst errors.
+
+    Examples:
+      pam evaluate manatee --input labelled --output scores
+      pam evaluate manatee --input audio --labels calls.csv --model my-model --output scores
+    """
+    reading = options.label_options(
+        label_column, label_map, only_marks, group_by, channel, keywords
+    )
     with progress_bars() as progress:
         scores = seapam.evaluate(
             study,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import seapam
-from seapam_cli import options as shared
+from seapam_cli import completion, options as shared
 from seapam_cli.terminal import finish, progress_bars, show
 
 
@@ -15,12 +15,21 @@ def experiment(
     inputs: shared.Inputs,
     output: Annotated[Path, typer.Option(help="Where to write the comparison.")],
     name: Annotated[
-        str | None, typer.Argument(help="Which experiment.", show_default="the study's first")
+        str | None,
+        typer.Argument(
+            help="Which experiment.",
+            show_default="the study's first",
+            autocompletion=completion.experiments,
+        ),
     ] = None,
     labels: shared.Labels = None,
     only: Annotated[
         list[str] | None,
-        typer.Option(metavar="RECIPE...", help="Run these recipes; * matches anything."),
+        typer.Option(
+            metavar="RECIPE...",
+            help="Run these recipes; * matches anything.",
+            autocompletion=completion.compared_recipes,
+        ),
     ] = None,
     folds: Annotated[
         int | None, typer.Option(help="1 is a single hold-out.", show_default="the experiment's")
@@ -40,7 +49,11 @@ def experiment(
         str | None, typer.Option(metavar="DB|CSV", help="For recipes that need true levels.")
     ] = None,
 ) -> None:
-    """Compare a study's recipes on your labels. Run it again to resume."""
+    """Compare a study's recipes on your labels. Run it again to resume.
+
+    Example:
+      pam experiment manatee --input labelled --folds 1 --output comparison
+    """
     with progress_bars() as progress:
         comparison = seapam.experiment(
             study,

@@ -18,7 +18,11 @@ def inspect(
     deployments: Deployments = None,
     exclude: Exclude = None,
 ) -> None:
-    """Show what is on a drive: sites, recorders, times, gaps and damage. Reads only headers."""
+    """Show what is on a drive: sites, recorders, times, gaps and damage. Reads only headers.
+
+    Example:
+      pam inspect --input drive --timezone Europe/Oslo
+    """
     with progress_bars() as progress:
         found = seapam.inspect(
             inputs,

@@ -18,7 +18,8 @@ def listen(
 ) -> None:
     """Find calls live: 16-bit mono PCM on standard input, a line of JSON for each call.
 
-    Example: ffmpeg -i INPUT -f s16le -ac 1 -ar 48000 - | pam listen STUDY --sample-rate 48000
+    Example:
+      ffmpeg -i a.flac -f s16le -ac 1 -ar 48000 - | pam listen manatee --sample-rate 48000
     """
     if sys.stdin.isatty():
         raise seapam.UsageError("Pipe audio into this command. pam listen --help has an example.")

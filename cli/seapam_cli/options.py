@@ -1,14 +1,19 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperCommand
 
 import seapam
+from seapam_cli import completion
 
-StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="For example: manatee.")]
+StudyName = Annotated[
+    str,
+    typer.Argument(
+        metavar="STUDY", help="For example: manatee.", autocompletion=completion.studies
+    ),
+]
 Inputs = Annotated[
     list[Path],
     typer.Option("--input", metavar="PATH...", help="Recordings, or folders to search for them."),
@@ -59,7 +64,13 @@ OnlyMarks = Annotated[
 Keywords = Annotated[
     bool, typer.Option("--keywords", help="Label files by words in their names, such as vessel.")
 ]
-GroupBy = Annotated[str, typer.Option(help="What stays on one side of a split: recording, folder.")]
+GroupBy = Annotated[
+    str,
+    typer.Option(
+        help="What stays on one side of a split: recording, folder.",
+        autocompletion=completion.one_of("recording", "folder"),
+    ),
+]
 LabelChannel = Annotated[
     int | None, typer.Option(help="The one channel to use.", show_default="as labelled, or 1")
 ]
@@ -85,7 +96,7 @@ def label_options(
     group_by: str,
     channel: int | None,
     keywords: bool,
-) -> seapam.LabelOptions:
+) -> "seapam.LabelOptions":
     mapping = {}
     for pair in pairs or []:
         theirs, equals, ours = pair.rpartition("=")
@@ -93,19 +104,3 @@ def label_options(
             raise seapam.UsageError(f"--map takes YOURS=OURS, such as squeak=manatee, not {pair}.")
         mapping[theirs] = ours
     return seapam.LabelOptions(column, mapping, only_marks, group_by, channel, keywords)
-
-
-class SeveralValues(TyperCommand):
-    """Lets a list option take `--input a b c`, as a shell's wildcards produce."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        lists = {name for p in self.params if getattr(p, "multiple", False) for name in p.opts}
-        spelled_out: list[str] = []
-        option = ""
-        for word in args:
-            if word.startswith("-") and not word[1:2].isdigit():
-                option = word.partition("=")[0]
-            elif option in lists and spelled_out[-1] != option:
-                spelled_out.append(option)
-            spelled_out.append(word)
-        return super().parse_args(ctx, spelled_out)

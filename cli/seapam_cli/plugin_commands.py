@@ -1,34 +1,51 @@
 """Plugins' plain functions as `pam GROUP NAME` commands."""
 
 import inspect
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, get_args, get_origin
 
 import typer
+from typer.core import TyperGroup
 
 import seapam
-from seapam_cli.options import SeveralValues
-from seapam_cli.terminal import complain, finish, plain, progress_bars
+from seapam_cli.commands import add_command, new_app
+from seapam_cli.terminal import complain, finish, printable, progress_bars
 
 
-def add_plugin_commands(app: typer.Typer, registry: seapam.Registry) -> None:
-    groups: dict[str, typer.Typer] = {}
+def add_plugin_commands(app: typer.Typer, registry: "seapam.Registry") -> None:
+    groups: dict[str, dict[str, seapam.Command]] = defaultdict(dict)
     for full_name, command in registry.parts("commands").items():
-        try:
-            group, name = full_name.split()
-            function = _for_typer(inspect.unwrap(command.function))
-            trial = typer.Typer(add_completion=False)
-            trial.command()(function)
-            typer.main.get_command(trial)  # what Typer refuses must not break the other commands
-        except Exception as error:
-            complain(f"The command {full_name!r} is disabled: {error}", "Warning")
-            continue
-        if group not in groups:
-            groups[group] = typer.Typer(
-                help=f"The {group} plugin's commands.", no_args_is_help=True
-            )
-            app.add_typer(groups[group], name=group)
-        groups[group].command(name, cls=SeveralValues)(function)
+        group, name = full_name.split()
+        groups[group][name] = command
+    for group, commands in groups.items():
+        own = new_app(cls=_group_of(commands), no_args_is_help=True)
+        summary = f"The plugin's own commands: {', '.join(commands)}."
+        app.add_typer(own, name=group, help=summary, short_help=summary)
+
+
+def _group_of(commands: Mapping[str, "seapam.Command"]) -> type[TyperGroup]:
+    class Group(TyperGroup):
+        """A command's module is imported only when it is run, or its help is shown."""
+
+        def list_commands(self, ctx: Any) -> list[str]:
+            return list(commands)
+
+        def get_command(self, ctx: Any, cmd_name: str) -> Any:
+            return _built(commands[cmd_name]) if cmd_name in commands else None
+
+    return Group
+
+
+def _built(command: "seapam.Command") -> Any:
+    """None for one that cannot be offered, which must not break the others."""
+    try:
+        single = new_app(add_completion=False)
+        add_command(single, _for_typer(inspect.unwrap(command.function)), command.name.split()[1])
+        return typer.main.get_command(single)
+    except Exception as error:
+        complain(f"The command {command.name!r} is disabled: {error}", "Warning")
+        return None
 
 
 def _for_typer(function: Callable[..., object]) -> Callable[..., None]:
@@ -46,7 +63,7 @@ def _for_typer(function: Callable[..., object]) -> Callable[..., None]:
         if isinstance(outcome, seapam.Outcome):
             finish(outcome)
         elif outcome is not None:
-            print(plain(str(outcome)).plain)
+            print(printable(str(outcome)))
 
     shown = [_for_help(parameter) for name, parameter in parameters.items() if name != "progress"]
     command.__doc__ = function.__doc__

@@ -18,7 +18,11 @@ def review(
     results: Annotated[Path, typer.Argument(help="A results folder from pam run.")],
     port: Annotated[int, typer.Option(help="On 127.0.0.1.", show_default="any free one")] = 0,
 ) -> None:
-    """Confirm or reject detections in your browser. Presence follows your verdicts."""
+    """Confirm or reject detections in your browser. Presence follows your verdicts.
+
+    Example:
+      pam review pam-results
+    """
     with seapam.ReviewServer(results, port) as server:
         earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import seapam
+from seapam_cli import completion
 from seapam_cli.options import (
     Deployments,
     Exclude,
@@ -19,7 +20,12 @@ from seapam_cli.terminal import finish, progress_bars
 
 def run(
     study: Annotated[
-        str, typer.Argument(metavar="STUDY[,STUDY...]", help="For example: manatee,dolphin or all.")
+        str,
+        typer.Argument(
+            metavar="STUDY[,STUDY...]",
+            help="For example: manatee,dolphin or all.",
+            autocompletion=completion.several_studies,
+        ),
     ],
     inputs: Inputs,
     output: Annotated[Path, typer.Option(help="The results folder.")] = Path("pam-results"),
@@ -54,7 +60,12 @@ def run(
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to analyse on.")
     ] = None,
 ) -> None:
-    """Find calls in recordings, and write tables and a report."""
+    """Find calls in recordings, and write tables and a report.
+
+    Examples:
+      pam run manatee --input recordings
+      pam run all --input drive --timezone UTC --calibration 175
+    """
     with progress_bars() as progress:
         results = seapam.run(
             study,

@@ -16,7 +16,11 @@ def simulate(
     minutes: Annotated[float, typer.Option(help="How much audio to make.")] = 5,
     seed: Seed = 0,
 ) -> None:
-    """Write simulated recordings and their labels."""
+    """Write simulated recordings and their labels.
+
+    Example:
+      pam simulate manatee --minutes 10 --output simulated
+    """
     with progress_bars() as progress:
         made = seapam.simulate(study, output, minutes=minutes, seed=seed, progress=progress)
     finish(made)

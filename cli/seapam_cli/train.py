@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import seapam
-from seapam_cli import options as shared
+from seapam_cli import completion, options as shared
 from seapam_cli.terminal import finish, progress_bars
 
 
@@ -24,7 +24,12 @@ def train(
     ] = None,
     labels: shared.Labels = None,
     recipe: Annotated[
-        str | None, typer.Option(help="For example: paper-cnn.", show_default="default")
+        str | None,
+        typer.Option(
+            help="For example: paper-cnn.",
+            show_default="default",
+            autocompletion=completion.recipes,
+        ),
     ] = None,
     start: Annotated[
         str | None,
@@ -43,7 +48,13 @@ def train(
     keywords: shared.Keywords = False,
     group_by: shared.GroupBy = "recording",
     channel: shared.LabelChannel = None,
-    balance: Annotated[str | None, typer.Option(help="bootstrap, weights or none.")] = None,
+    balance: Annotated[
+        str | None,
+        typer.Option(
+            help="bootstrap, weights or none.",
+            autocompletion=completion.one_of("bootstrap", "weights", "none"),
+        ),
+    ] = None,
     augment: Annotated[bool, typer.Option(help="Use the recipe's augmentations.")] = True,
     arrivals: shared.Arrivals = None,
     noise: shared.Noise = None,
@@ -59,7 +70,12 @@ def train(
         Path | None, typer.Option(help="Keep the features here, for next time.")
     ] = None,
 ) -> None:
-    """Train a model on your own labels, or on a reviewed results folder. Run it again to resume."""
+    """Train a model on your own labels, or on a review. Run it again to resume.
+
+    Examples:
+      pam train manatee --input labelled --from starter --output my-model
+      pam train manatee --labels pam-results --output my-model
+    """
     with progress_bars() as progress:
         model = seapam.train(
             study,

@@ -85,9 +85,8 @@ def test_a_broken_plugin_is_named_and_disables_only_itself(
 
 def test_a_command_that_cannot_be_offered_leaves_the_others_working(pam, install_plugin):
     install_plugin("kelp", STRANGER.replace("name: str", "name: int | str"))
-    result = pam("list-plugins")
-    assert result.status == 0
-    assert "'kelp greet' is disabled" in result.err
+    assert pam("list-plugins").status == 0
+    assert "'kelp greet' is disabled" in pam("kelp", "greet", "sea").err
 
 
 def test_a_misspelt_study_gets_a_suggestion(pam):

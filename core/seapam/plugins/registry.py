@@ -1,24 +1,30 @@
 """Finding the installed plugins, and their parts by name."""
 
 import platform
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from importlib.metadata import entry_points, version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from seapam.audio.reader import Reader
 from seapam.errors import PamError, UsageError
+from seapam.outcome import Line, Outcome
 from seapam.plugins.collecting import Clash, collect, host_names
 from seapam.plugins.compatibility import check_requirements, lacking
 from seapam.plugins.installing import HOST, exact_version, install_advice, official_studies
 from seapam.study import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _LIBRARIES = ("numpy", "onnxruntime", "soundfile", "soxr")
 
 
 @dataclass(frozen=True)
 class Plugin:
+    """One installed plugin, with what it provides."""
+
     name: str
     distribution: str
     version: str
@@ -26,9 +32,32 @@ class Plugin:
     error: str = ""  # why it is disabled
 
 
-@dataclass(frozen=True)
-class Registry:
+@dataclass(frozen=True, repr=False)
+class Registry(Outcome):
+    """The installed plugins, the host's own parts first."""
+
     plugins: tuple[Plugin, ...]
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each part. A disabled plugin has one row, with its `error`."""
+        import pandas as pd
+
+        rows = [
+            (plugin.name, plugin.distribution, plugin.version, *part, plugin.error)
+            for plugin in self.plugins
+            for part in [(k, n) for k in plugin.parts for n in plugin.parts[k]] or [("", "")]
+        ]
+        columns = ["plugin", "distribution", "version", "kind", "name", "error"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def lines(self) -> Iterator[Line]:
+        for plugin in self.plugins:
+            yield plugin.name, f"{plugin.distribution} {plugin.version}"
+            for kind, parts in plugin.parts.items():
+                if parts:
+                    yield "", f"{kind}: {', '.join(parts)}"
+            if plugin.error:
+                yield "", f"disabled: {plugin.error}"
 
     @property
     def broken(self) -> list[Plugin]:

@@ -69,7 +69,11 @@ def anomalies_command(
     seed: Annotated[int, "Seeds the sampling and the mixture."] = 0,
     progress: Progress = silent,
 ) -> Anomalies:
-    """Rank the moments that are least like each site's background, with their spectrograms."""
+    """Rank the moments that are least like each site's background, with their spectrograms.
+
+    Example:
+      pam blacksea anomalies pam-results
+    """
     return find_anomalies(results, seed=seed, progress=progress)
 
 

@@ -61,5 +61,9 @@ def ice_command(
     output: Annotated[Path, "The CSV table to write."],
     progress: Progress = silent,
 ) -> SeaIce:
-    """Give each day's sea-ice concentration within 35 km, and the distance to the ice edge."""
+    """Give each day's sea-ice concentration within 35 km, and the distance to the ice edge.
+
+    Example:
+      pam bowhead ice --input grids --latitude 79 --longitude -5 --output ice.csv
+    """
     return sea_ice(input, latitude, longitude, output, progress=progress)

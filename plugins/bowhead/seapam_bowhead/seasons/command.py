@@ -115,7 +115,11 @@ def presence_command(
     compare_label: Annotated[list[str] | None, "Those tables' labels for a bowhead."] = None,
     compare_timezone: Annotated[str | None, "The zone of their times, such as UTC."] = None,
 ) -> Presence:
-    """Chart and total the hours of presence a day, with the ice and with another detector."""
+    """Chart and total the hours of presence a day, with the ice and with another detector.
+
+    Example:
+      pam bowhead presence pam-results --ice ice.csv
+    """
     return presence(
         results,
         ice=ice or (),

@@ -31,5 +31,9 @@ def songs_command(
     seed: Annotated[int, "Seeds the choice of a file in each hour."] = 0,
     progress: Progress = silent,
 ) -> Outcome:
-    """Suggest song types for a person to name, and count their days."""
+    """Suggest song types for a person to name, and count their days.
+
+    Example:
+      pam bowhead songs pam-results --ice ice.csv
+    """
     return song_types(results, ice=ice or (), seed=seed, progress=progress)

@@ -38,5 +38,9 @@ def count_command(
     seed: Annotated[int, "Seeds the sampling and the clustering."] = 0,
     progress: Progress = silent,
 ) -> Count:
-    """Estimate how many animals made the calls, by grouping them by voice."""
+    """Estimate how many animals made the calls, by grouping them by voice.
+
+    Example:
+      pam manatee count pam-results
+    """
     return count(results, method=method, seed=seed, progress=progress)
