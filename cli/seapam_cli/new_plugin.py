@@ -15,5 +15,9 @@ def new_plugin(
         Path | None, typer.Option(help="The package's root: new or empty.", show_default="NAME")
     ] = None,
 ) -> None:
-    """Start a plugin for a new species: a package that works as it is."""
+    """Start a plugin for a new species: a package that works as it is.
+
+    Example:
+      pam new-plugin narwhal
+    """
     finish(seapam.new_plugin(name, output))

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from seapam.audio.taps import Order
 from seapam.calls import Detection, Mark
 
 if TYPE_CHECKING:
+    from seapam.audio.taps import Order
     from seapam.field.placing import Placed
 
 
@@ -33,7 +33,7 @@ class Ledger(Protocol):
 class Meter:
     """Readings are made by the workers and kept for reruns; the ledger is written each time."""
 
-    order: Callable[["Placed", int, int], Order]
+    order: Callable[["Placed", int, int], "Order"]
     """What to measure from a start to a stop in seconds.
 
     The order's `repr` must name all that a reading depends on. Its taps finish with text.

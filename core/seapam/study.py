@@ -4,25 +4,27 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from seapam.arrays import Floats
-from seapam.audio.calibration import Calibration
 from seapam.calls import Contour
 from seapam.errors import UsageError
 from seapam.features.featuriser import Featuriser
-from seapam.meters import Meter
 from seapam.models.clip_classifier import ClipClassifier
 from seapam.models.network import Network
 from seapam.models.pretrained import Pretrained
 from seapam.models.window_classifier import WindowClassifier
-from seapam.reports.exhibits import Exhibit
-from seapam.results.folder import Results
 from seapam.review.queue import Queue
 from seapam.soundscape import Soundscape
 from seapam.training.scenes import Scene
+
+if TYPE_CHECKING:
+    from seapam.audio.calibration import Calibration
+    from seapam.meters import Meter
+    from seapam.reports.exhibits import Exhibit
+    from seapam.results.folder import Results
 
 Synthesiser = Callable[[np.random.Generator, int], Floats]
 """Makes one sound as it leaves its source, at the given sample rate and any level."""
@@ -102,7 +104,7 @@ class Recipe:
     augmentations: tuple[Augmentation, ...] = ()
     pretrained: Pretrained | None = None
     # For a recipe that needs true levels: its featuriser for a recorder with this calibration.
-    calibrated: Callable[[Calibration], Featuriser] | None = None
+    calibrated: Callable[["Calibration"], Featuriser] | None = None
 
     @property
     def types_only(self) -> bool:
@@ -162,8 +164,8 @@ class Study:
     experiments: tuple[Experiment, ...] = ()  # the first is the default
     # For a study whose calls are traced: its own columns of the detections, from their contours.
     contour_measures: dict[str, Callable[[Contour], float]] | None = None
-    meter: Meter | None = None  # for a study that also measures the audio
-    exhibits: Callable[[Results], Iterable[Exhibit]] | None = None  # its own part of the report
+    meter: "Meter | None" = None  # for a study that also measures the audio
+    exhibits: "Callable[[Results], Iterable[Exhibit]] | None" = None  # its own part of the report
     queues: tuple[Queue, ...] = ()  # its own, for `pam review`
     unproven: Unproven | None = None  # for a study whose starter has met no real call
     soundscape: Soundscape | None = None  # for a study that labels every window

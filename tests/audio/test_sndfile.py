@@ -12,8 +12,9 @@ import pytest
 import soundfile
 from hypothesis import given, settings, strategies as st
 
-from seapam.audio.sndfile import SUFFIXES, open_sound_file
+from seapam.audio.sndfile import open_sound_file
 from seapam.errors import UnreadableAudio
+from seapam.plugins.builtin import SUFFIXES
 
 SHARED = Path(__file__).parents[3] / "shared"
 RATE_HZ = 48_000

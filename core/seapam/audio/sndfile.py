@@ -17,11 +17,6 @@ from seapam.audio.decoder import Decoder, Source, Survey
 from seapam.audio.reader import MAX_RATE_HZ, AudioFile, Header
 from seapam.errors import UnreadableAudio
 
-SUFFIXES = (
-    *(".wav", ".rf64", ".w64", ".bwf", ".flac", ".aif", ".aiff", ".aifc"),
-    *(".mp3", ".ogg", ".oga", ".opus"),
-)
-
 _MIN_RATE_HZ = 50
 _MAX_CHANNELS = 256
 _COMPRESSED = ("FLAC", "MP3", "OGG")

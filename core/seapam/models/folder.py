@@ -16,7 +16,6 @@ from seapam.arrays import Floats
 from seapam.errors import PamError, UsageError
 from seapam.models.detector import Detector
 from seapam.models.graph import load_graph
-from seapam.models.pretrained import Pretrained
 from seapam.models.soundscape_detector import SoundscapeDetector
 from seapam.models.torch_layout import set_weight
 from seapam.models.typing_stage import TypedDetector
@@ -72,7 +71,7 @@ class Model:
         from safetensors.numpy import load
 
         module = self.recipe.network.build(self.recipe.featuriser.frame_shape, len(self.labels), 0)
-        _assign(module, load(self.files[_WEIGHTS]))
+        assign_weights(module, load(self.files[_WEIGHTS]))
         module.eval()
         return module
 
@@ -116,12 +115,7 @@ def weights_file(module: "nnx.Module") -> bytes:
     return save({name: np.asarray(variable[...]) for name, variable in _variables(module).items()})
 
 
-def shipped_weights(path: Path) -> Pretrained:
-    """A `weights_file` that comes with a plugin, for one of its recipes to start from."""
-    return Pretrained(str(path), _assign)
-
-
-def _assign(module: "nnx.Module", tensors: Mapping[str, Floats]) -> None:
+def assign_weights(module: "nnx.Module", tensors: Mapping[str, Floats]) -> None:
     for name, variable in _variables(module).items():
         set_weight(variable, tensors, name)
 

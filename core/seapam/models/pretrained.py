@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from seapam.arrays import Floats
 from seapam.errors import PamError, UsageError
 from seapam.models.torch_layout import Misfit
+from seapam.plugins.deferring import deferred
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -45,6 +46,11 @@ class Pretrained:
             raise PamError(
                 f"The weights in {source} cannot be read: {error}. Download them again."
             ) from error
+
+
+def shipped_weights(path: Path) -> Pretrained:
+    """A `weights_file` that comes with a plugin, for one of its recipes to start from."""
+    return Pretrained(str(path), deferred("seapam.models.folder:assign_weights"))
 
 
 class _Tensors(Mapping[str, Floats]):

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pkgutil import resolve_name
+from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 
@@ -10,10 +11,11 @@ from typing import Any
 class _Deferred:
     target: str
 
-    @property
+    @cached_property
     def __wrapped__(self) -> Callable[..., Any]:
         """The function itself, under the name that `inspect.unwrap` looks for."""
-        return resolve_name(self.target)
+        module, _, name = self.target.partition(":")
+        return getattr(import_module(module), name)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.__wrapped__(*arguments, **keywords)

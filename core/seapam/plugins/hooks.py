@@ -3,14 +3,17 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pluggy
 
 from seapam.audio.reader import Reader
 from seapam.features.featuriser import Featuriser
 from seapam.models.network import Network
-from seapam.results.folder import Results
 from seapam.study import Study
+
+if TYPE_CHECKING:
+    from seapam.results.folder import Results
 
 hookspec = pluggy.HookspecMarker("seapam")
 hookimpl = pluggy.HookimplMarker("seapam")
@@ -21,7 +24,7 @@ class Reporter:
     """Runs at the end of every run, on the results folder."""
 
     name: str
-    write: Callable[[Results], object]
+    write: Callable[["Results"], object]
 
 
 @dataclass(frozen=True)

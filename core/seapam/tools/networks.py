@@ -3,10 +3,9 @@
 from seapam.models.call_finder import conv_layer
 from seapam.models.clip_classifier import ClipClassifier
 from seapam.models.estimator import Estimator
-from seapam.models.folder import shipped_weights
 from seapam.models.mobilenet import MobileNet, imagenet_mobilenet
 from seapam.models.pooling import max_pooled
-from seapam.models.pretrained import Pretrained
+from seapam.models.pretrained import Pretrained, shipped_weights
 from seapam.models.vgg import Vgg, imagenet_vgg
 from seapam.models.window_classifier import WindowClassifier
 

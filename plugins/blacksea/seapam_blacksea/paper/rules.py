@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from seapam import Floats, Ints, UsageError
 from seapam.tools.networks import Estimator
-from seapam.tools.recordings import Calibration
 from seapam_blacksea.labels import BIOLOGICAL, CLICK, VESSEL
 from seapam_blacksea.paper import graphs
 from seapam_blacksea.paper.front_end import BANDS_HZ, BINS_HZ, MOMENTS, PsdMoments, bands
+
+if TYPE_CHECKING:
+    from seapam.tools.recordings import Calibration
 
 _RULES = (("low_mean", 110, VESSEL), ("mid_mean", 90, BIOLOGICAL), ("high_skew", 0.8, CLICK))
 
@@ -53,7 +55,7 @@ class Rules(Estimator):
         return graphs.of_frames(nodes, tensors, features, places)
 
 
-def calibrated_moments(calibration: Calibration) -> PsdMoments:
+def calibrated_moments(calibration: "Calibration") -> PsdMoments:
     """Bins beyond the ends of a curve are left out."""
     levels_db = 10 * np.log10(calibration.gains(BINS_HZ))
     if any(np.isfinite(levels_db[band]).mean() < 0.5 for band in bands()):
