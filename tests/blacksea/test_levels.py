@@ -113,6 +113,7 @@ def test_summaries_average_power_by_effort_and_take_a_moment_once(save):
     assert (name, day.geospatial_bounds) == ("Cape_ch1_full-scale_20240501.nc", "POINT (44.0 29.5)")
     assert day.effort.values.tolist() == [60, 60, 0, 0, 0, 6]
     assert day.psd[2:5].isnull().all()
+    assert day.quality_flag[:, 63].values.tolist() == [2, 2, 4, 4, 4, 2]
     assert "full scale" in day.psd.long_name
     assert table("sources").heard_s.max() <= 126
 

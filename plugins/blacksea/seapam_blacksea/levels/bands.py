@@ -1,7 +1,7 @@
 """Hybrid millidecade and decidecade bands, and the power that falls in them."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from math import floor, log10
 
 import numpy as np
@@ -25,7 +25,7 @@ class Bands:
     def __len__(self) -> int:
         return len(self.centres_hz)
 
-    @property
+    @cached_property
     def widths_hz(self) -> Floats:
         return np.diff(self.edges_hz)
 
@@ -59,19 +59,29 @@ class Sharing:
     """Sums narrow bands into wider ones. One that an edge cuts is shared by its hertz."""
 
     def __init__(self, narrow_edges_hz: Floats, wide_edges_hz: Floats) -> None:
-        places = np.interp(wide_edges_hz, narrow_edges_hz, np.arange(len(narrow_edges_hz)))
-        self._cut = np.minimum(places.round(6).astype(int), len(narrow_edges_hz) - 2)
-        self._below = (places.round(6) - self._cut).astype(np.float32)
-        self._has_whole = np.diff(self._cut) > 0
+        places = _places(narrow_edges_hz, wide_edges_hz)
+        self._cut = np.minimum(places.astype(int), len(narrow_edges_hz) - 2)
+        self._below = (places - self._cut).astype(np.float32)
+        self._has_whole = (np.diff(self._cut) > 0).astype(np.float32)
 
     def __call__(self, power: Floats) -> Floats:
         """(rows, narrow bands) to (rows, wide bands)."""
         # Row by row, NumPy would hold Python's lock.
-        cuts = np.arange(len(power))[:, None] * power.shape[1] + self._cut
+        cuts = np.arange(0, power.size, power.shape[1])[:, None] + self._cut
         below = power.take(cuts) * self._below
         whole = np.add.reduceat(power.ravel(), cuts.ravel()).reshape(cuts.shape)
         whole = whole[:, :-1] * self._has_whole
-        return np.maximum(whole - below[:, :-1] + below[:, 1:], 0)
+        return (whole - below[:, :-1] + below[:, 1:]).clip(0, np.inf)
+
+
+def shares(narrow_edges_hz: Floats, wide_edges_hz: Floats) -> Floats:
+    """As `Sharing`, for few enough bands to be a (narrow, wide) matrix."""
+    below = _places(narrow_edges_hz, wide_edges_hz) - np.arange(len(narrow_edges_hz) - 1)[:, None]
+    return np.diff(below.clip(0, 1))
+
+
+def _places(narrow_edges_hz: Floats, wide_edges_hz: Floats) -> Floats:
+    return np.interp(wide_edges_hz, narrow_edges_hz, np.arange(len(narrow_edges_hz))).round(6)
 
 
 def decibels(power: Floats | float) -> Floats:

@@ -1,5 +1,6 @@
 """How much of the time each source was heard, and how loud the sea then was."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -26,7 +27,7 @@ class BySource:
         self._heard_s: dict[str, float] = defaultdict(float)
         self._sums: dict[str, Floats] = {}  # energy and time, by level
 
-    def add(self, stored: Stored, calls: Sequence[Mark | Detection]) -> None:
+    def add(self, stored: Stored, calls: Calls) -> None:
         power, counted_s = 10 ** (stored.levels_db / 10), stored.counted_s
         weighed = np.stack([np.nan_to_num(power), np.isfinite(power)]) * counted_s[:, None]
         self._all_s[stored.rate_hz] += counted_s.sum()
@@ -54,7 +55,7 @@ class BySource:
 def by_series(folder: Path, calls: Calls) -> dict[Series, BySource]:
     found: dict[Series, BySource] = defaultdict(BySource)
     for stored in moments.read(folder / moments.FILE):
-        found[stored.series].add(stored, calls.get((stored.file, stored.series.channel), ()))
+        found[stored.series].add(stored, calls)
     return found
 
 
@@ -72,13 +73,15 @@ def cells(levels_db: Floats) -> list[float | None]:
     return [level if level == level else None for level in levels_db.round(2).tolist()]
 
 
-def _labelled(stored: Stored, calls: Sequence[Mark | Detection]) -> dict[str, Mask]:
+def _labelled(stored: Stored, calls: Calls) -> dict[str, Mask]:
     """For each label, the moments whose middles are in one of its calls."""
     middles_s = stored.start_s + stored.duration_s / 2
     reach_s = (stored.duration_s - stored.heard_s) / 2  # a call stops short of silence at its ends
     found: dict[str, Mask] = defaultdict(lambda: np.zeros(len(middles_s), bool))
-    firsts = np.searchsorted(middles_s + reach_s, [call.start_s for call in calls])
-    stops = np.searchsorted(middles_s - reach_s, [call.end_s for call in calls])
-    for call, first, stop in zip(calls, firsts, stops, strict=True):
-        found[call.label][first:stop] = True
+    latest_s, earliest_s = (middles_s + reach_s).tolist(), (middles_s - reach_s).tolist()
+    for file, rows in stored.files.items():
+        for call in calls.get((file, stored.series.channel), ()):
+            first = bisect_left(latest_s, call.start_s, rows.start, rows.stop)
+            stop = bisect_left(earliest_s, call.end_s, rows.start, rows.stop)
+            found[call.label][first:stop] = True
     return found

@@ -1,18 +1,18 @@
 """Measuring one stretch of one channel, half a second at a time."""
 
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from itertools import pairwise
 from math import ceil, floor
 
 import numpy as np
 
-from seapam import Block, Floats, Ints
+from seapam import Block, Floats
 from seapam.tools.recordings import Curve, Placed
 from seapam.tools.signal import CELLS_PER_S, SOUND
-from seapam_blacksea.levels.bands import Sharing, decidecades
-from seapam_blacksea.levels.hops import CLIPPED, HEARD_S, IS_WHOLE, MEAN, PEAK, VARIANCE, hops_of
-from seapam_blacksea.levels.periodograms import Periodograms, band_edges_hz, short_periodogram
-from seapam_blacksea.levels.readings import Reading, Spans, layouts
+from seapam_blacksea.levels.hops import Hop, hops_of
+from seapam_blacksea.levels.periodograms import Periodograms
+from seapam_blacksea.levels.readings import Reading
+from seapam_blacksea.levels.spans import Spans, response
 
 MINUTE_S, MOMENT_S = 60, 5
 
@@ -60,8 +60,6 @@ def order(placed: Placed, start_s: int, end_s: int) -> Measuring:
 
 
 class Gauge:
-    """A window is two hops of half a second, and counts for a span that holds both."""
-
     def __init__(self, measuring: Measuring, rate_hz: int, curve: Curve | None) -> None:
         self._order, self._rate_hz, self._curve = measuring, rate_hz, curve
         self._allowed = np.ones((measuring.stop_s - measuring.start_s) * CELLS_PER_S, bool)
@@ -69,7 +67,7 @@ class Gauge:
             first, stop = np.clip(np.subtract(span_s, measuring.start_s), 0, 1e9) * CELLS_PER_S
             self._allowed[floor(first + 1e-6) : ceil(stop - 1e-6)] = False
         self._own_hops = 2 * (measuring.end_s - measuring.start_s)
-        self._hops: list[Floats] = []
+        self._hops: list[Hop] = []
         self._periodograms = Periodograms(rate_hz, self._own_hops)
         self._tail: Floats | None = None
         self._read_s = 0.0
@@ -78,88 +76,37 @@ class Gauge:
         rate_hz, samples = self._rate_hz, piece.samples
         allowed = self._allowed[round(self._read_s) * CELLS_PER_S :][: len(piece.cells)]
         heard = ((piece.cells == SOUND) | piece.clipped) & allowed
-        self._hops.append(hops := hops_of(samples, rate_hz, heard, piece.clipped))
+        self._hops += (hops := hops_of(samples, rate_hz, heard, piece.clipped))
         self._periodograms.add(samples)
         self._read_s += piece.duration_s
         seconds, left = divmod(len(samples), rate_hz)
-        is_heard = hops[2 * seconds :, HEARD_S].sum() > (left - 0.5) / rate_hz
+        is_heard = sum(hop.heard_s for hop in hops[2 * seconds :]) > (left - 0.5) / rate_hz
         if is_heard and left >= _SHORTEST_S * rate_hz:
             self._tail = samples[-left:]
 
     def finish(self) -> str:
-        order, hops = self._order, np.concatenate(self._hops)
-        powers = self._periodograms.finish((hops[:-1, MEAN] + hops[1:, MEAN]) / 2)
-        firsts = np.flatnonzero((hops[:-1, IS_WHOLE] * hops[1:, IS_WHOLE])[: len(powers)])
-        powers, lasts, weights = powers[firsts], firsts + 1, np.ones(len(firsts))
-        if self._tail is not None and self._read_s < order.end_s - order.start_s:
-            powers = np.vstack([powers, short_periodogram(self._tail, self._rate_hz)])
-            firsts, lasts = np.r_[firsts, 2 * int(self._read_s)], np.r_[lasts, len(hops) - 1]
-            weights = np.r_[weights, _SHORT_WEIGHT]
-        times_s = order.start_s + np.arange(len(hops)) / 2
-        ways = (
-            times_s.astype(int) // MOMENT_S,
-            times_s.astype(int) // MINUTE_S,
-            np.searchsorted(order.clock_cuts_s, times_s, "right"),
-        )
-        parts = []
-        for span_of, layout in zip(ways, layouts(self._rate_hz), strict=True):
-            spans, starts = self._timed(hops, span_of[: self._own_hops], layout)
-            inside = span_of[firsts] == span_of[lasts]
-            bounds = np.searchsorted(firsts[inside], [*starts, self._own_hops])
-            self._add_spectra(spans, powers[inside], weights[inside], bounds)
-            if "loudest" in (layout.names or ()):
-                self._add_loudest(spans, powers, np.searchsorted(firsts, [*starts, self._own_hops]))
-            parts.append(spans[spans["heard_s"] > 0])
-        return Reading(*parts).text()
+        order, curve = self._order, response(self._curve, self._rate_hz)
+        extent_s = order.start_s, min(order.end_s, order.start_s + self._read_s)
+        spans = Spans(extent_s, self._hops, *self._windows(), curve)
 
-    def _timed(self, table: Floats, span_of: Ints, layout: np.dtype[np.void]) -> tuple[Spans, Ints]:
-        """Spans with what every sample tells, and the hop at which each starts."""
-        starts = np.flatnonzero(np.diff(span_of, prepend=-1))
-        spans, hops = np.zeros(len(starts), layout), table[: len(span_of)].T
-        edges_s = self._order.start_s + np.r_[starts / 2, min(len(span_of) / 2, self._read_s)]
-        spans["start_s"], spans["end_s"] = edges_s[:-1], edges_s[1:]
-        spans["heard_s"] = np.add.reduceat(hops[HEARD_S], starts)
-        lengths = np.diff(starts, append=len(span_of))
-        shares = hops[HEARD_S] / np.repeat(np.maximum(spans["heard_s"], 1e-12), lengths)
-        spans["mean"] = np.add.reduceat(shares * hops[MEAN], starts)
-        spread = hops[VARIANCE] + (hops[MEAN] - np.repeat(spans["mean"], lengths)) ** 2
-        spans["variance"] = np.add.reduceat(shares * spread, starts)
-        spans["peak"], spans["clipped"] = np.maximum.reduceat(hops[[PEAK, CLIPPED]], starts, axis=1)
-        return spans, starts
+        def every(step_s: int) -> range:
+            return range(order.start_s - order.start_s % step_s, order.stop_s, step_s)
 
-    def _add_spectra(self, spans: Spans, powers: Floats, weights: Floats, bounds: Ints) -> None:
-        """Each span takes the windows between two of the `bounds`."""
-        means = np.zeros((len(spans), powers.shape[1]))
-        for index, own in enumerate(map(slice, bounds[:-1], bounds[1:])):
-            spans["windows"][index] = total = weights[own].sum()
-            means[index] = np.einsum("w,wb->b", weights[own], powers[own]) / (total or 1)
-        gains, decidecade_known = _gains(self._curve, self._rate_hz)
-        means *= np.nan_to_num(gains)
-        blank = np.where(spans["windows"] > 0, 1, np.nan)[:, None]
-        spans["in_curve"] = means.sum(axis=1) * blank[:, 0]
-        spans["bands"] = _sharing(self._rate_hz)(means) * decidecade_known * blank
-        if "spectrum" in (spans.dtype.names or ()):
-            spans["spectrum"] = (np.where(np.isnan(gains), np.nan, means) * blank)[:, :-1]
+        return Reading(
+            list(spans.with_loudest(every(MOMENT_S))),
+            spans.plain(every(MINUTE_S)),
+            list(spans.with_spectrum(order.clock_cuts_s)),
+        ).text(self._rate_hz)
 
-    def _add_loudest(self, spans: Spans, powers: Floats, bounds: Ints) -> None:
-        """Of the windows that start in each, so that a sound on the edge of two is not missed."""
-        gains, decidecade_known = _gains(self._curve, self._rate_hz)
-        bands = _sharing(self._rate_hz)(powers * np.nan_to_num(gains)) * decidecade_known
-        has_any = bounds[:-1] < bounds[1:]
-        spans["loudest"] = np.nan
-        spans["loudest"][has_any] = np.maximum.reduceat(bands, bounds[:-1][has_any])
-
-
-@cache
-def _sharing(rate_hz: int) -> Sharing:
-    return Sharing(band_edges_hz(rate_hz), decidecades(rate_hz).edges_hz)
-
-
-@lru_cache(maxsize=32)
-def _gains(curve: Curve | None, rate_hz: int) -> tuple[Floats, Floats]:
-    """The curve in each narrow band, and 1 for each decidecade. Both are NaN beyond its ends."""
-    edges_hz = band_edges_hz(rate_hz)
-    centres_hz = np.minimum((edges_hz[:-1] + edges_hz[1:]) / 2, rate_hz / 2)
-    gains = curve.gains(centres_hz) if curve else np.ones(len(centres_hz))
-    lacking = _sharing(rate_hz)(np.isnan(gains)[None].astype(float))[0]
-    return gains, np.where(lacking > 0, np.nan, 1)
+    def _windows(self) -> tuple[Floats, Floats]:
+        """The powers and the weight of the window that starts with each hop."""
+        order, pairs = self._order, list(pairwise(self._hops))
+        tail = self._tail if self._read_s < order.end_s - order.start_s else None
+        found = self._periodograms.finish([(a.mean + b.mean) / 2 for a, b in pairs], tail)
+        powers = np.zeros((len(self._hops), found.shape[1]), np.float32)
+        weights, count = np.zeros(len(powers), np.float32), len(found) - (tail is not None)
+        powers[:count] = found[:count]
+        weights[:count] = [a.is_whole and b.is_whole for a, b in pairs[:count]]
+        if tail is not None:
+            powers[2 * int(self._read_s)], weights[2 * int(self._read_s)] = found[-1], _SHORT_WEIGHT
+        return powers, weights

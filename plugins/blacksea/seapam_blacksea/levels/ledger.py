@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seapam import Detection, Floats
+from seapam import Detection
 from seapam.tools.recordings import HOUR_S, Placed
 from seapam.tools.tables import storage
 from seapam_blacksea.levels import moments, summary
@@ -18,7 +18,7 @@ from seapam_blacksea.levels.days import Spool
 from seapam_blacksea.levels.gauge import MINUTE_S
 from seapam_blacksea.levels.netcdf import write_day
 from seapam_blacksea.levels.pictures import draw
-from seapam_blacksea.levels.readings import Reading, Spans, broadband, joined
+from seapam_blacksea.levels.readings import Reading, Span, joined
 from seapam_blacksea.levels.remarks import remarks
 from seapam_blacksea.levels.series import Series, Source, file_stems, sources
 
@@ -54,8 +54,8 @@ class Levels:
         stack.enter_context(closing(self._moments))
         self._calls: dict[tuple[str, int], list[Detection]] = defaultdict(list)
         # A minute may go on in the next stretch, so the file's latest are held back.
-        self._minutes: dict[tuple[int, int], Spans] = {}  # by minute and channel
-        self._clock_minutes: dict[tuple[int, int], Spans] = {}
+        self._minutes: dict[tuple[int, int], Span] = {}  # by minute and channel
+        self._clock_minutes: dict[tuple[int, int], Span] = {}
         self._file = ""
         self._used: dict[int, Source] = {}
 
@@ -64,16 +64,17 @@ class Levels:
     ) -> None:
         source = self._sources[placed.recording.name, channel]
         own = Reading.parse(reading, source.rate_hz)
-        if not len(own.moments):
+        if not own.moments:
             return
         if placed.recording.name != self._file:
             self._write_until(np.inf)
             self._file = placed.recording.name
-        self._write_until(own.moments["start_s"][0] - _HELD_S)
+        self._write_until(own.moments[0].start_s - _HELD_S)
         self._used[id(source)] = source
-        _gather(self._minutes, channel, own.minutes, own.minutes["start_s"])
-        middles_s = (own.clock_minutes["start_s"] + own.clock_minutes["end_s"]) / 2
-        _gather(self._clock_minutes, channel, own.clock_minutes, source.epochs_s(middles_s))
+        for span in own.minutes:
+            _gather(self._minutes, channel, span, span.start_s)
+        for span in own.clock_minutes:
+            _gather(self._clock_minutes, channel, span, source.epoch_s(span.middle_s))
         self._moments.add(source, own.moments, calls is not None)
         self._calls[placed.recording.name, channel] += calls or ()
 
@@ -93,9 +94,8 @@ class Levels:
             for row in whole.level_rows():
                 add_level((*series, *row))
                 levels.append((series, dict(zip(summary.LEVEL_COLUMNS, row, strict=True))))
-            for band in whole.psd_table:
-                if band[1]:
-                    add_psd((*series, *cells(band)))
+            for band in whole.psd_table[whole.psd_table[:, 1] > 0]:
+                add_psd((*series, *cells(band)))
             if index < _ALWAYS_DRAWN or whole.psd_table[:, 1].max() >= HOUR_S:
                 draw(self._folder, stem, whole, by_source[series].levels_db())
         return remarks(levels, list(self._used.values()))
@@ -109,28 +109,24 @@ class Levels:
                 source = self._sources[self._file, channel]
                 self._add_row(self._row(source, self._minutes.pop((minute, channel))))
         for (minute, channel), span in list(self._clock_minutes.items()):
-            if span["end_s"][0] < time_s:
+            if span.end_s < time_s:
                 self._spool.add(self._sources[self._file, channel], minute, span)
                 del self._clock_minutes[minute, channel]
 
-    def _row(self, source: Source, span: Spans) -> tuple[object, ...]:
-        placed, [minute] = source.placed, span
-        start_s = int(minute["start_s"] // MINUTE_S) * MINUTE_S
+    def _row(self, source: Source, minute: Span) -> tuple[object, ...]:
+        placed, start_s = source.placed, int(minute.start_s // MINUTE_S) * MINUTE_S
         duration_s = round(min(MINUTE_S, placed.recording.duration_s - start_s), 6)
-        power = np.r_[broadband(span, source.has_curve), minute["bands"]]
+        power = np.concatenate([[minute.broadband(source.has_curve)], minute.bands])
         spl_db, *bands_db = cells(decibels(power * source.gain))
         return (
             *(placed.recording.name, source.series.channel, start_s, duration_s),
             *(placed.time_text(start_s), spl_db, source.series.reference, *source.band_hz),
-            *(round(minute["heard_s"], 3), bool(minute["clipped"])),
+            *(round(minute.heard_s, 3), minute.clipped),
             *bands_db,
             *[None] * (len(self._band_columns) - len(bands_db)),
         )
 
 
-def _gather(
-    held: dict[tuple[int, int], Spans], channel: int, spans: Spans, times_s: Floats
-) -> None:
-    for index, time_s in enumerate(times_s.tolist()):
-        key, span = (int(time_s // MINUTE_S), channel), spans[index : index + 1]
-        held[key] = joined(held[key], span) if key in held else span
+def _gather(held: dict[tuple[int, int], Span], channel: int, span: Span, time_s: float) -> None:
+    key = int(time_s // MINUTE_S), channel
+    held[key] = joined(held[key], span) if key in held else span

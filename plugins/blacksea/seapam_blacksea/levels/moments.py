@@ -3,21 +3,22 @@
 from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate, chain, pairwise, starmap
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from seapam import Floats, Mask
+from seapam import Floats
 from seapam.tools.recordings import intervals
 from seapam_blacksea.levels.bands import Bands, decibels
 from seapam_blacksea.levels.netcdf import FORMAT_VERSION, add_variable, as_text
-from seapam_blacksea.levels.readings import Spans, broadband
+from seapam_blacksea.levels.readings import Span
 from seapam_blacksea.levels.series import Series, Source
 
 FILE = "moments.nc"
 
-_BATCH, _CHUNK = 16_384, 1024
+_BATCH, _CHUNK = 4096, 1024
 _TEXTS = ("site", "reference", "clock", "recorder")
 _VARIABLES = {
     "source": ("i4", "The recording and channel, as a place along the sources"),
@@ -33,9 +34,9 @@ _VARIABLES = {
 
 
 class Stored(NamedTuple):
-    """Consecutive moments of one channel of one recording."""
+    """Moments of one series at one sample rate, in order of file and time."""
 
-    file: str
+    files: dict[str, range]  # the rows of each
     series: Series
     rate_hz: int
     start_s: Floats
@@ -49,10 +50,11 @@ class MomentFile:
     def __init__(self, path: Path, sources: list[Source], bands: Bands) -> None:
         import h5netcdf
 
-        self._file, self._bands = h5netcdf.File(path, "w"), len(bands)
+        self._file = h5netcdf.File(path, "w")
         self._places = {id(source): place for place, source in enumerate(sources)}
-        self._waiting: dict[str, list[Any]] = defaultdict(list)
-        self._written = self._count = 0
+        self._figures: list[tuple[float, ...]] = []  # of the moments that wait to be written
+        self._powers = np.zeros((2, _BATCH, len(bands)), np.float32)
+        self._written = 0
         self._counted: dict[Series, list[tuple[float, float]]] = defaultdict(list)  # in time order
         file = self._file
         file.attrs["format_version"] = FORMAT_VERSION
@@ -70,49 +72,50 @@ class MomentFile:
             chunks = (_CHUNK, max(1, len(bands)))[: len(dimensions)]
             file.create_variable(name, dimensions, kind, chunks=chunks).attrs["long_name"] = meaning
 
-    def add(self, source: Source, moments: Spans, was_listened_to: bool) -> None:
-        bands_db: Floats = np.full((2, len(moments), self._bands), np.nan)
-        power = np.array([moments["bands"], moments["loudest"]], float) * source.gain
-        bands_db[..., : power.shape[-1]] = decibels(power)
-        values = (
-            np.full(len(moments), self._places[id(source)]),
-            moments["start_s"],
-            moments["end_s"] - moments["start_s"],
-            moments["heard_s"],
-            moments["heard_s"] * (was_listened_to and self._claim(source, moments)),
-            decibels(broadband(moments, source.has_curve) * source.gain),
-            decibels(moments["peak"] ** 2) - decibels(moments["variance"]),
-            *bands_db,
-        )
-        for name, own in zip(_VARIABLES, values, strict=True):
-            self._waiting[name].append(own)
-        self._count += len(moments)
-        if self._count - self._written >= _BATCH:
-            self.flush()
+    def add(self, source: Source, moments: list[Span], was_listened_to: bool) -> None:
+        place, gain, has_curve = self._places[id(source)], source.gain, source.has_curve
+        are_new = self._claim(source, moments) if was_listened_to else [False] * len(moments)
+        for moment, is_new in zip(moments, are_new, strict=True):
+            powers = self._powers[:, len(self._figures)]
+            powers[:, : len(moment.bands)] = moment.bands, moment.detail
+            times_s = moment.start_s, moment.end_s - moment.start_s, moment.heard_s
+            levels = moment.broadband(has_curve), moment.peak**2, moment.variance
+            self._figures.append((gain, place, *times_s, moment.heard_s * is_new, *levels))
+            if len(self._figures) == _BATCH:
+                self.flush()
 
     def flush(self) -> None:
-        self._file.resize_dimension("moment", self._count)
-        for name, parts in self._waiting.items():
-            self._file[name][self._written : self._count] = np.concatenate(parts).astype(
-                _VARIABLES[name][0]
-            )
-        self._written = self._count
-        self._waiting.clear()
+        if not self._figures:
+            return
+        gains, *plain, broadband, peaks, variances = np.transpose(self._figures)
+        values = (
+            *plain,
+            decibels(broadband * gains),
+            decibels(peaks) - decibels(variances),
+            *decibels(self._powers[:, : len(gains)] * gains[:, None]),
+        )
+        self._file.resize_dimension("moment", self._written + len(gains))
+        for (name, (kind, _)), own in zip(_VARIABLES.items(), values, strict=True):
+            self._file[name][self._written : self._written + len(own)] = own.astype(kind)
+        self._written += len(gains)
+        self._figures.clear()
+        self._powers[:] = 0
 
     def close(self) -> None:
         self._file.close()
 
-    def _claim(self, source: Source, moments: Spans) -> Mask:
+    def _claim(self, source: Source, moments: list[Span]) -> list[bool]:
         """The moments whose time no other file has been counted for. From now on, none will be."""
-        halves_s = (moments["end_s"] - moments["start_s"]) / 2
-        middles_s = source.epochs_s(moments["start_s"] + halves_s)
-        counted = self._counted[source.series]
-        earlier = [bisect_right(counted, (middle_s, np.inf)) for middle_s in middles_s.tolist()]
-        is_new = middles_s >= [counted[n - 1][1] if n else -np.inf for n in earlier]
-        spans_s = np.column_stack([middles_s - halves_s, middles_s + halves_s])[is_new].round(3)
-        for span_s in intervals.union(map(tuple, spans_s.tolist())):
+        counted, are_new, spans_s = self._counted[source.series], [], []
+        for start_s, end_s in map(source.interval_s, moments):
+            middle_s = (start_s + end_s) / 2
+            earlier = bisect_right(counted, (middle_s, np.inf))
+            are_new.append(not earlier or middle_s >= counted[earlier - 1][1])
+            if are_new[-1]:
+                spans_s.append((round(start_s, 3), round(end_s, 3)))
+        for span_s in intervals.union(spans_s):
             insort(counted, span_s)
-        return is_new
+        return are_new
 
 
 def band_count(path: Path) -> int:
@@ -130,17 +133,18 @@ def read(path: Path) -> Iterator[Stored]:
         series = list(
             map(Series._make, zip(sites, file["channel"][:].tolist(), *texts, strict=True))
         )
-        rates_hz = file["sample_rate"][:].tolist()
+        kinds = list(zip(series, file["sample_rate"][:].tolist(), strict=True))
         for first in range(0, len(file["source"]), _BATCH):
             part = slice(first, first + _BATCH)
-            places = file["source"][part]
             columns = [file[name][part].astype(float) for name in Stored._fields[3:-1]]
             columns.append(
                 np.column_stack([file["spl_db"][part], file["band_db"][part]]).astype(float)
             )
-            order = np.argsort(places, kind="stable")
-            for own in np.split(order, np.flatnonzero(np.diff(places[order])) + 1):
-                place = places[own[0]]
-                yield Stored(
-                    names[place], series[place], rates_hz[place], *(c[own] for c in columns)
-                )
+            alike: dict[tuple[Series, int], dict[str, list[int]]] = {}
+            for row, place in enumerate(file["source"][part].tolist()):
+                alike.setdefault(kinds[place], {}).setdefault(names[place], []).append(row)
+            for kind, by_file in alike.items():
+                rows = list(chain.from_iterable(by_file.values()))
+                ends = pairwise(accumulate(map(len, by_file.values()), initial=0))
+                files = dict(zip(by_file, starmap(range, ends), strict=True))
+                yield Stored(files, *kind, *(column[rows] for column in columns))

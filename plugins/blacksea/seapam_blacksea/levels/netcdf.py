@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seapam import Floats
+from seapam import Floats, Ints
 from seapam.tools.recordings import DAY_S, FULL_SCALE, Instant
 from seapam_blacksea.levels.bands import decibels
 from seapam_blacksea.levels.days import Day
@@ -37,13 +37,12 @@ def add_variable(
     """`kind` is its coverage_content_type."""
     is_measured = np.asarray(values).dtype.kind == "f" and name not in dimensions
     fill = {"fillvalue": np.nan} if is_measured else {}
-    # A duty cycle leaves most of a day's minutes empty.
     packing = {"compression": "gzip", "compression_opts": 1} if len(dimensions) > 1 else {}
     variable = file.create_variable(name, dimensions, data=values, **fill, **packing)
     variable.attrs.update(attributes, coverage_content_type=kind)
 
 
-def as_text(texts: list[str]) -> Any:
+def as_text(texts: Iterable[str]) -> Any:
     import h5py
 
     return np.array([_storable(text) for text in texts], h5py.string_dtype())
@@ -55,32 +54,33 @@ def write_day(folder: Path, stem: str, day: Day) -> None:
     series, first_s = day.series, int(day.starts_s[0])
     date = f"{Instant(first_s, True).reading:%Y%m%d}"
     name = f"{stem}_{first_s // DAY_S + 1 if series.clock == 'none' else date}.nc"
-    sources = list({id(source): source for source in day.main_sources if source}.values())
-    is_calibrated, grid = series.reference != FULL_SCALE, ("time", "frequency")
+    sources = list({id(source): source for source in day.main_sources}.values())
+    grid = ("time", "frequency")
     flags = np.where(day.clipped, _QUESTIONABLE, _UNEVALUATED).astype(np.int8)[:, None]
+    flags = np.where(np.isnan(day.psd_db), np.int8(_BAD), flags)
+    starts_s = np.arange(first_s, day.starts_s[-1] + 1, MINUTE_S, dtype=np.int64)
     folder.mkdir(exist_ok=True)
     with h5netcdf.File(folder / name, "w") as file:
-        file.dimensions = dict(zip(grid, day.psd_db.shape, strict=True))
+        file.dimensions = {"time": len(starts_s), "frequency": len(day.bands)}
         file.attrs.update({k: _storable(v) for k, v in _globals(day, sources).items()})
         file.attrs["format_version"] = FORMAT_VERSION
         clock = {"long_name": "Start of the minute", **_CLOCKS[series.clock]}
-        add_variable(file, "time", ("time",), day.starts_s.astype(np.int64), "coordinate", **clock)
+        add_variable(file, "time", ("time",), starts_s, "coordinate", **clock)
         add_variable(
             *(file, "frequency", ("frequency",), day.bands.centres_hz.astype("f4"), "coordinate"),
             units="Hz",
             standard_name="sound_frequency",
             long_name="Centre of the hybrid millidecade band",
         )
+        _add_psd(file, day)
         add_variable(
-            *(file, "psd", grid, day.psd_db.astype("f4"), "physicalMeasurement"),
-            units="dB",
-            long_name=f"Mean power spectral density, {series.density_unit}",
-            reference=series.reference,
-        )
-        if is_calibrated:
-            file["psd"].attrs["standard_name"] = "sound_intensity_in_water"
-        add_variable(
-            *(file, "effort", ("time",), day.effort_s.astype("f4"), "qualityInformation"),
+            *(
+                file,
+                "effort",
+                ("time",),
+                _all_minutes(day, day.effort_s, 0, "f4"),
+                "qualityInformation",
+            ),
             units="seconds",
             long_name="Audio used in the minute",
         )
@@ -92,7 +92,7 @@ def write_day(folder: Path, stem: str, day: Day) -> None:
             long_name="End-to-end sensitivity, dB re full scale per µPa, already applied",
         )
         add_variable(
-            *(file, "quality_flag", grid, np.where(np.isnan(day.psd_db), np.int8(_BAD), flags)),
+            *(file, "quality_flag", grid, _all_minutes(day, flags, _BAD, "i1")),
             "qualityInformation",
             long_name="Data quality: a clipped minute is questionable, and a missing value bad",
             flag_values=np.arange(1, 5, dtype=np.int8),
@@ -100,6 +100,33 @@ def write_day(folder: Path, stem: str, day: Day) -> None:
         )
         if series.clock == "none":
             _add_origins(file, day)
+
+
+def _add_psd(file: Any, day: Day) -> None:
+    """Minutes that are never written take no room. Compression would be slow, and save little."""
+    chunk = 1, len(day.bands)
+    psd = file.create_variable("psd", ("time", "frequency"), "f4", chunks=chunk, fillvalue=np.nan)
+    psd[_rows(day)] = day.psd_db
+    psd.attrs.update(
+        units="dB",
+        long_name=f"Mean power spectral density, {day.series.density_unit}",
+        reference=day.series.reference,
+        coverage_content_type="physicalMeasurement",
+    )
+    if day.series.reference != FULL_SCALE:
+        psd.attrs["standard_name"] = "sound_intensity_in_water"
+
+
+def _rows(day: Day) -> Ints:
+    return (day.starts_s - day.starts_s[0]) // MINUTE_S
+
+
+def _all_minutes(day: Day, values: Any, missing: object, kind: str) -> Any:
+    """With the minutes between those that had sound."""
+    rows = _rows(day)
+    spread = np.full((rows[-1] + 1, *np.shape(values[0])), missing, kind)
+    spread[rows] = values
+    return spread
 
 
 def _globals(day: Day, sources: list[Source]) -> dict[str, str]:
@@ -135,15 +162,17 @@ def _sensitivity_db(day: Day, sources: list[Source]) -> Floats:
     if not used:
         return np.array(np.nan)
     if len(used) > 1:
-        by_minute = (source and source.calibration for source in day.main_sources)
-        return np.array([used[own] if own else centres_hz * np.nan for own in by_minute], "f4")
+        by_minute = [used[own] for source in day.main_sources if (own := source.calibration)]
+        return _all_minutes(day, by_minute, np.nan, "f4")
     [(only, values)] = used.items()
     return values if only.curve else np.array(-float(only.db))
 
 
 def _add_origins(file: Any, day: Day) -> None:
-    names = as_text([s.placed.recording.name if s else "" for s in day.main_sources])
-    starts_s = day.starts_s - np.array([s.undated_s if s else np.nan for s in day.main_sources])
+    names = as_text(_all_minutes(day, [s.placed.recording.name for s in day.main_sources], "", "O"))
+    starts_s = _all_minutes(
+        day, day.starts_s - [s.undated_s for s in day.main_sources], np.nan, "f8"
+    )
     kind = "referenceInformation"
     add_variable(file, "file", ("time",), names, kind, long_name="Recording")
     add_variable(file, "start_s", ("time",), starts_s, kind, long_name="Seconds into the recording")

@@ -7,10 +7,13 @@ import numpy as np
 from seapam import Floats
 from seapam_blacksea.levels.bands import Sharing, millidecades
 
-# SciPy transforms four rows at a time, three times as fast as one by one.
-_STEP_S, _STEP_HZ = 4, 48_000
+_ROWS = 4  # NumPy transforms so many at once, each three times as fast as one alone
+_FEWEST = 8  # windows in a step, because each call plans the transform anew
+# Under a Hann window, a constant reaches only the first two bins, which are bands too.
+_OF_A_CONSTANT = np.array([2, -1]) / np.sqrt(3)
 
 
+@cache
 def band_edges_hz(rate_hz: int) -> Floats:
     """Those of the whole bands, and of one more for the rest of the spectrum."""
     return np.r_[millidecades(rate_hz).edges_hz, rate_hz // 2 + 0.5]
@@ -25,60 +28,50 @@ class Periodograms:
     def __init__(self, rate_hz: int, most: int) -> None:
         """No more than `most` windows are wanted."""
         self._rate_hz, self._left = rate_hz, most
-        self._step_s = min(_STEP_S * max(1, _STEP_HZ // rate_hz), 2 * -(-most // 4))
-        self._waiting = np.zeros(self._step_s * rate_hz + rate_hz // 2, np.float32)
-        self._count = 0  # of the samples in it
-        self._batch = np.zeros((2 * self._step_s, rate_hz), np.float32)
+        self._waiting: list[Floats] = []  # from a whole second
         self._powers = [np.empty((0, len(band_edges_hz(rate_hz)) - 1), np.float32)]
-        self._lowest = [np.empty((0, 2), np.complex64)]
+        self._lowest: list[np.typing.NDArray[np.complexfloating]] = [np.empty((0, 2), np.complex64)]
 
     def add(self, samples: Floats) -> None:
-        while len(samples) and self._left:
-            taken, samples = np.split(samples, [len(self._waiting) - self._count])
-            self._waiting[self._count : self._count + len(taken)] = taken
-            self._count += len(taken)
-            if self._count == len(self._waiting):
-                self._transform(len(self._batch))
-                self._count = self._rate_hz // 2
-                self._waiting[: self._count] = self._waiting[-self._count :]
+        self._waiting.append(samples)
+        if (count := self._ready()) >= _FEWEST:
+            self._transform(count // _ROWS * _ROWS)
 
-    def finish(self, means: Floats) -> Floats:
-        """Mean squares as (windows, bands), without these means of the windows."""
-        rate_hz = self._rate_hz
-        self._transform(max(0, self._count // rate_hz + (self._count - rate_hz // 2) // rate_hz))
+    def finish(self, means: list[float], tail: Floats | None) -> Floats:
+        """Mean squares as (windows, bands), without these means of the windows.
+
+        A `tail` of less than a second gives one more row, whose detail is coarser than the bands.
+        """
+        self._transform(self._ready(), tail)
         powers, lowest = np.concatenate(self._powers), np.concatenate(self._lowest)
-        # Under a Hann window, a constant reaches only the first two bins, which are bands too.
-        constant = np.outer(means[: len(powers)], [1, -0.5]) * _taper(rate_hz, rate_hz).sum()
-        powers[:, :2] = np.abs(lowest - constant) ** 2 * [0.5, 1]
+        count = len(powers) - (tail is not None)
+        lowest[:count] -= np.multiply.outer(means[:count], _OF_A_CONSTANT)
+        powers[:, :2] = np.abs(lowest) ** 2 * [0.5, 1]  # 0 Hz stands for no negative frequency
         return powers
 
-    def _transform(self, count: int) -> None:
-        from scipy.fft import rfft
+    def _ready(self) -> int:
+        length, rate_hz = sum(map(len, self._waiting)), self._rate_hz
+        return min(self._left, max(0, length // rate_hz + (length - rate_hz // 2) // rate_hz))
 
-        if not (count := min(count, self._left)):
+    def _transform(self, count: int, tail: Floats | None = None) -> None:
+        if not (used := count + (tail is not None)):
             return
-        rate_hz, rows = self._rate_hz, self._batch[: count + (count % 4 > 1) * (-count % 4)]
-        for own, start in ((rows[0::2], 0), (rows[1::2], rate_hz // 2)):
-            seconds = self._waiting[start : start + own.size].reshape(own.shape)
+        rate_hz, samples = self._rate_hz, np.concatenate(self._waiting)
+        rows = np.empty((used + (used % _ROWS > 1) * (-used % _ROWS), rate_hz), np.float32)
+        for own, start in ((rows[0:count:2], 0), (rows[1:count:2], rate_hz // 2)):
+            seconds = samples[start : start + own.size].reshape(own.shape)
             np.multiply(seconds, _taper(rate_hz, rate_hz), out=own)
-        spectra = rfft(rows)[:count]
+        rows[count:] = 0
+        if tail is not None:
+            rows[count, : len(tail)] = (tail - tail.mean()) * _taper(len(tail), rate_hz)
+        self._waiting, self._left = [samples[count // 2 * rate_hz :].copy()], self._left - count
+
+        # With the default `norm`, NumPy works in double precision at half the speed.
+        spectra = np.fft.rfft(rows, norm="forward")[:used]
         self._lowest.append(spectra[:, :2].copy())
         spectra[:, :2] = 0  # so that rounding cannot spread a large constant further
-        self._powers.append(_band_powers(spectra, rate_hz))
-        self._left -= count
-
-
-def short_periodogram(samples: Floats, rate_hz: int) -> Floats:
-    """For less than a second, which is padded with zeros. Its detail is coarser than the bands."""
-    tapered = (samples - samples.mean()) * _taper(len(samples), rate_hz)
-    return _band_powers(np.fft.rfft(tapered[None], rate_hz), rate_hz)[0]
-
-
-def _band_powers(spectra: np.typing.NDArray[np.complexfloating], rate_hz: int) -> Floats:
-    power = np.abs(spectra)
-    power *= power
-    power[:, 0] /= 2  # it has no negative frequency to stand for
-    return _sharing(rate_hz)(power)
+        power = np.abs(spectra, out=rows.ravel()[: spectra.size].reshape(spectra.shape))
+        self._powers.append(_sharing(rate_hz)(np.square(power, out=power)))
 
 
 @cache
@@ -88,6 +81,6 @@ def _sharing(rate_hz: int) -> Sharing:
 
 @lru_cache(maxsize=8)
 def _taper(length: int, rate_hz: int) -> Floats:
-    """Scaled so that the squared transform is a one-sided density."""
+    """Scaled so that the squared transform, over its length, is a one-sided density."""
     taper = np.hanning(length + 1)[:-1]
-    return (taper * np.sqrt(2 / (rate_hz * np.sum(taper**2)))).astype(np.float32)
+    return (taper * np.sqrt(2 * rate_hz / np.sum(taper**2))).astype(np.float32)

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
 
-import numpy as np
-
-from seapam import Floats
 from seapam.tools.recordings import FULL_SCALE, Calibration, Placed, reference
 from seapam.tools.tables import FileNames, slug
 from seapam_blacksea.levels.gauge import MINUTE_S
+from seapam_blacksea.levels.readings import Span
 
 
 class Series(NamedTuple):
@@ -62,11 +60,15 @@ class Source:
         top_hz, curve = self.rate_hz / 2, self.calibration and self.calibration.curve
         return (min(curve.hz[0], top_hz), min(curve.hz[-1], top_hz)) if curve else (0, top_hz)
 
-    def epochs_s(self, times_s: Floats) -> Floats:
-        """Times in the file, on the series' timeline."""
-        if not (timing := self.placed.timing):
-            return self.undated_s + times_s
-        return np.array([timing.at(time_s).epoch_s for time_s in times_s.tolist()])
+    def epoch_s(self, time_s: float) -> float:
+        """A time in the file, on the series' timeline."""
+        timing = self.placed.timing
+        return timing.at(time_s).epoch_s if timing else self.undated_s + time_s
+
+    def interval_s(self, span: Span) -> tuple[float, float]:
+        """By its middle, as the clock may jump near an end."""
+        middle_s, half_s = self.epoch_s(span.middle_s), (span.end_s - span.start_s) / 2
+        return middle_s - half_s, middle_s + half_s
 
 
 def sources(placed: Sequence[Placed]) -> Iterator[Source]:

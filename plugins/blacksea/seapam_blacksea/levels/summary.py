@@ -53,28 +53,25 @@ class Summary:
         self._energy, self._effort_s = np.zeros((2, columns, 3 + len(self.bands)))
 
     def add(self, day: Day) -> None:
-        levels_db = np.column_stack([day.levels_db, day.psd_db])
-        effort_s = np.isfinite(levels_db) * day.effort_s[:, None]
-        columns = (day.starts_s - self.start_s) // self.column_s
-        firsts = np.flatnonzero(np.diff(columns, prepend=-1))
-        where = columns[firsts], slice(levels_db.shape[1])
-        self._energy[where] += np.add.reduceat(
-            np.nan_to_num(10 ** (levels_db / 10)) * effort_s, firsts
-        )
-        self._effort_s[where] += np.add.reduceat(effort_s, firsts)
+        columns, width = (day.starts_s - self.start_s) // self.column_s, len(self.bands)
+        # Minute by minute, the arrays stay in the processor's cache.
+        for column, effort_s, *own_db in zip(
+            columns.tolist(), day.effort_s.tolist(), day.levels_db, day.psd_db, strict=True
+        ):
+            levels_db = np.concatenate(own_db)
+            known = np.isfinite(levels_db)
+            power = np.fmax(np.exp(levels_db * (np.log(10) / 10)), 0)
+            self._energy[column, : len(known)] += power * effort_s
+            self._effort_s[column, : len(known)] += known * effort_s
+            if len(bands := known[3:].nonzero()[0]):
+                steps = (levels_db[3:][bands] - self._lowest_db) / STEP_DB + 0.5
+                steps = steps.clip(0, _STEPS - 1).astype(int)
+                np.add.at(self._histogram.ravel(), steps * width + bands, effort_s)
+                first, stop = self._used.start, self._used.stop
+                self._used = slice(min(first, steps.min()), max(stop, steps.max() + 1))
 
-        minutes, bands = np.nonzero(effort_s[:, 3:])
-        steps = np.rint((day.psd_db[minutes, bands] - self._lowest_db) / STEP_DB).astype(int)
-        if len(steps := steps.clip(0, _STEPS - 1)):
-            np.add.at(
-                self._histogram.ravel(), steps * len(self.bands) + bands, day.effort_s[minutes]
-            )
-            self._used = slice(
-                min(self._used.start, steps.min()), max(self._used.stop, steps.max() + 1)
-            )
-
-        bands_hz = np.array([s.band_hz if s else (np.nan, np.nan) for s in day.main_sources])
-        for low_hz, high_hz in {source.band_hz for source in day.main_sources if source}:
+        bands_hz = np.array([source.band_hz for source in day.main_sources])
+        for low_hz, high_hz in {source.band_hz for source in day.main_sources}:
             own = (bands_hz == (low_hz, high_hz)).all(axis=1)
             self._keep(
                 ("broadband", low_hz, high_hz), day, np.where(own, day.levels_db[:, 0], np.nan)

@@ -25,7 +25,7 @@ def ridge_map(whitened: Floats) -> Floats:
     contrast = np.empty(flat.shape, np.float32)
     contrast[:, :_APART] = contrast[:, -_APART - 1 :] = 1
     np.divide(pairs[:, _APART:-_APART], sides, out=contrast[:, _APART : -_APART - 1])
-    paths = contrast.clip(0, _HIGHEST, out=contrast).reshape(windows, frames, -1)
+    paths: Floats = contrast.clip(0, _HIGHEST, out=contrast).reshape(windows, frames, -1)
     for _ in range(2):
         cells = paths.ravel()
         paths = np.maximum(cells[0::2], cells[1::2]).reshape(*paths.shape[:2], -1)
