@@ -21,8 +21,8 @@ import soundfile
 from seapam import Floats
 from seapam.tools.tables import storage
 from seapam_dolphin.calls import whistle
-from seapam_dolphin.corpus import SPLITS, Noise, Traced, load_contours, load_noise
 from seapam_dolphin.shapes import TYPES, is_unambiguous, type_of
+from seapam_dolphin.teaching.corpus import SPLITS, Noise, Traced, load_contours, load_noise
 
 RATE_HZ = 48_000
 CLEAN_DB = 40

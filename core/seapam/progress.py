@@ -1,6 +1,7 @@
 """How a long job tells its caller where it stands."""
 
 from collections.abc import Callable
+from itertools import count
 from typing import NamedTuple
 
 
@@ -16,3 +17,9 @@ Progress = Callable[[Step], None]
 
 def silent(step: Step) -> None:
     """The default: report nothing."""
+
+
+def ticker(progress: Progress, stage: str, total: int) -> Callable[[], None]:
+    """A function to call after each of `total` steps, from any thread."""
+    done = count(1)
+    return lambda: progress(Step(stage, next(done), total))

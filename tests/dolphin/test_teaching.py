@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from seapam import OTHER, UNSURE
-from seapam_dolphin.corpus import load_contours, load_noise
+from seapam_dolphin.teaching.corpus import load_contours, load_noise
 from seapam_dolphin.teaching.stage import Stage
 from seapam_dolphin.teaching.variety import Whistle
 

@@ -1,34 +1,31 @@
-"""For the command that rebuilds a study's starter model, and measures it."""
+"""For the commands that rebuild a study's starter model, and measure it.
 
-from seapam.audio.fingerprint import fingerprint
+A study of calls needs only a `StarterPlan`, its `Mixing` and the two commands. The rest is for one
+that makes its own training scenes.
+"""
+
 from seapam.evaluation.uncertainty import share_interval
 from seapam.models.detector import Detector
-from seapam.models.false_alarms import LOWEST_SCORE, noise_record
-from seapam.models.folder import save_model, weights_file
-from seapam.models.graph import export_graph, load_graph
-from seapam.training.grounding import weights_command
+from seapam.models.false_alarms import noise_record
+from seapam.progress import ticker
+from seapam.training.corpus import corpus_entries, corpus_file
 from seapam.training.mixing import Mixing
-from seapam.training.pretraining import fit_batches, pretrain
-from seapam.training.starter import StarterPlan, rebuild_command
-from seapam.training.trials import CallTrial, NoiseTrial, Trials
+from seapam.training.rebuilding import rebuild_command, weights_command
+from seapam.training.starter import StarterPlan
+from seapam.training.trainee import Trainee
+from seapam.training.trials import Trials
 
 __all__ = [
-    "LOWEST_SCORE",
-    "CallTrial",
     "Detector",
     "Mixing",
-    "NoiseTrial",
     "StarterPlan",
+    "Trainee",
     "Trials",
-    "export_graph",
-    "fingerprint",
-    "fit_batches",
-    "load_graph",
+    "corpus_entries",
+    "corpus_file",
     "noise_record",
-    "pretrain",
     "rebuild_command",
-    "save_model",
     "share_interval",
+    "ticker",
     "weights_command",
-    "weights_file",
 ]

@@ -11,7 +11,7 @@ from math import ceil
 from pathlib import Path
 
 from seapam.arrays import Floats
-from seapam.audio.blocks import SOUND, read_blocks
+from seapam.audio.blocks import SOUND, Block, read_blocks
 from seapam.audio.fingerprint import fingerprint
 from seapam.audio.sndfile import open_sound_file
 from seapam.calls import UNSURE, Mark
@@ -24,6 +24,40 @@ NOISE = "noise"
 """The label of an event that was listened to and holds no call."""
 
 _BY_EVENTS = "see events.csv"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of `recordings.csv`."""
+
+    folder: Path
+    path: str
+    label: str
+    group: str
+    rate_hz: int
+    note: str
+
+    def read(self, rate_hz: int, longest_s: int | None = None) -> tuple[Block, str]:
+        """Its first channel at this rate, and its fingerprint for a card."""
+        with closing(open_sound_file(self.folder / self.path)) as audio:
+            [block] = read_blocks(
+                audio, [1], 0, longest_s or ceil(audio.header.duration_s), rate_hz
+            )
+            return block, fingerprint(audio)
+
+
+def corpus_entries(folder: Path, use: str, min_rate_hz: int = 0) -> list[Entry]:
+    return [
+        Entry(folder, row["path"], row["label"], row["group"], rate_hz, row.get("note", ""))
+        for row in read_rows(corpus_file(folder, "recordings.csv"))
+        if row["use"] == use and (rate_hz := int(row["sample_rate"])) >= min_rate_hz
+    ]
+
+
+def corpus_file(folder: Path, name: str) -> Path:
+    if not (path := folder / name).is_file():
+        raise UsageError(f"{path} is missing. Give the folder that holds the training corpus.")
+    return path
 
 
 @dataclass(frozen=True)
@@ -86,28 +120,21 @@ def load_corpus(folder: Path, study: Study, use: str, loose: bool = False) -> Co
     With `loose`, an event of the study's is a stretch that holds a call, and not the call itself.
     """
     rate_hz = study.recipes[0].featuriser.rate_hz
-    events = _rows(folder / "events.csv")
+    events = list(read_rows(corpus_file(folder, "events.csv")))
     sources = []
-    for row in _rows(folder / "recordings.csv"):
-        if row["use"] != use or int(row["sample_rate"]) < study.min_rate_hz:
-            continue
-        named = [label for label in row["label"].split("+") if label in study.labels]
-        open_question = row["label"] == _BY_EVENTS or any(
-            f"{label} may be present" in row.get("note", "") for label in study.labels
+    for entry in corpus_entries(folder, use, study.min_rate_hz):
+        named = [label for label in entry.label.split("+") if label in study.labels]
+        open_question = entry.label == _BY_EVENTS or any(
+            f"{label} may be present" in entry.note for label in study.labels
         )
-        own = [e for e in events if e["path"] == row["path"] and (named or open_question)]
+        own = [e for e in events if e["path"] == entry.path and (named or open_question)]
         if open_question and not named and not own:
             continue
-        with closing(open_sound_file(folder / row["path"])) as audio:
-            [block] = read_blocks(audio, [1], 0, ceil(audio.header.duration_s), rate_hz)
-            identity = fingerprint(audio)
+        block, identity = entry.read(rate_hz)
         marks, others = _marks(own, study.labels, loose)
         marks = marks or tuple(Mark(0, block.duration_s, label, True) for label in named)
         if marks or others or (block.cells == SOUND).mean() > 0.9:  # silence is no background
-            names, top_hz = (
-                (row["path"], row["label"], row["group"]),
-                0.45 * int(row["sample_rate"]),
-            )
+            names, top_hz = (entry.path, entry.label, entry.group), 0.45 * entry.rate_hz
             sources.append(Source(*names, block.samples, top_hz, identity, marks, others))
     return Corpus(rate_hz, tuple(sources))
 
@@ -126,9 +153,3 @@ def _marks(
         else:
             others.append(Mark(*span, label))
     return tuple(marks), tuple(others)
-
-
-def _rows(path: Path) -> list[dict[str, str]]:
-    if not path.is_file():
-        raise UsageError(f"{path} is missing. Give the folder that holds the training corpus.")
-    return list(read_rows(path))

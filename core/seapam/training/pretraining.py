@@ -71,18 +71,6 @@ def pretrain(
     return fitter.module()
 
 
-def fit_batches(
-    recipe: Recipe, module: "nnx.Module", batch: Callable[[], tuple[Floats, Floats]], steps: int
-) -> "nnx.Module":
-    """A copy of `module`, trained on frames and targets that are ready made."""
-    from seapam.training.fitting import Fitter
-
-    fitter = Fitter(module, recipe.network.loss, recipe.training, steps)
-    for _ in range(steps):
-        fitter.step(*batch())
-    return fitter.module()
-
-
 def _supply(
     mixer: Mixer, seeds: Iterable[tuple[int, int]], workers: int
 ) -> Iterator[list[Example]]:

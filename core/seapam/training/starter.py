@@ -3,25 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
 from seapam.analysis.workers import in_order, usable_cores
 from seapam.errors import UsageError
-from seapam.models.detector import Detector
-from seapam.models.false_alarms import LOWEST_SCORE, noise_record
-from seapam.models.folder import save_model
-from seapam.models.graph import export_graph, load_graph
-from seapam.plugins.registry import load_plugins
-from seapam.progress import Progress, Step, silent
+from seapam.progress import Progress, ticker
 from seapam.study import Simulator, Study, Training
 from seapam.training.corpus import Corpus, load_corpus
 from seapam.training.mixing import Mixer, Mixing
-from seapam.training.unproven import hedged, part_from_stand_ins, try_stand_ins
-
-if TYPE_CHECKING:
-    from flax import nnx
+from seapam.training.trainee import Trainee
+from seapam.training.trials import REAL, Trials, try_as_recorded, try_in_noise
+from seapam.training.unproven import part_from_stand_ins, try_stand_ins
 
 _FOLDS = 3
 
@@ -47,157 +40,116 @@ class StarterPlan:
     later_simulator: Simulator | None = None  # for the rounds with real recordings, if harder
     training: Training | None = None  # if not the recipe's, which is for users' own labels
 
+    def build(
+        self, study: Study, data: Path, output: Path, steps: int, progress: Progress
+    ) -> float:
+        """Train the default recipe on the corpus in `data`, and write a model folder.
 
-def rebuild_command(
-    name: str, plan: StarterPlan, prepare: Callable[[Study, Path], Study] | None = None
-) -> Callable[..., str]:
-    """The function of a `Command`. `prepare` may give the study more from the corpus's folder."""
+        One model is trained for each fold of sites, without that fold. They give the card's
+        figures and the threshold, which is returned. The one that is saved learns from all sites.
+        """
+        corpus = load_corpus(data, study, "train", self.loose_events)
+        if self.stand_ins:
+            corpus, kin = part_from_stand_ins(data, study, self.stand_ins)
+        folds = _folds(corpus)
+        known, unseen = zip(*map(corpus.split, folds), strict=True)
+        *judges, final = self._train(study, [*known, corpus], steps, progress)
+        by_fold = [
+            try_as_recorded(judge.detector, own) + try_in_noise(judge.detector, own, study, seed)
+            for seed, (judge, own) in enumerate(zip(judges, unseen, strict=True))
+        ]
+        left_out = sum(by_fold, Trials())
+        threshold = self._threshold(by_fold)
+        checks = load_corpus(data, study, "check", self.loose_events)
+        card = {
+            "summary": self.summary,
+            "learned_from": {
+                "sources": self.credits,
+                "real_calls": len(corpus.calls),
+                "labelled_clips_and_windows": sum(m.loose for s in corpus.sources for m in s.marks),
+                "background_minutes": left_out.false_alarms(threshold)[0]["minutes"],
+                "background_sites": len({source.group for source in corpus.backgrounds}),
+                "steps": steps,
+            },
+            "threshold": threshold,
+            "sites_left_out": self._left_out(folds, by_fold, threshold),
+            "check_recordings": try_as_recorded(final.detector, checks).as_checks(threshold),
+            "never_tested": self.never_tested,
+            "noise": left_out.as_noise(),
+            "training_recordings": sorted(source.fingerprint for source in corpus.sources),
+        }
+        if self.stand_ins:
+            card["stand_ins"] = try_stand_ins(final.detector, kin, threshold)
+        final.save(output, card)
+        return threshold
 
-    def rebuild_starter(
-        *,
-        data: Annotated[Path, "The training corpus: see the plugin's README."],
-        output: Annotated[Path, "The model folder to write."],
-        steps: Annotated[int, "Training steps on simulated audio."] = plan.steps,
-        progress: Progress = silent,
-    ) -> str:
-        """Train the starter model afresh, and measure it on sites left out."""
-        if steps < 1:
-            raise UsageError(f"Training needs at least 1 step, not {steps}.")
-        study = load_plugins().study(name)
-        study = prepare(study, data) if prepare else study
-        card = build_starter(study, replace(plan, steps=steps), data, output, progress)
-        return f"Wrote {output}, with a threshold of {card['threshold']}."
+    def first_round(self, study: Study, steps: int, tick: Callable[[], None]) -> Trainee:
+        """Most of the learning. It needs no real audio, so folds can share it without a leak."""
+        recipe = replace(study.recipe(), training=self.training or study.recipe().training)
+        mixer = Mixer(study, recipe, Corpus(recipe.featuriser.rate_hz, ()), self.mixing)
+        return Trainee.blank(study).after_scenes(mixer, recipe.training, steps, 0, tick)
 
-    return rebuild_starter
+    def _train(
+        self, study: Study, corpora: Sequence[Corpus], steps: int, progress: Progress
+    ) -> list[Trainee]:
+        """A network for each corpus."""
+        recipe = replace(study.recipe(), training=self.training or study.recipe().training)
+        real_steps = max(1, round(steps * self.real_steps_share))
+        cores, rounds = usable_cores(), (self.mixing, *self.further_rounds)
+        tick = ticker(progress, "Training", steps + len(corpora) * len(rounds) * real_steps)
+        base, workers = self.first_round(study, steps, tick), max(1, cores // len(corpora))
+        gentle = replace(recipe.training, learning_rate=recipe.training.learning_rate / 2)
+        later = replace(study, simulator=self.later_simulator or study.simulator)
 
+        def go_on(known: Corpus) -> Trainee:
+            trainee = base
+            for seed, mixing in enumerate(rounds, start=1):
+                mixer = Mixer(later, recipe, known.without(self.doubted), mixing)
+                trainee = trainee.after_scenes(mixer, gentle, real_steps, seed, tick, workers)
+            return trainee
 
-def build_starter(
-    study: Study, plan: StarterPlan, data: Path, output: Path, progress: Progress = silent
-) -> dict[str, Any]:
-    """Train the default recipe on the corpus in `data`, write a model folder, return its card.
+        return list(in_order(go_on, corpora, cores))
 
-    One model is trained for each fold of sites, without that fold. They set the threshold and
-    give the card's figures. The model that is saved learns from all sites.
-    """
-    from seapam.training.trials import REAL, Trials, try_as_recorded, try_in_noise
+    def _threshold(self, by_fold: Sequence[Trials]) -> float:
+        trusted = sum(by_fold, Trials()).without(self.doubted)
+        return trusted.threshold_for(self.false_alarms_per_hour)
 
-    recipe = study.recipes[0]
-    corpus = load_corpus(data, study, "train", plan.loose_events)
-    if plan.stand_ins:
-        corpus, kin = part_from_stand_ins(data, study, plan.stand_ins)
-    folds = _folds(corpus)
-    splits = [corpus.split(groups) for groups in folds]
-    modules = _train(study, plan, [known for known, _ in splits] + [corpus], progress)
-    graphs = [export_graph(module, recipe.featuriser.frame_shape) for module in modules]
-    *judges, final = [Detector(recipe, study.labels, load_graph(g), LOWEST_SCORE) for g in graphs]
-    by_fold = [
-        try_as_recorded(judge, unseen) + try_in_noise(judge, unseen, study, seed)
-        for seed, (judge, (_, unseen)) in enumerate(zip(judges, splits, strict=True))
-    ]
-    left_out = sum(by_fold, Trials())
-    threshold = left_out.without(plan.doubted).threshold_for(plan.false_alarms_per_hour)
-    checked = try_as_recorded(final, load_corpus(data, study, "check", plan.loose_events))
-    card = {
-        "summary": plan.summary,
-        "learned_from": {
-            "sources": plan.credits,
-            "real_calls": len(corpus.calls),
-            "labelled_clips_and_windows": sum(m.loose for s in corpus.sources for m in s.marks),
-            "background_minutes": left_out.false_alarms(threshold)[0]["minutes"],
-            "background_sites": len({source.group for source in corpus.backgrounds}),
-            "steps": plan.steps,
-        },
-        "threshold": threshold,
-        "sites_left_out": {
+    def _left_out(
+        self, folds: Sequence[set[str]], by_fold: Sequence[Trials], threshold: float
+    ) -> dict[str, Any]:
+        trials = sum(by_fold, Trials())
+        return {
             "method": (
                 f"{_FOLDS} models of this recipe, each trained without one fold of sites and"
                 " tried on it. The threshold is the lowest at which they give at most"
-                f" {plan.false_alarms_per_hour} false alarms an hour outside any doubted"
+                f" {self.false_alarms_per_hour} false alarms an hour outside any doubted"
                 " recordings, so that rate is optimistic."
                 " Intervals are 95%."
             ),
             "folds": [sorted(groups) for groups in folds],
-            "recall": left_out.recall(threshold),
-            "false_alarms": left_out.false_alarms(threshold),
-            "doubted_recordings": plan.doubted,
-            "false_alarms_without_them": left_out.without(plan.doubted).false_alarms(threshold)[0],
-            "other_sounds_that_fire": left_out.others_fired(threshold),
+            **trials.figures(threshold),
+            "doubted_recordings": self.doubted,
+            "false_alarms_without_them": trials.without(self.doubted).false_alarms(threshold)[0],
+            "other_sounds_that_fire": trials.others_fired(threshold),
             "false_alarms_at_thresholds_set_on_the_other_folds": sum(
-                own.false_alarms(
-                    sum((t for t in by_fold if t is not own), Trials())
-                    .without(plan.doubted)
-                    .threshold_for(plan.false_alarms_per_hour)
-                )[0]["count"]
+                own.false_alarms(self._threshold([t for t in by_fold if t is not own]))[0]["count"]
                 for own in by_fold
             ),
             "by_threshold": {
                 str(level): {
-                    "false_alarms": left_out.false_alarms(level)[0]["count"],
+                    "false_alarms": trials.false_alarms(level)[0]["count"],
                     "real_recall": {
                         row["condition"]: row["recall"]
-                        for row in left_out.recall(level)
+                        for row in trials.recall(level)
                         if row["source"] == REAL
                     },
                     "other_sounds_that_fire": {
-                        row["label"]: row["share"] for row in left_out.others_fired(level)
+                        row["label"]: row["share"] for row in trials.others_fired(level)
                     },
                 }
                 for level in (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
             },
-        },
-        "check_recordings": {
-            "method": "This model, on recordings that played no part in training or tuning.",
-            "recall": checked.recall(threshold),
-            "false_alarms": checked.false_alarms(threshold),
-        },
-        "never_tested": plan.never_tested,
-        "noise": [
-            noise_record(t.site, t.duration_s, t.alarms)
-            for t in left_out.noise + left_out.marked_noise
-        ],
-        "training_recordings": sorted(source.fingerprint for source in corpus.sources),
-    }
-    if plan.stand_ins:
-        card["stand_ins"] = try_stand_ins(final, kin, threshold)
-    final = replace(final, threshold=threshold)
-    if study.unproven:
-        final, card = hedged(study.unproven, final, card)
-    save_model(output, study.name, final, modules[-1], graphs[-1], card)
-    return card
-
-
-def _train(
-    study: Study, plan: StarterPlan, corpora: Sequence[Corpus], progress: Progress
-) -> list["nnx.Module"]:
-    """A network for each corpus."""
-    from seapam.training.pretraining import pretrain
-
-    recipe = replace(study.recipes[0], training=plan.training or study.recipes[0].training)
-    ticks, real_steps = count(1), max(1, round(plan.steps * plan.real_steps_share))
-    cores, rounds = usable_cores(), (plan.mixing, *plan.further_rounds)
-
-    def tick() -> None:
-        progress(
-            Step("Training", next(ticks), plan.steps + len(corpora) * len(rounds) * real_steps)
-        )
-
-    # Most of the learning needs no real audio, so the folds can share it without a leak.
-    blank = recipe.network.build(recipe.featuriser.frame_shape, len(study.labels), 0)
-    simulated = Mixer(study, recipe, Corpus(recipe.featuriser.rate_hz, ()), plan.mixing)
-    base = pretrain(recipe, blank, simulated, plan.steps, 0, max(1, cores - 1), tick)
-    training = replace(recipe.training, learning_rate=recipe.training.learning_rate / 2)
-    gentle, workers = replace(recipe, training=training), max(1, cores // len(corpora))
-
-    later = replace(study, simulator=plan.later_simulator or study.simulator)
-
-    def go_on(known: Corpus) -> "nnx.Module":
-        module = base
-        for seed, mixing in enumerate(rounds, start=1):
-            mixer = Mixer(later, recipe, known.without(plan.doubted), mixing)
-            module = pretrain(gentle, module, mixer, real_steps, seed, workers, tick)
-        return module
-
-    return list(in_order(go_on, corpora, cores))
+        }
 
 
 def _folds(corpus: Corpus) -> list[set[str]]:

@@ -13,6 +13,7 @@ from seapam.calls import UNSURE, Detection, Mark
 from seapam.evaluation.matching import match
 from seapam.evaluation.uncertainty import rate_interval, share_interval
 from seapam.models.detector import Detector
+from seapam.models.false_alarms import noise_record
 from seapam.study import Study
 from seapam.training.corpus import NOISE, Corpus, Source
 from seapam.training.scenes import Scene
@@ -54,6 +55,29 @@ class Trials:
 
     def __add__(self, other: "Trials") -> "Trials":
         return Trials(*(own + vars(other)[name] for name, own in vars(self).items()))
+
+    def add_call(self, source: str, condition: str, call: object, score: float) -> None:
+        self.calls.append(CallTrial(source, condition, call, score))
+
+    def add_noise(
+        self, kind: str, site: str, duration_s: float, found: Sequence[Detection]
+    ) -> None:
+        """A recording that holds no call."""
+        self.noise.append(NoiseTrial(kind, site, duration_s, [(d.start_s, d.score) for d in found]))
+
+    def figures(self, threshold: float) -> dict[str, Any]:
+        return {"recall": self.recall(threshold), "false_alarms": self.false_alarms(threshold)}
+
+    def as_checks(self, threshold: float) -> dict[str, Any]:
+        """A card's `check_recordings`."""
+        method = "This model, on recordings that played no part in training or tuning."
+        return {"method": method, **self.figures(threshold)}
+
+    def as_noise(self) -> list[dict[str, Any]]:
+        """A card's `noise`, by which presence is judged."""
+        return [
+            noise_record(t.site, t.duration_s, t.alarms) for t in self.noise + self.marked_noise
+        ]
 
     def without(self, paths: Collection[str]) -> "Trials":
         return replace(self, noise=[trial for trial in self.noise if trial.path not in paths])
@@ -134,7 +158,7 @@ def try_as_recorded(detector: Detector, corpus: Corpus) -> Trials:
         for mark, score in _scores(found, source.marks):
             whole = mark.end_s - mark.start_s == block.duration_s
             condition = (_CLIPS if whole else _WINDOWS) if mark.loose else "as recorded"
-            trials.calls.append(CallTrial(source.group, condition, (source.path, mark), score))
+            trials.add_call(source.group, condition, (source.path, mark), score)
         trials.others += [
             CallTrial(mark.label, "as recorded", (source.path, mark), best_score(found, mark))
             for mark in source.others
@@ -168,7 +192,7 @@ def try_in_noise(detector: Detector, corpus: Corpus, study: Study, seed: int) ->
             condition = f"pasted into real noise at {level_db} dB"
             found = detector.detect(Block.of(scene.samples, rate_hz))
             for _, score in _scores(found, scene.marks):
-                trials.calls.append(CallTrial(source, condition, (seed, index), score))
+                trials.add_call(source, condition, (seed, index), score)
     return trials
 
 

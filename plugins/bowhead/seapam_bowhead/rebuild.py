@@ -17,14 +17,13 @@ _HARDER = replace(
     elsewhere=(seal_colony,),
 )
 
-_TRAINING = Training(example_s=24, batch_size=8, learning_rate=4e-3)
-
 PLAN = StarterPlan(
     steps=4500,
     real_steps_share=0.13,
     later_simulator=_HARDER,
     false_alarms_per_hour=10,
     stand_ins=("humpback", "right_whale_upcall"),
+    # These seem to hold humpbacks, which pass for bowheads.
     doubted=tuple(
         f"audio/sanctsound/SanctSound_{name}"
         for name in (
@@ -36,7 +35,7 @@ PLAN = StarterPlan(
             "SB03_09_dolphins_20200426T030912Z.flac",
         )
     ),
-    training=_TRAINING,
+    training=Training(example_s=24, batch_size=8, learning_rate=4e-3),
     mixing=Mixing(
         far_carrying=True,
         song_share=0.4,
@@ -69,5 +68,5 @@ PLAN = StarterPlan(
     ),
 )
 
-rebuild_starter = rebuild_command("bowhead", PLAN)
-rebuild_weights = weights_command("bowhead", _TRAINING, PLAN.mixing, PLAN.steps)
+rebuild_starter = rebuild_command("bowhead", PLAN.build, PLAN.steps)
+rebuild_weights = weights_command("bowhead", PLAN)

@@ -7,6 +7,8 @@ from seapam_dolphin.lookalikes import ELSEWHERE, LOOKALIKES
 from seapam_dolphin.teaching.stage import add_whistles
 from seapam_dolphin.tracing.tracer import Tracer
 
+LOWEST_RATE_HZ = 32_000  # below it, much of most whistles is out of reach
+
 SIMULATOR = Simulator(
     CALLS,
     LOOKALIKES,

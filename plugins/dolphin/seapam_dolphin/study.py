@@ -9,9 +9,8 @@ from seapam import (
     deferred,
     hookimpl,
 )
-from seapam_dolphin.corpus import LOWEST_RATE_HZ
 from seapam_dolphin.paper import recipes as paper
-from seapam_dolphin.recipe import DEFAULT, SIMULATOR
+from seapam_dolphin.recipe import DEFAULT, LOWEST_RATE_HZ, SIMULATOR
 from seapam_dolphin.shapes import LABELS, inflections
 
 DOLPHIN = Study(

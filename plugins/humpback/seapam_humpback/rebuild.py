@@ -5,8 +5,6 @@ from dataclasses import replace
 from seapam import Training
 from seapam.tools.starters import Mixing, StarterPlan, rebuild_command, weights_command
 
-TRAINING = Training(example_s=24, batch_size=8, learning_rate=4e-3)
-
 _MIXING = Mixing(
     far_carrying=True,
     speeds=(0.8, 0.9, 1.0, 1.12, 1.25),
@@ -37,7 +35,7 @@ PLAN = StarterPlan(
             "SB03_09_dolphins_20200426T030912Z.flac",
         )
     ),
-    training=TRAINING,
+    training=Training(example_s=24, batch_size=8, learning_rate=4e-3),
     mixing=_MIXING,
     # Song dominates the first round, and leaves the network unsure of a clear call on its own.
     further_rounds=(replace(_MIXING, song_share=0.4, scattered_db=9, uses=3, lessons_at=(0,)),),
@@ -63,5 +61,5 @@ PLAN = StarterPlan(
     ),
 )
 
-rebuild_starter = rebuild_command("humpback", PLAN)
-rebuild_weights = weights_command("humpback", TRAINING, PLAN.mixing, PLAN.steps)
+rebuild_starter = rebuild_command("humpback", PLAN.build, PLAN.steps)
+rebuild_weights = weights_command("humpback", PLAN)

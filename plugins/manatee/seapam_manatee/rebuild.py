@@ -6,9 +6,9 @@ from pathlib import Path
 
 from numpy.random import Generator
 
-from seapam import Floats, Study
+from seapam import Floats, Progress, Study
 from seapam.tools.sounds import sea_sounds, synthesis as syn
-from seapam.tools.starters import StarterPlan, rebuild_command
+from seapam.tools.starters import StarterPlan, corpus_file, rebuild_command
 
 _PLAN = StarterPlan(
     steps=8100,
@@ -38,14 +38,16 @@ _CONTOURS = "whistle-contours.csv.gz"
 _CONTOUR_STEP_S = 0.01
 
 
-def _with_real_whistles(study: Study, data: Path) -> Study:
+def _build(study: Study, data: Path, output: Path, steps: int, progress: Progress) -> float:
+    """With real dolphins' contours among the look-alikes."""
     import pandas as pd
 
-    whistles = pd.read_csv(data / _CONTOURS).groupby("whistle")["frequency_hz"]
+    whistles = pd.read_csv(corpus_file(data, _CONTOURS)).groupby("whistle")["frequency_hz"]
     contours = [points.to_numpy(float) for _, points in whistles if len(points) >= 8]
     lookalikes = dict(study.simulator.lookalikes)
     lookalikes[partial(_traced_whistle, contours)] = 4
-    return replace(study, simulator=replace(study.simulator, lookalikes=lookalikes))
+    study = replace(study, simulator=replace(study.simulator, lookalikes=lookalikes))
+    return _PLAN.build(study, data, output, steps, progress)
 
 
 def _traced_whistle(contours: list[Floats], rng: Generator, rate_hz: int) -> Floats:
@@ -54,4 +56,4 @@ def _traced_whistle(contours: list[Floats], rng: Generator, rate_hz: int) -> Flo
     return sea_sounds.whistle_along(rng, syn.stretch(contour_hz, samples), rate_hz)
 
 
-rebuild_starter = rebuild_command("manatee", _PLAN, _with_real_whistles)
+rebuild_starter = rebuild_command("manatee", _build, _PLAN.steps)

@@ -4,17 +4,13 @@ A clip's published label names one sound. What else it holds is model-labelled, 
 Where that left a doubt, the clip neither teaches nor tests that source.
 """
 
-from contextlib import closing
 from dataclasses import dataclass
-from math import ceil
 from pathlib import Path
 
 import numpy as np
 
-from seapam import Block, Floats, UsageError, load_plugins
-from seapam.tools import starters
-from seapam.tools.recordings import open_recording, read_blocks
-from seapam.tools.tables import storage
+from seapam import Block, Floats
+from seapam.tools.starters import corpus_entries
 from seapam_blacksea.labels import CLICK, FISH, SOURCES, VESSEL, WHISTLE
 from seapam_blacksea.traits.featuriser import RATE_HZ
 
@@ -77,19 +73,14 @@ class Clip:
 
 def load_clips(folder: Path, use: str) -> list[Clip]:
     """`use` is `train` or `check`. Long recordings are cut short."""
-    if not (table := folder / "recordings.csv").is_file():
-        raise UsageError(f"{table} is missing. Give the folder that holds the training corpus.")
-    clips, readers = [], load_plugins().readers
-    for row in storage.read_rows(table):
-        if row["use"] != use or row["label"] == "manatee":  # mostly digital silence
+    clips = []
+    for entry in corpus_entries(folder, use):
+        if entry.label == "manatee":  # mostly digital silence
             continue
-        with closing(open_recording(folder / row["path"], readers)) as audio:
-            stop_s = ceil(audio.header.duration_s) if row["label"] in QUIET_KINDS else _LONGEST_S
-            [block] = read_blocks(audio, [1], 0, stop_s, RATE_HZ)
-            identity = starters.fingerprint(audio)
-        kind = "humpback" if row["label"] == "see events.csv" else row["label"]
-        site = row["group"].split("-2009")[0]  # Samaná's groups are days of one recorder
-        clips.append(Clip(row["path"], kind, site, block, identity, _holds(row["path"], kind)))
+        block, identity = entry.read(RATE_HZ, None if entry.label in QUIET_KINDS else _LONGEST_S)
+        kind = "humpback" if entry.label == "see events.csv" else entry.label
+        site = entry.group.split("-2009")[0]  # Samaná's groups are days of one recorder
+        clips.append(Clip(entry.path, kind, site, block, identity, _holds(entry.path, kind)))
     return clips
 
 

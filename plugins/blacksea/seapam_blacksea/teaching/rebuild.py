@@ -1,29 +1,23 @@
 """`pam blacksea rebuild-starter`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
 import numpy as np
 
-from seapam import Floats, Mask, Progress, Recipe, Step, Training, UsageError, load_plugins, silent
-from seapam.tools import starters as parts
+from seapam import Floats, Mask, Progress, Step, Study, Training, UsageError
 from seapam.tools.recordings import in_order, usable_cores
-from seapam.tools.starters import Detector
-from seapam.tools.tables import storage
-from seapam_blacksea.labels import SOURCES
+from seapam.tools.starters import Trainee, rebuild_command
 from seapam_blacksea.recipe import SIMULATED_WEIGHTS
 from seapam_blacksea.teaching import card
 from seapam_blacksea.teaching.corpus import Clip, load_clips
 from seapam_blacksea.teaching.scenes import SCENES_PER_ROUND, Lessons, Studio
 
-if TYPE_CHECKING:
-    from flax import nnx
-
 THRESHOLD = 0.7
 
+_STEPS = 4000  # of the model that learns from all sites
 _FOLDS = 6
 _CLOSE_SHARE = 0.065
 _TRAINING = Training(
@@ -55,23 +49,6 @@ _NEVER_TESTED = (
 )
 
 
-def rebuild_starter(
-    *,
-    data: Annotated[Path, "The training corpus: see the plugin's README."],
-    output: Annotated[Path, "The model folder to write."],
-    scenes: Annotated[int, "Training windows to make."] = 51_000,
-    progress: Progress = silent,
-) -> str:
-    """Train the starter model afresh, and measure it on sites left out."""
-    if scenes < 1:
-        raise UsageError(f"Training needs at least 1 scene, not {scenes}.")
-    clips = load_clips(data, "train")
-    write_starter(
-        clips, load_clips(data, "check"), rehearse(clips, scenes, progress), output, progress
-    )
-    return f"Wrote {output}."
-
-
 def rehearse(clips: Sequence[Clip], scenes: int, progress: Progress) -> Lessons:
     count = ceil(scenes / SCENES_PER_ROUND)
     rounds: list[Lessons] = []
@@ -83,21 +60,15 @@ def rehearse(clips: Sequence[Clip], scenes: int, progress: Progress) -> Lessons:
     return Lessons(*map(np.concatenate, zip(*rounds, strict=True)))
 
 
-def write_starter(
-    clips: Sequence[Clip],
-    checks: Sequence[Clip],
-    lessons: Lessons,
-    output: Path,
-    progress: Progress,
-) -> None:
-    study = load_plugins().study("blacksea")
-    recipe, folds, left_out = study.recipes[0], site_folds(clips), []
+def _build(study: Study, data: Path, output: Path, steps: int, progress: Progress) -> float:
+    clips, checks = load_clips(data, "train"), load_clips(data, "check")
+    folds, left_out = site_folds(clips), []
+    lessons = rehearse(clips, ceil(steps * _TRAINING.batch_size / _TRAINING.epochs), progress)
     for done, sites in enumerate(folds, start=1):
-        unseen = np.array([clip.site in sites for clip in clips])
-        module = fit(recipe, lessons, unseen)
-        left_out += tried(recipe, module, [clip for clip in clips if clip.site in sites])
+        judge = fit(study, lessons, np.array([clip.site in sites for clip in clips]))
+        left_out += tried(judge, [clip for clip in clips if clip.site in sites])
         progress(Step("Training without each fold of sites", done, len(folds)))
-    module = fit(recipe, lessons, np.zeros(len(clips), bool))
+    final = fit(study, lessons, np.zeros(len(clips), bool))
     facts = {
         "summary": (
             "The Black Sea starter model. It learned from simulated sources and from real clips,"
@@ -126,44 +97,42 @@ def write_starter(
                 "This model, on recordings that played no part in training or tuning. Only their"
                 " whistles are labelled, so a source that is given as absent may be there."
             ),
-            "by_source": card.figures(tried(recipe, module, checks), THRESHOLD),
+            "by_source": card.figures(tried(final, checks), THRESHOLD),
         },
         "never_tested": _NEVER_TESTED,
         "noise": card.noise(left_out),
         "training_recordings": sorted(clip.fingerprint for clip in clips),
     }
-    graph = parts.export_graph(module, recipe.featuriser.frame_shape)
-    detector = Detector(recipe, SOURCES, parts.load_graph(graph), THRESHOLD)
-    parts.save_model(output, study.name, detector, module, graph, facts)
-    simulated = fit(recipe, lessons, np.ones(len(clips), bool))
-    storage.write_bytes(output / SIMULATED_WEIGHTS.name, parts.weights_file(simulated))
+    final.save(output, facts)
+    fit(study, lessons, np.ones(len(clips), bool)).save_weights(output / SIMULATED_WEIGHTS.name)
+    return THRESHOLD
 
 
-def fit(recipe: Recipe, lessons: Lessons, unseen: Mask) -> "nnx.Module":
+def fit(study: Study, lessons: Lessons, unseen: Mask) -> Trainee:
     """A network that has met no scene with any of the `unseen` clips in it."""
     chosen = ~lessons.clips[:, unseen].any(axis=1)
     traits, holds = lessons.traits[chosen, None], lessons.holds[chosen, None]
     rng, size = np.random.default_rng(0), _TRAINING.batch_size
     steps = ceil(_TRAINING.epochs * len(holds) / size)
-    blank: Any = recipe.network.build(recipe.featuriser.frame_shape, len(SOURCES), 0)
+    module: Any = (blank := Trainee.blank(study)).module
     deviation = np.maximum(traits.std(axis=(0, 1)), 0.1)
-    blank.mean[...], blank.deviation[...] = traits.mean(axis=(0, 1)), deviation
+    module.mean[...], module.deviation[...] = traits.mean(axis=(0, 1)), deviation
     jitter = _JITTER * deviation * rng.standard_normal((16 * size, *traits.shape[1:]), np.float32)
 
     def batch() -> tuple[Floats, Floats]:
         rows = rng.integers(len(holds), size=size)
         return traits[rows] + jitter[rng.integers(15 * size) :][:size], holds[rows]
 
-    module: Any = parts.fit_batches(replace(recipe, training=_TRAINING), blank, batch, steps)
+    module = (fitted := blank.after_batches(batch, _TRAINING, steps)).module
     module.logits.bias[...] -= _CAUTION
-    return module
+    return fitted
 
 
-def tried(recipe: Recipe, module: "nnx.Module", clips: Sequence[Clip]) -> list[card.Trial]:
+def tried(trainee: Trainee, clips: Sequence[Clip]) -> list[card.Trial]:
     if not clips:
         return []
-    frames = [recipe.featuriser(clip.block) for clip in clips]
-    logits = np.asarray(module(np.concatenate(frames)))
+    frames = [trainee.study.recipe().featuriser(clip.block) for clip in clips]
+    logits = np.asarray(trainee.module(np.concatenate(frames)))
     scores = np.split(1 / (1 + np.exp(-logits)), np.cumsum(list(map(len, frames)))[:-1])
     return list(map(card.Trial, clips, scores))
 
@@ -177,3 +146,6 @@ def site_folds(clips: Sequence[Clip]) -> list[set[str]]:
         raise UsageError("A starter model needs clips from at least 2 sites.")
     ranked = sorted(vessels, key=lambda site: -vessels[site])
     return [set(ranked[first::_FOLDS]) for first in range(min(_FOLDS, len(ranked)))]
+
+
+rebuild_starter = rebuild_command("blacksea", _build, _STEPS)

@@ -1,17 +1,16 @@
 """The starter model's card: what it learned from, and how it does on what it did not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from seapam import Block, Scene, Study
-from seapam.tools import starters as parts
-from seapam.tools.starters import Detector
+from seapam.tools.starters import Detector, Trials
 from seapam_dolphin.calls import whistle
-from seapam_dolphin.corpus import Noise, Traced, load_checks
 from seapam_dolphin.shapes import UNTYPED
+from seapam_dolphin.teaching.corpus import Noise, Traced, load_noise
 
 _FALSE_ALARMS_PER_HOUR = 10
 _LEAST_THRESHOLD = 0.8  # the left-out noise is short, and has few of the sounds that fool it
@@ -48,18 +47,18 @@ def make_card(
     """`trial` knows only the training sites, and `final` all of them."""
     unseen = [bed for bed in noise if bed.split != "train"]
     tested = [traced for traced in contours if traced.split == "test"]
-    left_out = parts.Trials(
-        list(_pasted(study, trial, tested, unseen)), [_alarms(trial, bed) for bed in unseen]
-    )
+    left_out, checked = _pasted(study, trial, tested, unseen), Trials()
+    for bed in unseen:
+        block = Block.of(bed.samples, trial.rate_hz)
+        left_out.add_noise(bed.kind, bed.site, block.duration_s, trial.detect(block))
     threshold = max(_LEAST_THRESHOLD, left_out.threshold_for(_FALSE_ALARMS_PER_HOUR))
-    checked = parts.Trials()
-    for clip in load_checks(data, final.rate_hz):
-        heard = _alarms(final, clip)
+    for clip in load_noise(data, final.rate_hz, "check"):
+        found = final.detect(block := Block.of(clip.samples, final.rate_hz))
         if clip.kind.startswith(study.name):
-            best = max(heard.scores, default=0)
-            checked.calls.append(parts.CallTrial(clip.site, "whole recordings", clip.path, best))
+            best = max((call.score for call in found), default=0)
+            checked.add_call(clip.site, "whole recordings", clip.path, best)
         else:
-            checked.noise.append(heard)
+            checked.add_noise(clip.kind, clip.site, block.duration_s, found)
     return {
         "summary": _SUMMARY,
         "learned_from": {
@@ -78,30 +77,19 @@ def make_card(
                 " The whistles are synthesised from contours of days left out. Intervals are 95%."
             ),
             "sites": sorted({bed.site for bed in unseen}),
-            "recall": left_out.recall(threshold),
-            "false_alarms": left_out.false_alarms(threshold),
+            **left_out.figures(threshold),
         },
-        "check_recordings": {
-            "method": "This model, on recordings that played no part in training or tuning.",
-            "recall": checked.recall(threshold),
-            "false_alarms": checked.false_alarms(threshold),
-        },
+        "check_recordings": checked.as_checks(threshold),
         "never_tested": _NEVER_TESTED,
-        "noise": [parts.noise_record(t.site, t.duration_s, t.alarms) for t in left_out.noise],
+        "noise": left_out.as_noise(),
         "training_recordings": sorted(bed.fingerprint for bed in noise),
     }
 
 
-def _alarms(detector: Detector, bed: Noise) -> parts.NoiseTrial:
-    block = Block.of(bed.samples, detector.rate_hz)
-    alarms = [(call.start_s, call.score) for call in detector.detect(block)]
-    return parts.NoiseTrial(bed.kind, bed.site, block.duration_s, alarms)
-
-
 def _pasted(
     study: Study, detector: Detector, contours: Sequence[Traced], noise: Sequence[Noise]
-) -> Iterator[parts.CallTrial]:
-    rng, rate_hz = np.random.default_rng(0), detector.rate_hz
+) -> Trials:
+    rng, rate_hz, trials = np.random.default_rng(0), detector.rate_hz, Trials()
     beds = [b for b in noise if b.top_hz > 20_000 and len(b.samples) >= _SCENE_S * rate_hz]
     for index in rng.permutation(len(contours))[: _PASTED if beds else 0].tolist():
         traced, samples = contours[index], beds[rng.integers(len(beds))].samples
@@ -113,4 +101,5 @@ def _pasted(
             found = detector.detect(Block.of(scene.samples, rate_hz))
             best = max((d.score for d in found if d.start_s < end_s and d.end_s > 1), default=0)
             condition = f"pasted into real noise at {level_db} dB"
-            yield parts.CallTrial("synthesised whistles", condition, index, best)
+            trials.add_call("synthesised whistles", condition, index, best)
+    return trials

@@ -13,8 +13,8 @@ from numpy.random import Generator
 from seapam import OTHER, Block, Floats, Mark, Recipe, Study
 from seapam.tools.sounds import sea_sounds, synthesis as syn
 from seapam.tools.starters import Detector
-from seapam_dolphin.corpus import Noise, Traced
 from seapam_dolphin.lookalikes import STEADY, TONAL
+from seapam_dolphin.teaching.corpus import Noise, Traced
 from seapam_dolphin.teaching.stage import Stage, some_path
 from seapam_dolphin.teaching.variety import plain_whistle, some_contour, some_whistle
 

@@ -1,7 +1,7 @@
 """Whistles for training, more varied than any one species' and rougher than the simulator's."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -9,8 +9,10 @@ from numpy.random import Generator
 from seapam import Floats
 from seapam.tools.sounds import synthesis as syn
 from seapam_dolphin import calls
-from seapam_dolphin.corpus import Traced
 from seapam_dolphin.shapes import LABELS
+
+if TYPE_CHECKING:
+    from seapam_dolphin.teaching.corpus import Traced
 
 _POINTS_PER_S = 400
 
@@ -20,7 +22,7 @@ class Whistle(NamedTuple):
     samples: Floats
 
 
-def some_contour(rng: Generator, traced: Sequence[Traced]) -> tuple[Floats, float]:
+def some_contour(rng: Generator, traced: Sequence["Traced"]) -> tuple[Floats, float]:
     """A contour and its duration: a real one moved and stretched, or a made-up one."""
     kind = rng.random()
     if traced and kind < 0.55:

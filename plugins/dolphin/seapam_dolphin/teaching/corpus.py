@@ -1,18 +1,14 @@
 """The public contours and sea noise, and their division for training, validation and testing."""
 
-from contextlib import closing
-from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-import seapam
-from seapam import Floats, UsageError
-from seapam.tools.recordings import open_recording, read_blocks
+from seapam import Block, Floats
 from seapam.tools.signal import magnitudes
-from seapam.tools.starters import fingerprint
-from seapam.tools.tables import storage
+from seapam.tools.starters import corpus_entries, corpus_file
+from seapam_dolphin.recipe import LOWEST_RATE_HZ
 
 SPLITS = ("train", "validation", "test")
 
@@ -21,7 +17,6 @@ _SITES: dict[str, tuple[str, ...]] = {
     "validation": ("sanctsound-CI04", "sanctsound-HI01", "sanctsound-OC03", "sanctsound-SB02"),
     "test": ("sanctsound-CI02", "sanctsound-FK03", "sanctsound-HI04", "sanctsound-SB03"),
 }
-LOWEST_RATE_HZ = 32_000  # below it, much of most whistles is out of reach
 _MAY_WHISTLE = (
     *("dolphin", "odontocete", "killerwhale"),
     # These are labelled as other things, but their spectrograms show whistles.
@@ -61,7 +56,7 @@ def load_contours(data: Path) -> list[Traced]:
     """Those of 0.1 s or more that stay from 2 to 22 kHz."""
     import pandas as pd
 
-    table = pd.read_csv(_required(data / "whistle-contours.csv.gz"))
+    table = pd.read_csv(corpus_file(data, "whistle-contours.csv.gz"))
     points = table[["day", "time_s", "frequency_hz"]].to_numpy(float)
     contours = []
     for own in np.split(points, np.flatnonzero(np.diff(table["whistle"])) + 1):
@@ -72,34 +67,19 @@ def load_contours(data: Path) -> list[Traced]:
     return contours
 
 
-def load_noise(data: Path, rate_hz: int) -> list[Noise]:
-    """The `train` recordings that reach the whistles' band and hold none, at `rate_hz`."""
-    return [
-        _read(data, row, rate_hz)
-        for row in _rows(data, "train")
-        if not any(word in row["path"] + row["label"] + row["note"] for word in _MAY_WHISTLE)
-    ]
+def load_noise(data: Path, rate_hz: int, use: str = "train") -> list[Noise]:
+    """The recordings that reach the whistles' band. Only `check` ones may hold whistles."""
+    found = []
+    for entry in corpus_entries(data, use, LOWEST_RATE_HZ):
+        said = entry.path + entry.label + entry.note
+        if use == "check" or not any(word in said for word in _MAY_WHISTLE):
+            block, identity = entry.read(rate_hz)
+            samples, top_hz = block.samples - block.samples.mean(), _top_hz(block)
+            found.append(Noise(entry.path, entry.label, entry.group, samples, top_hz, identity))
+    return found
 
 
-def load_checks(data: Path, rate_hz: int) -> list[Noise]:
-    """The `check` recordings that reach the whistles' band. Their kind says which hold whistles."""
-    return [_read(data, row, rate_hz) for row in _rows(data, "check")]
-
-
-def _rows(data: Path, use: str) -> list[dict[str, str]]:
-    rows = storage.read_rows(_required(data / "recordings.csv"))
-    return [row for row in rows if row["use"] == use and int(row["sample_rate"]) >= LOWEST_RATE_HZ]
-
-
-def _read(data: Path, row: dict[str, str], rate_hz: int) -> Noise:
-    with closing(open_recording(data / row["path"], seapam.load_plugins().readers)) as audio:
-        [block] = read_blocks(audio, [1], 0, ceil(audio.header.duration_s), rate_hz)
-        identity = fingerprint(audio)
-    samples = block.samples - block.samples.mean()
-    return Noise(row["path"], row["label"], row["group"], samples, _top_hz(block), identity)
-
-
-def _top_hz(block: seapam.Block) -> float:
+def _top_hz(block: Block) -> float:
     """Where a codec or the recording's own sample rate cuts its spectrum off."""
     level = np.median(magnitudes(block.samples, 512, 512), axis=0)
     bin_hz = block.rate_hz / 512
@@ -109,9 +89,3 @@ def _top_hz(block: seapam.Block) -> float:
 
 def _split_of(group: str, left_out: dict[str, tuple[str, ...]]) -> str:
     return next((split for split, groups in left_out.items() if group in groups), "train")
-
-
-def _required(path: Path) -> Path:
-    if not path.is_file():
-        raise UsageError(f"{path} is missing. Give the folder that holds the training corpus.")
-    return path
