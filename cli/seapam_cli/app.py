@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext, redirect_stderr, redirect_stdout
+from contextlib import AbstractContextManager, nullcontext, redirect_stderr, redirect_stdout
 from importlib.metadata import version
 from io import StringIO
 from typing import Annotated
@@ -46,11 +46,14 @@ _COMMANDS = (
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # While the shell asks for completions, a warning would land in the middle of the user's line.
-    hushed = redirect_stderr(StringIO()) if os.environ.get("_PAM_COMPLETE") else nullcontext()
+    """The command, in a process that has other things to do."""
+    run_app(build_app(), arguments)
+
+
+def run_app(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
     try:
-        with hushed:
-            build_app()(args=arguments, prog_name="pam")
+        with _quiet_if_completing():
+            app(args=arguments, prog_name="pam")
     except seapam.PamError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, seapam.UsageError) else 1)
@@ -67,12 +70,18 @@ def build_app() -> typer.Typer:
     app.callback()(_pam)
     for command in _COMMANDS:
         add_command(app, command)
-    with redirect_stdout(sys.stderr):  # what a plugin prints is no part of a command's output
+    # What a plugin prints as it loads is no part of a command's output.
+    with _quiet_if_completing(), redirect_stdout(sys.stderr):
         registry = seapam.load_plugins()
-    for plugin in registry.broken:
-        complain(f"The {plugin.name} plugin is disabled: {plugin.error}", "Warning")
+        for plugin in registry.broken:
+            complain(f"The {plugin.name} plugin is disabled: {plugin.error}", "Warning")
     add_plugin_commands(app, registry)
     return app
+
+
+def _quiet_if_completing() -> AbstractContextManager[object]:
+    """A warning would land in the middle of the line that the user is typing."""
+    return redirect_stderr(StringIO()) if os.environ.get("_PAM_COMPLETE") else nullcontext()
 
 
 def _show_version(wanted: bool) -> None:

@@ -20,7 +20,7 @@ def add_plugin_commands(app: typer.Typer, registry: "seapam.Registry") -> None:
         groups[group][name] = command
     for group, commands in groups.items():
         own = new_app(cls=_group_of(commands), no_args_is_help=True)
-        summary = f"The plugin's own commands: {', '.join(commands)}."
+        summary = f"Commands: {', '.join(commands)}."
         app.add_typer(own, name=group, help=summary, short_help=summary)
 
 
@@ -76,5 +76,6 @@ def _for_help(parameter: inspect.Parameter) -> inspect.Parameter:
     kind, text = parameter.annotation, ""
     if get_origin(kind) is Annotated:
         kind, text = get_args(kind)[:2]
+    several = "VALUE..." if "list[" in str(kind) else None
     role = typer.Option if parameter.kind is parameter.KEYWORD_ONLY else typer.Argument
-    return parameter.replace(annotation=Annotated[kind, role(help=text)])
+    return parameter.replace(annotation=Annotated[kind, role(help=text, metavar=several)])

@@ -1,9 +1,10 @@
 """The tables that pam writes, as pandas DataFrames whose types do not depend on their content."""
 
+import csv
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from seapam.errors import UsageError
 
@@ -31,20 +32,20 @@ def read_frame(table: Path, text: Collection[str] = ()) -> "pd.DataFrame":
 
     if not table.is_file():
         raise UsageError(f"There is no table {table}. This study or command does not write one.")
-    names = pd.read_csv(table, nrows=0).columns
+    with table.open(encoding="utf-8-sig", newline="") as file:
+        rows = csv.reader(file)
+        names, is_empty = next(rows), next(rows, None) is None
     times = [name for name in names if _TIME.fullmatch(name)]
     words = [name for name in names if name in _TEXT or name in text or name in times]
+    kinds: dict[Hashable, Any] = {name: float for name in names if name.endswith(_MEASURES)}
+    if is_empty:  # there is nothing to tell the others' types by
+        kinds = {name: "int64" if name in _COUNTS else float for name in names}
     frame = pd.read_csv(
         table,
-        dtype=dict.fromkeys(words, str)
-        | {name: float for name in names if name.endswith(_MEASURES) and name not in words},
+        dtype=kinds | dict.fromkeys(words, str),
         keep_default_na=False,
         na_values={name: [""] for name in names if name not in words},
     )
-    if frame.empty:
-        frame = frame.astype(
-            {n: "int64" if n in _COUNTS else float for n in names if n not in words}
-        )
     for name in times:
         frame[name] = as_times(frame[name])
     return frame

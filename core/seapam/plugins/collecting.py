@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 import pluggy
@@ -55,7 +56,8 @@ def collect(module: object, package: str, earlier: Owners) -> tuple[Parts, Owner
             raise Clash(f"a {noun} named {name!r}, but {known[0]} already has that name")
         return not known
 
-    for kind, part in _declared(module):
+    functions = tuple(getattr(module, f"seapam_{kind}", None) for kind in _KINDS)
+    for kind, part in _declared_once(module, functions):
         # A recipe may use a class that another recipe or plugin has.
         if is_new(_KINDS[kind][0], part.name, part, may_repeat=isinstance(part, type)):
             parts[kind][part.name] = part
@@ -65,6 +67,12 @@ def collect(module: object, package: str, earlier: Owners) -> tuple[Parts, Owner
     if not own:
         raise BadDeclaration("it provides nothing. Check its entry point and its hooks.")
     return parts, earlier | own
+
+
+@lru_cache(maxsize=64)
+def _declared_once(module: object, functions: object) -> list[tuple[str, Any]]:
+    """A module that is reloaded, as in a notebook, has new `functions`, and so is asked again."""
+    return list(_declared(module))
 
 
 def _declared(module: object) -> Iterator[tuple[str, Any]]:

@@ -4,7 +4,6 @@ import platform
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from importlib.metadata import entry_points, version
 from typing import TYPE_CHECKING, Any
 
 from seapam.audio.reader import Reader
@@ -12,6 +11,7 @@ from seapam.errors import PamError, UsageError
 from seapam.outcome import Line, Outcome
 from seapam.plugins.collecting import Clash, collect, host_names
 from seapam.plugins.compatibility import check_requirements, lacking
+from seapam.plugins.discovery import discover
 from seapam.plugins.installing import HOST, exact_version, install_advice, official_studies
 from seapam.study import Study
 
@@ -125,16 +125,13 @@ def load_plugins() -> Registry:
 
     Of two that want one name, the project's own keeps it, or else the first in the alphabet.
     """
-    host_version = version(HOST)
-    own = [HOST, *(f"{HOST}-{study}" for study in official_studies())]
-    points = [(point, point.dist.metadata) for point in entry_points(group=HOST) if point.dist]
-    points.sort(key=lambda p: (p[1]["Name"] != HOST, p[1]["Name"] not in own, p[1]["Name"], p[0]))
+    host_version, installed = discover()
     plugins, owners = [], host_names()
-    for point, metadata in points:
-        plugin = Plugin(point.name, metadata["Name"], metadata["Version"])
+    for point, distribution, version, requirements in installed:
+        plugin = Plugin(point.name, distribution, version)
         try:
-            check_requirements(metadata.get_all("Requires-Dist") or (), host_version)
-            parts, owners = collect(point.load(), plugin.distribution, owners)
+            check_requirements(requirements, host_version)
+            parts, owners = collect(point.load(), distribution, owners)
             plugins.append(replace(plugin, parts=parts))
         except (Exception, SystemExit) as error:
             plugins.append(replace(plugin, error=_explained(error, plugin, host_version)))

@@ -1,7 +1,6 @@
 """For meters and commands: reading audio, its time and level, and spreading the work."""
 
 from seapam import intervals
-from seapam.analysis.samples import analyse_samples
 from seapam.analysis.workers import in_order, usable_cores
 from seapam.audio.blocks import read_blocks
 from seapam.audio.calibration import FULL_SCALE, Calibration, Curve, reference
@@ -19,7 +18,6 @@ __all__ = [
     "Curve",
     "Instant",
     "Placed",
-    "analyse_samples",
     "in_order",
     "intervals",
     "open_recording",

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seapam import Floats, Line, Location, Outcome, Progress, Results, UsageError, silent
-from seapam.tools.recordings import analyse_samples, read_calibration
+from seapam.tools.arrays import analyse_samples
+from seapam.tools.recordings import read_calibration
 from seapam.tools.tables import read_frame
 from seapam_blacksea.levels import ledger
 from seapam_blacksea.study import BLACKSEA
