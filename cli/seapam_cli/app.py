@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext, redirect_stderr, redirect_stdout
+from contextlib import AbstractContextManager, nullcontext, redirect_stderr
 from importlib.metadata import version
 from io import StringIO
 from typing import Annotated
@@ -25,7 +25,7 @@ from seapam_cli.review import review
 from seapam_cli.run import run
 from seapam_cli.ship import ship
 from seapam_cli.simulate import simulate
-from seapam_cli.terminal import complain
+from seapam_cli.terminal import complain, installed
 from seapam_cli.train import train
 
 _COMMANDS = (
@@ -70,9 +70,8 @@ def build_app() -> typer.Typer:
     app.callback()(_pam)
     for command in _COMMANDS:
         add_command(app, command)
-    # What a plugin prints as it loads is no part of a command's output.
-    with _quiet_if_completing(), redirect_stdout(sys.stderr):
-        registry = seapam.load_plugins()
+    with _quiet_if_completing():
+        registry = installed()
         for plugin in registry.broken:
             complain(f"The {plugin.name} plugin is disabled: {plugin.error}", "Warning")
     add_plugin_commands(app, registry)

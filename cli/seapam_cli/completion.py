@@ -6,10 +6,11 @@ from contextlib import suppress
 import typer
 
 import seapam
+from seapam_cli.terminal import installed
 
 
 def studies() -> list[str]:
-    return list(seapam.load_plugins().parts("studies"))
+    return list(installed().parts("studies"))
 
 
 def several_studies(incomplete: str) -> list[str]:
@@ -24,6 +25,8 @@ def recipes(ctx: typer.Context) -> list[str]:
 
 
 def experiments(ctx: typer.Context) -> list[str]:
+    if ctx.params.get("inputs"):  # the next word would be one more of them
+        return []
     return _of_study(ctx, lambda study: (experiment.name for experiment in study.experiments))
 
 
@@ -39,5 +42,5 @@ def _of_study(ctx: typer.Context, names: Callable[["seapam.Study"], Iterable[str
     # While an option waits for its value, the arguments before it are left unparsed.
     for word in (ctx.params.get("study"), *ctx.args):
         with suppress(seapam.PamError):
-            return list(names(seapam.load_plugins().study(word or "")))
+            return list(names(installed().study(word or "")))
     return []

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import seapam
-from seapam_cli.terminal import finish
+from seapam_cli.terminal import finish, installed
 
 
 def list_plugins(
@@ -17,7 +17,7 @@ def list_plugins(
     Example:
       pam list-plugins --json
     """
-    registry = seapam.load_plugins()
+    registry = installed()
     if as_json:
         print(json.dumps([_describe(plugin) for plugin in registry.plugins], indent=2))
     else:

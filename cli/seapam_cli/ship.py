@@ -18,5 +18,9 @@ def ship(
         str, typer.Option(metavar="TEXT", help="For its card: the audio, and its terms.")
     ],
 ) -> None:
-    """Put a trained model into your plugin, as its starter."""
+    """Put a trained model into your plugin, as its starter.
+
+    Example:
+      pam ship narwhal --model m --output seapam_narwhal/starter --learned-from "our 2024 survey"
+    """
     finish(seapam.ship(study, model, output, learned_from=learned_from))

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, redirect_stdout
 
 import typer
 
@@ -35,6 +35,12 @@ def finish(outcome: "seapam.Outcome") -> None:
     show(outcome.summary())
     if outcome.problems():
         sys.exit(_SOME_FILES_UNREAD)
+
+
+def installed() -> "seapam.Registry":
+    """What a plugin prints as it loads is no part of a command's output."""
+    with redirect_stdout(sys.stderr):
+        return seapam.load_plugins()
 
 
 def progress_bars() -> AbstractContextManager["seapam.Progress"]:

@@ -12,9 +12,9 @@ import typer
 from seapam_cli.app import build_app
 
 NOISY = """
-import sys, warnings
+import sys
 print("loading")
-warnings.warn("old")
+print("old", file=sys.stderr)
 raise RuntimeError("no licence")
 """
 
@@ -82,7 +82,6 @@ def test_completion_offers_what_fits(complete, line, offered):
     assert complete("bash", line).out.split() == offered.split()
 
 
-@pytest.mark.filterwarnings("always")
 @pytest.mark.parametrize(
     ("shell", "answer"),
     [

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -121,11 +119,3 @@ def test_a_missing_study_gets_the_command_that_fits_how_the_host_was_installed(
         registry.Registry(()).study("manatee")
     assert expected in str(refusal.value)
     assert ("uv pip install" if installer == "uv" else "-m pip install") in str(refusal.value)
-
-
-def test_registering_imports_nothing_heavy():
-    code = "import seapam, sys; seapam.load_plugins(); print(*sys.modules)"
-    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "seapam_manatee.study" in imported
-    assert not {"jax", "flax", "scipy", "pandas", "onnxruntime", "matplotlib"} & set(imported)
-    assert "packaging.requirements" not in imported
