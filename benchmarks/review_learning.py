@@ -14,6 +14,7 @@ from measuring import PAM, measure
 
 import seapam
 from seapam import Scene
+from seapam.review.snapshot import Candidate
 from seapam.tools.sounds import sea_sounds
 
 RATE_HZ, VERDICTS, LOWEST = 48_000, 100, 0.05
@@ -66,7 +67,7 @@ def record(folder: Path, sound: str, minutes: int, seed: int) -> Calls:
     return calls
 
 
-def under(calls: Calls, found: seapam.Candidate) -> list[tuple[str, float]]:
+def under(calls: Calls, found: Candidate) -> list[tuple[str, float]]:
     own = calls[found.file]
     return [
         (found.file, start) for start, end in own if start < found.end_s and found.start_s < end

@@ -1,9 +1,44 @@
+# The commands, and what they return
 from .analysis.inspection import Inspection as Inspection, inspect as inspect
 from .analysis.live import listen as listen
 from .analysis.run import run as run
 from .analysis.samples import detect as detect
+from .authoring.new_plugin import NewPlugin as NewPlugin, new_plugin as new_plugin
+from .authoring.shipping import Shipped as Shipped, ship as ship
+from .calls import Detection as Detection
+from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.evaluation import Evaluation as Evaluation
+from .exports.export import Export as Export, export as export
+from .labels.reading import read_labels as read_labels
+from .plugins.registry import Plugin as Plugin, Registry as Registry, load_plugins as load_plugins
+from .reports.report import Report as Report, report as report
+from .results.folder import Results as Results
+from .review.precision import estimate_precision as estimate_precision
+from .review.review import Review as Review
+from .review.server import ReviewServer as ReviewServer
+from .training.compared import Comparison as Comparison
+from .training.experiment import experiment as experiment
+from .training.simulate import Simulation as Simulation, simulate as simulate
+from .training.train import train as train
+from .training.trained import TrainedModel as TrainedModel
+
+# isort: split
+# Their options and errors
+from .errors import PamError as PamError, UsageError as UsageError
+from .labels.labelled import LabelOptions as LabelOptions
+from .ocean.augmenting import OceanOptions as OceanOptions
+from .progress import Progress as Progress, Step as Step, silent as silent
+from .storage import Location as Location
+from .training.learning import TrainOptions as TrainOptions
+
+# isort: split
+# For every plugin
 from .arrays import Floats as Floats, Ints as Ints, Mask as Mask
-from .audio.blocks import Block as Block
+from .plugins.deferring import deferred as deferred
+from .plugins.hooks import hookimpl as hookimpl
+
+# isort: split
+# For a reader
 from .audio.clock import Clock as Clock, Segment as Segment
 from .audio.reader import (
     AudioFile as AudioFile,
@@ -12,48 +47,28 @@ from .audio.reader import (
     Metadata as Metadata,
     Reader as Reader,
 )
-from .authoring.new_plugin import NewPlugin as NewPlugin, new_plugin as new_plugin
-from .authoring.shipping import Shipped as Shipped, ship as ship
-from .calls import (
-    OTHER as OTHER,
-    UNSURE as UNSURE,
-    Contour as Contour,
-    Detection as Detection,
-    Mark as Mark,
-)
-from .errors import (
-    PamError as PamError,
-    UnreadableAudio as UnreadableAudio,
-    UsageError as UsageError,
-)
-from .evaluation.evaluate import evaluate as evaluate
-from .evaluation.evaluation import Evaluation as Evaluation
-from .exports.export import Export as Export, export as export
+from .errors import UnreadableAudio as UnreadableAudio
+
+# isort: split
+# For a featuriser or a network
+from .audio.blocks import Block as Block
 from .features.excess import ExcessSpectrogram as ExcessSpectrogram
 from .features.featuriser import Featuriser as Featuriser
-from .labels.labelled import LabelOptions as LabelOptions
-from .labels.reading import read_labels as read_labels
-from .meters import Ledger as Ledger, Meter as Meter
 from .models.call_finder import CallFinder as CallFinder
 from .models.folder import Model as Model
 from .models.network import Event as Event, Network as Network
-from .ocean.augmenting import OceanOptions as OceanOptions
+
+# isort: split
+# For a reporter or a command
 from .outcome import Line as Line, Outcome as Outcome
-from .plugins.deferring import deferred as deferred
-from .plugins.hooks import Command as Command, Reporter as Reporter, hookimpl as hookimpl
-from .plugins.registry import Plugin as Plugin, Registry as Registry, load_plugins as load_plugins
-from .progress import Progress as Progress, Step as Step, silent as silent
+from .plugins.hooks import Command as Command, Reporter as Reporter
 from .reports.exhibits import Exhibit as Exhibit
-from .reports.report import Report as Report, report as report
-from .results.folder import Results as Results
-from .results.verdicts import Verdict as Verdict
-from .review.precision import Precision as Precision, estimate_precision as estimate_precision
-from .review.queue import Listing as Listing, Plan as Plan, Queue as Queue
-from .review.review import Review as Review
-from .review.server import ReviewServer as ReviewServer
-from .review.snapshot import Candidate as Candidate
+
+# isort: split
+# For a study
+from .calls import OTHER as OTHER, UNSURE as UNSURE, Mark as Mark
+from .meters import Meter as Meter
 from .soundscape import Soundscape as Soundscape
-from .storage import Location as Location
 from .study import (
     Experiment as Experiment,
     ParsCodes as ParsCodes,
@@ -65,11 +80,5 @@ from .study import (
     Training as Training,
     Unproven as Unproven,
 )
-from .training.compared import Comparison as Comparison
 from .training.defaults import call_study as call_study, default_recipe as default_recipe
-from .training.experiment import experiment as experiment
-from .training.learning import TrainOptions as TrainOptions
 from .training.scenes import Scene as Scene
-from .training.simulate import Simulation as Simulation, simulate as simulate
-from .training.train import train as train
-from .training.trained import TrainedModel as TrainedModel

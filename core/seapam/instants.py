@@ -8,6 +8,8 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 class Instant(NamedTuple):
+    """A time, and whether its zone is known."""
+
     epoch_s: float
     is_utc: bool  # otherwise it is as a clock in an unknown zone read
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class Step(NamedTuple):
+    """Where a job stands, as its `progress` function is told."""
+
     stage: str
     done: float
     total: float

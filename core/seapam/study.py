@@ -97,6 +97,8 @@ Augmentation = Callable[[np.random.Generator, Scene], None]
 
 @dataclass(frozen=True)
 class Recipe:
+    """A featuriser, a network and how to train them."""
+
     name: str
     featuriser: Featuriser
     network: Network
@@ -151,6 +153,8 @@ class ParsCodes:
 
 @dataclass(frozen=True)
 class Study:
+    """What to listen for, and how. It is all that a species plugin must declare."""
+
     name: str
     summary: str
     labels: tuple[str, ...]

@@ -80,6 +80,7 @@ def test_precision_weighs_bands_by_their_calls_and_suggests_a_threshold(invent):
     shown = go_through(review, "sample", lambda call: call.score > 0.9, most=60)
     assert np.mean([call.score > 0.9 for call in shown]) < 0.75
     found = seapam.estimate_precision(folder, "manatee")
+    assert found.table().from_here_up[0] == found.overall.estimate
     assert (found.overall.estimate, found.sampled) == (pytest.approx(0.9), 60)
     go_through(review, "uncertain", lambda call: True, most=10)
     later = seapam.estimate_precision(folder, "manatee")

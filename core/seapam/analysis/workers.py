@@ -17,6 +17,7 @@ JOBS_PER_WORKER = 8
 
 
 def usable_cores() -> int:
+    """The cores that this process may run on."""
     if hasattr(os, "sched_getaffinity"):  # a cluster may lend only some of a machine's cores
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

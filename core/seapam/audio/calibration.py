@@ -64,6 +64,7 @@ class Calibration:
 
 
 def reference(calibration: Calibration | None) -> str:
+    """What levels are relative to, as the tables write it."""
     return MICROPASCAL if calibration else FULL_SCALE
 
 

@@ -17,6 +17,8 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class Clock:
+    """When each sample of a file was recorded."""
+
     source: str  # where the time was read, such as "SoundTrap log"
     segments: tuple[Segment, ...]  # in the file's order; the first starts at 0
     uncertainty_s: float = 0  # time lost at an unknown place: later sounds may be this much later

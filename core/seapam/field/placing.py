@@ -62,6 +62,8 @@ class FieldNotes:
 
 @dataclass(frozen=True)
 class Placed:
+    """A recording with its site, clock, calibration and the periods to leave out."""
+
     recording: Recording
     site: str
     recorder: str

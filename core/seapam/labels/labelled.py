@@ -10,6 +10,8 @@ from seapam.intervals import Interval
 
 @dataclass(frozen=True)
 class LabelOptions:
+    """How to read the labels: `--label-column`, `--map`, `--only-marks` and the rest."""
+
     column: str | None = None  # the tables' label column, where it is not evident
     mapping: Mapping[str, str] = field(default_factory=dict)  # from the user's labels
     only_marks: bool = False  # unmarked time is unknown, not background

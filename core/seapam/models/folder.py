@@ -37,6 +37,8 @@ FINDER_FILES = tuple(f"{_FINDER}/{name}" for name in MODEL_FILES)
 
 @dataclass(frozen=True)
 class Model:
+    """A model folder, loaded."""
+
     folder: Path
     study: str
     recipe: Recipe

@@ -21,6 +21,8 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 @dataclass(frozen=True)
 class Pretrained:
+    """Weights for a recipe to start from."""
+
     name: str  # on huggingface.co, or the path of a file that comes with a plugin
     assign: Callable[["nnx.Module", Mapping[str, Floats]], None]  # with `torch_layout`
 

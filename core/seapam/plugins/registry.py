@@ -61,10 +61,12 @@ class Registry(Outcome):
 
     @property
     def broken(self) -> list[Plugin]:
+        """Those that are disabled."""
         return [plugin for plugin in self.plugins if plugin.error]
 
     @property
     def readers(self) -> list[Reader]:
+        """Every plugin's readers, the host's first."""
         return list(self.parts("readers").values())
 
     def parts(self, kind: str) -> dict[str, Any]:
@@ -105,6 +107,7 @@ class Registry(Outcome):
         return list(chosen.values())
 
     def study(self, name: str) -> Study:
+        """By name, in any case. A UsageError says what to do about one that is missing."""
         studies: dict[str, Study] = {k.lower(): v for k, v in self.parts("studies").items()}
         wanted = name.strip().lower()
         if wanted in studies:

@@ -173,6 +173,7 @@ class Results(Outcome):
         return {int(row) for track in self.tracks(study).tracks for row in track.calls[:, ROW]}
 
     def reviewed(self, study: str) -> Reviewed:
+        """The study's tracks with the verdicts that stand applied to them."""
         verdicts = self._verdicts(study)
         if study not in self._reviews:
             tracks = study_tracks(self.folder.joinpath, study, self.settings["studies"][study])

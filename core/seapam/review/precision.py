@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from seapam.results.journal import Journal
 from seapam.results.verdicts import CONFIRMED, RELABELLED, UNSURE, Verdict
 from seapam.review.snapshot import Snapshot
 from seapam.storage import Location
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SAMPLE = "sample"
 _WANTED, _AT_WORST, _LEAST_KEPT = 0.9, 0.8, 0.5
@@ -45,7 +48,22 @@ class ScoreBand:
 
 @dataclass(frozen=True)
 class Precision:
+    """The share of detections that are right, estimated from a review's random sample."""
+
     bands: tuple[ScoreBand, ...]  # from the lowest scores
+
+    def table(self) -> "pd.DataFrame":
+        """Each band of scores. `from_here_up` is the precision at a threshold of `low`."""
+        import pandas as pd
+
+        def shares(name: str, share: Share) -> dict[str, float]:
+            estimate = np.nan if share.estimate is None else share.estimate
+            return {name: estimate, f"{name}_low": share.low, f"{name}_high": share.high}
+
+        return pd.DataFrame(
+            vars(b) | shares("precision", b.precision) | shares("from_here_up", b.from_here_up)
+            for b in self.bands
+        )
 
     @property
     def sampled(self) -> int:

@@ -20,6 +20,8 @@ class Listing:
 
 @dataclass(frozen=True)
 class Plan:
+    """The order in which a queue offers the detections, and what a confirmed one settles."""
+
     order: Ints  # indices into the listing
     # For each of those, a number. A confirmed call passes over the later ones that share its
     # number, unless that is negative.
@@ -30,6 +32,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Queue:
+    """One way to go through the detections in `pam review`."""
+
     name: str
     summary: str
     plan: Callable[..., Plan]  # takes a Listing, and `settings` by keyword. May raise UsageError

@@ -59,6 +59,7 @@ class Review(Outcome):
         self.close()
 
     def close(self) -> None:
+        """Bring presence up to date with the verdicts."""
         refresh(self.folder, self.study, Journal(self.folder, self.study))
 
     def queue(
@@ -77,6 +78,7 @@ class Review(Outcome):
     def choose(
         self, name: str, site: str | None = None, label: str | None = None, /, **settings: str
     ) -> None:
+        """Go on with another queue."""
         if name not in self.queues:
             raise UsageError(f"There is no queue {name!r}. There is: {', '.join(self.queues)}.")
         self._walk = Walk(self.snapshot, Choice(self.queues[name], site, label, settings))
@@ -84,6 +86,7 @@ class Review(Outcome):
 
     @property
     def walk(self) -> Walk:
+        """The place in the chosen queue."""
         if not self._walk or self._walk.snapshot is not self.snapshot:
             _, site, label, _ = self.choice  # the new tables may lack them
             site = site if site in self.snapshot.sites else None
@@ -93,6 +96,7 @@ class Review(Outcome):
         return self._walk
 
     def left(self) -> Left:
+        """What the chosen queue still holds."""
         settings = read_run_file(self.folder)
         is_there = settings["complete"] and self.study in settings["studies"]
         if is_there and self._version(settings) != self._version(self.snapshot.settings):
@@ -100,19 +104,23 @@ class Review(Outcome):
         return self.walk.left(self.judged())
 
     def judged(self) -> Judged:
+        """The verdicts that stand, each with the detections that it is about."""
         key = self.snapshot, self.journal.state()
         if not self._judged or self._judged[0] != key:
             self._judged = key, self.snapshot.judge(self.journal.standing())
         return self._judged[1]
 
     def verdict_on(self, candidate: Candidate) -> Verdict | None:
+        """The one that stands, if any."""
         row = self.snapshot.row_of(candidate)
         return None if row is None else self.judged().by_row.get(row)
 
     def precision(self, site: str | None = None, label: str | None = None) -> Precision | None:
+        """By score, from the `sample` queue. None before its first verdict."""
         return from_sample(self.snapshot, self.judged().by_row, site, label)
 
     def skip(self, candidate: Candidate) -> None:
+        """Pass over it without a verdict."""
         if (row := self.snapshot.row_of(candidate)) is not None:
             self.walk.passed.add(row)
 
@@ -127,6 +135,7 @@ class Review(Outcome):
         return self._give(candidate, REJECTED, candidate.label, note)
 
     def unsure(self, candidate: Candidate) -> Verdict:
+        """It then counts neither as confirmed nor as rejected."""
         return self._give(candidate, UNSURE, candidate.label)
 
     def mark(

@@ -26,6 +26,8 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.'\s])\d{3}(?!\1)[,.]\d+")
 
 @dataclass(frozen=True, slots=True)
 class TableRow:
+    """A row of a user's table, whose cells are found by their role."""
+
     line: int
     cells: list[str]
     headings: dict[str, Heading]

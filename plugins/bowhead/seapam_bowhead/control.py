@@ -5,7 +5,8 @@ import re
 
 import numpy as np
 
-from seapam import Floats, Listing, Plan, Queue, UsageError
+from seapam import Floats, UsageError
+from seapam.tools.queues import Listing, Plan, Queue
 
 _MONTHS = "january february march april may june july august september october november december"
 _DAY = re.compile(r"(?:(\d\d?)(?:st|nd|rd|th)?\W*)?([a-z]{3,})\W*(?:(\d\d?)(?:st|nd|rd|th)?)?")

@@ -74,15 +74,18 @@ class Count(Outcome):
 
     @property
     def left_out_in_words(self) -> str:
+        """The `reasons`, as a phrase."""
         reasons = self.reasons.items()
         return "; ".join(f"{wording.counted(n, 'call')}: {REASONS[why]}" for why, n in reasons)
 
     @property
     def calls_used(self) -> int:
+        """The calls that were given to an individual."""
         return int(np.count_nonzero(self.assigned))
 
     @property
     def reasons(self) -> Counter[str]:
+        """The number of calls left out for each reason."""
         return Counter(reason for _, reason in self.left_out)
 
     def members(self) -> dict[int, Ints]:
