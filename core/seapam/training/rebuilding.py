@@ -29,7 +29,7 @@ def rebuild_command(name: str, build: Build, usual_steps: int) -> Callable[..., 
         threshold = build(load_plugins().study(name), data, output, steps, progress)
         return f"Wrote {output}, with a threshold of {threshold}."
 
-    return rebuild_starter
+    return _with_example(rebuild_starter, f"{name} rebuild-starter --data corpus --output model")
 
 
 def weights_command(name: str, plan: StarterPlan) -> Callable[..., str]:
@@ -49,7 +49,12 @@ def weights_command(name: str, plan: StarterPlan) -> Callable[..., str]:
         plan.first_round(study, steps, tick).save_weights(output)
         return f"Wrote {output}."
 
-    return rebuild_weights
+    return _with_example(rebuild_weights, f"{name} rebuild-weights --output new.safetensors")
+
+
+def _with_example(command: Callable[..., str], words: str) -> Callable[..., str]:
+    command.__doc__ = f"{command.__doc__}\n\nExample:\n  pam {words}"
+    return command
 
 
 def _check(steps: int) -> None:
