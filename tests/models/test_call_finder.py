@@ -1,9 +1,11 @@
+import jax
 import numpy as np
 import pytest
 from flax import nnx
 from hypothesis import given, strategies as st
 
 from seapam import CallFinder, Mark
+from seapam.models.strided import strided_conv
 
 
 @given(st.lists(st.tuples(st.floats(0.06, 1), st.floats(0.1, 0.9), st.booleans()), max_size=8))
@@ -65,3 +67,23 @@ def test_a_long_call_is_read_whole_from_steps_that_can_see_its_end(length_s):
 
     assert (event.start_s, event.end_s) == pytest.approx((2, 2 + length_s), abs=1e-4)
     assert event.end_s - event.anchor_s < 1
+
+
+@pytest.mark.parametrize(
+    ("kernel", "stride", "size"),
+    [((4, 8), (2, 4), (8, 16)), ((6, 4), (2, 2), (7, 9)), ((1, 3), (1, 3), (4, 11))],
+)
+def test_a_strided_layer_has_the_gradients_of_a_plain_convolution(kernel, stride, size):
+    rng = np.random.default_rng(0)
+    x, weights = rng.random((2, *size, 3), "f"), rng.random((*kernel, 3, 5), "f") - 0.5
+    padding = [((k - s) // 2,) * 2 for k, s in zip(kernel, stride, strict=True)]
+
+    def loss(conv, *inputs):
+        return (
+            conv(*inputs, stride, padding, dimension_numbers=("NHWC", "HWIO", "NHWC")) ** 2
+        ).sum()
+
+    slopes = jax.jit(jax.grad(loss, (1, 2)), static_argnums=0)
+    ours, plain = (slopes(c, x, weights) for c in (strided_conv, jax.lax.conv_general_dilated))
+    for own, expected in zip(ours, plain, strict=True):
+        np.testing.assert_allclose(own, expected, atol=1e-3)

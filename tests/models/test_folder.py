@@ -1,11 +1,16 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from flax import nnx
+from safetensors.numpy import load, save
 
 import seapam
-from seapam.models.folder import load_model
+from seapam.models.folder import WEIGHTS_FILE, assign_weights, load_model
+from seapam.models.graph import load_graph
+from seapam.models.refilling import refilled_graph
 
 
 @pytest.fixture
@@ -25,6 +30,23 @@ def test_the_exported_graph_agrees_with_jax(sea):
     model = load_model(study.starter, study, registry)
     frames = model.recipe.featuriser(seapam.Block.of(sea(3, [1], 32_000), 32_000))[None]
     np.testing.assert_allclose(model.detector().forward(frames), model.module()(frames), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["manatee", "humpback", "dolphin", "bowhead", "blacksea"])
+def test_a_starters_graph_takes_new_weights_without_exporting(name):
+    registry, rng = seapam.load_plugins(), np.random.default_rng(0)
+    model = load_model(None, registry.study(name), registry)
+    module, weights = model.module(), load(model.files[WEIGHTS_FILE])
+    assign_weights(module, {k: w * rng.uniform(0.9, 1.1, w.shape) for k, w in weights.items()})
+    frames = rng.random((1, 16, *model.recipe.featuriser.frame_shape), np.float32)
+    expected = nnx.jit(lambda module: module(frames))(module)
+    assert not np.allclose(model.detector().forward(frames), expected, atol=0.01)
+    refilled = load_graph(refilled_graph(model, module))
+    np.testing.assert_allclose(refilled(frames), expected, rtol=1e-3, atol=1e-3)
+
+    first = next(iter(weights))
+    strange = {**model.files, WEIGHTS_FILE: save({**weights, first: weights[first] + 1})}
+    assert refilled_graph(replace(model, files=strange), module) is None
 
 
 def test_a_copied_model_runs_with_its_own_threshold(pam, copy):

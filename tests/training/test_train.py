@@ -97,7 +97,7 @@ def test_half_precision_follows_full_precision_and_leaves_a_float32_model():
     losses = []
     for half in (False, True):
         fitter = Fitter(network.build((32,), 1, 0), network.loss, training, 9, half_precision=half)
-        losses.append([fitter.step(frames, targets) for _ in range(9)])
+        losses.append([float(fitter.step(frames, targets)) for _ in range(9)])
     assert losses[0] != losses[1]
     assert losses[1] == pytest.approx(losses[0], rel=0.05)
     assert fitter.forward(frames).dtype == np.float32

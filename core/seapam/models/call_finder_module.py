@@ -2,9 +2,12 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 
 from seapam.models.call_finder import CallFinder
+from seapam.models.conv_layers import drawn_normal
+from seapam.models.strided import strided_conv
 
 # (time, frequency) kernels and strides. Together they step 4 frames and 16 bins.
 _LAYERS = [((4, 8), (2, 4)), ((4, 4), (2, 2)), ((3, 3), (1, 1)), ((1, 4), (1, 2))]
@@ -24,6 +27,7 @@ class ConvLayer(nnx.Module):
         past_only: bool = False,
     ) -> None:
         time, frequency = (kernel[0] - stride[0]) * dilation // 2, (kernel[1] - stride[1]) // 2
+        foldable = max(stride) > 1 == dilation and not any(np.mod(kernel, stride))
         self.conv = nnx.Conv(
             inputs,
             outputs,
@@ -32,6 +36,8 @@ class ConvLayer(nnx.Module):
             padding=[(2 * time, 0) if past_only else (time, time), (frequency, frequency)],
             kernel_dilation=(dilation, 1),
             use_bias=False,
+            kernel_init=drawn_normal(1),
+            conv_general_dilated=strided_conv if foldable else jax.lax.conv_general_dilated,
             rngs=rngs,
         )
         self.norm = nnx.BatchNorm(outputs, momentum=0.95, rngs=rngs)
@@ -59,10 +65,10 @@ class CallFinderModule(nnx.Module):
             for past_only, dilations in ((False, shape.dilations), (True, shape.past_dilations))
             for dilation in dilations
         )
-        self.head = nnx.Conv(width, outputs, (1, 1), kernel_init=nnx.initializers.zeros, rngs=rngs)
+        self.head = nnx.Conv(width, outputs, (1, 1), kernel_init=drawn_normal(0), rngs=rngs)
         # Calls are rare. Starting from even odds, a short run would be spent on learning that.
         assert self.head.bias is not None
-        self.head.bias[:-2] = -4.0
+        self.head.bias.set_value(jax.device_put(np.array([-4] * (outputs - 2) + [0, 0], "f4")))
 
     def __call__(self, frames: jax.Array) -> jax.Array:
         """(batch, frames, bins) to (batch, frames / 4, outputs)."""

@@ -9,13 +9,20 @@ import numpy as np
 from flax import nnx
 
 
-def _he_normal(key: jax.Array, shape: tuple[int, ...], dtype: Any = np.float32) -> jax.Array:
-    """Drawn by NumPy: JAX would compile its generator anew for each shape."""
-    if isinstance(key, jax.core.Tracer):
-        return nnx.initializers.he_normal()(key, shape, dtype)
-    rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
-    deviation = (2 / prod(shape[:-1])) ** 0.5
-    return jax.device_put((deviation * rng.standard_normal(shape, np.float32)).astype(dtype))
+def drawn_normal(gain: float) -> nnx.Initializer:
+    """Kernels with a variance of `gain` over their inputs: 2 is He's, and 1 LeCun's.
+
+    They are drawn by NumPy: JAX would compile its generator anew for each shape.
+    """
+
+    def draw(key: jax.Array, shape: Any, dtype: Any = np.float32, out_sharding: Any = None) -> Any:
+        deviation = (gain / prod(shape[:-1])) ** 0.5
+        if isinstance(key, jax.core.Tracer):
+            return deviation * jax.random.normal(key, shape, dtype)
+        rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+        return jax.device_put((deviation * rng.standard_normal(shape, np.float32)).astype(dtype))
+
+    return draw
 
 
 class Conv(nnx.Conv):
@@ -41,7 +48,7 @@ class Conv(nnx.Conv):
             padding=self.margin,
             feature_group_count=groups,
             use_bias=False,
-            kernel_init=_he_normal,
+            kernel_init=drawn_normal(2),
             rngs=rngs,
         )
 

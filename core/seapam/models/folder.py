@@ -28,9 +28,9 @@ if TYPE_CHECKING:
     from flax import nnx
 
 FORMAT_VERSION = 2  # a model without a typing stage is still written as version 1
-SETTINGS_FILE, _WEIGHTS, GRAPH_FILE = "model.json", "weights.safetensors", "model.onnx"
+SETTINGS_FILE, WEIGHTS_FILE, GRAPH_FILE = "model.json", "weights.safetensors", "model.onnx"
 
-MODEL_FILES = (_WEIGHTS, GRAPH_FILE, SETTINGS_FILE)
+MODEL_FILES = (WEIGHTS_FILE, GRAPH_FILE, SETTINGS_FILE)
 _FINDER = "detector"
 FINDER_FILES = tuple(f"{_FINDER}/{name}" for name in MODEL_FILES)
 
@@ -73,7 +73,7 @@ class Model:
         from safetensors.numpy import load
 
         module = self.recipe.network.build(self.recipe.featuriser.frame_shape, len(self.labels), 0)
-        assign_weights(module, load(self.files[_WEIGHTS]))
+        assign_weights(module, load(self.files[WEIGHTS_FILE]))
         module.eval()
         return module
 
@@ -87,7 +87,7 @@ def save_model(
     card: dict[str, Any],
     finder: Model | None = None,
 ) -> None:
-    recipe, files = detector.recipe, {_WEIGHTS: weights_file(module), GRAPH_FILE: graph}
+    recipe, files = detector.recipe, {WEIGHTS_FILE: weights_file(module), GRAPH_FILE: graph}
     for name, content in files.items():
         write_bytes(folder / name, content)
     for name, content in finder.files.items() if finder else ():
@@ -152,7 +152,7 @@ def load_model(location: Location | None, study: Study, registry: Registry) -> M
             raise PamError(f"The model in {folder} was made by a newer pam. Upgrade to use it.")
         if saved["study"] != study.name:
             raise UsageError(f"The model in {folder} is for {saved['study']}, not {study.name}.")
-        files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, GRAPH_FILE)}
+        files = {name: (folder / name).read_bytes() for name in (WEIGHTS_FILE, GRAPH_FILE)}
         for name, content in files.items():
             if hashlib.sha256(content).hexdigest() != saved["sha256"][name]:
                 raise ValueError(f"{name} is not the file that was saved with {SETTINGS_FILE}")

@@ -1,7 +1,8 @@
 """The training loop: stages of epochs, with a checkpoint after each and early stopping."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import asdict, astuple, dataclass, field, replace
 from math import ceil
 from pathlib import Path
@@ -12,18 +13,21 @@ from flax import nnx
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from seapam.analysis.workers import ahead, in_order
 from seapam.errors import PamError
 from seapam.progress import Progress, Step
 from seapam.storage import write_bytes
 from seapam.study import Recipe, Training
 from seapam.training.clips import Clips
-from seapam.training.examples import Examples, Findings, Spot
+from seapam.training.examples import Batch, Examples, Findings, Spot
 from seapam.training.fitting import Fitter
 
 _FEWEST_STEPS = 12
 _MOST_VALIDATION_EXAMPLES = 2000
 _LEAST_GAIN = 1e-4
 _MOST_RATE_RISE = 100
+_BATCH_MAKERS = 2
+_STEPS_AHEAD = 4  # are queued on the device when a loss is read
 
 Source = TypeVar("Source", Examples, Clips)
 
@@ -88,6 +92,17 @@ def fit_to_size(training: Training, examples: Examples | Clips) -> tuple[Trainin
     return replace(training, batch_size=batch_size, learning_rate=rate, published_steps=None), steps
 
 
+def compiling(module: nnx.Module, recipe: Recipe, examples: Examples, pool: Executor) -> Fitter:
+    """The fitter that `run_epochs` needs for examples like these. It compiles in `pool`."""
+    training, steps = fit_to_size(recipe.training, examples)
+    plan = training, training.epochs * steps, training.stages[0]
+    fitter, rng = Fitter(module, recipe.network.loss, *plan), np.random.default_rng(0)
+    batch = examples.batch(rng, examples.draw(rng, training.batch_size))
+    pool.submit(fitter.compile_step, *batch)  # any error will come again at the first step
+    pool.submit(fitter.loss, *batch)
+    return fitter
+
+
 def run_epochs(
     module: nnx.Module,
     recipe: Recipe,
@@ -96,6 +111,7 @@ def run_epochs(
     checkpoint: Checkpoint,
     seed: int,
     progress: Progress,
+    ready: Fitter | None = None,
 ) -> nnx.Module:
     """The module at its best validation epoch. Stopping and resuming does not change it."""
     training, steps = fit_to_size(recipe.training, learning)
@@ -105,7 +121,11 @@ def run_epochs(
     checkpoint.load(*searched)
     lowest, goal = np.inf, training.goal
     for number, stage in enumerate(training.stages):
-        fitter = Fitter(module, recipe.network.loss, training, training.epochs * steps, stage)
+        plan = training, training.epochs * steps, stage
+        if ready and not number and ready.plan == plan:
+            fitter = ready
+        else:
+            fitter = Fitter(module, recipe.network.loss, *plan)
         losses = [epoch.fault(goal) for epoch in checkpoint.history if epoch.stage == number]
         if losses and checkpoint.history[-1].stage == number:
             fitter.restore(checkpoint.snapshots["last"])
@@ -115,10 +135,10 @@ def run_epochs(
             rng = np.random.default_rng([seed, number, epoch])
             if isinstance(learning, Examples) and _is_due(learning, training, epoch, steps):
                 learning.search(fitter.forward, size, rng)
-            spots, total = learning.draw(rng, steps * size), 0.0
-            for step in range(steps):
-                total += fitter.step(*learning.batch(rng, spots[step * size : (step + 1) * size]))
-                progress(Step(name, epoch * steps + step + 1, training.epochs * steps))
+            total, taken = 0.0, (fitter.step(*b) for b in _batches(learning, rng, steps, size))
+            for done, loss in enumerate(ahead(taken, _STEPS_AHEAD), start=epoch * steps + 1):
+                total += float(loss)
+                progress(Step(name, done, training.epochs * steps))
             result = Epoch(number, total / steps, *_validate(fitter, validation, size))
             if goal and isinstance(validation, Examples):
                 found, false = validation.rates(fitter.forward, size)
@@ -158,6 +178,14 @@ def goal_notes(history: Sequence[Epoch], goal: tuple[float, float] | None) -> li
         + " It needs files without calls."
         * (kept.false_positive_rate is None)
     ]
+
+
+def _batches(source: Source, rng: np.random.Generator, steps: int, size: int) -> Iterator[Batch]:
+    """They are made ahead, so that the device does not wait for the disk."""
+    spots: list[Any] = source.draw(rng, steps * size)
+    parts = (spots[first : first + size] for first in range(0, len(spots), size))
+    jobs = zip(rng.spawn(steps), parts, strict=True)
+    return in_order(lambda job: source.batch(*job), jobs, _BATCH_MAKERS)
 
 
 def _is_over(faults: list[float], training: Training) -> bool:

@@ -73,7 +73,12 @@ class FeatureCache:
         return digest(self.registry.software())
 
     def pieces(
-        self, recordings: Sequence[Labelled], recipe: Recipe, seed: int | None, progress: Progress
+        self,
+        recordings: Sequence[Labelled],
+        recipe: Recipe,
+        seed: int | None,
+        progress: Progress,
+        stage: str = "Features",
     ) -> list[Piece]:
         """Every stretch that has reviewed time. With a seed, altered copies of them too."""
         grid_s = ceil(recipe.featuriser.frame_s)
@@ -86,9 +91,7 @@ class FeatureCache:
         made = in_order(lambda job: self._make(job, recipe, seed or 0), jobs, usable_cores())
         for done, batch in enumerate(made, start=1):
             pieces += batch
-            progress(
-                Step(f"Features to {'learn' if seed is not None else 'validate'}", done, len(jobs))
-            )
+            progress(Step(stage, done, len(jobs)))
         return pieces
 
     def _make(self, job: _Job, recipe: Recipe, seed: int) -> list[Piece]:

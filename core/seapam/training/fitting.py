@@ -1,6 +1,7 @@
 """Gradient steps on a Flax module."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import jax
@@ -11,8 +12,13 @@ from flax import nnx
 
 from seapam.arrays import Floats
 from seapam.study import Stage, Training
+from seapam.training.optimisers import optimiser_for
 
 Loss = Callable[[jax.Array, jax.Array], jax.Array]
+
+# XLA's older generator of CPU code compiles a step in half the time, and the step is no slower.
+_OLDER_GENERATOR = {"xla_cpu_use_fusion_emitters": False}  # JAX 0.11 no longer has it
+_jit = partial(jax.jit, compiler_options=_OLDER_GENERATOR if jax.__version_info__ < (0, 11) else {})
 
 
 class Fitter:
@@ -41,10 +47,12 @@ class Fitter:
         module.train()
         if jax.default_backend() == "gpu" if half_precision is None else half_precision:
             module.set_attributes(_is_linear, dtype=jnp.bfloat16, raise_if_not_found=False)
+        self.plan = training, steps, stage
         training_graph: Any = nnx.graphdef(module)
-        optimiser = _optimiser(training, training.learning_rate * stage.rate_scale, steps)
+        optimiser = optimiser_for(training, training.learning_rate * stage.rate_scale, steps)
         weights: Any = nnx.state(module, learns)
-        self._state = (weights, nnx.state(module, nnx.Not(learns)), optimiser.init(weights))
+        moments = _jit(optimiser.init)(weights)
+        self._state = (weights, nnx.state(module, nnx.Not(learns)), moments)
 
         def losses(outputs: Any, targets: Any) -> Any:
             each: Any = jax.vmap(lambda output, target: loss(output[None], target[None]))
@@ -63,12 +71,17 @@ class Fitter:
             updates, moments = optimiser.update(slopes, moments, weights)
             return (optax.apply_updates(weights, updates), rest, moments), value
 
-        self._step, self._losses = jax.jit(step), jax.jit(losses)
-        self._forward = jax.jit(lambda state, x: self._merged(state)(x.astype(jnp.float32)))
+        self._step, self._losses = _jit(step), _jit(losses)
+        self._forward = _jit(lambda state, x: self._merged(state)(x.astype(jnp.float32)))
 
-    def step(self, frames: Floats, targets: Floats, weights: Floats | float = 1.0) -> float:
+    def step(self, frames: Floats, targets: Floats, weights: Floats | float = 1.0) -> jax.Array:
+        """Returns at once, while the device works. Reading the loss waits for it."""
         self._state, value = self._step(self._state, frames, targets, weights)
-        return float(value)
+        return value
+
+    def compile_step(self, frames: Floats, targets: Floats, weights: Floats) -> None:
+        """Get ready for batches like this one, without learning from it."""
+        self._step(self._state, frames, targets, weights)
 
     def forward(self, frames: Floats) -> Floats:
         """The outputs of the module as it stands. Each new shape is compiled."""
@@ -110,41 +123,3 @@ def _like(leaf: Any, values: Any) -> Any:
     if _is_key(leaf):
         return jax.random.wrap_key_data(values, impl=jax.random.key_impl(leaf))
     return jnp.asarray(values)
-
-
-def _optimiser(training: Training, rate: float, steps: int) -> optax.GradientTransformation:
-    if training.optimiser == "sgd":
-        descent = optax.sgd(optax.cosine_decay_schedule(rate, steps), momentum=0.9)
-        return optax.chain(optax.add_decayed_weights(training.weight_decay), descent)
-    if training.optimiser == "muon":
-        warm_up = max(1, min(steps // 10, 100))
-    else:
-        warm_up = min(steps * training.warm_up_epochs // training.epochs, steps // 2)
-    schedule = rate
-    if warm_up:
-        schedule = optax.warmup_cosine_decay_schedule(0, rate, warm_up, max(2, steps))
-    if training.optimiser == "adamw":
-        return optax.adamw(schedule, weight_decay=training.weight_decay)
-    if training.optimiser == "adam":
-        penalty = optax.add_decayed_weights(2 * training.weight_decay, _head_kernels)
-        return optax.chain(penalty, optax.adam(schedule))
-    muon = optax.contrib.muon(
-        schedule,
-        weight_decay=training.weight_decay,
-        muon_weight_dimension_numbers=lambda weights: jax.tree.map(_matrix_axes, weights),
-        consistent_rms=0.2,
-    )
-    return optax.chain(optax.clip_by_global_norm(1.0), muon)
-
-
-def _head_kernels(weights: Any) -> Any:
-    return jax.tree.map_with_path(
-        lambda path, leaf: str(path[0].key).startswith("head") and leaf.ndim > 1, weights
-    )
-
-
-def _matrix_axes(weight: Any) -> Any:
-    """Muon orthogonalises each kernel's update. Biases, scales and narrow outputs get Adam."""
-    if weight.ndim < 2 or weight.shape[-1] < 16:
-        return None
-    return optax.contrib.MuonDimensionNumbers(tuple(range(weight.ndim - 1)), weight.ndim - 1)

@@ -1,11 +1,13 @@
 """From labelled recordings to a detector: what `train` and `experiment` share."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seapam.errors import UsageError
+from seapam.errors import PamError, UsageError
 from seapam.evaluation.hearing import Heard, hear
 from seapam.evaluation.metrics import choose_threshold
 from seapam.labels.labelled import Labelled
@@ -13,8 +15,9 @@ from seapam.labels.tiles import loosened, window_lengths_s, window_notes
 from seapam.models.call_finder import CallFinder
 from seapam.models.detector import Detector
 from seapam.models.estimator import Estimator
-from seapam.models.folder import Model
+from seapam.models.folder import Model, load_model
 from seapam.models.graph import export_graph, load_graph
+from seapam.models.refilling import refilled_graph
 from seapam.progress import Progress
 from seapam.storage import Location, digest
 from seapam.study import Recipe
@@ -129,10 +132,11 @@ def first_module(lesson: Lesson, labels: int) -> "nnx.Module":
 
 def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -> Learned:
     """Train, going on from a checkpoint in `work` if this lesson has one, and set the threshold."""
-    from seapam.training.epochs import Checkpoint, goal_notes, run_epochs
+    from seapam.training.epochs import Checkpoint, compiling, goal_notes, run_epochs
 
     recipe, study, seed = lesson.recipe, cache.study, lesson.options.seed
     module = first_module(lesson, len(study.labels))
+    is_estimator = isinstance(recipe.network, Estimator)
     windows_s: set[float] = set()
     if isinstance(recipe.network, CallFinder):
         windows_s = window_lengths_s([*lesson.learning, *lesson.validation])
@@ -142,19 +146,38 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
     )
     if validation != list(lesson.validation):  # a window is not one call
         recipe = replace(recipe, training=replace(recipe.training, threshold_by="window"))
-    examples = (
-        Examples(cache.pieces(learning, recipe, seed, progress), recipe, study.labels),
-        Examples(cache.pieces(validation, recipe, None, progress), recipe, study.labels),
-    )
+
+    def examples_of(side: Sequence[Labelled], stage: str, seed: int | None = None) -> Examples:
+        return Examples(cache.pieces(side, recipe, seed, progress, stage), recipe, study.labels)
+
+    own, ready = examples_of(learning, "Features to learn"), None
+    with ThreadPoolExecutor() as pool:
+        if recipe.augmentations:
+            # XLA compiles while the copies are made, unless they would change its plan.
+            if not (is_estimator or recipe.training.copies or own.needs_locating):
+                ready = compiling(module, recipe, own, pool)
+            own = examples_of(learning, "Augmenting", seed)
+        examples = own, examples_of(validation, "Features to validate")
     checkpoint = Checkpoint(work / f"{cache.version}-{lesson.signature}.safetensors")
-    if isinstance(recipe.network, Estimator):
+    if is_estimator:
         graph = fit_estimator(recipe, examples)
     else:
-        module = run_epochs(module, recipe, *examples, checkpoint, seed, progress)
-        graph = export_graph(module, recipe.featuriser.frame_shape)
+        module = run_epochs(module, recipe, *examples, checkpoint, seed, progress, ready)
+        graph = _graph(module, lesson, cache)
     detector = Detector(recipe, study.labels, load_graph(graph), 0.5)
     validated = hear(detector, study, lesson.validation, cache.registry.readers, progress)
     if not recipe.training.goal:
         detector = replace(detector, threshold=choose_threshold(validated, detector, study))
     notes = [*window_notes(windows_s), *goal_notes(checkpoint.history, recipe.training.goal)]
     return Learned(module, graph, detector, validated, checkpoint.history, examples, notes)
+
+
+def _graph(module: "nnx.Module", lesson: Lesson, cache: FeatureCache) -> bytes:
+    """Only a network that the starter does not share needs exporting."""
+    recipe = lesson.recipe
+    with suppress(PamError):  # a study need not have a starter
+        starter = load_model(None, cache.study, cache.registry)
+        own, its = ((r.network, r.featuriser.frame_shape) for r in (recipe, starter.recipe))
+        if own == its and (graph := refilled_graph(starter, module)):
+            return graph
+    return export_graph(module, recipe.featuriser.frame_shape)
