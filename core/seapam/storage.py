@@ -3,11 +3,12 @@
 import csv
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from seapam.errors import PamError
 
@@ -79,20 +80,34 @@ def write_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
+class RowWriter:
+    """Call it with a row's cells."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._writer = csv.writer(file)
+
+    def __call__(self, row: Iterable[Any]) -> None:
+        self._writer.writerow(_as_text(row))
+
+    def series(self, first: Iterable[Any], *numbers: Iterable[float]) -> None:
+        """Many rows that begin alike, and go on with these columns."""
+        self._writer.writerows(zip(*map(repeat, _as_text(first)), *numbers, strict=False))
+
+
+def _as_text(row: Iterable[Any]) -> list[Any]:
+    """With nothing that a spreadsheet would run."""
+    return [
+        f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+        for cell in row
+    ]
+
+
 @contextmanager
-def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[Any]], None]]:
-    """Yield a function that adds one row to a CSV table. `path` should be a draft."""
+def table_writer(path: Path, columns: Sequence[str]) -> Iterator[RowWriter]:
+    """For a CSV table. `path` should be a draft."""
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(columns)
-
-        def add(row: Iterable[Any]) -> None:
-            writer.writerow(
-                f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
-                for cell in row
-            )
-
-        yield add
+        csv.writer(file).writerow(columns)
+        yield RowWriter(file)
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import compress, groupby, pairwise
+from math import inf
 from pathlib import Path
 
 from seapam.analysis.stretches import Findings
@@ -50,12 +51,14 @@ class Draft:
         self._add_noise = table(tables.NOISE_FILE, tables.NOISE_COLUMNS)
         self._band_hz, self._detector, self._flaws = study.band_hz, detector, flaws
         self._ledger = ledger
-        self._calls: dict[int, list[Detection]] = defaultdict(list)  # the file's so far, by channel
+        # Windows can join over any length, so they wait for the end of their file.
+        self._waits = detector.recipe.network.joins or bool(study.soundscape)
+        self._calls: dict[int, list[Detection]] = defaultdict(list)  # not yet written, by channel
         self._effort: list[Effort] = []
         self._clipped_s = 0.0
 
-    def add(self, placed: Placed, findings: Findings) -> None:
-        """Only the detections that reach the detector's threshold are kept."""
+    def add(self, placed: Placed, findings: Findings, stop_s: float) -> None:
+        """Of a stretch that stops then. Only detections that reach the threshold are kept."""
         calls: dict[int, list[Detection]] = defaultdict(list)
         for channel, call in findings.detections:
             if call.score >= self._detector.threshold:
@@ -70,13 +73,13 @@ class Draft:
             assert self._ledger
             own = self._detector.join(calls[channel]) if channel in listened else None
             self._ledger.add(placed, channel, reading, own)
+        if not self._waits and stop_s < placed.recording.duration_s:
+            next_block_s = self._detector.block_start_s(stop_s - self._detector.context_s[0])
+            self._write_calls(placed, before_s=next_block_s)
 
     def end_file(self, placed: Placed) -> None:
         file = placed.recording.name
-        for call, channel in sorted(_calls(self._calls, placed, self._detector)):
-            written = call.rounded()
-            start = placed.time_text(written.start_s, "milliseconds")
-            self._add_call(file, channel, written, start, _uncertainty_s(placed))
+        self._write_calls(placed, before_s=inf)
         for row in _joined(self._effort):
             if row.status in tables.LOST:
                 cause = f"from {row.start_s:.2f} s to {row.end_s:.2f} s, {row.message}"
@@ -88,6 +91,16 @@ class Draft:
         if self._clipped_s:
             self._flaws.clipped_s[file] = self._clipped_s
         self._calls, self._effort, self._clipped_s = defaultdict(list), [], 0.0
+
+    def _write_calls(self, placed: Placed, before_s: float) -> None:
+        due = {}
+        for channel, own in self._calls.items():
+            due[channel] = [call for call in own if call.start_s < before_s]
+            own[:] = [call for call in own if call.start_s >= before_s]
+        for call, channel in sorted(_calls(due, placed, self._detector)):
+            written = call.rounded()
+            start = placed.time_text(written.start_s, "milliseconds")
+            self._add_call(placed.recording.name, channel, written, start, _uncertainty_s(placed))
 
     def _write_noise(self, placed: Placed, noise: Noise) -> None:
         channel, start_s, end_s, _ = noise

@@ -184,7 +184,7 @@ def draft_tables(
         with closing(heard):
             for name, parts in groupby(heard, lambda part: part[0].recording.name):
                 for stretch, findings in parts:
-                    drafts[stretch.listener].add(by_name[name], findings)
+                    drafts[stretch.listener].add(by_name[name], findings, stretch.stop_s)
                 for draft in drafts:
                     draft.end_file(by_name[name])
         measured = [ledger.finish() if ledger else {} for ledger in ledgers]

@@ -33,7 +33,7 @@ def detection_writer(drafts: Mapping[str, Path], study: Study) -> Iterator[AddDe
     contours_path = drafts[f"{study.name}/{tables.CONTOURS_FILE}"]
     with (
         table_writer(path, columns) as add_row,
-        table_writer(contours_path, tables.CONTOUR_COLUMNS) as add_point,
+        table_writer(contours_path, tables.CONTOUR_COLUMNS) as points,
     ):
 
         def add(file: str, channel: int, call: Detection, start: str, doubt: float | None) -> None:
@@ -43,8 +43,7 @@ def detection_writer(drafts: Mapping[str, Path], study: Study) -> Iterator[AddDe
             row += (hz[0], hz[-1], *(of(hz) for of in measures.values())) if hz else ()
             add_row(row + ("",) * (len(columns) - len(row)))
             times_s = np.linspace(call.start_s, call.end_s, len(hz)).round(4).tolist()
-            for time_s, frequency_hz in zip(times_s, hz, strict=True):
-                add_point((number, file, channel, time_s, frequency_hz))
+            points.series((number, file, channel), times_s, hz)
 
         yield add
 
