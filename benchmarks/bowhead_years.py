@@ -53,4 +53,5 @@ if __name__ == "__main__":
     given = parser.parse_args()
     print(f"{repeat(given.season, given.folder, given.detections):,} files")
     for command in ("presence", "songs"):
-        print(command, measure([*PAM, "bowhead", command, given.folder]))
+        cost = measure([*PAM, "bowhead", command, given.folder])
+        print(f"{command}: {cost.seconds:.1f} s, {cost.peak_mb:.0f} MB")

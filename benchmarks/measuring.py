@@ -1,67 +1,57 @@
-"""Inputs for the benchmarks, and the time and memory of a command."""
+"""The time and memory of a command, and an environment for a peer."""
 
-import shutil
+import os
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 import venv
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-import soundfile
-import soxr
-
-import seapam
 
 PAM = [sys.executable, "-m", "seapam_cli"]
+_SAMPLE_S = 0.02
+_SAMPLES_PER_SEARCH = 25  # looking for new processes is slow enough to disturb the timing
+
+Talk = Callable[["subprocess.Popen[bytes]", Path], None]
+"""Plays the user's part while a command runs. The path holds what the command has printed."""
+
+
+class Failed(Exception):
+    """A command that did not do its work."""
 
 
 class Cost(NamedTuple):
     seconds: float
     peak_mb: float
+    cpu_s: float  # 0 on Windows, which does not report it
+    printed: str
 
 
-def write_recording(
-    work: Path, minutes: int, rate_hz: int = 96_000, study: str = "manatee"
-) -> Path:
-    """Simulated sea noise with a study's calls. Ten distinct minutes repeat."""
-    path = work / f"{minutes}-minutes-{rate_hz}.wav"
-    seapam.simulate(study, work / study, minutes=10, seed=7)
-    parts = [
-        soxr.resample(*soundfile.read(file, dtype="float32"), rate_hz)
-        for file in sorted((work / study / "audio").glob("*.wav"))
-    ]
-    with soundfile.SoundFile(path, "w", rate_hz, 1, "PCM_16") as file:
-        for minute in range(minutes):
-            file.write(parts[minute % len(parts)])
-    return path
-
-
-def measure(command: list[object]) -> Cost:
-    """Wall time, and the process's resident memory sampled every 20 ms."""
-    peak = 0
-
-    def watch() -> None:
-        nonlocal peak
-        try:
-            while not finished.wait(0.02):
-                peak = max(peak, psutil.Process(process.pid).memory_info().rss)
-        except psutil.NoSuchProcess:
-            pass
-
-    with tempfile.TemporaryFile() as log:
-        finished, start = threading.Event(), time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
-        threading.Thread(target=watch).start()
-        status, seconds = process.wait(), time.perf_counter() - start
-        finished.set()
-        if status:
-            log.seek(0)
-            sys.exit(log.read().decode(errors="replace"))
-    return Cost(seconds, peak / 1e6)
+def measure(command: Sequence[object], talk: Talk | None = None) -> Cost:
+    """Wall time, and the resident memory of the process and its children, sampled every 20 ms."""
+    words, peaks, finished = list(map(str, command)), [0], threading.Event()
+    with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "log")).open("wb") as file:
+        start_s, before_s = time.perf_counter(), _children_cpu_s()
+        with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=file, stderr=file) as process:
+            threading.Thread(target=_watch, args=(process.pid, finished, peaks)).start()
+            try:
+                if talk:
+                    talk(process, log)
+                process.communicate()
+            finally:
+                finished.set()
+                process.kill()
+        seconds, printed = time.perf_counter() - start_s, log.read_text("utf-8", "replace")
+    if process.returncode:
+        raise Failed(f"{' '.join(words)} ended with status {process.returncode}:\n{printed}")
+    return Cost(seconds, max(peaks) / 1e6, _children_cpu_s() - before_s, printed)
 
 
 def peer_python(folder: Path, requirement: str) -> Path:
@@ -73,8 +63,17 @@ def peer_python(folder: Path, requirement: str) -> Path:
     return python
 
 
-def pam_run(audio: Path, work: Path, *options: object, study: str = "manatee") -> Cost:
-    """A first run: nothing is kept from an earlier one."""
-    results = work / "results"
-    shutil.rmtree(results, ignore_errors=True)
-    return measure([*PAM, "run", study, "--input", audio, "--output", results, *options])
+def _children_cpu_s() -> float:
+    return sum(os.times()[2:4])
+
+
+def _watch(pid: int, finished: threading.Event, peaks: list[int]) -> None:
+    family: list[psutil.Process] = []
+    for sample in count():
+        if finished.wait(_SAMPLE_S):
+            return
+        with suppress(psutil.Error):  # one has just ended
+            if sample % _SAMPLES_PER_SEARCH == 0:
+                family = [psutil.Process(pid)]
+                family += family[0].children(recursive=True) if sample else []
+            peaks.append(sum(process.memory_info().rss for process in family))

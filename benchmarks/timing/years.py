@@ -1,32 +1,33 @@
-"""A results folder for a simulated year: `python benchmarks/large_results.py FOLDER`.
+"""A results folder for a simulated year, or a part of one.
 
 Half an hour of simulated audio is really analysed. Every recording of the year is a link to it,
 and keeps a share of its detections that follows the season and the time of day.
 """
 
-import argparse
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import soundfile
+from numpy.typing import ArrayLike
 
 import seapam
 from seapam.results import tables
 from seapam.results.refreshing import draft_reviewed
 from seapam.storage import file_hash, table_writer, write_json
 
-_STUDY, _SITE, _POSITION = "manatee", "simulated-lagoon", (27.5, -80.3)
+_SITE, _POSITION = "simulated-lagoon", (27.5, -80.3)
 _FILE_S = 1800
 _FIRST = np.datetime64("2023-01-01T00:00:00", "ms")
 
 
-def large_results(folder: Path, detections: int = 1_000_000, days: int = 365) -> Path:
-    """Writes `audio` and `results` into a new folder, and returns the latter."""
+def write_year(folder: Path, study: str, detections: int, days: int) -> None:
+    """Writes `audio` and `results` into a new folder."""
     rng = np.random.default_rng(0)
-    seed, results = _analysed(folder), folder / "results"
-    [recording], calls = seed.rows(tables.RECORDINGS_FILE), seed.detections(_STUDY)
-    [noise, *_] = seed.rows(_STUDY, tables.NOISE_FILE)
+    seed, results = _analysed(folder, study), folder / "results"
+    [recording], calls = seed.rows(tables.RECORDINGS_FILE), seed.detections(study)
+    [noise, *_] = seed.rows(study, tables.NOISE_FILE)
     starts_s = np.arange(0, days * 86_400, _FILE_S)
     starts_s = starts_s[np.abs(starts_s / starts_s[-1] - 0.8) > 0.015]  # a change of batteries
     activity, noise_db = _season(starts_s / 86_400, days, rng)
@@ -36,14 +37,14 @@ def large_results(folder: Path, detections: int = 1_000_000, days: int = 365) ->
 
     columns = {
         tables.RECORDINGS_FILE: tables.RECORDING_COLUMNS,
-        f"{_STUDY}/{tables.DETECTIONS_FILE}": tables.DETECTION_COLUMNS,
-        f"{_STUDY}/{tables.EFFORT_FILE}": tables.EFFORT_COLUMNS,
-        f"{_STUDY}/{tables.NOISE_FILE}": tables.NOISE_COLUMNS,
+        f"{study}/{tables.DETECTIONS_FILE}": tables.DETECTION_COLUMNS,
+        f"{study}/{tables.EFFORT_FILE}": tables.EFFORT_COLUMNS,
+        f"{study}/{tables.NOISE_FILE}": tables.NOISE_COLUMNS,
     }
-    paths = {name: results / name for name in [*columns, f"{_STUDY}/{tables.PRESENCE_FILE}"]}
+    paths = {name: results / name for name in [*columns, f"{study}/{tables.PRESENCE_FILE}"]}
     cells, calls_s = calls[list(tables.DETECTION_COLUMNS[1:7])].to_numpy().tolist(), calls.start_s
     settings, minutes_s = seed.settings, np.arange(0, _FILE_S, 60)
-    threshold = settings["studies"][_STUDY]["threshold"]
+    threshold = settings["studies"][study]["threshold"]
     (folder / "audio" / _SITE).mkdir(parents=True)
     with ExitStack() as stack:
         add_recording, add_call, add_effort, add_noise = (
@@ -68,22 +69,21 @@ def large_results(folder: Path, detections: int = 1_000_000, days: int = 365) ->
             for at_s, time, level in zip(minutes_s, times, levels_db.round(1), strict=True):
                 add_noise((file, 1, at_s, 60, time, level, *band))
 
-    draft_reviewed(results, _STUDY, settings["studies"][_STUDY])
+    draft_reviewed(results, study, settings["studies"][study])
     settings["inputs"] = [{"path": str(folder.absolute() / "audio"), "prefix": ""}]
     settings["notes"] = []
     settings["sha256"] = {name: file_hash(path) for name, path in paths.items()}
     write_json(results / tables.RUN_FILE, settings)
     (results / tables.REPORT_FILE).unlink()
-    return results
 
 
-def _analysed(folder: Path) -> seapam.Results:
-    seapam.simulate(_STUDY, folder / "simulated", minutes=3, seed=7)
+def _analysed(folder: Path, study: str) -> seapam.Results:
+    seapam.simulate(study, folder / "simulated", minutes=3, seed=7)
     parts = [soundfile.read(path) for path in sorted((folder / "simulated").rglob("*.wav"))]
     with soundfile.SoundFile(folder / "seed.wav", "w", parts[0][1], 1, "PCM_16") as file:
         for minute in range(_FILE_S // 60):
             file.write(parts[minute % len(parts)][0])
-    return seapam.run(_STUDY, folder / "seed.wav", folder / "results", workers=1)
+    return seapam.run(study, folder / "seed.wav", folder / "results", workers=1)
 
 
 def _season(day: np.ndarray, days: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -96,14 +96,6 @@ def _season(day: np.ndarray, days: int, rng: np.random.Generator) -> tuple[np.nd
     return visits * rng.gamma(2, size=len(day)), noise_db
 
 
-def _times(file_s: int, offsets_s: object, unit: str) -> list[str]:
+def _times(file_s: int, offsets_s: ArrayLike, unit: Literal["s", "ms"]) -> list[str]:
     times = _FIRST + np.round(1000 * (file_s + np.asarray(offsets_s))).astype("timedelta64[ms]")
     return np.datetime_as_string(times, unit, "UTC").tolist()
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--detections", type=int, default=1_000_000)
-    parser.add_argument("--days", type=int, default=365)
-    print(large_results(**vars(parser.parse_args())))
