@@ -6,7 +6,8 @@ import openpyxl
 import pytest
 
 from seapam import Review
-from seapam.tools.pages import seasons
+from seapam_bowhead.seasons.calendar import Panel
+from seapam_bowhead.seasons.hours import Season, date_of
 
 # One recording of 10 s in each of these hours of November 2022, with this many calls.
 CALLS = {(1, 0): 6, (1, 1): 1, (1, 2): 0, (2, 0): 2, (2, 1): 0, (4, 0): 0, (5, 13): 5}
@@ -76,7 +77,7 @@ def test_the_least_number_of_calls_can_be_stated(pam, results, table, undrawn):
 def test_many_calls_are_more_than_ten_false_alarms_an_hour_give():
     from scipy.stats import poisson
 
-    from seapam.reports.seasons.hours import many_calls
+    from seapam_bowhead.seasons.hours import many_calls
 
     for effort_s in (600, 1800, 3600):
         assert many_calls(effort_s) == poisson.isf(1e-3, effort_s / 360) + 1
@@ -124,9 +125,9 @@ def test_ice_of_another_year_or_site_is_refused(pam, results):
 
 def test_years_are_cut_in_july_and_their_months_aligned():
     first = (date(2019, 9, 1) - date(1970, 1, 1)).days
-    season = seasons.Season("north", True, first, np.full((1000, 24), 2), "")
-    panels = seasons.Panel.aligned(seasons.Panel.of(season))
-    starts = [seasons.date_of(panel.days[0]) for panel in panels]
+    season = Season("north", True, first, np.full((1000, 24), 2), "")
+    panels = Panel.aligned(Panel.of(season))
+    starts = [date_of(panel.days[0]) for panel in panels]
     assert starts == [date(2019, 7, 1), date(2020, 7, 1), date(2021, 7, 1)]
 
 

@@ -3,6 +3,18 @@
 from seapam import storage
 from seapam.file_names import FileNames, slug
 from seapam.frames import read_frame
+from seapam.sheets.grids import plain
 from seapam.sheets.roles import Table, TableRow, read_table
+from seapam.sheets.workbooks import WORKBOOK_SUFFIXES
 
-__all__ = ["FileNames", "Table", "TableRow", "read_frame", "read_table", "slug", "storage"]
+__all__ = [
+    "WORKBOOK_SUFFIXES",
+    "FileNames",
+    "Table",
+    "TableRow",
+    "plain",
+    "read_frame",
+    "read_table",
+    "slug",
+    "storage",
+]

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from seapam import Line, Location, Outcome, PamError, Results, UsageError
-from seapam.tools.pages import derived_folder, seasons, wording
+from seapam.tools.matching import Recordings
+from seapam.tools.pages import derived_folder, wording
 from seapam.tools.tables import read_frame
+from seapam_bowhead.seasons.agreement import Agreement, compare_hours, write_agreement
+from seapam_bowhead.seasons.hours import Season, read_seasons, write_seasons
 from seapam_bowhead.seasons.inputs import (
     ICE_HELP,
     RESULTS_HELP,
@@ -16,6 +19,8 @@ from seapam_bowhead.seasons.inputs import (
     listed,
     open_results,
 )
+from seapam_bowhead.seasons.other_detector import OtherDetector
+from seapam_bowhead.seasons.plot import draw_agreement, draw_presence
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,8 +34,8 @@ class Presence(Outcome):
     """Seasons of presence. A date is a day by its site's `clock`."""
 
     folder: Path
-    sites: list[seasons.Season]
-    agreements: list[seasons.Agreement]
+    sites: list[Season]
+    agreements: list[Agreement]
     notes: list[str]
 
     def days(self) -> "pd.DataFrame":
@@ -71,8 +76,8 @@ def presence(
     compare_labels = listed(compare_labels)
     if (compare_labels or compare_timezone) and not compare:
         raise UsageError("--compare-label and --compare-timezone need a table: give --compare.")
-    recordings = seasons.Recordings(results, STUDY)
-    found = seasons.read_seasons(results, STUDY, recordings, min_calls)
+    recordings = Recordings(results, STUDY)
+    found = read_seasons(results, STUDY, recordings, min_calls)
     if not any(season.listened.any() for season in found):
         raise PamError(
             f"No recording in {results.folder} has a start time and was analysed, so there is no"
@@ -82,9 +87,9 @@ def presence(
     undated = [file for file in recordings.files if not recordings.time_of(file, 0)]
     notes = wording.noted("Recordings left out, as they have no start time", undated)
     if compare:
-        other = seasons.OtherDetector(found, recordings, _NAMES, compare_labels, compare_timezone)
+        other = OtherDetector(found, recordings, _NAMES, compare_labels, compare_timezone)
         other.read(compare)
-        agreements = seasons.compare(found, other)
+        agreements = compare_hours(found, other)
         notes += other.notes
     settings = {
         "min_calls": min_calls,
@@ -94,11 +99,11 @@ def presence(
         "compare_timezone": compare_timezone,
     }
     with derived_folder(results, _FOLDER, settings, notes) as draft:
-        seasons.write_seasons(draft, found)
-        seasons.draw_presence(draft / "presence", found, lines)
+        write_seasons(draft, found)
+        draw_presence(draft / "presence", found, lines)
         if agreements:
-            seasons.write_agreement(draft, agreements)
-            seasons.draw_agreement(draft / "agreement", agreements)
+            write_agreement(draft, agreements)
+            draw_agreement(draft / "agreement", agreements)
     return Presence(results.folder / _FOLDER, found, agreements, notes)
 
 

@@ -4,8 +4,11 @@ from collections.abc import Collection, Iterable
 from os import PathLike, fspath
 
 from seapam import Location, Results, UsageError
-from seapam.tools.pages import seasons, wording
+from seapam.tools.matching import at_sites
+from seapam.tools.pages import wording
 from seapam_bowhead.ice.table import read_ice
+from seapam_bowhead.seasons.calendar import Line
+from seapam_bowhead.seasons.hours import Season
 
 STUDY = "bowhead"
 RESULTS_HELP = "A results folder from `pam run bowhead`."
@@ -25,12 +28,10 @@ def listed(given: Location | Iterable[Location]) -> list[str]:
     return [fspath(each) for each in ([given] if isinstance(given, str | PathLike) else given)]
 
 
-def ice_lines(
-    tables: Iterable[Location], all_seasons: Collection[seasons.Season]
-) -> dict[str, list[seasons.Line]]:
+def ice_lines(tables: Iterable[Location], all_seasons: Collection[Season]) -> dict[str, list[Line]]:
     """By site: the distance to the edge, then the concentration, in the paper's colours."""
     names, lines = sorted({season.site for season in all_seasons}), {}
-    for sites, path in seasons.at_sites(tables, names):
+    for sites, path in at_sites(tables, names):
         if not sites:
             raise UsageError(
                 f"{path} is of one position. Say which, as --ice SITE={path}. The sites with times"
@@ -50,7 +51,7 @@ def ice_lines(
             edge_km = [day.edge_distance_km for day in days]
             percent = [day.concentration_percent for day in days]
             lines[site] = [
-                seasons.Line("Distance to\nice edge (km)", "black", dates, edge_km),
-                seasons.Line("Sea ice (%)", "#d95f02", dates, percent, (-4, 104)),
+                Line("Distance to\nice edge (km)", "black", dates, edge_km),
+                Line("Sea ice (%)", "#d95f02", dates, percent, (-4, 104)),
             ]
     return lines

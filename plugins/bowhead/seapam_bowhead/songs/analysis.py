@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seapam import Line, Location, Outcome, PamError, Progress, Results
-from seapam.tools.pages import derived_folder, seasons, wording
+from seapam.tools.matching import Recordings
+from seapam.tools.pages import derived_folder, wording
 from seapam.tools.tables import read_frame
+from seapam_bowhead.seasons.hours import read_seasons
 from seapam_bowhead.seasons.inputs import STUDY, ice_lines
 from seapam_bowhead.songs import phrases
 from seapam_bowhead.songs.counts import write_counts
@@ -85,10 +87,10 @@ class Songs(Outcome):
 
 
 def analyse(results: Results, ice: Sequence[Location], seed: int, progress: Progress) -> Songs:
-    recordings = seasons.Recordings(results, STUDY)
+    recordings = Recordings(results, STUDY)
     if not any(each.status == "analysed" for own in recordings.effort.values() for each in own):
         raise PamError(f"No audio in {results.folder} was analysed. {STUDY}/effort.csv says why.")
-    years = seasons.read_seasons(results, STUDY, recordings)
+    years = read_seasons(results, STUDY, recordings)
     lines, notes = ice_lines(ice, years), list[str]()
     with derived_folder(results, _FOLDER, {"seed": seed, "ice": [*map(str, ice)]}, notes) as draft:
         sheets = Sheets(results, recordings)

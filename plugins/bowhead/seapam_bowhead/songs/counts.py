@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from seapam.tools.pages import seasons
 from seapam.tools.tables import storage
+from seapam_bowhead.seasons.hours import Season, date_of
 from seapam_bowhead.songs.naming import Named, Song
 
 _COUNTS = ("samples", "samples_decided", "songs_decided", "songs_with_suggestions")
@@ -20,7 +20,7 @@ def songs_by_day(songs: Sequence[Song], site: str, decided_only: bool) -> dict[i
 
 
 def write_counts(
-    folder: Path, named: Sequence[Named], songs: Sequence[Song], years: Sequence[seasons.Season]
+    folder: Path, named: Sequence[Named], songs: Sequence[Song], years: Sequence[Season]
 ) -> None:
     numbers = {song.name: song.number for song in songs}
     storage.write_table(
@@ -56,26 +56,24 @@ def write_counts(
 def _song_rows(song: Song) -> Iterator[tuple[object, ...]]:
     for site in sorted({each.sample.site for each in song.samples}):
         days, own = song.days(site), [each for each in song.samples if each.sample.site == site]
-        span = (seasons.date_of(pick(days)) if days else None for pick in (min, max))
+        span = (date_of(pick(days)) if days else None for pick in (min, max))
         counts = len(own), sum(bool(each.decision) for each in own)
         yield site, song.number, song.name, *span, *counts, len(song.days(site, True)), len(days)
 
 
 def _period_rows(
-    named: Sequence[Named], songs: Sequence[Song], years: Sequence[seasons.Season], digits: int
+    named: Sequence[Named], songs: Sequence[Song], years: Sequence[Season], digits: int
 ) -> Iterator[tuple[object, ...]]:
     """A period is the first `digits` of a date. One in which nobody listened has no counts."""
     numbers = {song.name: song.number for song in songs}
     days: dict[tuple[str, str], set[int]] = defaultdict(set)
     for season in years:
         for day, listened in zip(season.days, season.listened, strict=True):
-            days[season.site, str(seasons.date_of(day))[:digits]].update(
-                [day] * int(listened.any())
-            )
+            days[season.site, str(date_of(day))[:digits]].update([day] * int(listened.any()))
     samples = defaultdict(list)
     for each in named:
         if (day := each.sample.day) is not None:
-            samples[each.sample.site, str(seasons.date_of(day))[:digits]].append(each)
+            samples[each.sample.site, str(date_of(day))[:digits]].append(each)
     for key, listened in sorted(days.items()):
         decided = [each for each in samples[key] if each.decision]
         sure, every = (

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from seapam import UsageError
-from seapam.tools.pages import seasons, wording
+from seapam.tools.matching import FILE_SPELLINGS, Recordings
+from seapam.tools.pages import wording
 from seapam.tools.tables import Table, TableRow, read_table
 from seapam_bowhead.songs.sampling import Piece
 
@@ -14,7 +15,7 @@ FOLDER = "bowhead-song-names"  # beside the study's folder, which a new run may 
 NO_SONG, UNCLEAR = "no song", "unclear"
 
 _SPELLINGS = {
-    **seasons.FILE_SPELLINGS,
+    **FILE_SPELLINGS,
     "song": ("songs?(type|name)?", "annotations?|labels?|name"),
     "suggestion": ("suggestion",),
     "recording": ("recording",),
@@ -50,7 +51,7 @@ def sheets_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("[!.~]*") if path.suffix.lower() in _SUFFIXES)
 
 
-def read_decisions(sheets: list[Path], recordings: seasons.Recordings) -> Decisions:
+def read_decisions(sheets: list[Path], recordings: Recordings) -> Decisions:
     reader = _Reader(recordings)
     for path in sheets:
         reader.read(read_table(path, "songs", _SPELLINGS, [("file", "song"), ("start_s", "song")]))
@@ -59,7 +60,7 @@ def read_decisions(sheets: list[Path], recordings: seasons.Recordings) -> Decisi
 
 
 class _Reader:
-    def __init__(self, recordings: seasons.Recordings) -> None:
+    def __init__(self, recordings: Recordings) -> None:
         self._recordings = recordings
         self._spellings: dict[str, str] = {}
         self._by_code: dict[str, list[str]] = defaultdict(list)

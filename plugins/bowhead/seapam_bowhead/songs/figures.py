@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from seapam.tools.pages import seasons
+from seapam_bowhead.seasons.calendar import Line, Panel, paper_figure
+from seapam_bowhead.seasons.hours import Season
 from seapam_bowhead.songs.counts import songs_by_day
 from seapam_bowhead.songs.naming import Song
 
@@ -17,17 +18,17 @@ _LONGEST_TITLE = 30
 def draw_songs(
     folder: Path,
     songs: Sequence[Song],
-    years: Sequence[seasons.Season],
-    lines: Mapping[str, Sequence[seasons.Line]],
+    years: Sequence[Season],
+    lines: Mapping[str, Sequence[Line]],
 ) -> list[tuple[str, Path]]:
     """A figure for each site and year with song. Returns their titles and PNG files."""
     drawn: list[tuple[str, Path]] = []
-    for panel in (panel for season in years for panel in seasons.Panel.of(season)):
+    for panel in (panel for season in years for panel in Panel.of(season)):
         site, days = panel.season.site, set(panel.days.tolist())
         if heard := [song for song in songs if song.days(site) & days]:
             stem = folder / (f"songs-{len(drawn) + 1}" if drawn else "songs")
             heights_in = [0.45 + 0.17 * max(4, len(heard)), 1.4]
-            with seasons.paper_figure(stem, heights_in) as (_, (above, below)):
+            with paper_figure(stem, heights_in) as (_, (above, below)):
                 _occurrence(above, panel, heard)
                 _per_day(below, panel, heard)
                 panel.draw_lines(below, lines.get(site, [])[:1], on_right=True)
@@ -38,7 +39,7 @@ def draw_songs(
     return drawn
 
 
-def _occurrence(axes: Any, panel: seasons.Panel, songs: Sequence[Song]) -> None:
+def _occurrence(axes: Any, panel: Panel, songs: Sequence[Song]) -> None:
     for row, song in enumerate(songs):
         decided, every = (song.days(panel.season.site, only) for only in (True, False))
         for is_decided, days in ((False, every - decided), (True, decided)):
@@ -51,7 +52,7 @@ def _occurrence(axes: Any, panel: seasons.Panel, songs: Sequence[Song]) -> None:
     axes.set(ylim=(max(4, len(songs)) - 0.4, -0.6), title=f"(a) {panel.title}")
 
 
-def _per_day(axes: Any, panel: seasons.Panel, songs: Sequence[Song]) -> None:
+def _per_day(axes: Any, panel: Panel, songs: Sequence[Song]) -> None:
     most = 1
     for is_decided, (colour, _) in _LAYERS.items():
         by_day = songs_by_day(songs, panel.season.site, is_decided)

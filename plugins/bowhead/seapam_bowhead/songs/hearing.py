@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from seapam import AudioFile, Floats, Progress, Results, Step, UnreadableAudio
-from seapam.tools.pages import seasons
+from seapam.tools.matching import Recordings
 from seapam.tools.recordings import read_blocks, with_audio
 from seapam.tools.tables import storage
 from seapam_bowhead.songs import phrases, units
@@ -29,7 +29,7 @@ def densest(units_s: Floats, length_s: float) -> Floats:
 
 
 def hear(
-    results: Results, recordings: seasons.Recordings, samples: Sequence[Sample], progress: Progress
+    results: Results, recordings: Recordings, samples: Sequence[Sample], progress: Progress
 ) -> list[Pattern]:
     """Kept patterns make a rerun quick, and let it work without the drive."""
     cache = results.folder / ".cache" / "bowhead-songs"

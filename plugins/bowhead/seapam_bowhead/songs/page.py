@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from seapam import Results
-from seapam.tools.pages import clips, plots, seasons, write_page
+from seapam.tools.matching import Recordings
+from seapam.tools.pages import clips, plots, write_page
 from seapam.tools.recordings import with_audio
 from seapam.tools.tables import storage
 from seapam_bowhead.songs.decisions import NO_SONG, UNCLEAR
@@ -22,7 +23,7 @@ _SHOWN_S, _RATE_HZ = 20, 5000  # up to 2,500 Hz, as in the paper's figure 5
 def write_songs_page(
     path: Path,
     results: Results,
-    recordings: seasons.Recordings,
+    recordings: Recordings,
     named: Sequence[Named],
     songs: Sequence[Song],
     figures: Sequence[tuple[str, Path]],
@@ -53,7 +54,7 @@ def _examples(named: Sequence[Named], most: int) -> list[Named]:
 
 
 def _clips(
-    results: Results, recordings: seasons.Recordings, samples: list[Sample]
+    results: Results, recordings: Recordings, samples: list[Sample]
 ) -> dict[Sample, clips.Clip]:
     """Kept, so that the page outlives the drive."""
     drawn, wanted = {}, {}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seapam import Floats, Results
-from seapam.tools.pages import seasons
+from seapam.tools.matching import Recordings
 from seapam.tools.recordings import Instant
 from seapam.tools.tables import storage
 from seapam_bowhead.seasons.inputs import STUDY
@@ -26,11 +26,11 @@ class Piece(NamedTuple):
     number: int
 
     @classmethod
-    def at(cls, recordings: seasons.Recordings, file: str, time_s: float) -> "Piece":
+    def at(cls, recordings: Recordings, file: str, time_s: float) -> "Piece":
         return cls(file, 0 if cls.is_whole(recordings, file) else int(time_s // _PIECE_S))
 
     @staticmethod
-    def is_whole(recordings: seasons.Recordings, file: str) -> bool:
+    def is_whole(recordings: Recordings, file: str) -> bool:
         return recordings.files[file].duration_s <= _WHOLE_S
 
 
@@ -54,7 +54,7 @@ class Sample:
 
 
 def draw_samples(
-    results: Results, recordings: seasons.Recordings, decided: Mapping[Piece, float], seed: int
+    results: Results, recordings: Recordings, decided: Mapping[Piece, float], seed: int
 ) -> list[Sample]:
     """In order of time. A piece that was `decided`, at some second of its file, takes its hour.
 
@@ -84,9 +84,7 @@ def draw_samples(
     return sorted(drawn, key=lambda each: (not each.time, each.time or (), each.piece))
 
 
-def _sample(
-    recordings: seasons.Recordings, piece: Piece, calls: Floats, decided_s: float | None
-) -> Sample:
+def _sample(recordings: Recordings, piece: Piece, calls: Floats, decided_s: float | None) -> Sample:
     """On the channel that heard most of the calls best."""
     channel = int(np.bincount(calls[:, 2].astype(int)).argmax()) if len(calls) else 1
     units_s = calls[np.argsort(calls[:, 0]), :2]

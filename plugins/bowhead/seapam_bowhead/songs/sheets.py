@@ -6,7 +6,8 @@ from itertools import count
 from pathlib import Path
 
 from seapam import PamError, Results
-from seapam.tools.pages import seasons, wording
+from seapam.tools.matching import Recordings
+from seapam.tools.pages import wording
 from seapam.tools.tables import storage
 from seapam_bowhead.songs.decisions import FOLDER, NO_SONG, UNCLEAR, recording_code, sheets_in
 from seapam_bowhead.songs.naming import Named
@@ -26,7 +27,7 @@ _RAVEN_COLUMNS = (
 
 
 class Sheets:
-    def __init__(self, results: Results, recordings: seasons.Recordings) -> None:
+    def __init__(self, results: Results, recordings: Recordings) -> None:
         self._results, self._recordings = results, recordings
         self.folder = results.folder / FOLDER
         record = storage.read_kept(self.folder / _RECORD) or {}

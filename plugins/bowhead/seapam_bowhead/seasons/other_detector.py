@@ -5,18 +5,21 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from math import ceil
 from typing import NamedTuple
 
-from seapam.errors import UsageError
-from seapam.field.zones import parse_zone
-from seapam.instants import HOUR_S, Instant
-from seapam.phrases import noted, some
-from seapam.reports.seasons.clocks import CLOCK_SPELLINGS, ClockReader
-from seapam.reports.seasons.hours import Season, date_of
-from seapam.reports.seasons.recordings import FILE_SPELLINGS, Recordings
-from seapam.reports.seasons.sites import at_sites, sites_named
-from seapam.reports.seasons.verdicts import OTHER_ANIMAL, read_verdicts, verdict_spellings
-from seapam.sheets.roles import Table, TableRow, read_table
-from seapam.sheets.workbooks import WORKBOOK_SUFFIXES
-from seapam.storage import Location
+from seapam import Location, UsageError
+from seapam.tools.matching import (
+    CLOCK_SPELLINGS,
+    FILE_SPELLINGS,
+    ClockReader,
+    Recordings,
+    at_sites,
+    parse_zone,
+    sites_named,
+)
+from seapam.tools.pages import wording
+from seapam.tools.recordings import HOUR_S, Instant
+from seapam.tools.tables import WORKBOOK_SUFFIXES, Table, TableRow, read_table
+from seapam_bowhead.seasons.hours import Season, date_of
+from seapam_bowhead.seasons.verdicts import OTHER_ANIMAL, read_verdicts, verdict_spellings
 
 _SPELLINGS = {
     **FILE_SPELLINGS,
@@ -64,8 +67,8 @@ class OtherDetector:
             "Tables that list only detections, so that the other detector is taken to have listened"
             " from the first day in each to the last"
         )
-        skipped = (note for what, own in self._skipped.items() for note in noted(what, own))
-        return [*noted(assumed, self._assumed), *skipped]
+        skipped = (note for what, own in self._skipped.items() for note in wording.noted(what, own))
+        return [*wording.noted(assumed, self._assumed), *skipped]
 
     def read(self, given: Iterable[Location]) -> None:
         """Each is a table or a folder of them, and may start with SITE=."""
@@ -76,7 +79,9 @@ class OtherDetector:
                 self._add(read_table(path, "detections", spellings, _NEEDED), sites)
         is_silent = not any(any(own.values()) for own in self.hours.values())
         if self._labels and is_silent:
-            raise UsageError(f"No row has the label {some(self._labels)}. Check --compare-label.")
+            raise UsageError(
+                f"No row has the label {wording.some(self._labels)}. Check --compare-label."
+            )
 
     def _add(self, table: Table, sites: list[str]) -> None:
         entries = list(self._entries(table, sites))
@@ -146,7 +151,7 @@ class OtherDetector:
         if not row["site"]:
             raise ValueError(
                 "The row names no site. Add a site column, or give the table as SITE=TABLE. The"
-                f" sites are: {some(self._sites, 10)}."
+                f" sites are: {wording.some(self._sites, 10)}."
             )
         named = sites_named(row["site"], allowed or self._sites)
         if not named:

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seapam.arrays import Mask
-from seapam.errors import UsageError
-from seapam.instants import HOUR_S, Instant
-from seapam.reports.seasons.hours import DETECTED, FEW, KINDS, MANY, NONE, Season, date_of
-from seapam.reports.seasons.other_detector import OtherDetector
-from seapam.storage import write_table
+from seapam import Mask, UsageError
+from seapam.tools.recordings import HOUR_S, Instant
+from seapam.tools.tables import storage
+from seapam_bowhead.seasons.hours import DETECTED, FEW, KINDS, MANY, NONE, Season, date_of
+from seapam_bowhead.seasons.other_detector import OtherDetector
 
 _LEVELS = {DETECTED: "detected", MANY: "detected or many calls", FEW: "any detection"}
 
@@ -66,7 +65,7 @@ class Agreement:
         return "\n".join(lines)
 
 
-def compare(seasons: Sequence[Season], other: OtherDetector) -> list[Agreement]:
+def compare_hours(seasons: Sequence[Season], other: OtherDetector) -> list[Agreement]:
     """For each site at which they share an hour."""
     agreements = []
     for season in seasons:
@@ -89,7 +88,7 @@ def compare(seasons: Sequence[Season], other: OtherDetector) -> list[Agreement]:
 
 
 def write_agreement(folder: Path, agreements: Sequence[Agreement]) -> None:
-    write_table(
+    storage.write_table(
         folder / "agreement.csv",
         ("site", "pam_presence", "hours", *Tally._fields, *Tally(0, 0, 0, 0).shares),
         (
@@ -99,7 +98,7 @@ def write_agreement(folder: Path, agreements: Sequence[Agreement]) -> None:
         ),
     )
     words = {**KINDS, NONE: "not_detected"}
-    write_table(
+    storage.write_table(
         folder / "agreement_hours.csv",
         ("site", "start_time", "pam", "other"),
         (

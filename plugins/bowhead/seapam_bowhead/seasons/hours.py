@@ -10,19 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from seapam.arrays import Ints, Mask
-from seapam.errors import PamError, UsageError
-from seapam.instants import HOUR_S, Instant
-from seapam.reports.seasons.recordings import Recordings
-from seapam.results import tables
-from seapam.results.folder import Results
-from seapam.storage import write_table
+from seapam import Ints, Mask, PamError, Results, UsageError
+from seapam.tools.matching import Recordings
+from seapam.tools.recordings import HOUR_S, Instant
+from seapam.tools.tables import storage
 
 MISSING, EXCLUDED, NONE, FEW, MANY, DETECTED = range(6)
 """An hour's evidence. FEW and MANY are both `possibly_detected`."""
 
 KINDS = {DETECTED: "detected", MANY: "possible_many", FEW: "possible_few"}
-_BY_RESULT = {tables.DETECTED: DETECTED, tables.NOT_DETECTED: NONE, tables.NO_EFFORT: MISSING}
+_BY_RESULT = {"detected": DETECTED, "not_detected": NONE, "no_effort": MISSING}
 _STRAY_PER_HOUR, _RISK, _FEWEST_CALLS = 10, 1e-3, 4
 
 
@@ -151,13 +148,13 @@ def write_seasons(folder: Path, seasons: list[Season]) -> None:
         sums = [number for kind in KINDS for number in season.total(kind)]
         effort = listened.sum(), np.count_nonzero(listened), season.hours(EXCLUDED).sum()
         totals.append((*place, *season.span, *effort, *sums, season.many))
-    write_table(
+    storage.write_table(
         folder / "days.csv",
         ["site", "clock", "date"]
         + [f"hours_{name}" for name in ("listened", "excluded", "missing", *KINDS.values())],
         days,
     )
-    write_table(
+    storage.write_table(
         folder / "totals.csv",
         (
             *("site", "clock", "first_date", "last_date"),

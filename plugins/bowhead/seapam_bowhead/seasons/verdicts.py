@@ -3,10 +3,9 @@
 from collections.abc import Collection, Sequence
 from math import isnan, nan
 
-from seapam.errors import UsageError
-from seapam.phrases import some
-from seapam.sheets.grids import plain
-from seapam.sheets.roles import Table
+from seapam import UsageError
+from seapam.tools.pages import wording
+from seapam.tools.tables import Table, plain
 
 _YES = {"yes", "y", "true", "t", "x", "present", "presence", "p", "detected", "possiblydetected"}
 _NO = {"no", "n", "false", "f", "absent", "absence", "a", "notdetected", "none"}
@@ -107,6 +106,6 @@ def _wanted(
     if not wanted and not labels:
         raise UsageError(
             f"It is not evident which labels in {table.path} mean the animal. Give --compare-label"
-            f" one or more of: {some(sorted(found), 10)}."
+            f" one or more of: {wording.some(sorted(found), 10)}."
         )
     return wanted

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from seapam.arrays import Floats, Ints
-from seapam.reports.plots import new_figure
-from seapam.reports.seasons.hours import EXCLUDED, Season, date_of
-from seapam.storage import replacing
+from seapam import Floats, Ints
+from seapam.tools.pages import plots
+from seapam.tools.tables import storage
+from seapam_bowhead.seasons.hours import EXCLUDED, Season, date_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,7 +40,7 @@ def paper_figure(stem: Path, heights_in: Sequence[float]) -> Iterator[tuple["Fig
     from matplotlib import rc_context
 
     with rc_context(_STYLE):
-        figure, axes = new_figure(len(heights_in), 1, (_WIDTH_IN, sum(heights_in) + 0.45))
+        figure, axes = plots.new_figure(len(heights_in), 1, (_WIDTH_IN, sum(heights_in) + 0.45))
         axes[0].get_gridspec().set_height_ratios(heights_in)
         yield figure, axes
         marks = {
@@ -50,7 +50,7 @@ def paper_figure(stem: Path, heights_in: Sequence[float]) -> Iterator[tuple["Fig
         }
         figure.legend(marks.values(), marks, loc="outside lower center", ncols=3, frameon=False)
         for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-            with replacing(stem.with_name(f"{stem.name}.{kind}")) as draft:
+            with storage.replacing(stem.with_name(f"{stem.name}.{kind}")) as draft:
                 figure.savefig(draft, format=kind, dpi=300, metadata=metadata)
             figure.set_layout_engine("none")  # the first layout stands
 

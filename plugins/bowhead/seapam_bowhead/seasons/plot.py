@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from seapam.arrays import Ints
-from seapam.reports.seasons.agreement import Agreement
-from seapam.reports.seasons.calendar import Line, Panel, paper_figure
-from seapam.reports.seasons.hours import DETECTED, FEW, MANY, MISSING, Season
+from seapam import Ints
+from seapam_bowhead.seasons.agreement import Agreement
+from seapam_bowhead.seasons.calendar import Line, Panel, paper_figure
+from seapam_bowhead.seasons.hours import DETECTED, FEW, MANY, MISSING, Season
 
 _COLOURS = {DETECTED: "#08306b", MANY: "#3d8bc9", FEW: "#f3dfb4"}
 _OTHER_COLOUR = "#8c4a8f"
