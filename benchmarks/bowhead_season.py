@@ -16,8 +16,8 @@ import numpy as np
 import soundfile
 
 import seapam
+from seapam.sounds.scenes import Scene, Timed
 from seapam.tools.sounds import sea_sounds, synthesis as syn
-from seapam.training.scenes import Scene, Timed
 from seapam_bowhead import presence, song_types
 from seapam_bowhead.study import BOWHEAD
 

@@ -15,9 +15,9 @@ import soxr
 from measuring import measure
 
 import seapam
+from seapam.sounds.scenes import Scene
 from seapam.tools.sounds import sea_sounds, synthesis as syn
 from seapam.tools.tables import storage
-from seapam.training.scenes import Scene
 
 RATE_HZ = 48_000
 

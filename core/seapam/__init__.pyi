@@ -68,6 +68,7 @@ from .reports.exhibits import Exhibit as Exhibit
 # For a study
 from .calls import OTHER as OTHER, UNSURE as UNSURE, Mark as Mark
 from .meters import Meter as Meter
+from .sounds.scenes import Scene as Scene
 from .soundscape import Soundscape as Soundscape
 from .study import (
     Experiment as Experiment,
@@ -81,4 +82,3 @@ from .study import (
     Unproven as Unproven,
 )
 from .training.defaults import call_study as call_study, default_recipe as default_recipe
-from .training.scenes import Scene as Scene

@@ -17,8 +17,8 @@ from seapam.models.network import Network
 from seapam.models.pretrained import Pretrained
 from seapam.models.window_classifier import WindowClassifier
 from seapam.review.queue import Queue
+from seapam.sounds.scenes import Scene
 from seapam.soundscape import Soundscape
-from seapam.training.scenes import Scene
 
 if TYPE_CHECKING:
     from seapam.audio.calibration import Calibration

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from seapam import UsageError
-from seapam.field.dates import DateReader
-from seapam.field.numbers import decibels, degrees
-from seapam.field.zones import parse_zone
+from seapam.sheets.dates import DateReader
+from seapam.sheets.numbers import decibels, degrees
+from seapam.sheets.zones import parse_zone
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
 

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 import seapam
-from seapam.reports.sounds import make_sound
+from seapam.media.sounds import make_sound
 from seapam.tools.recordings import open_recording
 
 

@@ -4,8 +4,8 @@ from scipy import signal, stats
 
 from seapam import Detection, Mark
 from seapam.evaluation.matching import match
-from seapam.evaluation.uncertainty import rate_interval, share_interval
-from seapam.training.scenes import Scene
+from seapam.sounds.scenes import Scene
+from seapam.uncertainty import rate_interval, share_interval
 
 
 @pytest.mark.parametrize("snr_db", [15, 30])

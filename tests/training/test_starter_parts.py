@@ -7,6 +7,7 @@ from scipy import signal
 
 import seapam
 from seapam import Detection, Mark
+from seapam.sounds.scenes import Scene, Timed
 from seapam.tools.sounds import synthesis
 from seapam.tools.starters import Mixing
 from seapam.training.corpus import Corpus, Source, load_corpus
@@ -14,7 +15,6 @@ from seapam.training.locating import lifted, locate
 from seapam.training.material import Material
 from seapam.training.mixing import Mixer
 from seapam.training.pretraining import _in_pieces, _supply
-from seapam.training.scenes import Scene, Timed
 from seapam.training.trials import try_as_recorded
 
 STUDY = seapam.load_plugins().study("humpback")

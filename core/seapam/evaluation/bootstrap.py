@@ -38,7 +38,7 @@ def interval(
 
 
 def _if_independent(name: str, value: float, totals: dict[str, float]) -> Interval | None:
-    from seapam.evaluation.uncertainty import rate_interval, share_interval  # SciPy is slow
+    from seapam.uncertainty import rate_interval, share_interval  # SciPy is slow
 
     hits, false = totals["true_positives"], totals["false_positives"]
     missed = totals["false_negatives"]

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from seapam.errors import PamError, UsageError
+from seapam.evaluation import recorder_table
 from seapam.evaluation.by_recorder import recorder_counts
 from seapam.evaluation.evaluation import ERRORS_FILE, METRICS_FILE, PAGE_FILE, Evaluation
+from seapam.evaluation.evaluation_page import write_evaluation_page
 from seapam.evaluation.hearing import Heard, hear
 from seapam.evaluation.metrics import measure
 from seapam.evaluation.mistakes import find_mistakes, write_mistakes
@@ -16,8 +18,6 @@ from seapam.outputs import claim
 from seapam.phrases import some
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, silent
-from seapam.reports import recorder_table
-from seapam.reports.evaluation_page import write_evaluation_page
 from seapam.results.tables import UNREADABLE
 from seapam.storage import Location, as_path, write_json
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from seapam.evaluation import recorder_table
 from seapam.evaluation.sections import HEADLINE
 from seapam.evaluation.tally import COUNTS
 from seapam.frames import read_frame
 from seapam.outcome import Line, Outcome
-from seapam.reports import recorder_table, wording
+from seapam.reports import wording
 from seapam.results.tables import ANY
 
 if TYPE_CHECKING:

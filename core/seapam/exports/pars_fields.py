@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from seapam.field.numbers import degrees, quantity
+from seapam.sheets.numbers import degrees, quantity
 
 ALL, SITE, STUDY = "all", "site", "study"
 

@@ -1,1 +1,1 @@
-"""What users know about their field work: deployments, time zones and periods to leave out."""
+"""What users know about their field work: deployments, calibrations and periods to leave out."""

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from seapam.audio.calibration import Calibration, Curve, end_to_end, from_parts, negated
 from seapam.errors import UsageError
-from seapam.field.numbers import decibels, quantity
 from seapam.sheets.grids import NOTHING, Grid, first_lines, grids_from, one_sheet, plain
+from seapam.sheets.numbers import decibels, quantity
 from seapam.sheets.pages import Page, read_pages
 from seapam.storage import Location
 

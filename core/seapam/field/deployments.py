@@ -12,12 +12,12 @@ from seapam.audio.calibration import Calibration
 from seapam.errors import UsageError
 from seapam.field.calibrations import read_calibration
 from seapam.field.channels import Calibrations, parse_channel
-from seapam.field.numbers import degrees
 from seapam.field.patterns import Patterns
-from seapam.field.periods import PeriodReader, instant
-from seapam.field.records import Record, Records, blaming, read_records
-from seapam.field.zones import parse_zone
 from seapam.sheets.names import fold, path_parts
+from seapam.sheets.numbers import degrees
+from seapam.sheets.periods import PeriodReader, instant
+from seapam.sheets.records import Record, Records, blaming, read_records
+from seapam.sheets.zones import parse_zone
 
 _COLUMNS = ("path", "site", "latitude", "longitude", "timezone", "calibration_db", "start", "end")
 _PARTS = ("sensitivity_db", "gain_db", "peak_v")

@@ -4,14 +4,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
-from seapam.field.dates import could_be_date
-from seapam.field.headings import OR_IGNORE, unknown_headings
 from seapam.field.patterns import Patterns
-from seapam.field.periods import PeriodReader
-from seapam.field.records import Record, Records, blaming, read_records
-from seapam.field.zones import parse_zone
-from seapam.labels.columns import columns_of
-from seapam.labels.times import TimeReader, seconds
+from seapam.sheets.columns import columns_of
+from seapam.sheets.dates import could_be_date
+from seapam.sheets.headings import OR_IGNORE, unknown_headings
+from seapam.sheets.periods import PeriodReader
+from seapam.sheets.records import Record, Records, blaming, read_records
+from seapam.sheets.times import TimeReader, seconds
+from seapam.sheets.zones import parse_zone
 
 _ROLES = ("site", "path", "file", "date", "start", "end", "start_s", "end_s", "timezone", "reason")
 

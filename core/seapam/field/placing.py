@@ -18,9 +18,9 @@ from seapam.field.offsets import borrow_zones, fix_offsets, offset_notes
 from seapam.field.ruling_out import RuledOut, Rules
 from seapam.field.sites import origins
 from seapam.field.timing import Timing, choose_clock, disagreement
-from seapam.field.zones import parse_zone
 from seapam.phrases import some
 from seapam.recorders.names import Named, check_pattern, read_name
+from seapam.sheets.zones import parse_zone
 from seapam.storage import Location, as_path
 
 

@@ -2,11 +2,11 @@
 
 from datetime import datetime, timedelta, tzinfo
 
-from seapam.field.dates import Clock, Written, read_clock
 from seapam.field.timing import in_zone
-from seapam.field.zones import parse_zone
 from seapam.instants import Instant
+from seapam.sheets.dates import Clock, Written, read_clock
 from seapam.sheets.roles import Table, TableRow
+from seapam.sheets.zones import parse_zone
 
 _START = "(detection)?(start|begin)"
 CLOCK_SPELLINGS = {

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from seapam.errors import UsageError
 from seapam.labels.catalogue import Catalogue
-from seapam.labels.columns import columns_of
 from seapam.labels.sheets import Sheet, find_sheet, starts_with_numbers
 from seapam.labels.tables import Table, read_table
-from seapam.labels.times import seconds
 from seapam.results.tables import DETECTION_COLUMNS, EFFORT_COLUMNS, RUN_FILE
+from seapam.sheets.columns import columns_of
 from seapam.sheets.grids import one_sheet
 from seapam.sheets.pages import read_pages
+from seapam.sheets.times import seconds
 from seapam.sheets.workbooks import WORKBOOK_SUFFIXES, is_workbook
 
 _SUFFIXES = (".txt", ".csv", ".tsv", *WORKBOOK_SUFFIXES)

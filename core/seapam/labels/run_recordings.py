@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from seapam.instants import Instant
 from seapam.labels.catalogue import Catalogue
-from seapam.labels.times import TimeReader
 from seapam.results import tables
 from seapam.results.folder import Results
 from seapam.sheets.names import path_parts
 from seapam.sheets.roles import Table, TableRow
+from seapam.sheets.times import TimeReader
 
 _UNIT = "(s|sec|secs|seconds)"
 FILE_SPELLINGS = {

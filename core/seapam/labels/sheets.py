@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from seapam.labels.columns import Columns, columns_of
-from seapam.labels.times import seconds
+from seapam.sheets.columns import Columns, columns_of
 from seapam.sheets.grids import Grid, first_lines, grids_from, tidy
 from seapam.sheets.pages import Page
+from seapam.sheets.times import seconds
 
 _AUDACITY = columns_of(("start", "end", "label"), None)
 _NUMBERS_FIRST = re.compile(r"\d[\d.,:]*[\s,;]+\d")

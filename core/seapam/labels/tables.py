@@ -8,8 +8,8 @@ from typing import NamedTuple
 from seapam.errors import UsageError
 from seapam.intervals import Interval
 from seapam.labels.sheets import Sheet
-from seapam.labels.times import TimeReader
 from seapam.sheets.grids import NOTHING
+from seapam.sheets.times import TimeReader
 
 _OFFSET_ROUNDING_S = 0.001
 

@@ -15,10 +15,10 @@ from seapam.ocean.arrivals import Arrivals, read_arrivals
 from seapam.ocean.bellhop import compute_arrivals
 from seapam.ocean.multipath import received
 from seapam.ocean.noise import RecordedNoise, at_snr
+from seapam.sounds.scenes import Scene
+from seapam.sounds.sea_sounds import sea_noise
 from seapam.storage import Location, as_paths, digest
 from seapam.study import Augmentation, Study
-from seapam.training.scenes import Scene
-from seapam.training.sea_sounds import sea_noise
 
 _SNRS_DB = (40.0, 30.0, 20.0, 10.0, 0.0)
 _LOUD_ECHO = 0.25  # of the strongest path's amplitude

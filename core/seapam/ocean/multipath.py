@@ -7,7 +7,7 @@ import numpy as np
 
 from seapam.arrays import Floats
 from seapam.ocean.arrivals import Arrivals
-from seapam.training.synthesis import convolve
+from seapam.sounds.synthesis import convolve
 
 _REACH = 1024  # taps each side of an arrival: its phase is right from 0.2% of the sample rate up
 

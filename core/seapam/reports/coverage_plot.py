@@ -8,7 +8,7 @@ import numpy as np
 from seapam.field.coverage import Coverage
 from seapam.instants import DAY_S, Instant
 from seapam.intervals import Interval, union
-from seapam.reports.plots import as_png, new_figure
+from seapam.media.plots import as_png, new_figure
 from seapam.reports.wording import duration, schedule
 
 _MOST_ROWS = 40

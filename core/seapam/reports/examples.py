@@ -7,10 +7,10 @@ import numpy as np
 
 from seapam.arrays import Floats
 from seapam.audio.reader import AudioFile
-from seapam.reports.clips import Clip, draw_clip
+from seapam.media.clips import Clip, draw_clip
+from seapam.media.plots import data_url
+from seapam.media.sounds import HIGHEST_TOP_HZ, make_sound
 from seapam.reports.excerpts import with_audio
-from seapam.reports.plots import data_url
-from seapam.reports.sounds import HIGHEST_TOP_HZ, make_sound
 from seapam.reports.subject import Subject
 from seapam.reports.traces import trace_of
 from seapam.results import tables, verdicts

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from seapam.reports.plots import data_url
+from seapam.media.plots import data_url
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 
 from seapam.arrays import Ints
 from seapam.intervals import covered
+from seapam.media.panels import date_text
 from seapam.phrases import some
 from seapam.reports.noise_levels import band_text
-from seapam.reports.panels import date_text
 from seapam.reports.subject import Subject
 from seapam.reports.timelines import CONFIRMED, DETECTED, NOT_DETECTED, POSSIBLY, Timeline
 from seapam.reports.wording import counted, duration

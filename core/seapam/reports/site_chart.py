@@ -10,8 +10,8 @@ import numpy as np
 from seapam.arrays import Floats, Ints, Mask
 from seapam.instants import DAY_S, HOUR_S, Instant
 from seapam.intervals import Interval
-from seapam.reports.drawing import Box, Drawing, Picture, Shape, rgb
-from seapam.reports.panels import Panels, heights, round_ticks
+from seapam.media.drawing import Box, Drawing, Picture, Shape, rgb
+from seapam.media.panels import Panels, heights, round_ticks
 from seapam.reports.sun import is_night
 from seapam.reports.timelines import (
     CONFIRMED,

@@ -8,8 +8,8 @@ from threading import Lock
 from typing import Any
 
 from seapam.errors import UsageError
+from seapam.media.sounds import Sound
 from seapam.plugins.registry import load_plugins
-from seapam.reports.sounds import Sound
 from seapam.results.run_file import finished_run
 from seapam.results.verdicts import CONFIRMED, REJECTED, UNSURE
 from seapam.review import views

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from seapam.evaluation.uncertainty import share_interval
 from seapam.results.folder import Results
 from seapam.results.journal import Journal
 from seapam.results.verdicts import CONFIRMED, RELABELLED, UNSURE, Verdict
 from seapam.review.snapshot import Snapshot
 from seapam.storage import Location
+from seapam.uncertainty import share_interval
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -16,8 +16,8 @@ from seapam.audio.reader import AudioFile, Reader, playable
 from seapam.errors import PamError, UnreadableAudio
 from seapam.features.spectra import magnitudes
 from seapam.intervals import Interval
-from seapam.reports.clips import as_image
-from seapam.reports.sounds import HIGHEST_TOP_HZ, Sound, make_sound
+from seapam.media.clips import as_image
+from seapam.media.sounds import HIGHEST_TOP_HZ, Sound, make_sound
 from seapam.review.snapshot import Candidate
 
 _COLUMNS, _ROWS = 900, 400

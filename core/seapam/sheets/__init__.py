@@ -1,1 +1,1 @@
-"""Users' tables as rows of text, in whatever form a spreadsheet saved them."""
+"""Users' tables in whatever form a spreadsheet saved them: rows, headings, dates and numbers."""

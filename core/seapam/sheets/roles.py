@@ -9,13 +9,13 @@ from itertools import starmap
 from pathlib import Path
 
 from seapam.errors import UsageError
-from seapam.field.dates import DateReader, Written
-from seapam.field.headings import Heading
-from seapam.field.numbers import with_ascii_minus
-from seapam.field.periods import check_conversion
-from seapam.field.records import blaming
+from seapam.sheets.dates import DateReader, Written
 from seapam.sheets.grids import NOTHING, Grid, first_lines, grids_from, one_sheet, plain
+from seapam.sheets.headings import Heading
+from seapam.sheets.numbers import with_ascii_minus
 from seapam.sheets.pages import Page, read_pages
+from seapam.sheets.periods import check_conversion
+from seapam.sheets.records import blaming
 
 Spellings = Mapping[str, Sequence[str]]
 """For each role, patterns of its heading, best first: in lower case, with letters and digits."""

@@ -1,6 +1,7 @@
 """For reporters and commands: pages, pictures and phrases."""
 
-from seapam.reports import charts, clips, plots, wording
+from seapam.media import charts, clips, plots
+from seapam.reports import wording
 from seapam.reports.derived import derived_folder
 from seapam.reports.pages import write_page
 

@@ -4,7 +4,6 @@ A study of calls needs only a `StarterPlan`, its `Mixing` and the two commands. 
 that makes its own training scenes.
 """
 
-from seapam.evaluation.uncertainty import share_interval
 from seapam.models.detector import Detector
 from seapam.models.false_alarms import noise_record
 from seapam.progress import ticker
@@ -14,6 +13,7 @@ from seapam.training.rebuilding import rebuild_command, weights_command
 from seapam.training.starter import StarterPlan
 from seapam.training.trainee import Trainee
 from seapam.training.trials import Trials
+from seapam.uncertainty import share_interval
 
 __all__ = [
     "Detector",

@@ -1,1 +1,1 @@
-"""Simulation, fitting and scoring."""
+"""Fitting a recipe to labels or to simulated scenes, and comparing recipes."""

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam.calls import OTHER, UNSURE
+from seapam.sounds import bouts, synthesis as syn
+from seapam.sounds.scenes import Scene
+from seapam.sounds.sea_sounds import sea_noise
 from seapam.study import Augmentation, Simulator
-from seapam.training import bouts, synthesis as syn
-from seapam.training.scenes import Scene
-from seapam.training.sea_sounds import sea_noise
 
 
 def change_speed(rng: Generator, scene: Scene) -> None:

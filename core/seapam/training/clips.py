@@ -23,9 +23,9 @@ from seapam.models.detector import Forward
 from seapam.models.typing_stage import MARGIN_S, centred_clip, frame_of
 from seapam.phrases import noted
 from seapam.progress import Progress, Step
+from seapam.sounds.scenes import Scene
 from seapam.study import Augmentation, Recipe, Study
 from seapam.training.examples import Batch
-from seapam.training.scenes import Scene
 
 Variant = Sequence[Augmentation]
 """What is done to every clip, in order. With nothing, it is as recorded."""

@@ -6,9 +6,9 @@ from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from seapam.evaluation.comparison import FOLDS, TABLE
 from seapam.frames import read_frame
 from seapam.outcome import Line, Outcome
-from seapam.reports.comparison import FOLDS, TABLE
 from seapam.training.trained import SPLIT_FILE
 
 if TYPE_CHECKING:

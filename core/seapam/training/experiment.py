@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from seapam.errors import PamError, UsageError
+from seapam.evaluation import comparison, recorder_table, type_comparison
 from seapam.evaluation.by_recorder import recorder_counts
 from seapam.evaluation.hearing import hear
 from seapam.evaluation.metrics import measure
@@ -22,7 +23,6 @@ from seapam.ocean.augmenting import Ocean, OceanOptions
 from seapam.outputs import claim, set_aside
 from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, Step, silent
-from seapam.reports import comparison, recorder_table, type_comparison
 from seapam.storage import Location, as_path, digest, read_kept, write_json, write_table
 from seapam.study import Experiment, Study
 from seapam.training import splits

@@ -20,11 +20,11 @@ from seapam.intervals import gaps, union
 from seapam.labels.labelled import Labelled
 from seapam.plugins.registry import Registry
 from seapam.progress import Progress, Step
+from seapam.sounds.scenes import Scene
+from seapam.sounds.synthesis import low_pass
 from seapam.storage import digest, read_kept, write_json
 from seapam.study import Recipe, Study
 from seapam.training import frame_files
-from seapam.training.scenes import Scene
-from seapam.training.synthesis import low_pass
 from seapam.training.windows import altered_frames, window_marks
 
 _MOST_COPIES = 8

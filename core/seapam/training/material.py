@@ -11,11 +11,11 @@ from seapam.audio.blocks import Block
 from seapam.calls import OTHER, UNSURE, Mark
 from seapam.intervals import gaps
 from seapam.models.detector import Detector
-from seapam.training import synthesis as syn
+from seapam.sounds import synthesis as syn
+from seapam.sounds.scenes import Scene, within
+from seapam.sounds.sea_sounds import sea_noise
 from seapam.training.corpus import NOISE, Corpus
 from seapam.training.locating import lifted, locate
-from seapam.training.scenes import Scene, within
-from seapam.training.sea_sounds import sea_noise
 
 _HARD_SHARE = 0.45
 _FOOLED_SCORE = 0.2

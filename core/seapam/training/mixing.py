@@ -14,12 +14,12 @@ from seapam.arrays import Floats
 from seapam.audio.blocks import Block
 from seapam.calls import OTHER, UNSURE, Mark
 from seapam.models.detector import Detector
+from seapam.sounds import bouts, synthesis as syn
+from seapam.sounds.scenes import Scene, Timed
+from seapam.sounds.sea_sounds import sea_noise, steady_lines
 from seapam.study import Recipe, Study, Synthesiser
-from seapam.training import bouts, synthesis as syn
 from seapam.training.corpus import Corpus
 from seapam.training.material import Material
-from seapam.training.scenes import Scene, Timed
-from seapam.training.sea_sounds import sea_noise, steady_lines
 from seapam.training.strips import strip
 
 Example = tuple[Floats, Floats]

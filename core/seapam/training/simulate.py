@@ -19,10 +19,10 @@ from seapam.outcome import Line, Outcome
 from seapam.phrases import counted
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, Step, silent
+from seapam.sounds.scenes import Scene
+from seapam.sounds.sea_sounds import sea_noise
 from seapam.storage import Location, as_path, read_kept, replacing, write_json, write_table
 from seapam.study import Study
-from seapam.training.scenes import Scene
-from seapam.training.sea_sounds import sea_noise
 
 if TYPE_CHECKING:
     import pandas as pd

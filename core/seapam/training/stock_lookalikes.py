@@ -5,9 +5,9 @@ from functools import partial
 from numpy.random import Generator
 
 from seapam.arrays import Floats
+from seapam.sounds import sea_sounds
+from seapam.sounds.synthesis import at_speed
 from seapam.study import Synthesiser
-from seapam.training import sea_sounds
-from seapam.training.synthesis import at_speed
 
 _USUAL_CALL_S = 1.5  # the longest call that the sounds suit as they are
 _LEAST_RATE_HZ = 200  # under it, the shortest of them would have no samples

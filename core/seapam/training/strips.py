@@ -14,8 +14,8 @@ from seapam.arrays import Floats
 from seapam.audio.blocks import Block
 from seapam.calls import UNSURE, Mark
 from seapam.features.featuriser import Featuriser
-from seapam.training.scenes import Scene, within
-from seapam.training.synthesis import log_uniform
+from seapam.sounds.scenes import Scene, within
+from seapam.sounds.synthesis import log_uniform
 
 
 def strip(

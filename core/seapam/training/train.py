@@ -16,7 +16,6 @@ from seapam.ocean.augmenting import Ocean, OceanOptions
 from seapam.outputs import claim, set_aside
 from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, silent
-from seapam.reports.training_plots import draw_curves, draw_examples
 from seapam.storage import Location, as_path, as_paths, write_bytes, write_table
 from seapam.study import Recipe, Study
 from seapam.training.cards import detector_card, typing_card
@@ -27,6 +26,7 @@ from seapam.training.learning import Learned, Lesson, TrainOptions, learn
 from seapam.training.rehearsal import rehearsal
 from seapam.training.splits import hold_out
 from seapam.training.trained import SPLIT_FILE, UNMARKED_FILE, TrainedModel
+from seapam.training.training_plots import draw_curves, draw_examples
 from seapam.training.type_learning import LearnedTypes, learn_types, type_scores
 from seapam.training.type_splits import hold_out_types
 from seapam.training.unproven import hedged

@@ -11,12 +11,12 @@ from seapam.arrays import Floats
 from seapam.audio.blocks import Block
 from seapam.calls import UNSURE, Detection, Mark
 from seapam.evaluation.matching import match
-from seapam.evaluation.uncertainty import rate_interval, share_interval
 from seapam.models.detector import Detector
 from seapam.models.false_alarms import noise_record
+from seapam.sounds.scenes import Scene
 from seapam.study import Study
 from seapam.training.corpus import NOISE, Corpus, Source
-from seapam.training.scenes import Scene
+from seapam.uncertainty import rate_interval, share_interval
 
 REAL = "real calls"
 

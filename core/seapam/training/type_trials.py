@@ -12,11 +12,11 @@ from seapam.arrays import Floats
 from seapam.evaluation.by_clip import type_figures
 from seapam.evaluation.hearing import Heard, hear
 from seapam.evaluation.matching import match
+from seapam.evaluation.type_comparison import BOTH, ORIGINAL, SIMULATED
 from seapam.labels.labelled import Labelled
 from seapam.models.folder import trainable_parameters
 from seapam.ocean.augmenting import Ocean
 from seapam.progress import Progress
-from seapam.reports.type_comparison import BOTH, ORIGINAL, SIMULATED
 from seapam.storage import digest
 from seapam.study import Study
 from seapam.training.clips import ClipReader, Clips, Variant, typed

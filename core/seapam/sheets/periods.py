@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 
-from seapam.field.dates import DateReader, Written, depends_on_order, is_serial, read_clock
-from seapam.field.records import Record, Records, blaming
-from seapam.field.zones import parse_zone
+from seapam.sheets.dates import DateReader, Written, depends_on_order, is_serial, read_clock
 from seapam.sheets.grids import Grid
+from seapam.sheets.records import Record, Records, blaming
+from seapam.sheets.zones import parse_zone
 
 _ROLES = ("date", "start", "end")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from seapam.arrays import Floats
 from seapam.calls import OTHER, UNSURE, Mark
 from seapam.features.spectra import magnitudes
-from seapam.training.synthesis import convolve, log_uniform, long_path, low_pass, propagate, series
+from seapam.sounds.synthesis import convolve, log_uniform, long_path, low_pass, propagate, series
 
 _AUDIBLE = 8  # standard deviations by which an ideal detector would see a call above the noise
 _LEAD_S = 8  # of a bout before the scene, whose echoes reach into it

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seapam.reports.comparison import FOLDS, PLOT, TABLE, write_frame
-from seapam.reports.plots import as_png, new_figure
+from seapam.evaluation.comparison import FOLDS, PLOT, TABLE, write_frame
+from seapam.media.plots import as_png, new_figure
 from seapam.storage import write_bytes
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
-from seapam.field.numbers import with_ascii_minus
-from seapam.field.zones import parse_zone
 from seapam.instants import DAY_S
+from seapam.sheets.numbers import with_ascii_minus
+from seapam.sheets.zones import parse_zone
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july", "august", "september"),

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam.arrays import Floats
-from seapam.training.synthesis import (
+from seapam.sounds.synthesis import (
     convolve,
     equalise,
     fade,

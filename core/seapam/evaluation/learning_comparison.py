@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from seapam.reports.plots import as_png
-from seapam.reports.window_comparison import Folds, by_recipe, recipe_panels
+from seapam.evaluation.window_comparison import Folds, by_recipe, recipe_panels
+from seapam.media.plots import as_png
 from seapam.storage import write_bytes, write_table
 
 _CURVES = {

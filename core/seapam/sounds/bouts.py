@@ -6,8 +6,8 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from seapam.arrays import Floats
-from seapam.training import synthesis as syn
-from seapam.training.scenes import Timed
+from seapam.sounds import synthesis as syn
+from seapam.sounds.scenes import Timed
 
 Draw = Callable[[], tuple[str, Floats]]
 """Gives a new sound, with its label."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from seapam.evaluation.figures import classification_report, ratio
 from seapam.evaluation.tally import COUNTS
-from seapam.reports.plots import as_png, new_figure
+from seapam.media.plots import as_png, new_figure
 from seapam.storage import write_bytes, write_table
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 
 from seapam.arrays import Floats
 from seapam.instants import DAY_S, HOUR_S, Instant
-from seapam.reports.drawing import Box, Drawing, Shape, Text
+from seapam.media.drawing import Box, Drawing, Shape, Text
 
 WIDTH = 900
 _LEFT, _RIGHT, _TITLE, _GAP = 44, 24, 20, 12

@@ -9,10 +9,10 @@ import numpy as np
 from seapam.audio.reader import Reader
 from seapam.calls import Detection
 from seapam.evaluation.mistakes import FALSE_ALARM, FALSE_FILE, MISS, MISSED_FILE, Mistake
+from seapam.media.clips import Moment, draw_clips
+from seapam.media.plots import as_png, data_url, new_figure
 from seapam.models.detector import Detector
-from seapam.reports.clips import Moment, draw_clips
 from seapam.reports.pages import write_page
-from seapam.reports.plots import as_png, data_url, new_figure
 from seapam.study import Study
 
 _UNITS = ("call", "window", "file")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from seapam.field.numbers import with_ascii_minus
 from seapam.sheets.grids import plain
+from seapam.sheets.numbers import with_ascii_minus
 
 
 class _Role(NamedTuple):

@@ -6,7 +6,7 @@ from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from seapam.errors import UsageError
-from seapam.field.numbers import with_ascii_minus
+from seapam.sheets.numbers import with_ascii_minus
 
 _UTC = re.compile("(etc/)?(utc|gmt|ut|z|zulu)([-+]?0)?")
 _OFFSET = re.compile(

@@ -7,8 +7,8 @@ from pathlib import Path
 from unicodedata import normalize
 
 from seapam.errors import UsageError
-from seapam.field.headings import Heading, find_headings, settle_headings
 from seapam.sheets.grids import NOTHING, Grid, first_lines, grids_from, one_sheet
+from seapam.sheets.headings import Heading, find_headings, settle_headings
 from seapam.sheets.pages import Page, read_pages
 
 _BLANKS = {*(text.casefold() for text in NOTHING), "-", "--", "\u2013", "\u2014", "none", "nat"}

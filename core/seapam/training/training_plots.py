@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seapam.reports.plots import as_png, new_figure
+from seapam.media.plots import as_png, new_figure
 from seapam.training.examples import Examples
 
 if TYPE_CHECKING:

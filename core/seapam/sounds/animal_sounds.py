@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam.arrays import Floats
-from seapam.training import synthesis as syn
-from seapam.training.sea_sounds import whistle_along
+from seapam.sounds import synthesis as syn
+from seapam.sounds.sea_sounds import whistle_along
 
 
 def voice(

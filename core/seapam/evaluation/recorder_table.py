@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from seapam.evaluation import comparison
 from seapam.evaluation.by_recorder import Counts
-from seapam.reports import comparison
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seapam.reports import learning_comparison, window_comparison
-from seapam.reports.plots import as_png, new_figure
+from seapam.evaluation import learning_comparison, window_comparison
+from seapam.media.plots import as_png, new_figure
 from seapam.storage import write_bytes, write_table
 
 if TYPE_CHECKING:

@@ -18,8 +18,8 @@ from seapam.audio.files import open_recording
 from seapam.audio.reader import AudioFile, Reader, playable
 from seapam.errors import UnreadableAudio
 from seapam.features.spectra import magnitudes
-from seapam.reports.drawing import shaded
-from seapam.reports.plots import data_url
+from seapam.media.drawing import shaded
+from seapam.media.plots import data_url
 
 _COLUMNS = 256
 

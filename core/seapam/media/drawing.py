@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from seapam.arrays import Floats, Ints
-from seapam.reports.plots import data_url
+from seapam.media.plots import data_url
 
 INK = "#33424e"
 _PRINTED_IN, _PRINTED_DPI = 180 / 25.4, 300  # two columns of a journal

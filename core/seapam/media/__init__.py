@@ -1,0 +1,1 @@
+"""Pictures and playable sound, for any page."""

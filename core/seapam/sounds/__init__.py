@@ -1,0 +1,1 @@
+"""Made-up sounds, and scenes of them in a background."""
