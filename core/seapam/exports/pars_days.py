@@ -70,8 +70,9 @@ def day_rows(
         heard = union(map(tuple, track.confirmed[:, [START, END]].tolist()))
         validated = Counter(int(start_s // DAY_S) for start_s, _ in heard)
         for day in range(first, stop):
-            if not (row := presence[site].get(start := stamp(day * DAY_S))):
+            if (start := stamp(day * DAY_S)) not in presence[site]:
                 continue  # in a pause of years
+            row = presence[site][start]
             code = _code(subject, state_of(row))
             is_found = code in (_CODES[CONFIRMED], _CODES[POSSIBLY])
             yield shared | {
