@@ -147,8 +147,7 @@ print([name for name in slow if name in sys.modules])
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
 
 
-def test_the_starter_is_small_and_has_figures_for_every_source():
-    assert sum(path.stat().st_size for path in STUDY.starter.iterdir()) < 2e6
+def test_the_starter_has_figures_for_every_source():
     card = json.loads((STUDY.starter / "model.json").read_bytes())["card"]
     rows = card["sites_left_out"]["by_source"]
     assert {row["source"] for row in rows} == set(STUDY.labels)

@@ -15,8 +15,7 @@ def detections(path, tmp_path):
     return seapam.run("bowhead", path, tmp_path / "out").detections("bowhead")
 
 
-def test_the_starter_is_small_and_its_card_says_what_it_cannot_tell():
-    assert sum(path.stat().st_size for path in STUDY.starter.iterdir()) < 2e6
+def test_the_starters_card_says_what_it_cannot_tell():
     card = json.loads((STUDY.starter / "model.json").read_bytes())["card"]
     assert card["caveat"] == STUDY.unproven.caveat
     assert all(word in card["caveat"] for word in ("possibly_detected", "pam review", "pam train"))

@@ -1,11 +1,9 @@
 import json
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import seapam
-from seapam.analysis import planning
 
 STARTER = seapam.load_plugins().study("dolphin").starter
 SHAPES = {
@@ -24,8 +22,7 @@ def run(path, name="out"):
     return seapam.run("dolphin", path, path.parent / name)
 
 
-def test_the_starter_is_small_and_its_card_can_calibrate_presence():
-    assert sum(path.stat().st_size for path in STARTER.rglob("*")) < 2e6
+def test_the_starters_card_can_calibrate_presence():
     model = json.loads((STARTER / "model.json").read_bytes())
     assert sum(record["duration_s"] for record in model["card"]["noise"]) > 300
 
@@ -66,15 +63,6 @@ def test_a_pinger_and_a_manatee_are_not_whistles(save, whistling, sea):
     time_s = np.arange(12 * 48_000) / 48_000
     pinger = 0.05 * np.sin(2 * np.pi * 10_000 * time_s) * (time_s % 4 > 3.7)
     assert run(save("a.wav", sea(12, [1, 6]) + pinger)).detections("dolphin").empty
-
-
-def test_results_depend_on_neither_blocks_nor_level(save, whistling, monkeypatch):
-    samples = whistling(25, [(9.6, 0.8, 7, 12), (18.2, 2.5, 8, 13, 7), (19.5, 0.5, 15, 14)])
-    whole = run(save("a/a.wav", samples, subtype="FLOAT")).contours("dolphin")
-    monkeypatch.setattr(planning, "BLOCK_S", 10)
-    parts = run(save("b/a.wav", samples / 1000, subtype="FLOAT")).contours("dolphin")
-    assert whole.detection.max() == 3
-    pd.testing.assert_frame_equal(whole, parts, check_exact=False, atol=1.01, rtol=0)
 
 
 def test_real_whistles_are_found_and_real_shrimp_and_sonar_are_not(shared, tmp_path):

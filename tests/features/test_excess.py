@@ -26,16 +26,6 @@ def test_any_length_gives_the_same_finite_frames_at_any_level(seed, samples, gai
     )
 
 
-@given(st.integers(0, 99), st.integers(3, 8))
-def test_a_frame_depends_only_on_audio_within_the_declared_reach(seed, second):
-    samples = noise(seed, 12 * RATE) * np.linspace(1, 30, 12 * RATE)
-    before, after = np.ceil(featuriser.reach_s).astype(int)
-    part = features(samples[(second - before) * RATE : (second + 1 + after) * RATE])
-    np.testing.assert_allclose(
-        part[80 * before :][:80], features(samples)[80 * second :][:80], atol=1e-5
-    )
-
-
 def test_a_steady_tone_is_background_and_a_brief_one_stands_out_in_its_band():
     time = np.arange(6 * RATE) / RATE
     brief = np.sin(2 * np.pi * 2500 * time) * (np.abs(time - 3) < 0.2)

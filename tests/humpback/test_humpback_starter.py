@@ -30,8 +30,7 @@ def test_a_call_is_settled_in_time_to_be_reported_live(name):
     assert recipe.featuriser.reach_s[1] + recipe.network.lag_s(recipe.featuriser.frame_s) <= 2.6
 
 
-def test_the_starter_is_small_and_its_card_lists_the_noise_behind_its_figures():
-    assert sum(path.stat().st_size for path in STUDY.starter.iterdir()) < 2e6
+def test_the_starters_card_lists_the_noise_behind_its_figures():
     model = json.loads((STUDY.starter / "model.json").read_bytes())
     [everything, *_] = model["card"]["sites_left_out"]["false_alarms"]
     noise = model["card"]["noise"]

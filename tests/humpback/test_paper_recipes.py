@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from dataclasses import asdict
 from pathlib import Path
 
@@ -67,12 +65,6 @@ def test_the_experiment_has_twelve_different_cells_and_our_recipe():
 def test_a_recipes_parts_are_rebuilt_from_their_names_and_plain_settings(recipe):
     for kind, part in [("featurisers", recipe.featuriser), ("models", recipe.network)]:
         assert seapam.load_plugins().parts(kind)[part.name](**asdict(part)) == part
-
-
-def test_declaring_the_recipes_imports_nothing_heavy():
-    code = "import sys, seapam_humpback.paper.recipes; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"jax", "flax", "scipy", "matplotlib", "huggingface_hub"} & set(loaded)
 
 
 def test_the_exported_transformer_agrees_with_jax():

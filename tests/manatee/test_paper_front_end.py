@@ -9,7 +9,6 @@ from hypothesis import given, strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 import seapam
-from seapam.tools.recordings import open_recording, read_blocks
 from seapam_manatee.paper.front_end import PaperImages
 from seapam_manatee.paper.medians import running_median
 
@@ -52,16 +51,6 @@ def test_the_image_of_a_real_call_agrees_with_plain_librosa(plain_images, shared
 def test_the_recording_level_does_not_matter(sea, gain):
     samples = sea(2, [0.3], RATE_HZ)
     assert_alike(images(gain * samples), images(samples))
-
-
-def test_a_block_with_its_reach_gives_the_images_of_the_whole_file(sea, save):
-    path = save("a.wav", sea(7, [2.1, 4.6]))
-    before, after = np.ceil(FEATURISER.reach_s).astype(int).tolist()
-    audio = open_recording(path, seapam.load_plugins().readers)
-    (whole,) = read_blocks(audio, [1], 0, 7, RATE_HZ)
-    (part,) = read_blocks(audio, [1], 2 - before, 5 + after, RATE_HZ)
-    audio.close()
-    assert_alike(FEATURISER(part)[before:][:3], FEATURISER(whole)[2:5])
 
 
 @pytest.mark.parametrize("offset", [0, 0.1])

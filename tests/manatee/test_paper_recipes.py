@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -79,9 +77,3 @@ def test_a_recipes_parts_are_rebuilt_from_their_names_and_plain_settings(recipe)
     registry = seapam.load_plugins()
     for kind, part in [("featurisers", recipe.featuriser), ("models", recipe.network)]:
         assert registry.parts(kind)[part.name](**json.loads(json.dumps(asdict(part)))) == part
-
-
-def test_declaring_the_recipes_imports_nothing_heavy():
-    code = "import sys, seapam_manatee.paper.recipes; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"jax", "flax", "scipy", "matplotlib", "huggingface_hub"} & set(loaded)

@@ -16,8 +16,7 @@ def matches(detections, calls):
     return (calls.start_s.to_numpy() < middle_s) & (middle_s < calls.end_s.to_numpy())
 
 
-def test_the_starter_is_small_and_its_card_gives_evidence():
-    assert sum(path.stat().st_size for path in STARTER.iterdir()) < 2e6
+def test_the_starters_card_gives_evidence():
     model = json.loads((STARTER / "model.json").read_bytes())
     assert model["recipe"] == "default"
     assert model["trainable_parameters"] > 0

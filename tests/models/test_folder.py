@@ -24,14 +24,6 @@ def edit(folder, **changes):
     path.write_text(json.dumps(json.loads(path.read_bytes()) | changes))
 
 
-def test_the_exported_graph_agrees_with_jax(sea):
-    registry = seapam.load_plugins()
-    study = registry.study("manatee")
-    model = load_model(study.starter, study, registry)
-    frames = model.recipe.featuriser(seapam.Block.of(sea(3, [1], 32_000), 32_000))[None]
-    np.testing.assert_allclose(model.detector().forward(frames), model.module()(frames), atol=1e-4)
-
-
 @pytest.mark.parametrize("name", ["manatee", "humpback", "dolphin", "bowhead", "blacksea"])
 def test_a_starters_graph_takes_new_weights_without_exporting(name):
     registry, rng = seapam.load_plugins(), np.random.default_rng(0)

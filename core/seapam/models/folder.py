@@ -70,12 +70,19 @@ class Model:
 
     def module(self) -> "nnx.Module":
         """The Flax network with its weights, ready for inference."""
+        from flax import nnx
         from safetensors.numpy import load
 
-        module = self.recipe.network.build(self.recipe.featuriser.frame_shape, len(self.labels), 0)
-        assign_weights(module, load(self.files[WEIGHTS_FILE]))
-        module.eval()
-        return module
+        recipe = self.recipe
+
+        @nnx.jit  # so that the random first weights, which take seconds, are never drawn
+        def build(tensors: Mapping[str, Floats]) -> "nnx.Module":
+            module = recipe.network.build(recipe.featuriser.frame_shape, len(self.labels), 0)
+            assign_weights(module, tensors)
+            module.eval()
+            return module
+
+        return build(load(self.files[WEIGHTS_FILE]))
 
 
 def save_model(

@@ -1,0 +1,25 @@
+"""The test kit: checks that a plugin's parts keep their contracts with the host.
+
+Each raises `BrokenContract`, an `AssertionError` that says what is wrong and what to do.
+"""
+
+from seapam.testing.featurisers import check_featuriser
+from seapam.testing.findings import BrokenContract
+from seapam.testing.imports import check_import
+from seapam.testing.models import check_model
+from seapam.testing.networks import check_network
+from seapam.testing.plugins import check_plugin, check_study
+from seapam.testing.readers import check_reader
+from seapam.testing.reporters import check_reporter
+
+__all__ = [
+    "BrokenContract",
+    "check_featuriser",
+    "check_import",
+    "check_model",
+    "check_network",
+    "check_plugin",
+    "check_reader",
+    "check_reporter",
+    "check_study",
+]

@@ -1,0 +1,143 @@
+"""The contract of a trained model: its card, its graph, and what its detections depend on."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+import soxr
+
+from seapam.arrays import Floats
+from seapam.audio.blocks import Block
+from seapam.calls import Detection
+from seapam.models.detector import Detector
+from seapam.models.estimator import Estimator
+from seapam.models.false_alarms import LOWEST_SCORE
+from seapam.models.folder import GRAPH_FILE, Model, load_model
+from seapam.models.graph import load_graph
+from seapam.plugins.registry import load_plugins
+from seapam.storage import Location
+from seapam.study import Study
+from seapam.testing.findings import Part
+from seapam.testing.networks import check_module
+from seapam.training.simulate import simulated_scene
+
+# Any one of the keys will do.
+_CARD = {
+    ("summary",): "what it is",
+    ("learned_from",): "what it learned from",
+    ("validation", "sites_left_out"): "how it did on audio that it had not learned from",
+    ("noise", "caveat"): "the false alarms that presence allows for",
+    ("never_tested",): "what was never tested",
+    ("training_recordings",): "which recordings cannot test it",
+}
+_LOCAL_PATH = re.compile(r"""(?<![^\s"'(])(/[\w.-]+/|~[/\\]|[A-Za-z]:[/\\]|\\\\\w)\S*""")
+_SAME_SCORE, _SAME_S = 0.01, 0.01
+
+
+def check_model(study: Study | str, model: Location | None = None) -> None:
+    """A model folder, by default the study's starter.
+
+    Its card is complete and holds no local path, its ONNX graph agrees with its weights, and its
+    detections in simulated audio depend on neither blocks nor level.
+    """
+    registry = load_plugins()
+    study = registry.study(study) if isinstance(study, str) else study
+    part = Part(f"The {study.name} model in {model or study.starter}")
+    with part.surviving("to load", "Make it with `pam train`, and copy it with `pam ship`"):
+        loaded = load_model(model, study, registry)
+        detector = loaded.detector()
+    _check_card(part, loaded)
+    _check_detections(part, study, detector)
+    recipe = loaded.recipe
+    if not isinstance(recipe.network, Estimator):  # which is only a graph
+        with part.surviving("to load its weights", "If its network has changed, train it again"):
+            module = loaded.module()
+        graph = load_graph(loaded.files[GRAPH_FILE])
+        check_module(part, recipe.network, recipe.featuriser, loaded.labels, module, graph)
+
+
+def _check_card(part: Part, model: Model) -> None:
+    for keys, meaning in _CARD.items():
+        part.require(
+            any(map(model.card.get, keys)),
+            f"has a card that does not say {meaning}",
+            f"Train it with `pam train`, or add {' or '.join(keys)} to the card in model.json",
+        )
+    part.require(
+        model.card.get("threshold") == model.threshold,
+        "has a threshold other than the one that its card's figures were measured at",
+        "Put it back, and let users choose another with --threshold",
+    )
+    paths = [found[0] for text in _texts(model.card) if (found := _LOCAL_PATH.search(text))]
+    part.require(
+        not paths,
+        f"has a card that names a path on somebody's computer: {', '.join(paths[:3])}",
+        "Copy it with `pam ship`, which leaves such names out",
+    )
+
+
+def _texts(content: Any) -> Iterator[str]:
+    if isinstance(content, str):
+        yield content
+    elif isinstance(content, dict):
+        yield from _texts([*content, *content.values()])
+    elif isinstance(content, list):
+        for item in content:
+            yield from _texts(item)
+
+
+def _check_detections(part: Part, study: Study, detector: Detector) -> None:
+    keen = replace(detector, threshold=min(LOWEST_SCORE, detector.threshold)).for_scoring()
+    rate_hz, grid_s, (before_s, after_s) = keen.rate_hz, keen.grid_s, keen.context_s
+    block_s = grid_s * ceil(max(before_s, 4) / grid_s)
+    duration_s = 3 * block_s + grid_s * ceil(2 * study.longest_call_s / grid_s)
+    scene = simulated_scene(np.random.default_rng(0), study, duration_s)
+    samples = soxr.resample(0.1 * scene.samples / scene.samples.std(), scene.rate_hz, rate_hz)
+
+    def detect(audio: Floats, trial: str, *owned_s: float) -> list[Detection]:
+        with part.surviving(f"on {trial}"):
+            return keen.detect(Block.of(audio, rate_hz), *owned_s)
+
+    whole = detect(samples, "simulated audio")
+    part.require(
+        whole,
+        f"finds nothing in {duration_s} s of its study's simulated calls, even at a low threshold",
+        "Train it for longer, or make the simulator's calls like those that it learned",
+    )
+    pieced = []
+    for start_s in range(0, duration_s, block_s):
+        first_s, stop_s = keen.block_start_s(start_s - before_s), start_s + block_s
+        owned_s = start_s - first_s, stop_s - first_s if stop_s < duration_s else np.inf
+        block = samples[first_s * rate_hz : (stop_s + after_s) * rate_hz]
+        pieced += [call.shifted(first_s, duration_s) for call in detect(block, "a block", *owned_s)]
+    part.require(
+        _agree(whole, pieced),
+        "finds other calls in blocks than in a whole file",
+        "The reach_s of its featuriser and its network must cover all that a call depends on",
+    )
+    part.require(
+        _agree(whole, detect(samples / 1024, "a faint recording")),
+        "finds other calls when the recording is 60 dB fainter",
+        "Its featuriser must take out the level",
+    )
+    detect(np.zeros(block_s * rate_hz, np.float32), "digital silence")
+    for count in (1, rate_hz // 2):
+        detect(samples[:count], f"a file of {count:,} samples")
+
+
+def _agree(first: Sequence[Detection], second: Sequence[Detection]) -> bool:
+    """But for a call whose score is within rounding of the threshold."""
+
+    def has(calls: Sequence[Detection], call: Detection) -> bool:
+        return call.score < LOWEST_SCORE + _SAME_SCORE or any(
+            other.label == call.label
+            and abs(other.score - call.score) < _SAME_SCORE
+            and max(abs(other.start_s - call.start_s), abs(other.end_s - call.end_s)) < _SAME_S
+            and np.allclose(other[2:4], call[2:4], rtol=0.01)
+            for other in calls
+        )
+
+    return all(has(second, call) for call in first) and all(has(first, call) for call in second)
