@@ -1,6 +1,7 @@
-"""`nox` runs the checks. `nox -s install` tries the ways that users install pam."""
+"""`nox` runs the checks. CONTRIBUTING.md lists the other sessions, and `.ci/run` runs them all."""
 
-import shutil
+import re
+import shlex
 import tempfile
 from pathlib import Path
 
@@ -11,7 +12,14 @@ nox.options.default_venv_backend = "uv|virtualenv"
 
 ROOT = Path(__file__).parent
 PLUGINS = sorted(path.parent for path in ROOT.glob("plugins/*/pyproject.toml"))
-SOURCES = [ROOT / "core/seapam", ROOT / "cli/seapam_cli", *ROOT.glob("plugins/*/seapam_*/")]
+SOURCES = [
+    ROOT / "core/seapam",
+    ROOT / "cli/seapam_cli",
+    *ROOT.glob("plugins/*/seapam_*/"),
+    *ROOT.glob("examples/*/seapam_*"),
+]
+# The tests' workers fill the cores already, and a BLAS thread that waits would spin on one.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 @nox.session
@@ -23,7 +31,9 @@ def checks(session: nox.Session) -> None:
     session.run("ruff", "format", "--check", ".")
     session.run("mypy", *SOURCES)
     session.run("lint-imports")
-    session.run("pytest", *session.posargs)
+    # Work stealing keeps neighbouring tests, which share trained models, on one worker.
+    workers = "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"
+    session.run("pytest", *workers, *session.posargs, env=ONE_THREAD)
 
 
 @nox.session
@@ -35,20 +45,40 @@ def bellhop(session: nox.Session) -> None:
 
 
 @nox.session(venv_backend="venv", reuse_venv=False)
-@nox.parametrize("source", ["wheels", "git"])
-def install(session: nox.Session, source: str) -> None:
-    """Install with pip, from built wheels or the last commit, and run the main job elsewhere."""
-    with tempfile.TemporaryDirectory() as scratch, session.chdir(scratch):
-        if source == "wheels":
-            session.run("pip", "wheel", "--quiet", "--no-deps", ROOT, *PLUGINS)
-            packages = [str(path) for path in sorted(Path(scratch).glob("*.whl"))]
-        else:
-            repository = f"git+{ROOT.as_uri()}"
-            packages = [repository, f"{repository}#subdirectory=plugins/manatee"]
-        session.run("python", "-m", "venv", "env")
-        python = shutil.which("python", path=next(Path(scratch).glob("env/[bS]*/")))
-        assert python
-        session.run(
-            python, "-m", "pip", "install", "--quiet", "--no-compile", *packages, external=True
-        )
-        session.run(python, ROOT / "tests/installed.py", ROOT / "examples", external=True)
+def install(session: nox.Session) -> None:
+    """Install the last commit with pip: as the README says, then from git, then from wheels."""
+    session.env["PIP_COMPILE"] = "0"  # most of what it would compile is never imported
+    with tempfile.TemporaryDirectory() as scratch:
+        clone, git = Path(scratch, "clone"), f"git+{ROOT.as_uri()}"
+        session.run("git", "clone", "--quiet", ROOT, clone, external=True)
+        readme = (clone / "README.md").read_text(encoding="utf-8")
+        with session.chdir(clone):
+            for command in re.findall(r"```sh\n(.*?)\n", readme)[0].split(" && "):
+                session.run(*shlex.split(command), silent=True)
+        _use(session)
+
+        manatee = clone / "plugins/manatee"
+        session.run("pip", "wheel", "--quiet", "--no-deps", "-w", scratch, clone, manatee)
+        wheels = [str(path) for path in Path(scratch).glob("*.whl")]
+        for packages in [git, f"{git}#subdirectory=plugins/manatee"], wheels:
+            session.run("pip", "uninstall", "--quiet", "--yes", "seapam", "seapam-manatee")
+            session.install(*packages)
+            _use(session)
+
+
+@nox.session(python=["3.11", "3.13"], venv_backend="uv", reuse_venv=False)
+def alone(session: nox.Session) -> None:
+    """Each study from its wheel, with only the host and what the two of them declare."""
+    with tempfile.TemporaryDirectory() as wheels:
+        session.run("uv", "build", "--quiet", "--all-packages", "--wheel", "--out-dir", wheels)
+        [host] = Path(wheels).glob("seapam-*.whl")
+        for plugin in PLUGINS:
+            [wheel] = Path(wheels).glob(f"seapam_{plugin.name}-*.whl")
+            session.install("--exact", str(host), str(wheel))  # removes the last one's libraries
+            _use(session, "alone.py", plugin.name)
+
+
+def _use(session: nox.Session, script: str = "installed.py", *arguments: str) -> None:
+    """Run one of the tests' scripts in an empty folder, away from the sources."""
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        session.run("python", ROOT / "tests" / script, *arguments, silent=True)

@@ -9,7 +9,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import seapam
 
-examples = Path(sys.argv[1])
+examples = Path(__file__).parents[1] / "examples"
 pam = shutil.which("pam", path=Path(sys.executable).parent)
 main_job = [pam, "run", "manatee", "--input", str(examples / "audio")]
 
@@ -21,14 +21,9 @@ labels = list(csv.DictReader((examples / "labels.csv").read_text().splitlines())
 assert len(detections) >= 0.7 * len(labels) > 0, "the example calls were not found"
 assert "data:image" in Path("pam-results/report.html").read_text(encoding="utf-8")
 
-# Each wheel must have brought its starter model.
-for wheel in Path().glob("seapam_*.whl"):
-    study = wheel.name.split("-")[0].removeprefix("seapam_")
-    subprocess.run([pam, "run", study, *main_job[3:], "--output", study], check=True)
-
 subprocess.run([pam, "report", "pam-results"], check=True)
 
-# The host's wheel must have brought the review page.
+# The host must have brought the review page.
 with seapam.ReviewServer("pam-results") as server:
     assert b"<html" in build_opener(ProxyHandler({})).open(server.url).read()
 
