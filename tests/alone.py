@@ -42,4 +42,3 @@ detections = Path("pam-results", study, "detections.csv").read_text(encoding="ut
 assert len(list(csv.DictReader(detections.splitlines()))) > 1, "its starter found nothing"
 for command in OWN_COMMANDS.get(study, []):
     pam(study, command, "pam-results")
-pam("report", "pam-results")
