@@ -279,6 +279,10 @@ def test_sources_follow_a_persons_verdicts(save, monkeypatch):
     assert reviewed.spl_db.tolist() == pytest.approx([-40, -40], abs=0.2)
     assert not seapam.run("blacksea", "a.wav").settings["earlier_results"]
     assert table("sources").equals(reviewed)
+    Path("pam-results/blacksea/moments.nc").unlink()
+    review.undo()
+    with pytest.raises(seapam.PamError, match=r"moments\.nc is missing"):
+        review.close()
 
 
 def test_uncalibrated_recorders_at_one_site_are_not_averaged(save):

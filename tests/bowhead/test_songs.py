@@ -136,6 +136,19 @@ def test_a_correction_in_raven_moves_only_its_sample(results, decide):
     assert said(results) == before | {"01T01": "B", "04T02": "A+C", "01T02": "no song"}
 
 
+def test_a_doubt_on_either_of_two_names_leaves_the_sample_undecided(results, decide):
+    before = said(results)
+    decide({"01T00": "A? + B", "01T01": "A + B?"})
+    assert said(results) == before
+
+
+def test_a_changed_sheet_keeps_its_name_on_a_disk_that_ignores_case(results, decide):
+    said(results)
+    sheet = decide({"01T00": "winter"})
+    sheet.rename(sheet.with_name("Sheet-1.csv"))
+    assert song_types(results).sheet.name == "sheet-2.csv"
+
+
 def test_decisions_outlive_another_seed_and_a_run_on_a_renamed_drive(
     made, results, decide, tmp_path
 ):

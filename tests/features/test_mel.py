@@ -11,7 +11,7 @@ from seapam.tools.signal import mel
 )
 def test_the_filters_are_librosas(rate_hz, window, bands, low_hz, high_hz):
     theirs = librosa.filters.mel(sr=rate_hz, n_fft=window, n_mels=bands, fmin=low_hz, fmax=high_hz)
-    ours = mel.filters(mel.corners_hz(bands, low_hz, high_hz), window, rate_hz)
+    ours = mel.filters(bands, low_hz, high_hz, window, rate_hz).toarray()
     np.testing.assert_allclose(ours, theirs, atol=1e-7)
 
 

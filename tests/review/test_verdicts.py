@@ -250,3 +250,14 @@ def test_the_quick_grouping_of_channels_agrees_with_the_plain_one(found):
     best = best_twins(table[:, :2], scores, table[:, 2], np.zeros(len(spans)), 0)
     for same in same_calls(spans):
         assert set(best[same]) == {max(same, key=scores.__getitem__)}
+
+
+def test_joining_an_older_copy_of_the_journal_brings_back_nothing_that_was_undone(invent):
+    folder = invent([("bay/2024-01-01T10", 5, 6, "manatee", 0.9)])
+    journal = folder / "reviews/manatee.jsonl"
+    with seapam.Review(folder, "manatee") as review:
+        review.confirm(next(review.queue("all")))
+        colleagues = journal.read_bytes()
+        review.undo()
+    journal.write_bytes(journal.read_bytes() + colleagues)
+    assert seapam.Results(folder).verdicts("manatee").empty

@@ -3,9 +3,15 @@
 The conventions are Slaney's, which librosa follows. Each step but `decibels` is a matrix.
 """
 
+from functools import cache
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from seapam.arrays import Floats
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _KNEE_HZ, _KNEE_MELS = 1000, 15  # the scale is linear below, and logarithmic above
 _MELS_PER_NEPER = 27 / np.log(6.4)
@@ -21,12 +27,18 @@ def corners_hz(bands: int, low_hz: float, high_hz: float) -> Floats:
     return _KNEE_HZ * np.where(mels < _KNEE_MELS, mels / _KNEE_MELS, above)
 
 
-def filters(corners_hz: Floats, window: int, rate_hz: int) -> Floats:
-    """(bands, window // 2 + 1): triangles of equal area, to apply to a power spectrum."""
-    bins_hz = np.fft.rfftfreq(window, 1 / rate_hz)
-    corners = zip(corners_hz, corners_hz[1:], corners_hz[2:], strict=False)
+@cache
+def filters(bands: int, low_hz: float, high_hz: float, window: int, rate_hz: int) -> "csr_array":
+    """(bands, window // 2 + 1): triangles of equal area, to apply to a power spectrum.
+
+    Sparse: unlike BLAS, it starts no threads to compete with the host's workers.
+    """
+    from scipy.sparse import csr_array
+
+    bins_hz, at_hz = np.fft.rfftfreq(window, 1 / rate_hz), corners_hz(bands, low_hz, high_hz)
+    corners = zip(at_hz, at_hz[1:], at_hz[2:], strict=False)
     rows = [np.interp(bins_hz, hz, [0, 2 / (hz[2] - hz[0]), 0]) for hz in corners]
-    return np.array(rows, np.float32)
+    return csr_array(np.array(rows, np.float32))
 
 
 def decibels(power: Floats, range_db: float) -> Floats:

@@ -24,6 +24,7 @@ class Journal:
     def __init__(self, folder: Path, study: str) -> None:
         self.path = folder / tables.REVIEWS_FOLDER / f"{study}.jsonl"
         self._given: dict[str, Verdict] = {}
+        self._undone: set[str] = set()  # a joined copy may give them again
         self._lines: list[bytes] = []
 
     def state(self) -> tuple[int, int] | None:
@@ -37,12 +38,12 @@ class Journal:
         if lines and _is_torn(lines[-1]):
             lines.pop()
         if lines[: len(self._lines)] != self._lines:
-            self._given, self._lines = {}, []
+            self._given, self._undone, self._lines = {}, set(), []
         for line in lines[len(self._lines) :]:
             if line.strip():
                 self._take(line)
             self._lines.append(line)
-        return list(self._given.values())
+        return [verdict for verdict in self._given.values() if verdict.id not in self._undone]
 
     def standing(self) -> list[Verdict]:
         """Those that no later one corrects, oldest first."""
@@ -63,7 +64,7 @@ class Journal:
             if entry["format_version"] > FORMAT_VERSION:
                 raise PamError(f"{self.path} was written by a newer pam. Upgrade to use it.")
             if "undo" in entry:
-                self._given.pop(entry["undo"], None)
+                self._undone.add(entry["undo"])
                 return
             facts = {name: entry[name] for name in VERDICT_COLUMNS}
             facts.update((name, float(entry[name])) for name in _NUMBERS)

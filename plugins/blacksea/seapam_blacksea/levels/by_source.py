@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seapam import Detection, Floats, Mark, Mask
+from seapam import Detection, Floats, Mark, Mask, PamError
 from seapam.tools.tables import storage
 from seapam_blacksea.labels import SOUNDSCAPE
 from seapam_blacksea.levels import moments
@@ -60,6 +60,11 @@ def by_series(folder: Path, calls: Calls) -> dict[Series, BySource]:
 
 
 def write_table(path: Path, folder: Path, calls: Calls) -> None:
+    if not (folder / moments.FILE).is_file():
+        raise PamError(
+            f"{folder / moments.FILE} is missing, so the levels by source cannot follow the"
+            " verdicts. Run the analysis again; they are kept."
+        )
     bands = map(nominal_hz, range(moments.band_count(folder / moments.FILE)))
     columns = ("label", "heard_s", "share_percent", "spl_db", *(f"band_{hz}_db" for hz in bands))
     with storage.table_writer(path, (*Series._fields, *columns)) as add:

@@ -1,18 +1,14 @@
 """The paper's features (section 2.2), for each 5 s at 44.1 kHz."""
 
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam import Block, Floats, Mask
 from seapam.tools.signal import heard_windows, mel
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 RATE_HZ, WINDOW_S = 44_100, 5
 BANDS_HZ = 10, 500, 5000, 22_050
@@ -96,16 +92,10 @@ def bands() -> list[Mask]:
 def _mel_db(samples: Floats) -> Floats:
     """(bands, frames), in centred frames and against its own peak, as is usual with librosa."""
     scaled = samples / max(np.abs(samples).max(), np.float32(1e-30))
-    return mel.decibels(_filters() @ _powers(np.pad(scaled, _SIZE // 2), _HOP).T, _RANGE_DB)
+    filters = mel.filters(_MELS, 0, RATE_HZ / 2, _SIZE, RATE_HZ)
+    return mel.decibels(filters @ _powers(np.pad(scaled, _SIZE // 2), _HOP).T, _RANGE_DB)
 
 
 def _powers(samples: Floats, hop: int) -> Floats:
     frames = sliding_window_view(samples, _SIZE)[::hop]
     return np.abs(np.fft.rfft(frames * _TAPER, norm="forward")) ** 2
-
-
-@cache
-def _filters() -> "csr_array":
-    from scipy.sparse import csr_array
-
-    return csr_array(mel.filters(mel.corners_hz(_MELS, 0, RATE_HZ / 2), _SIZE, RATE_HZ))

@@ -90,12 +90,11 @@ class _Reader:
     def _names(self, table: Table, row: TableRow) -> set[str]:
         """A suggestion counts once its question mark is gone, even in its own column."""
         text = row["song"] or ("" if "?" in row["suggestion"] else row["suggestion"])
-        if text.endswith("?") and text != "?":
-            self.unused["Names not taken as decided, as they end in ?"][
-                self._place(table, row)
-            ] += 1
-            return set()
         names = {" ".join(name.split()) for name in re.split("[+;]", text.lstrip("'"))} - {""}
+        if text != "?" and any(name.endswith("?") for name in names):
+            what = "Names not taken as decided, as they end in ?"
+            self.unused[what][self._place(table, row)] += 1
+            return set()
         return {self._spelt(name) for name in names}
 
     def _spelt(self, name: str) -> str:

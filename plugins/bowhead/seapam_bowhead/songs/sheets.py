@@ -49,7 +49,7 @@ class Sheets:
 
     def write(self, named: Sequence[Named], letters: Sequence[str]) -> Path | None:
         """The undecided samples, by suggestion, for a spreadsheet and for Raven."""
-        taken = {path.name.partition(".")[0] for path in self.edited()}
+        taken = {path.name.partition(".")[0].casefold() for path in self.edited()}
         stem = next(name for n in count(1) if (name := f"sheet-{n}") not in taken)
         for path in filter(self._is_untouched, sheets_in(self.folder)):
             try:

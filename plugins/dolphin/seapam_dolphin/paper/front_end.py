@@ -3,15 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from seapam import Block, Floats
 from seapam.tools.signal import magnitudes, mel
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,9 @@ class LogMel(Waveform):
         spare = ceil(self.window / 2 / self.hop)
         padded = np.pad(clip, spare * self.hop + ceil(self.hop / 2), "reflect")
         spectra = magnitudes(padded, self.window, self.hop)[spare:][: self.frame_shape[1]]
-        power = self._filters @ spectra.T**2
+        power = (
+            mel.filters(self.bands, 0, self.rate_hz / 2, self.window, self.rate_hz) @ spectra.T**2
+        )
         static = self._rows(_standardised(mel.decibels(power, self.range_db)))
         delta = np.einsum("bt,ut->bu", static, self._slopes)
         acceleration = np.einsum("bt,ut->bu", delta, self._slopes)
@@ -76,13 +75,6 @@ class LogMel(Waveform):
     @cached_property
     def _slopes(self) -> Floats:
         return mel.deltas(self.frame_shape[1], width=9)
-
-    @cached_property
-    def _filters(self) -> "csr_array":
-        from scipy.sparse import csr_array
-
-        corners_hz = mel.corners_hz(self.bands, 0, self.rate_hz / 2)
-        return csr_array(mel.filters(corners_hz, self.window, self.rate_hz))
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam import Block, Floats
 from seapam.tools.signal import colours, mel
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 SPAN = 2
 """The frames that one window covers."""
@@ -63,7 +60,8 @@ class MelImages:
         frames = sliding_window_view(padded, self.window)[:: self.hop]
         spectra = np.abs(np.fft.rfft(frames * self._taper, norm="forward"))
         spectra /= max(spectra.max(), np.float32(1e-30))  # so that squaring cannot overflow
-        return (self._filters @ spectra.T**2).take(range(self.frame_shape[1]), 1, mode="wrap")
+        filters = mel.filters(self.bands, 0, self.high_hz, self.window, self.rate_hz)
+        return (filters @ spectra.T**2).take(range(self.frame_shape[1]), 1, mode="wrap")
 
     @cached_property
     def _taper(self) -> Floats:
@@ -72,13 +70,6 @@ class MelImages:
     @cached_property
     def _corners_hz(self) -> Floats:
         return mel.corners_hz(self.bands, 0, self.high_hz)
-
-    @cached_property
-    def _filters(self) -> "csr_array":
-        """Sparse: unlike BLAS, it starts no threads to compete with the host's workers."""
-        from scipy.sparse import csr_array
-
-        return csr_array(mel.filters(self._corners_hz, self.window, self.rate_hz))
 
 
 @dataclass(frozen=True)
