@@ -65,7 +65,7 @@ class Detector:
         # Frames that are judged alone go a few at a time, to bound a large network's memory.
         step = len(frames)
         if frames.ndim > 2 and not any(network.reach_s(featuriser.frame_s)):
-            step = 4 * network.stride
+            step = getattr(self.forward, "frames_at_once", 4) * network.stride
         parts = (frames[None, first : first + step] for first in range(0, len(frames), step))
         outputs = np.concatenate([self.forward(part)[0] for part in parts])
         detections = []

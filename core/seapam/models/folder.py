@@ -15,6 +15,7 @@ import numpy as np
 from seapam.arrays import Floats
 from seapam.errors import PamError, UsageError
 from seapam.models.detector import Detector
+from seapam.models.gpu import on_any_gpu
 from seapam.models.graph import load_graph
 from seapam.models.soundscape_detector import SoundscapeDetector
 from seapam.models.torch_layout import set_weight
@@ -63,7 +64,9 @@ class Model:
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise PamError(f"{self.folder / GRAPH_FILE} cannot be loaded: {error}") from error
         chosen = self.threshold if threshold is None else threshold
-        own = Detector(self.recipe, self.labels, forward, chosen)
+        own = Detector(
+            self.recipe, self.labels, on_any_gpu(self.recipe, forward, self.module), chosen
+        )
         if self.soundscape:
             return SoundscapeDetector.of(own, self.soundscape)
         return TypedDetector.of(self.finder.detector(chosen), own) if self.finder else own

@@ -38,7 +38,8 @@ def frame_of(clip: Floats, featuriser: Featuriser) -> Floats:
 
 def type_logits(typist: Detector, frames: Floats) -> Floats:
     """(clips, *frame_shape) to (clips, types), a few at a time to bound the network's memory."""
-    parts = np.array_split(frames, ceil(len(frames) / _CLIPS_AT_ONCE))
+    at_once = getattr(typist.forward, "frames_at_once", _CLIPS_AT_ONCE)
+    parts = np.array_split(frames, ceil(len(frames) / at_once))
     return np.concatenate([typist.forward(part[None].astype(np.float32))[0] for part in parts])
 
 

@@ -16,6 +16,7 @@ from seapam.models.call_finder import CallFinder
 from seapam.models.detector import Detector
 from seapam.models.estimator import Estimator
 from seapam.models.folder import Model, load_model
+from seapam.models.gpu import on_any_gpu, share_gpu_memory
 from seapam.models.graph import export_graph, load_graph
 from seapam.models.refilling import refilled_graph
 from seapam.progress import Progress
@@ -121,6 +122,7 @@ def describe(recordings: Sequence[Labelled]) -> list[object]:
 
 def first_module(lesson: Lesson, labels: int) -> "nnx.Module":
     """The network before any training."""
+    share_gpu_memory()
     if lesson.start:
         return lesson.start.module()
     recipe, weights = lesson.recipe, lesson.options.weights
@@ -164,7 +166,9 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
     else:
         module = run_epochs(module, recipe, *examples, checkpoint, seed, progress, ready)
         graph = _graph(module, lesson, cache)
-    detector = Detector(recipe, study.labels, load_graph(graph), 0.5)
+    detector = Detector(
+        recipe, study.labels, on_any_gpu(recipe, load_graph(graph), lambda: module), 0.5
+    )
     validated = hear(detector, study, lesson.validation, cache.registry.readers, progress)
     if not recipe.training.goal:
         detector = replace(detector, threshold=choose_threshold(validated, detector, study))

@@ -10,6 +10,7 @@ from seapam.analysis.workers import in_order, usable_cores
 from seapam.arrays import Floats
 from seapam.models.clip_classifier import probabilities
 from seapam.models.detector import Detector
+from seapam.models.gpu import on_any_gpu
 from seapam.models.graph import export_graph, load_graph
 from seapam.models.typing_stage import type_logits
 from seapam.progress import Progress
@@ -48,7 +49,7 @@ def learn_types(
     checkpoint = Checkpoint(work / f"{digest([lesson.signature, types])}.safetensors")
     module = run_epochs(module, recipe, *clips, checkpoint, seed, progress)
     graph = export_graph(module, recipe.featuriser.frame_shape)
-    typist = Detector(recipe, types, load_graph(graph), 0.5)
+    typist = Detector(recipe, types, on_any_gpu(recipe, load_graph(graph), lambda: module), 0.5)
     return LearnedTypes(module, graph, typist, checkpoint.history)
 
 
