@@ -43,6 +43,8 @@ _COMMANDS = (
     new_plugin,
     ship,
 )
+# Typer's own flags default to None, and to check that it would import Pydantic, which is slow.
+_OFF = dict.fromkeys(("help", "install_completion", "show_completion"), False)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -53,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def run_app(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
     try:
         with _quiet_if_completing():
-            app(args=arguments, prog_name="pam")
+            app(args=arguments, prog_name="pam", default_map={**_OFF, "list-plugins": _OFF})
     except seapam.PamError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, seapam.UsageError) else 1)

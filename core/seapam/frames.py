@@ -1,4 +1,4 @@
-"""The tables that pam writes, as pandas DataFrames whose types do not depend on their content."""
+"""The tables that pam writes, as pandas DataFrames."""
 
 import csv
 import re
@@ -19,7 +19,10 @@ _TEXT = {
 }
 _COUNTS = {"channel", "detection", "detections", "positive_minutes", "fold"}
 _TIME = re.compile(r"(start_|end_)?time|(first_|last_)?date")
-_MEASURES = ("_s", "_hz", "_db", "_km", "_percent", "score")
+_MEASURES = (
+    *("_s", "_hz", "_db", "_km", "_percent", "_per_hour", "_sd", "score", "threshold", "f1"),
+    *("precision", "recall", "accuracy", "sensitivity", "positive_rate"),
+)
 
 
 def read_frame(table: Path, text: Collection[str] = ()) -> "pd.DataFrame":

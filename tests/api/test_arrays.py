@@ -80,7 +80,7 @@ def test_an_arrays_levels_are_those_of_its_file(save, sea, tmp_path):
     # White noise spreads its power evenly up to half the sample rate.
     psd_db = found.spectra().psd.sel(frequency=slice(100, 1900))
     assert psd_db.median() == pytest.approx(170 - 40 - 10 * np.log10(2000), abs=0.3)
-    assert "1 uPa" in repr(found)
+    assert repr(found).splitlines()[1].split()[:3] == ["array", "1", "broadband"]
 
 
 @pytest.mark.filterwarnings("ignore:Not listened to")

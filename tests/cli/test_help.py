@@ -11,6 +11,11 @@ import typer
 
 from seapam_cli.app import build_app
 
+HEAVY = {
+    *("jax", "flax", "scipy", "pandas", "xarray", "onnxruntime", "matplotlib", "sklearn", "h5py"),
+    *("rich.console", "pydantic", "filelock", "soundfile", "jinja2", "packaging"),
+    *("seapam.analysis.run", "seapam.results", "seapam.field"),
+}
 NOISY = """
 import sys
 print("loading")
@@ -114,6 +119,4 @@ def test_help_and_the_list_of_plugins_import_nothing_heavy():
     done = subprocess.run([sys.executable, "-c", code], text=True, capture_output=True, check=True)
     imported = set(done.stderr.split())
     assert "seapam_manatee.study" in imported
-    libraries = {"jax", "flax", "scipy", "pandas", "xarray", "onnxruntime", "matplotlib", "sklearn"}
-    libraries |= {"rich.console", "filelock", "soundfile", "jinja2", "h5py", "packaging"}
-    assert not imported & {*libraries, "seapam.analysis.run", "seapam.results", "seapam.field"}
+    assert not imported & HEAVY

@@ -82,13 +82,13 @@ def analyse_samples(
     """Write an array's tables, and its meter's files, under an empty folder. Returns theirs."""
     check_options(channel, workers)
     audio = InMemory(samples, rate_hz)
-    recording = Recording(_NAME, folder / _NAME, audio.header, "")
+    recording = Recording(_NAME, folder / _NAME / _NAME, audio.header, "")
     check_channel(channel, [recording])
     is_too_slow = audio.header.rate_hz < study.min_rate_hz
     if is_too_slow and not study.meter:  # a meter works at any rate
         raise UsageError(study.too_slow(audio.header.rate_hz))
     task = task_for(study, load_model(model, study, load_plugins()), threshold)
-    drive = place([recording], [Input(recording.path, _NAME)], FieldNotes(calibration=calibration))
+    drive = place([recording], [Input(folder / _NAME, "")], FieldNotes(calibration=calibration))
     crew = Threads(workers or usable_cores(), [Reader(_NAME, open=lambda _: audio)])
     draft_tables(folder, [task], channel, drive.placed, crew, None, progress)
     _account_for_effort(folder / study.name / tables.EFFORT_FILE, may_be_none=is_too_slow)

@@ -99,7 +99,9 @@ class Results(Outcome):
 
         placed = self.reviewed(study).judged.placed
         table = pd.DataFrame([astuple(verdict) for _, verdict in placed], columns=VERDICT_COLUMNS)
-        return table.assign(time=as_times(table["time"].astype(str)))
+        numbers = dict.fromkeys(("start_s", "end_s", "low_hz", "high_hz", "score"), float)
+        table = table.astype({**dict.fromkeys(table, str), **numbers, "channel": "int64"})
+        return table.assign(time=as_times(table["time"]))
 
     def table(self, study: str, name: str) -> "pd.DataFrame":
         """Any CSV file in a study's folder, such as one that its plugin wrote."""

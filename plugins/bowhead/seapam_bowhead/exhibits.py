@@ -5,7 +5,7 @@ from pathlib import Path
 
 from seapam import Exhibit, Results
 from seapam.tools.tables import storage
-from seapam_bowhead.seasons.inputs import STUDY
+from seapam_bowhead.study import BOWHEAD
 
 _PRESENCE, _SONGS = "Hours of presence a day", "Songs"
 _OTHER = "Against another detector"
@@ -22,9 +22,9 @@ _SONG_COLUMNS = {
 
 def exhibits(results: Results) -> Iterator[Exhibit]:
     """Nothing until those commands have been run."""
-    journal = results.folder / "reviews" / f"{STUDY}.jsonl"
+    journal = results.folder / "reviews" / f"{BOWHEAD.name}.jsonl"
     for name, title, shown in (("seasons", _PRESENCE, _seasons), ("songs", _SONGS, _songs)):
-        record = results.folder / STUDY / name / "settings.json"
+        record = results.folder / BOWHEAD.name / name / "settings.json"
         if not (settings := storage.read_kept(record)):
             continue
         if journal.exists() and journal.stat().st_mtime > record.stat().st_mtime:

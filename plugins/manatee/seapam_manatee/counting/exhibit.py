@@ -6,7 +6,8 @@ from seapam import Exhibit, Results
 from seapam.tools.pages import wording
 from seapam.tools.tables import storage
 from seapam_manatee.counting.excerpts import STUDY
-from seapam_manatee.counting.record import FORMAT_VERSION
+
+FORMAT_VERSION = 1  # of count.json
 
 _TITLE = "Count of animals"
 _COLUMNS = {"f0_hz": ("Typical pitch", "{:,.0f} Hz"), "duration_s": ("Typical length", "{:.2f} s")}

@@ -8,8 +8,8 @@ import numpy as np
 from seapam import Floats
 from seapam.tools.tables import storage
 from seapam_manatee.counting.estimate import CAVEAT, INDIVIDUALS_FILE, UNASSIGNED_FILE, Count
+from seapam_manatee.counting.exhibit import FORMAT_VERSION
 
-FORMAT_VERSION = 1
 _PLACE = ("file", "channel", "start_s", "end_s")
 
 
