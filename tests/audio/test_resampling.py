@@ -38,4 +38,4 @@ def test_the_pieces_change_no_bit_and_the_tail_is_kept(rates, length, cuts):
     noise = np.random.default_rng(length).standard_normal(length)
     whole = resampled(noise, *rates)
     assert np.array_equal(resampled(noise, *rates, sorted(cuts)), whole)
-    assert abs(len(whole) - length * rates[1] / rates[0]) <= 1
+    assert abs(len(whole) - length * rates[1] / rates[0]) <= 0.5

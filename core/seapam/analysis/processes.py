@@ -103,6 +103,7 @@ class _Worker:
     """One process at a time: one that dies is replaced."""
 
     def __init__(self) -> None:
+        self._knows_party = False
         self._launch()
 
     def analyse(self, party: Party, visits: Sequence[Visit]) -> list[list[Findings]]:
@@ -114,6 +115,7 @@ class _Worker:
             return found
         self.retire()
         self._launch()
+        self._knows_party = False
         if len(visits) > 1:
             return [self.analyse(party, [visit])[0] for visit in visits]
         cause = "the process that analysed it died; convert the file with another tool"
@@ -124,7 +126,6 @@ class _Worker:
             self._process.kill()
 
     def _launch(self) -> None:
-        self._knows_party = False
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM],
             stdin=subprocess.PIPE,

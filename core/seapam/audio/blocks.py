@@ -131,8 +131,10 @@ class Resampler:
             self._stages.append(soxr.ResampleStream(from_hz // factor, to_hz, 1).resample_chunk)
         self._from_hz, self._rate_hz = from_hz, to_hz
         self._parts: list[tuple[Floats, Ints, Mask]] = []
+        self._taken = 0
 
     def add(self, piece: Block) -> None:
+        self._taken += len(piece.samples)
         self._parts.append((self._through(piece.samples, False), piece.cells, piece.clipped))
 
     def _through(self, samples: Floats, last: bool) -> Floats:
@@ -144,7 +146,8 @@ class Resampler:
         samples, cells, clipped = map(list, zip(*self._parts, strict=True))
         samples.append(self._through(np.zeros(0, np.float32), True))
         whole, cells_of, clipped_of = map(np.concatenate, (samples, cells, clipped))
-        return Block(whole, self._rate_hz, cells_of, clipped_of, self._from_hz)
+        count = int(self._taken * self._rate_hz / self._from_hz + 0.5)  # as one stage would give
+        return Block(whole[:count], self._rate_hz, cells_of, clipped_of, self._from_hz)
 
 
 def read_blocks(
