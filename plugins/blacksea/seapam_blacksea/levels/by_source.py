@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -73,9 +74,11 @@ def write_table(path: Path, folder: Path, calls: Calls) -> None:
                 add((*series, *row))
 
 
-def cells(levels_db: Floats) -> list[float | None]:
+def cells(levels_db: Floats) -> list[Any]:
     """As a table has them: to a hundredth of a dB, and empty where they are not known."""
-    return [level if level == level else None for level in levels_db.round(2).tolist()]
+    rounded = levels_db.round(2).astype(object)
+    rounded[np.isnan(levels_db)] = None
+    return list(rounded.tolist())
 
 
 def _labelled(stored: Stored, calls: Calls) -> dict[str, Mask]:

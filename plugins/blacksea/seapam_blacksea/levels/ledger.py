@@ -94,8 +94,8 @@ class Levels:
             for row in whole.level_rows():
                 add_level((*series, *row))
                 levels.append((series, dict(zip(summary.LEVEL_COLUMNS, row, strict=True))))
-            for band in whole.psd_table[whole.psd_table[:, 1] > 0]:
-                add_psd((*series, *cells(band)))
+            for band in cells(whole.psd_table[whole.psd_table[:, 1] > 0]):
+                add_psd((*series, *band))
             if index < _ALWAYS_DRAWN or whole.psd_table[:, 1].max() >= HOUR_S:
                 draw(self._folder, stem, whole, by_source[series].levels_db())
         return remarks(levels, list(self._used.values()))

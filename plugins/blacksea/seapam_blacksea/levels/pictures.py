@@ -88,10 +88,10 @@ def _density(panels: charts.Panels, summary: Summary, shown_hz: tuple[float, flo
     box = panels.open(f"Spectral probability density, {unit}: darker is more often", 230)
     lines_db = decibels(_by_pitch(10 ** (table[:, 2:].T / 10), summary.bands, shown_hz, _PITCHES))
     ticks = charts.round_ticks(*_range_db(lines_db), 6)
-    lowest_db, seconds = summary.density()
-    levels_db = lowest_db + STEP_DB * np.arange(len(seconds))
+    lowest_db, so_far = summary.distribution
+    levels_db = lowest_db + STEP_DB * np.arange(so_far.shape[1])
     firsts = np.searchsorted(levels_db, np.arange(ticks[0], ticks[-1] + 1))
-    below = np.r_[np.zeros((1, seconds.shape[1])), seconds.cumsum(axis=0)][firsts]
+    below = so_far.T[firsts - 1] * (firsts > 0)[:, None]
     shares = np.diff(below, axis=0) / np.maximum(table[:, 1], 1e-12)
     shares = _by_pitch(shares, summary.bands, shown_hz, _PITCHES)
     pixels = charts.shaded(np.sqrt(shares / max(shares.max(), 1e-12)), _OFTEN)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from math import ceil
 
 import numpy as np
@@ -96,15 +97,19 @@ class Summary:
         """(bands, PSD_COLUMNS). Percentiles are to the nearest STEP_DB. Add all days first."""
         effort_s = self._effort_s[:, 3:].sum(axis=0)
         mean_db = decibels(self._energy[:, 3:].sum(axis=0) / np.maximum(effort_s, 1e-12))
-        lowest_db, seconds = self.density()
-        so_far = seconds.cumsum(axis=0)
-        steps = [(so_far < effort_s * (n / 100 - 1e-9)).sum(axis=0) for n in PSD_PERCENTILES]
-        ranked_db = np.where(effort_s > 0, lowest_db + STEP_DB * np.array(steps), np.nan)
+        lowest_db, so_far = self.distribution
+        wanted_s = np.outer(effort_s, np.array(PSD_PERCENTILES) / 100 - 1e-9)
+        steps = np.array(list(map(np.searchsorted, so_far, wanted_s))).T
+        ranked_db = np.where(effort_s > 0, lowest_db + STEP_DB * steps, np.nan)
         return np.column_stack([self.bands.centres_hz, effort_s, mean_db, *ranked_db])
 
-    def density(self) -> tuple[float, Floats]:
-        """The lowest level, and the seconds at each step from it, as (steps, bands)."""
-        return self._lowest_db + STEP_DB * self._used.start, self._histogram[self._used]
+    @cached_property
+    def distribution(self) -> tuple[float, Floats]:
+        """The lowest level, and the seconds up to each step from it, as (bands, steps)."""
+        seconds = self._histogram[self._used]
+        for below, own in pairwise(seconds):  # in place, and faster than `cumsum` down columns
+            own += below
+        return self._lowest_db + STEP_DB * self._used.start, seconds.T
 
     def over_time(self) -> tuple[Floats, Floats]:
         """For each column of time, the three levels and the spectrum."""

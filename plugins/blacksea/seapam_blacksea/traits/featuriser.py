@@ -6,7 +6,7 @@ from functools import cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from seapam import Block, Floats
 from seapam.tools.signal import heard_windows, magnitudes
@@ -26,7 +26,7 @@ _NOISE_PASSING = 0.29  # by how much noise's log RMS exceeds its mean log magnit
 _HOLE = 0.03  # of a bin's usual magnitude; noise falls under it once in a thousand frames
 _SHORTEST = RATE_HZ  # a shorter clip is mirrored to this length
 _CHUNKS = 10
-_BATCH = 4  # windows at a time: with fewer, the workers would queue for Python's lock
+_BATCH = 5  # windows at a time: with fewer, the workers would queue for Python's lock
 _LOW_HZ, _HIGH_HZ = np.arange(48) * 31.25, spectrum.WIDE_HZ[:-1]
 _LOW_BANDS = Bands(_LOW_HZ, (30, 100, 220, 450, 850, 1500))
 _HIGH_BANDS = Bands(_HIGH_HZ, (1500, 3500, 6500, 11_500))
@@ -77,7 +77,7 @@ class Traits:
 
 def traits_of(windows: list[Floats], nyquist_hz: Floats | float) -> Floats:
     """(windows, traits), of windows of one length."""
-    batches = (np.array(windows[i : i + _BATCH]) for i in range(0, len(windows), _BATCH))
+    batches = (windows[i : i + _BATCH] for i in range(0, len(windows), _BATCH))
     views = _Views(*map(np.concatenate, zip(*map(_views, batches), strict=True)))
     top_hz = np.minimum(spectrum.recorded_top_hz(views.usual, views.holes), 0.9 * nyquist_hz)
     parts = [
@@ -94,11 +94,8 @@ def traits_of(windows: list[Floats], nyquist_hz: Floats | float) -> Floats:
     return np.concatenate([part.reshape(len(windows), -1) for part in parts], 1, dtype=np.float32)
 
 
-def _views(windows: Floats) -> _Views:
-    if (short := _SHORTEST - windows.shape[1]) > 0:
-        windows = np.pad(windows, [(0, 0), (0, short)], "symmetric")
-    samples = windows[:, : windows.shape[1] // _HOP * _HOP]
-    slow = _decimated(samples)
+def _views(windows: list[Floats]) -> _Views:
+    slow, high, clicks = map(np.array, zip(*map(_reduced, windows), strict=True))
 
     fine = magnitudes(slow, 2000, 1000, slice(len(spectrum.FINE_HZ))) + TINY
     halves = _chunk_means(fine.shape[1], 2) @ np.log(fine)
@@ -107,9 +104,6 @@ def _views(windows: Floats) -> _Views:
     low = magnitudes(slow, 128, _HOP // _LOW_STEP, slice(len(_LOW_HZ)))
     low /= median(_chunks(low).mT).mT
 
-    # Spectra of every other 10 ms are enough for tones and beats. Impulses see all samples.
-    frames = samples.reshape(len(samples), -1, _HOP)[..., : len(_TAPER)]
-    high = np.abs(np.fft.rfft(frames * _TAPER, norm="forward"))
     chunks = _chunks(high)
     usual = median(chunks.mT).mT
     high = high[..., :-1] / usual[..., :-1]
@@ -123,8 +117,19 @@ def _views(windows: Floats) -> _Views:
         _powers(high, _HIGH_BANDS),
         ridge_map(low),
         ridge_map(high),
-        impulse_powers(samples),
+        clicks,
     )
+
+
+def _reduced(window: Floats) -> tuple[Floats, Floats, Floats]:
+    """All that needs the samples themselves, while they are in the processor's cache."""
+    if (short := _SHORTEST - len(window)) > 0:
+        window = np.pad(window, (0, short), "symmetric")
+    samples = window[: len(window) // _HOP * _HOP]
+    # Spectra of every other 10 ms are enough for tones and beats. Impulses see all samples.
+    frames = samples.reshape(-1, _HOP)[:, : len(_TAPER)] * _TAPER
+    slow, clicks = _decimated(samples), impulse_powers(samples)
+    return slow, np.abs(np.fft.rfft(frames, norm="forward")), clicks
 
 
 def _chunks(frames: Floats) -> Floats:
@@ -141,12 +146,11 @@ def _powers(frames: Floats, bands: Bands) -> Floats:
 
 def _decimated(samples: Floats) -> Floats:
     """At 4 kHz, good to 1.5 kHz. As one matrix product it is faster than a resampler."""
-    phases = _low_pass() @ samples.reshape(len(samples), -1, _LOW_STEP).mT
+    phases = _low_pass() @ samples.reshape(-1, _LOW_STEP).T
     # In rows that are one longer, each tap's output lies one step earlier than the last's.
-    flat, length = phases.reshape(len(samples), -1), phases.shape[-1]
-    taps = sliding_window_view(flat, length - _LOW_TAPS + 1, axis=1)[:, :: length + 1]
-    slow = np.ones(_LOW_TAPS, np.float32) @ taps
-    return slow - slow.mean(axis=1, keepdims=True)
+    shape, steps = (_LOW_TAPS, phases.shape[1] - _LOW_TAPS + 1), phases.strides
+    slow = np.ones(_LOW_TAPS, np.float32) @ as_strided(phases, shape, (sum(steps), steps[1]))
+    return slow - slow.mean()
 
 
 @cache

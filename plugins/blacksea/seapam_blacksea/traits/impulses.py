@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from seapam import Floats
-from seapam_blacksea.traits.bands import ROUNDING, TINY, at_least, mean, median, quantiles
+from seapam_blacksea.traits.bands import ROUNDING, TINY, Bands, at_least, mean, median, quantiles
 
 EDGES_HZ = (2000, 7000, 14_000, 21_000)
 _KNOWN_HZ = [low + (high - low) / 3 for low, high in pairwise(EDGES_HZ)]
@@ -20,11 +20,10 @@ _PERIODS = (3, 12, 45, 128)
 
 
 def impulse_powers(samples: Floats) -> Floats:
-    """(windows, bands, milliseconds), from 48 kHz audio of a whole number of milliseconds."""
-    waves = _cosines() @ samples.reshape(len(samples), -1, _STEP).mT
-    bands = np.split(waves, [(hz - EDGES_HZ[0]) // 1000 for hz in EDGES_HZ[1:-1]], axis=1)
-    powers = np.array([np.einsum("wos,wos->ws", band, band) for band in bands])
-    return (powers[..., 0::2] + powers[..., 1::2]).swapaxes(0, 1)
+    """(bands, milliseconds), from 48 kHz audio of a whole number of milliseconds."""
+    waves = _cosines() @ samples.reshape(-1, _STEP).T
+    powers = _sums() @ np.square(waves, out=waves)
+    return powers[:, 0::2] + powers[:, 1::2]
 
 
 def impulses(powers: Floats, top_hz: Floats) -> list[Floats]:
@@ -118,3 +117,8 @@ def _cosines() -> Floats:
     orders = np.arange(EDGES_HZ[0] // 1000, EDGES_HZ[-1] // 1000)
     waves = np.cos(np.pi * orders * (np.arange(_STEP - 1)[:, None] + 0.5) / (_STEP - 1))
     return (np.diff(np.eye(_STEP)) @ waves).T.astype(np.float32)
+
+
+@cache
+def _sums() -> Floats:
+    return Bands(np.arange(EDGES_HZ[0], EDGES_HZ[-1], 1000.0), EDGES_HZ).sums.T
