@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ FEWEST_MOMENTS = 12
 
 _LISTED_SHARE, _FEWEST_LISTED, _MOST_LISTED = 0.01, 24, 10_000
 _MOST_FITTED = 20_000
-_CHUNK = 65_536
+_CHUNK = 8192
 _STEADY_HZ = 100  # lower bands are narrow, and swing with the current and the mooring
 _CREST_WEIGHT = 0.5
 
@@ -88,7 +89,7 @@ def _groups(file: Any, sites: Mapping[str, str]) -> dict[Group, Ints]:
         ):
             place = sites[names[source]], recorders[source], int(channels[source])
             group = Group(*place, references[source], tuple(bands))
-            parts[group].append(first + own)
+            parts[group].append((first + own).astype(np.uint32))
     whole = {group: np.concatenate(own) for group, own in parts.items()}
     return {g: rows[heard_s[rows] >= np.median(heard_s[rows]) / 2] for g, rows in whole.items()}
 
@@ -97,7 +98,7 @@ def _features(file: Any, group: Group, rows: Ints) -> Iterator[Floats]:
     """In parts: each band's level, halfway to that of its loudest second, and then the crest."""
     bands = slice(group.bands[0], group.bands[1] + 1)
     weights = np.minimum(1, np.sqrt(file["frequency"][bands] / _STEADY_HZ))
-    for own in np.split(rows, np.flatnonzero(np.diff(rows // _CHUNK)) + 1):
+    for own in filter(len, np.split(rows, rows.searchsorted(range(0, rows[-1] + 1, _CHUNK)))):
         span, within = slice(own[0], own[-1] + 1), own - own[0]
         mean_db, loudest_db = (
             file[name][span, bands][within] for name in ("band_db", "loudest_band_db")
@@ -108,12 +109,14 @@ def _features(file: Any, group: Group, rows: Ints) -> Iterator[Floats]:
 
 
 def _ranked(file: Any, group: Group, rows: Ints, seed: int) -> list[Anomaly]:
-    sample = np.sort(np.random.default_rng(seed).permutation(rows)[:_MOST_FITTED])
+    sample = np.sort(np.random.default_rng(seed).choice(rows, min(len(rows), _MOST_FITTED), False))
     fitted = np.concatenate(list(_features(file, group, sample)))
     background, usual = Background.fit(fitted, seed), np.median(fitted, axis=0)
-    scores = np.concatenate([background.surprise(part) for part in _features(file, group, rows)])
-    count = np.clip(ceil(_LISTED_SHARE * len(rows)), _FEWEST_LISTED, _MOST_LISTED)
-    top = np.sort(np.argsort(-scores, kind="stable")[:count])
+    surprises = map(background.surprise, _features(file, group, rows))
+    scores = np.fromiter(chain.from_iterable(surprises), float, len(rows))
+    count = min(max(ceil(_LISTED_SHARE * len(rows)), _FEWEST_LISTED), _MOST_LISTED, len(rows))
+    near = np.flatnonzero(scores >= np.partition(scores, -count)[-count])  # fewer to sort
+    top = np.sort(near[np.argsort(-scores[near], kind="stable")[:count]])
     changes_db = np.concatenate(list(_features(file, group, rows[top])))[:, :-1] - usual[:-1]
     bands = group.bands[0] + np.abs(changes_db).argmax(axis=1)
     sources, starts_s, lengths_s, levels_db = (
