@@ -56,22 +56,27 @@ class Periodograms:
     def _transform(self, count: int, tail: Floats | None = None) -> None:
         if not (used := count + (tail is not None)):
             return
-        rate_hz, samples = self._rate_hz, np.concatenate(self._waiting)
+        rate_hz = self._rate_hz
         rows = np.empty((used + (used % _ROWS > 1) * (-used % _ROWS), rate_hz), np.float32)
-        for own, start in ((rows[0:count:2], 0), (rows[1:count:2], rate_hz // 2)):
-            seconds = samples[start : start + own.size].reshape(own.shape)
-            np.multiply(seconds, _taper(rate_hz, rate_hz), out=own)
+        self._take(rows[:count])
         rows[count:] = 0
         if tail is not None:
             rows[count, : len(tail)] = (tail - tail.mean()) * _taper(len(tail), rate_hz)
-        self._waiting, self._left = [samples[count // 2 * rate_hz :].copy()], self._left - count
-
         # With the default `norm`, NumPy works in double precision at half the speed.
         spectra = np.fft.rfft(rows, norm="forward")[:used]
         self._lowest.append(spectra[:, :2].copy())
         spectra[:, :2] = 0  # so that rounding cannot spread a large constant further
         power = np.abs(spectra, out=rows.ravel()[: spectra.size].reshape(spectra.shape))
         self._powers.append(_sharing(rate_hz)(np.square(power, out=power)))
+
+    def _take(self, rows: Floats) -> None:
+        """Fills them with the next windows."""
+        rate_hz, samples = self._rate_hz, np.concatenate(self._waiting)
+        for own, start in ((rows[0::2], 0), (rows[1::2], rate_hz // 2)):
+            seconds = samples[start : start + own.size].reshape(own.shape)
+            np.multiply(seconds, _taper(rate_hz, rate_hz), out=own)
+        self._waiting = [samples[len(rows) // 2 * rate_hz :].copy()]
+        self._left -= len(rows)
 
 
 @cache
