@@ -131,7 +131,7 @@ def test_a_change_of_timbre_is_not_a_second_animal(heard, partials_db):
 @pytest.mark.parametrize("rate_hz", [16_000, 96_000])
 def test_animals_an_octave_apart_are_two_on_any_recorder(heard, rate_hz):
     count = counted(heard([squeak(hz) for hz in pitches([2000, 4000], 8)], rate_hz))
-    assert count.individuals().individual.tolist() == [1, 2] * 8
+    assert count.assigned.tolist() == [1, 2] * 8
 
 
 def test_false_alarms_are_left_out_with_their_reasons(heard):
