@@ -92,7 +92,7 @@ def _density(panels: charts.Panels, summary: Summary, shown_hz: tuple[float, flo
     levels_db = lowest_db + STEP_DB * np.arange(so_far.shape[1])
     firsts = np.searchsorted(levels_db, np.arange(ticks[0], ticks[-1] + 1))
     below = so_far.T[firsts - 1] * (firsts > 0)[:, None]
-    shares = np.diff(below, axis=0) / np.maximum(table[:, 1], 1e-12)
+    shares: Floats = np.diff(below, axis=0) / np.maximum(table[:, 1], 1e-12)
     shares = _by_pitch(shares, summary.bands, shown_hz, _PITCHES)
     pixels = charts.shaded(np.sqrt(shares / max(shares.max(), 1e-12)), _OFTEN)
     panels.drawing.add(charts.Picture(box, pixels[::-1]))

@@ -6,7 +6,6 @@ from functools import cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from seapam import Block, Floats
 from seapam.tools.signal import heard_windows, magnitudes
@@ -146,11 +145,12 @@ def _powers(frames: Floats, bands: Bands) -> Floats:
 
 def _decimated(samples: Floats) -> Floats:
     """At 4 kHz, good to 1.5 kHz. As one matrix product it is faster than a resampler."""
-    phases = _low_pass() @ samples.reshape(-1, _LOW_STEP).T
-    # In rows that are one longer, each tap's output lies one step earlier than the last's.
-    shape, steps = (_LOW_TAPS, phases.shape[1] - _LOW_TAPS + 1), phases.strides
-    slow = np.ones(_LOW_TAPS, np.float32) @ as_strided(phases, shape, (sum(steps), steps[1]))
-    return slow - slow.mean()
+    steps = samples.reshape(-1, _LOW_STEP)
+    phases = np.empty((_LOW_TAPS, len(steps) + 1), np.float32)
+    # Written in rows that are one shorter, each tap's output lands a step earlier than the last's.
+    np.matmul(_low_pass(), steps.T, out=phases.ravel()[:-_LOW_TAPS].reshape(_LOW_TAPS, -1))
+    slow = np.ones(_LOW_TAPS, np.float32) @ phases[:, :-_LOW_TAPS]
+    return slow - slow.sum() / len(slow)
 
 
 @cache
