@@ -33,7 +33,12 @@ def checks(session: nox.Session) -> None:
     session.run("lint-imports")
     # Work stealing keeps neighbouring tests, which share trained models, on one worker.
     workers = "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"
-    session.run("pytest", *workers, *session.posargs, env=ONE_THREAD)
+    # Many tests train the same networks, which need compiling only once.
+    compiled = {
+        "JAX_COMPILATION_CACHE_DIR": str(Path(session.create_tmp(), "compiled").absolute()),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.1",
+    }
+    session.run("pytest", *workers, *session.posargs, env=ONE_THREAD | compiled)
 
 
 @nox.session
