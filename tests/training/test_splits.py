@@ -72,3 +72,9 @@ def test_with_many_folds_every_recording_validates_once():
     recordings = [recording(n, n, 10) for n in range(14)]
     sides = _sides(recordings, Experiment("", "", (), 7), 0)
     assert sorted(r.name for _, validation, _ in sides for r in validation) == list(range(14))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_recording_with_most_of_the_calls_is_learned_from(seed):
+    learning, _ = splits.hold_out([recording(0, 0, 21), recording(1, 1, 8)], 0.2, seed)
+    assert [each.name for each in learning] == [0]

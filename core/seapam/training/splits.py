@@ -64,6 +64,7 @@ def hold_out(
 def _held_groups(recordings: Sequence[Labelled], share: float, seed: int, fewest: int) -> set[str]:
     kinds = calls, quiet_s = _amounts(recordings, fewest)
     order = np.random.default_rng(seed).permutation(list(calls)).tolist()
+    order.sort(key=lambda group: 2 * calls[group] > sum(calls.values()))  # most is for learning
     spare = [sum(map(bool, amounts.values())) - fewest + 1 for amounts in kinds]
     held: set[str] = set()
     for amounts in kinds:
