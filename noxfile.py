@@ -69,6 +69,7 @@ def install(session: nox.Session) -> None:
             session.run("pip", "uninstall", "--quiet", "--yes", "seapam", "seapam-manatee")
             session.install(*packages)
             _use(session)
+        _use(session, "generated_plugin.py")
 
 
 @nox.session(python=["3.11", "3.13"], venv_backend="uv", reuse_venv=False)

@@ -190,6 +190,7 @@ class Deaf(seapam.ExcessSpectrogram):
     ("spoil", "words"),
     [
         (lambda saved: saved.pop("sha256"), "fails to load"),
+        (lambda saved: saved.update(labels=["dugong"]), "its study now has"),
         (lambda saved: saved["card"].pop("never_tested"), "what was never tested"),
         (lambda saved: saved["card"].pop("noise"), "false alarms"),
         (lambda saved: saved.update(threshold=0.11), "threshold other than"),

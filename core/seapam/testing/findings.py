@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -44,8 +44,9 @@ class Part:
     def require_settings(self, settings: Any) -> None:
         """A featuriser or a network is saved with a model as JSON, and rebuilt from it."""
         kind: Any = type(settings)
+        frozen = hasattr(kind, "__dataclass_params__") and kind.__dataclass_params__.frozen
         self.require(
-            is_dataclass(kind) and kind.__dataclass_params__.frozen and hasattr(kind, "name"),
+            frozen and hasattr(kind, "name"),
             "is not an instance of a frozen dataclass with a name",
             "Use @dataclass(frozen=True), with `name: ClassVar[str]`",
         )

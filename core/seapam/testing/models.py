@@ -49,6 +49,12 @@ def check_model(study: Study | str, model: Location | None = None) -> None:
     with part.surviving("to load", "Make it with `pam train`, and copy it with `pam ship`"):
         loaded = load_model(model, study, registry)
         detector = loaded.detector()
+    known = {*study.labels, study.unproven and study.unproven.label}
+    part.require(
+        study.soundscape or known.issuperset(loaded.labels),  # a soundscape's may be its user's
+        f"has the labels {loaded.labels}, but its study now has {study.labels}",
+        "Train it again",
+    )
     _check_card(part, loaded)
     _check_detections(part, study, detector)
     recipe = loaded.recipe

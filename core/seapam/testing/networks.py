@@ -1,7 +1,7 @@
 """The contract of a network."""
 
 from math import ceil, isclose
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -173,4 +173,4 @@ def _check_estimator(
         f"gives outputs of the shape {outputs.shape}, or some that are not finite",
         f"Give {shape}: for each frame, a logit for the background and for each label",
     )
-    _check_events(part, network, labels, outputs[0], featuriser.frame_s)
+    _check_events(part, cast(Network, network), labels, outputs[0], featuriser.frame_s)

@@ -75,8 +75,8 @@ def default_recipe(
     return Recipe(
         name="default",
         featuriser=_featuriser(band_hz, longest_call_s, frames_per_s),
-        network=CallFinder(),
-        training=Training(example_s=example_s, batch_size=9, learning_rate=4e-3, hard_share=0.15),
+        network=CallFinder(channels=(16, 32, 32, 32), width=64),
+        training=Training(example_s, batch_size=9, learning_rate=4e-3, epochs=16, hard_share=0.15),
         augmentations=(
             augmentation.add_lookalikes(simulator, per_s=1.6 / max(example_s, 4)),
             augmentation.add_noise,

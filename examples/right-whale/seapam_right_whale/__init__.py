@@ -1,0 +1,1 @@
+"""The right-whale study for pam."""
