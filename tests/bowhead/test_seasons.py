@@ -5,6 +5,7 @@ import numpy as np
 import openpyxl
 import pytest
 
+import seapam_bowhead
 from seapam import Review
 from seapam_bowhead.seasons.calendar import Panel
 from seapam_bowhead.seasons.hours import Season, date_of
@@ -48,6 +49,12 @@ def compare(pam, results, tmp_path, table, undrawn):
         return done
 
     return run
+
+
+def test_in_python_a_day_without_effort_is_missing_and_not_zero(results, undrawn):
+    days = seapam_bowhead.presence(results).days()
+    assert days.date.dt.day.tolist() == [1, 2, 3, 4, 5]
+    assert days.hours_possible_few.isna().tolist() == [False, False, True, True, False]
 
 
 def test_days_tell_weak_evidence_from_strong_and_silence_from_no_effort(pam, results, table):

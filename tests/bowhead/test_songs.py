@@ -155,8 +155,11 @@ def test_decisions_outlive_another_seed_and_a_run_on_a_renamed_drive(
     said(results)
     sheet = decide({"01T00": "<i>winter</i>"})
     content = sheet.read_bytes()
-    for seed in (1, 2):
-        assert said(results, seed=seed)["01T00"] == "<i>winter</i>"
+    assert said(results, seed=1)["01T00"] == "<i>winter</i>"
+    found = song_types(results, seed=2)
+    assert found.samples().query("status == 'decided'").name.tolist() == ["<i>winter</i>"]
+    assert found.songs().days_decided.sum() == 1
+    assert found.days().days_listened.sum() == found.months().days_listened.sum() > 0
     assert "<i>" not in (results / "bowhead/songs/songs.html").read_text(encoding="utf-8")
     shutil.copytree(made.parent / "audio/north", tmp_path / "drive/station")
     seapam.run("bowhead", tmp_path / "drive", results)

@@ -78,7 +78,7 @@ def test_rejected_calls_are_not_counted_as_animals(drive):
 
     judge()
     counted = count("pam-results")
-    assert counted.calls_used + len(counted.left_out) == 2
+    assert len(counted.individuals()) + len(counted.unassigned()) == 2
 
 
 def test_verdicts_outlive_other_thresholds_inputs_and_drives(drive, hours, save, sea):

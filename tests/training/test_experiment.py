@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pandas as pd
 
+import seapam
 from seapam.training import experiment
 
 
@@ -23,7 +24,11 @@ def test_a_grid_can_be_run_in_parts_on_one_split(pam, tiny, site, monkeypatch):
     assert result.status == 0
     assert trained == ["small", "wider"]
     assert Path("out/split.csv").read_text() == first_split
-    table = pd.read_csv("out/comparison.csv", index_col="recipe")
+    compared = seapam.experiment("tiny", "audio", "out", name="sizes", folds=1)
+    assert result.out == f"{compared!r}\n"
+    assert compared.folds().recipe.tolist() == trained
+    assert len(compared.split()) == 5
+    table = compared.recipes().set_index("recipe")
     assert list(table.index) == ["small", "wider"]
     assert table.trainable_parameters.is_monotonic_increasing
     assert (table.f1 > 0.8).all()
