@@ -23,6 +23,7 @@ PITCHED = """
 from dataclasses import dataclass, replace
 from pathlib import Path
 from seapam import *
+from seapam.tools.networks import ClipClassifier
 from seapam_dolphin.paper.front_end import LogMel
 from seapam_manatee.study import MANATEE
 
