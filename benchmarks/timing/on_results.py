@@ -11,7 +11,7 @@ from timing.bench import Bench, Job, Section, about, expect, lines_in
 from timing.task import RATIOS, Task, task_cells
 from timing.users import VERDICTS, Reviewer
 
-_MANY, _FEW = (100_000, 36), (500, 3)  # detections and days
+_MANY, _FEW = (100_000, 36), (200, 3)  # detections and days
 
 
 def _on_copy(
@@ -96,7 +96,7 @@ def _anomalies(bench: Bench, times: int) -> Task:
 
 
 def _presence(bench: Bench, times: int) -> Task:
-    results = _year(bench, times, _MANY, "bowhead")
+    results = _year(bench, times, (10_000, 36), "bowhead")
     python = "import seapam_bowhead\nseapam_bowhead.presence({})"
     check = _rows(bench, "bowhead/seasons/*.csv", "rows", 3 * times)
     return _on_copy(bench, results, "bowhead presence", python, check)
@@ -123,10 +123,10 @@ _TASKS: dict[str, Callable[[Bench, int], Task]] = {
     "`report`": _report,
     f"`review`, {VERDICTS} verdicts": _review,
     **{f"`export`, {kind}": partial(_export, kind) for kind in ("raven", "audacity", "pars")},
-    "`export`, 500 clips": partial(_export, "clips"),
-    "`manatee count`, 500 calls": _count,
+    "`export`, 200 clips": partial(_export, "clips"),
+    "`manatee count`, 200 calls": _count,
     "`blacksea anomalies`, 30 minutes": _anomalies,
-    "`bowhead presence`": _presence,
+    "`bowhead presence`, 10,000 detections": _presence,
     "`bowhead songs`, 6 days": _songs,
     "`bowhead ice`, 36 days": _ice,
 }
