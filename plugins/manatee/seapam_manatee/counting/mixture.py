@@ -65,16 +65,29 @@ def cluster(points: Floats, rng: Generator, starts: int) -> Ints:
     if labels.min() == len(clouds.centres):  # even calls that are all unalike had a caller
         labels[densities[:, 0].argmax()] = 0
     labels[labels == len(clouds.centres)] = STRAY
-    while joinable := [p for p in touching(points, labels) if _fit_one_animal(points, labels, p)]:
-        labels[labels == joinable[0][1]] = joinable[0][0]
-    return labels
+    dips: dict[tuple[int, int], float] = {}
+    while True:
+        pairs = _touching(points, labels, dips)
+        if not (pair := next((p for p in pairs if _fit_one_animal(points, labels, p)), None)):
+            return labels
+        labels[labels == pair[1]] = pair[0]
+        dips = {other: dip for other, dip in dips.items() if not {*other} & {*pair}}
 
 
-def touching(points: Floats, labels: Ints) -> list[tuple[int, int]]:
-    """The pairs of clusters with no gap between them, the most alike first."""
+def are_crowded(points: Floats, labels: Ints) -> bool:
+    return bool(_touching(points, labels, {}))
+
+
+def _touching(
+    points: Floats, labels: Ints, dips: dict[tuple[int, int], float]
+) -> list[tuple[int, int]]:
+    """The pairs of clusters with no gap between them, the most alike first. It fills in `dips`."""
     members = {int(label): points[labels == label] for label in np.unique(labels[labels != STRAY])}
-    dips = {(a, b): _dip(members[a], members[b]) for a, b in combinations(members, 2)}
-    return sorted((pair for pair in dips if dips[pair] > _GAP), key=lambda pair: -dips[pair])
+    centres = {label: np.median(own, axis=0) for label, own in members.items()}
+    pairs = list(combinations(members, 2))
+    for a, b in set(pairs) - dips.keys():
+        dips[a, b] = _dip(members[a], members[b], (centres[a], centres[b]))
+    return sorted((pair for pair in pairs if dips[pair] > _GAP), key=lambda pair: -dips[pair])
 
 
 def _search(points: Floats, rng: Generator) -> tuple[float, _Clouds]:
@@ -135,9 +148,8 @@ def _fitted(points: Floats, clouds: _Clouds) -> _Clouds:
     return clouds
 
 
-def _dip(one: Floats, other: Floats) -> float:
+def _dip(one: Floats, other: Floats, centres: tuple[Floats, Floats]) -> float:
     """The least density on the way from one cluster to the other, over that at the sparser end."""
-    centres = np.median(one, axis=0), np.median(other, axis=0)
     deviations = np.abs(np.concatenate([one - centres[0], other - centres[1]]))
     spread = np.maximum(np.quantile(deviations, 0.68, axis=0), _LEAST_SPREAD)
     step = (centres[1] - centres[0]) / spread

@@ -7,6 +7,7 @@ background, so the recording level plays no part.
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -48,7 +49,7 @@ def track(excerpt: Excerpt) -> Track | None:
     # The logarithm keeps one strong harmonic from outvoting the rest.
     votes = np.log(np.maximum(above / _OVER_NOISE, 1))
     salience = votes @ _combs()
-    usual = np.quantile(salience[detected].max(axis=1), 0.75)
+    usual = _quantile(salience[detected].max(axis=1), 0.75)
     if usual <= 0:
         return None
     path = _best_path(salience / usual, _centre(salience[detected] / usual))
@@ -57,7 +58,7 @@ def track(excerpt: Excerpt) -> Track | None:
     pitch_hz = _refined(peaks, np.exp(_LOG_PITCHES[path]))
     partials = _on_harmonics(peaks, pitch_hz)
     loud = _loud_frames((partials**2).sum(axis=1), detected)
-    if len(loud) < _MIN_FRAMES or np.median(partials[loud].max(axis=1)) < _MIN_PEAK:
+    if len(loud) < _MIN_FRAMES or _quantile(partials[loud].max(axis=1)) < _MIN_PEAK:
         return None
     at_most = (votes[loud] * np.abs(_combs().T[path[loud]])).sum()
     if salience[loud, path[loud]].sum() < _MIN_CLARITY * at_most:
@@ -71,13 +72,19 @@ def track(excerpt: Excerpt) -> Track | None:
 def _background(around: Floats, call: Floats) -> Floats:
     """Each bin's noise level, with any steady tone. It also undoes the recorder's colouring."""
     around = around[around.max(axis=1, initial=0) > 1e-3 * call.max()]  # not digital silence
-    smooth = sliding_window_view(np.pad(np.median(call, axis=0), 12, "edge"), 25)
-    noise = np.quantile(smooth, 0.25, axis=1)
+    noise = _quantile(sliding_window_view(np.pad(_quantile(call.T), 12, "edge"), 25), 0.25)
     if len(around) >= 2 * _MIN_FRAMES:
         # A low quantile passes over neighbouring calls. For noise alone it is 0.6 of the level.
-        noise = np.maximum(noise, np.quantile(around, 0.3, axis=0) / 0.6)
+        noise = np.maximum(noise, _quantile(around.T, 0.3) / 0.6)
     # Near calls would otherwise show faint partials that distant ones lose.
-    return np.maximum(noise, 0.008 * np.quantile(call.max(axis=1), 0.75) + 1e-12)
+    return np.maximum(noise, 0.008 * _quantile(call.max(axis=1), 0.75) + 1e-12)
+
+
+def _quantile(values: Floats, share: float = 0.5) -> Floats:
+    """Along the last axis. On so few values, NumPy's own takes ten times as long as sorting."""
+    ranked, (below, rest) = np.sort(values), divmod(share * (values.shape[-1] - 1), 1)
+    low, high = ranked[..., int(below)], ranked[..., int(below) + (rest > 0)]
+    return low + rest * (high - low)
 
 
 @cache
@@ -89,9 +96,8 @@ def _combs() -> Floats:
     return (combs - weight * combs.sum(axis=0) / weight.sum(axis=0)).astype(np.float32)
 
 
-def _reach(scores: Floats, cost: float) -> Floats:
-    """The best score within reach of each pitch, at `cost` for each unit of log frequency."""
-    ramp = cost * _LOG_PITCHES
+def _reach(scores: Floats, ramp: Floats) -> Floats:
+    """The best score within reach of each pitch, less the rise of the `ramp` between the two."""
     from_below = np.maximum.accumulate(scores + ramp, axis=-1) - ramp
     from_above = np.maximum.accumulate((scores - ramp)[..., ::-1], axis=-1)[..., ::-1] + ramp
     return np.maximum(from_below, from_above)
@@ -99,19 +105,26 @@ def _reach(scores: Floats, cost: float) -> Floats:
 
 def _centre(salience: Floats) -> float:
     """The log frequency near which the call as a whole lies."""
-    support = _reach(np.minimum(salience, 1.2), 1.5).sum(axis=0)
+    support = _reach(np.minimum(salience, 1.2), 1.5 * _LOG_PITCHES).sum(axis=0)
     return float(_LOG_PITCHES[np.argmax(support)])
 
 
 def _best_path(salience: Floats, centre: float, cost: float = 5) -> Ints:
     """Viterbi's algorithm. The path may jump, but spans less than an octave."""
-    totals = np.where(np.abs(_LOG_PITCHES - centre + 0.05) < 0.33, salience, -np.inf)
-    for frame in range(1, len(totals)):
-        totals[frame] += _reach(totals[frame - 1], cost)
-    path = [np.argmax(totals[-1])]
+    allowed = np.flatnonzero(np.abs(_LOG_PITCHES - centre + 0.05) < 0.33)
+    totals, ramp = salience.take(allowed, axis=1), cost * _LOG_PITCHES[allowed]
+    for before, scores in pairwise(totals):
+        scores += _reach(before, ramp)
+    jumps, path = _jumps(cost)[:, allowed[0] : allowed[-1] + 1], [allowed[totals[-1].argmax()]]
     for scores in totals[-2::-1]:
-        path.append(np.argmax(scores - cost * np.abs(_LOG_PITCHES - _LOG_PITCHES[path[-1]])))
+        path.append(allowed[(scores - jumps[path[-1]]).argmax()])
     return np.array(path[::-1])
+
+
+@cache
+def _jumps(cost: float) -> Floats:
+    """(pitches, pitches), at `cost` for each unit of log frequency."""
+    return cost * np.abs(_LOG_PITCHES - _LOG_PITCHES[:, None])
 
 
 def _refined(peaks: Floats, pitch_hz: Floats) -> Floats:
@@ -125,15 +138,15 @@ def _refined(peaks: Floats, pitch_hz: Floats) -> Floats:
 
 def _loud_frames(power: Floats, detected: Mask) -> Ints:
     """Where the call sounds. Judged by its own level, a faint call is as long as a loud one."""
-    power = np.median(sliding_window_view(np.pad(power, 2), 5), axis=1)
-    return np.flatnonzero(power > np.quantile(power[detected], 0.75) * 10 ** (-_EDGE_DB / 10))
+    power = _quantile(sliding_window_view(np.pad(power, 2), 5))
+    return np.flatnonzero(power > _quantile(power[detected], 0.75) * 10 ** (-_EDGE_DB / 10))
 
 
 def _on_harmonics(peaks: Floats, pitch_hz: Floats) -> Floats:
     """(frames, 12): the values on each frame's harmonics, and 0 outside the band."""
     bins = np.rint(pitch_hz[:, None] * np.arange(1, 13) * _WINDOW / RATE_HZ) - _BINS.start
-    padded = np.pad(peaks, ((0, 0), (1, 1)))
-    return np.take_along_axis(padded, np.clip(bins + 1, 0, len(_BIN_HZ) + 1).astype(int), axis=1)
+    inside = (bins >= 0) & (bins < len(_BIN_HZ))
+    return peaks[np.arange(len(peaks))[:, None], (bins * inside).astype(int)] * inside
 
 
 def _octave(peaks: Floats, pitch_hz: Floats) -> tuple[float, tuple[float, ...]]:
@@ -142,11 +155,11 @@ def _octave(peaks: Floats, pitch_hz: Floats) -> tuple[float, tuple[float, ...]]:
     Subharmonics come and go, and are weaker than the harmonics that they lie between.
     """
     low_hz, high_hz = PLAUSIBLE_HZ
-    middle_hz = np.median(pitch_hz)
+    middle_hz = _quantile(pitch_hz)
     factor, rivals = 1.0, set()
     for divisor, absent in ((2, 0.12), (3, 0.05)):
         if middle_hz * divisor < high_hz:
-            between = np.quantile(_between(peaks, pitch_hz, divisor), 0.25)
+            between = _quantile(_between(peaks, pitch_hz, divisor), 0.25)
             if factor == 1 and (between < absent or middle_hz < low_hz):
                 factor = divisor
             if between < 0.8:
@@ -158,7 +171,7 @@ def _octave(peaks: Floats, pitch_hz: Floats) -> tuple[float, tuple[float, ...]]:
         number = int(np.argmax(levels)) + 1
         rivals |= {factor * number / other for other in (1, 2, 3)}
     for divisor in (2, 3):
-        if np.median(_between(peaks, factor * pitch_hz / divisor, divisor)) > 0.2:
+        if _quantile(_between(peaks, factor * pitch_hz / divisor, divisor)) > 0.2:
             rivals.add(factor / divisor)
     plausible = (rival for rival in rivals - {factor} if low_hz < middle_hz * rival < high_hz)
     return factor, tuple(sorted(rival / factor for rival in plausible))

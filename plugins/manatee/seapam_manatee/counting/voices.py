@@ -65,7 +65,7 @@ def group(calls: Sequence[Description], seed: int) -> Grouping:
             "Many calls fit no cluster. They may be false alarms, or animals that called too"
             " seldom to form one; the range allows for the latter."
         )
-    if mixture.touching(points, labels) or animals > mixture.MAX_CLOUDS / 2:
+    if mixture.are_crowded(points, labels) or animals > mixture.MAX_CLOUDS / 2:
         warnings.append(
             "The voices crowd together, so the count is unsure and probably too low."
             " Count a shorter period or a single site."
