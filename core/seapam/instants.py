@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 HOUR_S, DAY_S = 3600, 86_400
-_EPOCH = datetime(1970, 1, 1)
+_EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Instant(NamedTuple):
@@ -16,7 +16,7 @@ class Instant(NamedTuple):
     @classmethod
     def of(cls, time: datetime) -> "Instant":
         is_utc = time.tzinfo is not None
-        return cls((time - _EPOCH.replace(tzinfo=UTC if is_utc else None)).total_seconds(), is_utc)
+        return cls((time - (_UTC_EPOCH if is_utc else _EPOCH)).total_seconds(), is_utc)
 
     @classmethod
     def parse(cls, text: str) -> "Instant":

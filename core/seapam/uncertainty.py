@@ -14,7 +14,7 @@ def share_interval(share: float, trials: float) -> tuple[float, float]:
 
 def rate_interval(count: int, exposure: float) -> tuple[float, float]:
     """The exact Poisson interval for `count / exposure`. Events in bursts would widen it."""
-    from scipy import stats
+    from scipy.special import gammaincinv  # far quicker to import than scipy.stats
 
-    low = stats.gamma.ppf(0.025, count) if count else 0
-    return float(low / exposure), float(stats.gamma.ppf(0.975, count + 1) / exposure)
+    low = gammaincinv(count, 0.025) if count else 0
+    return float(low / exposure), float(gammaincinv(count + 1, 0.975) / exposure)

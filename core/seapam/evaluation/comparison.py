@@ -1,6 +1,6 @@
 """An experiment's recipes side by side, as tables and a plot."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,8 +67,11 @@ def write_comparison(
 
 
 def write_frame(path: Path, frame: "pd.DataFrame") -> None:
-    cells = (map(_cell, row) for row in frame.itertuples(index=False))
-    write_table(path, list(frame.columns), cells)
+    write_rows(path, list(frame.columns), frame.itertuples(index=False))
+
+
+def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    write_table(path, columns, (map(_cell, row) for row in rows))
 
 
 def _cell(value: object) -> object:

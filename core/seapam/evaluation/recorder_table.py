@@ -4,8 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from seapam.arrays import Floats
 from seapam.evaluation import comparison
 from seapam.evaluation.by_recorder import Counts
+from seapam.evaluation.figures import ratio
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,9 +20,8 @@ _RATES = ["sensitivity", "false_positive_rate"]
 
 
 def write(folder: Path, counts: Iterable[Counts]) -> None:
-    import pandas as pd
-
-    comparison.write_frame(folder / FILE, _rated(pd.DataFrame(counts, columns=Counts._fields)))
+    rows = ((*each, *_rates(*each[2:])) for each in counts)
+    comparison.write_rows(folder / FILE, [*Counts._fields, *_RATES], rows)
 
 
 def write_comparison(
@@ -38,5 +41,10 @@ def write_comparison(
 
 
 def _rated(counts: "pd.DataFrame") -> "pd.DataFrame":
-    fired = counts[["found", "false_positives"]].astype(float).set_axis(_RATES, axis=1)
-    return counts.join(fired / counts[["with_calls", "without_calls"]].to_numpy(float))
+    rates = _rates(*(counts[name].to_numpy(float) for name in Counts._fields[2:]))
+    return counts.assign(**dict(zip(_RATES, rates, strict=True)))
+
+
+def _rates(with_calls: Any, found: Any, without_calls: Any, false_positives: Any) -> Floats:
+    """Of numbers or of columns. `pam evaluate` thus has no need of pandas."""
+    return ratio(np.array([found, false_positives]), np.array([with_calls, without_calls]))

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from seapam.exports.delivery import Delivery
@@ -20,13 +21,16 @@ _RAVEN_COLUMNS = (
 def write_raven(subject: Subject, delivery: Delivery) -> None:
     for own in by_recording(subject, subject.standing):
         file = own[0].file
-        name = f"./{file}" if file.startswith('"') else file
-        rows = (
-            (number, "Spectrogram 1", each.channel, *each[1:5], *each[6:], name)
-            for number, each in enumerate(own, start=1)
+        name = _text(f"./{file}" if file.startswith('"') else file)
+        lines = (
+            f"{number}\tSpectrogram 1\t{channel}\t{start_s}\t{end_s}\t{low_hz}\t{high_hz}"
+            f"\t{_text(label)}\t{'' if score is None else score}\t{verdict}\t{name}\n"
+            for number, (_, start_s, end_s, low_hz, high_hz, channel, label, score, verdict) in (
+                enumerate(own, start=1)
+            )
         )
         path = delivery.place(subject.name, *PurePosixPath(file).parts, suffix=".selections.txt")
-        _write(path, [_RAVEN_COLUMNS, *rows])
+        _write(path, ["\t".join(_RAVEN_COLUMNS) + "\n", *lines])
 
 
 def write_audacity(subject: Subject, delivery: Delivery) -> None:
@@ -41,19 +45,20 @@ def write_audacity(subject: Subject, delivery: Delivery) -> None:
             tracks[f"{channel}.{each.verdict if is_open else verdicts.CONFIRMED}"].append(each)
         for track, labels in tracks.items():
             parts = PurePosixPath(own[0].file).parts
-            pairs = (((*each[1:3], each.label), ("\\", *each[3:5])) for each in labels)
-            path = delivery.place(subject.name, *parts, suffix=f"{track}.labels.txt")
-            _write(path, (row for pair in pairs for row in pair))
+            lines = (
+                f"{each.start_s}\t{each.end_s}\t{_text(each.label)}\n"
+                f"\\\t{each.low_hz}\t{each.high_hz}\n"
+                for each in labels
+            )
+            _write(delivery.place(subject.name, *parts, suffix=f"{track}.labels.txt"), lines)
 
 
-def _write(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.writelines("\t".join(map(_cell, row)) + "\n" for row in rows)
+def _write(path: Path, lines: Iterable[str]) -> None:
+    path.write_bytes("".join(lines).encode("utf-8", "backslashreplace"))
 
 
-def _cell(value: object) -> str:
+@lru_cache
+def _text(words: str) -> str:
     """Neither program knows quoting, and people open these files in spreadsheets too."""
-    if not isinstance(value, str):
-        return "" if value is None else str(value)
-    text = re.sub(r"[\t\n\r]", " ", value)
+    text = re.sub(r"[\t\n\r]", " ", words)
     return f"'{text}" if text.startswith((*FORMULA_STARTS, '"')) else text

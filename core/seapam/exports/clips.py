@@ -1,5 +1,6 @@
 """Each call as a WAV file, sample for sample as it was recorded, and a table of them."""
 
+import io
 import shutil
 from collections.abc import Sequence
 from math import ceil
@@ -47,7 +48,7 @@ def write_clips(subject: Subject, delivery: Delivery, progress: Progress) -> Non
             name = "_".join(PurePosixPath(call.file).with_suffix("").parts)
             suffix = f"_ch{call.channel}_{call.start_s:.3f}s.wav"
             path = delivery.place(subject.name, folder, name, suffix=suffix)
-            soundfile.write(path, samples, rate_hz, _lossless(samples))
+            path.write_bytes(_wav(samples, rate_hz))
             clip = path.relative_to(index.parent).as_posix()
             cut_s = round(first / rate_hz, 6), round(stop / rate_hz, 6)
             time = tracks.time_text(call.file, call.start_s)
@@ -72,6 +73,14 @@ def _check_room(subject: Subject, wanted: Sequence[Selection], delivery: Deliver
             f"The {len(wanted):,} {subject.name} clips need at least {needed / 1e9:,.1f} GB, and"
             f" the disk has {free / 1e9:,.1f} GB free. Give an output folder on another disk."
         )
+
+
+def _wav(samples: Floats, rate_hz: int) -> bytes:
+    """In memory: given a path, soundfile would wait for the disk after every clip."""
+    kind, content = _lossless(samples), io.BytesIO()
+    data = (samples * 2**15).astype(np.int16) if kind == "PCM_16" else samples  # quicker to write
+    soundfile.write(content, data, rate_hz, kind, format="WAV")
+    return content.getvalue()
 
 
 def _lossless(samples: Floats) -> str:

@@ -1,6 +1,7 @@
 """The sounds that stand after review, as boxes in their recordings."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -33,18 +34,18 @@ def by_recording(subject: Subject, rows: Floats) -> Iterator[list[Selection]]:
         said = _named(subject, call.label, verdicts.MISSED), None, verdicts.MISSED
         marked = Selection._make((call.file, *box, call.channel, *said))
         missed.setdefault(call.file, []).append(marked)
-    rows = rows[np.argsort(rows[:, FILE], kind="stable")]
-    edges = np.searchsorted(rows[:, FILE], np.arange(1, len(files)))
-    for file, own in zip(files, np.split(rows, edges), strict=True):
-        found = [_selection(subject, file, row) for row in own.tolist()] + missed.get(file, [])
-        if found:
-            yield sorted(found, key=lambda selection: selection[:6])
+    order = np.argsort(rows[:, FILE], kind="stable")
+    edges = np.searchsorted(rows[order, FILE], np.arange(1, len(files)))
+    for file, own in zip(files, np.split(order, edges), strict=True):
+        found = [_selection(subject, file, row) for row in rows[own].tolist()]
+        if found := found + missed.get(file, []):
+            yield sorted(found, key=itemgetter(slice(6)))
 
 
 def _selection(subject: Subject, file: str, row: list[float]) -> Selection:
-    given = subject.verdicts.get(int(row[ROW]))
-    verdict = given.verdict if given else UNREVIEWED
-    label = _named(subject, subject.tracks.labels[int(row[LABEL])], verdict)
+    label, verdict = subject.tracks.labels[int(row[LABEL])], UNREVIEWED
+    if given := subject.verdicts.get(int(row[ROW])):
+        label, verdict = _named(subject, label, given.verdict), given.verdict
     return Selection._make((file, *row[START_S:], int(row[CHANNEL]), label, row[SCORE], verdict))
 
 
@@ -52,6 +53,6 @@ def _named(subject: Subject, label: str, verdict: str) -> str:
     study = subject.declared
     if verdict == verdicts.UNSURE:
         return f"{label}?"
-    if verdict != UNREVIEWED and study and study.unproven and label == study.unproven.label:
+    if study and study.unproven and label == study.unproven.label:
         return study.labels[0]
     return label

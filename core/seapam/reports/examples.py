@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seapam.arrays import Floats
+from seapam.arrays import Mask
 from seapam.audio.reader import AudioFile
 from seapam.media.clips import Clip, draw_clip
 from seapam.media.plots import data_url
@@ -16,6 +16,7 @@ from seapam.reports.traces import trace_of
 from seapam.results import tables, verdicts
 from seapam.results.tables import Row
 from seapam.results.tracks import LABEL, ROW, SCORE
+from seapam.storage import read_rows
 
 _EXAMPLES, _FEWEST_A_LABEL = 12, 2
 _LONGEST_S, _EXCERPT_S = 12, 4  # of a longer detection, only the middle is shown
@@ -42,14 +43,12 @@ class _Chosen(NamedTuple):
 def examples(subject: Subject) -> tuple[list[Example], int]:
     """By label, the confirmed first and then by score; and how many lack their recording."""
     ranks = {row: rank for rank, row in enumerate(_choose(subject))}
+    table = subject.results.folder / subject.name / tables.DETECTIONS_FILE
     chosen = []
-    for index, row in enumerate(subject.results.rows(subject.name, tables.DETECTIONS_FILE)):
-        if index in ranks:
-            verdict = subject.verdicts.get(index)
-            row["label"], said = (verdict.label, verdict.verdict) if verdict else (row["label"], "")
-            chosen.append(_Chosen(row["file"], ranks[index], row, said))
-            if len(chosen) == len(ranks):
-                break
+    for index, row in zip(sorted(ranks), read_rows(table, sorted(ranks)), strict=True):
+        verdict = subject.verdicts.get(index)
+        row["label"], said = (verdict.label, verdict.verdict) if verdict else (row["label"], "")
+        chosen.append(_Chosen(row["file"], ranks[index], row, said))
     found = with_audio(subject.results, chosen)
     drawn = {each.rank: _example(subject, each, audio) for each, audio in found if audio}
     return [drawn[rank] for rank in sorted(drawn)], len(chosen) - len(drawn)
@@ -57,21 +56,23 @@ def examples(subject: Subject) -> tuple[list[Example], int]:
 
 def _choose(subject: Subject) -> list[int]:
     tracks = subject.tracks
-    calls = np.concatenate([tracks.detections[:0], *(track.calls for track in tracks.tracks)])
-    present = {tracks.labels[int(label)]: label for label in np.unique(calls[:, LABEL])}
+    parts = tracks.detections[:0], *(track.calls for track in tracks.tracks)
+    labels, scores, places = (np.concatenate([p[:, c] for p in parts]) for c in (LABEL, SCORE, ROW))
+    present = {tracks.labels[int(label)]: label for label in np.unique(labels)}
+    is_sure = subject.given(places, (verdicts.CONFIRMED, verdicts.RELABELLED))
+
+    def spread(among: Mask, most: int) -> list[int]:
+        """An even spread of ranks shows the doubtful detections too, not only the best."""
+        ranked = places[among][np.argsort(-scores[among], kind="stable")]
+        ranks = np.linspace(0, len(ranked) - 1, min(most, len(ranked))).round().astype(int)
+        return ranked[ranks].astype(int).tolist()
+
     room, rows = max(_FEWEST_A_LABEL, _EXAMPLES // max(1, len(present))), []
     for label in filter(present.__contains__, subject.labels):
-        own = calls[calls[:, LABEL] == present[label]]
-        is_sure = subject.given(own, (verdicts.CONFIRMED, verdicts.RELABELLED))
-        sure = _spread(own[is_sure], max(room // 3, 1, room - int(np.sum(~is_sure))))
-        rows += sure + _spread(own[~is_sure], room - len(sure))
+        own = labels == present[label]
+        sure = spread(own & is_sure, max(room // 3, 1, room - int(np.sum(own & ~is_sure))))
+        rows += sure + spread(own & ~is_sure, room - len(sure))
     return rows
-
-
-def _spread(calls: Floats, most: int) -> list[int]:
-    """An even spread of ranks shows the doubtful detections too, not only the best."""
-    ranks = np.linspace(0, len(calls) - 1, min(most, len(calls))).round().astype(int)
-    return calls[np.argsort(-calls[:, SCORE], kind="stable")[ranks], ROW].astype(int).tolist()
 
 
 def _example(subject: Subject, chosen: _Chosen, audio: AudioFile) -> Example:

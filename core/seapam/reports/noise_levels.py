@@ -11,11 +11,15 @@ from seapam.instants import Instant
 from seapam.results import tables
 from seapam.results.folder import Results
 from seapam.results.tables import Row
+from seapam.storage import read_cells
 
 Place = tuple[str, bool | None]
 """A site, and whether its times are in UTC."""
 
 _FULL_SCALE = "full scale"
+_COLUMNS = (
+    *("file", "reference", "start_time", "duration_s", "level_db", "channel", "low_hz", "high_hz"),
+)
 
 
 @dataclass(frozen=True)
@@ -56,19 +60,20 @@ def read_noise(
     results: Results, study: str, recordings: list[Row]
 ) -> dict[Place, list[NoiseLevels]]:
     """The longest first. A folder from before noise was measured has none."""
-    if not (results.folder / study / tables.NOISE_FILE).exists():
+    if not (table := results.folder / study / tables.NOISE_FILE).exists():
         return {}
     origins = {row["file"]: (place_of(row), row["recorder"]) for row in recordings}
     series: dict[tuple[Place, str, str, str, str, str], array[float]]
     series = defaultdict(lambda: array("d"))
-    for row in results.rows(study, tables.NOISE_FILE):
-        if row["start_time"]:
-            (place, recorder), reference = origins[row["file"]], row["reference"]
+    for file, reference, start, duration, level_db, channel, low_hz, high_hz in read_cells(
+        table, _COLUMNS
+    ):
+        if start:
+            place, recorder = origins[file]
             whose = recorder if reference == _FULL_SCALE else ""  # each has its own full scale
-            duration_s = float(row["duration_s"])
-            middle_s = Instant.parse(row["start_time"]).epoch_s + duration_s / 2
-            key = place, reference, row["low_hz"], row["high_hz"], whose, row["channel"]
-            series[key].extend((middle_s, duration_s, float(row["level_db"])))
+            middle_s = Instant.parse(start).epoch_s + (duration_s := float(duration)) / 2
+            key = place, reference, low_hz, high_hz, whose, channel
+            series[key].extend((middle_s, duration_s, float(level_db)))
     levels = defaultdict(list)
     for key in sorted(series, key=lambda key: -len(series[key])):
         place, reference, low_hz, high_hz, whose, channel = key

@@ -12,7 +12,7 @@ from seapam.arrays import Floats, Mask
 from seapam.intervals import Interval, union
 from seapam.plugins.registry import load_plugins
 from seapam.results.folder import Results
-from seapam.results.tracks import END, FILE, LABEL, ROW, START, Tracks
+from seapam.results.tracks import END, FILE, LABEL, START, Tracks
 from seapam.results.verdicts import Verdict
 from seapam.review.precision import Precision, estimate_precision
 from seapam.study import Study
@@ -104,9 +104,9 @@ class Subject:
             {name: of(home, name) for name in self.labels} for home in range(len(tracks.tracks))
         ]
 
-    def given(self, rows: Floats, kinds: Collection[str]) -> Mask:
-        """Which of these detections have one of these verdicts."""
-        return np.isin(rows[:, ROW], [n for n, v in self.verdicts.items() if v.verdict in kinds])
+    def given(self, places: Floats, kinds: Collection[str]) -> Mask:
+        """Which of these places in the table of detections have one of these verdicts."""
+        return np.isin(places, [n for n, v in self.verdicts.items() if v.verdict in kinds])
 
 
 def subjects(results: Results) -> list[Subject]:

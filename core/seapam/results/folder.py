@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -74,7 +75,7 @@ class Results(Outcome):
         labels = {row: verdict.label for row, verdict in self.verdicts_by_row(study).items()}
         detections = self.detections(study)
         detections.loc[list(labels), "label"] = list(labels.values())
-        return detections.iloc[sorted(self._best_rows(study))]
+        return detections.iloc[self._best_rows(study)]
 
     def contours(self, study: str) -> "pd.DataFrame":
         """Of a study whose calls are traced. `detection` joins it to the detections."""
@@ -136,10 +137,10 @@ class Results(Outcome):
     def call_rows(self, study: str) -> Iterator[Row]:
         """The rows of `calls`, one by one and as text."""
         verdicts, best = self.verdicts_by_row(study), self._best_rows(study)
-        for index, row in enumerate(self.rows(study, tables.DETECTIONS_FILE)):
-            if index in best:
-                verdict = verdicts.get(index)
-                yield row | {"label": verdict.label} if verdict else row
+        rows = read_rows(self.folder / study / tables.DETECTIONS_FILE, best)
+        for index, row in zip(best, rows, strict=True):
+            verdict = verdicts.get(index)
+            yield row | {"label": verdict.label} if verdict else row
 
     def overall_presence(self, study: str, period: str) -> Iterator[Row]:
         """The presence of any of the study's labels, by `hour` or `day`."""
@@ -154,9 +155,9 @@ class Results(Outcome):
         self._verdicts(study)
         if study not in self._totals:
             timelines = self.tracks(study)
-            files = (int(file) for track in timelines.tracks for file in track.calls[:, FILE])
+            files = (track.calls[:, FILE].astype(int).tolist() for track in timelines.tracks)
             effort_s = sum(covered(track.analysed) for track in timelines.tracks)
-            calls = Counter(timelines.files[file] for file in files)
+            calls = Counter(map(timelines.files.__getitem__, chain.from_iterable(files)))
             totals = Totals(round(effort_s, 3), {}, calls, defaultdict(dict))
             for file, by_status in self._effort_by_file(study).items():
                 analysed = by_status.pop(tables.ANALYSED, [])
@@ -171,8 +172,9 @@ class Results(Outcome):
         """Each site's effort and calls on one timeline."""
         return self.reviewed(study).tracks
 
-    def _best_rows(self, study: str) -> set[int]:
-        return {int(row) for track in self.tracks(study).tracks for row in track.calls[:, ROW]}
+    def _best_rows(self, study: str) -> list[int]:
+        rows = (track.calls[:, ROW].astype(int).tolist() for track in self.tracks(study).tracks)
+        return sorted(chain.from_iterable(rows))
 
     def reviewed(self, study: str) -> Reviewed:
         """The study's tracks with the verdicts that stand applied to them."""

@@ -33,10 +33,13 @@ class Reviewed:
 
     def standing(self) -> Floats:
         """Every channel's detections, less the rejected, with the labels that a person gave."""
-        rows, verdicts = self.tracks.detections.copy(), self.judged.by_row
+        verdicts, labels = self.judged.by_row, self.tracks.detections[:, LABEL].copy()
         for row, verdict in verdicts.items():
-            rows[row, LABEL] = self.tracks.labels.index(verdict.label)
-        return np.delete(rows, [row for row in verdicts if is_rejected(verdicts[row])], axis=0)
+            labels[row] = self.tracks.labels.index(verdict.label)
+        rejected = [row for row in verdicts if is_rejected(verdicts[row])]
+        rows = np.delete(self.tracks.detections, rejected, axis=0)
+        rows[:, LABEL] = np.delete(labels, rejected)
+        return rows
 
     def by_channel(self) -> dict[tuple[str, int], list[Mark]]:
         """The same, by file and channel."""

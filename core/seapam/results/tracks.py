@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 from math import inf
-from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seapam.arrays import Floats, Ints
 from seapam.errors import PamError
@@ -20,6 +20,7 @@ from seapam.instants import DAY_S, Instant
 from seapam.intervals import Interval, union
 from seapam.results import tables
 from seapam.results.twins import best_twins
+from seapam.storage import read_cells
 from seapam.timeline import touching
 
 START, END, SCORE, LABEL, FILE, CHANNEL, ROW, START_S, END_S, LOW_HZ, HIGH_HZ = range(11)
@@ -111,10 +112,9 @@ class Tracks:
 
     def shift_s(self, files: Floats, times_s: Floats) -> Floats:
         """What takes these times in these files to their tracks' timelines."""
-        # Complex numbers sort by their real part, and then by the other.
-        edges = self.shifts[:, 0] + 1j * self.shifts[:, 1]
+        edges, owners = self._shift_keys
         within = np.searchsorted(edges, files + 1j * np.maximum(times_s, 0), "right") - 1
-        within = np.maximum(within, np.searchsorted(self.shifts[:, 0], files))
+        within = np.maximum(within, np.searchsorted(owners, files))
         if (self.shifts[within, 0] != files).any():
             raise LookupError("a recording has detections but no effort")
         return self.shifts[within, 2]
@@ -126,6 +126,11 @@ class Tracks:
             return ""
         [shift_s] = self.shift_s(np.array([float(file)]), np.array([time_s])).tolist()
         return Instant(time_s + shift_s, is_utc).text("milliseconds")
+
+    @cached_property
+    def _shift_keys(self) -> tuple[NDArray[np.complex128], Floats]:
+        """Complex numbers sort by their real part, and then by the other."""
+        return self.shifts[:, 0] + 1j * self.shifts[:, 1], self.shifts[:, 0].copy()
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -140,7 +145,8 @@ def read_tracks(study: str, path_of: Callable[[str], Path], finder: Finder = Fin
     keys, checksums, rates_hz, shifts = [], [], [], []
     try:
         wanted = ("file", "site", "start_time", "checksum", "sample_rate")
-        for name, site, start, checksum, rate in _cells(path_of(tables.RECORDINGS_FILE), wanted):
+        recordings = read_cells(path_of(tables.RECORDINGS_FILE), wanted)
+        for name, site, start, checksum, rate in recordings:
             is_utc = Instant.parse(start).is_utc if start else None
             key = site, name if is_utc is None else "/" * (1 + is_utc)
             if name not in own:
@@ -150,7 +156,7 @@ def read_tracks(study: str, path_of: Callable[[str], Path], finder: Finder = Fin
                 rates_hz.append(float(rate or 0))
         effort = path_of(f"{study}/{tables.EFFORT_FILE}")
         wanted_effort = ("file", "channel", "start_s", "end_s", "status", "start_time")
-        for name, channel, first, last, status, start in _cells(effort, wanted_effort):
+        for name, channel, first, last, status, start in read_cells(effort, wanted_effort):
             (file, track), start_s = own[name], float(first)
             shift_s = Instant.parse(start).epoch_s - start_s if start else 0
             shifts.append((file, start_s, shift_s))
@@ -187,12 +193,6 @@ def picked(table: Floats, rows: Ints) -> Floats:
     if len(rows) and (np.diff(rows) == 1).all():
         return table[rows[0] : rows[-1] + 1]
     return table[rows]
-
-
-def _cells(path: Path, names: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = filter(None, csv.reader(file))
-        yield from map(itemgetter(*map(next(rows, [""]).index, names)), rows)
 
 
 def _detections(path: Path, files: Mapping[str, int], labels: Mapping[str, int]) -> Floats:
