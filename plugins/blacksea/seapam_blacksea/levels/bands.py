@@ -59,7 +59,7 @@ class Sharing:
     """Sums narrow bands into wider ones. One that an edge cuts is shared by its hertz."""
 
     def __init__(self, narrow_edges_hz: Floats, wide_edges_hz: Floats) -> None:
-        places = _places(narrow_edges_hz, wide_edges_hz)
+        places = np.interp(wide_edges_hz, narrow_edges_hz, np.arange(len(narrow_edges_hz))).round(6)
         self._cut = np.minimum(places.astype(int), len(narrow_edges_hz) - 2)
         self._below = (places - self._cut).astype(np.float32)
         self._has_whole = (np.diff(self._cut) > 0).astype(np.float32)
@@ -72,16 +72,6 @@ class Sharing:
         whole = np.add.reduceat(power.ravel(), cuts.ravel()).reshape(cuts.shape)
         whole = whole[:, :-1] * self._has_whole
         return (whole - below[:, :-1] + below[:, 1:]).clip(0, np.inf)
-
-
-def shares(narrow_edges_hz: Floats, wide_edges_hz: Floats) -> Floats:
-    """As `Sharing`, for few enough bands to be a (narrow, wide) matrix."""
-    below = _places(narrow_edges_hz, wide_edges_hz) - np.arange(len(narrow_edges_hz) - 1)[:, None]
-    return np.diff(below.clip(0, 1))
-
-
-def _places(narrow_edges_hz: Floats, wide_edges_hz: Floats) -> Floats:
-    return np.interp(wide_edges_hz, narrow_edges_hz, np.arange(len(narrow_edges_hz))).round(6)
 
 
 def decibels(power: Floats | float) -> Floats:

@@ -1,7 +1,6 @@
 """Measuring one stretch of one channel, half a second at a time."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from math import ceil, floor
 
 import numpy as np
@@ -9,10 +8,11 @@ import numpy as np
 from seapam import Block, Floats
 from seapam.tools.recordings import Curve, Placed
 from seapam.tools.signal import CELLS_PER_S, SOUND
-from seapam_blacksea.levels.hops import Hop, hops_of
+from seapam_blacksea.levels.hops import hops_of
 from seapam_blacksea.levels.periodograms import Periodograms
 from seapam_blacksea.levels.readings import Reading
-from seapam_blacksea.levels.spans import Spans, response
+from seapam_blacksea.levels.response import response
+from seapam_blacksea.levels.spans import Spans
 
 MINUTE_S, MOMENT_S = 60, 5
 
@@ -61,14 +61,15 @@ def order(placed: Placed, start_s: int, end_s: int) -> Measuring:
 
 class Gauge:
     def __init__(self, measuring: Measuring, rate_hz: int, curve: Curve | None) -> None:
-        self._order, self._rate_hz, self._curve = measuring, rate_hz, curve
+        self._order, self._rate_hz = measuring, rate_hz
         self._allowed = np.ones((measuring.stop_s - measuring.start_s) * CELLS_PER_S, bool)
         for span_s in measuring.ruled_out_s:
             first, stop = np.clip(np.subtract(span_s, measuring.start_s), 0, 1e9) * CELLS_PER_S
             self._allowed[floor(first + 1e-6) : ceil(stop - 1e-6)] = False
-        self._own_hops = 2 * (measuring.end_s - measuring.start_s)
-        self._hops: list[Hop] = []
-        self._periodograms = Periodograms(rate_hz, self._own_hops)
+        extent_s = measuring.start_s, measuring.end_s
+        self._spans = Spans(extent_s, measuring.clock_cuts_s, response(curve, rate_hz))
+        self._periodograms = Periodograms(rate_hz, 2 * (measuring.end_s - measuring.start_s))
+        self._windows = 0
         self._tail: Floats | None = None
         self._read_s = 0.0
 
@@ -76,8 +77,8 @@ class Gauge:
         rate_hz, samples = self._rate_hz, piece.samples
         allowed = self._allowed[round(self._read_s) * CELLS_PER_S :][: len(piece.cells)]
         heard = ((piece.cells == SOUND) | piece.clipped) & allowed
-        self._hops += (hops := hops_of(samples, rate_hz, heard, piece.clipped))
-        self._periodograms.add(samples)
+        self._spans.hops += (hops := hops_of(samples, rate_hz, heard, piece.clipped))
+        self._keep(self._periodograms.add(samples, (hop.mean for hop in hops)))
         self._read_s += piece.duration_s
         seconds, left = divmod(len(samples), rate_hz)
         is_heard = sum(hop.heard_s for hop in hops[2 * seconds :]) > (left - 0.5) / rate_hz
@@ -85,28 +86,25 @@ class Gauge:
             self._tail = samples[-left:]
 
     def finish(self) -> str:
-        order, curve = self._order, response(self._curve, self._rate_hz)
-        extent_s = order.start_s, min(order.end_s, order.start_s + self._read_s)
-        spans = Spans(extent_s, self._hops, *self._windows(), curve)
+        order, spans = self._order, self._spans
+        end_s = min(order.end_s, order.start_s + self._read_s)
+        tail = self._tail if end_s < order.end_s else None
+        self._keep(self._periodograms.finish(tail), tail is not None)
 
         def every(step_s: int) -> range:
             return range(order.start_s - order.start_s % step_s, order.stop_s, step_s)
 
         return Reading(
-            list(spans.with_loudest(every(MOMENT_S))),
-            spans.plain(every(MINUTE_S)),
-            list(spans.with_spectrum(order.clock_cuts_s)),
+            list(spans.with_loudest(every(MOMENT_S), end_s)),
+            spans.plain(every(MINUTE_S), end_s),
+            list(spans.clock_minutes(end_s)),
         ).text(self._rate_hz)
 
-    def _windows(self) -> tuple[Floats, Floats]:
-        """The powers and the weight of the window that starts with each hop."""
-        order, pairs = self._order, list(pairwise(self._hops))
-        tail = self._tail if self._read_s < order.end_s - order.start_s else None
-        found = self._periodograms.finish([(a.mean + b.mean) / 2 for a, b in pairs], tail)
-        powers = np.zeros((len(self._hops), found.shape[1]), np.float32)
-        weights, count = np.zeros(len(powers), np.float32), len(found) - (tail is not None)
-        powers[:count] = found[:count]
-        weights[:count] = [a.is_whole and b.is_whole for a, b in pairs[:count]]
-        if tail is not None:
-            powers[2 * int(self._read_s)], weights[2 * int(self._read_s)] = found[-1], _SHORT_WEIGHT
-        return powers, weights
+    def _keep(self, power: Floats, ends_with_tail: bool = False) -> None:
+        hops, stop = self._spans.hops, self._windows + len(power) - ends_with_tail
+        firsts, self._windows = list(range(self._windows, stop)), stop
+        weights = [float(hops[first].is_whole and hops[first + 1].is_whole) for first in firsts]
+        if ends_with_tail:
+            firsts, weights = [*firsts, 2 * int(self._read_s)], [*weights, _SHORT_WEIGHT]
+        if firsts:
+            self._spans.add(firsts, weights, power)
