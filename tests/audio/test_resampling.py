@@ -9,7 +9,7 @@ STEEP = [(96_000, 6000), (96_000, 7200), (44_100, 6000), (384_000, 48_000), (500
 
 
 def resampled(samples, from_hz, to_hz, cuts=()):
-    resampler = Resampler(from_hz, to_hz)
+    resampler = Resampler(from_hz, to_hz, 3)
     for piece in np.split(samples.astype(np.float32), cuts):
         if len(piece):
             resampler.add(Block.of(piece, from_hz))

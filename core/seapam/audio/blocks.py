@@ -122,7 +122,7 @@ def read_pieces(
 class Resampler:
     """Joins one channel's consecutive pieces into a block at another rate."""
 
-    def __init__(self, from_hz: int, to_hz: int) -> None:
+    def __init__(self, from_hz: int, to_hz: int, most_s: int) -> None:
         factor = first_factor(from_hz, to_hz)
         self._stages: list[Callable[[Floats, bool], Floats]] = []
         if factor > 1:
@@ -130,31 +130,35 @@ class Resampler:
         if from_hz != to_hz:
             self._stages.append(soxr.ResampleStream(from_hz // factor, to_hz, 1).resample_chunk)
         self._from_hz, self._rate_hz = from_hz, to_hz
-        self._parts: list[tuple[Floats, Ints, Mask]] = []
-        self._taken = 0
+        self._samples = np.empty(most_s * to_hz + 1, np.float32)
+        self._cells: list[tuple[Ints, Mask]] = []
+        self._taken = self._made = 0
 
     def add(self, piece: Block) -> None:
         self._taken += len(piece.samples)
-        self._parts.append((self._through(piece.samples, False), piece.cells, piece.clipped))
-
-    def _through(self, samples: Floats, last: bool) -> Floats:
-        for stage in self._stages:
-            samples = stage(samples, last)
-        return samples
+        self._cells.append((piece.cells, piece.clipped))
+        self._feed(piece.samples, False)
 
     def finish(self) -> Block:
-        samples, cells, clipped = map(list, zip(*self._parts, strict=True))
-        samples.append(self._through(np.zeros(0, np.float32), True))
-        whole, cells_of, clipped_of = map(np.concatenate, (samples, cells, clipped))
+        self._feed(np.zeros(0, np.float32), True)
         count = int(self._taken * self._rate_hz / self._from_hz + 0.5)  # as one stage would give
-        return Block(whole[:count], self._rate_hz, cells_of, clipped_of, self._from_hz)
+        cells, clipped = map(np.concatenate, zip(*self._cells, strict=True))
+        samples = self._samples[: min(count, self._made)]
+        return Block(samples, self._rate_hz, cells, clipped, self._from_hz)
+
+    def _feed(self, samples: Floats, last: bool) -> None:
+        for stage in self._stages:
+            samples = stage(samples, last)
+        self._samples[self._made : self._made + len(samples)] = samples
+        self._made += len(samples)
 
 
 def read_blocks(
     audio: AudioFile, channels: Sequence[int], start_s: int, stop_s: int, rate_hz: int
 ) -> list[Block]:
     """One block for each channel (counted from 1), cut short where the file ends."""
-    resamplers = [Resampler(audio.header.rate_hz, rate_hz) for _ in channels]
+    most_s = max(0, min(stop_s, ceil(audio.header.duration_s)) - start_s)
+    resamplers = [Resampler(audio.header.rate_hz, rate_hz, most_s) for _ in channels]
     for _, pieces in read_pieces(audio, channels, start_s, stop_s):
         for resampler, piece in zip(resamplers, pieces, strict=True):
             resampler.add(piece)

@@ -37,7 +37,7 @@ class Resampled:
     rate_hz: int
 
     def tap(self, rate_hz: int, channel: int) -> Tap:
-        return Resampler(rate_hz, self.rate_hz)
+        return Resampler(rate_hz, self.rate_hz, self.stop_s - self.start_s)
 
 
 def fill(

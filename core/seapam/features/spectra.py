@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from seapam.arrays import Floats
 
@@ -20,15 +20,28 @@ def magnitudes(samples: Floats, window: int, hop: int, bins: slice = slice(None)
     """Hann-windowed magnitudes, float32 (..., frames, bins). Frame i centres on (i + 0.5) * hop."""
     *others, length = samples.shape
     count = max(1, -(-length // hop))
-    before = (window - hop) // 2
-    ends = [(0, 0)] * len(others) + [(before, (count - 1) * hop + window - before - length)]
-    padded = np.pad(samples, ends, "reflect" if length else "constant")
-    frames = sliding_window_view(padded, window, axis=-1)[..., ::hop, :]
-    taper = hann(window)
+    before, taper = (window - hop) // 2, hann(window)
     result = np.empty((*others, count, len(range(window // 2 + 1)[bins])), np.float32)
     batch = max(1, _VALUES_PER_BATCH // window)
     for first in range(0, count, batch):
-        rows = np.s_[..., first : first + batch, :]
+        rows = result[..., first : first + batch, :]
+        start = first * hop - before
+        part = _mirrored(samples, start, start + (rows.shape[-2] - 1) * hop + window)
+        *outer, step = part.strides
+        frames = as_strided(part, (*rows.shape[:-1], window), (*outer, hop * step, step))
         # With the default `norm`, NumPy works in double precision at half the speed.
-        np.abs(np.fft.rfft(frames[rows] * taper, norm="forward")[..., bins], out=result[rows])
+        np.abs(np.fft.rfft(frames * taper, norm="forward")[..., bins], out=rows)
     return result
+
+
+def _mirrored(samples: Floats, start: int, stop: int) -> Floats:
+    """A part of the last axis, which goes on beyond both its ends as in a mirror."""
+    *others, length = samples.shape
+    if start >= 0 and stop <= length:
+        return samples[..., start:stop]
+    if not length:
+        return np.zeros((*others, stop - start), samples.dtype)
+    period = max(1, 2 * (length - 1))
+    beyond = np.arange(start, min(0, stop)) % period, np.arange(max(length, start), stop) % period
+    head, tail = (samples[..., np.minimum(at, period - at)] for at in beyond)
+    return np.concatenate([head, samples[..., max(0, start) : max(0, stop)], tail], axis=-1)
