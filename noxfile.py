@@ -16,7 +16,8 @@ SOURCES = [
     ROOT / "core/seapam",
     ROOT / "cli/seapam_cli",
     *ROOT.glob("plugins/*/seapam_*/"),
-    *ROOT.glob("examples/*/seapam_*"),
+    *ROOT.glob("examples/*/seapam_*/"),
+    *ROOT.glob("examples/*/*.py"),
 ]
 # The tests' workers fill the cores already, and a BLAS thread that waits would spin on one.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

@@ -32,7 +32,7 @@ def check_command(command, *, whole=True):
         words = shlex.split(part, comments=True)
         if words[0] == "pam" and not _PLACEHOLDER.fullmatch(words[1]):
             _check_pam(words[1:], whole)
-        elif words[0] == "python" and words[1].startswith("benchmarks/"):
+        elif words[0] == "python" and words[1].startswith(("benchmarks/", "examples/")):
             script = (ROOT / words[1]).read_text(encoding="utf-8")
             assert all(f'"{word}"' in script for word in words if word.startswith("--")), part
         elif installs_the_clone(words):
