@@ -38,7 +38,7 @@ def give(name, study, monkeypatch):
 def _drive(folder, study, seed):
     """Two sites, `north` and `south`, with times in their files' names; and `labels.csv`."""
     made = Path(".simulated")
-    minutes = 2.05 if study == "blacksea" else 1.05  # each of its classes needs two files
+    minutes = 3.05 if study == "blacksea" else 1.05  # each of its classes needs three files
     seapam.simulate(study, made, minutes=minutes, seed=seed)
     names = {}
     for index, file in enumerate(sorted(made.glob("audio/*"))):

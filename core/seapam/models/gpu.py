@@ -57,7 +57,8 @@ class _Batches:
         def forward(weights: Any, frames: jax.Array) -> Any:
             # Otherwise a GPU rounds each factor to ten bits, and its scores are not a CPU's.
             with jax.default_matmul_precision("highest"):
-                return nnx.merge(layers, weights, copy=True)(frames[None])[0]  # type: ignore[operator]
+                network: Any = nnx.merge(layers, weights, copy=True)
+                return network(frames[None])[0]
 
         self.frames_at_once, self._on_cpu = frames_at_once, on_cpu
         self._forward, self._weights = jax.jit(forward), jax.device_put(weights)
