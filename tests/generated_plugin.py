@@ -40,6 +40,7 @@ print(f"F1 on its own simulated calls: {f1:.3f}")
 assert f1 >= 0.9
 
 # The wheel must bring the model, which must keep the contract, with the source out of the way.
+card = next(ROOT.glob("*/starter/model.json")).read_text(encoding="utf-8")
 call("python -m pip install ./package")
 for needed in ("unheard", "tests"):
     (ROOT / needed).rename(needed)
@@ -47,6 +48,8 @@ shutil.rmtree(ROOT)
 call("python -m pytest tests")
 call("pam run all --input unheard")
 call("pam report pam-results")
+assert "simulated calls only" in Path("pam-results/report.html").read_text(encoding="utf-8")
+assert f"simulated-{NAME}" not in card
 with seapam.ReviewServer("pam-results") as server:
     assert b"<html" in build_opener(ProxyHandler({})).open(server.url).read()
 

@@ -3,9 +3,11 @@
 import re
 
 import pytest
+import typer
 
 import seapam
 from seapam.plugins.declarations import OWN_COMMANDS
+from seapam_cli.app import build_app
 
 OPENING = """
 from dataclasses import replace
@@ -75,6 +77,7 @@ def refusal(install_plugin):
         (hook("readers", "[Reader('raw', ('.raw',))]"), "both suffixes and an open function"),
         (hook("commands", "[Command('greet', print)]"), "two words"),
         (OPENING, "provides nothing"),
+        ("import seapam\nkelp", "'kelp' is not defined (in plugin_kelp, line 2)"),
     ],
     ids=lambda text: "" if "\n" in text else text,
 )
@@ -96,6 +99,12 @@ def test_a_faulty_declaration_is_explained(refusal, source, cause):
 )
 def test_a_clash_names_both_packages(refusal, source, cause):
     assert cause in refusal(source)
+
+
+def test_of_two_strangers_the_first_in_the_alphabet_keeps_the_name(refusal, install_plugin):
+    install_plugin("algae", study("name='KELP'"))
+    assert "'kelp', but stranger-algae already has" in refusal(study(""))
+    assert seapam.load_plugins().study("kelp").name == "KELP"
 
 
 @pytest.mark.parametrize(
@@ -123,10 +132,9 @@ def test_other_requirements_disable_nothing(install_plugin, requires):
     assert seapam.load_plugins().study("kelp").labels == ("pop",)
 
 
-def test_no_plugin_can_take_the_name_of_one_of_pams_commands(pam):
-    listed = set(re.findall(r"^\W+([a-z-]+)  +[A-Z]", pam("--help").out, re.MULTILINE))
+def test_no_plugin_can_take_the_name_of_one_of_pams_commands():
     groups = {name.split()[0] for name in seapam.load_plugins().parts("commands")}
-    assert {"run", "list-plugins"} <= listed - groups <= set(OWN_COMMANDS)
+    assert set(typer.main.get_command(build_app()).commands) - groups == set(OWN_COMMANDS)
 
 
 def test_a_study_without_a_model_says_how_to_train_one_and_is_left_out_of_all(

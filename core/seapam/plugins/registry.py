@@ -4,6 +4,7 @@ import platform
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from traceback import walk_tb
 from typing import TYPE_CHECKING, Any
 
 from seapam.audio.reader import Reader
@@ -137,11 +138,13 @@ def load_plugins() -> Registry:
             parts, owners = collect(point.load(), distribution, owners)
             plugins.append(replace(plugin, parts=parts))
         except (Exception, SystemExit) as error:
-            plugins.append(replace(plugin, error=_explained(error, plugin, host_version)))
+            plugins.append(
+                replace(plugin, error=_explained(error, plugin, point.module, host_version))
+            )
     return Registry(tuple(plugins))
 
 
-def _explained(error: BaseException, plugin: Plugin, host_version: str) -> str:
+def _explained(error: BaseException, plugin: Plugin, module: str, host_version: str) -> str:
     package = f"{plugin.distribution} {plugin.version}"
     if wanted := lacking(error):
         return (
@@ -151,4 +154,9 @@ def _explained(error: BaseException, plugin: Plugin, host_version: str) -> str:
     if isinstance(error, Clash):
         return f"{package} has {error}. Uninstall {plugin.distribution}, or rename that in it."
     cause = error if isinstance(error, PamError) else f"{type(error).__name__}: {error}"
-    return f"{str(cause).rstrip('.')}. Correct {package}, or uninstall it."
+    places = [
+        f" (in {name}, line {line})"
+        for frame, line in walk_tb(error.__traceback__)
+        if (name := frame.f_globals.get("__name__", "")).split(".")[0] == module.split(".")[0]
+    ]
+    return f"{str(cause).rstrip('.')}{''.join(places[-1:])}. Correct {package}, or uninstall it."
