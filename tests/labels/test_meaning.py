@@ -77,6 +77,11 @@ def test_a_span_that_cannot_be_a_call_is_refused(data, times, cause):
     assert "labels.csv, line 2" in data.refusal()
 
 
+def test_a_call_that_hangs_a_little_over_the_end_is_cut_there(data):
+    data.table("a.wav,9,10.5,manatee")
+    assert data.marks()["a.wav"] == [(9, 10, "manatee")]
+
+
 def test_labels_beyond_the_end_of_a_cut_file_are_dropped_with_a_note(data):
     path = data.path / "a.wav"
     path.write_bytes(path.read_bytes()[:1044])

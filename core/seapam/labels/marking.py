@@ -69,6 +69,9 @@ class Marker:
         start_s, end_s = row.span or (0.0, duration_s)
         # "To the end" is often typed as a round number, which does no harm unless it is a call.
         may_overrun = row.may_run_on or bool(header.damage) or not is_call
+        # Detectors mark whole windows, of which the last can hang over the end.
+        is_short = end_s - start_s <= self.study.longest_call_s
+        may_overrun |= is_short and (start_s + end_s) / 2 <= duration_s
         is_after = start_s > duration_s or (start_s == duration_s and end_s > start_s)
         if is_after and header.damage:
             self.lost.append(row.place)
