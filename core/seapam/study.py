@@ -88,6 +88,10 @@ class Training:
     # The least sensitivity, and the false-positive rate to stay under, at a threshold of 0.5. They
     # choose the epoch in place of the loss, and patience runs only once an epoch has met them.
     goal: tuple[float, float] | None = None
+    # Where every call has its start and end marked, little audio around each teaches as much. Then
+    # examples are this short, or three usual calls long, and the last of `brief_epochs` is kept.
+    brief_example_s: int | None = None
+    brief_epochs: int = 10  # also when going on from a model
     zarr: bool = False  # cache features as Zarr arrays, which suits frames that are large
 
 

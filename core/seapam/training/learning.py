@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, replace
+from math import ceil
 from pathlib import Path
+from statistics import median
 from typing import TYPE_CHECKING, Any
 
+from seapam.calls import OTHER, UNSURE
 from seapam.errors import PamError, UsageError
 from seapam.evaluation.hearing import Heard, hear
 from seapam.evaluation.metrics import choose_threshold
@@ -21,7 +24,7 @@ from seapam.models.graph import export_graph, load_graph
 from seapam.models.refilling import refilled_graph
 from seapam.progress import Progress
 from seapam.storage import Location, digest
-from seapam.study import Recipe
+from seapam.study import Recipe, Training
 from seapam.training.estimating import fit_estimator
 from seapam.training.examples import Examples
 from seapam.training.feature_cache import FeatureCache
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
 
 _BALANCES = ("bootstrap", "weights", "none")
 _MOST_EPOCHS = 100_000
+_CALLS_PER_EXAMPLE = 3
 
 
 @dataclass(frozen=True)
@@ -148,6 +152,7 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
     )
     if validation != list(lesson.validation):  # a window is not one call
         recipe = replace(recipe, training=replace(recipe.training, threshold_by="window"))
+    recipe = replace(recipe, training=_for_marks(recipe.training, learning, lesson.options))
 
     def examples_of(side: Sequence[Labelled], stage: str, seed: int | None = None) -> Examples:
         return Examples(cache.pieces(side, recipe, seed, progress, stage), recipe, study.labels)
@@ -174,6 +179,20 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
         detector = replace(detector, threshold=choose_threshold(validated, detector, study))
     notes = [*window_notes(windows_s), *goal_notes(checkpoint.history, recipe.training.goal)]
     return Learned(module, graph, detector, validated, checkpoint.history, examples, notes)
+
+
+def _for_marks(training: Training, learning: Sequence[Labelled], options: TrainOptions) -> Training:
+    """The recipe's brief settings, unless some calls have still to be found in files or windows."""
+    calls = [m for each in learning for m in each.marks if m.label not in (OTHER, UNSURE)]
+    if training.brief_example_s is None or any(mark.loose for mark in calls):
+        return training
+    needed_s = ceil(_CALLS_PER_EXAMPLE * median(mark.end_s - mark.start_s for mark in calls))
+    return replace(
+        training,
+        example_s=min(max(training.brief_example_s, needed_s), training.example_s),
+        epochs=options.epochs or training.brief_epochs,
+        patience=None,  # the rate has annealed by then, which few validation calls cannot show
+    )
 
 
 def _graph(module: "nnx.Module", lesson: Lesson, cache: FeatureCache) -> bytes:

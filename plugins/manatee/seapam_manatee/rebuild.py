@@ -6,12 +6,13 @@ from pathlib import Path
 
 from numpy.random import Generator
 
-from seapam import Floats, Progress, Study
+from seapam import Floats, Progress, Study, Training
 from seapam.tools.sounds import sea_sounds, synthesis as syn
 from seapam.tools.starters import StarterPlan, corpus_file, rebuild_command
 
 _PLAN = StarterPlan(
     steps=8100,
+    training=Training(example_s=6, batch_size=9, learning_rate=4e-3, hard_share=0.15),
     false_alarms_per_hour=5,
     summary=(
         "The manatee starter model. It learned from simulated calls and 14 distinct real ones,"

@@ -18,7 +18,9 @@ DEFAULT = Recipe(
     name="default",
     featuriser=ExcessSpectrogram(rate_hz=32_000, window=512, hop=400, low_hz=500, high_hz=14_500),
     network=CallFinder(),
-    training=Training(example_s=6, batch_size=9, learning_rate=4e-3, hard_share=0.15),
+    training=Training(
+        example_s=6, batch_size=8, learning_rate=4e-3, hard_share=0.15, brief_example_s=2
+    ),
     augmentations=(
         augmentation.add_lookalikes(SIMULATOR),
         augmentation.add_noise,
