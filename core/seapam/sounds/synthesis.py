@@ -110,10 +110,17 @@ def low_pass(samples: Floats, share: float) -> Floats:
 
 
 def convolve(samples: Floats, response: Floats) -> Floats:
-    length = len(samples) + len(response) - 1
-    size = _fft_size(length)
-    spectrum = np.fft.rfft(samples, size, norm="ortho") * np.fft.rfft(response, size, norm="ortho")
-    return (np.fft.irfft(spectrum, size, norm="ortho")[:length] * size**0.5).astype(np.float32)
+    """Long audio goes in parts, whose transforms fit in the processor's cache."""
+    length, tail = len(samples) + len(response) - 1, len(response) - 1
+    size = _fft_size(min(length, max(4 * len(response), 4096)))
+    hop = size - tail
+    parts = np.pad(samples, (0, -len(samples) % hop)).reshape(-1, hop)
+    spectra = np.fft.rfft(parts, size, norm="ortho") * np.fft.rfft(response, size, norm="ortho")
+    rung = np.fft.irfft(spectra, size, norm="ortho")
+    if len(rung) > 1:
+        rung[1:, :tail] += rung[:-1, hop:]
+    whole = np.concatenate([rung[:-1, :hop].ravel(), rung[-1]])
+    return (whole[:length] * size**0.5).astype(np.float32)
 
 
 def propagate(rng: Generator, sound: Floats, rate_hz: int, decay_s: float) -> Floats:
