@@ -13,6 +13,7 @@ from seapam.tools.sounds import augmentation
 from seapam.training.epochs import Checkpoint, run_epochs
 from seapam.training.examples import Examples
 from seapam.training.feature_cache import FeatureCache, Piece
+from seapam.training.learning import _for_marks
 from seapam_manatee.study import MANATEE
 
 TRAINING = Training(example_s=1, batch_size=16, learning_rate=0.1, optimiser="adamw", epochs=2)
@@ -43,6 +44,20 @@ def test_a_long_recording_can_be_drawn_by_the_square_root_of_its_length(piece, e
     )
     drawn = Counter(spot.piece for spot, _ in examples.draw(np.random.default_rng(0), 20_000))
     assert drawn[0] / drawn[1] == pytest.approx(ratio, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("mark", "epochs", "expected"),
+    [
+        (Mark(1, 1.3, "manatee"), None, (2, 10)),
+        (Mark(1, 2.3, "manatee"), 3, (4, 3)),
+        (Mark(0, 4, "manatee", loose=True), None, (6, 24)),  # a short example could not hold it
+    ],
+)
+def test_training_is_brief_only_where_calls_are_placed(mark, epochs, expected):
+    labelled, options = SimpleNamespace(marks=[mark]), seapam.TrainOptions(epochs=epochs)
+    training = _for_marks(MANATEE.recipe().training, [labelled], options)
+    assert (training.example_s, training.epochs) == expected
 
 
 def test_a_stage_that_does_harm_is_not_kept(piece, tmp_path):

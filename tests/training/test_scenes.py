@@ -5,6 +5,7 @@ from scipy import signal, stats
 from seapam import Detection, Mark
 from seapam.evaluation.matching import match
 from seapam.sounds.scenes import Scene
+from seapam.sounds.synthesis import convolve
 from seapam.uncertainty import rate_interval, share_interval
 
 
@@ -31,3 +32,9 @@ def test_intervals_are_the_textbook_ones():
     )
     assert rate_interval(0, 1) == pytest.approx((0, 3.689), abs=1e-3)
     assert rate_interval(3, 2) == pytest.approx((0.619 / 2, 8.767 / 2), abs=1e-3)
+
+
+@pytest.mark.parametrize(("samples", "taps"), [(1, 1), (30, 5000), (4096, 2), (20_000, 1500)])
+def test_convolving_in_parts_gives_the_whole_convolution(samples, taps):
+    sound, response = (np.random.default_rng(n).standard_normal(n, "f") for n in (samples, taps))
+    np.testing.assert_allclose(convolve(sound, response), np.convolve(sound, response), atol=1e-3)
