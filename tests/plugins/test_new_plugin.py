@@ -13,7 +13,7 @@ import seapam
 from seapam.plugins.declarations import study_faults
 
 
-@pytest.mark.parametrize("name", ["right-whale", "Fin_Whale", "class", "52hz"])
+@pytest.mark.parametrize("name", ["grey-seal", "Sei_Whale", "class", "52hz"])
 def test_the_study_is_named_as_typed_and_its_entry_point_leads_to_it(pam, monkeypatch, name):
     assert pam("new-plugin", name).status == 0
     project = tomllib.loads(Path(name, "pyproject.toml").read_text())["project"]
