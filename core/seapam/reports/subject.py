@@ -65,7 +65,7 @@ class Subject:
     @cached_property
     def found(self) -> int:
         """The model's detections before any review, each sound once."""
-        return len(np.unique(self.tracks.best))
+        return int(np.count_nonzero(np.bincount(self.tracks.best)))
 
     @cached_property
     def reviewed(self) -> Counter[str]:

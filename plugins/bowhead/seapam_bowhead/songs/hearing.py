@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from math import ceil, floor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seapam import AudioFile, Floats, Progress, Results, Step, UnreadableAudio
 from seapam.tools.matching import Recordings
-from seapam.tools.recordings import read_blocks, with_audio
+from seapam.tools.recordings import in_order, read_blocks, usable_cores, with_audio
 from seapam.tools.tables import storage
 from seapam_bowhead.songs import phrases, units
 from seapam_bowhead.songs.phrases import Pattern
@@ -19,6 +19,13 @@ _METHOD = 2  # raise it when a pattern would come out differently
 _STRETCH_S, _CONTEXT_S = 120, 3
 _LONGEST_UNIT_S = 30
 _FEWEST_HEARD = 3  # these may still match a known song
+
+
+class _Excerpt(NamedTuple):
+    samples: Floats
+    first_s: int
+    units_s: Floats  # from the start of the file
+    top_hz: float
 
 
 def densest(units_s: Floats, length_s: float) -> Floats:
@@ -48,23 +55,34 @@ def hear(
             patterns[sample] = _unpacked(kept)
         else:
             wanted[sample] = units_s, path
-    for done, (sample, audio) in enumerate(with_audio(results, list(wanted)), 1):
-        units_s, path = wanted[sample]
-        pattern = audio and _pattern(audio, sample.channel, units_s)
+    # Recordings are read here, one at a time, and the work on them is spread over the cores.
+    excerpts = (
+        audio and _excerpt(audio, sample.channel, wanted[sample][0])
+        for sample, audio in with_audio(results, list(wanted))
+    )
+    found = in_order(_pattern, excerpts, usable_cores())
+    for done, (sample, pattern) in enumerate(zip(wanted, found, strict=True), 1):
         if pattern:
-            storage.write_json(path, _packed(pattern))
+            storage.write_json(wanted[sample][1], _packed(pattern))
         patterns[sample] = _unpacked(_packed(pattern or Pattern.without(phrases.NO_AUDIO)))
         progress(Step("Comparing units", done, len(wanted)))
     return [patterns[sample] for sample in samples]
 
 
-def _pattern(audio: AudioFile, channel: int, units_s: Floats) -> Pattern | None:
+def _excerpt(audio: AudioFile, channel: int, units_s: Floats) -> _Excerpt | None:
     first_s, last_s = max(0, floor(units_s.min() - _CONTEXT_S)), ceil(units_s.max() + _CONTEXT_S)
     try:
         (block,) = read_blocks(audio, [channel], first_s, last_s, units.RATE_HZ)
     except (UnreadableAudio, OSError):
         return None
-    described = units.describe(block.samples, units_s - first_s, 0.46 * audio.header.rate_hz)
+    return _Excerpt(block.samples, first_s, units_s, 0.46 * audio.header.rate_hz)
+
+
+def _pattern(excerpt: _Excerpt | None) -> Pattern | None:
+    if excerpt is None:
+        return None
+    samples, first_s, units_s, top_hz = excerpt
+    described = units.describe(samples, units_s - first_s, top_hz)
     return phrases.pattern_of(described, units_s[:, 0])
 
 

@@ -67,7 +67,8 @@ def _excess(samples: Floats, top_hz: float) -> Floats:
     sounding = power[power.any(axis=1)][::3]
     if not len(sounding):
         return power
-    background = np.quantile(sounding, 0.25, axis=0) / -np.log(0.75)
+    ranked = np.sort(sounding.T.copy())  # which makes the quantile several times as quick
+    background = np.quantile(ranked, 0.25, axis=1, overwrite_input=True) / -np.log(0.75)
     hz = np.arange(power.shape[1]) * _BIN_HZ
     in_band = (hz >= PITCHES_HZ[0]) & (hz <= min(top_hz, PITCHES_HZ[-1]))
     excess = (power / (background + 1e-20)).astype(np.float32)
