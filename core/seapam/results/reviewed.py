@@ -83,19 +83,24 @@ def on_timelines(tracks: Tracks, placed: Sequence[tuple[int, Verdict]]) -> Float
 
 def _amended(tracks: Tracks, number: int, bests: set[int], judge: Judge, judged: Judged) -> Track:
     track, rows = tracks.tracks[number], tracks.detections
-    kept, dismissed = [track.calls[~np.isin(track.calls[:, ROW], list(bests))]], [track.dismissed]
+    kept, dismissed = list[int](), [track.dismissed]
+    relabelled: dict[int, int] = {}
     for best in sorted(bests):
         verdicts = {twin: judged.by_row.get(twin) for twin in judge.twins_of(best).tolist()}
         left = [twin for twin, verdict in verdicts.items() if not is_rejected(verdict)]
         if left:
             row = best if best in left else max(left, key=lambda twin: rows[twin, SCORE])
-            kept.append(rows[[row]])
+            kept.append(row)
             if (verdict := verdicts[row]) and verdict.verdict == RELABELLED:
-                kept[-1][0, LABEL] = tracks.labels.index(verdict.label)
-        if not left or kept[-1][0, LABEL] != rows[best, LABEL]:
+                relabelled[row] = tracks.labels.index(verdict.label)
+        if not left or relabelled.get(row, rows[row, LABEL]) != rows[best, LABEL]:
             dismissed.append(rows[[best], : LABEL + 1])
-    calls = np.concatenate(kept)
-    calls = calls[np.argsort(calls[:, START], kind="stable")]
+    places = track.calls[:, ROW].astype(int)
+    places = np.r_[places[~np.isin(places, list(bests))], np.array(kept, int)]
+    places = places[np.argsort(rows[places, START], kind="stable")]
+    calls = rows[places]  # the only copy, of what may be millions
+    changed = np.flatnonzero(np.isin(places, list(relabelled)))
+    calls[changed, LABEL] = [relabelled[row] for row in places[changed].tolist()]
     return replace(track, calls=calls, dismissed=np.concatenate(dismissed))
 
 
