@@ -9,6 +9,7 @@ import time
 import venv
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -54,6 +55,7 @@ def measure(command: Sequence[object], talk: Talk | None = None) -> Cost:
     return Cost(seconds, max(peaks) / 1e6, _children_cpu_s() - before_s, printed)
 
 
+@cache
 def peer_python(folder: Path, requirement: str) -> Path:
     """That of an environment which holds a peer, and nothing of pam."""
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")

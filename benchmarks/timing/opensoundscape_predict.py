@@ -12,7 +12,7 @@ import torch
 from opensoundscape import CNN
 from opensoundscape.ml.cnn_architectures import resnet18
 
-_SETTINGS = [(8, 0), (32, 0), (16, 1), (32, 2)]  # batch size, loader processes
+_SETTINGS = [(8, 0), (2, 0), (32, 0), (16, 1), (32, 2)]  # batch size, loader processes
 
 
 class SameLayers(torch.nn.Module):

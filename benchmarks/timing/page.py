@@ -14,7 +14,8 @@ def page(figures: Figures, sections: Sequence[Section], heading: str) -> str:
     ]
     for section in sections:
         if rows := figures.get(section.name):
-            columns = list(dict.fromkeys(column for cells in rows.values() for column in cells))
+            fullest_first = sorted(rows.values(), key=len, reverse=True)
+            columns = list(dict.fromkeys(column for cells in fullest_first for column in cells))
             lines = (
                 [
                     row,

@@ -105,7 +105,7 @@ def _cells(bench: Bench) -> Iterator[Cell]:
 PEERS = Section(
     "peers",
     f"`{OPENSOUNDSCAPE}` and `{PYPAM}` on the same two hours, as whole processes, once each."
-    " OpenSoundscape gets the fastest of four settings of batch size and loader processes, from a"
+    " OpenSoundscape gets the fastest of five settings of batch size and loader processes, from a"
     " trial that is not counted. Its ResNet-18 has about 11 million parameters, and our networks"
     " about 200,000. So it is also timed with the manatee starter's convolutions, on a spectrogram"
     " with the same rate, window, hop and bins. Longer windows cost it less, but give only one"

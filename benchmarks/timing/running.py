@@ -83,14 +83,15 @@ def _headline(bench: Bench) -> Iterator[Cell]:
 
 
 def _shapes(bench: Bench) -> Iterator[Cell]:
-    for study in seapam.load_plugins().studies(STUDIES):
-        for name, changes in _SHAPES.items():
-            audio = replace(Audio(study.name, bench.scaled(5), copies=4), **changes)
+    for name, changes in _SHAPES.items():
+        shaped = replace(Audio("manatee", bench.scaled(5), copies=4), **changes)
+        for study in seapam.load_plugins().studies(STUDIES):
+            audio = replace(shaped, study=study.name)
             # A soundscape has no calls to crowd together.
             if audio.rate_hz >= study.min_rate_hz and (audio.calls != "dense" or not study.meter):
                 yield Cell(name, study.name, partial(_run, bench, study.name, audio))
-                if study.name == "manatee" and audio.calls == "usual":
-                    yield Cell(name, f"{LIMIT}, manatee", partial(_limit, bench, study.name, audio))
+        if shaped.calls == "usual" and shaped.rate_hz > 2000:
+            yield Cell(name, f"{LIMIT}, manatee", partial(_limit, bench, "manatee", shaped))
 
 
 def _recipes(bench: Bench) -> Iterator[Cell]:
@@ -103,7 +104,9 @@ def _recipes(bench: Bench) -> Iterator[Cell]:
 RUN = Section(
     "run",
     "`pam run` on two hours of 96 kHz 16-bit mono WAV with the study's own sounds: as one file, as"
-    " 2,400 files, and ten times over. `all` is every study in one pass, on the manatee's audio."
+    " 2,400 files, and as ten hard links to the one file under later times. `all` is every study in"
+    " one pass, on the manatee's audio. That and the ten links are timed once, and the rest are"
+    " medians of `--repeats` runs, three by default."
     " The limit is a process that only reads the one file with soundfile and resamples it with"
     " soxr HQ to the study's rate, on every core.",
     _headline,
@@ -111,8 +114,9 @@ RUN = Section(
 )
 SHAPES = Section(
     "shapes",
-    "`pam run` on four files of five minutes, in 96 kHz 16-bit mono WAV but for what the row names."
-    " The four channels are in one such file. A study is left out where the rate is too low.",
+    "`pam run` on four hard links to a file of five minutes, or on one file of four channels. It is"
+    " 96 kHz 16-bit mono WAV but for what the row names. A study is left out where the rate is too"
+    " low for it.",
     _shapes,
 )
 RECIPES = Section(

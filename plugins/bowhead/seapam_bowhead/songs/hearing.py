@@ -57,7 +57,7 @@ def hear(
             wanted[sample] = units_s, path
     # Recordings are read here, one at a time, and the work on them is spread over the cores.
     excerpts = (
-        audio and _excerpt(audio, sample.channel, wanted[sample][0])
+        _excerpt(audio, sample.channel, wanted[sample][0]) if audio else None
         for sample, audio in with_audio(results, list(wanted))
     )
     found = in_order(_pattern, excerpts, usable_cores())
