@@ -2,6 +2,7 @@
 
 import errno
 import os
+import pickle
 import random
 import subprocess
 import sys
@@ -98,6 +99,12 @@ def test_many_files_go_to_processes_which_give_the_same_tables_and_outlive_a_cra
     result = pam(*RUN[3:], "--workers", "2")
     assert (result.status, "the process that analysed it died" in result.out) == (3, True)
     assert len(seapam.Results("pam-results").detections("manatee")) == 9
+
+
+def test_a_worker_whose_parent_dies_within_a_message_ends_without_a_word():
+    command = [sys.executable, "-c", processes._PROGRAM]
+    ended = subprocess.run(command, input=pickle.dumps(bytes(99))[:50], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (0, b"")
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_tables(pam, drive, deadly, save, sea):

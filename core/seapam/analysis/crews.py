@@ -75,7 +75,7 @@ class OpenFiles:
 
     def get(self, recording: Recording) -> AudioFile:
         thread = threading.get_ident()
-        if thread in self._by_thread and self._by_thread[thread][0] is not recording:
+        if thread in self._by_thread and self._by_thread[thread][0] != recording:
             self._by_thread.pop(thread)[1].close()
         if thread not in self._by_thread:
             self._by_thread[thread] = recording, open_recording(recording.path, self._readers)

@@ -10,7 +10,7 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from queue import SimpleQueue
@@ -28,6 +28,7 @@ WORTHWHILE_FILES = 300
 
 _BATCH_VISITS, _BATCH_S = 16, 120
 _BATCHES_PER_WORKER = 4
+_HUNG_UP = (EOFError, OSError, pickle.UnpicklingError)  # between messages, or within one
 # Ctrl+C is for the parent to act on. A pipe of their own keeps plugins' prints out of the answers.
 _PROGRAM = """
 import os, signal
@@ -103,7 +104,7 @@ class _Worker:
     """One process at a time: one that dies is replaced."""
 
     def __init__(self) -> None:
-        self._knows_party = False
+        self._is_retired = False
         self._launch()
 
     def analyse(self, party: Party, visits: Sequence[Visit]) -> list[list[Findings]]:
@@ -113,19 +114,25 @@ class _Worker:
             self._knows_party = True
         if (found := self._ask(visits)) is not None:
             return found
-        self.retire()
+        if self._is_retired:  # a second Ctrl+C does not wait for the work in hand
+            raise CancelledError
+        self._stop()
         self._launch()
-        self._knows_party = False
         if len(visits) > 1:
             return [self.analyse(party, [visit])[0] for visit in visits]
         cause = "the process that analysed it died; convert the file with another tool"
         return [[party.nothing(stretch, FAILED, cause) for stretch in visits[0]]]
 
     def retire(self) -> None:
+        self._is_retired = True
+        self._stop()
+
+    def _stop(self) -> None:
         with suppress(OSError), self._process:  # which closes the pipes, and waits
             self._process.kill()
 
     def _launch(self) -> None:
+        self._knows_party = False
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM],
             stdin=subprocess.PIPE,
@@ -137,7 +144,7 @@ class _Worker:
         """None if the process died."""
         assert self._process.stdin
         assert self._process.stdout
-        with suppress(EOFError, OSError, pickle.UnpicklingError):
+        with suppress(*_HUNG_UP):
             self._process.stdin.write(pickle.dumps(question))
             self._process.stdin.flush()
             return pickle.load(self._process.stdout)
@@ -152,7 +159,7 @@ def serve(answers: Any) -> None:
         answers.write(pickle.dumps(outcome))
         answers.flush()
 
-    with workbench(load_plugins().readers) as files, suppress(EOFError, BrokenPipeError):
+    with workbench(load_plugins().readers) as files, suppress(*_HUNG_UP), answers:
         party: Party = pickle.load(sys.stdin.buffer)
         answer(True)
         while True:
