@@ -71,8 +71,9 @@ def test_an_arrays_levels_are_those_of_its_file(save, sea, tmp_path):
     pcm = as_pcm(sea(70, rate_hz=4000), np.int16)
     results = seapam.run("blacksea", save("a.wav", pcm, 4000), tmp_path / "out", calibration=170)
     of_file = seapam_blacksea.read_levels(results)
-    with pytest.warns(UserWarning, match="4000 Hz cannot show"):
+    with pytest.warns(UserWarning, match="4000 Hz cannot show") as warned:
         found = seapam_blacksea.sound_levels(pcm, 4000, calibration=170)
+    assert warned[0].filename == __file__
     for table in ("levels", "statistics", "psd", "sources"):
         own, other = (getattr(each, table)().select_dtypes("number") for each in (found, of_file))
         pd.testing.assert_frame_equal(own, other)
@@ -87,6 +88,23 @@ def test_an_arrays_levels_are_those_of_its_file(save, sea, tmp_path):
 def test_pcm_counts_as_floats_are_doubted(sea):
     with pytest.warns(UserWarning, match="look like PCM counts"):
         seapam_blacksea.sound_levels(as_pcm(sea(2, rate_hz=1000), np.int16).astype(float), 1000)
+
+
+@pytest.mark.filterwarnings("ignore:Not listened to")
+def test_silence_has_no_levels_even_where_no_source_could_be_heard():
+    with pytest.raises(seapam.UsageError, match="None of the audio can be measured"):
+        seapam_blacksea.sound_levels(np.zeros(3000), 1000)
+
+
+def test_sources_follow_a_verdict_at_once_and_options_may_come_from_tables(save, sea, tmp_path):
+    path = save("20240501T120000Z.wav", sea(5, rate_hz=2000), 2000)
+    options = {"channel": np.int64(1), "threshold": np.float32(0.5)}
+    results = seapam.run("blacksea", path, tmp_path / "out", **options)
+    levels = seapam_blacksea.read_levels(results)
+    [heard] = levels.sources().label
+    with seapam.Review(results, "blacksea") as review:
+        review.reject(next(iter(review.queue("all", None, heard))))
+        assert heard not in levels.sources().label.tolist()
 
 
 def test_days_of_spectra_join_and_sites_do_not(save, sea, tmp_path):

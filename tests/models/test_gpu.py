@@ -8,6 +8,7 @@ import pytest
 from flax import nnx
 
 import seapam
+from seapam.analysis import processes
 from seapam.models import gpu
 from seapam.models.detector import Detector
 from seapam.models.folder import load_model, save_model
@@ -48,6 +49,15 @@ def test_jax_gives_the_graphs_scores_and_compiles_once(model, sea, monkeypatch, 
         assert [f.score for f in detector.detect(block)] == pytest.approx(expected, abs=1e-5)
     assert len(traces) == 1
     assert pickle.loads(pickle.dumps(detector)).detect(block) == on_cpu.detect(block)
+
+
+def test_a_drive_of_many_files_stays_on_the_gpu(model, save, sea, tmp_path, monkeypatch):
+    batches = []
+    monkeypatch.setattr(gpu, "has_gpu", lambda: True)
+    monkeypatch.setattr(processes, "WORTHWHILE_FILES", 1)
+    monkeypatch.setattr(gpu._Batches, "__call__", lambda g, x: batches.append(x) or g._on_cpu(x))
+    seapam.run("manatee", save("a.wav", sea(2)), tmp_path / "out", model=model[0].folder, workers=2)
+    assert batches
 
 
 def test_jax_is_imported_only_for_a_large_network_with_gpu_support_installed(model, tmp_path):

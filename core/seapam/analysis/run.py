@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
 from itertools import groupby
 from math import ceil
+from operator import index
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,7 @@ def run(
     registry = load_plugins()
     names = studies.split(",") if isinstance(studies, str) else studies
     check_options(channel, workers)
+    channel = channel and index(channel)  # one from a table is NumPy's, which JSON does not take
     models, notes = models_for(names, () if model is None else as_paths(model), registry)
     tasks = [task_for(registry.study(name), own, threshold) for name, own in models.items()]
     calibrated = read_calibration(calibration, sensitivity, gain_db, peak_v)
@@ -102,7 +104,9 @@ def run(
     ):
         threads = Threads(workers or usable_cores(), registry.readers, watch)
         crew: Crew = threads
-        if not scheduler and threads.count > 1 and len(found.files) >= processes.WORTHWHILE_FILES:
+        is_much = threads.count > 1 and len(found.files) >= processes.WORTHWHILE_FILES
+        # Other processes would be sent the graph, and run it on the CPU.
+        if is_much and not scheduler and not any(task.model.takes_gpu for task in tasks):
             crew = hired.enter_context(processes.started(threads.count))
         recordings = survey(found.files, threads.readers, threads.count, progress, watch)
         check_channel(channel, recordings)

@@ -91,7 +91,8 @@ def analyse_samples(
     drive = place([recording], [Input(folder / _NAME, "")], FieldNotes(calibration=calibration))
     crew = Threads(workers or usable_cores(), [Reader(_NAME, open=lambda _: audio)])
     draft_tables(folder, [task], channel, drive.placed, crew, None, progress)
-    _account_for_effort(folder / study.name / tables.EFFORT_FILE, may_be_none=is_too_slow)
+    if lost := _lost_effort(folder / study.name / tables.EFFORT_FILE, may_be_all=is_too_slow):
+        _warn(f"Not listened to: {lost}.")
     if study.meter and study.meter.call_tables:
         draft_reviewed(folder, study.name, describe_task(task))
     if study.soundscape and not is_too_slow:
@@ -101,7 +102,7 @@ def analyse_samples(
     return folder / study.name
 
 
-def _account_for_effort(effort: Path, may_be_none: bool) -> None:
+def _lost_effort(effort: Path, may_be_all: bool) -> str:
     """There is no table of effort here to tell what was not heard from what was not listened to."""
     lost_s: dict[tuple[str, str], float] = defaultdict(float)
     rows = list(read_rows(effort))
@@ -111,11 +112,10 @@ def _account_for_effort(effort: Path, may_be_none: bool) -> None:
         if row["status"] != tables.ANALYSED:
             lost_s[row["channel"], row["message"]] += float(row["end_s"]) - float(row["start_s"])
     lost = "; ".join(f"{s:.3g} s of channel {n}: {why}" for (n, why), s in lost_s.items())
-    if not may_be_none and all(row["status"] != tables.ANALYSED for row in rows):
+    if not may_be_all and all(row["status"] != tables.ANALYSED for row in rows):
         raise UsageError(f"None of the audio can be listened to ({lost}).")
-    if lost:
-        _warn(f"Not listened to: {lost}.")
+    return lost
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=5)
+    warnings.warn(message, stacklevel=4)  # the line that called `detect` or its like

@@ -15,7 +15,7 @@ import numpy as np
 from seapam.arrays import Floats
 from seapam.errors import PamError, UsageError
 from seapam.models.detector import Detector
-from seapam.models.gpu import on_any_gpu
+from seapam.models.gpu import on_any_gpu, takes_gpu
 from seapam.models.graph import load_graph
 from seapam.models.soundscape_detector import SoundscapeDetector
 from seapam.models.torch_layout import set_weight
@@ -56,6 +56,10 @@ class Model:
         """The fingerprints of all audio that shaped it, through any model that it started from."""
         return set(self.card.get("training_recordings", []))
 
+    @property
+    def takes_gpu(self) -> bool:
+        return takes_gpu(self.recipe) or bool(self.finder and self.finder.takes_gpu)
+
     def detector(self, threshold: float | None = None) -> Detector:
         if threshold is not None and not 0 < threshold <= 1:
             raise UsageError(f"The threshold must be above 0 and at most 1, not {threshold}.")
@@ -63,7 +67,7 @@ class Model:
             forward = load_graph(self.files[GRAPH_FILE])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise PamError(f"{self.folder / GRAPH_FILE} cannot be loaded: {error}") from error
-        chosen = self.threshold if threshold is None else threshold
+        chosen = self.threshold if threshold is None else float(threshold)
         own = Detector(
             self.recipe, self.labels, on_any_gpu(self.recipe, forward, self.module), chosen
         )

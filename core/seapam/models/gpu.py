@@ -35,14 +35,19 @@ def has_gpu() -> bool:
     return jax.default_backend() == "gpu"
 
 
-def on_any_gpu(recipe: Recipe, on_cpu: Forward, module: Callable[[], "nnx.Module"]) -> Forward:
-    """For an image classifier, the same network on a GPU if there is one. Otherwise `on_cpu`."""
+def takes_gpu(recipe: Recipe) -> bool:
+    """An image classifier does, if there is one."""
     network, featuriser = recipe.network, recipe.featuriser
     is_large = prod(featuriser.frame_shape) >= _LEAST_VALUES
     by_frame = isinstance(network, WindowClassifier | ClipClassifier)
-    if is_large and by_frame and not any(network.reach_s(featuriser.frame_s)) and has_gpu():
-        return _Batches(module(), min(_MOST_FRAMES, ceil(_BATCH_S / featuriser.frame_s)), on_cpu)
-    return on_cpu
+    return is_large and by_frame and not any(network.reach_s(featuriser.frame_s)) and has_gpu()
+
+
+def on_any_gpu(recipe: Recipe, on_cpu: Forward, module: Callable[[], "nnx.Module"]) -> Forward:
+    """The same network on the GPU, if it takes one. Otherwise `on_cpu`."""
+    if not takes_gpu(recipe):
+        return on_cpu
+    return _Batches(module(), min(_MOST_FRAMES, ceil(_BATCH_S / recipe.featuriser.frame_s)), on_cpu)
 
 
 class _Batches:

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from seapam import Floats, Line, Location, Outcome, Progress, Results, UsageError, silent
 from seapam.tools.arrays import analyse_samples
 from seapam.tools.recordings import read_calibration
-from seapam.tools.tables import read_frame
+from seapam.tools.tables import read_frame, storage
 from seapam_blacksea.levels import ledger
 from seapam_blacksea.study import BLACKSEA
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+_SOURCES_FILE = "sources.csv"
 _SERIES = ("site", "channel", "instrument", "reference", "clock")
 _SHOWN = ["site", "channel", "measure", "effort_s", "mean_db", "median_db", "max_db", "reference"]
 
@@ -34,6 +35,7 @@ class SoundLevels(Outcome):
     """How loud the sea was. Each level is in dB re its `reference`: 1 uPa or full scale."""
 
     folder: Path
+    results: Results | None = None  # that it is a part of
 
     def levels(self) -> "pd.DataFrame":
         """The broadband level and each decidecade's, by file, channel and minute."""
@@ -49,7 +51,9 @@ class SoundLevels(Outcome):
 
     def sources(self) -> "pd.DataFrame":
         """How much of the time each source was heard, and the levels then, by site."""
-        return read_frame(self.folder / "sources.csv")
+        if self.results:  # which bring the table up to date with the verdicts
+            return self.results.table(BLACKSEA.name, _SOURCES_FILE)
+        return read_frame(self.folder / _SOURCES_FILE)
 
     def spectra(
         self,
@@ -106,7 +110,7 @@ def read_levels(results: Results | Location) -> SoundLevels:
     results = results if isinstance(results, Results) else Results(results)
     if BLACKSEA.name not in results.studies:
         raise UsageError(f"{results.folder} has no sound levels. Run `pam run blacksea` first.")
-    return SoundLevels(results.folder / BLACKSEA.name)
+    return SoundLevels(results.folder / BLACKSEA.name, results)
 
 
 def sound_levels(
@@ -136,6 +140,8 @@ def sound_levels(
         workers=workers,
         progress=progress,
     )
+    if not any(storage.read_rows(levels.folder / ledger.LEVELS_FILE)):
+        raise UsageError("None of the audio can be measured: it is digital silence, or NaN.")
     _doubt_counts(np.asarray(samples))
     return levels
 
