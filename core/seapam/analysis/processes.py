@@ -104,7 +104,7 @@ class _Worker:
     """One process at a time: one that dies is replaced."""
 
     def __init__(self) -> None:
-        self._is_retired = False
+        self._knows_party = self._is_retired = False
         self._launch()
 
     def analyse(self, party: Party, visits: Sequence[Visit]) -> list[list[Findings]]:
@@ -118,6 +118,7 @@ class _Worker:
             raise CancelledError
         self._stop()
         self._launch()
+        self._knows_party = False
         if len(visits) > 1:
             return [self.analyse(party, [visit])[0] for visit in visits]
         cause = "the process that analysed it died; convert the file with another tool"
@@ -132,7 +133,6 @@ class _Worker:
             self._process.kill()
 
     def _launch(self) -> None:
-        self._knows_party = False
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM],
             stdin=subprocess.PIPE,
