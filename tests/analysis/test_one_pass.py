@@ -73,9 +73,13 @@ def test_a_later_study_keeps_the_positions_and_calibration_of_an_earlier_one(sav
     save("=a.wav", sea(2, rate_hz=4000), 4000)
     Path("sites.csv").write_text("path,latitude,longitude,calibration_db\n*,-33.5,151,175")
     first = seapam.run("humpback", "=a.wav", deployments="sites.csv").recordings()
-    later = seapam.run("bowhead", "=a.wav")
+    Path("zones.csv").write_text("path,timezone\n*,UTC")
+    later = seapam.run("bowhead", "=a.wav", deployments="zones.csv")
     assert later.recordings().equals(first)
-    assert "calibration" not in seapam.report(later).methods["bowhead"]
+    methods = seapam.report(later).methods
+    assert "calibration" not in methods["bowhead"]
+    assert "calibration was 175 dB" in methods["humpback"]
+    seapam.run("bowhead", "=a.wav")
     assert seapam.run("humpback", "=a.wav").recordings().latitude.isna().all()
     assert not Path("pam-results/earlier/1/humpback").exists()
 

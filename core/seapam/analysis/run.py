@@ -121,7 +121,8 @@ def run(
                 measured = draft_tables(
                     stage, tasks, channel, drive.placed, crew, keeping, progress
                 )
-            shared = {"channel": channel, **known.given, "software": software}
+            used = sorted({each.calibration.text for each in drive.placed} - {""})
+            shared = {"channel": channel, **known.given, "calibrations": used, "software": software}
             described = {
                 task.study.name: describe_task(task) | shared | {"measured": lines}
                 for task, lines in zip(tasks, measured, strict=True)

@@ -191,8 +191,8 @@ def methods(
             f" loudest and quietest moments, and averaged as power ({'; '.join(units)})."
         )
     # The table of recordings may have its calibration from another study's run.
-    is_told = subject.settings.get("calibration") or subject.settings.get("deployments")
-    if is_told and (figures := sorted({row["calibration_db"] for row in used} - {""})):
+    listed = {row["calibration_db"] for row in used} - {""}
+    if figures := sorted(listed.intersection(own.get("calibrations", listed))):
         is_plain = all(re.fullmatch(r"[\d.]+", figure) for figure in figures)
         how = (
             f"{some(figures, 6)} dB re 1 µPa at full scale"
