@@ -50,6 +50,7 @@ call("pam run all --input unheard")
 call("pam report pam-results")
 assert "simulated calls only" in Path("pam-results/report.html").read_text(encoding="utf-8")
 assert f"simulated-{NAME}" not in card
+assert "All of that was simulated" in card
 with seapam.ReviewServer("pam-results") as server:
     assert b"<html" in build_opener(ProxyHandler({})).open(server.url).read()
 

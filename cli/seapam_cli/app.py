@@ -76,6 +76,8 @@ def build_app() -> typer.Typer:
         registry = installed()
         for plugin in registry.broken:
             complain(f"The {plugin.name} plugin is disabled: {plugin.error}", "Warning")
+        for warning in registry.outdated():
+            complain(warning, "Warning")
     add_plugin_commands(app, registry)
     return app
 

@@ -35,3 +35,34 @@ def test_a_users_files_are_left_alone(pam, name):
     Path(name).write_text("mine")
     assert pam("simulate", "manatee", "--output", ".").status == 2
     assert Path(name).read_text() == "mine"
+
+
+PLUGIN = """
+from pathlib import Path
+import numpy as np
+import seapam
+def call(rng, rate_hz):
+    tone = np.sin(2 * np.pi * 50 * np.arange(rate_hz) / rate_hz)
+    return %s
+@seapam.hookimpl
+def seapam_studies():
+    given = dict(band_hz=(20, 100), longest_call_s=2, starter=Path("none"))
+    return [seapam.call_study(name="hum", summary="", calls={"hum": call}, **given)]
+"""
+
+
+@pytest.mark.parametrize(
+    ("returned", "words"),
+    [
+        ("None", "but None"),
+        ("np.c_[tone, tone]", "but float64 of shape (1000, 2)"),
+        ("tone * np.nan", "not finite"),
+        ("np.resize([1.0, -1.0], rate_hz)", "0% of its energy in the band"),
+        ("tone * np.ones(3)", "Correct line 7 of plugin_hum.py"),
+    ],
+)
+def test_a_call_that_could_not_be_found_is_not_labelled(pam, install_plugin, returned, words):
+    install_plugin("hum", PLUGIN % returned)
+    refusal = pam("simulate", "hum", "--output", "sim")
+    assert (refusal.status, Path("sim").exists()) == (1, False)
+    assert words in refusal.err

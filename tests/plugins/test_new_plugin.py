@@ -63,6 +63,24 @@ def test_a_new_repository_can_be_the_root(pam):
     assert Path("out/pyproject.toml").is_file()
 
 
+@pytest.mark.parametrize("changed", ["plugin_kelp.py", "starter/model.json"])
+def test_a_plugin_that_was_edited_after_a_plain_install_is_warned_of(pam, install_plugin, changed):
+    install_plugin("kelp", "")
+    source, info = Path("source").absolute(), next(Path(sys.path[0]).glob("*.dist-info"))
+    (source / "starter").mkdir(parents=True)
+    (source / "plugin_kelp.py").write_text("")
+    (info / "RECORD").write_text("plugin_kelp.py,,")
+
+    def warning(**kind):
+        (info / "direct_url.json").write_text(json.dumps({"url": source.as_uri(), **kind}))
+        return pam("list-plugins").err
+
+    assert "has changed" not in warning(dir_info={})
+    (source / changed).write_text("edited")
+    assert f"{source / changed} has changed" in warning(dir_info={})
+    assert "has changed" not in warning(dir_info={"editable": True})
+
+
 @pytest.fixture
 def ship(pam):
     """A model whose card names its trainer's files and folders in every way that one can."""

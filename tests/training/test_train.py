@@ -25,6 +25,11 @@ def test_a_model_trained_afresh_is_complete_and_finds_calls_elsewhere(pam, tiny,
     assert seapam.evaluate("tiny", elsewhere, "scores", model="model")["f1"] >= 0.95
     assert len(seapam.run("tiny", elsewhere, model="model").detections("tiny")) == 20
 
+    assert "simulated" not in saved["card"]["summary"]
+    saved["card"]["band_hz"][1] += 500  # as if the study's had been changed since
+    Path("model/model.json").write_text(json.dumps(saved))
+    assert "band is now" in pam("run", "tiny", "--input", elsewhere, "--model", "model").err
+
 
 def test_training_that_is_stopped_resumes_to_the_same_model(tiny, site, tmp_path):
     audio, options = site("audio"), seapam.TrainOptions(epochs=3, seed=4)

@@ -46,7 +46,10 @@ def write_pars(subjects: Sequence[Subject], details: Path, delivery: Delivery) -
     uncoded = [subject.name for subject in subjects if subject.name not in codes]
     cause = "no installed plugin gives a PARS code for"
     if not codes:
-        raise UsageError(f"Nothing can be exported, as {cause} {some(uncoded)}.")
+        raise UsageError(
+            f"Nothing can be exported, as {cause} {some(uncoded)}. A plugin's author gives it"
+            " as the study's `pars`. The other formats need none."
+        )
     delivery.notes += noted(f"Left out, as {cause} them", uncoded)
     subjects = [subject for subject in subjects if subject.name in codes]
     sites = _sites(subjects, delivery.notes)

@@ -166,6 +166,7 @@ def load_model(location: Location | None, study: Study, registry: Registry) -> M
             raise PamError(f"The model in {folder} was made by a newer pam. Upgrade to use it.")
         if saved["study"] != study.name:
             raise UsageError(f"The model in {folder} is for {saved['study']}, not {study.name}.")
+        _check_band(folder, dict(saved["card"]), study)
         files = {name: (folder / name).read_bytes() for name in (WEIGHTS_FILE, GRAPH_FILE)}
         for name, content in files.items():
             if hashlib.sha256(content).hexdigest() != saved["sha256"][name]:
@@ -195,6 +196,17 @@ def load_model(location: Location | None, study: Study, registry: Registry) -> M
     except (KeyError, OSError, TypeError, ValueError) as error:
         cause = f"{SETTINGS_FILE} lacks {error}" if isinstance(error, KeyError) else error
         raise PamError(f"The model in {folder} is damaged: {cause}. Copy it again.") from error
+
+
+def _check_band(folder: Path, card: Mapping[str, Any], study: Study) -> None:
+    """Effort and the methods go by the study's band, so another's model would give false ones."""
+    low_hz, high_hz = card.get("band_hz", study.band_hz)
+    if (low_hz, high_hz) != study.band_hz:
+        raise UsageError(
+            f"The model in {folder} was trained for {low_hz:g} to {high_hz:g} Hz, but the"
+            f" {study.name} study's band is now {study.band_hz[0]:g} to {study.band_hz[1]:g} Hz."
+            " Train a model afresh, or put band_hz back."
+        )
 
 
 def _finder(folder: Path, fingerprint: str, study: Study, registry: Registry) -> Model:

@@ -7,7 +7,7 @@ from importlib.metadata import EntryPoint, entry_points, version
 from pathlib import Path
 from typing import NamedTuple
 
-from seapam.plugins.installing import HOST, official_studies
+from seapam.plugins.installing import HOST, official_distributions
 
 
 class Installed(NamedTuple):
@@ -25,7 +25,7 @@ def discover() -> tuple[str, list[Installed]]:
 @lru_cache(maxsize=1)
 def _discover(_: object) -> tuple[str, list[Installed]]:
     """Installing a package changes its folder's date, so a notebook sees a new plugin."""
-    own = [HOST, *(f"{HOST}-{study}" for study in official_studies())]
+    own = official_distributions()
     found = [
         Installed(point, facts["Name"], facts["Version"], facts.get_all("Requires-Dist") or [])
         for point in entry_points(group=HOST)

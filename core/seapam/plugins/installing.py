@@ -23,9 +23,13 @@ def official_studies() -> list[str]:
     return sorted(set(re.findall(rf"^{HOST}-(\w+)", requirements, re.MULTILINE)))
 
 
+def official_distributions() -> set[str]:
+    return {HOST, *(f"{HOST}-{study}" for study in official_studies())}
+
+
 def exact_version(name: str) -> str:
     """With the commit, for an install from git, where the version need not change."""
-    commit = _origin(name).get("vcs_info", {}).get("commit_id", "")
+    commit = origin(name).get("vcs_info", {}).get("commit_id", "")
     return distribution(name).version + (commit and f"+{commit[:12]}")
 
 
@@ -35,23 +39,29 @@ def install_advice(study: str) -> str:
     return f"In a clone of pam's repository, run:\n  {install_command([f'./plugins/{study}'])}"
 
 
-def _origin(name: str) -> dict[str, Any]:
+def origin(name: str) -> dict[str, Any]:
     """Where a distribution came from, in the record that PEP 610 has installers keep."""
     return json.loads(distribution(name).read_text("direct_url.json") or "{}")
 
 
-def _source(study: str) -> list[str]:
-    """The installer's arguments."""
+def local_source(name: str) -> Path | None:
+    """The folder or the archive on this computer that a distribution was installed from."""
+    if not (url := origin(name).get("url", "")).startswith("file:"):
+        return None
     from urllib.request import url2pathname
 
-    origin = _origin(HOST)
-    url = origin.get("url", "")
-    if vcs := origin.get("vcs_info"):
+    return Path(url2pathname(urlsplit(url).path))
+
+
+def _source(study: str) -> list[str]:
+    """The installer's arguments."""
+    host = origin(HOST)
+    url = host.get("url", "")
+    if vcs := host.get("vcs_info"):
         return [f"{vcs['vcs']}+{url}@{vcs['commit_id']}#subdirectory=plugins/{study}"]
-    if url.startswith("file:"):
-        path = Path(url2pathname(urlsplit(url).path))
+    if path := local_source(HOST):
         if (folder := path / "plugins" / study).is_dir():
-            editable = origin.get("dir_info", {}).get("editable")
+            editable = host.get("dir_info", {}).get("editable")
             return ["-e", str(folder)] if editable else [str(folder)]
         if wheels := sorted(path.parent.glob(f"{HOST}_{study}-*.whl")):
             return [str(wheels[-1])]

@@ -12,8 +12,15 @@ from seapam.errors import PamError, UsageError
 from seapam.outcome import Line, Outcome
 from seapam.plugins.collecting import Clash, collect, host_names
 from seapam.plugins.compatibility import check_requirements, lacking
+from seapam.plugins.copies import outdated_copy
 from seapam.plugins.discovery import discover
-from seapam.plugins.installing import HOST, exact_version, install_advice, official_studies
+from seapam.plugins.installing import (
+    HOST,
+    exact_version,
+    install_advice,
+    official_distributions,
+    official_studies,
+)
 from seapam.study import Study
 
 if TYPE_CHECKING:
@@ -59,6 +66,11 @@ class Registry(Outcome):
                     yield "", f"{kind}: {', '.join(parts)}"
             if plugin.error:
                 yield "", f"disabled: {plugin.error}"
+
+    def outdated(self) -> list[str]:
+        """A warning for each plugin, but pam's own, whose folder has changed since its install."""
+        others = sorted({plugin.distribution for plugin in self.plugins} - official_distributions())
+        return list(filter(None, map(outdated_copy, others)))
 
     @property
     def broken(self) -> list[Plugin]:

@@ -187,7 +187,10 @@ class Results(Outcome):
     def _verdicts(self, study: str) -> list[Verdict]:
         """Those that stand now. Whatever was worked out from others is done again."""
         if study not in self._journals:
-            raise UsageError(f"{self.folder} has no {study} results. Run `pam run {study}` first.")
+            raise UsageError(
+                f"{self.folder} has no {study} results, only: {', '.join(self.studies)}. Name one"
+                f" of those, or run `pam run {study}` first."
+            )
         verdicts = self._journals[study].standing()
         if verdicts != self._standing.get(study):
             self._reviews.pop(study, None)

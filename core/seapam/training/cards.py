@@ -13,6 +13,7 @@ from seapam.models.folder import Model
 from seapam.reports.wording import counted, duration
 from seapam.study import Study
 from seapam.training.learning import Learned, Lesson
+from seapam.training.simulate import is_simulated
 from seapam.training.splits import calls_in
 
 if TYPE_CHECKING:
@@ -82,7 +83,9 @@ def _card(
         "summary": (
             f"A {study.name} model trained {origin} on {counted(own['calls'], 'label')} in"
             f" {duration(60 * own['minutes'])} of its user's recordings."
+            f"{_simulated(lesson.learning)}"
         ),
+        "band_hz": study.band_hz,
         "learned_from": own,
         "started_from": parent
         and {
@@ -100,6 +103,14 @@ def _card(
         "never_tested": ["recordings other than those that it was trained and validated on"],
         "training_recordings": sorted(inherited | {labelled.fingerprint for labelled in used}),
     }
+
+
+def _simulated(recordings: Sequence[Labelled]) -> str:
+    names = {labelled.recording.name for labelled in recordings}
+    count = sum(map(is_simulated, names))
+    if count == len(names):
+        return " All of that was simulated."
+    return f" That includes {counted(count, 'simulated recording')}." if count else ""
 
 
 def _amounts(recordings: Sequence[Labelled]) -> dict[str, Any]:

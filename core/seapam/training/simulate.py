@@ -1,5 +1,6 @@
 """`simulate`: labelled audio to try the tool on."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import ceil
@@ -23,6 +24,7 @@ from seapam.sounds.scenes import Scene
 from seapam.sounds.sea_sounds import sea_noise
 from seapam.storage import Location, as_path, read_kept, replacing, write_json, write_table
 from seapam.study import Study
+from seapam.training.synthesisers import tried_calls, try_lookalikes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,6 +69,10 @@ def simulate(
         raise UsageError(f"Minutes must be from {_MIN_MINUTES} to {_MAX_MINUTES}, not {minutes}.")
     if seed < 0:
         raise UsageError(f"The seed cannot be negative, as {seed} is.")
+    if not chosen.simulator.scene:
+        for label in chosen.simulator.calls:
+            tried_calls(chosen, label, chosen.simulator.rate_hz)
+        try_lookalikes(chosen, chosen.simulator.rate_hz)
     names = [f"simulated-{chosen.name}-{seed}-{n + 1:04}.wav" for n in range(ceil(minutes))]
     _clear(folder)
     write_json(folder / _RECORD, {"study": chosen.name, "seed": seed, "simulated_files": names})
@@ -93,6 +99,11 @@ def simulate(
     )
     write_table(folder / "labels.csv", ("file", "start_s", "end_s", "label"), rows)
     return Simulation(folder, calls)
+
+
+def is_simulated(file: str) -> bool:
+    """By the name that `simulate` gave it, which goes with it to any folder."""
+    return bool(re.fullmatch(r"simulated-[\w-]+-\d+-\d{4,}", Path(file).stem))
 
 
 def _clear(folder: Path) -> None:
