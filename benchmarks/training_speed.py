@@ -78,8 +78,8 @@ def training_races(work: Path, python: Path) -> list[Race]:
     """Afresh, then from the starter. `python` is that of the peer's environment."""
     work = work / "training"
     shutil.rmtree(work, ignore_errors=True)
-    write_windows(work / "learning", minutes=7, seed=21)
-    labels = write_windows(work / "test", minutes=10, seed=22)
+    write_windows(work / "learning", minutes=7, seed=31)
+    labels = write_windows(work / "test", minutes=10, seed=32)
     inputs, test = (
         (work / side / "audio", work / side / "labels.csv") for side in ("learning", "test")
     )

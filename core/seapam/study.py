@@ -85,6 +85,7 @@ class Training:
     slowest_share: float = 0  # of copies, as if recorded at the study's lowest sample rate
     even_recordings: bool = False  # bootstrap a recording by the square root of what it holds
     threshold_by: Literal["call", "window"] = "call"  # the unit whose validation F1 chooses it
+    threshold_slack: float = 0  # thresholds within this many errors of the best F1 count as best
     # The least sensitivity, and the false-positive rate to stay under, at a threshold of 0.5. They
     # choose the epoch in place of the loss, and patience runs only once an epoch has met them.
     goal: tuple[float, float] | None = None

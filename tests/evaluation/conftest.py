@@ -35,11 +35,11 @@ def heard():
 def model():
     """A detector and its study, with no more than scoring needs."""
 
-    def make(labels=("call",), threshold=0.5, joins=False, span=1, threshold_by="call"):
+    def make(labels=("call",), threshold=0.5, joins=False, span=1, threshold_by="call", slack=0):
         recipe = SimpleNamespace(
             featuriser=SimpleNamespace(frame_s=1 / span),
             network=SimpleNamespace(joins=joins),
-            training=SimpleNamespace(threshold_by=threshold_by),
+            training=SimpleNamespace(threshold_by=threshold_by, threshold_slack=slack),
             span=span,
         )
         study = SimpleNamespace(name="test", labels=labels, window_s=1, unproven=None)

@@ -138,6 +138,13 @@ def test_the_threshold_is_the_middle_of_the_best_range(heard, model, calls, othe
     assert choose_threshold([heard(marks, found)], *model()) == expected
 
 
+def test_with_slack_one_loud_false_alarm_does_not_push_the_threshold_to_an_edge(heard, model):
+    marks = [(t, t + 0.5) for t in range(20)]
+    found = [(t, t + 0.5, score) for t, score in enumerate([0.9] * 20 + [0.8] + [0.1] * 9)]
+    assert choose_threshold([heard(marks, found)], *model()) > 0.8
+    assert choose_threshold([heard(marks, found)], *model(slack=2.5)) == 0.5
+
+
 def test_the_threshold_is_chosen_by_file_when_labels_are_of_whole_files(heard, model):
     positive = heard([(0, 60, "call", True)], [(1, 2, 0.9), (5, 6, 0.3)])
     assert choose_threshold([positive, heard([], [(1, 2, 0.5)], "b")], *model()) == 0.75

@@ -20,6 +20,7 @@ from seapam.study import Study
 
 FORMAT_VERSION = 1
 _THRESHOLD_RANGE = (0.1, 0.95)  # a small validation set is no evidence for anything more extreme
+_MOST_SLACK = 0.1  # of the best F1
 
 
 def measure(
@@ -79,7 +80,9 @@ def choose_threshold(heard: Sequence[Heard], detector: Detector, study: Study) -
     if not f1.any():
         return float(np.clip(detector.threshold, *_THRESHOLD_RANGE))
     tops, bottoms = logits[:-1][possible], logits[1:][possible]
-    changes = np.flatnonzero(np.diff(np.r_[False, f1 == f1.max(), False]))
+    # An error costs about 1 / (2 × calls) of F1. Among few calls, one or two are luck.
+    slack = min(detector.recipe.training.threshold_slack / (2 * expected), _MOST_SLACK * f1.max())
+    changes = np.flatnonzero(np.diff(np.r_[False, f1 >= f1.max() - slack, False]))
     plateaus = np.column_stack([bottoms[changes[1::2] - 1], tops[changes[::2]]])
     widest = plateaus[np.diff(plateaus).argmax()]
     low, middle, high = (

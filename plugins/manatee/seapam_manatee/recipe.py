@@ -19,7 +19,12 @@ DEFAULT = Recipe(
     featuriser=ExcessSpectrogram(rate_hz=32_000, window=512, hop=400, low_hz=500, high_hz=14_500),
     network=CallFinder(),
     training=Training(
-        example_s=6, batch_size=8, learning_rate=4e-3, hard_share=0.15, brief_example_s=2
+        example_s=6,
+        batch_size=8,
+        learning_rate=4e-3,
+        hard_share=0.15,
+        brief_example_s=2,
+        threshold_slack=2.5,
     ),
     augmentations=(
         augmentation.add_lookalikes(SIMULATOR),
