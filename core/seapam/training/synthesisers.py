@@ -53,7 +53,7 @@ def _sound(title: str, make: Synthesiser, rate_hz: int, seed: int) -> Floats:
     if not (isinstance(sound, np.ndarray) and sound.ndim == 1 and sound.dtype.kind == "f"):
         raise BadDeclaration(
             f"{title} is not a NumPy array of floats with one dimension, but {_kind(sound)}."
-            " Return one channel's samples alone."
+            " Return only one channel's samples, as floats."
         )
     if not (np.isfinite(sound).all() and sound.any()):
         raise BadDeclaration(
