@@ -9,7 +9,7 @@ from math import ceil, inf, lcm
 from pathlib import Path
 
 from seapam.analysis.crashes import Watch
-from seapam.analysis.workers import in_order
+from seapam.analysis.workers import in_order_if_slow
 from seapam.audio.files import open_recording
 from seapam.audio.reader import Header, Reader
 from seapam.errors import UnreadableAudio
@@ -20,6 +20,7 @@ BLOCK_S = 120
 
 _PROBE_BYTES = 8192
 _FILES_PER_JOB = 32
+_QUICK_JOB_S = 0.05  # a job that takes longer is waiting for the drive
 _USUAL_CONTEXT_S = 20
 _PARTS_BY_CHANNELS = ((4, 1), (8, 2), (16, 4), (inf, 12))  # many channels share a block's memory
 
@@ -77,7 +78,7 @@ def survey(
 
     names, recordings = list(files), []
     batches = (names[i : i + _FILES_PER_JOB] for i in range(0, len(names), _FILES_PER_JOB))
-    for batch in in_order(lambda batch: list(map(describe, batch)), batches, workers):
+    for batch in in_order_if_slow(lambda b: list(map(describe, b)), batches, workers, _QUICK_JOB_S):
         recordings += batch
         progress(Step("Reading headers", len(recordings), len(files)))
     return recordings

@@ -1,10 +1,11 @@
 """Spreading work over the cores.
 
-Workers are threads. Decoding, resampling, NumPy and ONNX Runtime all release the interpreter's
-lock, and threads cost no start-up, share the model, and need no `__main__` guard.
+Workers are threads, but for `processes`. Decoding, resampling, NumPy and ONNX Runtime release the
+interpreter's lock, and threads cost no start-up, share the model, and need no `__main__` guard.
 """
 
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,21 @@ def in_order(
             yield future.result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_order_if_slow(
+    work: Callable[[Job], Outcome], jobs: Iterable[Job], workers: int, quick_s: float
+) -> Generator[Outcome]:
+    """For Python's own work, at which threads only hinder each other unless the jobs must wait."""
+    rest, behind_s = iter(jobs), 0.0
+    for job in rest:
+        start_s = time.perf_counter()
+        outcome = work(job)
+        behind_s += time.perf_counter() - start_s - quick_s
+        yield outcome
+        if behind_s > quick_s:
+            break
+    yield from in_order(work, rest, workers)
 
 
 def ahead(items: Iterable[Job], count: int) -> Iterator[Job]:
