@@ -61,8 +61,8 @@ class Block:
         return (start_s, end_s) if start_s < end_s else None
 
     def heard_at(self, times_s: Floats) -> Mask:
-        cell = np.clip((times_s * CELLS_PER_S).astype(int), 0, len(self.cells) - 1)
-        return np.asarray(self.cells[cell] == SOUND)
+        cells = self.cells.take((times_s * CELLS_PER_S).astype(int), mode="clip")
+        return np.asarray(cells == SOUND)
 
 
 def judge_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:

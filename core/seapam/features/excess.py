@@ -125,8 +125,8 @@ class ExcessSpectrogram:
         # In a clip cut close around a call, the call is its own background. Neighbouring
         # frequencies then tell more than neighbouring times.
         if (scant := known < width // 3).any():
-            padded = np.pad(background[scant], ((0, 0), (7, 7)), "edge")
-            smooth = np.sort(sliding_window_view(padded, 15, axis=1))[..., 7]
+            around = np.arange(spectra.shape[1])[:, None] + np.arange(-7, 8)
+            smooth = np.sort(background[scant].take(around, axis=1, mode="clip"))[..., 7]
             background[scant] = np.minimum(background[scant], smooth)
         return background
 
@@ -135,7 +135,7 @@ class ExcessSpectrogram:
         tonal = frames - np.sort(frames, axis=1)[:, frames.shape[1] // 2, None]
         strength = np.sort(tonal, axis=0)[-max(2, len(frames) // 5) :].mean(axis=0)
         peak = strength.max()
-        strong = np.flatnonzero(strength >= np.clip(0.8, 0.5 * peak, 0.8 * peak))
+        strong = np.flatnonzero(strength >= min(max(0.8, 0.5 * peak), 0.8 * peak))
         if not len(strong):
             return self.low_hz, self.high_hz
         edges = np.append(self._bins.start - 1, self._tops) + 0.5

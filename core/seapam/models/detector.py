@@ -62,24 +62,35 @@ class Detector:
         frames = featuriser(block)
         if short := -len(frames) % network.stride:
             frames = np.concatenate([frames, np.zeros((short, *frames.shape[1:]), np.float32)])
+        skipped_s, heeded = self._heeded(frames, start_s, stop_s)
         # Frames that are judged alone go a few at a time, to bound a large network's memory.
-        step = len(frames)
+        step = len(heeded)
         if frames.ndim > 2 and not any(network.reach_s(featuriser.frame_s)):
             step = getattr(self.forward, "frames_at_once", 4) * network.stride
-        parts = (frames[None, first : first + step] for first in range(0, len(frames), step))
+        parts = (heeded[None, first : first + step] for first in range(0, len(heeded), step))
         outputs = np.concatenate([self.forward(part)[0] for part in parts])
         detections = []
         for event in network.decode(outputs, featuriser.frame_s, self.threshold):
-            heard_s = block.heard_part(event.start_s, event.end_s)
-            if not heard_s or not start_s <= event.anchor_s < stop_s:
+            span_s = skipped_s + event.start_s, skipped_s + event.end_s
+            heard_s = block.heard_part(*span_s)
+            if not heard_s or not start_s <= skipped_s + event.anchor_s < stop_s:
                 continue
             first_s, last_s = heard_s
             inside = frames[int(first_s / featuriser.frame_s) : ceil(last_s / featuriser.frame_s)]
-            contour = contour_part(event.contour, (event.start_s, event.end_s), heard_s)
+            contour = contour_part(event.contour, span_s, heard_s)
             band_hz = (min(contour), max(contour)) if contour else featuriser.band_hz(inside)
             label = self.labels[event.label_index]
             detections.append(Detection(*heard_s, *band_hz, label, event.score, contour))
         return detections
+
+    def _heeded(self, frames: Floats, start_s: float, stop_s: float) -> tuple[float, Floats]:
+        """Less the steps that were only context for the featuriser; and when the rest begin."""
+        network, frame_s = self.recipe.network, self.recipe.featuriser.frame_s
+        (before_s, after_s), step_s = network.reach_s(frame_s), network.stride * frame_s
+        steps = len(frames) // network.stride
+        first = min(max(0, floor((start_s - before_s) / step_s) - 1), steps - 1)
+        stop = max(first + 1, ceil(min((stop_s + after_s) / step_s + 1, steps)))
+        return first * step_s, frames[first * network.stride : stop * network.stride]
 
     def join(self, detections: Iterable[Detection]) -> list[Detection]:
         """One channel's detections from all its blocks, as whole calls in time order."""
