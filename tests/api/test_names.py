@@ -22,7 +22,7 @@ def test_every_public_call_and_class_is_documented_and_every_results_method(pack
     bare = [name for name, thing in things.items() if not own_doc(thing)]
     for name, kind in things.items():
         if inspect.isclass(kind) and issubclass(kind, seapam.Outcome):
-            methods = (m for m in vars(kind) if not m.startswith("_"))
+            methods = (m for m, own in vars(kind).items() if m[0] != "_" and own is not None)
             bare += [f"{name}.{m}" for m in methods if not inspect.getdoc(getattr(kind, m))]
     assert things
     assert not bare

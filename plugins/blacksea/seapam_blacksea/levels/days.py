@@ -59,11 +59,15 @@ class Spool:
             for minute, source, offset in sorted(parts, key=lambda part: part[0]):
                 by_minute[minute].append((source, offset))
             bands = millidecades(max(source.rate_hz for _, source, _ in parts))
-            minutes = (_minute(self._load(own), bands) for own in by_minute.values())
-            *columns, main = zip(*minutes, strict=True)
-            effort_s, clipped, levels_db, psd_db = map(np.array, columns)
+            effort_s, clipped = np.empty(len(by_minute)), np.empty(len(by_minute), bool)
+            levels_db, main = np.empty((len(by_minute), 3)), []
+            psd_db = np.empty((len(by_minute), len(bands)), np.float32)
+            for row, own in enumerate(by_minute.values()):
+                *values, source = _minute(self._load(own), bands)
+                effort_s[row], clipped[row], levels_db[row], psd_db[row] = values
+                main.append(source)
             starts_s = np.array(list(by_minute)) * MINUTE_S
-            yield Day(series, starts_s, effort_s, clipped, levels_db, psd_db, bands, list(main))
+            yield Day(series, starts_s, effort_s, clipped, levels_db, psd_db, bands, main)
 
     def _load(self, parts: list[tuple[Source, int]]) -> Iterator[tuple[Source, Span]]:
         for source, offset in parts:

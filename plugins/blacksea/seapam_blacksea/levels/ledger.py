@@ -91,6 +91,7 @@ class Levels:
             for day in self._spool.days(series):
                 write_day(self._folder / SPECTRA_FOLDER, stem, day)
                 whole.add(day)
+                del day  # before the next is gathered
             for row in whole.level_rows():
                 add_level((*series, *row))
                 levels.append((series, dict(zip(summary.LEVEL_COLUMNS, row, strict=True))))

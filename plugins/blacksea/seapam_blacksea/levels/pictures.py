@@ -47,7 +47,9 @@ def draw(folder: Path, stem: str, summary: Summary, by_source: dict[str, Floats]
 def _spectrogram(
     panels: charts.Panels, summary: Summary, psd_db: Floats, shown_hz: tuple[float, float]
 ) -> None:
-    image_db = decibels(_by_pitch(10 ** (psd_db / 10), summary.bands, shown_hz, _PITCHES // 2))
+    powers = (10 ** (part.astype(float) / 10) for part in np.array_split(psd_db, 10))
+    parts = [_by_pitch(power, summary.bands, shown_hz, _PITCHES // 2) for power in powers]
+    image_db = decibels(np.concatenate(parts))
     low_db, high_db = _range_db(np.nanpercentile(image_db, [1, 99.8]))
     minutes, unit = summary.column_s // 60, summary.series.density_unit
     box = panels.open(f"Long-term spectrogram: means of {minutes:,} min, in {unit}", 200)

@@ -113,7 +113,9 @@ class Summary:
 
     def over_time(self) -> tuple[Floats, Floats]:
         """For each column of time, the three levels and the spectrum."""
-        levels_db = decibels(self._energy / np.maximum(self._effort_s, 1e-12))
+        levels_db = np.empty(self._energy.shape, np.float32)
+        for own_db, energy, effort_s in zip(levels_db, self._energy, self._effort_s, strict=True):
+            own_db[:] = decibels(energy / np.maximum(effort_s, 1e-12))  # without large temporaries
         return levels_db[:, :3], levels_db[:, 3:]
 
     def _keep(self, measure: tuple[str, float, float], day: Day, levels_db: Floats) -> None:
