@@ -63,8 +63,8 @@ class Spool:
             levels_db, main = np.empty((len(by_minute), 3)), []
             psd_db = np.empty((len(by_minute), len(bands)), np.float32)
             for row, own in enumerate(by_minute.values()):
-                *values, source = _minute(self._load(own), bands)
-                effort_s[row], clipped[row], levels_db[row], psd_db[row] = values
+                measured = _minute(self._load(own), bands)
+                effort_s[row], clipped[row], levels_db[row], psd_db[row], source = measured
                 main.append(source)
             starts_s = np.array(list(by_minute)) * MINUTE_S
             yield Day(series, starts_s, effort_s, clipped, levels_db, psd_db, bands, main)
