@@ -9,10 +9,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam.arrays import Floats, Mask
 from seapam.audio.blocks import Block
-from seapam.features.spectra import magnitudes
+from seapam.features.spectra import VALUES_PER_BATCH, magnitudes
 
 _BACKGROUND_QUANTILE = 0.3  # below the median, so that calling bouts do not become background
-_VALUES_PER_BATCH = 100_000  # stays in the processor's cache
 _DYNAMIC_RANGE = 1e-3  # what is 60 dB under a frame's peak is leakage or a codec's leftovers
 
 
@@ -89,7 +88,7 @@ class ExcessSpectrogram:
         spectra[~heard] = 0
         per_update = self.frames_per_chunk * self.chunks_per_update
         background = self._background(spectra, heard)
-        updates = max(1, _VALUES_PER_BATCH // (per_update * spectra.shape[1]))
+        updates = max(1, VALUES_PER_BATCH // (per_update * spectra.shape[1]))
         for first in range(0, len(background), updates):
             own = spectra[first * per_update : (first + updates) * per_update]
             scale = np.repeat(background[first : first + updates], per_update, axis=0)[: len(own)]
@@ -116,7 +115,7 @@ class ExcessSpectrogram:
         ranks = (known * _BACKGROUND_QUANTILE).astype(int)
         by_bin = sliding_window_view(chunks.T.copy(), width, axis=1)[:, :: self.chunks_per_update]
         background = np.empty((updates, spectra.shape[1]), np.float32)
-        batch = max(1, 4 * _VALUES_PER_BATCH // (width * spectra.shape[1]))
+        batch = max(1, 4 * VALUES_PER_BATCH // (width * spectra.shape[1]))
         for first in range(0, updates, batch):
             ranked = by_bin[:, first : first + batch].copy()
             ranked.sort()

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from seapam.arrays import Floats
 
-_VALUES_PER_BATCH = 100_000  # stays in the processor's cache
+VALUES_PER_BATCH = 100_000  # stays in the processor's cache
 
 
 @cache
@@ -22,7 +22,7 @@ def magnitudes(samples: Floats, window: int, hop: int, bins: slice = slice(None)
     count = max(1, -(-length // hop))
     before, taper = (window - hop) // 2, hann(window)
     result = np.empty((*others, count, len(range(window // 2 + 1)[bins])), np.float32)
-    batch = max(1, _VALUES_PER_BATCH // window)
+    batch = max(1, VALUES_PER_BATCH // window)
     for first in range(0, count, batch):
         rows = result[..., first : first + batch, :]
         start = first * hop - before

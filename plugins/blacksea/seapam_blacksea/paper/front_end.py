@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam import Block, Floats, Mask
-from seapam.tools.signal import heard_windows, mel
+from seapam.tools.signal import hann, heard_windows, mel
 
 RATE_HZ, WINDOW_S = 44_100, 5
 BANDS_HZ = 10, 500, 5000, 22_050
@@ -17,7 +17,7 @@ MOMENTS = tuple(
 )
 
 _SIZE, _HOP, _MELS, _RANGE_DB = 2048, 512, 128, 80
-_TAPER = np.hanning(_SIZE + 1)[:-1].astype(np.float32)
+_TAPER = hann(_SIZE)
 BINS_HZ = np.fft.rfftfreq(_SIZE, 1 / RATE_HZ)
 
 

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from seapam import Block, Floats
-from seapam.tools.signal import heard_windows, magnitudes
+from seapam.tools.signal import hann, heard_windows, magnitudes
 from seapam_blacksea.traits import spectrum
 from seapam_blacksea.traits.bands import ROUNDING, TINY, Bands, mean, median
 from seapam_blacksea.traits.impulses import impulse_powers, impulses
@@ -20,7 +20,7 @@ BAND_HZ = (16, 22_000)
 
 _LOW_STEP, _LOW_TAPS = 12, 12  # from 48 kHz to 4 kHz
 _HOP = RATE_HZ // FRAMES_PER_S
-_TAPER = np.hanning(481)[:-1].astype(np.float32)
+_TAPER = hann(480)
 _NOISE_PASSING = 0.29  # by how much noise's log RMS exceeds its mean log magnitude
 _HOLE = 0.03  # of a bin's usual magnitude; noise falls under it once in a thousand frames
 _SHORTEST = RATE_HZ  # a shorter clip is mirrored to this length

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam import Block, Floats
+from seapam.tools.signal import hann
 
 _WINDOW, _FFT, _HOP = 2800, 4096, 1400
 _BAND_HZ = (50, 1000)
@@ -52,7 +53,7 @@ class PaperSpectrogram:
     def _decibels(self, samples: Floats) -> Floats:
         """As librosa's centred transform gives them, from the loudest down to 80 dB under it."""
         columns = sliding_window_view(np.pad(samples, _WINDOW // 2), _WINDOW)[::_HOP]
-        taper = np.hanning(_WINDOW + 1)[:-1].astype(np.float32)
+        taper = hann(_WINDOW)
         batches = np.array_split(columns, ceil(len(columns) / _COLUMNS_PER_BATCH))
         spectra = np.concatenate(
             [np.abs(np.fft.rfft(b * taper, _FFT, norm="forward")[:, self._bins]) for b in batches]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam import Block, Floats
-from seapam.tools.signal import colours, mel
+from seapam.tools.signal import colours, hann, mel
 
 SPAN = 2
 """The frames that one window covers."""
@@ -65,7 +65,7 @@ class MelImages:
 
     @cached_property
     def _taper(self) -> Floats:
-        return np.hanning(self.window + 1)[:-1].astype(np.float32)
+        return hann(self.window)
 
     @cached_property
     def _corners_hz(self) -> Floats:
