@@ -26,18 +26,28 @@ class Outcome(ABC):
         """
         return None
 
+    def doubts(self) -> list[str]:
+        """Whatever else makes a number doubtful, such as a clock fault. The exit status stays 0."""
+        return []
+
     def summary(self) -> Iterator[tuple[str, str]]:
         """The lines and then the problems, each as a padded heading and the text after it."""
-        lines, problems = list(self.lines()), self.problems()
-        if problems is not None:
-            lines.append(("Problems", counted(len(problems), "file") if problems else "none"))
-            lines += [("", problem) for problem in problems[:_PROBLEMS_SHOWN]]
-            if len(problems) > _PROBLEMS_SHOWN:
-                lines.append(("", f"and {len(problems) - _PROBLEMS_SHOWN:,} more"))
-        for line in lines:
+        for line in [*self.lines(), *self._problem_lines()]:
             yield (
                 ("", line) if isinstance(line, str) else (f"{line[0]:<{_HEADING_WIDTH}} ", line[1])
             )
+
+    def _problem_lines(self) -> Iterator[Line]:
+        problems, doubts = self.problems(), self.doubts()
+        if problems is None and not doubts:
+            return
+        kinds = {"file": problems or [], "warning": doubts}
+        counts = [counted(len(found), kind) for kind, found in kinds.items() if found]
+        yield "Problems", ", ".join(counts) or "none"
+        for found in kinds.values():
+            yield from (("", text) for text in found[:_PROBLEMS_SHOWN])
+            if len(found) > _PROBLEMS_SHOWN:
+                yield "", f"and {len(found) - _PROBLEMS_SHOWN:,} more"
 
     def __repr__(self) -> str:
         return "\n".join(heading + text for heading, text in self.summary())

@@ -58,6 +58,7 @@ class Inspection(Outcome):
     serves: dict[str, int]  # by installed study, the number of files that it can use
     notes: list[str]
     passed_over: dict[str, int]  # audio that no reader opens, by suffix
+    faults: list[str]  # such as a clock that was reset
 
     def recordings(self) -> "pd.DataFrame":
         """Every file, with its site, start time, status and the studies that can use it."""
@@ -84,6 +85,9 @@ class Inspection(Outcome):
     def problems(self) -> list[str]:
         recordings = (each.recording for site in self.coverages for each in site.placed)
         return [f"{each.name}: {each.problem}" for each in recordings if each.problem]
+
+    def doubts(self) -> list[str]:
+        return self.faults
 
 
 def inspect(
@@ -125,10 +129,11 @@ def inspect(
         write_table(folder / tables.GAPS_FILE, _GAP_COLUMNS, _gap_rows(sites))
         write_bytes(folder / tables.COVERAGE_FILE, draw_coverage(sites))
         inspected = [str(given.path) for given in found.inputs]
-        record = {"inputs": inspected, **known.given, "notes": notes, "sha256": _hashes(folder)}
+        record: dict[str, object] = {"inputs": inspected, **known.given, "notes": notes}
+        record |= {"doubts": drive.doubts, "sha256": _hashes(folder)}
         write_json(folder / tables.INSPECTION_FILE, {"format_version": FORMAT_VERSION, **record})
     serves = {s.name: sum(bool(_served(r, [s])) for r in recordings) for s in studies}
-    return Inspection(folder, sites, serves, notes, dict(found.passed_over))
+    return Inspection(folder, sites, serves, notes, dict(found.passed_over), drive.doubts)
 
 
 def _hashes(folder: Path) -> dict[str, str]:

@@ -131,7 +131,9 @@ def run(
                 draft_reviewed(stage, name, own, Journal(folder, name).standing())
             notes += drive.notes
             with tables_lock(folder):
-                settings = writing.publish(folder, stage, found, notes, described, software)
+                settings = writing.publish(
+                    folder, stage, found, notes, drive.doubts, described, software
+                )
         write_json(folder / tables.RUN_FILE, {**settings, "complete": True})
         results = Results(folder)
         _report(results, registry)

@@ -72,6 +72,8 @@ class Placed:
     ruled_out: tuple[RuledOut, ...]  # in order, and not overlapping
     notes: tuple[str, ...]
     calibration: Calibrations
+    copy_of: str = ""  # the name of the recording whose samples and start time it repeats
+    overlap: int = 0  # of one recorder's different files that claim one time, each has its own
 
     def time_text(self, time_s: float, timespec: str = "auto") -> str:
         """A time in the file by the clock, as tables have it."""
@@ -82,6 +84,7 @@ class Placed:
 class Drive:
     placed: list[Placed]
     notes: list[str]  # about the drive as a whole
+    doubts: list[str] = field(default_factory=list)  # faults that make its numbers doubtful
 
 
 def place(recordings: Sequence[Recording], inputs: Sequence[Input], known: FieldNotes) -> Drive:

@@ -28,6 +28,7 @@ def write_run_page(results: Results) -> list[Section]:
         where=" and ".join(sites) if len(sites) <= 2 else counted(len(sites), "site"),
         dates=prose.dates([line for section in sections for line in section.timelines]),
         problems=[row for row in recordings if row["status"] != tables.OK],
+        doubts=results.doubts(),
         remarks=_remarks(recordings),
         passed_over=passed_over(results.settings["passed_over"]),
         table_rows=TABLE_ROWS,

@@ -130,6 +130,9 @@ class Results(Outcome):
         rows = (row for row in self.rows(tables.RECORDINGS_FILE) if row["status"] != tables.OK)
         return [f"{row['file']} is {row['status']}: {row['message']}" for row in rows]
 
+    def doubts(self) -> list[str]:
+        return list(self.settings.get("doubts", ()))
+
     def path_of(self, file: str) -> Path:
         """Where a recording lay when it was analysed."""
         return audio_path(self.settings, file)

@@ -83,6 +83,7 @@ def publish(
     stage: Path,
     found: Found,
     notes: Sequence[str],
+    doubts: Sequence[str],
     studies: dict[str, Any],
     software: dict[str, str],
 ) -> dict[str, Any]:
@@ -117,6 +118,7 @@ def publish(
         "inputs": [{"path": str(given.path), "prefix": given.prefix} for given in found.inputs],
         "passed_over": dict(found.passed_over),
         "notes": list(notes),
+        "doubts": list(doubts),
         "earlier_results": moved,
         "studies": {**earlier.get("studies", {}), **studies},
         "software": software,
