@@ -83,9 +83,9 @@ def make_drive():
     def call(study, rate_hz, longest_s, labels=None):
         while True:
             label, samples = plugins.study(study).simulator.some_call(rng, rate_hz)
-            if 0.25 * longest_s < len(samples) / rate_hz < longest_s:
-                if labels is None or label in labels:
-                    return label, samples
+            fits = 0.25 * longest_s < len(samples) / rate_hz < longest_s
+            if fits and (labels is None or label in labels):
+                return label, samples
 
     header, rows = ("file", "start_s", "end_s", "label"), []
     voices = [call("manatee", 32_000, 0.5) for _ in range(2)]
@@ -112,11 +112,12 @@ def make_drive():
 
 
 def make_models():
+    from small_typing import SmallTyping
+
     import seapam
     from seapam_dolphin.paper.front_end import LogMel
     from seapam_dolphin.shapes import UNTYPED
     from seapam_dolphin.study import DOLPHIN
-    from small_typing import SmallTyping
 
     brief = seapam.TrainOptions(epochs=1)
     lagoon = {"labels": "manatee.csv", "training": brief}

@@ -72,8 +72,9 @@ def rankings(
 
 def _groups(file: Any, sites: Mapping[str, str]) -> dict[Group, Ints]:
     """The rows of each. A moment far shorter than the rest is unsteady, and is left out."""
-    names, references = (file[name].asstr()[:] for name in ("file", "reference"))
-    recorders = file["recorder"].asstr()[:] if "recorder" in file else [""] * len(names)
+    names, references, recorders = (
+        file[name].asstr()[:] for name in ("file", "reference", "recorder")
+    )
     channels, sources, heard_s = file["channel"][:], file["source"][:], file["heard_s"][:]
     parts: dict[Group, list[Ints]] = defaultdict(list)
     for first in range(0, len(sources), _CHUNK):
