@@ -83,6 +83,16 @@ def alone(session: nox.Session) -> None:
             [wheel] = Path(wheels).glob(f"seapam_{plugin.name}-*.whl")
             session.install("--exact", str(host), str(wheel))  # removes the last one's libraries
             _use(session, "alone.py", plugin.name)
+        _resolve_for_windows(session, Path(wheels))
+
+
+def _resolve_for_windows(session: nox.Session, wheels: Path) -> None:
+    """Every library that pip would choose on Windows must have a wheel for it."""
+    wanted, chosen = wheels / "wanted.txt", wheels / "chosen.txt"
+    wanted.write_text("\n".join(wheel.as_uri() for wheel in wheels.glob("*.whl")))
+    windows = "--quiet", "--python-platform=windows"
+    session.run("uv", "pip", "compile", *windows, wanted, "--output-file", chosen)
+    session.run("uv", "pip", "compile", *windows, chosen, "--only-binary=:all:")
 
 
 def _use(session: nox.Session, script: str = "installed.py", *arguments: str) -> None:

@@ -6,17 +6,23 @@ import importlib
 import shutil
 import subprocess
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
 
 import seapam
 
 study = sys.argv[1]
 OWN_COMMANDS = {"blacksea": ["anomalies"], "bowhead": ["presence", "songs"], "manatee": ["count"]}
+LONGEST_PATH = 120  # Windows allows 259 characters, and the way to site-packages may take the rest
 
 
 def pam(*arguments):
     subprocess.run([shutil.which("pam", path=Path(sys.executable).parent), *arguments], check=True)
 
+
+for library in distributions():
+    longest = max((str(path) for path in library.files if path.suffix != ".pyc"), key=len)
+    assert len(longest) <= LONGEST_PATH, f"{library.name} has too long a path: {longest}"
 
 registry = seapam.load_plugins()
 assert not registry.broken, registry.broken
