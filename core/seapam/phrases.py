@@ -1,6 +1,6 @@
 """Counts and long lists, as a message has them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import islice
 
 
@@ -16,3 +16,13 @@ def noted(what: str, things: Collection[object], most: int = 3) -> list[str]:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def passed_over(counts: Mapping[str, int]) -> list[str]:
+    """Files that were not taken as recordings, counted by their suffix or by a reason in words."""
+    return [
+        f"{counted(number, f'{kind} file')}, which pam does not read"
+        if kind.startswith(".")
+        else f"{counted(number, 'file')}: {kind}"
+        for kind, number in counts.items()
+    ]

@@ -1,14 +1,19 @@
 """Finding the recordings under the paths that a user gave, and naming them."""
 
 import os
-from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+import posixpath
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from seapam.audio.describing import described
+from seapam.audio.own_outputs import exported_clips, in_results_folders
 from seapam.audio.reader import AudioFile, Reader
 from seapam.errors import UnreadableAudio, UsageError
+from seapam.phrases import passed_over as passed_over_phrases, some
+from seapam.special_files import special_kind, why_not_a_file
 from seapam.storage import FORMULA_STARTS
 
 _SYSTEM_FOLDERS = {"$recycle.bin", "system volume information", "__macosx", "lost+found", "@eadir"}
@@ -36,42 +41,78 @@ class Input:
 @dataclass(frozen=True)
 class Found:
     inputs: list[Input]
-    files: dict[str, Path]  # by name, in order; a folder that cannot be listed is among them
-    passed_over: Counter[str]  # audio that no reader opens, by suffix
+    # By name, in order. Dangling links and folders that cannot be listed are among them, as they
+    # may hide recordings.
+    files: dict[str, Path]
+    passed_over: Counter[str]  # by a suffix that no reader opens, or by another reason in words
+
+
+class _Entry(NamedTuple):
+    """Something in a folder, other than a folder that could be searched."""
+
+    path: Path
+    real: str  # its path with links resolved
+    may_hide_audio: bool = False  # a dangling link, or a folder that cannot be listed
+    kind: str = ""  # in words, if it is no ordinary file
 
 
 def find_recordings(paths: Sequence[Path], readers: Sequence[Reader]) -> Found:
-    """Search folders recursively. A file that can be reached in two ways is taken once."""
+    """Search folders recursively. A file that can be reached in two ways is taken once.
+
+    pam's own outputs are passed over, unless they are themselves given as an input.
+    """
     suffixes = {suffix for reader in readers for suffix in reader.suffixes}
-    found = Found(name_inputs(paths), {}, Counter())
-    seen: set[str] = set()
-    # Links come last, so that a file keeps the name, and so the site, of its real place.
-    starts = deque((given, given.path) for given in found.inputs)
-    while starts:
-        given, start = starts.popleft()
-        links: list[Path] = []
-        for path, real, listed in _walk(start, os.path.realpath(start), seen, links):
-            if path.suffix.lower() in suffixes or path == given.path or not listed:
-                if real not in seen:
-                    seen.add(real)
-                    found.files[given.name_of(path)] = path
-            elif path.suffix.lower() in _OTHER_AUDIO:
-                found.passed_over[path.suffix.lower()] += 1
-        starts.extend((given, link) for link in links)
-    if not found.files:
-        others = ", ".join(found.passed_over)
-        raise UsageError(
-            f"No recordings were found in {', '.join(map(str, paths))}. "
-            + (f"Convert the {others} files to WAV or FLAC first. " if others else "")
-            + f"pam reads {' '.join(sorted(suffixes))}."
-        )
-    return Found(found.inputs, dict(sorted(found.files.items())), found.passed_over)
+    inputs = name_inputs(paths)
+    names: dict[Path, str] = {}
+    taken: set[str] = set()
+    passed_over: Counter[str] = Counter()
+    special: dict[str, list[str]] = defaultdict(list)
+    for given, entry in _entries(inputs):
+        suffix = entry.path.suffix.lower()
+        if suffix in suffixes or entry.path == given.path or entry.may_hide_audio:
+            if entry.real not in taken:
+                taken.add(entry.real)
+                names[entry.path] = given.name_of(entry.path)
+        elif entry.kind:
+            special[entry.kind].append(given.name_of(entry.path))
+        elif suffix in _OTHER_AUDIO:
+            passed_over[suffix] += 1
+    for kind, alike in special.items():
+        passed_over[f"{kind} ({some(alike)})"] = len(alike)
+    for reason, outputs in _own_outputs(names, [given.path for given in inputs]):
+        folders = dict.fromkeys(posixpath.dirname(names.pop(path)) or "." for path in outputs)
+        passed_over[f"{reason} ({some(folders)})"] = len(outputs)
+    if not names:
+        raise _nothing_found(paths, passed_over, suffixes)
+    return Found(inputs, dict(sorted((name, path) for path, name in names.items())), passed_over)
+
+
+def _own_outputs(files: Collection[Path], inputs: Sequence[Path]) -> list[tuple[str, list[Path]]]:
+    in_results = in_results_folders(files, inputs)
+    clips = [path for path in exported_clips(files, inputs) if path not in in_results]
+    kinds = ("audio in a results folder", in_results), ("clips that pam exported", clips)
+    return [(reason, sorted(outputs)) for reason, outputs in kinds if outputs]
+
+
+def _nothing_found(
+    paths: Sequence[Path], passed_over: Counter[str], suffixes: set[str]
+) -> UsageError:
+    sentences = [f"No recordings were found in {', '.join(map(str, paths))}."]
+    sentences += [f"Passed over {phrase}." for phrase in passed_over_phrases(passed_over)]
+    if others := [kind for kind in passed_over if kind in _OTHER_AUDIO]:
+        sentences.append(f"Convert the {', '.join(others)} files to WAV or FLAC first.")
+    elif passed_over:
+        sentences.append("To use a folder of pam's own outputs, give that folder as the input.")
+    return UsageError(" ".join([*sentences, f"pam reads {' '.join(sorted(suffixes))}."]))
 
 
 def open_recording(path: Path, readers: Sequence[Reader]) -> AudioFile:
     """Try the readers that claim the file's suffix, plugins' before the host's."""
-    if path.is_dir():
-        raise UnreadableAudio("the folder cannot be listed; check its permissions")
+    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file can raise
+        if reason := why_not_a_file(path):
+            raise UnreadableAudio(reason)
+        if path.is_dir():
+            raise UnreadableAudio("the folder cannot be listed; check its permissions")
     openers = [(reader, reader.open) for reader in readers if reader.open]
     claiming = [pair for pair in openers if path.name.lower().endswith(pair[0].suffixes)]
     cause = UnreadableAudio("no reader is installed")
@@ -88,6 +129,8 @@ def open_recording(path: Path, readers: Sequence[Reader]) -> AudioFile:
 def name_inputs(paths: Sequence[Path]) -> list[Input]:
     for path in paths:
         if not path.exists():
+            if reason := why_not_a_file(path):
+                raise UsageError(f"The input {path} cannot be read: {reason}")
             raise UsageError(f"The input {path} does not exist.")
     # Not resolved: a link keeps the name that the user gave it.
     unique = list(dict.fromkeys(Path(os.path.normpath(path.absolute())) for path in paths))
@@ -102,32 +145,49 @@ def name_inputs(paths: Sequence[Path]) -> list[Input]:
         depth += 1
 
 
-def _walk(
-    path: Path, real: str, seen: set[str], links: list[Path]
-) -> Iterator[tuple[Path, str, bool]]:
-    """Each file with its real path, and False for a folder that cannot be listed.
+def _entries(inputs: Sequence[Input]) -> Iterator[tuple[Input, _Entry]]:
+    """All that lies under the inputs. Each folder is searched once."""
+    seen: set[str] = set()
+    # Links come last, so that a file keeps the name, and so the site, of its real place.
+    starts = deque((given, given.path) for given in inputs)
+    while starts:
+        given, start = starts.popleft()
+        links: list[Path] = []
+        for entry in _walk(start, os.path.realpath(start), seen, links):
+            yield given, entry
+        starts.extend((given, link) for link in links)
 
-    Links are only added to `links`, unless they lead back up the tree.
-    """
+
+def _walk(path: Path, real: str, seen: set[str], links: list[Path]) -> Iterator[_Entry]:
+    """Links are not followed, but added to `links`, unless they lead back up the tree."""
     try:
         with os.scandir(path) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
     except OSError:
-        yield path, real, not os.path.isdir(path)  # noqa: PTH112 - Path.is_dir can raise
+        kind = special_kind(path)
+        is_file = os.path.isfile(path)  # noqa: PTH113 - Path.is_file can raise
+        yield _Entry(path, real, may_hide_audio=not (kind or is_file), kind=kind)
         return
     if real in seen:
         return
     seen.add(real)
     for entry in entries:
-        inner, is_link = path / entry.name, entry.is_symlink()
-        is_folder = os.path.isdir(entry) if is_link else entry.is_dir()  # noqa: PTH112
-        hidden = entry.name.startswith("." if is_folder else "._")  # "._": macOS's notes on a file
-        if hidden or entry.name.lower() in _SYSTEM_FOLDERS:
+        inner, inner_real = path / entry.name, os.path.join(real, entry.name)  # noqa: PTH118
+        if _is_hidden(entry):
             continue
-        if is_link:
-            if not Path(real).is_relative_to(os.path.realpath(entry)):
+        if entry.is_symlink():
+            if Path(real).is_relative_to(os.path.realpath(entry)):
+                yield _Entry(inner, inner_real, kind="a link to a folder above it")
+            else:
                 links.append(inner)
-        elif is_folder:
-            yield from _walk(inner, f"{real}{os.sep}{entry.name}", seen, links)
+        elif entry.is_dir():
+            yield from _walk(inner, inner_real, seen, links)
         else:
-            yield inner, f"{real}{os.sep}{entry.name}", True
+            yield _Entry(inner, inner_real, kind="" if entry.is_file() else special_kind(inner))
+
+
+def _is_hidden(entry: os.DirEntry[str]) -> bool:
+    """A file whose name merely starts with a dot is not. "._" marks macOS's notes on a file."""
+    if entry.name.startswith("."):
+        return entry.name.startswith("._") or not os.path.isfile(entry)  # noqa: PTH113
+    return entry.name.lower() in _SYSTEM_FOLDERS

@@ -10,6 +10,7 @@ import numpy as np
 import soundfile
 
 from seapam.arrays import Floats
+from seapam.audio.own_outputs import CLIP_COLUMNS, clip_suffix
 from seapam.audio.reader import playable
 from seapam.errors import PamError
 from seapam.exports.delivery import Delivery
@@ -21,10 +22,6 @@ from seapam.results import tables, verdicts
 from seapam.storage import table_writer
 
 _MARGIN_S, _LONGEST_S = 0.5, 60
-_COLUMNS = (
-    *("clip", "recording", "channel", "clip_start_s", "clip_end_s", "call_start_s", "call_end_s"),
-    *("low_hz", "high_hz", "label", "score", "verdict", "call_start_time"),
-)
 
 
 def write_clips(subject: Subject, delivery: Delivery, progress: Progress) -> None:
@@ -35,7 +32,7 @@ def write_clips(subject: Subject, delivery: Delivery, progress: Progress) -> Non
     index = delivery.place(subject.name, "clips", suffix=".csv")
     _check_room(subject, wanted, delivery)
     lost: dict[str, int] = {}
-    with table_writer(index, _COLUMNS) as add:
+    with table_writer(index, CLIP_COLUMNS) as add:
         for done, (call, audio) in enumerate(with_audio(results, wanted), start=1):
             progress(Step(f"Cutting {subject.name} clips", done, len(wanted)))
             if audio is None:
@@ -46,7 +43,7 @@ def write_clips(subject: Subject, delivery: Delivery, progress: Progress) -> Non
             samples = playable(audio.read(first, stop)[:, call.channel - 1])
             folder = verdicts.UNSURE if call.verdict == verdicts.UNSURE else call.label
             name = "_".join(PurePosixPath(call.file).with_suffix("").parts)
-            suffix = f"_ch{call.channel}_{call.start_s:.3f}s.wav"
+            suffix = clip_suffix(call.channel, call.start_s)
             path = delivery.place(subject.name, folder, name, suffix=suffix)
             path.write_bytes(_wav(samples, rate_hz))
             clip = path.relative_to(index.parent).as_posix()

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+from seapam.special_files import refuse_special
+
 
 @dataclass(frozen=True)
 class Log:
@@ -18,6 +20,7 @@ def read_log(recording: Path) -> Log | None:
     """None if the recording has no SoundTrap log; ValueError if it has one that is of no use."""
     for suffix in (".log.xml", ".LOG.XML"):
         try:
+            refuse_special(recording.with_suffix(suffix))
             text = recording.with_suffix(suffix).read_bytes()
             # The recorder pads its records with zero bytes, and not every offloader drops them.
             root = ElementTree.fromstring(text.replace(b"\0", b""))

@@ -1,10 +1,14 @@
 """Amounts in words, the same on the page and in the terminal."""
 
 from collections import Counter
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from seapam.phrases import counted as counted, noted as noted, some as some
+from seapam.phrases import (
+    counted as counted,
+    noted as noted,
+    passed_over as passed_over,
+    some as some,
+)
 from seapam.results import tables
 
 if TYPE_CHECKING:
@@ -22,10 +26,6 @@ def schedule(cycle_s: tuple[float, float] | None) -> str:
         return ""
     on_s, every_s = cycle_s
     return f"{duration(on_s)} in every {duration(every_s)} ({on_s / every_s:.0%})"
-
-
-def passed_over(counts: Mapping[str, int]) -> list[str]:
-    return [f"{counted(n, f'{kind} file')}, which pam does not read" for kind, n in counts.items()]
 
 
 def presence(results: Counter[str]) -> str:

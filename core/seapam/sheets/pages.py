@@ -7,6 +7,7 @@ from pathlib import Path
 
 from seapam.errors import UsageError
 from seapam.sheets.workbooks import is_workbook, read_workbook
+from seapam.special_files import refuse_special
 
 MAX_TEXT_MB, MAX_WORKBOOK_MB = 100, 20
 CELL_BREAK = "\x1f"  # between a workbook's cells, which need no quoting
@@ -48,6 +49,7 @@ class Page:
 def read_pages(path: Path, head_only: bool = False) -> list[Page]:
     """The head is enough to tell a table from a large sensor log."""
     try:
+        refuse_special(path)
         if is_workbook(path):
             _check_size(path, MAX_WORKBOOK_MB)
             sheets = read_workbook(path, _HEAD_ROWS if head_only else None)
