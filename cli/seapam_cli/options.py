@@ -30,7 +30,9 @@ Timezone = Annotated[
 ]
 TimePattern = Annotated[
     str | None,
-    typer.Option(metavar="PATTERN", help="The time in unusual file names, such as %d%m%Y-%H%M."),
+    typer.Option(
+        metavar="PATTERN", help="The time in names, such as %d%m%Y-%H%M. It beats metadata."
+    ),
 ]
 Deployments = Annotated[
     Path | None,

@@ -9,7 +9,7 @@ from openpyxl import Workbook, load_workbook
 
 from seapam import UsageError
 from seapam.field import patterns
-from seapam.field.channels import Calibrations
+from seapam.field.channels import Figure
 from seapam.field.deployments import Deployment, read_deployments
 from seapam.field.exclusions import Exclusion, read_exclusions
 from seapam.tools.recordings import Calibration
@@ -21,7 +21,7 @@ BAY = (
     -12.5,
     -38.75,
     timezone(timedelta(hours=-3)),
-    Calibrations.of({0: Calibration(176.5)}),
+    (Figure(0, "", Calibration(176.5)),),
     START,
     END,
 )
@@ -137,7 +137,8 @@ def test_a_curve_is_named_from_the_tables_folder(save, tmp_path):
     (tmp_path / "curves").mkdir()
     (tmp_path / "curves/6247.csv").write_text("10,170\n1000,171")
     table = read_deployments(save("path,calibration_db\na,curves\\6247.csv\nb,n/a"))
-    assert [row.calibration.text for row in table.rows] == [str(tmp_path / "curves/6247.csv"), ""]
+    texts = [[figure.calibration.text for figure in row.figures] for row in table.rows]
+    assert texts == [[str(tmp_path / "curves/6247.csv")], []]
 
 
 def test_sites_that_differ_only_in_case_are_one(save):

@@ -70,8 +70,17 @@ def test_an_audiomoth_with_a_deployment_id_is_named_by_the_artist_tag(wav):
     assert (header.recorder, start(header)) == (MOTH, "2023-04-03T12:00:00.250000+00:00")
 
 
-def test_a_triggered_audiomoth_recording_is_noted(wav):
-    assert "expand it" in wav("20230403_120000T.WAV", info=moth()).notes[0]
+@pytest.mark.parametrize(
+    ("wording", "gain"),
+    [
+        ("at medium-high gain while battery was 4.0V", "medium-high"),
+        ("at low gain setting while battery state was 4.2V", "low"),
+        ("at gain setting 2 while battery state was 4.2V", "medium"),
+    ],
+)
+def test_an_audiomoths_gain_is_read_in_each_firmwares_wording(wording, gain, wav):
+    comment = f"Recorded at 12:00:00 03/04/2023 (UTC) by {MOTH} {wording}."
+    assert wav(info={"ICMT": comment}).gain == gain
 
 
 @pytest.mark.parametrize(

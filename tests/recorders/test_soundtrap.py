@@ -120,6 +120,25 @@ def test_a_placed_dropout_moves_later_times_in_a_copy_at_any_rate(beside):
     assert header.notes == ("the SoundTrap log places 2 dropouts of 3.000 s in all",)
 
 
+def test_pamguards_extractor_places_a_dropout_by_the_clock_time_at_its_end(beside):
+    messages = [
+        "Sampling Gap 5000000 us at sample 0 (13.000000 s), chunk 0",
+        "Sampling Gap 2000000 us at sample 0 (27,000000 s), chunk 0",
+    ]
+    header = beside(log(*messages, CumulativeSamplingGap="7000000 us", SampleCount=0).upper())
+    assert (offsets(header), header.clock.uncertainty_s) == ([(0, 0), (8, 13), (20, 27)], 0)
+
+
+def test_pamguards_sample_counts_are_only_of_the_zeros_that_it_added(beside):
+    messages = [
+        *("Sampling Gap 5000000 us at sample 0 (13.000000 s), chunk 0", "added 240000 zeros"),
+        "Sampling Gap 2000000 us at sample 240000 (27.000000 s), chunk 0",
+    ]
+    header = beside(log(*messages, CumulativeSamplingGap="7000000 us", SampleCount=240_000))
+    assert offsets(header) == [(0, 0), (25, 27)]
+    assert not any("describes" in note for note in header.notes)
+
+
 def test_a_dropout_filled_with_zeros_moves_nothing(beside):
     messages = ["Sampling Gap 2500000 us at sample 480000", "added 120000 zeros"]
     header = beside(log(*messages, CumulativeSamplingGap="2500000 us"))

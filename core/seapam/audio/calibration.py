@@ -98,6 +98,15 @@ def negated(given: Calibration) -> Calibration:
     return replace(given, db=-given.db, curve=curve)
 
 
+def shifted(given: Calibration, by_db: float) -> Calibration:
+    """For samples that stand for `by_db` more than those that it was made for."""
+    if not by_db:
+        return given
+    db = given.db + by_db
+    text = f"{given.text} {by_db:+.3f} dB" if given.curve else f"{round(db, 3):g}"
+    return Calibration(db, given.curve, text)
+
+
 def from_parts(sensitivity: Calibration, gain_db: float, peak_v: float) -> Calibration:
     """C = −sensitivity − gain + 20·log10(peak voltage)."""
     own = negated(sensitivity)

@@ -1,6 +1,7 @@
 """When a recording's samples were taken."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -22,11 +23,25 @@ class Clock:
     source: str  # where the time was read, such as "SoundTrap log"
     segments: tuple[Segment, ...]  # in the file's order; the first starts at 0
     uncertainty_s: float = 0  # time lost at an unknown place: later sounds may be this much later
+    offset_is_setting: bool = False  # its offset from UTC was set by a person, so it may be wrong
 
     @classmethod
     def starting(cls, time: datetime, source: str) -> "Clock":
         """The clock of a recording that has no breaks."""
         return cls(source, (Segment(0, time),))
+
+    @property
+    def start(self) -> datetime:
+        return self.segments[0].time
+
+    def with_times(self, change: Callable[[datetime], datetime]) -> "Clock":
+        """The same clock, with `change` applied to the time of each segment."""
+        segments = tuple(Segment(start_s, change(time)) for start_s, time in self.segments)
+        return replace(self, segments=segments)
+
+    def without_zone(self) -> "Clock":
+        """The same readings, as if the clock had not said what zone they are in."""
+        return self.with_times(lambda time: time.replace(tzinfo=None))
 
 
 def why_implausible(time: datetime) -> str:

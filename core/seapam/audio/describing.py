@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from math import inf
 from pathlib import Path
 
 from seapam.arrays import Floats
 from seapam.audio.clock import Clock, unusable, why_implausible
 from seapam.audio.containers.metadata import read_tags
-from seapam.audio.reader import AudioFile, Description, Header, Metadata, Reader
+from seapam.audio.reader import Amplification, AudioFile, Description, Header, Metadata, Reader
 
 _ROUNDING_S = 2  # most sources give whole seconds, and may be written a moment apart
 _ZONE_STEP_S, _WIDEST_ZONE_S = 15 * 60, 14 * 3600
@@ -26,26 +27,49 @@ def described(audio: AudioFile, path: Path, readers: Sequence[Reader]) -> AudioF
     said = list(_descriptions(metadata, readers))
     if not said:
         return audio
-    own = Description(header.recorder, header.clock, header.notes, header.may_open_with_tones)
+    own = Description(
+        header.recorder, header.clock, header.notes, header.may_open_with_tones, header.gain
+    )
     said.insert(0, own)
-    clocks = sorted((d.clock for d in said if d.clock), key=lambda c: _start(c).tzinfo is None)
+    clocks = sorted((d.clock for d in said if d.clock), key=lambda c: c.start.tzinfo is None)
+    amplifications = next((d.amplifications for d in said if d.amplifications), ())
     header = replace(
         header,
         clock=clocks[0] if clocks else None,
         recorder=next((d.recorder for d in said if d.recorder), ""),
         notes=(*(note for d in said for note in d.notes), *_disagreements(clocks)),
         may_open_with_tones=any(d.may_open_with_tones for d in said),
+        gain=next((d.gain for d in said if d.gain), ""),
+        amplification=min((a.factor for a in amplifications), default=header.amplification),
+        placeholders_s=next(
+            (d.placeholders_s for d in said if d.placeholders_s), header.placeholders_s
+        ),
     )
-    return _Described(header, audio)
+    return _Described(header, audio, amplifications)
 
 
 @dataclass(frozen=True)
 class _Described:
     header: Header
     audio: AudioFile
+    amplifications: tuple[Amplification, ...]
 
     def read(self, start: int, stop: int) -> Floats:
-        return self.audio.read(start, stop)
+        """The samples as they are stored, unless their amplification changes within the file.
+
+        Then they are all brought down to the least, so that one calibration serves the file.
+        """
+        samples = self.audio.read(start, stop)
+        if len(self.amplifications) < 2:
+            return samples
+        samples, rate_hz = samples.copy(), self.header.rate_hz
+        ends_s = [*(later.start_s for later in self.amplifications[1:]), inf]
+        for (start_s, factor), end_s in zip(self.amplifications, ends_s, strict=True):
+            first, last = (round(min(edge_s * rate_hz, stop)) for edge_s in (start_s, end_s))
+            samples[max(0, first - start) : max(0, last - start)] /= (
+                factor / self.header.amplification
+            )
+        return samples
 
     def close(self) -> None:
         self.audio.close()
@@ -79,10 +103,10 @@ def _checked(description: Description, duration_s: float) -> Description:
 
 def _disagreements(clocks: Sequence[Clock]) -> Iterator[str]:
     for other in clocks[1:]:
-        if _differ(_start(clocks[0]), _start(other)):
+        if _differ(clocks[0].start, other.start):
             yield (
-                f"the {other.source} says {_start(other).isoformat()}, but the time is taken from"
-                f" the {clocks[0].source}, which says {_start(clocks[0]).isoformat()}"
+                f"the {other.source} says {other.start.isoformat()}, but the time is taken from"
+                f" the {clocks[0].source}, which says {clocks[0].start.isoformat()}"
             )
 
 
@@ -93,7 +117,3 @@ def _differ(used: datetime, other: datetime) -> bool:
     apart_s = abs((used - other.replace(tzinfo=UTC)).total_seconds())
     zone_s = min(round(apart_s / _ZONE_STEP_S) * _ZONE_STEP_S, _WIDEST_ZONE_S)
     return abs(apart_s - zone_s) > _ROUNDING_S
-
-
-def _start(clock: Clock) -> datetime:
-    return clock.segments[0].time

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,6 +12,13 @@ from seapam.audio.clock import Clock
 
 MAX_RATE_HZ = 2_000_000
 ABSURD = 1e13  # garbled floating point: more than any sea gives, even in µPa
+
+
+class Amplification(NamedTuple):
+    """A factor by which a recorder multiplied its samples, beyond what its calibration covers."""
+
+    start_s: float  # it holds from here until the next one
+    factor: float
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,9 @@ class Header:
     recorder: str = ""  # its make and, where known, its serial number
     notes: tuple[str, ...] = ()  # what the user should know about the metadata
     may_open_with_tones: bool = False  # the recorder can play calibration tones as it starts
+    gain: str = ""  # the recorder's gain setting, such as "high", if it states one
+    amplification: float = 1  # of the samples as they are read; calibrated levels undo it
+    placeholders_s: tuple[tuple[float, float], ...] = ()  # stretches that hold codes, not sound
 
     @property
     def duration_s(self) -> float:
@@ -65,6 +75,9 @@ class Description:
     clock: Clock | None = None
     notes: tuple[str, ...] = ()
     may_open_with_tones: bool = False
+    gain: str = ""
+    amplifications: tuple[Amplification, ...] = ()  # in the file's order; the first starts at 0
+    placeholders_s: tuple[tuple[float, float], ...] = ()
 
 
 @dataclass(frozen=True)

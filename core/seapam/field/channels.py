@@ -3,10 +3,19 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from seapam.audio.calibration import Calibration
 
 ALL = 0
+
+
+class Figure(NamedTuple):
+    """A calibration as one row of the deployments table gives it."""
+
+    channel: int
+    gain: str  # the recorder's setting that it is for; empty for any
+    calibration: Calibration
 
 
 @dataclass(frozen=True)
@@ -20,9 +29,6 @@ class Calibrations:
     def __getitem__(self, channel: int) -> Calibration | None:
         known = dict(self.by_channel)
         return known.get(channel) or known.get(ALL)
-
-    def over(self, fallback: Calibration | None) -> "Calibrations":
-        return Calibrations.of({ALL: fallback, **dict(self.by_channel)}) if fallback else self
 
     @property
     def text(self) -> str:

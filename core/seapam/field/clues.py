@@ -21,10 +21,16 @@ class Clues:
     row: Deployment | None = None  # the one that it belongs to
     zone: tzinfo | None = None  # its deployment's, or the run's
     offset: tzinfo | None = None  # what its clock kept to, in that zone
+    fits_pattern: bool = False  # whether `named` was read by the user's pattern
 
     @property
     def start(self) -> datetime | None:
-        return self.clock.segments[0].time if self.clock else None
+        return self.clock.start if self.clock else None
+
+    @property
+    def clock_zone(self) -> tzinfo | None:
+        """The zone of its clock, if that names none."""
+        return (self.row and self.row.override_zone) or self.zone
 
     @property
     def reading(self) -> datetime | None:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from seapam.errors import UsageError
 from seapam.field.clues import Clues
 from seapam.field.deployments import Deployment, Deployments
-from seapam.field.offsets import fixed_offset, set_at
+from seapam.field.offsets import set_at
 from seapam.field.ruling_out import Calendar, period_s
-from seapam.field.timing import Timing
+from seapam.field.timing import Timing, fixed_offset
 from seapam.intervals import Interval, covered, gaps
 from seapam.phrases import some
 
@@ -63,11 +63,13 @@ def _own_row(clue: Clues, rows: Sequence[Deployment]) -> Deployment | None:
     """The deployment that holds most of the recording, or else the nearest in time."""
     if len(rows) < 2 or not clue.clock:
         return rows[0] if len(set(map(_where, rows))) == 1 else None
-    clock = clue.clock
+    stated = clue.clock
 
     def fit(row: Deployment) -> tuple[float, float]:
-        zone = row.zone or clue.zone
-        offset = fixed_offset(zone, set_at(clue.reading, row)) if zone and clue.reading else None
+        clock = stated.without_zone() if row.overrules(stated) else stated
+        zone, clock_zone = row.zone or clue.zone, row.clock_zone or clue.zone
+        reading = clock.start.replace(tzinfo=None)
+        offset = fixed_offset(clock_zone, set_at(reading, row)) if clock_zone else None
         timing = Timing.of(clock, clue.recording.duration_s, offset)
         start_s, end_s = period_s(row, "deployments", zone, timing, clue.recording.name)
         first_s = timing.epochs_s[0]

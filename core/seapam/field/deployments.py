@@ -9,10 +9,13 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from seapam.audio.calibration import Calibration
+from seapam.audio.clock import Clock
 from seapam.errors import UsageError
 from seapam.field.calibrations import read_calibration
-from seapam.field.channels import Calibrations, parse_channel
+from seapam.field.channels import Figure, parse_channel
 from seapam.field.patterns import Patterns
+from seapam.field.timing import offsets_near
+from seapam.recorders.gain_settings import gain_setting
 from seapam.sheets.names import fold, path_parts
 from seapam.sheets.numbers import degrees
 from seapam.sheets.periods import PeriodReader, instant
@@ -21,8 +24,8 @@ from seapam.sheets.zones import parse_zone
 
 _COLUMNS = ("path", "site", "latitude", "longitude", "timezone", "calibration_db", "start", "end")
 _PARTS = ("sensitivity_db", "gain_db", "peak_v")
-_ROLES = (*_COLUMNS, *_PARTS, "channel", "file")
-_FACTS = ("site", "latitude", "longitude", "zone", "calibration")
+_ROLES = (*_COLUMNS, *_PARTS, "channel", "file", "override_timezone")
+_FACTS = ("site", "latitude", "longitude", "zone", "override_zone", "calibration")
 _EARLIEST, _LATEST = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 
 
@@ -34,9 +37,38 @@ class Deployment:
     latitude: float | None = None
     longitude: float | None = None
     zone: tzinfo | None = None
-    calibration: Calibrations = field(default_factory=Calibrations)
+    figures: tuple[Figure, ...] = ()
     start: datetime | None = None  # naive unless the cell or its heading names a zone
     end: datetime | None = None
+    override_zone: tzinfo | None = None  # what its clocks showed, whatever their files say
+
+    @property
+    def calibration(self) -> set[tuple[int, Calibration]]:
+        """Its figures by channel, whichever gains they are for."""
+        return {(figure.channel, figure.calibration) for figure in self.figures}
+
+    @property
+    def clock_zone(self) -> tzinfo | None:
+        return self.override_zone or self.zone
+
+    def contradicts(self, clock: Clock) -> bool:
+        """Whether a clock states an offset that the row's zone has in no season."""
+        if not (self.clock_zone and clock.start.tzinfo):
+            return False
+        offsets = offsets_near(self.clock_zone, clock.start)
+        return all(clock.start.utcoffset() != offset.utcoffset(None) for offset in offsets)
+
+    def overrules(self, clock: Clock) -> bool:
+        """Whether the row's zone takes the place of the offset that a clock states.
+
+        A plain `timezone` leaves alone a clock that is UTC by definition, and also one that was
+        set to UTC if the zone is needed for the row's own times.
+        """
+        if not self.contradicts(clock):
+            return False
+        reads_times = any(time and not time.tzinfo for time in (self.start, self.end))
+        is_spared = reads_times and not clock.start.utcoffset()
+        return bool(self.override_zone) or (clock.offset_is_setting and not is_spared)
 
 
 @dataclass(frozen=True)
@@ -79,7 +111,7 @@ def read_deployments(path: Path) -> Deployments:
         with blaming(records.grid, record.line):
             row = _deployment(record, records, period, calibrate)
         rows.append(replace(row, site=sites.setdefault(fold(row.site), row.site)))
-    rows = _with_channels_joined(rows)
+    rows = _with_figures_joined(rows)
     _check_periods(rows, path)
     read = {heading.index for own in records.headings.values() for heading in own}
     ignored = (name for index, name in enumerate(records.grid.names) if name and index not in read)
@@ -123,25 +155,29 @@ def _deployment(
     )
     if (latitude is None) != (longitude is None):
         raise ValueError("Half of the position is missing. Give both latitude and longitude.")
-    zone = parse_zone(record["timezone"]) if record["timezone"] else None
-    # Without a sensitivity, a gain is a recorder's setting, such as "high".
+    zone, override = (
+        parse_zone(record[role]) if record[role] else None
+        for role in ("timezone", "override_timezone")
+    )
+    # Without a sensitivity, a gain is only a recorder's setting, such as "high".
     parts = [record[role] or None for role in _PARTS] if record["sensitivity_db"] else []
     own = calibrate(record["calibration_db"] or None, *parts)
-    calibration = Calibrations.of({parse_channel(record["channel"]): own} if own else {})
-    facts = (record.site, latitude, longitude, zone, calibration)
-    return Deployment(record.line, record.path, *facts, *period(record, zone))
+    gain = gain_setting(record["gain_db"])
+    figures = (Figure(parse_channel(record["channel"]), gain, own),) if own else ()
+    facts = (record.site, latitude, longitude, zone or override, figures)
+    return Deployment(record.line, record.path, *facts, *period(record, zone or override), override)
 
 
-def _with_channels_joined(rows: list[Deployment]) -> list[Deployment]:
-    """Rows that differ only in the channel that they calibrate are one deployment."""
+def _with_figures_joined(rows: list[Deployment]) -> list[Deployment]:
+    """Rows that differ only in the channel or the gain that they calibrate are one deployment."""
     joined: list[Deployment] = []
     places: dict[Deployment, int] = {}
     for row in rows:
-        alike = replace(row, line=0, path=fold(row.path), calibration=Calibrations())
-        new = dict(row.calibration.by_channel)
+        alike = replace(row, line=0, path=fold(row.path), figures=())
         old = joined[places[alike]] if alike in places else None
-        if old and new.keys().isdisjoint(known := dict(old.calibration.by_channel)):
-            joined[places[alike]] = replace(old, calibration=Calibrations.of({**known, **new}))
+        taken = {(figure.channel, figure.gain) for figure in old.figures} if old else set()
+        if old and taken.isdisjoint((figure.channel, figure.gain) for figure in row.figures):
+            joined[places[alike]] = replace(old, figures=old.figures + row.figures)
         else:
             places[alike] = len(joined)
             joined.append(row)

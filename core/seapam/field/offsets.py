@@ -9,16 +9,11 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from seapam.audio.clock import Clock
 from seapam.field.clues import Clues
 from seapam.field.deployments import Deployment
-from seapam.field.timing import AGREEMENT_S
+from seapam.field.timing import AGREEMENT_S, fixed_offset
 from seapam.phrases import some
 
 _ZONE_STEP_S, _FARTHEST_S = 900, 14 * 3600
 _ANOTHER_SETTING = timedelta(days=366)  # after such a pause, the clock has been reset
-
-
-def fixed_offset(zone: tzinfo, reading: datetime) -> tzinfo:
-    """What a clock that was set at this local time keeps to, as it knows no daylight saving."""
-    return timezone(reading.replace(tzinfo=zone).utcoffset() or timedelta())
 
 
 def set_at(first: datetime, row: Deployment | None) -> datetime:
@@ -30,8 +25,8 @@ def borrow_zones(clues: Sequence[Clues]) -> Iterator[Clues]:
     """A file that has lost its metadata is named in the zone that its neighbours' names are in."""
     shown = defaultdict(list)
     for clue in clues:
-        if clue.named and (zone := _zone_of_name(clue.named, clue.start)):
-            shown[clue.site, clue.recorder].append((clue.named, zone))
+        if clue.named and clue.clock and (zone := zone_of_name(clue.named, clue.start)):
+            shown[clue.site, clue.recorder].append((clue.named, zone, clue.clock))
     for neighbours in shown.values():
         neighbours.sort(key=lambda pair: pair[0])
     for clue in clues:
@@ -40,8 +35,8 @@ def borrow_zones(clues: Sequence[Clues]) -> Iterator[Clues]:
             yield clue
             continue
         index = bisect_left(neighbours, reading, key=lambda pair: pair[0])
-        _, zone = neighbours[max(0, index - 1)]
-        clock = Clock.starting(reading.replace(tzinfo=zone), clue.clock.source)
+        _, zone, model = neighbours[max(0, index - 1)]
+        clock = _in_terms_of(model, clue.clock, zone)
         note = f"its name is read in {zone}, as the metadata of this recorder's other files show"
         yield replace(clue, clock=clock, notes=(*clue.notes, note))
 
@@ -50,8 +45,8 @@ def fix_offsets(clues: Sequence[Clues]) -> list[Clues]:
     """Each clock keeps the offset that its zone had when it was set."""
     by_clock = defaultdict(list)
     for index, clue in enumerate(clues):
-        if clue.zone and clue.reading:
-            key = clue.site, clue.recorder, clue.zone, clue.row and clue.row.start
+        if clue.clock_zone and clue.reading:
+            key = clue.site, clue.recorder, clue.clock_zone, clue.row and clue.row.start
             by_clock[key].append((clue.reading, index))
     fixed = [replace(clue, offset=clue.zone) if clue.zone else clue for clue in clues]
     for (_, _, zone, _), files in by_clock.items():
@@ -72,7 +67,8 @@ def offset_notes(clues: Sequence[Clues]) -> Iterator[str]:
     used: dict[object, dict[object, str]] = defaultdict(dict)
     for clue in clues:
         if clue.reading and clue.offset:
-            used[clue.recorder, clue.zone].setdefault(clue.offset, f"{clue.offset} at {clue.site}")
+            where = f"{clue.offset} at {clue.site}"
+            used[clue.recorder, clue.clock_zone].setdefault(clue.offset, where)
     for offsets in used.values():
         if len(offsets) > 1:
             yield (
@@ -81,7 +77,14 @@ def offset_notes(clues: Sequence[Clues]) -> Iterator[str]:
             )
 
 
-def _zone_of_name(named: datetime, start: datetime | None) -> tzinfo | None:
+def _in_terms_of(model: Clock, clock: Clock, zone: tzinfo) -> Clock:
+    """A clock that reads in `zone`, stated as `model` is, so that deployments treat both alike."""
+    stated = clock.with_times(lambda time: time.replace(tzinfo=zone).astimezone(model.start.tzinfo))
+    return replace(stated, offset_is_setting=model.offset_is_setting)
+
+
+def zone_of_name(named: datetime, start: datetime | None) -> tzinfo | None:
+    """The offset in which a name without a zone gives the same moment as `start`, if any does."""
     if named.tzinfo or start is None or start.tzinfo is None:
         return None
     ahead_s = (named.replace(tzinfo=UTC) - start).total_seconds()

@@ -1,9 +1,9 @@
 """Where and when each recording was made."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
-from pathlib import Path
 
 from seapam.analysis.planning import Recording
 from seapam.audio.calibration import Calibration
@@ -14,14 +14,22 @@ from seapam.field.clues import Clues
 from seapam.field.deploying import deploy, out_of_water
 from seapam.field.deployments import Deployment, Deployments, read_deployments
 from seapam.field.exclusions import Exclusion, read_exclusions
+from seapam.field.gains import Scale, scales
 from seapam.field.offsets import borrow_zones, fix_offsets, offset_notes
-from seapam.field.ruling_out import RuledOut, Rules
+from seapam.field.overruling import prefer_names, under_row_zones
+from seapam.field.recorder_labels import COUNTER_MARK
+from seapam.field.ruling_out import EXCLUDED, OUT_OF_WATER, RuledOut, Rules
 from seapam.field.sites import origins
 from seapam.field.timing import Timing, choose_clock, disagreement
+from seapam.field.troubles import Trouble
+from seapam.field.unlikely_dates import unlikely_dates
+from seapam.intervals import gaps
 from seapam.phrases import some
 from seapam.recorders.names import Named, check_pattern, read_name
 from seapam.sheets.zones import parse_zone
 from seapam.storage import Location, as_path
+
+_PLACEHOLDER = "digital_silence", "the recorder's marker of a quiet stretch that it left out"
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,12 @@ class FieldNotes:
             | {name: str(paths[name]) if name in paths else None for name in tables},
         )
 
+    def zones_for(self, clue: Clues) -> list[tzinfo]:
+        """The zones that have been given for a recording, whichever its deployment proves to be."""
+        recording = clue.recording
+        rows = self.deployments.matching(recording.name, recording.path) if self.deployments else ()
+        return list(dict.fromkeys(filter(None, (*(row.clock_zone for row in rows), self.zone))))
+
 
 @dataclass(frozen=True)
 class Placed:
@@ -74,6 +88,25 @@ class Placed:
     calibration: Calibrations
     copy_of: str = ""  # the name of the recording whose samples and start time it repeats
     overlap: int = 0  # of one recorder's different files that claim one time, each has its own
+    gain: str = ""  # its recorder's setting, such as "high"; empty if it is not stated
+
+    @property
+    def without_effort(self) -> tuple[RuledOut, ...]:
+        """What is ruled out, and the recorder's placeholders for the audio that it skipped.
+
+        A call beside a placeholder still counts, so those are not in `ruled_out`.
+        """
+        header = self.recording.header
+        if not (header and header.placeholders_s):
+            return self.ruled_out
+        free = gaps((rule[:2] for rule in self.ruled_out), (0, header.duration_s))
+        markers = (
+            RuledOut(max(start_s, first_s), min(end_s, last_s), *_PLACEHOLDER)
+            for first_s, last_s in free
+            for start_s, end_s in header.placeholders_s
+            if start_s < last_s and first_s < end_s
+        )
+        return tuple(sorted((*self.ruled_out, *markers)))
 
     def time_text(self, time_s: float, timespec: str = "auto") -> str:
         """A time in the file by the clock, as tables have it."""
@@ -88,31 +121,90 @@ class Drive:
 
 
 def place(recordings: Sequence[Recording], inputs: Sequence[Input], known: FieldNotes) -> Drive:
-    names = _names([recording.path for recording in recordings], known.time_pattern)
-    clocks = [
-        choose_clock(recording.header.clock if recording.header else None, name.time)
-        for recording, name in zip(recordings, names, strict=True)
-    ]
-    starts = [clock.segments[0].time if clock else None for clock in clocks]
-    sources = origins(recordings, names, starts, inputs)
-    clues = [
-        Clues(recording, name.time, clock, *origin, zone=known.zone)
-        for recording, name, clock, origin in zip(recordings, names, clocks, sources, strict=True)
-    ]
+    clues = prefer_names(_clues(recordings, inputs, known), known.zones_for)
     clues, notes = list(borrow_zones(clues)), list[str]()
     if known.deployments:
         clues, notes = deploy(clues, known.deployments)
+    clues, conflicts = under_row_zones(clues)
     clues = fix_offsets(clues)
 
     rules = Rules(known.exclusions)
     listed = known.deployments.rows if known.deployments else ()
     rules.check_sites({*(clue.site for clue in clues), *(row.site for row in listed if row.site)})
-    placed = [_placed(clue, rules, known.calibration) for clue in clues]
-    return Drive(placed, [*notes, *rules.notes(), *offset_notes(clues), *_notes(placed)])
+    found, mixtures = scales(clues, known.calibration)
+    placed = [_placed(clue, rules, scale) for clue, scale in zip(clues, found, strict=True)]
+    troubles = [*conflicts, *_date_troubles(clues, placed), *mixtures]
+    notes += [trouble.text for trouble in troubles if not trouble.is_doubt]
+    return Drive(
+        _with_notes(placed, troubles),
+        [*notes, *rules.notes(), *offset_notes(clues), *_notes(placed)],
+        [trouble.text for trouble in troubles if trouble.is_doubt],
+    )
+
+
+def _clues(
+    recordings: Sequence[Recording], inputs: Sequence[Input], known: FieldNotes
+) -> list[Clues]:
+    stems = [recording.path.stem for recording in recordings]
+    # The user's pattern comes first; a drive may hold other recorders too.
+    patterned = [_by_pattern(stem, known.time_pattern) for stem in stems]
+    if known.time_pattern is not None and not any(patterned):
+        raise UsageError(
+            f"The time pattern {known.time_pattern} fits no name, such as"
+            f" {recordings[0].path.name}."
+        )
+    names = [name or read_name(stem) for name, stem in zip(patterned, stems, strict=True)]
+    clocks = [
+        choose_clock(recording.header.clock if recording.header else None, name.time)
+        for recording, name in zip(recordings, names, strict=True)
+    ]
+    starts = [
+        name.time if name else (clock.start if clock else None)
+        for name, clock in zip(patterned, clocks, strict=True)
+    ]
+    sources = origins(recordings, names, starts, inputs)
+    return [
+        Clues(recording, name.time, clock, *origin, zone=known.zone, fits_pattern=bool(fitting))
+        for recording, name, clock, origin, fitting in zip(
+            recordings, names, clocks, sources, patterned, strict=True
+        )
+    ]
+
+
+def _by_pattern(stem: str, pattern: str | None) -> Named | None:
+    name = None if pattern is None else read_name(stem, pattern)
+    return name if name and name.time else None
+
+
+def _date_troubles(clues: Sequence[Clues], placed: Sequence[Placed]) -> Iterator[Trouble]:
+    """Unlikely dates, but for files that the user has excluded or has given that very period."""
+    settled = {each.recording.name for each in placed if _is_accounted_for(each)}
+    for trouble in unlikely_dates(clues):
+        if files := [clue for clue in trouble.files if clue.recording.name not in settled]:
+            yield trouble._replace(files=files)
+
+
+def _is_accounted_for(placed: Placed) -> bool:
+    excluded = [rule[:2] for rule in placed.ruled_out if rule.status == EXCLUDED]
+    if excluded and not gaps(excluded, (0, placed.recording.duration_s)):
+        return True
+    row, timing = placed.deployment, placed.timing
+    is_in_water = not any(rule.status == OUT_OF_WATER for rule in placed.ruled_out)
+    return bool(
+        row and row.start and row.end and is_in_water and timing and not timing.uncertainty_s
+    )
+
+
+def _with_notes(placed: Sequence[Placed], troubles: Sequence[Trouble]) -> list[Placed]:
+    added = defaultdict(list)
+    for trouble in troubles:
+        for clue in trouble.files if trouble.note else ():
+            added[clue.recording.name].append(trouble.note)
+    return [replace(p, notes=(*p.notes, *added[p.recording.name])) for p in placed]
 
 
 def _notes(placed: Sequence[Placed]) -> Iterator[str]:
-    if numbered := {p.site for p in placed if "#" in p.recorder and not p.deployment}:
+    if numbered := {p.site for p in placed if COUNTER_MARK in p.recorder and not p.deployment}:
         yield (
             f"Numbered files in sequence are taken as one site: {some(sorted(numbered))}."
             " If the numbers are places, give --deployments."
@@ -131,17 +223,7 @@ def _notes(placed: Sequence[Placed]) -> Iterator[str]:
         )
 
 
-def _names(paths: Sequence[Path], pattern: str | None) -> list[Named]:
-    """The user's pattern comes first; a drive may hold other recorders too."""
-    if pattern is None:
-        return [read_name(path.stem) for path in paths]
-    names = [read_name(path.stem, pattern) for path in paths]
-    if not any(name.time for name in names):
-        raise UsageError(f"The time pattern {pattern} fits no name, such as {paths[0].name}.")
-    return [n if n.time else read_name(p.stem) for n, p in zip(names, paths, strict=True)]
-
-
-def _placed(clue: Clues, rules: Rules, calibration: Calibration | None) -> Placed:
+def _placed(clue: Clues, rules: Rules, scale: Scale) -> Placed:
     recording, timing, dry = clue.recording, None, []
     notes = [*(recording.header.notes if recording.header else ()), *clue.notes]
     if clue.clock:
@@ -152,7 +234,5 @@ def _placed(clue: Clues, rules: Rules, calibration: Calibration | None) -> Place
         notes.append("without a start time, it is taken to have been in the water")
     ruled_out = rules.applied_to(recording, clue.site, timing, clue.zone, dry)
     told = tuple(filter(None, notes))
-    calibrations = (clue.row.calibration if clue.row else Calibrations()).over(calibration)
-    return Placed(
-        recording, clue.site, clue.recorder, timing, clue.row, ruled_out, told, calibrations
-    )
+    where = clue.site, clue.recorder, timing, clue.row
+    return Placed(recording, *where, ruled_out, told, scale.calibration, gain=scale.gain)

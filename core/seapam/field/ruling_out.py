@@ -20,6 +20,8 @@ from seapam.intervals import Interval, gaps
 from seapam.phrases import some
 from seapam.sheets.names import fold
 
+OUT_OF_WATER, EXCLUDED = "out_of_water", "excluded"
+
 _Row = TypeVar("_Row", Deployment, Exclusion)
 
 
@@ -91,7 +93,7 @@ class Rules:
         dry: Sequence[Interval],
     ) -> tuple[RuledOut, ...]:
         """In order. Where reasons overlap, the first one stands."""
-        ruled = [RuledOut(*span, "out_of_water", "outside the deployment") for span in dry]
+        ruled = [RuledOut(*span, OUT_OF_WATER, "outside the deployment") for span in dry]
         for row in self._candidates(recording, timing):
             if row.site and not is_at(site, row.site):
                 continue
@@ -108,7 +110,7 @@ class Rules:
                 taken = (old[:2] for old in ruled[max(0, first - 1) : stop])
                 reason = row.reason or f"line {row.line} of the exclusion table"
                 for span in gaps(taken, (start_s, min(end_s, recording.duration_s))):
-                    insort(ruled, RuledOut(*span, "excluded", reason))
+                    insort(ruled, RuledOut(*span, EXCLUDED, reason))
         return tuple(ruled)
 
     def check_sites(self, sites: Collection[str]) -> None:

@@ -8,22 +8,20 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from seapam.analysis.planning import Recording
 from seapam.audio.files import Input, name_inputs
-from seapam.field.timing import AGREEMENT_S
+from seapam.field.recorder_labels import NamedFile, recorder_labels
 from seapam.instants import Instant
 from seapam.recorders.names import Named
 
 _NESTED_DATE = re.compile(r"(?<![^/])(\d{4})/(\d\d)(?:/(\d\d))?$")
 _DATE = re.compile(r"\d{4}[-_.]?\d\d([-_.]?\d\d)?")
 _COPY = re.compile(r"[-_ ]*(\(\d+\)|(?<![a-z])copy( \d+| \(\d+\))?)$", re.IGNORECASE)
-_COUNTER = re.compile(r"\d{3,}")
+_CHANNEL = re.compile(r"(?<![a-z])ch(?:an(?:nel)?)?[-_ ]?(?:\d\d?|(?-i:[A-H]))(?![a-z\d])", re.I)
 _SERIAL = re.compile(r"(\d[^\s\d]*){4}$")  # a model's name has fewer digits
-_FEWEST_NUMBERED = 5
 
 
 class Origin(NamedTuple):
@@ -80,24 +78,21 @@ def _without_dates(folder: str, days: set[datetime]) -> str:
 def _labels(
     recordings: Sequence[Recording], names: Sequence[Named], folders: Sequence[str]
 ) -> list[str]:
-    """What each name has beside its time, less a counter or the mark of a copy."""
-    labels = [_COPY.sub("", name.rest) if name.time else "" for name in names]
-    alike = defaultdict(list)
-    for index, name in enumerate(names):
+    """What each name has beside its time, less readings, counters and the mark of a copy."""
+    by_folder: dict[str, dict[int, NamedFile]] = defaultdict(dict)
+    for index, (recording, name) in enumerate(zip(recordings, names, strict=True)):
         if name.time:
             start_s = Instant.of(name.time).epoch_s
-            span_s = start_s, start_s + recordings[index].duration_s
-            alike[folders[index], _COUNTER.sub("#", labels[index])].append((span_s, index))
-    for (_, pattern), members in alike.items():
-        spans_s = {(span_s, labels[index]) for span_s, index in members}
-        numbers = len({label for _, label in spans_s})
-        in_turn = all(
-            earlier[0] < later[0] and earlier[1] <= later[0] + AGREEMENT_S
-            for (earlier, _), (later, _) in pairwise(sorted(spans_s))
-        )
-        if in_turn and numbers >= max(_FEWEST_NUMBERED, len(spans_s) / 2):
-            for _, index in members:
-                labels[index] = pattern
+            by_folder[folders[index]][index] = NamedFile(
+                _COPY.sub("", name.rest),
+                recording.path.stem,
+                start_s,
+                start_s + recording.duration_s,
+            )
+    labels = [""] * len(recordings)
+    for files in by_folder.values():
+        for index, label in zip(files, recorder_labels(list(files.values())), strict=True):
+            labels[index] = label
     return labels
 
 
@@ -120,4 +115,18 @@ def _recorders(
         if not _SERIAL.search(recorder) and label not in recorder:
             recorder = label if recorder in label else f"{recorder} {label}"
         recorders.append(recorder)
-    return recorders
+    return _with_channels(recorders, labels, folders)
+
+
+def _with_channels(
+    recorders: Sequence[str], labels: Sequence[str], folders: Sequence[str]
+) -> list[str]:
+    """A recorder that writes a file for each channel may have its hydrophones in several places."""
+    channels = [found[0] if (found := _CHANNEL.search(label)) else "" for label in labels]
+    used = defaultdict(set)
+    for folder, recorder, channel in zip(folders, recorders, channels, strict=True):
+        used[folder, recorder].add(channel)
+    return [
+        f"{recorder} {channel}" if channel and len(used[folder, recorder]) > 1 else recorder
+        for folder, recorder, channel in zip(folders, recorders, channels, strict=True)
+    ]

@@ -3,16 +3,15 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
-from seapam.audio.clock import Clock, Segment
+from seapam.audio.clock import Clock
 from seapam.instants import Instant
 from seapam.intervals import Interval
+from seapam.recorders.names import NAME_SOURCE
 
 AGREEMENT_S = 2
 """Names hold whole seconds, and recorders take a moment to start."""
-
-_FROM_NAME = "file name"
 
 
 @dataclass(frozen=True)
@@ -60,18 +59,20 @@ def choose_clock(metadata: Clock | None, named: datetime | None) -> Clock | None
     if named is None:
         return metadata
     if metadata is None:
-        return Clock(_FROM_NAME, (Segment(0, named),))
-    if _agree(metadata.segments[0].time, named.replace(tzinfo=None)):
-        segments = (Segment(s.start_s, in_zone(s.time, named.tzinfo)) for s in metadata.segments)
-        return replace(metadata, segments=tuple(segments))
+        return Clock.starting(named, NAME_SOURCE)
+    if named.tzinfo and agree(metadata.start, named.replace(tzinfo=None)):
+        zoned = metadata.with_times(lambda time: in_zone(time, named.tzinfo))
+        return replace(zoned, offset_is_setting=False)
     return metadata
 
 
 def disagreement(clock: Clock, named: datetime | None, offset: tzinfo | None) -> str:
     """Nothing if the name gives the same moment in any zone that it could be meant in."""
-    start = clock.segments[0].time
-    if named is None or any(
-        _agree(in_zone(start, zone), in_zone(named, zone)) for zone in (start.tzinfo, offset, UTC)
+    start = clock.start
+    if named is None or clock.source == NAME_SOURCE:
+        return ""
+    if any(
+        agree(in_zone(start, zone), in_zone(named, zone)) for zone in (start.tzinfo, offset, UTC)
     ):
         return ""
     return (
@@ -84,6 +85,18 @@ def in_zone(time: datetime, zone: tzinfo | None) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=zone)
 
 
-def _agree(first: datetime, second: datetime) -> bool:
+def fixed_offset(zone: tzinfo, reading: datetime) -> tzinfo:
+    """What a clock that was set at this local time keeps to, as it knows no daylight saving."""
+    return timezone(reading.replace(tzinfo=zone).utcoffset() or timedelta())
+
+
+def offsets_near(zone: tzinfo, reading: datetime) -> list[tzinfo]:
+    """What a clock could keep to that was set in this zone, then or in the other season."""
+    moments = (reading, datetime(reading.year, 1, 1), datetime(reading.year, 7, 1))
+    return list(dict.fromkeys(fixed_offset(zone, moment) for moment in moments))
+
+
+def agree(first: datetime, second: datetime) -> bool:
+    """Whether two times are the same moment, or the same reading of a clock without a zone."""
     comparable = (first.tzinfo is None) == (second.tzinfo is None)
     return comparable and abs((first - second).total_seconds()) <= AGREEMENT_S

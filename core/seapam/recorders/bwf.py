@@ -24,7 +24,7 @@ def describe(file: Metadata) -> Description | None:
         return description
 
     # The count of samples is finer, but may follow a time code that is not the time of day.
-    time = description.clock.segments[0].time
+    time = description.clock.start
     ahead_s = since_midnight_s - (time.hour * 3600 + time.minute * 60 + time.second)
     ahead_s = (ahead_s + DAY_S / 2) % DAY_S - DAY_S / 2
     if abs(ahead_s) <= _ROUNDING_S:

@@ -10,6 +10,9 @@ from seapam.audio.clock import why_implausible
 from seapam.errors import UsageError
 from seapam.recorders.times import FIELDS, time_of
 
+NAME_SOURCE = "file name"
+"""The source of a clock that was read from a name."""
+
 
 class Named(NamedTuple):
     time: datetime | None  # with a zone only if the name gives one
@@ -30,13 +33,25 @@ def _form(expression: str) -> re.Pattern[str]:
 _MONTH_DAY = r"(?P<m>\d\d)(?P<d>\d\d)"
 _TIME = r"(?P<H>\d\d)(?P<gap>[-_.:]?)(?P<M>\d\d)(?P=gap)(?P<S>\d\d)"
 _PLAIN_TIME = r"(?P<H>\d\d)(?P<M>\d\d)(?P<S>\d\d)"
-# A fraction follows a dot, or is PAMGuard's three digits. "_192kHz" is neither.
-_END = r"(?:(?:\.|_(?=\d{3}(?!\d)))(?P<f>\d{1,9})(?=Z|UTC|[^A-Za-z\d]|$))?(?!\d)"
+_HHMM = r"[01]\d[-_:]?(?:00|30|45)"
+# A fraction follows a dot or a comma. After "_" it is PAMGuard's three digits, or else six that
+# come before a zone or after a time such as 22_34_10. "_192kHz" and an end time are none of these.
+_FRACTION_MARK = (
+    r"[.,]|_(?=\d{3}(?!\d))"
+    rf"|_(?=\d{{6}}(?:Z|_?UTC|_?[+-]{_HHMM}(?!\d)))|(?<=_\d\d_\d\d)_(?=\d{{6}}(?!\d))"
+)
+_END = rf"(?:(?:{_FRACTION_MARK})(?P<f>\d{{1,9}})(?=Z|UTC|[^A-Za-z\d]|$))?(?!\d)"
 
 _SOUNDTRAP = _form(
     # Archives swap the dot for "_", which is safe to read only after a long serial number.
     r"(?<!\d)(?P<serial>\d{3,10}(?=\.)|\d{9,10}|(?!19|20)\d{8})[._]"
     rf"(?P<y>[0-4]\d){_MONTH_DAY}{_PLAIN_TIME}(?!\d)"
+)
+_SHORT_DATE = _form(rf"(?<!\d)(?P<y>[0-4]\d){_MONTH_DAY}(?P<gap>[-_T]){_PLAIN_TIME}{_END}")
+# Loggerhead's DSG pads its fields with spaces, which archives drop or turn into "_".
+_DSG = _form(
+    r"(?P<lead>HMS)[_ ]+(?P<H>\d\d?)[_ ]+(?P<M>\d\d?)[_ ]+(?P<S>\d\d?)[_ ]+"
+    r"DMY[_ ]+(?P<d>\d\d?)[_ ]+(?P<m>\d\d?)[_ ]+(?P<y>\d\d?)(?!\d)"
 )
 _FORMS = (  # the first that fits is used
     _form(
@@ -46,18 +61,22 @@ _FORMS = (  # the first that fits is used
     _form(rf"(?<!\d)(?P<Y>\d{{4}}){_MONTH_DAY}{_PLAIN_TIME}{_END}"),
     _form(rf"(?<!\d)(?P<Y>\d{{4}}){_MONTH_DAY}T{_PLAIN_TIME}(?P<f>\d{{3}}|\d{{6}})(?!\d)"),
     _SOUNDTRAP,
-    _form(rf"(?<!\d)(?P<y>[0-4]\d){_MONTH_DAY}[-_T]{_PLAIN_TIME}{_END}"),
+    _SHORT_DATE,
+    _DSG,
 )
 
-_HHMM = r"[01]\d:?(?:00|30|45)"
 _ZONE = re.compile(
-    r"(?:[Zz](?![A-Za-z])"
-    r"|[-_. ]?\(?(?:UTC|GMT|utc)(?:[+-]\d\d?(?::?\d\d)?|(?![+-]\d))\)?(?![A-Za-z\d])"
-    rf"|_?\([+-]{_HHMM}\)|(?:_?\+|_-){_HHMM}(?!\d)|\+[01]\d(?![\d:]))",
+    r"(?:[Zz](?![A-Za-z])|_Z$"
+    r"|[-_. ]?\(?(?:UTC|GMT|utc)(?:[+-]\d\d?(?::?\d\d|[-_.](?:00|30|45)(?!\d))?|(?![+-]\d))"
+    r"\)?(?![A-Za-z\d]|(?<=\d)\.5(?!\d))"
+    rf"|_?\([+-]{_HHMM}\)|(?:[_ ]?\+|[_ ]-){_HHMM}(?!\d)|-[01]\d:(?:00|30)$|\+[01]\d(?![\d:]))",
     re.ASCII,
 )
-# Elsewhere than after an ISO 8601 time, "-0400" is as likely to be a counter or an end time.
-_WESTERN_ZONE = re.compile(rf"-(?!0000){_HHMM}(?!\d)", re.ASCII)
+# But for after an ISO 8601 time or microseconds, "-0400" is as likely a counter or an end time.
+_WESTERN_ZONE = re.compile(r"-(?!0000)[01]\d:?(?:00|30|45)(?!\d)", re.ASCII)
+_UNSET = re.compile(r"(?<!\d)(?:1970[-_.]?(?:0\d|1[0-2])[-_.]?\d\d|19691231|700101)[-_T ]?\d\d")
+_UNPADDED = ("%y", "%m", "%d", "%H", "%I", "%M", "%S")
+_NUMERIC = (*_UNPADDED, "%Y", "%j", "%f", "%s")
 _SEPARATORS = "-_. $"
 _EXAMPLE = "For a name such as 31122024-2359, the pattern is %d%m%Y-%H%M."
 
@@ -87,15 +106,30 @@ def soundtrap_serial(stem: str) -> str:
     return match["serial"] if match and "01" <= match["m"] <= "12" else ""
 
 
+def short_date(stem: str) -> tuple[str, str] | None:
+    """A date of six digits, whose order the name does not show, and the mark that follows it."""
+    match = _SHORT_DATE.search(stem)
+    if not match or any(next(_stamps(stem, f), None) for f in _FORMS if f is not _SHORT_DATE):
+        return None
+    return match["y"] + match["m"] + match["d"], match["gap"]
+
+
+def has_unset_date(stem: str) -> bool:
+    """Whether the name's time is from a clock that was left to start at 1970."""
+    return bool(_UNSET.search(stem))
+
+
 def _stamps(stem: str, form: re.Pattern[str]) -> Iterator[_Stamp]:
     for match in form.finditer(stem):
         fields = {key: text for key, text in match.groupdict().items() if text and key in FIELDS}
         start, stop = min(map(match.start, fields)), max(map(match.end, fields))
+        if "lead" in form.groupindex:
+            start = match.start("lead")
         zone = _ZONE.match(stem, stop)
-        if not zone and "T" in stem[start:stop]:
+        if not zone and ("T" in stem[start:stop] or len(fields.get("f", "")) == 6):
             zone = _WESTERN_ZONE.match(stem, stop)
         if zone and "z" not in fields:
-            fields["z"], stop = re.sub(r"^[-. ](?=\(?[A-Za-z])|[_()]", "", zone[0]), zone.end()
+            fields["z"], stop = _plain_zone(zone[0]), zone.end()
         try:
             time = time_of(fields)
         except ValueError:
@@ -104,18 +138,31 @@ def _stamps(stem: str, form: re.Pattern[str]) -> Iterator[_Stamp]:
             yield _Stamp(start, stop, time)
 
 
+def _plain_zone(text: str) -> str:
+    """Without what sets it off in a name, or stands for the colon that a name cannot hold."""
+    return re.sub(r"^[-.](?=\(?[A-Za-z])|(?<=\d)[-.]|[_() ]", "", text)
+
+
 @cache
 def _compile(pattern: str) -> re.Pattern[str]:
     pieces = re.findall(r"%.?|[^%]", pattern, re.DOTALL)
     letters = [piece[1:] for piece in pieces if piece[0] == "%" and piece != "%%"]
     if fault := _fault(pattern, letters):
         raise UsageError(f"The name pattern {pattern!r} {fault}. {_EXAMPLE}")
-    body = "".join(
-        f"(?P<{piece[1]}>{FIELDS[piece[1]]})" if piece[1:] in FIELDS else re.escape(piece[0])
-        for piece in pieces
-    )
+    body = "".join(map(_expression, ["", *pieces], pieces, [*pieces[1:], ""]))
     outside_a_number = r"(?:(?<!\d)|(?!\d))"
     return _form(outside_a_number + body + outside_a_number)
+
+
+def _expression(before: str, piece: str, after: str) -> str:
+    """What one piece of a pattern matches. A field between separators need not have its zero."""
+    if piece[1:] not in FIELDS:
+        return re.escape(piece[0])
+    touches_number = any(other in _NUMERIC or other.isdigit() for other in (before, after))
+    if piece in _UNPADDED and not touches_number:
+        padding = " ?" if before else ""
+        return rf"{padding}(?P<{piece[1]}>\d\d?)"
+    return f"(?P<{piece[1]}>{FIELDS[piece[1]]})"
 
 
 def _fault(pattern: str, letters: list[str]) -> str:

@@ -15,7 +15,10 @@ _SOURCE = "SoundTrap log"
 _MONTH_FIRST = re.compile(
     r"(?P<m>\d\d?)/(?P<d>\d\d?)/(?P<Y>\d{4}) (?P<I>\d\d?):(?P<M>\d\d):(?P<S>\d\d) (?P<p>[AP]M)"
 )
-_GAP = re.compile(r"SAMPLING GAP (\d{1,13}) ?US AT SAMPLE (\d{1,13})")
+_GAP = re.compile(
+    r"SAMPLING GAP (?P<lost_us>\d{1,13}) ?US AT SAMPLE (?P<sample>\d{1,13})"
+    r"(?: \((?P<clock_s>\d{1,9}(?:[.,]\d+)?) ?S\))?"
+)
 _ZEROS = re.compile(r"ADDED (\d{1,13}) ZEROS")
 _NUMBER = re.compile(r"(-?\d{1,13})(?: ?US)?")
 
@@ -33,12 +36,16 @@ class _Dropout(NamedTuple):
 def describe(file: Metadata) -> Description | None:
     serial = soundtrap_serial(file.path.stem)
     recorder = f"SoundTrap {serial}".strip()
+    log = None
     try:
         log = read_log(file.path)
+        if not log and not serial:
+            return None
         clock, notes = _timing(log, file.header) if log else (None, ())
     except ValueError as error:
-        return Description(recorder, None, (unusable(_SOURCE, error),), may_open_with_tones=True)
-    return Description(recorder, clock, notes, may_open_with_tones=True) if log or serial else None
+        clock, notes = None, (unusable(_SOURCE, error),)
+    gain = log.gain.lower() if log else ""
+    return Description(recorder, clock, notes, may_open_with_tones=True, gain=gain)
 
 
 def _timing(log: Log, header: Header) -> tuple[Clock, tuple[str, ...]]:
@@ -62,7 +69,8 @@ def _timing(log: Log, header: Header) -> tuple[Clock, tuple[str, ...]]:
     if listed_s - filled_s - total_s > jitter_s and "CUMULATIVESAMPLINGGAP" in log.facts:
         notes.append(f"the {_SOURCE} gives a smaller total for its dropouts, {total_s:.3f} s")
     logged_s = _number(log, "SAMPLECOUNT") / log.rate_hz if log.rate_hz else 0
-    if logged_s > 0 and not header.damage and abs(logged_s - header.duration_s) > 1 + filled_s:
+    is_length = logged_s > filled_s + _LEAST_STEP_S  # PAMGuard counts only the zeros that it adds
+    if is_length and not header.damage and abs(logged_s - header.duration_s) > 1 + filled_s:
         notes.append(
             f"the {_SOURCE} describes {logged_s:.1f} s but the file holds"
             f" {header.duration_s:.1f} s; if its start was edited, its times are wrong"
@@ -88,14 +96,25 @@ def _number(log: Log, key: str) -> int:
 
 
 def _dropouts(log: Log) -> list[_Dropout]:
-    """The log counts samples at its own rate, whatever the file's."""
+    """The log counts samples at its own rate, whatever the file's.
+
+    The maker's offloader gives each dropout's sample. PAMGuard's extractor counts there only the
+    zeros that it has added, so its dropouts are placed by the time on the clock at their ends.
+    """
     dropouts: list[_Dropout] = []
+    zeros_added, all_lost_s = 0, 0.0
     for message in log.messages:
         if gap := _GAP.search(message):
             if not log.rate_hz:
                 raise ValueError("it has dropouts, but not the sample rate that would place them")
-            dropouts.append(_Dropout(int(gap[2]) / log.rate_hz, int(gap[1]) / 1e6))
+            lost_s, at_s = int(gap["lost_us"]) / 1e6, int(gap["sample"]) / log.rate_hz
+            all_lost_s += lost_s
+            if int(gap["sample"]) == zeros_added and gap["clock_s"]:
+                recorded_s = float(gap["clock_s"].replace(",", ".")) - all_lost_s
+                at_s = round(max(0, recorded_s) + zeros_added / log.rate_hz, 6)
+            dropouts.append(_Dropout(at_s, lost_s))
         elif dropouts and (zeros := _ZEROS.search(message)):
+            zeros_added += int(zeros[1])
             dropouts[-1] = dropouts[-1]._replace(filled_s=int(zeros[1]) / log.rate_hz)
     return dropouts
 

@@ -14,6 +14,7 @@ class Log:
     rate_hz: int  # as recorded; 0 if it is not given
     facts: dict[str, str]  # such as SAMPLINGSTARTTIMEUTC
     messages: list[str]  # the Info lines, in order
+    gain: str  # HIGH or LOW; empty if it is not given
 
 
 def read_log(recording: Path) -> Log | None:
@@ -57,4 +58,12 @@ def _audio_part(root: ElementTree.Element) -> Log:
     pairs = events[groups[0] or ""]
     rate = streams[audio].get("FS", "") if audio is not None else ""
     messages = [text for key, text in pairs if key == "INFO"]
-    return Log(int(rate) if rate.isdecimal() else 0, dict(pairs), messages)
+    return Log(int(rate) if rate.isdecimal() else 0, dict(pairs), messages, _gain(root))
+
+
+def _gain(root: ElementTree.Element) -> str:
+    for element in root.iter():
+        settings = {key.upper(): text for key, text in element.items()}
+        if element.tag.upper() == "AUDIO" and "GAIN" in settings:
+            return settings["GAIN"].strip().upper()
+    return ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta, timezone
 
-from seapam.audio.clock import YEARS, Clock, unusable
+from seapam.audio.clock import YEARS, Clock, Segment, unusable
 from seapam.audio.reader import Description
 
 _OFFSET = re.compile(r"([+-])(\d\d?)(?::?([0-5]\d))?")
@@ -73,9 +73,12 @@ def time_in(text: str, *forms: re.Pattern[str]) -> datetime:
 
 
 def dated(recorder: str, source: str, read: Callable[[], datetime]) -> Description:
-    """A recording that starts at `read()`, or that has a note if this raises ValueError."""
+    """A recording that starts at `read()`, or that has a note if this raises ValueError.
+
+    It is for recorders whose user sets the clock and its offset from UTC.
+    """
     try:
-        return Description(recorder, Clock.starting(read(), source))
+        return Description(recorder, Clock(source, (Segment(0, read()),), offset_is_setting=True))
     except ValueError as error:
         return Description(recorder, notes=(unusable(source, error),))
 

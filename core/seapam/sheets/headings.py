@@ -56,6 +56,7 @@ _ROLES = {
         "timezone utcoffset",
         "timezone tz zone utc gmt",
     ),
+    "override_timezone": _Role(("override(timezone|tz|zone)|(timezone|tz|zone)override",)),
     "calibration_db": _Role(
         ("(endtoend)?(calibration|calib|cal)(value|file|curve)?(db.*)?|endtoend(db)?",),
         "calibration calibrationdb",

@@ -17,7 +17,7 @@ class Series(NamedTuple):
     channel: int
     reference: str
     clock: str  # UTC, recorder or none
-    recorder: str  # only where a site has several without a calibration, whose scales may differ
+    recorder: str  # with its gain; only where a site has several scales without a calibration
 
     @property
     def unit(self) -> str:
@@ -77,7 +77,7 @@ def sources(placed: Sequence[Placed]) -> Iterator[Source]:
         if (header := each.recording.header) and not all(
             each.calibration[channel] for channel in range(1, header.channels + 1)
         ):
-            bare[each.site].add(each.recorder)
+            bare[each.site].add((each.recorder, each.gain))
     for each in placed:
         if not (header := each.recording.header):
             continue
@@ -85,11 +85,21 @@ def sources(placed: Sequence[Placed]) -> Iterator[Source]:
         for channel in range(1, header.channels + 1):
             known = each.calibration[channel]
             clock = "none" if not timing else "UTC" if timing.is_utc else "recorder"
-            recorder = each.recorder if not known and len(bare[each.site]) > 1 else ""
+            recorder = "" if known else _scale_name(each, bare[each.site])
             series = Series(each.site, channel, reference(known), clock, recorder)
             yield Source(each, series, header.rate_hz, known, undated_s[series])
             if not timing:
                 undated_s[series] += ceil(header.duration_s / MINUTE_S) * MINUTE_S
+
+
+def _scale_name(placed: Placed, at_site: set[tuple[str, str]]) -> str:
+    """What tells a recording's full scale from those of its site's other recorders and gains."""
+    if len(at_site) < 2:
+        return ""
+    gains = {gain for recorder, gain in at_site if recorder == placed.recorder}
+    if len(gains) < 2:
+        return placed.recorder
+    return f"{placed.recorder} at {placed.gain or 'unstated'} gain".strip()
 
 
 def file_stems(all_series: Sequence[Series]) -> dict[Series, str]:

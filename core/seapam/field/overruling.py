@@ -1,0 +1,162 @@
+"""Where a file's name, or what the user states, overrules the time in a recorder's metadata."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from itertools import pairwise
+
+from seapam.field.clues import Clues
+from seapam.field.deployments import Deployment
+from seapam.field.offsets import zone_of_name
+from seapam.field.timing import AGREEMENT_S, agree, in_zone, offsets_near
+from seapam.field.troubles import Trouble
+from seapam.instants import Instant
+from seapam.recorders.names import NAME_SOURCE
+
+Zones = Callable[[Clues], Sequence[tzinfo]]
+"""Gives the zones that the user has stated for a file."""
+
+
+def prefer_names(clues: Sequence[Clues], stated_zones: Zones) -> list[Clues]:
+    """Time files by their names where the user's pattern fits, or where they are pieces.
+
+    Metadata that gives the same moment as the name stays, as it is the more exact.
+    """
+    by_recorder = defaultdict(list)
+    for index, clue in enumerate(clues):
+        if clue.named and clue.clock and clue.clock.source != NAME_SOURCE:
+            by_recorder[clue.site, clue.recorder].append(index)
+    preferred = list(clues)
+    for indices in by_recorder.values():
+        own = _prefer_names([clues[index] for index in indices], stated_zones)
+        for index, clue in zip(indices, own, strict=True):
+            preferred[index] = clue
+    return preferred
+
+
+def under_row_zones(clues: Sequence[Clues]) -> tuple[list[Clues], list[Trouble]]:
+    """The clues without the zones that their deployments overrule, and every conflict of zones."""
+    serves_others = {clue.row for clue in clues if clue.reading}
+    conflicts = defaultdict(list)
+    settled = []
+    for clue in clues:
+        row, clock = clue.row, clue.clock
+        if not (row and row.clock_zone and clock and row.contradicts(clock)):
+            settled.append(clue)
+            continue
+        offset = timezone(clock.start.utcoffset() or timedelta())
+        # A zone that the row's other clocks need may not be meant for one that keeps UTC.
+        is_spared = offset == UTC and not row.override_zone and row in serves_others
+        if row.overrules(clock) and not is_spared:
+            conflicts[row, offset, clock.source, True].append(clue)
+            named = clue.named and clue.named.replace(tzinfo=None)
+            settled.append(replace(clue, clock=clock.without_zone(), named=named))
+            continue
+        if not _is_named_in(clue, row.clock_zone):
+            conflicts[row, offset, clock.source, False].append(clue)
+        settled.append(clue)
+    return settled, [_conflict(*key, files) for key, files in conflicts.items()]
+
+
+def _conflict(
+    row: Deployment, offset: tzinfo, source: str, is_overruled: bool, files: Sequence[Clues]
+) -> Trouble:
+    opening = f"Line {row.line} of the deployments table gives the zone {row.clock_zone}"
+    stated = f"the {offset} in the {source}"
+    if not is_overruled:
+        advice = "If that clock was wrong, give its true zone under override_timezone."
+        return Trouble("", f"{opening}, but {stated} of {{files}} is kept. {advice}", files, False)
+    note = f"its deployment's zone, {row.clock_zone}, is used, and not {stated}"
+    sentence = f"{opening}, which overrules {stated} of {{files}}."
+    if offset != UTC or row.override_zone:
+        return Trouble(note, sentence, files, is_doubt=False)
+    advice = (
+        "If the recorder did keep UTC, their times are wrong: give UTC as the zone. If it did not,"
+        " move the zone to an override_timezone column."
+    )
+    return Trouble(note, f"{sentence} {advice}", files)
+
+
+def _is_named_in(clue: Clues, zone: tzinfo) -> bool:
+    """Whether the name is in this zone, as that of a SoundTrap with a log in UTC can be."""
+    if not clue.named or zone_of_name(clue.named, clue.start) is None:
+        return False
+    return zone_of_name(clue.named, clue.start) in offsets_near(zone, clue.named)
+
+
+def _prefer_names(clues: Sequence[Clues], stated_zones: Zones) -> Iterator[Clues]:
+    """For the files of one recorder that have a time in both their names and their metadata."""
+    pieces = _pieces(clues)
+    if not pieces and not any(clue.fits_pattern for clue in clues):
+        yield from clues
+        return
+    agreeing = [_agreeing_zone(clue, stated_zones(clue)) for clue in clues]
+    by_name = sorted(range(len(clues)), key=lambda index: _named_s(clues[index]))
+    names_zone = next(filter(None, (agreeing[index] for index in by_name)), None)
+    sharing = Counter(clue.start for clue in clues)
+    for clue, zone in zip(clues, agreeing, strict=True):
+        assert clue.clock
+        assert clue.named
+        # A piece that starts an hour into its parent would agree with it in the next zone.
+        is_alone = sharing[clue.start] == 1
+        if zone and (is_alone or zone == names_zone):
+            yield clue
+        elif clue.start in pieces or clue.fits_pattern:
+            may_be_local = not (names_zone or clue.clock.offset_is_setting or clue.named.tzinfo)
+            if may_be_local and stated_zones(clue):
+                yield _timed_by_name(clue, None)
+            elif may_be_local and is_alone and zone_of_name(clue.named, clue.start):
+                yield clue  # as a SoundTrap's name is, in the zone of an unknown computer
+            else:
+                yield _timed_by_name(clue, names_zone or clue.clock.start.tzinfo)
+        else:
+            yield clue
+
+
+def _pieces(clues: Sequence[Clues]) -> set[datetime | None]:
+    """The starts that several files' metadata share, while their names follow on end to end."""
+    by_start = defaultdict(set)
+    for clue in clues:
+        by_start[clue.start].add((_named_s(clue), clue.recording.duration_s))
+    return {
+        start
+        for start, files in by_start.items()
+        if len(files) > 1
+        and all(
+            next_s > start_s and abs(start_s + duration_s - next_s) <= AGREEMENT_S
+            for (start_s, duration_s), (next_s, _) in pairwise(sorted(files))
+        )
+    }
+
+
+def _agreeing_zone(clue: Clues, stated: Sequence[tzinfo]) -> tzinfo | None:
+    """The offset in which the name gives the metadata's moment, of those that it could be in."""
+    assert clue.start
+    assert clue.named
+    if clue.start.tzinfo is None:
+        return UTC if agree(clue.start, clue.named.replace(tzinfo=None)) else None
+    offsets = [clue.start.tzinfo, UTC]
+    offsets += [offset for zone in stated for offset in offsets_near(zone, clue.named)]
+    return next((own for own in offsets if agree(clue.start, in_zone(clue.named, own))), None)
+
+
+def _timed_by_name(clue: Clues, zone: tzinfo | None) -> Clues:
+    """`zone` is that of a name that states none. The breaks within the file stay."""
+    assert clue.clock
+    assert clue.named
+    old = clue.clock
+    start = in_zone(clue.named, zone if old.start.tzinfo else None)
+    if start.tzinfo and old.start.tzinfo:
+        start = start.astimezone(old.start.tzinfo)  # so that all the recorder's files read alike
+    moved = old.with_times(lambda time: start + (time - old.start))
+    note = (
+        f"the time in its name is used, and not the {Instant.of(old.start).text()} in the"
+        f" {old.source}"
+    )
+    return replace(clue, clock=replace(moved, source=NAME_SOURCE), notes=(*clue.notes, note))
+
+
+def _named_s(clue: Clues) -> float:
+    assert clue.named
+    return Instant.of(clue.named).epoch_s
