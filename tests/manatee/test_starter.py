@@ -54,7 +54,7 @@ def test_one_command_rebuilds_a_model_without_learning_from_check_files(pam, sav
     for seed, (path, label, _, _) in enumerate(rows):
         save(f"data/{path}", sea(7, [2] if label == "manatee" else [], seed=seed))
     recordings = pd.DataFrame(rows, columns=["path", "label", "group", "use"])
-    recordings.assign(sample_rate=48_000).to_csv("data/recordings.csv")
+    recordings.to_csv("data/recordings.csv")
     Path("data/events.csv").write_text("path,start_s,end_s,label\ncalls.wav,2,2.3,manatee\n")
     contour = pd.DataFrame({"whistle": 0, "frequency_hz": np.linspace(8000, 12_000, 30)})
     contour.to_csv("data/whistle-contours.csv.gz")

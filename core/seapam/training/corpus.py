@@ -1,6 +1,6 @@
 """The real recordings that a starter model learns from.
 
-A corpus is a folder with `recordings.csv` (path, label, group, use, sample_rate, note) and
+A corpus is a folder with `recordings.csv` (path, label, group, use, and perhaps note) and
 `events.csv` (path, start_s, end_s, label). `use` is `train` or `check`.
 """
 
@@ -15,7 +15,7 @@ from seapam.audio.blocks import SOUND, Block, read_blocks
 from seapam.audio.fingerprint import fingerprint
 from seapam.audio.sndfile import open_sound_file
 from seapam.calls import UNSURE, Mark
-from seapam.errors import UsageError
+from seapam.errors import UnreadableAudio, UsageError
 from seapam.intervals import union
 from seapam.storage import read_rows
 from seapam.study import Study
@@ -47,11 +47,34 @@ class Entry:
 
 
 def corpus_entries(folder: Path, use: str, min_rate_hz: int = 0) -> list[Entry]:
-    return [
-        Entry(folder, row["path"], row["label"], row["group"], rate_hz, row.get("note", ""))
-        for row in read_rows(corpus_file(folder, "recordings.csv"))
-        if row["use"] == use and (rate_hz := int(row["sample_rate"])) >= min_rate_hz
-    ]
+    """The recordings that are listed for this use, and whose sample rate is high enough."""
+    entries = []
+    for row in _rows(folder, "recordings.csv", ("path", "label", "group", "use")):
+        if row["use"] == use and (rate_hz := _rate_hz(folder / row["path"])) >= min_rate_hz:
+            note = row.get("note") or ""
+            entries.append(Entry(folder, row["path"], row["label"], row["group"], rate_hz, note))
+    return entries
+
+
+def _rows(folder: Path, name: str, columns: tuple[str, ...]) -> list[dict[str, str]]:
+    path = corpus_file(folder, name)
+    rows = list(read_rows(path))
+    if rows and (missing := [column for column in columns if column not in rows[0]]):
+        raise UsageError(
+            f"{path} has no column {missing[0]}. It needs the columns {', '.join(columns)}."
+        )
+    return rows
+
+
+def _rate_hz(path: Path) -> int:
+    try:
+        with closing(open_sound_file(path)) as audio:
+            return audio.header.rate_hz
+    except (UnreadableAudio, OSError) as error:
+        raise UsageError(
+            f"{path} is listed in recordings.csv, but cannot be read: {error}. Correct its path, or"
+            " remove its row."
+        ) from error
 
 
 def corpus_file(folder: Path, name: str) -> Path:
@@ -120,7 +143,7 @@ def load_corpus(folder: Path, study: Study, use: str, loose: bool = False) -> Co
     With `loose`, an event of the study's is a stretch that holds a call, and not the call itself.
     """
     rate_hz = study.recipes[0].featuriser.rate_hz
-    events = list(read_rows(corpus_file(folder, "events.csv")))
+    events = _rows(folder, "events.csv", ("path", "start_s", "end_s", "label"))
     sources = []
     for entry in corpus_entries(folder, use, study.min_rate_hz):
         named = [label for label in entry.label.split("+") if label in study.labels]
