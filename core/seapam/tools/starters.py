@@ -12,10 +12,11 @@ from seapam.training.mixing import Mixing
 from seapam.training.rebuilding import rebuild_command, weights_command
 from seapam.training.starter import StarterPlan
 from seapam.training.trainee import Trainee
-from seapam.training.trials import Trials
+from seapam.training.trials import CHECK_METHOD, Trials
 from seapam.uncertainty import share_interval
 
 __all__ = [
+    "CHECK_METHOD",
     "Detector",
     "Mixing",
     "StarterPlan",

@@ -28,6 +28,9 @@ class StarterPlan:
     summary: str
     credits: dict[str, str]  # each source of data, with its terms
     never_tested: tuple[str, ...]
+    # How the author's choices were guided by the recordings that the card's figures come from.
+    left_out_caveat: str = ""
+    check_caveat: str = ""
     real_steps_share: float = 1 / 3  # how many steps follow in a round with the real recordings
     loose_events: bool = False  # the corpus's events are stretches that hold a call
     # Recordings that are listed as free of calls but seem not to be. They are neither learned
@@ -61,6 +64,7 @@ class StarterPlan:
         left_out = sum(by_fold, Trials())
         threshold = self._threshold(by_fold)
         checks = load_corpus(data, study, "check", self.loose_events)
+        checked = try_as_recorded(final.detector, checks)
         card = {
             "summary": self.summary,
             "learned_from": {
@@ -73,7 +77,7 @@ class StarterPlan:
             },
             "threshold": threshold,
             "sites_left_out": self._left_out(folds, by_fold, threshold),
-            "check_recordings": try_as_recorded(final.detector, checks).as_checks(threshold),
+            "check_recordings": checked.as_checks(threshold, self.check_caveat),
             "never_tested": self.never_tested,
             "noise": left_out.as_noise(),
             "training_recordings": sorted(source.fingerprint for source in corpus.sources),
@@ -124,8 +128,8 @@ class StarterPlan:
                 " tried on it. The threshold is the lowest at which they give at most"
                 f" {self.false_alarms_per_hour} false alarms an hour outside any doubted"
                 " recordings, so that rate is optimistic."
-                " Intervals are 95%."
-            ),
+                f" Intervals are 95%. {self.left_out_caveat}"
+            ).strip(),
             "folds": [sorted(groups) for groups in folds],
             **trials.figures(threshold),
             "doubted_recordings": self.doubted,

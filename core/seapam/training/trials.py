@@ -19,6 +19,10 @@ from seapam.training.corpus import NOISE, Corpus, Source
 from seapam.uncertainty import rate_interval, share_interval
 
 REAL = "real calls"
+CHECK_METHOD = (
+    "This model, on recordings that it did not learn from and that did not set its threshold."
+)
+"""All that a program can vouch for. Only its author knows whether they guided the design."""
 
 _CLIPS, _WINDOWS = "labelled clips", "labelled windows"
 _LEVELS_DB = (10, 15, 25)
@@ -68,10 +72,9 @@ class Trials:
     def figures(self, threshold: float) -> dict[str, Any]:
         return {"recall": self.recall(threshold), "false_alarms": self.false_alarms(threshold)}
 
-    def as_checks(self, threshold: float) -> dict[str, Any]:
-        """A card's `check_recordings`."""
-        method = "This model, on recordings that played no part in training or tuning."
-        return {"method": method, **self.figures(threshold)}
+    def as_checks(self, threshold: float, caveat: str = "") -> dict[str, Any]:
+        """A card's `check_recordings`. The caveat says how they have shaped the model's design."""
+        return {"method": f"{CHECK_METHOD} {caveat}".strip(), **self.figures(threshold)}
 
     def as_noise(self) -> list[dict[str, Any]]:
         """A card's `noise`, by which presence is judged."""

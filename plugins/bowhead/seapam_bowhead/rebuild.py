@@ -60,6 +60,10 @@ PLAN = StarterPlan(
         "Aircraft: GitHub DombroskiJulia/ManateeAirplaneNoise": "no terms stated",
         "Manatee calls: GitHub ra-mss (EDI edi.2108.1)": "no terms stated, or repository MIT",
     },
+    check_caveat=(
+        "They are not quite blind: an earlier model's false alarm at the bearded seal led to more"
+        " simulated seals in this model's training."
+    ),
     never_tested=(
         "real bowheads",
         "real sea ice, airguns, walruses, belugas, narwhals, and any Arctic mooring",

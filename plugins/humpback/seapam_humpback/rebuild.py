@@ -52,6 +52,10 @@ PLAN = StarterPlan(
         "Aircraft: GitHub DombroskiJulia/ManateeAirplaneNoise": "no terms stated",
         "Manatee calls: GitHub ra-mss (EDI edi.2108.1)": "no terms stated, or repository MIT",
     },
+    left_out_caveat=(
+        "The simulator, the look-alikes and the training were designed with these recordings in"
+        " view."
+    ),
     never_tested=(
         "humpbacks of the southern hemisphere or the Indian Ocean",
         "the start, end and band of real calls, which nobody marked",

@@ -28,6 +28,7 @@ _PLAN = StarterPlan(
         "Aircraft: GitHub DombroskiJulia/ManateeAirplaneNoise": "no terms stated",
         "Dolphin whistle contours: DOLPHINFREE (GitHub Loic-lhf/SIGWI)": "MIT",
     },
+    left_out_caveat="The simulated look-alikes were chosen with these recordings in view.",
     never_tested=(
         "long recordings from rivers, springs or other manatee habitat",
         "Amazonian and African manatees, or dugongs",

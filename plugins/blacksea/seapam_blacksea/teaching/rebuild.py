@@ -9,7 +9,7 @@ import numpy as np
 
 from seapam import Floats, Mask, Progress, Step, Study, Training, UsageError
 from seapam.tools.recordings import in_order, usable_cores
-from seapam.tools.starters import Trainee, rebuild_command
+from seapam.tools.starters import CHECK_METHOD, Trainee, rebuild_command
 from seapam_blacksea.recipe import SIMULATED_WEIGHTS
 from seapam_blacksea.teaching import card
 from seapam_blacksea.teaching.corpus import Clip, load_clips
@@ -94,8 +94,9 @@ def _build(study: Study, data: Path, output: Path, steps: int, progress: Progres
         },
         "check_recordings": {
             "method": (
-                "This model, on recordings that played no part in training or tuning. Only their"
-                " whistles are labelled, so a source that is given as absent may be there."
+                f"{CHECK_METHOD} They are not quite blind, as an earlier model was scored on them"
+                " once. Only their whistles are labelled, so a source that is given as absent may"
+                " be there."
             ),
             "by_source": card.figures(tried(final, checks), THRESHOLD),
         },

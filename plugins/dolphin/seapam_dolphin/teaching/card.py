@@ -75,6 +75,7 @@ def make_card(
                 f" is the lowest from {_LEAST_THRESHOLD} at which it gives at most"
                 f" {_FALSE_ALARMS_PER_HOUR} false alarms an hour there, so that rate is optimistic."
                 " The whistles are synthesised from contours of days left out. Intervals are 95%."
+                " The weights of the score were chosen with some of these recordings in view."
             ),
             "sites": sorted({bed.site for bed in unseen}),
             **left_out.figures(threshold),
