@@ -142,3 +142,16 @@ def test_going_on_from_the_starter_keeps_what_it_knew_of_a_class():
     before = np.asarray(starter.module()(traits))
     after = np.asarray(model_for(["rain", "click"], starter).module()(traits))
     np.testing.assert_allclose(after, np.c_[np.zeros(3), before[:, 2]], atol=1e-4)
+
+
+@pytest.mark.parametrize(("samples", "windows"), [(40_001, 1), (47_000, 1), (56_000, 2)])
+def test_a_sliver_at_the_end_of_a_clip_is_no_window_of_its_own(
+    save, sounds, tmp_path, samples, windows
+):
+    for seed, folder in enumerate(("vessel", "ambient")):
+        made = sounds(samples / 8000, 8000, seed)
+        save(f"clips/{folder}/{seed}.wav", made.wind() + made.ship(), 8000)
+    scores = seapam.evaluate("blacksea", tmp_path / "clips", tmp_path / "scores")
+    for unit in ("by_window", "by_call"):
+        vessel = scores[unit]["per_class"]["vessel"]
+        assert (vessel["true_positives"], vessel["false_positives"]) == (windows, windows)

@@ -7,6 +7,7 @@ import numpy as np
 
 from seapam.evaluation.cases import Case
 from seapam.evaluation.tally import Tally, tally_units
+from seapam.labels.windows import scored_windows
 from seapam.models.detector import Detector
 from seapam.timeline import INSTANT_S, inside_s, spans, touching
 
@@ -21,12 +22,13 @@ def tally_windows(case: Case, detector: Detector, labels: Sequence[str], window_
     overlapping windows only those that lie end to end count, so that each is judged on its own.
     """
     end_s = max((span[1] for heard in case.channels for span in heard.analysed), default=0)
-    starts_s = window_s * np.arange(ceil((end_s - INSTANT_S) / window_s))
-    windows = np.column_stack([starts_s, np.minimum(starts_s + window_s, end_s)])
+    starts_s = window_s * np.arange(scored_windows(end_s, window_s))
+    windows = np.column_stack([starts_s, starts_s + window_s]).astype(float)
+    windows[-1:, 1] = end_s
     lengths_s = windows[:, 1] - windows[:, 0]
 
     def under(start_s: float, stop_s: float) -> range:
-        first = max(0, int((start_s + INSTANT_S) / window_s))
+        first = max(0, min(len(windows) - 1, int((start_s + INSTANT_S) / window_s)))
         return range(first, min(len(windows), ceil((stop_s - INSTANT_S) / window_s)))
 
     scores = np.zeros((len(windows), len(labels)))
@@ -42,7 +44,7 @@ def tally_windows(case: Case, detector: Detector, labels: Sequence[str], window_
     for call, (first_s, last_s) in zip(case.calls, spans(case.calls), strict=True):
         label, last_s = labels.index(call.label), min(last_s, end_s)
         for index in under(first_s - collar_s, last_s + collar_s):
-            part_s = min(last_s, (index + 1) * window_s) - max(first_s, index * window_s)
+            part_s = min(last_s, windows[index, 1]) - max(first_s, index * window_s)
             holds[index, label] |= part_s >= min(last_s - first_s, window_s) / 2 - INSTANT_S
             near[index, label] = True
 

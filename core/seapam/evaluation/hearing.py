@@ -12,13 +12,15 @@ from seapam.analysis.planning import Recording
 from seapam.analysis.stretches import Findings, Listener
 from seapam.analysis.workers import usable_cores
 from seapam.audio.reader import Reader
-from seapam.calls import Detection
+from seapam.calls import OTHER, UNSURE, Detection
 from seapam.intervals import Interval, union
 from seapam.labels.labelled import Labelled
+from seapam.labels.windows import scored_windows
 from seapam.models.detector import Detector
 from seapam.progress import Progress, silent
 from seapam.results.tables import ANALYSED, Effort
 from seapam.study import Study
+from seapam.timeline import INSTANT_S
 
 FLOOR = 0.02
 """The lowest score that is kept for curves. Below it, all scores tie at 0."""
@@ -57,7 +59,8 @@ def hear(
             for stretch, findings in stretches:
                 files[stretch.recording].detections.extend(findings.detections)
                 files[stretch.recording].effort.extend(findings.effort)
-    return [_heard(each, found[each.channel][each.recording]) for each in recordings]
+    heard = [_heard(each, found[each.channel][each.recording]) for each in recordings]
+    return [_with_tail_joined(h, study.window_s) if h.labelled.by_window else h for h in heard]
 
 
 def _heard(labelled: Labelled, findings: Findings) -> Heard:
@@ -66,4 +69,28 @@ def _heard(labelled: Labelled, findings: Findings) -> Heard:
         tuple(detection for _, detection in findings.detections),
         tuple(union((e.start_s, e.end_s) for e in findings.effort if e.status == ANALYSED)),
         tuple(e for e in findings.effort if e.status != ANALYSED),
+    )
+
+
+def _with_tail_joined(heard: Heard, window_s: float) -> Heard:
+    """Make a short tail and the window before it one window, which holds what either does."""
+    end_s = heard.labelled.recording.duration_s
+    last_s = window_s * (scored_windows(end_s, window_s) - 1)
+    if end_s - last_s <= window_s + INSTANT_S:
+        return heard
+    marks = []
+    for mark in heard.labelled.marks:
+        is_last = mark.start_s >= last_s - INSTANT_S and mark.label not in (OTHER, UNSURE)
+        marks.append(replace(mark, start_s=last_s, end_s=end_s) if is_last else mark)
+    earlier, best_by_label = [], {}
+    for detection in sorted(heard.detections, key=lambda detection: detection.score):
+        if detection.start_s >= last_s - INSTANT_S:
+            best_by_label[detection.label] = detection._replace(start_s=last_s, end_s=end_s)
+        else:
+            earlier.append(detection)
+    in_order = sorted(set(marks), key=lambda mark: (mark.start_s, mark.end_s, mark.label))
+    return replace(
+        heard,
+        labelled=replace(heard.labelled, marks=tuple(in_order)),
+        detections=tuple(sorted([*earlier, *best_by_label.values()])),
     )

@@ -1,12 +1,23 @@
 """Marks as the windows that they fill, for a study that labels every window."""
 
 from collections.abc import Iterable
-from math import ceil
+from math import ceil, floor
 
 from seapam.calls import OTHER, UNSURE, Mark
 
 _ENOUGH_S = 1.0
 _ROUNDING_S = 1e-6
+_SHORTEST_TAIL = 0.2  # of a window
+
+
+def scored_windows(duration_s: float, window_s: float) -> int:
+    """How many windows a recording is scored as. A short tail is a part of the last whole one.
+
+    A model hears a tail with the audio before it, so scoring it apart would count that twice.
+    """
+    if duration_s <= _ROUNDING_S:
+        return 0
+    return max(1, floor((duration_s + _ROUNDING_S) / window_s + 1 - _SHORTEST_TAIL))
 
 
 def as_windows(marks: Iterable[Mark], duration_s: float, window_s: float) -> tuple[Mark, ...]:
