@@ -21,6 +21,7 @@ def evaluate(
     label_map: options.LabelMap = None,
     only_marks: options.OnlyMarks = False,
     keywords: options.Keywords = False,
+    checked_exports: options.CheckedExports = False,
     group_by: options.GroupBy = "recording",
     channel: options.LabelChannel = None,
 ) -> None:
@@ -31,7 +32,7 @@ def evaluate(
       pam evaluate manatee --input audio --labels calls.csv --model my-model --output scores
     """
     reading = options.label_options(
-        label_column, label_map, only_marks, group_by, channel, keywords
+        label_column, label_map, only_marks, group_by, channel, keywords, checked_exports
     )
     with progress_bars() as progress:
         scores = seapam.evaluate(

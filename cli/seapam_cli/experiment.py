@@ -40,6 +40,7 @@ def experiment(
     label_map: shared.LabelMap = None,
     only_marks: shared.OnlyMarks = False,
     keywords: shared.Keywords = False,
+    checked_exports: shared.CheckedExports = False,
     group_by: shared.GroupBy = "recording",
     channel: shared.LabelChannel = None,
     arrivals: shared.Arrivals = None,
@@ -64,7 +65,7 @@ def experiment(
             only=only or (),
             folds=folds,
             options=shared.label_options(
-                label_column, label_map, only_marks, group_by, channel, keywords
+                label_column, label_map, only_marks, group_by, channel, keywords, checked_exports
             ),
             training=seapam.TrainOptions(epochs=epochs, seed=seed),
             ocean=seapam.OceanOptions(arrivals or (), noise or (), snr or ()),

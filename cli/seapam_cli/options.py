@@ -66,6 +66,10 @@ OnlyMarks = Annotated[
 Keywords = Annotated[
     bool, typer.Option("--keywords", help="Label files by words in their names, such as vessel.")
 ]
+CheckedExports = Annotated[
+    bool,
+    typer.Option("--checked-exports", help="You have corrected the tables that pam exported."),
+]
 GroupBy = Annotated[
     str,
     typer.Option(
@@ -98,6 +102,7 @@ def label_options(
     group_by: str,
     channel: int | None,
     keywords: bool,
+    checked_exports: bool,
 ) -> "seapam.LabelOptions":
     mapping = {}
     for pair in pairs or []:
@@ -105,4 +110,6 @@ def label_options(
         if not equals:
             raise seapam.UsageError(f"--map takes YOURS=OURS, such as squeak=manatee, not {pair}.")
         mapping[theirs] = ours
-    return seapam.LabelOptions(column, mapping, only_marks, group_by, channel, keywords)
+    return seapam.LabelOptions(
+        column, mapping, only_marks, group_by, channel, keywords, checked_exports
+    )

@@ -46,6 +46,7 @@ def train(
     label_map: shared.LabelMap = None,
     only_marks: shared.OnlyMarks = False,
     keywords: shared.Keywords = False,
+    checked_exports: shared.CheckedExports = False,
     group_by: shared.GroupBy = "recording",
     channel: shared.LabelChannel = None,
     balance: Annotated[
@@ -85,7 +86,7 @@ def train(
             recipe=recipe,
             start=start,
             options=shared.label_options(
-                label_column, label_map, only_marks, group_by, channel, keywords
+                label_column, label_map, only_marks, group_by, channel, keywords, checked_exports
             ),
             training=seapam.TrainOptions(
                 epochs, batch_size, learning_rate, balance, augment, weights, seed

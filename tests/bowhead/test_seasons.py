@@ -195,6 +195,13 @@ def test_tables_of_hours_or_files_are_read_alike(compare, text, options):
             "2\t34\t35\t20221102T000000Z.wav\t4\tseal\n",
             (),
         ),
+        (
+            "Selection\tBegin Time (s)\tEnd Time (s)\tBegin File\tBeg File Samp (samples)"
+            "\tEnd File Samp (samples)\tSpecies\n"
+            "1\t3603\t3604\t20221101T010000Z.wav\t144000\t192000\tbowhead\n"
+            "2\t9004\t9005\t20221102T000000Z.wav\t192000\t240000\tseal\n",
+            (),
+        ),
     ],
 )
 def test_a_list_of_calls_listens_from_its_first_day_to_its_last(compare, text, options):

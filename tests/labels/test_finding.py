@@ -39,12 +39,23 @@ def test_a_recording_does_not_claim_the_table_of_a_longer_name(data, other):
 
 def test_an_empty_table_or_row_means_reviewed_and_empty(data):
     data.audio("a.wav", "b.wav", "c.wav", "d.wav")
-    data.text("a.txt", "")
+    data.text("a.txt", "start_s,end_s,label")
     data.raven("b.Table.1.selections.txt", ["Begin File"])
     data.table("c.wav,,,")
     data.text("d.accel.csv", "")
     found = data.read().recordings
     assert [(each.marks, each.reviewed) for each in found] == [((), ((0, 10),))] * 3
+
+
+def test_a_table_of_0_bytes_is_named_and_is_not_background(data):
+    data.audio("a.wav", "b.wav")
+    data.text("a.txt", AUDACITY)
+    data.text("b.Table.1.selections.txt", "")
+    assert data.marks() == {"a.wav": CALL}
+    [doubt] = data.read().doubts
+    assert "0 bytes" in doubt
+    assert "b.Table.1.selections.txt" in doubt
+    assert "0 bytes" in data.refusal(["b.wav"], ["b.Table.1.selections.txt"])
 
 
 def test_other_files_beside_the_audio_are_not_labels(data):
@@ -62,13 +73,15 @@ def test_real_recorders_write_no_labels(data, shared):
     assert "No recording has usable labels" in data.refusal([shared / "formats/soundtrap"])
 
 
-def test_detections_are_labels_only_when_asked_for(data):
+def test_detections_are_labels_only_when_named_and_checked(data):
     data.audio("a.wav")
     data.text("detections.csv", DETECTIONS)
     data.text("results/run.json", "{}")
     data.table("a.wav,3,4,manatee", name="results/manatee/reviews.csv")
     assert "No recording has usable labels" in data.refusal()
-    assert data.marks(labels=["detections.csv"]) == {"a.wav": CALL}
+    assert "No recording has usable labels" in data.refusal(checked_exports=True)
+    assert "--checked-exports" in data.refusal(labels=["detections.csv"])
+    assert data.marks(labels=["detections.csv"], checked_exports=True) == {"a.wav": CALL}
 
 
 def test_a_name_that_two_recordings_have_needs_its_folder(data):

@@ -59,6 +59,8 @@ def test_a_real_table_finds_its_recording_despite_a_prefix(shared, study):
         'file,start_s,end_s,label,notes\na.flac,"1,5",2,manatee,"two\nlines"\n',
         "1,500000\t2,000000\tmanatee\n\\\t2000,0\t8000,0\n",
         "1.5\t2\n",
+        "file,start_s,end_s,label\n,s,s,\na.wav,1.5,2,manatee\n",
+        "file;start;end;low;label\n-;[s];(hh:mm:ss);Hz;-\na.wav;1.5;2;2000;manatee\n",
         'file\t"start\n(s)"\tend\tlabel\tnotes\na.wav\t1.5\t2\tmanatee\t"two\nlines"\n',
         "file,start_s,end_s,label,,\na.wav,1.5,2,manatee,,a remark in the margin\n",
     ],
@@ -81,6 +83,7 @@ def test_a_table_reads_the_same_however_it_was_saved(data, content):
         ('file,start_s,end_s,label\na.wav,"1,234","1,235",manatee', "decimals or thousands"),
         ('file,start_s,end_s,label\na.wav,1,2,"manatee\na.wav,3,4,manatee', "quotation"),
         ("file;start_s;end_s;label\na.wav;1,5;1.700;manatee", "one decimal mark"),
+        ("file,start,end,label\n,ms,ms,\na.wav,1,2,manatee", 'line 2: "ms" is not a time'),
         ("file,start_ms,end_ms,label\na.wav,1,2,manatee", "no start and end in seconds"),
         ("file,offset,duration,label\na.wav,1,2,manatee", "no start and end in seconds"),
         ("file,inicio,fin,label\na.wav,1,2,manatee\na.wav,3,4,manatee", "has no times"),
@@ -131,9 +134,9 @@ def test_raven_times_in_a_sequence_count_from_each_file(data):
     data.audio("a.wav", "b.wav", "c.wav")
     rows = [(9.5, 10.5, "E:\\old\\a.wav", 9.5), (11.5, 12, "E:\\old\\b.wav", 1.5)]
     data.raven("a.Table.1.selections.txt", ["Begin Path", "File Offset (s)"], *rows)
-    assert data.marks() == {"a.wav": [(9.5, 10, "manatee")], "b.wav": CALL}
+    assert data.marks() == {"a.wav": [(9.5, 10, "manatee")], "b.wav": [(0, 0.5, "unsure"), *CALL]}
     data.raven("a.Table.1.selections.txt", ["Begin Path"], *(row[:3] for row in rows))
-    assert "File Offset" in data.refusal()
+    assert data.marks() == {"a.wav": [(9.5, 10, "manatee")], "b.wav": [(0, 0.5, "unsure"), *CALL]}
     data.raven("a.Table.1.selections.txt", ["File Offset (s)"], (11.5, 12, 1.5))
     assert "Begin File" in data.refusal()
 
@@ -169,7 +172,9 @@ def test_a_point_is_the_middle_of_a_short_call(data):
 
 @in_one_folder
 @given(
-    spans_ms=st.sets(st.tuples(st.integers(0, 190_000), st.integers(1, 2000)), max_size=6),
+    spans_ms=st.sets(
+        st.tuples(st.integers(0, 190_000), st.integers(1, 2000)), min_size=1, max_size=6
+    ),
     layout=st.sampled_from(["audacity", "raven", ",", ";", "\t"]),
     has_commas=st.booleans(),
     has_minutes=st.booleans(),

@@ -120,7 +120,7 @@ def test_groups_come_from_the_table_or_the_option_and_copies_join_them(data):
     assert groups() == ["bay", "x/b.wav", "x/c.wav", "y/d.wav", "y/e.wav"]
     assert groups(group_by="folder") == ["bay", "x", "x", "y", "y"]
     shutil.copy(data.path / "x/c.wav", data.path / "y/d.wav")
-    assert groups(group_by="folder") == ["bay", "x", "x", "x", "x"]
+    assert groups(group_by="folder") == ["bay", "x", "x", "x"]
     assert "recording or folder" in data.refusal(group_by="site")
 
 

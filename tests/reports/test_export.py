@@ -23,7 +23,8 @@ def through_crowsetta(folder, kind):
 
 
 def through_pam(audio, folder):
-    return seapam.read_labels("manatee", audio, folder).recordings
+    options = seapam.LabelOptions(checked_exports=True)
+    return seapam.read_labels("manatee", audio, folder, options).recordings
 
 
 @pytest.mark.parametrize("kind", ["raven", "audacity"])
@@ -139,8 +140,8 @@ def test_names_and_labels_stay_text(save, sea, tmp_path, kind):
     [
         ("excel", "out", "raven, audacity, pars, clips"),
         ("raven", "results/run.json", "is a file"),
-        ("raven", "{audio}", "a person's labels"),
-        ("clips", "{audio}/clips", "for recordings"),
+        ("raven", "{audio}", "outside it"),
+        ("clips", "{audio}/clips", "outside it"),
     ],
 )
 def test_wrong_usage_is_explained(pam, week, analysed_week, kind, output, words):

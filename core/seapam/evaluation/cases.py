@@ -24,7 +24,6 @@ class Case:
     """One recording with its channels pooled, so that a moment or a call counts once."""
 
     channels: tuple[Heard, ...]
-    copies: list[str]  # the names of other files with the same audio and labels
     known: dict[int, list[Interval]]  # by channel: both reviewed and analysed
     known_time: list[Interval]  # known on any channel
     judged: list[Interval]  # known, and under no unsure or loose mark
@@ -62,28 +61,16 @@ class Case:
 
 
 def as_cases(heard: Iterable[Heard]) -> list[Case]:
-    """One for each recording. Copies with the same labels are one recording."""
+    """One for each recording."""
     by_recording: dict[Recording, list[Heard]] = defaultdict(list)
     for channel in heard:
         by_recording[channel.labelled.recording].append(channel)
-    alike: dict[object, list[list[Heard]]] = defaultdict(list)
-    for channels in by_recording.values():
-        alike[tuple(map(_content, channels))].append(channels)
-    labelled = [channel.labelled for first, *_ in alike.values() for channel in first]
+    labelled = [channel.labelled for channels in by_recording.values() for channel in channels]
     windows_s = window_lengths_s([each for each in labelled if not each.by_window])
-    return [
-        _case(first, [copy[0].labelled.recording.name for copy in rest], windows_s)
-        for first, *rest in alike.values()
-    ]
+    return [_case(channels, windows_s) for channels in by_recording.values()]
 
 
-def _content(heard: Heard) -> object:
-    labelled = heard.labelled
-    said = labelled.marks, labelled.reviewed, tuple(heard.detections)
-    return labelled.fingerprint, labelled.channel, said
-
-
-def _case(channels: Sequence[Heard], copies: list[str], windows_s: set[float]) -> Case:
+def _case(channels: Sequence[Heard], windows_s: set[float]) -> Case:
     marks = {h.labelled.channel: h.labelled.marks for h in channels}
     known = {h.labelled.channel: intersection(h.labelled.reviewed, h.analysed) for h in channels}
     known_time = union(span for each in known.values() for span in each)
@@ -117,7 +104,6 @@ def _case(channels: Sequence[Heard], copies: list[str], windows_s: set[float]) -
     is_island = ~touching(reviewed, without(reviewed, rims)) & bool(without(analysed, reviewed))
     return Case(
         channels=tuple(channels),
-        copies=copies,
         known=known,
         known_time=known_time,
         judged=judged,

@@ -55,8 +55,6 @@ def _warnings(cases: Sequence[Case], amounts: dict[str, Any]) -> Iterator[str]:
             f"Only the marked calls were reviewed in {_names(partly)}. False alarms elsewhere"
             " cannot be counted, so rely on recall alone."
         )
-    if copies := [name for case in cases for name in case.copies]:
-        yield f"Copies of other recordings are not counted again: {some(copies)}."
     if 0 < amounts["recordings"] < ENOUGH_RECORDINGS:
         yield (
             f"With only {counted(amounts['recordings'], 'recording')}, the intervals cannot show"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from seapam.calls import OTHER, UNSURE
 from seapam.errors import PamError, UsageError
 from seapam.evaluation import recorder_table
 from seapam.evaluation.by_recorder import recorder_counts
@@ -13,6 +14,7 @@ from seapam.evaluation.metrics import measure
 from seapam.evaluation.mistakes import find_mistakes, write_mistakes
 from seapam.labels.labelled import LabelOptions
 from seapam.labels.reading import read_labels
+from seapam.models.detector import Detector
 from seapam.models.folder import Model, load_model
 from seapam.outputs import claim
 from seapam.phrases import some
@@ -60,12 +62,14 @@ def evaluate(
             reasons = " ".join(metrics["warnings"])
             raise PamError(f"None of the reviewed audio could be analysed. {reasons}")
         seen = _seen_in_training(heard, loaded)
-        if seen:
-            metrics["warnings"].insert(0, _overlap_warning(seen))
+        doubts = [_overlap_warning(seen)] if seen else []
+        doubts += [*labelled.doubts, *_own_detections_warning(heard, detector)]
         metrics |= {
+            "doubts": doubts,
+            "warnings": [*doubts, *metrics["warnings"]],
             "training_overlap": seen,
             "damaged_recordings": {**labelled.unreadable, **_damaged(heard)},
-            "label_notes": list(labelled.notes),
+            "label_notes": [note for note in labelled.notes if note not in doubts],
             "model": {
                 "folder": str(loaded.folder.absolute()),
                 "recipe": loaded.recipe.name,
@@ -95,6 +99,28 @@ def _overlap_warning(seen: Sequence[str]) -> str:
         f"The model was trained on {len(seen):,} of these recordings, so the figures overstate"
         f" how it does on new ones: {some(seen, 10)}."
     )
+
+
+def _own_detections_warning(heard: Sequence[Heard], detector: Detector) -> list[str]:
+    """No person draws the model's edges to the millisecond, so these labels came from its output.
+
+    This finds exports that no longer look like pam's. It cannot for windows, whose edges are fixed.
+    """
+    if detector.recipe.network.joins:
+        return []
+    calls = copied = 0
+    for each in heard:
+        detected = {(round(d.start_s, 3), round(d.end_s, 3)) for d in each.detections}
+        marks = [m for m in each.labelled.marks if m.label not in (OTHER, UNSURE) and not m.loose]
+        calls += len(marks)
+        copied += sum((round(m.start_s, 3), round(m.end_s, 3)) in detected for m in marks)
+    if copied < max(2, calls / 2):
+        return []
+    return [
+        f"{copied:,} of the {calls:,} labelled calls have exactly the times of this model's"
+        " detections, so the labels were made from its output. The figures overstate how it does,"
+        " unless a person checked every one and searched the recordings for missed calls."
+    ]
 
 
 def _damaged(heard: Sequence[Heard]) -> dict[str, str]:

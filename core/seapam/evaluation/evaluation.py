@@ -89,12 +89,15 @@ class Evaluation(Outcome):
             else:
                 value, low, high = map(form.format, (metrics[name], *metrics["intervals"][name]))
                 yield heading, f"{value}{unit} (95% interval {low} to {high})"
-        yield from (("Warning", warning) for warning in metrics["warnings"])
+        yield from (("Warning", text) for text in metrics["warnings"] if text not in self.doubts())
         yield "Figures", str(self.folder / METRICS_FILE)
         yield "Page", str(self.folder / PAGE_FILE)
 
     def problems(self) -> list[str]:
         return [f"{file}: {cause}" for file, cause in self["damaged_recordings"].items()]
+
+    def doubts(self) -> list[str]:
+        return list(self.metrics.get("doubts", ()))
 
     def _by_label(self, unit: str) -> dict[str, Any]:
         section = self[f"by_{unit}"]

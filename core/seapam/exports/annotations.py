@@ -7,7 +7,8 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from seapam.exports.delivery import Delivery
-from seapam.exports.selections import UNREVIEWED, Selection, by_recording
+from seapam.exports.selections import Selection, by_recording
+from seapam.labels.own_tables import UNREVIEWED
 from seapam.reports.subject import Subject
 from seapam.results import tables, verdicts
 from seapam.storage import FORMULA_STARTS

@@ -78,12 +78,10 @@ def _check(results: Results, kind: str, folder: Path, details: Location | None) 
         raise UsageError("--details is only for --format pars.")
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"The output {folder} is a file. Give a folder.")
-    # Labels are not looked for inside a results folder, but recordings are.
-    is_sheltered = kind != "clips" and folder.resolve().is_relative_to(results.folder.resolve())
-    for given in results.settings["inputs"] if kind != "pars" and not is_sheltered else ():
+    is_in_results = folder.resolve().is_relative_to(results.folder.resolve())
+    for given in results.settings["inputs"] if kind != "pars" and not is_in_results else ():
         if folder.resolve().is_relative_to(Path(given["path"]).resolve()):
-            mistaken = "recordings" if kind == "clips" else "a person's labels"
             raise UsageError(
-                f"{folder} is inside the input {given['path']}, where pam would later take the"
-                f" exported files for {mistaken}. Give an output folder outside it."
+                f"{folder} is inside the input {given['path']}, and pam keeps its exports apart"
+                " from your recordings and labels. Give an output folder outside it."
             )

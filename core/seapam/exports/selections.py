@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from seapam.arrays import Floats
+from seapam.labels.own_tables import UNREVIEWED
 from seapam.reports.subject import Subject
 from seapam.results import verdicts
 from seapam.results.tracks import CHANNEL, FILE, LABEL, ROW, SCORE, START_S
-
-UNREVIEWED = "unreviewed"
 
 
 class Selection(NamedTuple):

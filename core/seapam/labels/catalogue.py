@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from filecmp import cmp
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from seapam.sheets.names import Parts, fold, path_parts
 
 _TABLE_WORDS = re.compile("table|selection|label|annot|audacity|raven|calls|marks")
 # What may follow a recording's name in its table's. In rec1_2 or rec1_b it is still the name.
-_ADDITION = re.compile(r"$|[._ -]+([^\W\d_]{2,}(?![^\W_])|(table|chan|ch|labels?)\d)")
+_ADDITION = re.compile(r"$|[._ -]+([^\W\d_]{2,}(?![^\W_])|(table|chan|ch|labels?|annotator)\d)")
 
 
 class Match(NamedTuple):
@@ -117,12 +118,19 @@ class Catalogue:
         if len(names) > 1:
             last = path_parts(written)[-1]
             names = [name for name in names if path_parts(name)[-1] == last] or names
+        if len(names) > 1 and self._are_copies(names):
+            return min(names, key=len)
         if len(names) > 1:
             raise UsageError(
                 f'{table}: "{written}" could be any of {some(names)}. Give the folder and the'
                 " suffix in a file column, or put each table beside its recording, named in full."
             )
         return names[0]
+
+    def _are_copies(self, names: list[str]) -> bool:
+        with suppress(OSError):
+            return all(cmp(self.files[names[0]], self.files[name], False) for name in names[1:])
+        return False
 
     def _bare(self, path: object) -> Parts:
         """Only an audio suffix is dropped: 6741.2106 is a whole SoundTrap name."""

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from seapam.errors import UsageError
 from seapam.labels.catalogue import Catalogue
+from seapam.labels.own_tables import is_detections, never_labels
 from seapam.labels.sheets import Sheet, find_sheet, starts_with_numbers
 from seapam.labels.tables import Table, read_table
-from seapam.results.tables import DETECTION_COLUMNS, EFFORT_COLUMNS, RUN_FILE
+from seapam.results.tables import RUN_FILE
 from seapam.sheets.columns import columns_of
 from seapam.sheets.grids import one_sheet
 from seapam.sheets.pages import read_pages
@@ -28,6 +29,10 @@ class Origin(Enum):
     NAMED = auto()
     SEARCHED = auto()  # in a folder that was given
     NEIGHBOUR = auto()  # near an input, so perhaps about other recordings altogether
+
+
+class EmptyTable(UsageError):
+    """A table of 0 bytes, as a failed copy leaves. It is no evidence that anyone listened."""
 
 
 def given_tables(labels: Sequence[Path], audio_folders: set[Path]) -> dict[Path, Origin]:
@@ -73,14 +78,11 @@ def open_table(
 ) -> Table | None:
     """None for a file that is not a label table. One that is, and cannot be read, is an error."""
     owner = catalogue.owner(path)
+    is_given = origin is Origin.NAMED
+    says_labels = bool(_TABLE_NAME.search(path.name) or (owner and owner.says_labels))
+    shares_name = owner is not None and not owner.addition
     try:
-        return _open_table(
-            path,
-            origin is Origin.NAMED,
-            bool(_TABLE_NAME.search(path.name) or (owner and owner.says_labels)),
-            owner is not None and not owner.addition,
-            label_column,
-        )
+        return _open_table(path, is_given, says_labels, shares_name, label_column)
     except UsageError:
         if origin is Origin.NEIGHBOUR and owner and not catalogue.owned(owner, path):
             return None
@@ -97,11 +99,18 @@ def _open_table(
         if is_workbook(path) and not is_expected:
             return None
         raise
+    if not heads and is_expected and not path.stat().st_size:
+        raise EmptyTable(f"{path} has 0 bytes.")
     if not heads:
         return Table(path, {"": []}) if is_expected else None
     if sheets := [sheet for page in heads if (sheet := find_sheet(page, label_column))]:
         if not is_given:
-            sheets = [sheet for sheet in sheets if not _is_output(sheet)]
+            sheets = [s for s in sheets if not is_detections(s) and not never_labels(s)]
+        elif all(map(never_labels, sheets)):
+            raise UsageError(
+                f"{path} is pam's list of {never_labels(sheets[0])}, not a table of labels. Add"
+                " any calls that it shows you to your own tables, and give those."
+            )
         sheets = list(filter(_is_evident, sheets)) or (sheets if is_expected else [])
         return _read(sheets, label_column) if sheets else None
     if is_expected:
@@ -122,12 +131,6 @@ def _read(heads: list[Sheet], label_column: str | None) -> Table | None:
     page = next(page for page in read_pages(head.path) if page.sheet == head.sheet)
     sheet = find_sheet(page, label_column)
     return read_table(sheet, label_column) if sheet else None
-
-
-def _is_output(sheet: Sheet) -> bool:
-    """By the first columns only, as the later ones differ between versions of pam."""
-    starts = (DETECTION_COLUMNS[: DETECTION_COLUMNS.index("score") + 1], EFFORT_COLUMNS[:5])
-    return any(sheet.columns.names[: len(start)] == start for start in starts)
 
 
 def _is_evident(sheet: Sheet) -> bool:

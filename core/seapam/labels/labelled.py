@@ -18,6 +18,7 @@ class LabelOptions:
     group_by: str = "recording"  # or "folder"; a table's `group` column outranks it
     channel: int | None = None  # the one channel to use
     keywords: bool = False  # words in file names label the recordings that have no other label
+    checked_exports: bool = False  # a person has corrected the tables that pam exported
 
 
 @dataclass(frozen=True)
@@ -40,3 +41,4 @@ class LabelledSet:
     unreadable: Mapping[str, str]  # labelled recordings that cannot be read in full, with the cause
     unproven: bool = False  # every call has the study's `Unproven` label, as simulated ones do
     classes: tuple[str, ...] = ()  # what a model of them has: the study's labels, or its user's
+    doubts: tuple[str, ...] = ()  # those of the notes that make figures from these labels doubtful

@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from itertools import compress
 
 from seapam.audio.reader import Header
 from seapam.calls import OTHER, UNSURE, Mark
 from seapam.intervals import Interval, union
+from seapam.labels.annotators import Author, Opinion, consensus
+from seapam.labels.own_tables import UNREVIEWED
 from seapam.labels.tables import Row
 from seapam.labels.vocabulary import REVIEWED
 from seapam.labels.windows import as_windows
 from seapam.study import Study
+from seapam.timeline import spans, touching, without
 
 _SLACK_S = 0.05  # rounding, and a selection dragged to the edge of the window
 _WHOLE_SHARE = 0.95
 _PADDING_S = 0.25  # whoever marked a call looked at its edges
-_SAME_CALL_OVERLAP = 0.5
 
 
 @dataclass
@@ -30,6 +32,8 @@ class Marker:
     lost: list[str] = field(default_factory=list)  # beyond the end of a damaged file
     points: list[str] = field(default_factory=list)
     disputed: list[str] = field(default_factory=list)
+    shared: list[str] = field(default_factory=list)  # calls that several annotators marked
+    undecided: list[str] = field(default_factory=list)
 
     def mark(
         self, name: str, header: Header, rows: Sequence[Row]
@@ -37,32 +41,57 @@ class Marker:
         """The marks and the reviewed time."""
         whole = (0.0, header.duration_s)
         said = [row for row in rows if row.says_something]
-        sourced: list[tuple[Mark, Path]] = []
-        examined: list[Interval] = [whole] if rows and not said else []
-        is_limited, is_negative = self.only_marks, False
+        persons_rows = [row for row in rows if not row.verdict]
+        only_exports = bool(rows) and not persons_rows
+        is_only_named = persons_rows and not any(row.says_something for row in persons_rows)
+        opinions: list[Opinion] = []
+        examined: list[Interval] = [whole] if is_only_named else []
+        is_limited = self.only_marks or only_exports
         for row in said:
-            label = self.meanings[row.label]
-            is_limited |= label == REVIEWED
+            label, author = self.meanings[row.label], Author(row.source, row.annotator)
+            is_limited |= label == REVIEWED and not row.verdict
             if row.span is None and label in (OTHER, REVIEWED):
                 examined.append(whole)
-                is_negative |= label == OTHER
+                if label == OTHER:
+                    opinions.append(Opinion(Mark(*whole, OTHER, loose=True), author))
             elif mark := self._mark(name, header, row, label):
                 if label == REVIEWED:
                     examined.append((mark.start_s, mark.end_s))
                 else:
-                    sourced.append((mark, row.source))
-        marks = _distinct(sourced, whole)
-        if self.study.soundscape:
-            marks = as_windows(marks, header.duration_s, self.study.window_s)
-        if is_negative and any(mark.label in self.study.labels for mark in marks):
-            self.disputed.append(name)
+                    opinions.append(Opinion(mark, author))
+        marks = self._agreed(name, opinions, whole)
         if not is_limited:
             return marks, (whole,)
+
+        # Where a person's own table covers the time, the model's word on it does not matter.
+        unknown = [r.span for r in rows if only_exports and r.verdict == UNREVIEWED and r.span]
+        if self.study.soundscape:  # a window is judged with all its sources, so all must be known
+            marks = tuple(compress(marks, ~touching(spans(marks), unknown)))
+        is_padded = self.only_marks or (only_exports and not self.study.soundscape)
         for mark in marks:
-            pad_s = _PADDING_S if self.only_marks and mark.label != OTHER else 0
+            pad_s = _PADDING_S if is_padded and mark.label != OTHER else 0
             if mark.label != UNSURE:
                 examined.append((max(mark.start_s - pad_s, 0.0), min(mark.end_s + pad_s, whole[1])))
-        return marks, tuple(union(examined))
+        calls = spans(mark for mark in marks if mark.label not in (OTHER, UNSURE))
+        return marks, tuple(union([*without(examined, unknown), *calls]))
+
+    def _agreed(self, name: str, opinions: Sequence[Opinion], whole: Interval) -> tuple[Mark, ...]:
+        """In time order, with each sound once however many annotators marked it."""
+        # "Somewhere in this file" adds nothing where a table says where.
+        placed = {m.label for m, _ in opinions if (m.start_s, m.end_s) != whole} - {OTHER}
+        opinions = [o for o in opinions if not (o.mark.loose and o.mark.label in placed)]
+        found = [opinion.mark for opinion in opinions]
+        if not self.study.soundscape:  # whose sources can all hold at once, and count by window
+            found, shared, undecided = consensus(opinions)
+            self.shared += [f"{name} at {mark.start_s:g} s" for mark in shared]
+            self.undecided += [f"{name} at {mark.start_s:g} s" for mark in undecided]
+        negatives = {mark for mark in found if mark.loose and mark.label == OTHER}
+        marks = tuple(sorted({*found} - negatives, key=lambda m: (m.start_s, m.end_s, m.label)))
+        if self.study.soundscape:
+            marks = as_windows(marks, whole[1], self.study.window_s)
+        if negatives and any(mark.label in self.study.labels for mark in marks):
+            self.disputed.append(name)
+        return marks
 
     def _mark(self, name: str, header: Header, row: Row, label: str) -> Mark | None:
         duration_s, is_call = header.duration_s, label in self.study.labels
@@ -91,40 +120,11 @@ class Marker:
         start_s, end_s = max(start_s, 0.0), min(end_s, duration_s)
         if end_s <= start_s:
             return None
+        if is_call and row.is_fragment and not self.study.soundscape:
+            return Mark(start_s, end_s, UNSURE)  # the call counts in the file that has most of it
         if is_call and end_s - start_s >= _WHOLE_SHARE * duration_s:
             return Mark(0.0, duration_s, label, loose=True)
         is_long = round(end_s - start_s, 6) > self.study.longest_call_s
         if is_call and is_long and not self.study.soundscape:
             self.overlong.append(f'{row.place}: "{row.label or label}", {end_s - start_s:g} s')
         return Mark(start_s, end_s, label)
-
-
-def _distinct(sourced: list[tuple[Mark, Path]], whole: Interval) -> tuple[Mark, ...]:
-    """In time order, taking once a call that two tables mark, though with different edges."""
-    sourced.sort(key=lambda pair: (pair[0].start_s, pair[0].end_s, pair[0].label))
-    has_several = len({source for _, source in sourced}) > 1
-    kept: dict[Mark, set[Path]] = {}
-    recent: list[Mark] = []
-    for mark, source in sourced:
-        twin = mark
-        if has_several and mark not in kept:
-            recent = [other for other in recent if other.end_s > mark.start_s]
-            twins = (other for other in recent if source not in kept[other] and _same(other, mark))
-            twin = next(twins, mark)
-            if twin is mark:
-                recent.append(mark)
-        kept.setdefault(twin, set()).add(source)
-    # "Somewhere in this file" adds nothing where a table says where.
-    placed = {mark.label for mark in kept if (mark.start_s, mark.end_s) != whole}
-    return tuple(
-        mark
-        for mark in kept
-        if not (mark.loose and (mark.start_s, mark.end_s) == whole and mark.label in placed)
-    )
-
-
-def _same(first: Mark, second: Mark) -> bool:
-    shared_s = min(first.end_s, second.end_s) - second.start_s
-    spanned_s = max(first.end_s, second.end_s) - first.start_s
-    is_alike = (first.label, first.loose) == (second.label, second.loose)
-    return is_alike and shared_s >= _SAME_CALL_OVERLAP * spanned_s

@@ -2,26 +2,34 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from filecmp import cmp
 from pathlib import Path, PureWindowsPath
 
 from seapam.errors import UsageError
 from seapam.labels.catalogue import Catalogue, Match
 from seapam.labels.finding import Origin
+from seapam.labels.raven import Placer, Position, any_in_later_file
 from seapam.labels.tables import Row, Table
 from seapam.phrases import noted, some
 
 
 def match_tables(
-    tables: list[Table], origins: Mapping[Path, Origin], catalogue: Catalogue, notes: list[str]
+    tables: list[Table],
+    origins: Mapping[Path, Origin],
+    catalogue: Catalogue,
+    placer: Placer,
+    notes: list[str],
+    doubts: list[str],
 ) -> dict[str, list[Row]]:
     """The rows of each recording that a table covers. An empty list is reviewed and empty."""
     rows: dict[str, list[Row]] = defaultdict(list)
     outside: dict[str, None] = {}
     missing: dict[str, str] = {}
-    inferred = []
+    inferred, by_lengths, matched, unmatched = [], [], [], []
     is_only_table = list(origins.values()) == [Origin.NAMED]
+    name_of = {path: name for name, path in catalogue.files.items()}
     for table in tables:
         names = _by_file_column(table, catalogue)
         if not names and (name := _by_own_name(table, catalogue, is_only_table)):
@@ -31,15 +39,22 @@ def match_tables(
                 inferred.append(f"{table.path.name} to {name}")
         if not names and origins[table.path] is Origin.NEIGHBOUR:
             continue
-        for written, own in table.rows.items():
-            if written in names:
-                rows[names[written]] += own
-            elif _is_outside(written, table, catalogue):
-                outside[written or table.path.name] = None
-            elif written:
-                missing.setdefault(written, f"{written} ({own[0].place})")
-            else:
-                missing[str(table.path)] = f"the recording of {table.path}"
+        placed, is_inferred = _placed_rows(table, names, catalogue, placer)
+        by_lengths += [table.path.name] if is_inferred else []
+        for path, own in placed.items():
+            if path in name_of:
+                rows[name_of[path]] += own
+        if placed:
+            matched.append(table.path)
+        if not placed or "" not in table.rows:
+            unmatched += [(table, written) for written in table.rows if written not in names]
+    for table, written in unmatched:
+        if _is_outside(written, table, catalogue):
+            outside[written or table.path.name] = None
+        elif written:
+            missing.setdefault(written, f"{written} ({table.rows[written][0].place})")
+        elif not (table.rows[""] and any(cmp(table.path, other, False) for other in matched)):
+            missing[str(table.path)] = f"the recording of {table.path}"  # and it is no spare copy
     # A few absent files are typing errors or losses, and their calls may be in files that are here.
     if missing and not (0 < len(rows) <= len(missing) and len(missing) > 1):
         raise UsageError(
@@ -53,7 +68,42 @@ def match_tables(
         "Labels not used, as their audio is missing and they seem to be for a larger data set",
         missing.values(),
     )
+    doubts += noted(
+        "Raven tables without File Offset (s), whose selections were placed by the lengths of the"
+        " files in their folder, which is wrong if Raven had other files open",
+        by_lengths,
+    )
     return dict(rows)
+
+
+def _placed_rows(
+    table: Table, names: Mapping[str, str], catalogue: Catalogue, placer: Placer
+) -> tuple[dict[Path, list[Row]], bool]:
+    """Each file's rows, with times from its own start, and whether those had to be inferred."""
+    paths = {written: catalogue.files[name] for written, name in names.items()}
+    rows: dict[Path, list[Row]] = defaultdict(list)
+    for written, path in paths.items():
+        rows[path] += [row for row in table.rows[written] if not row.position]
+    selections = [row for own in table.rows.values() for row in own if row.position]
+    if not selections or (not paths and _is_outside("", table, catalogue)):
+        return rows, False
+    first = None
+    with suppress(UsageError):  # the table's own name is only a hint here
+        if (owner := catalogue.owner(table.path)) and (name := catalogue.owned(owner, table.path)):
+            first = catalogue.files[name]
+    placed = placer.place(table.path, _positions(selections), paths, paths.get("", first))
+    for row, pieces in zip(selections, placed.pieces, strict=True):
+        longest = max(pieces, key=lambda piece: piece.span[1] - piece.span[0], default=None)
+        for piece in pieces:
+            runs_on, is_fragment = placed.is_sequence, piece is not longest
+            rows[piece.path].append(
+                row._replace(span=piece.span, may_run_on=runs_on, is_fragment=is_fragment)
+            )
+    return rows, placed.is_inferred
+
+
+def _positions(rows: Iterable[Row]) -> list[Position]:
+    return [row.position for row in rows if row.position]
 
 
 def _by_file_column(table: Table, catalogue: Catalogue) -> dict[str, str]:
@@ -87,7 +137,9 @@ def _by_own_name(table: Table, catalogue: Catalogue, is_only_table: bool) -> str
     if len(table.rows) != 1:
         return None
     ((written, rows),) = table.rows.items()
-    if written and (not table.is_raven or rows[0].may_run_on or catalogue.is_nearby(written)):
+    if written and (not table.is_raven or catalogue.is_nearby(written)):
+        return None
+    if written and any_in_later_file(_positions(rows)):
         return None
     if owner := catalogue.owner(table.path):
         name = catalogue.owned(owner, table.path)

@@ -1,9 +1,10 @@
 """`read_labels`: the recordings under some paths, each with what people say is in it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from seapam.analysis.planning import Recording, survey
@@ -14,13 +15,16 @@ from seapam.audio.reader import Reader
 from seapam.calls import OTHER, UNSURE
 from seapam.errors import UnreadableAudio, UsageError
 from seapam.labels.catalogue import Catalogue
-from seapam.labels.finding import folders_near, given_tables, open_table, tables_beside
+from seapam.labels.copies import with_copies
+from seapam.labels.exported import with_reviewed_exports
+from seapam.labels.finding import EmptyTable, folders_near, given_tables, open_table, tables_beside
 from seapam.labels.folders import class_folders
 from seapam.labels.groups import GROUPINGS, default_group, joined
 from seapam.labels.keywords import keyword_rows
 from seapam.labels.labelled import Labelled, LabelledSet, LabelOptions
 from seapam.labels.marking import Marker
 from seapam.labels.matching import match_tables
+from seapam.labels.raven import ADD_MEASUREMENTS, Length, Placer
 from seapam.labels.reviews import results_among, verdict_rows
 from seapam.labels.tables import Row
 from seapam.labels.vocabulary import REVIEWED, Vocabulary
@@ -53,7 +57,8 @@ def read_labels(
     found = find_recordings(as_paths(inputs), readers)
     given = as_paths(labels or ())
     notes: list[str] = []
-    rows, unused = _table_rows(found, given, readers, options.column, notes, progress)
+    doubts: list[str] = []
+    rows, unused = _table_rows(found, given, readers, options, notes, doubts, progress)
     if (reviewed := results_among(given)) and not verdicts:
         raise UsageError(
             f"{reviewed[0]} is a results folder. Verdicts cover only what a model found, so they"
@@ -80,8 +85,22 @@ def read_labels(
     own = sorted(set(meanings.values()) - {OTHER, UNSURE, REVIEWED, *study.labels})
     notes += noted("Labels taken as classes of your own", own, 20)
     marker = Marker(replace(study, labels=(*study.labels, *own)), meanings, options.only_marks)
-    labelled = _labelled(prints, rows, marker, options, notes)
-    _report(marker, notes)
+    copies = with_copies(prints, readers)
+    groups = _groups(copies, prints, rows, options.group_by)
+    for original, others in copies.items():
+        rows[original.name] = [row for each in (original, *others) for row in rows[each.name]]
+    notes += noted(
+        "Copies of a recording, which count once, with all their labels",
+        [f"{copy.name} = {each.name}" for each, others in copies.items() for copy in others],
+    )
+    labelled = _labelled(groups, prints, rows, marker, options, notes)
+    _report(marker, notes, doubts)
+    doubts += noted(
+        "Recordings labelled only by verdicts on a model's detections, so that recall leaves out"
+        " the calls that nobody saw",
+        [r.name for r in copies if rows[r.name] and all(row.verdict for row in rows[r.name])],
+    )
+    notes += doubts
     if not labelled:
         advice = (
             "Put each recording's table beside it, give tables with --labels, or sort clips into"
@@ -92,8 +111,7 @@ def read_labels(
     unproven = vocabulary.only_unproven(marker.meanings, notes)
     marked = {mark.label for each in labelled for mark in each.marks}
     classes = tuple(c for c in marker.study.labels if c in marked or not study.soundscape)
-    grouped = _grouped(labelled, rows, notes)
-    return LabelledSet(grouped, tuple(notes), unreadable, unproven, classes)
+    return LabelledSet(tuple(labelled), tuple(notes), unreadable, unproven, classes, tuple(doubts))
 
 
 def _check(options: LabelOptions) -> None:
@@ -110,8 +128,9 @@ def _table_rows(
     found: Found,
     given: Sequence[Path],
     readers: Sequence[Reader],
-    column: str | None,
+    options: LabelOptions,
     notes: list[str],
+    doubts: list[str],
     progress: Progress,
 ) -> tuple[dict[str, list[Row]], list[str]]:
     """The rows of each recording, and the text files that were not tables."""
@@ -121,14 +140,38 @@ def _table_rows(
     origins = given_tables(given, with_audio) if given else tables_beside(inputs, with_audio)
     suffixes = {suffix for reader in readers for suffix in reader.suffixes}
     catalogue = Catalogue(found.files, suffixes, folders_near(inputs, list(origins)))
-    tables, unused = [], []
+    tables, unused, empty = [], [], []
     for done, (path, origin) in enumerate(origins.items(), 1):
-        if table := open_table(path, origin, catalogue, column):
-            tables.append(table)
-        else:
-            unused.append(path.name)
+        try:
+            if table := open_table(path, origin, catalogue, options.column):
+                tables.append(table)
+            else:
+                unused.append(path.name)
+        except EmptyTable:
+            empty.append(str(path))
         progress(Step("Reading labels", done, len(origins)))
-    return match_tables(tables, origins, catalogue, notes), unused
+    if empty:
+        doubts.append(
+            f"Tables of 0 bytes, as a failed copy leaves, were not used: {some(empty)}. Copy them"
+            " again. To say that a recording has no calls, give its table a header such as"
+            " start_s,end_s,label."
+        )
+    tables = with_reviewed_exports(tables, options.checked_exports, notes)
+    placer = Placer(partial(_length, readers=readers), partial(_audio_in, suffixes=suffixes))
+    return match_tables(tables, origins, catalogue, placer, notes, doubts), unused
+
+
+def _length(path: Path, readers: Sequence[Reader]) -> Length | None:
+    """None for a damaged file too, which may have been longer when it was labelled."""
+    with suppress(UnreadableAudio, OSError), closing(open_recording(path, readers)) as audio:
+        if not audio.header.damage:
+            return Length(audio.header.duration_s, audio.header.rate_hz)
+    return None
+
+
+def _audio_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    audio = (path for path in folder.glob("[!.]*") if path.suffix.lower() in suffixes)
+    return [path for path in audio if path.is_file()]
 
 
 def _usable(recordings: Sequence[Recording], study: Study, notes: list[str]) -> list[Recording]:
@@ -180,6 +223,7 @@ def _meanings(
 
 
 def _labelled(
+    groups: Mapping[Recording, str],
     prints: Mapping[Recording, str],
     rows: Mapping[str, list[Row]],
     marker: Marker,
@@ -187,7 +231,7 @@ def _labelled(
     notes: list[str],
 ) -> list[Labelled]:
     labelled, off_channel, unknown = [], [], []
-    for recording, print_ in prints.items():
+    for recording, group in groups.items():
         name, header = recording.name, recording.header
         assert header is not None
         channels = _by_channel(rows[name], name, header.channels, options.channel)
@@ -196,8 +240,7 @@ def _labelled(
         for channel, own in channels:
             marks, reviewed = marker.mark(name, header, own)
             if reviewed:
-                group = default_group(recording, options.group_by, {row.source for row in own})
-                said = marks, reviewed, print_, bool(marker.study.soundscape)
+                said = marks, reviewed, prints[recording], bool(marker.study.soundscape)
                 labelled.append(Labelled(recording, channel, group, *said))
             else:
                 unknown.append(name)
@@ -226,13 +269,13 @@ def _by_channel(
     ]
 
 
-def _report(marker: Marker, notes: list[str]) -> None:
+def _report(marker: Marker, notes: list[str], doubts: list[str]) -> None:
     study = marker.study
     if marker.outside:
         raise UsageError(
             f"Some labels lie outside their recordings: {some(marker.outside, separator='; ')}."
             " Times are seconds from the start of the file. Correct them, or check that the table"
-            " is this recording's."
+            f" is this recording's. Is it a Raven table of several files? {ADD_MEASUREMENTS}"
         )
     if marker.overlong:
         raise UsageError(
@@ -242,19 +285,25 @@ def _report(marker: Marker, notes: list[str]) -> None:
         )
     notes += noted("Labels not used, as they lie beyond the end of a damaged file", marker.lost)
     notes += noted("Points taken as the middle of a short call", marker.points)
-    notes += noted("Recordings labelled as background whose calls were kept", marker.disputed)
+    notes += noted("Calls that several annotators or tables mark, counted once", marker.shared)
+    doubts += noted("Sounds left out as unsure, as their labels disagree", marker.undecided)
+    doubts += noted("Recordings labelled as background whose calls were kept", marker.disputed)
 
 
-def _grouped(
-    labelled: Sequence[Labelled], rows: Mapping[str, list[Row]], notes: list[str]
-) -> tuple[Labelled, ...]:
+def _groups(
+    copies: Mapping[Recording, list[Recording]],
+    prints: Mapping[Recording, str],
+    rows: Mapping[str, list[Row]],
+    group_by: str,
+) -> dict[Recording, str]:
+    """Each distinct recording's group. The groups that hold copies of one recording are joined."""
     groups: dict[str, set[str]] = defaultdict(set)
-    names: dict[str, dict[str, None]] = defaultdict(dict)
-    for each in labelled:
-        stated = {row.group for row in rows[each.recording.name] if row.group}
-        groups[each.fingerprint] |= stated or {each.group}
-        names[each.fingerprint][each.recording.name] = None
-    copies = [some(same, separator=" = ") for same in names.values() if len(same) > 1]
-    notes += noted("Recordings with the same audio, kept in one group", copies)
+    for original, others in copies.items():
+        stated = {row.group for each in (original, *others) for row in rows[each.name] if row.group}
+        by_default = (original,) if group_by == "recording" else (original, *others)
+        groups[prints[original]] |= stated or {
+            default_group(each, group_by, {row.source for row in rows[each.name]})
+            for each in by_default
+        }
     group_of = joined(groups)
-    return tuple(replace(each, group=group_of[each.fingerprint]) for each in labelled)
+    return {original: group_of[prints[original]] for original in copies}

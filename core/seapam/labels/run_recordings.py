@@ -3,15 +3,19 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
+from seapam.errors import UsageError
 from seapam.instants import Instant
 from seapam.labels.catalogue import Catalogue
+from seapam.labels.raven import ADD_MEASUREMENTS, Length, Placer, read_position
 from seapam.results import tables
 from seapam.results.folder import Results
+from seapam.sheets.columns import SEQUENCE_SPELLINGS
 from seapam.sheets.names import path_parts
 from seapam.sheets.roles import Table, TableRow
 from seapam.sheets.times import TimeReader
@@ -20,8 +24,9 @@ _UNIT = "(s|sec|secs|seconds)"
 FILE_SPELLINGS = {
     "file": ("(begin)?file(name)?", "(audio|sound|wav|recording)file(name)?"),
     "path": ("(begin|file)?path",),
-    "offset_s": (f"fileoffset{_UNIT}?",),
     "start_s": (f"(start|begin|onset)(time)?{_UNIT}",),
+    "end_s": (f"endtime{_UNIT}",),
+    **SEQUENCE_SPELLINGS,
 }
 """The roles that `Recordings.locate` reads."""
 
@@ -85,27 +90,61 @@ class Recordings:
 
     def locate(self, table: Table) -> Iterator[tuple[TableRow, str | None, float | None]]:
         """Each row with its recording, if that is in the results, and the seconds into it."""
-        role = "offset_s" if "offset_s" in table.headings else "start_s"
-        seconds = TimeReader(table.grid, (row[role] for row in table.rows))
         written = [
             row["path"] if row["path"].endswith(row["file"]) else row["file"] for row in table.rows
         ]
         files = {name: self.named(name, table.path) for name in set(written) if name}
         files = files or {"": self.owner(table.path)}
+        places = self._places(table, written, files)
         for row, name in zip(table.rows, written, strict=True):
+            file, time_s = places.get(row.line, (files.get(name), None))
             with table.blaming(row):
-                if table.is_raven and len(files) > 1 and role != "offset_s":
-                    raise ValueError(
-                        "The table covers several files, so its times run on from one to the next."
-                        " Add the measurement File Offset (s) in Raven and save the table again."
-                    )
-                file, time_s = files.get(name), seconds(row[role]) if row[role] else None
                 if file and not 0 <= (time_s or 0) <= self.files[file].duration_s:
                     raise ValueError(
-                        f"{time_s:g} s is outside {file}. Count from the start of each file; in"
-                        " Raven, add the measurements Begin File and File Offset (s)."
+                        f"{time_s:g} s is outside {file}. Count from the start of each file. Is it"
+                        f" a Raven table of several files? {ADD_MEASUREMENTS}"
                     )
             yield row, file, time_s
+
+    def _places(
+        self, table: Table, written: list[str], files: dict[str, str | None]
+    ) -> dict[int, tuple[str | None, float]]:
+        """By line, the recording and the seconds into it of each row that has a time."""
+        starts = [row["start_s"] or row["offset_s"] for row in table.rows]
+        seconds, positions = TimeReader(table.grid, starts), {}
+        for row, name, start in zip(table.rows, written, starts, strict=True):
+            if start:
+                with table.blaming(row):
+                    span = seconds(start), seconds(row["end_s"] or start)
+                    positions[row.line] = read_position(name, span, row.__getitem__, seconds)
+        places = {
+            line: (files.get(each.file), each.begin_s if each.offset_s is None else each.offset_s)
+            for line, each in positions.items()
+        }
+        if not (table.is_raven or "file_sample" in table.headings) or not any(files.values()):
+            return places
+        paths = self._catalogue.files
+        named = {name: paths[file] for name, file in files.items() if file}
+        first = None
+        with suppress(UsageError):  # the table's own name is only a hint here
+            first = paths.get(self.owner(table.path) or "")
+        placed = self._placer.place(table.path, list(positions.values()), named, first)
+        for line, pieces in zip(positions, placed.pieces, strict=True):
+            if pieces:
+                places[line] = self._names[pieces[0].path], pieces[0].span[0]
+        return places
+
+    @cached_property
+    def _names(self) -> dict[Path, str]:
+        return {path: file for file, path in self._catalogue.files.items()}
+
+    @cached_property
+    def _placer(self) -> Placer:
+        def length_of(path: Path) -> Length:
+            recording = self.files[self._names[path]]
+            return Length(recording.duration_s, recording.sample_rate)
+
+        return Placer(length_of, lambda folder: (p for p in self._names if p.parent == folder))
 
     @cached_property
     def _catalogue(self) -> Catalogue:

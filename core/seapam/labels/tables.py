@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from seapam.calls import OTHER, UNSURE
 from seapam.errors import UsageError
 from seapam.intervals import Interval
+from seapam.labels.own_tables import UNREVIEWED, track_channel, verdict_reader, with_own_columns
+from seapam.labels.raven import Position, read_position
 from seapam.labels.sheets import Sheet
-from seapam.sheets.grids import NOTHING
+from seapam.results import verdicts
+from seapam.sheets.columns import Columns, columns_of
+from seapam.sheets.grids import NOTHING, plain
+from seapam.sheets.names import fold
 from seapam.sheets.times import TimeReader
 
-_OFFSET_ROUNDING_S = 0.001
+_LABEL_BY_VERDICT = {verdicts.REJECTED: OTHER, verdicts.UNSURE: UNSURE}
 
 
 class Row(NamedTuple):
@@ -22,11 +28,15 @@ class Row(NamedTuple):
     channel: int | None = None
     group: str = ""
     may_run_on: bool = False  # into the next file of a Raven sequence
+    annotator: str = ""
+    verdict: str = ""  # only in pam's own tables, which say nothing of the time between their rows
+    position: Position | None = None  # where the span may count from an earlier file's start
+    is_fragment: bool = False  # most of the selection is in another file
 
     @property
     def says_something(self) -> bool:
-        """Otherwise it only names its file, as reviewed."""
-        return bool(self.span or self.label)
+        """Otherwise it only names its file, as reviewed, or is a model's word and no person's."""
+        return bool(self.span or self.label) and self.verdict != UNREVIEWED
 
     @property
     def place(self) -> str:
@@ -38,45 +48,99 @@ class Table:
     path: Path
     rows: dict[str, list[Row]]  # by the file as the table spells it, or "" if it names none
     is_raven: bool = False
+    is_export: bool = False  # pam wrote it, though a person may have changed it since
 
 
 def read_table(sheet: Sheet, label_column: str | None) -> Table:
+    sheet = with_own_columns(sheet, label_column)
     _check_header(sheet)
     path, columns = sheet.path, sheet.columns
     lines = list(sheet.rows())
+    verdict_of = verdict_reader(sheet, [cells for _, cells in lines])
     if not lines:
-        return Table(path, {} if columns.has_files and not columns.is_raven else {"": []})
+        no_files = columns.has_files and not columns.is_raven
+        return Table(path, {} if no_files else {"": []}, is_export=bool(verdict_of))
+    if sheet.is_audacity or (verdict_of and not columns.has_label):
+        columns, label_column = columns_of(columns.names, None), None
     filled = {i for i in range(len(columns.names)) if any(c[i] not in NOTHING for _, c in lines)}
-    label_at = columns.label(filled, None if sheet.is_audacity else label_column, path)
+    label_at = columns.label(filled, label_column, path)
     names_files = any(columns.roles.get(role) in filled for role in ("file", "path"))
+    # A selection that is added to an export in Raven has nothing in pam's column of recordings.
+    sole_file = _sole_file(columns, lines) if verdict_of else ""
+    may_be_sequence = _may_be_sequence(columns)
     time_at = [
         columns.roles[role] for role in ("start", "end", "duration") if role in columns.roles
     ]
     time = TimeReader(sheet.grid, (cells[at] for _, cells in lines for at in time_at))
-    rows: dict[str, list[Row]] = {}
-    selections = set()
+
+    def read_row(line: int, cells: list[str]) -> tuple[str, Row]:
+        def cell(role: str) -> str:
+            text = cells[columns.roles[role]] if role in columns.roles else ""
+            return "" if text in NOTHING else text
+
+        span = _span(cell("start"), cell("end"), cell("duration"), time, columns.is_raven)
+        file = _file(cell("file") or sole_file, cell("path")) if names_files else ""
+        label = None if label_at is None else cells[label_at]
+        verdict = verdict_of(cells) if verdict_of else ""
+        return file, Row(
+            path,
+            line,
+            span,
+            _LABEL_BY_VERDICT.get(verdict, "" if label in NOTHING else label),
+            _channel(cell("channel")) if cell("channel") else track_channel(sheet),
+            cell("group"),
+            annotator=fold(cell("annotator")),
+            verdict=verdict,
+            position=read_position(file, span, cell, time) if span and may_be_sequence else None,
+        )
+
+    selections: dict[object, tuple[str, Row]] = {}
     for line, cells in lines:
-        said = {role: cells[at] for role, at in columns.roles.items() if cells[at] not in NOTHING}
         try:
-            file = _file(said) if names_files else ""
-            span, is_later = _span(said, time, columns.is_raven)
-            channel = _channel(said["channel"]) if "channel" in said else None
+            file, row = read_row(line, cells)
+            key: object = line
+            if columns.is_raven:  # each view has its own row for a selection
+                key = cells[columns.roles["selection"]], file, row.channel, row.span
+            if key in selections and _is_other_annotators(selections[key][1], row):
+                key = key, row.annotator
+            selections[key] = file, _one_view(selections.get(key, (file, row))[1], row)
         except ValueError as error:
             raise UsageError(f"{path}, line {line}: {error}") from None
-        if columns.is_raven:
-            # Each view has its own row for a selection.
-            if (selection := (said.get("selection"), file, channel, span)) in selections:
-                continue
-            selections.add(selection)
-        label = None if label_at is None else cells[label_at]
-        label = "" if label in NOTHING else label
-        row = Row(path, line, span, label, channel, said.get("group", ""), is_later)
+    rows: dict[str, list[Row]] = {}
+    for file, row in selections.values():
         rows.setdefault(file, []).append(row)
-    if columns.is_raven and len(rows) > 1:
-        rows = _sequence(sheet, rows)
     if not columns.has_times:
         _check_whole_files(rows)
-    return Table(path, rows, columns.is_raven)
+    return Table(path, rows, columns.is_raven, bool(verdict_of))
+
+
+def _may_be_sequence(columns: Columns) -> bool:
+    """pam's own Raven tables name their recording, and count from its start."""
+    if not columns.roles.keys().isdisjoint(("offset_s", "file_sample")):
+        return True
+    file_heading = plain(columns.names[columns.roles["file"]]) if "file" in columns.roles else ""
+    return columns.is_raven and file_heading != "recording"
+
+
+def _sole_file(columns: Columns, lines: list[tuple[int, list[str]]]) -> str:
+    file_at = columns.roles.get("file")
+    files = {cells[file_at] for _, cells in lines if file_at is not None} - NOTHING
+    return files.pop() if len(files) == 1 else ""
+
+
+def _is_other_annotators(first: Row, second: Row) -> bool:
+    return bool(first.annotator and second.annotator) and first.annotator != second.annotator
+
+
+def _one_view(first: Row, second: Row) -> Row:
+    """In a spreadsheet, a person may have labelled only one of a selection's rows."""
+    if first.label and second.label and fold(first.label) != fold(second.label):
+        raise ValueError(
+            f'The selection is "{second.label}" here, but "{first.label}" in line {first.line}.'
+            " Give it one label in all its views."
+        )
+    is_better = not first.label or first.verdict == UNREVIEWED
+    return second if is_better and second.says_something and second.label else first
 
 
 def _check_header(sheet: Sheet) -> None:
@@ -93,32 +157,22 @@ def _check_header(sheet: Sheet) -> None:
         )
 
 
-def _file(said: dict[str, str]) -> str:
-    file, path = said.get("file", ""), said.get("path", "")
+def _file(file: str, path: str) -> str:
     if not file and not path:
         raise ValueError("No file is named. Name the recording in every row.")
     return path if path.endswith(file) else file
 
 
-def _span(said: dict[str, str], time: TimeReader, is_raven: bool) -> tuple[Interval | None, bool]:
-    """The span within its file, and whether the table counts from an earlier file's start."""
-    if "start" not in said and "end" not in said and not is_raven:
-        return None, False
-    if "start" not in said or not ("end" in said or "duration" in said):
-        raise ValueError(f"The {'end' if 'start' in said else 'start'} is missing. Give both.")
-    start_s = time(said["start"])
-    end_s = time(said["end"]) if "end" in said else start_s + time(said["duration"])
+def _span(start: str, end: str, duration: str, time: TimeReader, is_raven: bool) -> Interval | None:
+    if not start and not end and not is_raven:
+        return None
+    if not start or not (end or duration):
+        raise ValueError(f"The {'end' if start else 'start'} is missing. Give both.")
+    start_s = time(start)
+    end_s = time(end) if end else start_s + time(duration)
     if end_s < start_s:
         raise ValueError(f"The end, {end_s:g} s, is before the start, {start_s:g} s. Correct it.")
-    offset_s = time(said["offset"]) if "offset" in said else start_s
-    if abs(offset_s - start_s) <= _OFFSET_ROUNDING_S:
-        return (start_s, end_s), False
-    if "file" not in said and "path" not in said:
-        raise ValueError(
-            "The selection is in a later file of a sequence, which is not named. Add the"
-            " measurement Begin File in Raven and save the table again."
-        )
-    return (offset_s, offset_s + end_s - start_s), True
+    return start_s, end_s
 
 
 def _channel(text: str) -> int:
@@ -128,19 +182,11 @@ def _channel(text: str) -> int:
     return int(whole)
 
 
-def _sequence(sheet: Sheet, rows: dict[str, list[Row]]) -> dict[str, list[Row]]:
-    if "offset" not in sheet.columns.roles:
-        raise UsageError(
-            f"{sheet.path} covers several files, so its times run on from one to the next. Add"
-            " the measurement File Offset (s) in Raven and save the table again."
-        )
-    return {file: [row._replace(may_run_on=True) for row in own] for file, own in rows.items()}
-
-
 def _check_whole_files(rows: dict[str, list[Row]]) -> None:
     """Rows that repeat are calls whose times are in columns with names that were not known."""
     for file, own in rows.items():
-        (label, _), count = Counter((row.label, row.channel) for row in own).most_common(1)[0]
+        counts = Counter((row.label, row.channel, row.annotator) for row in own)
+        [((label, _, _), count)] = counts.most_common(1)
         if count > 1:
             raise UsageError(
                 f'{own[0].source} labels {file} "{label}" {count} times, but has no times. Name'

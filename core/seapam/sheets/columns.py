@@ -11,17 +11,33 @@ _UNIT = "(s|sec|secs|seconds)"
 _START, _END = "(start|begin|onset)(time)?", "(end|stop)(time)?"
 _AUDIO = "(audio|sound|wav|recording|clip)"
 
+SEQUENCE_SPELLINGS = {
+    "offset_s": (f"fileoffset{_UNIT}?",),
+    "file_sample": ("beg(in)?filesamp(le)?(samples)?",),
+    "end_file_sample": ("endfilesamp(le)?(samples)?",),
+    "sequence_sample": ("beginsample(samples)?",),
+    "end_file": ("endfile", "endpath"),
+    "begin_clock": ("beginclocktime",),
+    "begin_date": ("begindate",),
+    "begin_date_time": ("begindatetime",),
+}
+"""Raven's measurements that place a selection in a sequence of files."""
+
 # Each role's spellings, best first: pam's own tables have both start_s and a clock's start_time.
 _ROLES = {
     "start": (_START + _UNIT, f"{_START}|tmin|tstart|from"),
     "end": (f"({_END}|offset){_UNIT}", f"{_END}|offset|tmax|tend|to"),
     "duration": (f"(duration|deltatime|length){_UNIT}?",),
-    "offset": (f"fileoffset{_UNIT}?",),
     "file": ("(begin)?file(name)?", f"{_AUDIO}file(name|s)?", "recording(name)?|audio|wav|clip"),
     "path": (f"(begin|file|{_AUDIO})?path",),
     "channel": ("channel|chan|ch",),
     "group": ("group",),
     "selection": ("selection",),
+    "annotator": (
+        "(annotator|analyst|labell?er|(annotated|labell?ed|marked)by)(name|id|initials)?",
+        "(observer|reviewer|rater|author|user)(name|id|initials)?|initials",
+    ),
+    **SEQUENCE_SPELLINGS,
 }
 _LABELS = (
     "labels?",

@@ -14,6 +14,12 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 NOTHING = {"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null"}  # as R and pandas write it
+# Other units, such as ms, would change what the numbers mean, so they are not passed over.
+_UNIT = re.compile(
+    r"[(\[]?(s|secs?|seconds|(hh?:)?mm:ss(\.s+)?|hz|khz|db( re .*)?|samples|°|deg(rees)?|m|v|%"
+    r"|units?|text|none|n/?a|[-\u2013\u2014]*)[)\]]?",
+    re.I,
+)
 _HEAD_LINES = 30
 _HEADER_LINES = 20  # headings may be wrapped
 
@@ -36,7 +42,7 @@ class Grid:
         self.page.check_text()
         count = len(self.names)
         reader = _reader(self.page, self.lines_above, self.delimiter, self.is_quoted)
-        line = self.lines_above + 1
+        line, is_first = self.lines_above + 1, True
         try:
             for raw in reader:
                 cells = tidy(raw)
@@ -47,7 +53,9 @@ class Grid:
                     )
                 cells = cells[:count]
                 if any(cells) and tuple(cells) != self.names and not cells[0].startswith("# "):
-                    yield line, cells + [""] * (count - len(cells))
+                    if not (is_first and all(map(_UNIT.fullmatch, cells))):  # a row of units
+                        yield line, cells + [""] * (count - len(cells))
+                    is_first = False
                 line = self.lines_above + reader.line_num + 1
         except csv.Error as error:
             raise UsageError(
