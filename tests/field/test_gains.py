@@ -104,6 +104,14 @@ def test_one_gain_and_files_that_state_none_share_a_figure_without_a_word(record
     assert (results.doubts(), results.settings["notes"]) == ([], [])
 
 
+def test_levels_in_names_are_not_taken_for_gains(record):
+    for name in ("tone_20dB", "tone_40dB", "20240501T120000Z_120dB", "20240501T130000Z_snr_6dB"):
+        record(name)
+    record("20240501T140000Z_2dB")
+    results = seapam.run("manatee", "drive", calibration=175)
+    assert (results.recordings().calibration_db.tolist(), results.doubts()) == (["175"] * 5, [])
+
+
 def test_a_harps_gain_is_divided_out_of_its_levels_but_clipping_is_still_seen(record):
     record("a/four.x", SINE, harp=harp(4))
     record("b/unset.x", SINE, harp=harp(0))

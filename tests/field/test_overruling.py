@@ -32,6 +32,21 @@ def test_a_zone_that_agrees_in_either_season_gives_no_note(zone, record, sheet, 
     assert (found.messages[0], found.notes, found.doubts) == ("", "", [])
 
 
+def test_a_name_that_bears_the_metadata_out_protects_it(record, sheet, survey):
+    record("a/20210207_223219", guano="2021-02-07T14:32:19-08:00")  # the row gives the name's zone
+    record("b/20210207T223219Z", guano="2021-02-07T14:32:19-08:00")
+    found = survey(deployments=sheet("path,timezone", "a,UTC", "b,UTC+3"))
+    assert (found.starts, found.doubts) == (["2021-02-07T22:32:19Z"] * 2, [])
+    assert ("Line 2" in found.notes, "Line 3" in found.notes) == (False, True)
+
+
+def test_utc_in_a_row_overrules_a_local_clock_only_with_a_warning(record, sheet, survey):
+    record("20220928_010000", moth="01:00:00 28/09/2022 (UTC-3)")
+    found = survey(deployments=sheet("path,timezone", "*,UTC"))
+    assert found.starts == ["2022-09-28T01:00:00Z"]
+    assert "If the recorder did keep UTC-03:00" in found.doubts[0]
+
+
 def test_a_local_zone_leaves_clocks_that_are_utc_by_definition_and_says_so(record, sheet, survey):
     record("7000.240501120000", log="2024-05-01T12:00:00")
     record("7000.240501130000")

@@ -10,6 +10,7 @@ from seapam.field.deployments import Deployment, Deployments
 from seapam.field.offsets import set_at
 from seapam.field.ruling_out import Calendar, period_s
 from seapam.field.timing import Timing, fixed_offset
+from seapam.field.zone_conflicts import overrules
 from seapam.intervals import Interval, covered, gaps
 from seapam.phrases import some
 
@@ -66,7 +67,7 @@ def _own_row(clue: Clues, rows: Sequence[Deployment]) -> Deployment | None:
     stated = clue.clock
 
     def fit(row: Deployment) -> tuple[float, float]:
-        clock = stated.without_zone() if row.overrules(stated) else stated
+        clock = stated.without_zone() if overrules(row, clue) else stated
         zone, clock_zone = row.zone or clue.zone, row.clock_zone or clue.zone
         reading = clock.start.replace(tzinfo=None)
         offset = fixed_offset(clock_zone, set_at(reading, row)) if clock_zone else None

@@ -9,12 +9,10 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from seapam.audio.calibration import Calibration
-from seapam.audio.clock import Clock
 from seapam.errors import UsageError
 from seapam.field.calibrations import read_calibration
 from seapam.field.channels import Figure, parse_channel
 from seapam.field.patterns import Patterns
-from seapam.field.timing import offsets_near
 from seapam.recorders.gain_settings import gain_setting
 from seapam.sheets.names import fold, path_parts
 from seapam.sheets.numbers import degrees
@@ -50,25 +48,6 @@ class Deployment:
     @property
     def clock_zone(self) -> tzinfo | None:
         return self.override_zone or self.zone
-
-    def contradicts(self, clock: Clock) -> bool:
-        """Whether a clock states an offset that the row's zone has in no season."""
-        if not (self.clock_zone and clock.start.tzinfo):
-            return False
-        offsets = offsets_near(self.clock_zone, clock.start)
-        return all(clock.start.utcoffset() != offset.utcoffset(None) for offset in offsets)
-
-    def overrules(self, clock: Clock) -> bool:
-        """Whether the row's zone takes the place of the offset that a clock states.
-
-        A plain `timezone` leaves alone a clock that is UTC by definition, and also one that was
-        set to UTC if the zone is needed for the row's own times.
-        """
-        if not self.contradicts(clock):
-            return False
-        reads_times = any(time and not time.tzinfo for time in (self.start, self.end))
-        is_spared = reads_times and not clock.start.utcoffset()
-        return bool(self.override_zone) or (clock.offset_is_setting and not is_spared)
 
 
 @dataclass(frozen=True)

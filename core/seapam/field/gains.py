@@ -55,7 +55,8 @@ def _gains(clues: Sequence[Clues]) -> list[str]:
     stated, by_recorder = [], defaultdict(set)
     for clue in clues:
         header = clue.recording.header
-        stated.append((header.gain or gain_in_name(clue.recording.path.stem)) if header else "")
+        named = gain_in_name(clue.recording.path.stem, is_timed=bool(clue.named))
+        stated.append((header.gain or named) if header else "")
         if stated[-1] and clue.recorder:
             by_recorder[clue.site, clue.recorder].add(stated[-1])
     only = {key: min(own) for key, own in by_recorder.items() if len(own) == 1}

@@ -15,14 +15,15 @@ from seapam.field.deploying import deploy, out_of_water
 from seapam.field.deployments import Deployment, Deployments, read_deployments
 from seapam.field.exclusions import Exclusion, read_exclusions
 from seapam.field.gains import Scale, scales
+from seapam.field.named_times import prefer_names
 from seapam.field.offsets import borrow_zones, fix_offsets, offset_notes
-from seapam.field.overruling import prefer_names, under_row_zones
 from seapam.field.recorder_labels import COUNTER_MARK
 from seapam.field.ruling_out import EXCLUDED, OUT_OF_WATER, RuledOut, Rules
 from seapam.field.sites import origins
 from seapam.field.timing import Timing, choose_clock, disagreement
 from seapam.field.troubles import Trouble
 from seapam.field.unlikely_dates import unlikely_dates
+from seapam.field.zone_conflicts import under_row_zones
 from seapam.intervals import gaps
 from seapam.phrases import some
 from seapam.recorders.names import Named, check_pattern, read_name

@@ -55,12 +55,12 @@ class Timing:
 
 
 def choose_clock(metadata: Clock | None, named: datetime | None) -> Clock | None:
-    """Metadata outranks the name, which can still give the zone of the same reading."""
+    """Metadata outranks the name, which can still give or confirm the zone of the same time."""
     if named is None:
         return metadata
     if metadata is None:
         return Clock.starting(named, NAME_SOURCE)
-    if named.tzinfo and agree(metadata.start, named.replace(tzinfo=None)):
+    if named.tzinfo and agree(in_zone(metadata.start, named.tzinfo), named):
         zoned = metadata.with_times(lambda time: in_zone(time, named.tzinfo))
         return replace(zoned, offset_is_setting=False)
     return metadata

@@ -1,16 +1,14 @@
-"""Where a file's name, or what the user states, overrules the time in a recorder's metadata."""
+"""Where a file's name overrules the time in its recorder's metadata."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, tzinfo
 from itertools import pairwise
 
 from seapam.field.clues import Clues
-from seapam.field.deployments import Deployment
 from seapam.field.offsets import zone_of_name
 from seapam.field.timing import AGREEMENT_S, agree, in_zone, offsets_near
-from seapam.field.troubles import Trouble
 from seapam.instants import Instant
 from seapam.recorders.names import NAME_SOURCE
 
@@ -35,56 +33,6 @@ def prefer_names(clues: Sequence[Clues], stated_zones: Zones) -> list[Clues]:
     return preferred
 
 
-def under_row_zones(clues: Sequence[Clues]) -> tuple[list[Clues], list[Trouble]]:
-    """The clues without the zones that their deployments overrule, and every conflict of zones."""
-    serves_others = {clue.row for clue in clues if clue.reading}
-    conflicts = defaultdict(list)
-    settled = []
-    for clue in clues:
-        row, clock = clue.row, clue.clock
-        if not (row and row.clock_zone and clock and row.contradicts(clock)):
-            settled.append(clue)
-            continue
-        offset = timezone(clock.start.utcoffset() or timedelta())
-        # A zone that the row's other clocks need may not be meant for one that keeps UTC.
-        is_spared = offset == UTC and not row.override_zone and row in serves_others
-        if row.overrules(clock) and not is_spared:
-            conflicts[row, offset, clock.source, True].append(clue)
-            named = clue.named and clue.named.replace(tzinfo=None)
-            settled.append(replace(clue, clock=clock.without_zone(), named=named))
-            continue
-        if not _is_named_in(clue, row.clock_zone):
-            conflicts[row, offset, clock.source, False].append(clue)
-        settled.append(clue)
-    return settled, [_conflict(*key, files) for key, files in conflicts.items()]
-
-
-def _conflict(
-    row: Deployment, offset: tzinfo, source: str, is_overruled: bool, files: Sequence[Clues]
-) -> Trouble:
-    opening = f"Line {row.line} of the deployments table gives the zone {row.clock_zone}"
-    stated = f"the {offset} in the {source}"
-    if not is_overruled:
-        advice = "If that clock was wrong, give its true zone under override_timezone."
-        return Trouble("", f"{opening}, but {stated} of {{files}} is kept. {advice}", files, False)
-    note = f"its deployment's zone, {row.clock_zone}, is used, and not {stated}"
-    sentence = f"{opening}, which overrules {stated} of {{files}}."
-    if offset != UTC or row.override_zone:
-        return Trouble(note, sentence, files, is_doubt=False)
-    advice = (
-        "If the recorder did keep UTC, their times are wrong: give UTC as the zone. If it did not,"
-        " move the zone to an override_timezone column."
-    )
-    return Trouble(note, f"{sentence} {advice}", files)
-
-
-def _is_named_in(clue: Clues, zone: tzinfo) -> bool:
-    """Whether the name is in this zone, as that of a SoundTrap with a log in UTC can be."""
-    if not clue.named or zone_of_name(clue.named, clue.start) is None:
-        return False
-    return zone_of_name(clue.named, clue.start) in offsets_near(zone, clue.named)
-
-
 def _prefer_names(clues: Sequence[Clues], stated_zones: Zones) -> Iterator[Clues]:
     """For the files of one recorder that have a time in both their names and their metadata."""
     pieces = _pieces(clues)
@@ -94,7 +42,7 @@ def _prefer_names(clues: Sequence[Clues], stated_zones: Zones) -> Iterator[Clues
     agreeing = [_agreeing_zone(clue, stated_zones(clue)) for clue in clues]
     by_name = sorted(range(len(clues)), key=lambda index: _named_s(clues[index]))
     names_zone = next(filter(None, (agreeing[index] for index in by_name)), None)
-    sharing = Counter(clue.start for clue in clues)
+    sharing = Counter(start for start, _ in {(clue.start, clue.named) for clue in clues})
     for clue, zone in zip(clues, agreeing, strict=True):
         assert clue.clock
         assert clue.named
