@@ -1,5 +1,6 @@
 """The `pam` command: its subcommands, and how errors become messages and exit statuses."""
 
+import errno
 import os
 import sys
 from collections.abc import Sequence
@@ -60,8 +61,16 @@ def run_app(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
         complain(str(error))
         sys.exit(2 if isinstance(error, seapam.UsageError) else 1)
     except OSError as error:
-        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        complain(_cause_of(error))
         sys.exit(1)
+
+
+def _cause_of(error: OSError) -> str:
+    """For an error of the system's that no command has explained."""
+    cause = error.strerror or str(error)
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        cause = "The disk is full. Make room, and run the command again to carry on."
+    return f"{error.filename}: {cause}" if error.filename else cause
 
 
 def build_app() -> typer.Typer:

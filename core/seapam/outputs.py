@@ -1,9 +1,8 @@
 """Taking an output folder for one job, without harming what it holds."""
 
-import errno
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from seapam.errors import PamError, UsageError
-from seapam.storage import move
+from seapam.storage import move, writing_to
 
 WORK_FOLDER = ".cache"
 _CLUTTER = ("desktop.ini", "thumbs.db")  # what file browsers leave in a folder
@@ -36,11 +35,12 @@ def claim(folder: Path, record: str, others: Iterable[str]) -> Iterator[Path]:
     work = folder / WORK_FOLDER
     new = [path for path in (folder, work) if not path.exists()]
     try:
-        work.mkdir(parents=True, exist_ok=True)
-        with FileLock(work / "lock", timeout=0):
-            _begun(folder, record).touch()
-            yield work
-            _begun(folder, record).unlink()
+        with writing_to(folder):
+            work.mkdir(parents=True, exist_ok=True)
+            with FileLock(work / "lock", timeout=0):
+                _begun(folder, record).touch()
+                yield work
+                _begun(folder, record).unlink()
     except Timeout as error:
         raise PamError(
             f"Another run is writing to {folder}. Wait for it, or give another output folder."
@@ -49,13 +49,35 @@ def claim(folder: Path, record: str, others: Iterable[str]) -> Iterator[Path]:
         if new and not contents(folder):  # nothing was done, so nothing is left behind
             shutil.rmtree(new[0], ignore_errors=True)
         raise
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise PamError(
-            f"The disk that holds {folder} is full. Make room, and run the command again to"
-            " carry on."
-        ) from error
+
+
+@contextmanager
+def replacing_files(folder: Path, names: Sequence[str]) -> Iterator[Path]:
+    """Yield a folder of drafts, which replace the files `names` together if all goes well.
+
+    A name without a draft is deleted. The last name is the job's record: it goes first and comes
+    last, so even a job that is killed leaves no record beside files that it does not describe.
+    """
+    record = names[-1]
+    work = folder / f".{record}.drafts"
+    new, old = work / "new", work / "old"
+    shutil.rmtree(work, ignore_errors=True)  # of a job that was killed
+    try:
+        with writing_to(folder):
+            new.mkdir(parents=True)
+            yield new
+            paths = (path for path in new.rglob("*") if path.is_file())
+            drafts = {path.relative_to(new).as_posix() for path in paths}
+            in_order = [*sorted({*names, *drafts} - {record}), record]
+            if taken := [name for name in in_order if (folder / name).is_dir()]:
+                raise PamError(f"{folder / taken[0]} is a folder. Move it, and run this again.")
+            with ExitStack() as undo:
+                move_all(folder, reversed(in_order), old)
+                undo.callback(move_all, old, in_order, folder)
+                move_all(new, in_order, folder)
+                undo.pop_all()
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
 
 
 def is_from(folder: Path, record: str) -> bool:

@@ -1,6 +1,7 @@
 """Writing files so that a reader finds the old content or the new, never part of one."""
 
 import csv
+import errno
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +13,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TextIO
 
-from seapam.errors import PamError
+from seapam.errors import DiskFull, PamError
 
 Location = str | PathLike[str]
 
@@ -29,11 +30,17 @@ def as_paths(locations: Location | Iterable[Location]) -> list[Path]:
 
 
 def read_kept(path: Path) -> Any:
-    """JSON from a cache, or None if it is not there or a power cut has spoilt it."""
+    """JSON that pam wrote, or None if it is not there or a power cut has spoilt it."""
     try:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
         return None
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """A JSON object that pam wrote, or an empty one if it is not there or is damaged."""
+    record = read_kept(path)
+    return record if isinstance(record, dict) else {}
 
 
 def move(source: Path, target: Path) -> None:
@@ -57,16 +64,39 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def disk_full(place: Location) -> DiskFull:
+    return DiskFull(
+        f"The disk that holds {place} is full. Make room, and run the command again to carry on."
+    )
+
+
+@contextmanager
+def writing_to(place: Location) -> Iterator[None]:
+    """Turn the system's errors for a full disk, which name no file, into one that names `place`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise disk_full(place) from error
+        if error.errno == errno.EFBIG:
+            raise DiskFull(
+                f"A file in {place} is too large: its disk is full, or a quota or a format such as"
+                " FAT32 limits the size of files. Make room, or use another disk."
+            ) from error
+        raise
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft's path. The draft takes the place of `path` if all goes well."""
     draft = path.with_name(f".{path.name}.draft")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        yield draft
-        move(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with writing_to(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            move(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -102,6 +132,11 @@ def _as_text(row: Iterable[Any]) -> list[Any]:
         f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
         for cell in row
     ]
+
+
+def unescaped(cell: str) -> str:
+    """A cell's text, without the quote that keeps a spreadsheet from running it."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
 @contextmanager

@@ -205,3 +205,12 @@ def test_a_simulated_season_yields_what_was_planted(tmp_path, undrawn):
         figures["songs suggested"] == figures["planted songs with a suggestion of their own"] == 2
     )
     assert figures["  given their own song"] >= 0.8 * figures["song files"]
+
+
+def test_damaged_patterns_and_pictures_in_the_cache_are_made_again(results):
+    before, cached = said(results), sorted((results / ".cache/bowhead-songs").iterdir())
+    contents = [path.read_bytes() for path in cached]
+    for path, content in zip(cached, contents, strict=True):
+        path.write_bytes(content.replace(b"3", b"7"))  # which leaves it valid JSON
+    assert said(results) == before
+    assert [path.read_bytes() for path in cached] == contents

@@ -8,10 +8,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from seapam.caching import verified, with_checksum
 from seapam.errors import PamError
-from seapam.storage import digest
+from seapam.storage import digest, disk_full
 
 _COMMIT_EVERY_S = 2
+_SCHEMA = "CREATE TABLE memo (key TEXT PRIMARY KEY, value BLOB)"
+_DISK_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
 
 
 class Memo:
@@ -22,11 +25,14 @@ class Memo:
         self._was_empty = not database.execute("SELECT 1 FROM memo LIMIT 1").fetchone()
 
     def get(self, key: object) -> Any:
-        """What an earlier run stored, or None."""
+        """What an earlier run stored, or None if there is nothing or it is damaged."""
         if self._was_empty:
             return None
-        found = self._database.execute("SELECT value FROM memo WHERE key = ?", [digest(key)])
-        return next((json.loads(value) for (value,) in found), None)
+        name = digest(key)
+        query = "SELECT CAST(value AS BLOB) FROM memo WHERE key = ? AND value NOT NULL"
+        row = self._database.execute(query, [name]).fetchone()
+        content = verified(name, row[0]) if row else None
+        return None if content is None else json.loads(content)
 
     def alias(self, keys: Sequence[object]) -> str:
         """One name for all these keys: the one that any of them has had before."""
@@ -38,7 +44,9 @@ class Memo:
         return name
 
     def put(self, key: object, value: object) -> None:
-        self._database.execute("REPLACE INTO memo VALUES (?, ?)", [digest(key), json.dumps(value)])
+        name = digest(key)
+        stored = with_checksum(name, json.dumps(value).encode())
+        self._database.execute("REPLACE INTO memo VALUES (?, ?)", [name, stored])
         if time.monotonic() - self._committed > _COMMIT_EVERY_S:
             self._database.commit()
             self._committed = time.monotonic()
@@ -46,24 +54,44 @@ class Memo:
 
 @contextmanager
 def open_memo(path: Path) -> Iterator[Memo]:
+    """The cache in this file. A damaged file is replaced by an empty one."""
     try:
         if not _is_sound(path):
-            path.unlink()
+            path.unlink(missing_ok=True)
+            with closing(sqlite3.connect(path)) as database:
+                database.execute(_SCHEMA)
         with closing(sqlite3.connect(path)) as database:
-            database.execute("CREATE TABLE IF NOT EXISTS memo (key TEXT PRIMARY KEY, value TEXT)")
             try:
                 yield Memo(database)
             finally:
                 database.commit()
-    except sqlite3.OperationalError as error:
-        raise PamError(f"{path} cannot be written: {error}. Is the disk full?") from error
+    except sqlite3.DatabaseError as error:
+        if _primary_code(error) == sqlite3.SQLITE_FULL:
+            raise disk_full(path) from error
+        raise PamError(
+            f"The cache {path} cannot be used: {error}. Check that its disk is connected and is"
+            " not full, and run the command again."
+        ) from error
 
 
 def _is_sound(path: Path) -> bool:
-    with closing(sqlite3.connect(path)) as database:
-        try:
-            return database.execute("PRAGMA quick_check").fetchone() == ("ok",)
-        except sqlite3.OperationalError:
-            raise  # the disk's fault, not the file's
-        except sqlite3.DatabaseError:
-            return False
+    """Whether the file is a whole database, with this table, that can be added to."""
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            schema = database.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
+            checked = database.execute("PRAGMA integrity_check").fetchone()
+            if schema != [(_SCHEMA,)] or checked != ("ok",):
+                return False
+            database.execute("DELETE FROM memo WHERE key IS NULL")  # fails if marked read-only
+            return True
+    except UnicodeDecodeError:  # SQLite's message quotes the damage
+        return False
+    except sqlite3.DatabaseError as error:
+        if _primary_code(error) in _DISK_FAULTS:
+            raise
+        return False
+
+
+def _primary_code(error: sqlite3.Error) -> int:
+    """SQLite's result code without its details, or 0 for an error of Python's own."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -1,8 +1,9 @@
-"""Reading tables as users save them or as DataFrames, and writing files atomically."""
+"""Reading tables as users save them or as DataFrames, writing files atomically, and caches."""
 
-from seapam import storage
+from seapam import caching, storage
 from seapam.file_names import FileNames, slug
 from seapam.frames import read_frame
+from seapam.outputs import replacing_files
 from seapam.sheets.grids import plain
 from seapam.sheets.roles import Table, TableRow, read_table
 from seapam.sheets.workbooks import WORKBOOK_SUFFIXES
@@ -12,9 +13,11 @@ __all__ = [
     "FileNames",
     "Table",
     "TableRow",
+    "caching",
     "plain",
     "read_frame",
     "read_table",
+    "replacing_files",
     "slug",
     "storage",
 ]

@@ -10,13 +10,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 from flax import nnx
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors.numpy import load, save
 
+from seapam import caching
 from seapam.analysis.workers import ahead, in_order
 from seapam.errors import PamError
 from seapam.progress import Progress, Step
-from seapam.storage import write_bytes
 from seapam.study import Recipe, Training
 from seapam.training.clips import Clips
 from seapam.training.examples import Batch, Examples, Findings, Spot
@@ -65,17 +64,18 @@ class Checkpoint:
     def save(self, *examples: Examples) -> None:
         notes = [list(map(astuple, self.history)), [asdict(e.findings) for e in examples]]
         arrays = {f"{n}/{k}": v for n, arrays in self.snapshots.items() for k, v in arrays.items()}
-        write_bytes(self.path, save(arrays, {"notes": json.dumps(notes)}))
+        arrays["notes"] = np.frombuffer(json.dumps(notes).encode(), np.uint8)
+        caching.save_bytes(self.path, save(arrays))
 
     def load(self, *examples: Examples) -> None:
-        try:
-            with safe_open(self.path, "numpy") as file:
-                history, findings = json.loads(file.metadata()["notes"])
-                for key in file.keys():  # noqa: SIM118  (it is not a dict)
-                    name, _, leaf = key.partition("/")
-                    self.snapshots.setdefault(name, {})[leaf] = file.get_tensor(key).copy()
-        except (FileNotFoundError, SafetensorError):
-            return  # there is none, or a power cut spoilt it: start afresh
+        content = caching.load_bytes(self.path)
+        if content is None:
+            return  # there is none, or it is damaged: start afresh
+        arrays = load(content)
+        history, findings = json.loads(arrays.pop("notes").tobytes())
+        for key, array in arrays.items():
+            name, _, leaf = key.partition("/")
+            self.snapshots.setdefault(name, {})[leaf] = array.copy()
         self.history = [Epoch(*row) for row in history]
         for owner, saved in zip(examples, findings, strict=True):
             spots = ([Spot(*row) for row in saved[kind]] for kind in ("located", "hard"))

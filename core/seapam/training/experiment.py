@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from seapam.errors import PamError, UsageError
+from seapam import caching
+from seapam.errors import DiskFull, PamError, UsageError
 from seapam.evaluation import comparison, recorder_table, type_comparison
 from seapam.evaluation.by_recorder import recorder_counts
 from seapam.evaluation.hearing import hear
@@ -20,10 +21,18 @@ from seapam.labels.reading import read_labels
 from seapam.models.estimator import Estimator
 from seapam.models.folder import trainable_parameters
 from seapam.ocean.augmenting import Ocean, OceanOptions
-from seapam.outputs import claim, set_aside
+from seapam.outputs import claim, place_aside, replacing_files, set_aside
 from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, Step, silent
-from seapam.storage import Location, as_path, digest, read_kept, write_json, write_table
+from seapam.storage import (
+    Location,
+    as_path,
+    digest,
+    read_record,
+    read_rows,
+    write_json,
+    write_table,
+)
 from seapam.study import Experiment, Study
 from seapam.training import splits
 from seapam.training.classes import recipe_for
@@ -104,29 +113,45 @@ def experiment(
             for fold, (learning, validation, test) in enumerate(sides, start=1):
                 lesson = Lesson(plan, learning, validation, training)
                 key = digest([*version, lesson.signature, describe(test)])
-                path = work / "folds" / f"{key}.json"
-                if recipe.name in wanted and not read_kept(path) and recipe.name not in errors:
+                path = work / "folds" / key
+                if recipe.name in wanted and not caching.load(path) and recipe.name not in errors:
                     told = _as_one_stage(progress, f"{recipe.name}, fold {fold} of {len(sides)}")
                     try:
-                        write_json(path, trial(lesson, test, cache, work / "checkpoints", told))
+                        caching.save(path, trial(lesson, test, cache, work / "checkpoints", told))
                         shutil.rmtree(work / "checkpoints", ignore_errors=True)
+                    except DiskFull:
+                        raise  # no fault of the recipe's
                     except PamError as error:
                         errors[recipe.name] = str(error)
-                if figures := read_kept(path):
+                if figures := caching.load(path):
                     rows.append({"recipe": recipe.name, "fold": fold, **figures})
                     notes += [f"{recipe.name}, fold {fold}: {n}" for n in figures.get("notes", [])]
         split = [list(map(describe, side)) for side in sides]
-        state = digest([grid.name, str(training), split, *setting])
-        record = folder / _RECORD
-        if (earlier := read_kept(record)) and earlier.get("state") != state:
-            notes.append(f"An earlier comparison was moved to {set_aside(folder, _FILES)}.")
-        report(folder, rows, errors)
-        _write_split(folder / SPLIT_FILE, sides)
+        state = digest([grid.name, str(training), split, *version])
+        keeps_earlier = _holds_other_figures(folder, state, rows)
+        if keeps_earlier:
+            notes.append(f"An earlier comparison was moved to {place_aside(folder)}.")
         facts = {"study": chosen.name, "experiment": grid.name, "folds": len(sides), "notes": notes}
         facts |= {"ocean": sea.record} if sea else {}
-        write_json(record, {"format_version": FORMAT_VERSION, **facts, "state": state})
+        record = {"format_version": FORMAT_VERSION, **facts, "state": state}
+        with replacing_files(folder, _FILES) as drafts:
+            report(drafts, rows, errors)
+            _write_split(drafts / SPLIT_FILE, sides)
+            write_json(drafts / _RECORD, record)
+            if keeps_earlier:
+                set_aside(folder, _FILES)
         shutil.rmtree(work / "features", ignore_errors=True)
     return Comparison(folder, notes, errors, labelled.unreadable)
+
+
+def _holds_other_figures(folder: Path, state: str, rows: Sequence[dict[str, Any]]) -> bool:
+    """Whether the folder has a comparison with other settings or software, or with more folds."""
+    if not (folder / comparison.FOLDS).exists():
+        return False
+    if read_record(folder / _RECORD).get("state") != state:
+        return True
+    earlier = {(row.get("recipe"), row.get("fold")) for row in read_rows(folder / comparison.FOLDS)}
+    return not earlier <= {(row["recipe"], str(row["fold"])) for row in rows}
 
 
 def _named(study: Study, name: str | None) -> Experiment:

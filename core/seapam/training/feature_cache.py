@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from seapam import caching
 from seapam.analysis.workers import in_order, usable_cores
 from seapam.arrays import Floats
 from seapam.audio.blocks import CELLS_PER_S, SOUND, Block, read_blocks
@@ -22,7 +23,7 @@ from seapam.plugins.registry import Registry
 from seapam.progress import Progress, Step
 from seapam.sounds.scenes import Scene
 from seapam.sounds.synthesis import low_pass
-from seapam.storage import digest, read_kept, write_json
+from seapam.storage import digest
 from seapam.study import Recipe, Study
 from seapam.training import frame_files
 from seapam.training.windows import altered_frames, window_marks
@@ -103,16 +104,21 @@ class FeatureCache:
         for copy in range(job.copies + 1):
             stem = self.folder / digest([self.version, what, how, copy and [copy, changes]])
             path = stem.with_suffix(frame_files.ZARR if recipe.training.zarr else frame_files.NUMPY)
-            record = stem.with_suffix(f"{path.suffix}.json")  # written last, so the rest is whole
-            if not ((kept := read_kept(record)) and path.exists()):
+            record = stem.with_suffix(f"{path.suffix}.record")
+            kept = caching.load(record)
+            if not kept or kept["checksum"] != frame_files.checksum(path):
                 block = block or self._read(job, featuriser.rate_hz)
                 rng = np.random.default_rng([seed, copy, int(digest(what), 16)]) if copy else None
                 frames, marks = self._featurise(rng, job, block, recipe)
                 frame_files.write(path, frames, _origin(job, marks))
-                write_json(record, kept := [len(frames), list(map(astuple, marks))])
-            length, rows = kept
-            saved = tuple(Mark(*row) for row in rows)
-            pieces.append(Piece(labelled, job.start_s, copy, path, length, saved))
+                kept = {
+                    "length": len(frames),
+                    "marks": list(map(astuple, marks)),
+                    "checksum": frame_files.checksum(path),
+                }
+                caching.save(record, kept)
+            saved = tuple(Mark(*row) for row in kept["marks"])
+            pieces.append(Piece(labelled, job.start_s, copy, path, kept["length"], saved))
         return pieces
 
     def _featurise(

@@ -1,5 +1,6 @@
 """Frames on disk in float16, as a NumPy file or a Zarr array, to be read a few at a time."""
 
+import io
 from collections.abc import Callable
 from math import prod
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from seapam.arrays import Floats
-from seapam.storage import replacing
+from seapam.storage import digest, file_hash, write_bytes, writing_to
 
 NUMPY, ZARR = ".npy", ".zarr"
 
@@ -23,10 +24,17 @@ def write(path: Path, frames: Floats, origin: dict[str, Any]) -> None:
         import zarr
 
         chunks = (1, *frames.shape[1:])
-        zarr.create_array(path, data=halves, chunks=chunks, attributes=origin, overwrite=True)
+        with writing_to(path.parent):
+            zarr.create_array(path, data=halves, chunks=chunks, attributes=origin, overwrite=True)
         return
-    with replacing(path) as draft, draft.open("wb") as file:
-        np.save(file, halves)
+    content = io.BytesIO()  # NumPy's own error for a full disk does not give the cause
+    np.save(content, halves)
+    write_bytes(path, content.getvalue())
+
+
+def checksum(path: Path) -> str:
+    """Of the file, or of all the files of a Zarr array."""
+    return digest([file_hash(part) for part in (path, *sorted(path.rglob("*"))) if part.is_file()])
 
 
 def reader(path: Path) -> Read:

@@ -165,7 +165,7 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
                 ready = compiling(module, recipe, own, pool)
             own = examples_of(learning, "Augmenting", seed)
         examples = own, examples_of(validation, "Features to validate")
-    checkpoint = Checkpoint(work / f"{cache.version}-{lesson.signature}.safetensors")
+    checkpoint = Checkpoint(work / f"{cache.version}-{lesson.signature}.checkpoint")
     if is_estimator:
         graph = fit_estimator(recipe, examples)
     else:

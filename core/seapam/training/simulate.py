@@ -1,5 +1,6 @@
 """`simulate`: labelled audio to try the tool on."""
 
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,12 +18,13 @@ from seapam.calls import Mark
 from seapam.errors import UsageError
 from seapam.frames import read_frame
 from seapam.outcome import Line, Outcome
+from seapam.outputs import replacing_files
 from seapam.phrases import counted
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, Step, silent
 from seapam.sounds.scenes import Scene
 from seapam.sounds.sea_sounds import sea_noise
-from seapam.storage import Location, as_path, read_kept, replacing, write_json, write_table
+from seapam.storage import Location, as_path, read_record, write_bytes, write_json, write_table
 from seapam.study import Study
 from seapam.training.synthesisers import tried_calls, try_lookalikes
 
@@ -74,30 +76,34 @@ def simulate(
             tried_calls(chosen, label, chosen.simulator.rate_hz)
         try_lookalikes(chosen, chosen.simulator.rate_hz)
     names = [f"simulated-{chosen.name}-{seed}-{n + 1:04}.wav" for n in range(ceil(minutes))]
-    _clear(folder)
-    write_json(folder / _RECORD, {"study": chosen.name, "seed": seed, "simulated_files": names})
+    earlier = _earlier_audio(folder)
 
-    def make(index: int) -> list[Mark]:
+    def make(index: int) -> tuple[bytes, list[Mark]]:
         scene = simulated_scene(
             np.random.default_rng([seed, index]), chosen, 60 * minutes / len(names)
         )
-        with replacing(folder / "audio" / names[index]) as draft:
-            scaled = 0.7 * scene.samples / np.abs(scene.samples).max()
-            soundfile.write(draft, scaled, scene.rate_hz, "PCM_16", format="WAV")
+        scaled = 0.7 * scene.samples / np.abs(scene.samples).max()
+        wav = io.BytesIO()  # libsndfile's own error for a full disk does not give the cause
+        soundfile.write(wav, scaled, scene.rate_hz, "PCM_16", format="WAV")
+        marks = scene.marks
         if chosen.unproven:
-            return [replace(mark, label=chosen.unproven.label) for mark in scene.marks]
-        return scene.marks
+            marks = [replace(mark, label=chosen.unproven.label) for mark in marks]
+        return wav.getvalue(), marks
 
     calls = {}
-    for name, marks in zip(names, in_order(make, range(len(names)), usable_cores()), strict=True):
-        calls[name] = marks
-        progress(Step("Simulating", len(calls), len(names)))
-    rows = (
-        (name, round(mark.start_s, 3), round(mark.end_s, 3), mark.label)
-        for name, marks in calls.items()
-        for mark in marks
-    )
-    write_table(folder / "labels.csv", ("file", "start_s", "end_s", "label"), rows)
+    with replacing_files(folder, [*earlier, "labels.csv", _RECORD]) as drafts:
+        made = in_order(make, range(len(names)), usable_cores())
+        for name, (wav, marks) in zip(names, made, strict=True):
+            write_bytes(drafts / "audio" / name, wav)
+            calls[name] = marks
+            progress(Step("Simulating", len(calls), len(names)))
+        rows = (
+            (name, round(mark.start_s, 3), round(mark.end_s, 3), mark.label)
+            for name, marks in calls.items()
+            for mark in marks
+        )
+        write_table(drafts / "labels.csv", ("file", "start_s", "end_s", "label"), rows)
+        write_json(drafts / _RECORD, {"study": chosen.name, "seed": seed, "simulated_files": names})
     return Simulation(folder, calls)
 
 
@@ -106,10 +112,10 @@ def is_simulated(file: str) -> bool:
     return bool(re.fullmatch(r"simulated-[\w-]+-\d+-\d{4,}", Path(file).stem))
 
 
-def _clear(folder: Path) -> None:
-    """Remove an earlier simulation's files, and refuse to mix with anyone else's."""
+def _earlier_audio(folder: Path) -> list[str]:
+    """The recordings of an earlier simulation. A folder with anyone else's is refused."""
     record, audio, labels = folder / _RECORD, folder / "audio", folder / "labels.csv"
-    own = set((read_kept(record) or {}).get("simulated_files", []))
+    own = set(read_record(record).get("simulated_files", []))
     present = [path for path in audio.glob("*") if not path.name.startswith(".")]
     if any(path.name not in own for path in present) or (
         not own and (labels.exists() or record.exists())
@@ -117,8 +123,7 @@ def _clear(folder: Path) -> None:
         raise UsageError(
             f"{folder} holds audio or labels that pam did not simulate. Give another folder."
         )
-    for path in [labels, *present]:
-        path.unlink(missing_ok=True)
+    return [f"audio/{path.name}" for path in present]
 
 
 def simulated_scene(rng: Generator, study: Study, duration_s: float) -> Scene:

@@ -13,7 +13,7 @@ from seapam.labels.reading import read_labels
 from seapam.labels.reviews import inputs_of, model_of, results_among
 from seapam.models.folder import FINDER_FILES, MODEL_FILES, Model, load_model, save_model
 from seapam.ocean.augmenting import Ocean, OceanOptions
-from seapam.outputs import claim, set_aside
+from seapam.outputs import claim, place_aside, replacing_files, set_aside
 from seapam.plugins.registry import Registry, load_plugins
 from seapam.progress import Progress, silent
 from seapam.storage import Location, as_path, as_paths, write_bytes, write_table
@@ -99,13 +99,17 @@ def train(
             notes += [*labelled.notes, *learned.notes]
             card = detector_card(lesson, learned, chosen, notes)
         card |= {"unreadable": dict(labelled.unreadable), "ocean": sea.used}
-        if (folder / MODEL_FILES[-1]).exists():
-            card["earlier_model"] = set_aside(folder, _FILES).relative_to(folder).as_posix()
-        _write_evidence(folder, lesson, learned)
+        has_model = (folder / MODEL_FILES[-1]).exists()
+        if has_model:
+            card["earlier_model"] = place_aside(folder).relative_to(folder).as_posix()
         detector = replace(learned.detector, threshold=card["threshold"])
         if chosen.unproven and labelled.unproven:
             detector, card = hedged(chosen.unproven, detector, card)
-        save_model(folder, chosen.name, detector, learned.module, learned.graph, card, finder)
+        with replacing_files(folder, _FILES) as drafts:
+            _write_evidence(drafts, lesson, learned)
+            save_model(drafts, chosen.name, detector, learned.module, learned.graph, card, finder)
+            if has_model:
+                set_aside(folder, _FILES)
         shutil.rmtree(scratch, ignore_errors=True)
     return TrainedModel(**vars(load_model(folder, chosen, registry)))
 

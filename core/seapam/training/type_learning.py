@@ -46,7 +46,7 @@ def learn_types(
 
     recipe, seed = lesson.recipe, lesson.options.seed
     module = first_module(lesson, len(types))
-    checkpoint = Checkpoint(work / f"{digest([lesson.signature, types])}.safetensors")
+    checkpoint = Checkpoint(work / f"{digest([lesson.signature, types])}.checkpoint")
     module = run_epochs(module, recipe, *clips, checkpoint, seed, progress)
     graph = export_graph(module, recipe.featuriser.frame_shape)
     typist = Detector(recipe, types, on_any_gpu(recipe, load_graph(graph), lambda: module), 0.5)

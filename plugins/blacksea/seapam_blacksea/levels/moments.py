@@ -13,6 +13,7 @@ from seapam import Floats
 from seapam.tools.recordings import intervals
 from seapam_blacksea.levels.bands import Bands, decibels
 from seapam_blacksea.levels.netcdf import FORMAT_VERSION, add_variable, as_text
+from seapam_blacksea.levels.netcdf_file import NetcdfWriter
 from seapam_blacksea.levels.readings import Span
 from seapam_blacksea.levels.series import Series, Source
 
@@ -48,9 +49,8 @@ class Stored(NamedTuple):
 
 class MomentFile:
     def __init__(self, path: Path, sources: list[Source], bands: Bands) -> None:
-        import h5netcdf
-
-        self._file = h5netcdf.File(path, "w")
+        self._writer = NetcdfWriter(path)
+        self._file = self._writer.file
         self._places = {id(source): place for place, source in enumerate(sources)}
         self._figures: list[tuple[float, ...]] = []  # of the moments that wait to be written
         self._powers = np.zeros((2, _BATCH, len(bands)), np.float32)
@@ -97,12 +97,13 @@ class MomentFile:
         self._file.resize_dimension("moment", self._written + len(gains))
         for (name, (kind, _)), own in zip(_VARIABLES.items(), values, strict=True):
             self._file[name][self._written : self._written + len(own)] = own.astype(kind)
+        self._writer.check()
         self._written += len(gains)
         self._figures.clear()
         self._powers[:] = 0
 
     def close(self) -> None:
-        self._file.close()
+        self._writer.close()
 
     def _claim(self, source: Source, moments: list[Span]) -> list[bool]:
         """The moments whose time no other file has been counted for. From now on, none will be."""

@@ -1,6 +1,7 @@
 """A day's hybrid millidecade spectra as NetCDF, laid out as MBARI's pbp writes them."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from seapam.tools.recordings import DAY_S, FULL_SCALE, Instant
 from seapam_blacksea.levels.bands import decibels
 from seapam_blacksea.levels.days import Day
 from seapam_blacksea.levels.gauge import MINUTE_S
+from seapam_blacksea.levels.netcdf_file import NetcdfWriter
 from seapam_blacksea.levels.series import Source
 
 FORMAT_VERSION = 1
@@ -49,8 +51,6 @@ def as_text(texts: Iterable[str]) -> Any:
 
 
 def write_day(folder: Path, stem: str, day: Day) -> None:
-    import h5netcdf
-
     series, first_s = day.series, int(day.starts_s[0])
     date = f"{Instant(first_s, True).reading:%Y%m%d}"
     name = f"{stem}_{first_s // DAY_S + 1 if series.clock == 'none' else date}.nc"
@@ -60,7 +60,8 @@ def write_day(folder: Path, stem: str, day: Day) -> None:
     flags = np.where(np.isnan(day.psd_db), np.int8(_BAD), flags)
     starts_s = np.arange(first_s, day.starts_s[-1] + 1, MINUTE_S, dtype=np.int64)
     folder.mkdir(exist_ok=True)
-    with h5netcdf.File(folder / name, "w") as file:
+    with closing(NetcdfWriter(folder / name)) as writer:
+        file = writer.file
         file.dimensions = {"time": len(starts_s), "frequency": len(day.bands)}
         file.attrs.update({k: _storable(v) for k, v in _globals(day, sources).items()})
         file.attrs["format_version"] = FORMAT_VERSION

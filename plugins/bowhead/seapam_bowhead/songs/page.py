@@ -10,7 +10,7 @@ from seapam import Results
 from seapam.tools.matching import Recordings
 from seapam.tools.pages import clips, plots, write_page
 from seapam.tools.recordings import with_audio
-from seapam.tools.tables import storage
+from seapam.tools.tables import caching, storage
 from seapam_bowhead.songs.decisions import NO_SONG, UNCLEAR
 from seapam_bowhead.songs.hearing import densest
 from seapam_bowhead.songs.naming import Named, Song
@@ -63,8 +63,8 @@ def _clips(
         recording = recordings.files[sample.file]
         start_s = max(0.25 * _SHOWN_S, min(first_s + 3, recording.duration_s - 1.3 * _SHOWN_S))
         key = storage.digest([recording.checksum, sample.channel, start_s])
-        path = results.folder / ".cache" / "bowhead-songs" / f"clip-{key}.json"
-        if kept := storage.read_kept(path):
+        path = results.folder / ".cache" / "bowhead-songs" / f"clip-{key}"
+        if kept := caching.load(path):
             drawn[sample] = clips.Clip(*kept)
         else:
             wanted[sample] = min(start_s, recording.duration_s / 2), path
@@ -72,6 +72,6 @@ def _clips(
         start_s, path = wanted[sample]
         if audio:
             clip = clips.draw_clip(audio, sample.channel, start_s, start_s + _SHOWN_S, _RATE_HZ)
-            storage.write_json(path, astuple(clip))
+            caching.save(path, astuple(clip))
             drawn[sample] = clip
     return drawn
