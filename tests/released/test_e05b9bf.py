@@ -1,8 +1,7 @@
 """Results, models and an experiment that the released commit wrote must open whole."""
 
 import json
-import shutil
-import tarfile
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -22,36 +21,6 @@ OPTIONS = {
     ),
     "own": ("manatee", "--input", "drive/lagoon", "--model", "model-1", "--threshold", 0.6),
 }
-
-
-@pytest.fixture(scope="module")
-def unpacked(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("e05b9bf")
-    with tarfile.open(HERE / "e05b9bf.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
-
-
-@pytest.fixture
-def answers(unpacked, tmp_path, pam):
-    """Copies the stored files into the working folder, as if they had been made there."""
-    shutil.copytree(unpacked, tmp_path, dirs_exist_ok=True)
-    answers = json.loads(Path("answers.json").read_bytes())
-    for path in tmp_path.rglob("run.json"):
-        text = path.read_text(encoding="utf-8").replace(answers["made_in"], tmp_path.as_posix())
-        path.write_text(text, encoding="utf-8")
-    return answers
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Skips the slow rendering of figures."""
-
-    def save(figure, target, **options):
-        if isinstance(target, Path):
-            target.write_bytes(b"")
-
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", save)
 
 
 def verdicts_of(results, study):
@@ -99,6 +68,8 @@ def test_levels_contours_and_the_sample_open(answers):
 def test_a_copys_report_shows_the_count_the_seasons_the_songs_and_the_anomalies(
     pam, answers, undrawn
 ):
+    for journal in Path("all/reviews").iterdir():
+        os.utime(journal)  # as if it had been copied last
     assert pam("report", "all").status == pam("report", "own").status == 0
     page = Path("all/report.html").read_text(encoding="utf-8")
     count = json.loads(Path("all/manatee/count.json").read_bytes())

@@ -1,7 +1,7 @@
 """The study's part of the report."""
 
 from seapam import Exhibit, Results
-from seapam_blacksea.anomalies.command import anomaly_exhibits
+from seapam_blacksea.anomalies.exhibit import anomaly_exhibits
 from seapam_blacksea.levels.exhibits import level_exhibits
 
 

@@ -1,6 +1,5 @@
 """`pam blacksea anomalies`, and the Python call behind it."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from seapam import (
     AudioFile,
-    Exhibit,
     Line,
     Location,
     Outcome,
@@ -19,7 +17,8 @@ from seapam import (
 )
 from seapam.tools.pages import clips, wording, write_page
 from seapam.tools.recordings import with_audio
-from seapam.tools.tables import read_frame, storage
+from seapam.tools.tables import read_frame, replacing_files, storage
+from seapam_blacksea.anomalies.exhibit import PAGE, RECORD, TABLE, sites_of, sources_stamp
 from seapam_blacksea.anomalies.ranking import FEWEST_MOMENTS, Anomaly, Ranking, rankings
 from seapam_blacksea.levels import moments
 from seapam_blacksea.levels.exhibits import STUDY
@@ -27,7 +26,7 @@ from seapam_blacksea.levels.exhibits import STUDY
 if TYPE_CHECKING:
     import pandas as pd
 
-_TABLE, _PAGE = "anomalies.csv", "anomalies.html"
+_FORMAT_VERSION = 1
 _COLUMNS = ("site", *Anomaly._fields, "reference", "start_time")
 _PICTURES, _MOST_PICTURES = 24, 600
 _LOWEST_RATE_HZ = 1000
@@ -42,7 +41,7 @@ class Anomalies(Outcome):
 
     def moments(self) -> "pd.DataFrame":
         """By site, from the most unusual."""
-        return read_frame(self.folder / _TABLE)
+        return read_frame(self.folder / TABLE)
 
     def lines(self) -> Iterator[Line]:
         for each in self.rankings:
@@ -52,7 +51,7 @@ class Anomalies(Outcome):
                 f" {wording.counted(each.moments, 'moment')},"
                 f" {listed if each.anomalies else 'too few to rank'}"
             )
-        yield f"Open {self.folder / _PAGE}. The table is {_TABLE}, beside it."
+        yield f"Open {self.folder / PAGE}. The table is {TABLE}, beside it."
 
 
 def find_anomalies(
@@ -77,21 +76,6 @@ def anomalies_command(
     return find_anomalies(results, seed=seed, progress=progress)
 
 
-def anomaly_exhibits(results: Results) -> Iterator[Exhibit]:
-    if not (results.folder / STUDY / _TABLE).exists():
-        return
-    columns = ("site", "rank", "file", "start_s", "start_time", "frequency_hz")
-    rows = (row for row in results.rows(STUDY, _TABLE) if row["rank"] in ("1", "2", "3"))
-    yield Exhibit(
-        "Unusual moments",
-        f"Those least like each site's background. {STUDY}/{_PAGE} has their spectrograms.",
-        [
-            ("Site", "Rank", "File", "Seconds in", "Time", "Most unusual band (Hz)"),
-            *([row[column] for column in columns] for row in rows),
-        ],
-    )
-
-
 def _write(results: Results, seed: int, progress: Progress) -> list[Ranking]:
     folder = results.folder / STUDY
     if not (folder / moments.FILE).is_file():
@@ -100,17 +84,21 @@ def _write(results: Results, seed: int, progress: Progress) -> list[Ranking]:
         )
     if not 0 <= seed < 2**32:
         raise UsageError(f"The seed must be from 0 to {2**32 - 1}.")
-    sites = defaultdict(str, {row["file"]: row["site"] for row in results.rows("recordings.csv")})
+    sites, sources = sites_of(results), sources_stamp(results)
     ranked = list(rankings(folder / moments.FILE, sites, seed, progress))
     if not any(each.anomalies for each in ranked):
         raise UsageError(
             f"No site has the {FEWEST_MOMENTS} moments of five seconds that a background needs."
             " Run it on more audio, or join the files into one site with --deployments."
         )
-    storage.write_table(folder / _TABLE, _COLUMNS, _rows(results, ranked))
     each_site = max(1, min(_PICTURES, _MOST_PICTURES // len(ranked)))
     sections = [(each, _pictures(results, each.anomalies, each_site)) for each in ranked]
-    write_page(folder / _PAGE, Path(__file__).with_name(_PAGE), sections=sections)
+    with replacing_files(folder, (TABLE, PAGE, RECORD)) as drafts:
+        storage.write_table(drafts / TABLE, _COLUMNS, _rows(results, ranked))
+        write_page(drafts / PAGE, Path(__file__).with_name(PAGE), sections=sections)
+        hashes = {name: storage.file_hash(drafts / name) for name in (TABLE, PAGE)}
+        record = {"seed": seed, "sources": sources, "sha256": hashes}
+        storage.write_json(drafts / RECORD, {"format_version": _FORMAT_VERSION, **record})
     return ranked
 
 

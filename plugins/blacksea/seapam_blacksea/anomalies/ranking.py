@@ -48,6 +48,13 @@ class Anomaly(NamedTuple):
     spl_db: float
 
 
+class Moment(NamedTuple):
+    file: str
+    channel: int
+    start_s: float
+    spl_db: float
+
+
 class Ranking(NamedTuple):
     group: Group
     moments: int
@@ -68,6 +75,36 @@ def rankings(
             enough = len(rows) >= FEWEST_MOMENTS
             yield Ranking(group, len(rows), _ranked(file, group, rows, seed) if enough else [])
             progress(Step("Ranking each site's moments", done, len(groups)))
+
+
+def rankable_moments(
+    path: Path, sites: Mapping[str, str]
+) -> Iterator[tuple[int, Iterator[Moment]]]:
+    """Of each group that has enough to be ranked, the number of moments and the moments."""
+    import h5py
+
+    with h5py.File(path) as file:
+        for group, rows in _groups(file, sites).items():
+            if len(rows) >= FEWEST_MOMENTS:
+                yield len(rows), _moments(file, group, rows)
+
+
+def top_percent(rank: int, moments: int) -> float:
+    return float(f"{100 * rank / moments:.3g}")
+
+
+def _moments(file: Any, group: Group, rows: Ints) -> Iterator[Moment]:
+    names = file["file"].asstr()[:]
+    for span, within in _parts(rows):
+        columns = (file[name][span][within].tolist() for name in ("source", "start_s", "spl_db"))
+        for source, start_s, level_db in zip(*columns, strict=True):
+            yield Moment(names[source], group.channel, start_s, round(level_db, 2))
+
+
+def _parts(rows: Ints) -> Iterator[tuple[slice, Ints]]:
+    """Short spans of the file to read, each with the places of the rows within it."""
+    for own in filter(len, np.split(rows, rows.searchsorted(range(0, rows[-1] + 1, _CHUNK)))):
+        yield slice(own[0], own[-1] + 1), own - own[0]
 
 
 def _groups(file: Any, sites: Mapping[str, str]) -> dict[Group, Ints]:
@@ -99,8 +136,7 @@ def _features(file: Any, group: Group, rows: Ints) -> Iterator[Floats]:
     """In parts: each band's level, halfway to that of its loudest second, and then the crest."""
     bands = slice(group.bands[0], group.bands[1] + 1)
     weights = np.minimum(1, np.sqrt(file["frequency"][bands] / _STEADY_HZ))
-    for own in filter(len, np.split(rows, rows.searchsorted(range(0, rows[-1] + 1, _CHUNK)))):
-        span, within = slice(own[0], own[-1] + 1), own - own[0]
+    for span, within in _parts(rows):
         mean_db, loudest_db = (
             file[name][span, bands][within] for name in ("band_db", "loudest_band_db")
         )
@@ -128,7 +164,7 @@ def _ranked(file: Any, group: Group, rows: Ints, seed: int) -> list[Anomaly]:
     return [
         Anomaly(
             rank,
-            float(f"{100 * rank / len(rows):.3g}"),
+            top_percent(rank, len(rows)),
             names[sources[i]],
             group.channel,
             starts_s[i],

@@ -10,7 +10,7 @@ from seapam.tools.matching import Recordings
 from seapam.tools.pages import derived_folder, wording
 from seapam.tools.tables import read_frame
 from seapam_bowhead.seasons.agreement import Agreement, compare_hours, write_agreement
-from seapam_bowhead.seasons.hours import Season, read_seasons, write_seasons
+from seapam_bowhead.seasons.hours import Season, read_seasons, seasons_stamp, write_seasons
 from seapam_bowhead.seasons.inputs import (
     ICE_HELP,
     RESULTS_HELP,
@@ -92,6 +92,7 @@ def presence(
         agreements = compare_hours(found, other)
         notes += other.notes
     settings = {
+        "sources": seasons_stamp(found),
         "min_calls": min_calls,
         "ice": list(map(str, ice)),
         "compare": list(map(str, compare)),

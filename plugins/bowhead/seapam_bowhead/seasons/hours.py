@@ -1,6 +1,7 @@
 """What is known of every hour at each site, and its sums by day and in all."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache
@@ -12,6 +13,7 @@ import numpy as np
 
 from seapam import Ints, Mask, PamError, Results, UsageError
 from seapam.tools.matching import Recordings
+from seapam.tools.pages import stamps
 from seapam.tools.recordings import HOUR_S, Instant
 from seapam.tools.tables import storage
 
@@ -37,6 +39,10 @@ class Season:
     first_day: int
     evidence: Ints  # (days, 24)
     many: str  # what counts as many calls, in words
+
+    @property
+    def clock(self) -> str:
+        return "UTC" if self.is_utc else "recorder"
 
     @property
     def days(self) -> Ints:
@@ -136,15 +142,33 @@ def _season(site: str, is_utc: bool, hours: dict[int, int], limits: set[int]) ->
     return Season(site, is_utc, first_day, evidence, many)
 
 
-def write_seasons(folder: Path, seasons: list[Season]) -> None:
+def seasons_stamp(seasons: list[Season]) -> str:
+    """Changes with any hour's evidence, and with no verdict that leaves that as it was."""
+    return stamps.stamp(
+        (s.site, s.clock, s.first_day, s.many, s.evidence.tolist()) for s in seasons
+    )
+
+
+def agree_with(folder: Path, seasons: list[Season]) -> bool:
+    """Whether the table of days in the folder is that of these seasons."""
+    rows = storage.read_rows(folder / "days.csv")
+    listed = [list(map(storage.unescaped, row.values())) for row in rows]
+    return listed == [list(map(str, day)) for season in seasons for day in _day_rows(season)]
+
+
+def _day_rows(season: Season) -> Iterator[tuple[object, ...]]:
     """A day on which nobody listened has no count of presence, rather than a count of 0."""
-    days, totals = [], []
+    listened = season.listened.sum(axis=1)
+    counts = np.column_stack([season.hours(kind) for kind in (EXCLUDED, MISSING, *KINDS)])
+    for day, hours, own in zip(season.days, listened.tolist(), counts.tolist(), strict=True):
+        presence = own[2:] if hours else [""] * len(KINDS)
+        yield season.site, season.clock, date_of(day), hours, *own[:2], *presence
+
+
+def write_seasons(folder: Path, seasons: list[Season]) -> None:
+    totals = []
     for season in seasons:
-        place = season.site, "UTC" if season.is_utc else "recorder"
-        listened = season.listened.sum(axis=1)
-        counts = np.column_stack([season.hours(kind) for kind in (EXCLUDED, MISSING, *KINDS)])
-        for day, hours, own in zip(season.days, listened.tolist(), counts.tolist(), strict=True):
-            days.append((*place, date_of(day), hours, *own[:2], *(own[2:] if hours else [""] * 3)))
+        place, listened = (season.site, season.clock), season.listened.sum(axis=1)
         sums = [number for kind in KINDS for number in season.total(kind)]
         effort = listened.sum(), np.count_nonzero(listened), season.hours(EXCLUDED).sum()
         totals.append((*place, *season.span, *effort, *sums, season.many))
@@ -152,7 +176,7 @@ def write_seasons(folder: Path, seasons: list[Season]) -> None:
         folder / "days.csv",
         ["site", "clock", "date"]
         + [f"hours_{name}" for name in ("listened", "excluded", "missing", *KINDS.values())],
-        days,
+        (day for season in seasons for day in _day_rows(season)),
     )
     storage.write_table(
         folder / "totals.csv",

@@ -14,14 +14,14 @@ from seapam_bowhead.seasons.hours import read_seasons
 from seapam_bowhead.seasons.inputs import STUDY, ice_lines
 from seapam_bowhead.songs import phrases
 from seapam_bowhead.songs.counts import write_counts
-from seapam_bowhead.songs.decisions import NO_SONG, UNCLEAR, read_decisions
+from seapam_bowhead.songs.decisions import NO_SONG, UNCLEAR
 from seapam_bowhead.songs.figures import draw_songs
 from seapam_bowhead.songs.grouping import group
 from seapam_bowhead.songs.hearing import hear
 from seapam_bowhead.songs.naming import Named, Song, letter_groups, name_samples, number_songs
 from seapam_bowhead.songs.page import write_songs_page
-from seapam_bowhead.songs.sampling import draw_samples
 from seapam_bowhead.songs.sheets import Sheets
+from seapam_bowhead.songs.sources import Sources
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,11 +92,14 @@ def analyse(results: Results, ice: Sequence[Location], seed: int, progress: Prog
         raise PamError(f"No audio in {results.folder} was analysed. {STUDY}/effort.csv says why.")
     years = read_seasons(results, STUDY, recordings)
     lines, notes = ice_lines(ice, years), list[str]()
-    with derived_folder(results, _FOLDER, {"seed": seed, "ice": [*map(str, ice)]}, notes) as draft:
-        sheets = Sheets(results, recordings)
-        decisions = read_decisions(sheets.edited(), recordings)
-        decided_s = {piece: decision.time_s for piece, decision in decisions.by_piece.items()}
-        samples = draw_samples(results, recordings, decided_s, seed)
+    settings: dict[str, object] = {"seed": seed, "ice": [*map(str, ice)]}
+    with derived_folder(results, _FOLDER, settings, notes) as draft:
+        sheets, sources = (
+            Sheets(results, recordings),
+            Sources.read(results, recordings, years, seed),
+        )
+        samples, decisions = sources.samples, sources.decisions
+        settings["sources"] = sources.stamp()
         patterns = hear(results, recordings, samples, progress)
         fits = group(patterns)
         taken = {name for decision in decisions.by_piece.values() for name in decision.names}
@@ -106,11 +109,12 @@ def analyse(results: Results, ice: Sequence[Location], seed: int, progress: Prog
         songs = number_songs(named)
         notes += sheets.notes() + decisions.notes + _notes(named)
         own_letters = [letters[fit.groups[0]] if len(fit.groups) == 1 else "" for fit in fits]
-        sheet = sheets.write(named, own_letters)
+        sheet = None if all(each.decision for each in named) else sheets.next_sheet()
         write_counts(draft, named, songs, years)
         figures = draw_songs(draft, songs, years, lines)
         facts = {"seed": seed, "notes": notes, "sheet": sheet and sheet.relative_to(results.folder)}
         write_songs_page(draft / _PAGE, results, recordings, named, songs, figures, **facts)
+        sheets.write(named, own_letters)  # last, so that a failure above leaves the old ones
     return Songs(results.folder / _FOLDER, songs, named, notes, sheet)
 
 

@@ -47,8 +47,13 @@ def recording_code(recording_checksum: str) -> str:
 
 
 def sheets_in(folder: Path) -> list[Path]:
-    """Without the lock files of spreadsheets."""
-    return sorted(path for path in folder.rglob("[!.~]*") if path.suffix.lower() in _SUFFIXES)
+    """Without hidden files and folders, or the lock files of spreadsheets."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in _SUFFIXES
+        and not any(part.startswith((".", "~")) for part in path.relative_to(folder).parts)
+    )
 
 
 def read_decisions(sheets: list[Path], recordings: Recordings) -> Decisions:

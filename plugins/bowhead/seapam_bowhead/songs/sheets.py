@@ -8,7 +8,7 @@ from pathlib import Path
 from seapam import PamError, Results
 from seapam.tools.matching import Recordings
 from seapam.tools.pages import wording
-from seapam.tools.tables import storage
+from seapam.tools.tables import replacing_files, storage
 from seapam_bowhead.songs.decisions import FOLDER, NO_SONG, UNCLEAR, recording_code, sheets_in
 from seapam_bowhead.songs.naming import Named
 from seapam_bowhead.songs.sampling import Sample
@@ -30,7 +30,7 @@ class Sheets:
     def __init__(self, results: Results, recordings: Recordings) -> None:
         self._results, self._recordings = results, recordings
         self.folder = results.folder / FOLDER
-        record = storage.read_kept(self.folder / _RECORD) or {}
+        record = storage.read_record(self.folder / _RECORD)
         if record.get("format_version", 0) > FORMAT_VERSION:
             raise PamError(f"{self.folder} was written by a newer pam. Upgrade to use it.")
         self._hashes: dict[str, str] = record.get("sha256", {})
@@ -47,33 +47,33 @@ class Sheets:
     def earlier_letter(self, sample: Sample) -> str:
         return self._letters.get(self._key(sample), "")
 
-    def write(self, named: Sequence[Named], letters: Sequence[str]) -> Path | None:
-        """The undecided samples, by suggestion, for a spreadsheet and for Raven."""
+    def next_sheet(self) -> Path:
+        """Where `write` puts the spreadsheet: under the first name that no edited sheet has."""
         taken = {path.name.partition(".")[0].casefold() for path in self.edited()}
         stem = next(name for n in count(1) if (name := f"sheet-{n}") not in taken)
-        for path in filter(self._is_untouched, sheets_in(self.folder)):
-            try:
-                path.unlink()
-            except PermissionError as error:
-                raise PamError(f"{path} is open. Save it, close it and run this again.") from error
-        undecided = sorted((each for each in named if not each.decision), key=_by_suggestion)
-        written = []
-        if undecided:
-            written.append(self.folder / f"{stem}.csv")
-            storage.write_table(written[0], _COLUMNS, map(self._row, undecided))
+        return self.folder / f"{stem}.csv"
+
+    def write(self, named: Sequence[Named], letters: Sequence[str]) -> None:
+        """The undecided samples, by suggestion, for a spreadsheet and for Raven."""
+        stem = self.next_sheet().stem
+        undecided = [each for each in named if not each.decision]
         by_rate = defaultdict(list)  # Raven opens files together only if they have one rate
-        for each in (each for each in named if not each.decision):
+        for each in undecided:
             by_rate[self._recordings.files[each.sample.file].sample_rate].append(each)
-        for rate_hz, own in by_rate.items():
-            written.append(self.folder / f"{stem}.{rate_hz}Hz.selections.txt")
-            rows = ("\t".join(map(str, row)) for row in (_RAVEN_COLUMNS, *self._selections(own)))
-            storage.write_text(written[-1], "\n".join(rows) + "\n")
         keys = (self._key(each.sample) for each in named)
         self._letters |= {key: letter for key, letter in zip(keys, letters, strict=True) if letter}
-        self._hashes = {path.name: storage.file_hash(path) for path in written}
-        record = {"sha256": self._hashes, "letters": self._letters}
-        storage.write_json(self.folder / _RECORD, {"format_version": FORMAT_VERSION, **record})
-        return written[0] if written else None
+        untouched = [path.name for path in sheets_in(self.folder) if self._is_untouched(path)]
+        with replacing_files(self.folder, [*untouched, _RECORD]) as drafts:
+            if undecided:
+                rows = map(self._row, sorted(undecided, key=_by_suggestion))
+                storage.write_table(drafts / f"{stem}.csv", _COLUMNS, rows)
+            for rate_hz, own in by_rate.items():
+                table = _RAVEN_COLUMNS, *self._selections(own)
+                text = "".join("\t".join(map(str, row)) + "\n" for row in table)
+                storage.write_text(drafts / f"{stem}.{rate_hz}Hz.selections.txt", text)
+            self._hashes = {path.name: storage.file_hash(path) for path in sorted(drafts.iterdir())}
+            record = {"sha256": self._hashes, "letters": self._letters}
+            storage.write_json(drafts / _RECORD, {"format_version": FORMAT_VERSION, **record})
 
     def _is_untouched(self, path: Path) -> bool:
         return path.parent == self.folder and self._hashes.get(path.name) == storage.file_hash(path)

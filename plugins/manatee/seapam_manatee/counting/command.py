@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 from seapam import Location, Progress, Results, silent
-from seapam.tools.tables import storage
+from seapam.tools.tables import replacing_files, storage
 from seapam_manatee.counting import record
-from seapam_manatee.counting.estimate import PAGE_FILE, Count, estimate
+from seapam_manatee.counting.estimate import Count, estimate
+from seapam_manatee.counting.files import INDIVIDUALS_FILE, PAGE_FILE, RECORD_FILE, UNASSIGNED_FILE
 from seapam_manatee.counting.page import write_count_page
 
 
@@ -21,13 +22,11 @@ def count(
     if not isinstance(results, Results):
         results = Results(results)
     counted = estimate(results, method, seed, progress)
-    folder = counted.folder
-    # If this is stopped, no earlier count is left beside tables that it does not describe.
-    for name in ("count.json", PAGE_FILE):
-        (folder / name).unlink(missing_ok=True)
-    record.write_tables(folder, counted)
-    storage.write_json(folder / "count.json", record.as_record(counted))
-    write_count_page(folder / PAGE_FILE, results, counted)
+    files = INDIVIDUALS_FILE, UNASSIGNED_FILE, PAGE_FILE, RECORD_FILE
+    with replacing_files(counted.folder, files) as drafts:
+        record.write_tables(drafts, counted)
+        storage.write_json(drafts / RECORD_FILE, record.as_record(counted))
+        write_count_page(drafts / PAGE_FILE, results, counted)
     return counted
 
 

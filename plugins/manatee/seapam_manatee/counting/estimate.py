@@ -14,6 +14,7 @@ from seapam.tools.recordings import with_audio
 from seapam.tools.tables import read_frame
 from seapam_manatee.counting import elbow, voices
 from seapam_manatee.counting.excerpts import STUDY, Call, cut, distinct_calls
+from seapam_manatee.counting.files import INDIVIDUALS_FILE, PAGE_FILE, UNASSIGNED_FILE
 from seapam_manatee.counting.method import Description, Grouping, Method
 
 if TYPE_CHECKING:
@@ -32,7 +33,6 @@ REASONS = {
     "no_cluster": "unlike any cluster",
 }
 _MAX_SEED = 2**32 - 1
-INDIVIDUALS_FILE, UNASSIGNED_FILE, PAGE_FILE = "individuals.csv", "unassigned.csv", "count.html"
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,6 +8,7 @@ import numpy as np
 
 from seapam import AudioFile, Floats, Mask, Results
 from seapam.tools.recordings import read_blocks
+from seapam_manatee.counting.files import Place
 
 STUDY = "manatee"
 RATE_HZ = 44_100  # section 2.7
@@ -22,6 +23,10 @@ class Call(NamedTuple):
     low_hz: float
     high_hz: float
     score: float
+
+    @property
+    def place(self) -> Place:
+        return self.file, self.channel, self.start_s, self.end_s
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,20 @@
 """The count of animals, as the report shows it."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from seapam import Exhibit, Results
-from seapam.tools.pages import wording
+from seapam.tools.pages import stamps, wording
 from seapam.tools.tables import storage
-from seapam_manatee.counting.excerpts import STUDY
-
-FORMAT_VERSION = 1  # of count.json
+from seapam_manatee.counting.excerpts import STUDY, distinct_calls
+from seapam_manatee.counting.files import (
+    FORMAT_VERSION,
+    INDIVIDUALS_FILE,
+    RECORD_FILE,
+    UNASSIGNED_FILE,
+    Place,
+    calls_stamp,
+)
 
 _TITLE = "Count of animals"
 _COLUMNS = {"f0_hz": ("Typical pitch", "{:,.0f} Hz"), "duration_s": ("Typical length", "{:.2f} s")}
@@ -15,11 +22,18 @@ _COLUMNS = {"f0_hz": ("Typical pitch", "{:,.0f} Hz"), "duration_s": ("Typical le
 
 def count_exhibits(results: Results) -> Iterator[Exhibit]:
     """Nothing until `pam manatee count` has been run."""
-    count = storage.read_kept(results.folder / STUDY / "count.json")
+    folder = results.folder / STUDY
+    count = storage.read_record(folder / RECORD_FILE)
     if not count or count["format_version"] > FORMAT_VERSION:
         return
-    if count["calls"] != results.totals(STUDY).calls.total():
-        yield Exhibit(_TITLE, "The calls have changed since they were counted, so it is left out.")
+    sources = calls_stamp(call.place for call in distinct_calls(results))
+
+    def tables_agree() -> bool:
+        listed = list(_listed_calls(folder))
+        return len(listed) == count["calls"] and calls_stamp(listed) == sources
+
+    if cause := stamps.why_outdated(count, "pam manatee count", sources, tables_agree):
+        yield Exhibit(_TITLE, cause)
         return
     spread = " (range {} to {})".format(*count["range"]) if count["range"] else ""
     found = (
@@ -35,3 +49,10 @@ def count_exhibits(results: Results) -> Iterator[Exhibit]:
     header = ["Individual", "Calls", *(heading for heading, _ in _COLUMNS.values())]
     text = " ".join([found, count["caveat"], *count["warnings"]])
     yield Exhibit(_TITLE, text, [header, *rows] if rows else ())
+
+
+def _listed_calls(folder: Path) -> Iterator[Place]:
+    """The count's two tables hold every call that there was."""
+    for name in (INDIVIDUALS_FILE, UNASSIGNED_FILE):
+        for row in storage.read_rows(folder / name):
+            yield row["file"], int(row["channel"]), float(row["start_s"]), float(row["end_s"])

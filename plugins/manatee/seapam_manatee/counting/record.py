@@ -7,10 +7,13 @@ import numpy as np
 
 from seapam import Floats
 from seapam.tools.tables import storage
-from seapam_manatee.counting.estimate import CAVEAT, INDIVIDUALS_FILE, UNASSIGNED_FILE, Count
-from seapam_manatee.counting.exhibit import FORMAT_VERSION
-
-_PLACE = ("file", "channel", "start_s", "end_s")
+from seapam_manatee.counting.estimate import CAVEAT, Count
+from seapam_manatee.counting.files import (
+    FORMAT_VERSION,
+    INDIVIDUALS_FILE,
+    UNASSIGNED_FILE,
+    calls_stamp,
+)
 
 
 def write_tables(folder: Path, count: Count) -> None:
@@ -27,15 +30,17 @@ def write_tables(folder: Path, count: Count) -> None:
     )
     storage.write_table(
         folder / UNASSIGNED_FILE,
-        (*_PLACE, "reason"),
-        ((*call[: len(_PLACE)], reason) for call, reason in count.left_out),
+        ("file", "channel", "start_s", "end_s", "reason"),
+        ((*call.place, reason) for call, reason in count.left_out),
     )
 
 
 def as_record(count: Count) -> dict[str, Any]:
     """The content of `count.json`."""
+    calls = [*count.measured, *(call for call, _ in count.left_out)]
     return {
         "format_version": FORMAT_VERSION,
+        "sources": calls_stamp(call.place for call in calls),
         "method": count.method.name,
         "seed": count.seed,
         "animals": count.animals,
