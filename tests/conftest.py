@@ -1,3 +1,4 @@
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 import soundfile
 from hypothesis import settings
 
+from seapam.storage import file_hash
 from seapam_cli.app import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -90,6 +92,18 @@ def save(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def as_if_written():
+    """Records made-up tables in a results folder as the run's own."""
+
+    def record(folder, *names):
+        settings = json.loads(Path(folder, "run.json").read_bytes())
+        settings["sha256"] |= {name: file_hash(Path(folder, name)) for name in names}
+        Path(folder, "run.json").write_text(json.dumps(settings))
+
+    return record
 
 
 @pytest.fixture

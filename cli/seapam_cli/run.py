@@ -53,6 +53,12 @@ def run(
     ] = None,
     deployments: Deployments = None,
     exclude: Exclude = None,
+    forget: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME...", help="Clear options that the folder remembers: threshold, all."
+        ),
+    ] = None,
     workers: Annotated[
         int | None, typer.Option(help="Blocks analysed at once.", show_default="one per core")
     ] = None,
@@ -61,6 +67,8 @@ def run(
     ] = None,
 ) -> None:
     """Find calls in recordings, and write tables and a report.
+
+    A later run of the same drive into the same folder keeps the options that it is not given.
 
     Examples:
       pam run manatee --input recordings
@@ -82,6 +90,7 @@ def run(
             peak_v=peak_volts,
             deployments=deployments,
             exclude=exclude,
+            forget=forget or (),
             workers=workers,
             scheduler=scheduler,
             progress=progress,

@@ -119,14 +119,14 @@ class RowWriter:
         self._writer = csv.writer(file)
 
     def __call__(self, row: Iterable[Any]) -> None:
-        self._writer.writerow(_as_text(row))
+        self._writer.writerow(as_text(row))
 
     def series(self, first: Iterable[Any], *numbers: Iterable[float]) -> None:
         """Many rows that begin alike, and go on with these columns."""
-        self._writer.writerows(zip(*map(repeat, _as_text(first)), *numbers, strict=False))
+        self._writer.writerows(zip(*map(repeat, as_text(first)), *numbers, strict=False))
 
 
-def _as_text(row: Iterable[Any]) -> list[Any]:
+def as_text(row: Iterable[Any]) -> list[Any]:
     """With nothing that a spreadsheet would run."""
     return [
         f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,8 @@ LOG = """<ST><CFG ID="4" FTYPE="wav"><FS> 16000 </FS><SUFFIX> wav </SUFFIX></CFG
 def drive(save, sea):
     def write(*names, duration_s=1, calls_s=()):
         for name in names:
-            save(f"drive/{name}", sea(duration_s, calls_s, 16_000, pitch_hz=2400), 16_000)
+            samples = sea(duration_s, calls_s, 16_000, crc32(name.encode()), pitch_hz=2400)
+            save(f"drive/{name}", samples, 16_000)
 
     return write
 
@@ -155,7 +157,7 @@ def test_calibration_tones_are_not_effort(save, sea):
     samples = sea(12, [8]) / 10
     samples[: 3 * 48_000] += 0.5 * np.sin(2 * np.pi * 1000 * np.arange(3 * 48_000) / 48_000)
     save("drive/7000.240501105956.wav", samples)
-    save("drive/other_20240501_105956.wav", samples)
+    save("drive/other_20240501_115956.wav", samples)
     results = seapam.run("manatee", "drive")
     effort = results.effort("manatee")
     assert effort.status.tolist() == ["calibration_tones", "analysed", "analysed"]

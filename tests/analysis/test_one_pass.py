@@ -54,7 +54,7 @@ def test_the_background_is_that_of_the_noise_alone(save, sea, study, rate_hz):
     share = (noise.high_hz - noise.low_hz) / (rate_hz / 2)
     assert noise.level_db.tolist() == pytest.approx(170 - 40 + 10 * np.log10(share), abs=0.4)
     assert noise[["duration_s", "reference"]].to_numpy().tolist() == [[60, "1 uPa"], [10, "1 uPa"]]
-    plain = seapam.run(study, "a.wav").noise(study)
+    plain = seapam.run(study, "a.wav", forget="calibration").noise(study)
     assert plain.level_db.tolist() == pytest.approx(noise.level_db - 170)
     assert set(plain.reference) == {"full scale"}
 
@@ -64,24 +64,11 @@ def test_the_background_is_that_of_the_noise_alone(save, sea, study, rate_hz):
 )
 def test_studies_in_one_folder_never_have_two_calibrations(save, sea, first, second, stays):
     save("a.wav", sea(2, rate_hz=4000), 4000)
-    seapam.run("humpback", "a.wav", calibration=first)
-    assert ("humpback" in seapam.run("bowhead", "a.wav", calibration=second).studies) == stays
+    before = seapam.run("humpback", "a.wav", calibration=first).noise("humpback").level_db.item()
+    results = seapam.run("bowhead", "a.wav", calibration=second)
+    assert results.noise("humpback").level_db.item() == pytest.approx(before + 3 * (not stays))
     assert Path("pam-results/earlier/1/humpback").exists() != stays
-
-
-def test_a_later_study_keeps_the_positions_and_calibration_of_an_earlier_one(save, sea):
-    save("=a.wav", sea(2, rate_hz=4000), 4000)
-    Path("sites.csv").write_text("path,latitude,longitude,calibration_db\n*,-33.5,151,175")
-    first = seapam.run("humpback", "=a.wav", deployments="sites.csv").recordings()
-    Path("zones.csv").write_text("path,timezone\n*,UTC")
-    later = seapam.run("bowhead", "=a.wav", deployments="zones.csv")
-    assert later.recordings().equals(first)
-    methods = seapam.report(later).methods
-    assert "calibration" not in methods["bowhead"]
-    assert "calibration was 175 dB" in methods["humpback"]
-    seapam.run("bowhead", "=a.wav")
-    assert seapam.run("humpback", "=a.wav").recordings().latitude.isna().all()
-    assert not Path("pam-results/earlier/1/humpback").exists()
+    assert ("calibration" in seapam.report(results).methods["humpback"]) == bool(first)
 
 
 def test_a_study_can_be_added_after_a_broken_file_was_deleted(save, sea):
@@ -102,7 +89,7 @@ def test_the_methods_give_the_version_that_ran_each_study(save, sea, monkeypatch
     assert f"with pam {software['seapam']} " in methods["humpback"]
 
 
-def test_a_half_replaced_study_is_not_completed_by_another(save, sea, monkeypatch):
+def test_a_half_replaced_study_is_done_again_with_the_next(save, sea, monkeypatch):
     def move(source, target):
         if target.name == "noise.csv":
             raise seapam.PamError("open in a spreadsheet")
@@ -114,4 +101,5 @@ def test_a_half_replaced_study_is_not_completed_by_another(save, sea, monkeypatc
         patch.setattr("seapam.results.writing.move", move)
         with pytest.raises(seapam.PamError, match="spreadsheet"):
             seapam.run("humpback", "a.wav", calibration=175)
-    assert seapam.run("bowhead", "a.wav").studies == ["bowhead"]
+    results = seapam.run("bowhead", "a.wav")
+    assert (results.noise("humpback").reference.item(), results.doubts()) == ("1 uPa", [])

@@ -45,7 +45,10 @@ def test_only_new_and_changed_files_are_analysed_again(blocks_analysed, save, se
 
 def test_a_new_threshold_or_zone_applies_to_every_file_without_new_analysis(blocks_analysed):
     assert seapam.run("manatee", "audio", threshold=1).detections("manatee").empty
-    assert len(seapam.run("manatee", "audio", timezone="UTC").detections("manatee")) == 3
+    assert (
+        len(seapam.run("manatee", "audio", timezone="UTC", threshold=0.9).detections("manatee"))
+        == 3
+    )
     seapam.run("manatee", "audio", threshold=0.1)
     assert sorted(blocks_analysed) == [3, 4]
     reused = list(tables().values())
@@ -113,14 +116,6 @@ def test_another_card_with_the_same_names_sizes_and_dates_is_another_recording(
     os.utime(save("audio/b.wav", sea(4, seed=5)), ns=(before.st_atime_ns, before.st_mtime_ns))
     assert seapam.run("manatee", "audio").detections("manatee").file.tolist() == ["a.wav"]
     assert len(seapam.Results("pam-results/earlier/1").detections("manatee")) == 3
-
-
-def test_a_table_that_a_person_edited_still_adds_up_and_is_kept(blocks_analysed):
-    calls = seapam.run("manatee", "audio").detections("manatee")
-    calls.iloc[[1, 0, 2]].assign(checked="yes").to_csv("pam-results/manatee/detections.csv")
-    assert seapam.Results("pam-results").totals("manatee").calls.total() == 3
-    seapam.run("manatee", "audio")
-    assert "checked" in seapam.Results("pam-results/earlier/1").detections("manatee")
 
 
 def test_a_table_held_open_elsewhere_leaves_the_old_results_whole(blocks_analysed, monkeypatch):

@@ -32,7 +32,8 @@ def open_file(path):
     marker, read = path.with_suffix(".died"), audio.read
 
     def deadly(start, stop):
-        if path.stem == "always" or not marker.exists():
+        is_analysis = stop - start > 10_000
+        if is_analysis and (path.stem == "always" or not marker.exists()):
             marker.touch()
             os._exit(70)
         return read(start, stop)

@@ -22,7 +22,8 @@ def test_the_example_gives_a_summary_and_every_output(pam):
     assert "real time" in result.err
     assert header("recordings.csv") == (
         "file,site,start_time,time_source,duration_s,sample_rate,channels,status,message,recorder,"
-        "time_uncertainty_s,latitude,longitude,calibration_db,checksum"
+        "time_uncertainty_s,latitude,longitude,calibration_db,checksum,"
+        "audio_checksum,former_name,copy_of,overlap"
     )
     assert header("manatee/detections.csv") == (
         "file,channel,start_s,end_s,low_hz,high_hz,label,score,start_time,time_uncertainty_s"
@@ -61,7 +62,7 @@ def test_bad_files_are_listed_with_their_cause_and_stop_nothing(pam, save, sea):
 
 def test_several_inputs_get_names_that_tell_them_apart(pam, save, sea):
     for name in ("north/2024/a.wav", "south/2024/a.wav", "south/2024/deep/é b.wav"):
-        save(name, sea(2, [1]))
+        save(name, sea(2, [1], seed=sum(name.encode())))
     result = pam("run", "manatee", "--input", "north/2024", "south/2024", "south/2024/deep")
     assert result.status == 0
     assert seapam.Results("pam-results").detections("manatee").file.tolist() == [

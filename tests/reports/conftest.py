@@ -47,7 +47,8 @@ def say():
         checksum = results.recordings().set_index("file").checksum[call.file]
         box = map(float, (call.start_s, call.end_s, call.low_hz, call.high_hz))
         about = call.file, checksum, int(call.channel), *box, call.label, call.label, call.score
-        verdict = Verdict(str(len(journal.given())), "2025-01-01T00:00:00Z", kind, *about, "", "")
+        about += (results.settings["studies"][study]["model"]["fingerprint"],)
+        verdict = Verdict(str(len(journal.given())), "2025-01-01T00:00:00Z", kind, *about, "")
         journal.add(replace(verdict, **changes))
 
     return give

@@ -98,7 +98,7 @@ def test_a_garbled_sample_is_silence_in_a_clip(save, sea, tmp_path):
 
 
 def test_missing_audio_is_named_and_costs_no_earlier_clip(pam, save, sea):
-    paths = [save(f"audio/{name}.wav", sea(2, [1])) for name in "ab"]
+    paths = [save(f"audio/{name}.wav", sea(2, [1], seed=ord(name))) for name in "ab"]
     pam("run", "manatee", "--input", "audio")
     for status, words in ((0, "3 files"), (3, "b.wav is missing"), (1, "No clip can be cut")):
         result = pam("export", "pam-results", "--format", "clips", "--output", "out")
@@ -122,11 +122,12 @@ def test_an_export_replaces_its_own_files_and_never_a_persons(pam, week, say):
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows forbids these names")
 @pytest.mark.parametrize("kind", ["raven", "audacity", "clips"])
-def test_names_and_labels_stay_text(save, sea, tmp_path, kind):
+def test_names_and_labels_stay_text(save, sea, tmp_path, kind, as_if_written):
     save("audio/=1+1\t<b>.wav", sea(2, [1]))
     folder = seapam.run("manatee", tmp_path / "audio", tmp_path / "results").folder
     detections = folder / "manatee/detections.csv"
     detections.write_text(detections.read_text().replace(",manatee,", ",=SUM(../../A1),"))
+    as_if_written(folder, "manatee/detections.csv")
     table, *clips = seapam.export(folder, kind, tmp_path / "out").files
     cells = pd.read_csv(table, sep="," if clips else "\t", header=None, dtype=str).stack().dropna()
     assert "'=SUM(../../A1)" in set(cells)

@@ -86,12 +86,13 @@ def test_figures_are_saved_with_their_numbers_and_the_methods(reviewed):
     assert report.methods["manatee"] in (reviewed / "figures/methods.txt").read_text("utf-8")
 
 
-def test_noise_is_averaged_as_power_and_references_are_never_mixed(week):
+def test_noise_is_averaged_as_power_and_references_are_never_mixed(week, as_if_written):
     noise = pd.read_csv(week / "manatee/noise.csv")
     first = noise.iloc[[0, 0, 0]].assign(
         level_db=[100, 120, -50], duration_s=[3, 1, 4], reference=["1 uPa", "1 uPa", "full scale"]
     )
     first.to_csv(week / "manatee/noise.csv", index=False)
+    as_if_written(week, "manatee/noise.csv")
     seapam.report(week)
     day = pd.read_csv(week / "figures/manatee-lagoon.csv").iloc[0]
     assert day.filter(like="µPa").item() == pytest.approx(10 * np.log10(1.03e12 / 4), abs=0.01)
@@ -147,26 +148,18 @@ def test_night_is_shaded_at_its_hour_in_the_chart(week):
     assert shade(4, 3) < shade(3, 15) < shade(5, 15) == 255
 
 
-def test_an_unplugged_drive_an_old_folder_and_a_lost_plugin_still_give_a_report(pam, week):
-    def age(settings):
+def test_an_unplugged_drive_and_a_lost_plugin_still_give_a_report(pam, week):
+    def lose(settings):
         settings["inputs"][0]["path"] = str(week / "gone")
         settings["studies"] = {"walrus": settings["studies"]["manatee"]}
-        del settings["studies"]["walrus"]["band_hz"], settings["studies"]["walrus"]["software"]
 
-    change_settings(week, age)
-    (week / "manatee").rename(week / "walrus")
-    (week / "walrus/noise.csv").unlink()
+    change_settings(week, lose)
+    shutil.copytree(week / "manatee", week / "walrus")
     result = pam("report", week)
     assert result.status == 0
     assert "examples are left out" in result.out
-    for phrase in ("9 examples could not be shown", "no noise levels", "plugin is not installed"):
+    for phrase in ("9 examples could not be shown", "plugin is not installed"):
         assert phrase in words(week)
-
-
-def test_a_folder_that_does_not_record_the_band_takes_the_studys(week):
-    expected = seapam.report(week).methods
-    change_settings(week, lambda settings: settings["studies"]["manatee"].pop("band_hz"))
-    assert seapam.report(week).methods == expected
 
 
 def test_recordings_without_times_are_reported_without_presence(save, sea, tmp_path):

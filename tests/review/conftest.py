@@ -41,11 +41,14 @@ def invent(tmp_path):
         write_table(folder / study / tables.DETECTIONS_FILE, columns, calls)
         labels = labels or sorted({call[3] for call in calls})
         own = {"threshold": 0.5, "band_hz": [500, 14_500], "false_alarms": None, **own}
+        own = {"concurrent_labels": False, "background_label": None, "min_rates_hz": {}, **own}
+        own["call_tables"] = []
         own["model"] = {"fingerprint": model, "labels": labels}
         draft_reviewed(folder, study, own)
         names = [f"{study}/{tables.DETECTIONS_FILE}", f"{study}/{tables.PRESENCE_FILE}"]
         settings = {"format_version": 1, "complete": True, "studies": {study: own}}
         settings["sha256"] = {name: storage.file_hash(folder / name) for name in names}
+        settings["notes"] = []
         settings["inputs"] = [{"path": str(tmp_path / "unplugged"), "prefix": ""}]
         write_json(folder / tables.RUN_FILE, settings)
         return folder

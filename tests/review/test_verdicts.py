@@ -12,7 +12,6 @@ import seapam
 from seapam.intervals import same_calls
 from seapam.results import refreshing
 from seapam.results.twins import best_twins
-from seapam.tools.tables import storage
 
 JOURNAL = Path("pam-results/reviews/manatee.jsonl")
 TEN = "bay/2024-01-01T10"
@@ -120,7 +119,7 @@ def test_a_run_during_a_review_misplaces_nothing(drive, hours, save, sea):
 def test_a_stop_while_presence_is_rewritten_does_not_look_like_an_edit(
     drive, hours, monkeypatch, writes
 ):
-    done, write = [], refreshing.write_json
+    done, write = [], refreshing.write_run_file
 
     def stopping(*arguments):
         if len(done) == writes:
@@ -128,7 +127,7 @@ def test_a_stop_while_presence_is_rewritten_does_not_look_like_an_edit(
         done.append(write(*arguments))
 
     with monkeypatch.context() as patch:
-        patch.setattr(refreshing, "write_json", stopping)
+        patch.setattr(refreshing, "write_run_file", stopping)
         with pytest.raises(KeyboardInterrupt):
             judge()
     assert not seapam.run("manatee", "drive").settings["earlier_results"]
@@ -153,18 +152,6 @@ def test_a_line_cut_short_by_a_crash_costs_only_itself(drive, hours, pam):
     assert "Line 3 of" in pam("run", "manatee", "--input", "drive").err
     JOURNAL.write_text(json.dumps({"format_version": 2}) + "\n")
     assert "newer pam" in pam("review", "pam-results").err
-
-
-def test_a_folder_from_before_verdicts_opens_and_can_be_reviewed(drive, hours):
-    path = Path("pam-results/manatee/presence.csv")
-    path.write_text("".join(f"{line.rpartition(',')[0]}\n" for line in path.read_text().split()))
-    for name in ("verdicts", "concurrent_labels", "background_label"):
-        del drive.settings["studies"]["manatee"][name]
-    drive.settings["sha256"]["manatee/presence.csv"] = storage.file_hash(path)
-    storage.write_json(Path("pam-results/run.json"), drive.settings)
-    assert set(seapam.Results("pam-results").presence("manatee").verified) == {""}
-    judge()
-    assert (hours(), Path("pam-results/earlier").exists()) == (JUDGED, False)
 
 
 def test_verdicts_hold_for_a_new_models_like_detections_and_no_others(invent, hours):

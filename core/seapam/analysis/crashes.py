@@ -14,6 +14,7 @@ from io import FileIO
 from pathlib import Path
 
 from seapam.audio.files import open_recording
+from seapam.audio.fingerprint import audio_checksum
 from seapam.errors import UnreadableAudio
 from seapam.plugins.registry import load_plugins
 from seapam.storage import digest, read_kept, write_json
@@ -76,6 +77,7 @@ def probe() -> None:
     print(_BEGUN, flush=True)
     with suppress(Exception), ExitStack() as stack:
         audio = stack.enter_context(closing(open_recording(Path(path), readers)))
+        audio_checksum(audio)
         rate_hz, samples = audio.header.rate_hz, audio.header.samples
         for start in range(int(start_s * rate_hz), min(int(stop_s * rate_hz), samples), rate_hz):
             audio.read(start, min(start + rate_hz, samples))

@@ -29,6 +29,7 @@ class Flaws:
 
     damage: dict[str, str] = field(default_factory=dict)
     clipped_s: dict[str, float] = field(default_factory=dict)
+    was_any_read: bool = False
 
 
 class Draft:
@@ -84,6 +85,8 @@ class Draft:
             if row.status in tables.LOST:
                 cause = f"from {row.start_s:.2f} s to {row.end_s:.2f} s, {row.message}"
                 self._flaws.damage.setdefault(file, cause)
+            else:
+                self._flaws.was_any_read = True
             for part in _parts(row, placed):
                 times = round(part.start_s, 6), round(part.end_s, 6)
                 start = placed.time_text(part.start_s)
@@ -91,6 +94,15 @@ class Draft:
         if self._clipped_s:
             self._flaws.clipped_s[file] = self._clipped_s
         self._calls, self._effort, self._clipped_s = defaultdict(list), [], 0.0
+
+    def add_copy(self, copy: Placed) -> None:
+        """A file that is not analysed, as its original is."""
+        assert copy.recording.header
+        span_s, cause = (0, round(copy.recording.duration_s, 6)), f"of {copy.copy_of}"
+        for channel in range(1, copy.recording.header.channels + 1):
+            self._add_effort(
+                (copy.recording.name, channel, *span_s, tables.COPY, cause, copy.time_text(0))
+            )
 
     def _write_calls(self, placed: Placed, before_s: float) -> None:
         due = {}
@@ -128,7 +140,8 @@ def recording_row(placed: Placed, flaws: Flaws) -> tuple[object, ...]:
         *(recording.name, placed.site, *time, *facts),
         "; ".join(filter(None, (problem, *placed.notes, clipping))),
         *(placed.recorder, _uncertainty_s(placed), *where),
-        *(placed.calibration.text, recording.checksum),
+        *(placed.calibration.text, recording.checksum, recording.audio_checksum),
+        *(recording.former_name, placed.copy_of, placed.overlap),
     )
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from seapam.analysis.arranging import AudioComparer, arrange
 from seapam.analysis.crashes import watching
 from seapam.analysis.drafting import Flaws, recording_row
 from seapam.analysis.planning import Recording, survey
 from seapam.audio.files import find_recordings
 from seapam.field.coverage import Coverage, coverages
-from seapam.field.placing import FieldNotes, place
+from seapam.field.placing import FieldNotes
 from seapam.frames import read_frame
 from seapam.instants import Instant
 from seapam.intervals import covered
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 
+_COMPARED_PARTS = 3  # of files that seem to be copies. A run compares them in full
 _SITE_COLUMNS = (
     *("site", "recorder", "files", "damaged", "sample_rates", "channel_counts", "start_time"),
     *("end_time", "recorded_s", "cycle_on_s", "cycle_every_s", "gaps", "gap_s", "overlaps"),
@@ -117,14 +119,15 @@ def inspect(
         watching(work, registry.software()) as watch,
     ):
         recordings = survey(found.files, registry.readers, 1, progress, watch)
-        drive = place(recordings, found.inputs, known)
+        comparer = AudioComparer(registry.readers, watch, 1, progress, most_reads=_COMPARED_PARTS)
+        drive = arrange(recordings, found.inputs, known, comparer)
         notes = [*drive.notes, *_keep_edited(folder)]
         rows = (
             (*recording_row(each, Flaws()), " ".join(_served(each.recording, studies)))
             for each in drive.placed
         )
         write_table(folder / tables.RECORDINGS_FILE, (*tables.RECORDING_COLUMNS, "studies"), rows)
-        sites = coverages(drive.placed)
+        sites = coverages([each for each in drive.placed if not each.copy_of])
         write_table(folder / tables.SITES_FILE, _SITE_COLUMNS, map(_site_row, sites))
         write_table(folder / tables.GAPS_FILE, _GAP_COLUMNS, _gap_rows(sites))
         write_bytes(folder / tables.COVERAGE_FILE, draw_coverage(sites))
@@ -132,7 +135,8 @@ def inspect(
         record: dict[str, object] = {"inputs": inspected, **known.given, "notes": notes}
         record |= {"doubts": drive.doubts, "sha256": _hashes(folder)}
         write_json(folder / tables.INSPECTION_FILE, {"format_version": FORMAT_VERSION, **record})
-    serves = {s.name: sum(bool(_served(r, [s])) for r in recordings) for s in studies}
+    originals = [each.recording for site in sites for each in site.placed]
+    serves = {s.name: sum(bool(_served(r, [s])) for r in originals) for s in studies}
     return Inspection(folder, sites, serves, notes, dict(found.passed_over), drive.doubts)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from seapam.analysis.crashes import Watch
 from seapam.analysis.workers import in_order_if_slow
 from seapam.audio.files import open_recording
+from seapam.audio.fingerprint import audio_checksum
 from seapam.audio.reader import Header, Reader
 from seapam.errors import UnreadableAudio
 from seapam.progress import Progress, Step
@@ -33,6 +34,8 @@ class Recording:
     problem: str  # why it cannot be opened, or what its header shows to be missing
     checksum: str = ""  # of its size and some of its bytes
     modified_ns: int = 0
+    audio_checksum: str = ""  # of its length and some of its samples
+    former_name: str = ""  # that its results folder first knew it by, if it has been renamed
 
     @property
     def duration_s(self) -> float:
@@ -71,8 +74,8 @@ def survey(
         path = files[name]
         try:
             with watch.reading(path), closing(open_recording(path, readers)) as audio:
-                header = audio.header
-            return Recording(name, path, header, header.damage, *file_marks(path))
+                header, checksum = audio.header, audio_checksum(audio)
+            return Recording(name, path, header, header.damage, *file_marks(path), checksum)
         except (UnreadableAudio, OSError) as error:
             return Recording(name, path, None, str(error))
 

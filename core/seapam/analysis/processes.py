@@ -104,21 +104,22 @@ class _Worker:
     """One process at a time: one that dies is replaced."""
 
     def __init__(self) -> None:
-        self._knows_party = self._is_retired = False
+        self._party: Party | None = None  # the one that the process has been sent
+        self._is_retired = False
         self._launch()
 
     def analyse(self, party: Party, visits: Sequence[Visit]) -> list[list[Findings]]:
-        if not self._knows_party:
+        if self._party is not party:
             if self._ask(party) is None:
                 raise PamError("A worker process did not start. Try again with --workers 1.")
-            self._knows_party = True
+            self._party = party
         if (found := self._ask(visits)) is not None:
             return found
         if self._is_retired:  # a second Ctrl+C does not wait for the work in hand
             raise CancelledError
         self._stop()
         self._launch()
-        self._knows_party = False
+        self._party = None
         if len(visits) > 1:
             return [self.analyse(party, [visit])[0] for visit in visits]
         cause = "the process that analysed it died; convert the file with another tool"
@@ -160,8 +161,10 @@ def serve(answers: Any) -> None:
         answers.flush()
 
     with workbench(load_plugins().readers) as files, suppress(*_HUNG_UP), answers:
-        party: Party = pickle.load(sys.stdin.buffer)
-        answer(True)
         while True:
-            visits = pickle.load(sys.stdin.buffer)
-            answer([party.analyse(visit, files.get) for visit in visits])
+            question = pickle.load(sys.stdin.buffer)
+            if isinstance(question, Party):
+                party = question
+                answer(True)
+            else:
+                answer([party.analyse(visit, files.get) for visit in question])

@@ -11,7 +11,13 @@ from numpy.typing import ArrayLike
 
 from seapam.analysis.crews import Threads
 from seapam.analysis.planning import Recording
-from seapam.analysis.run import check_channel, check_options, describe_task, draft_tables, task_for
+from seapam.analysis.tasks import (
+    check_channel,
+    check_options,
+    describe_task,
+    draft_tables,
+    task_for,
+)
 from seapam.analysis.workers import usable_cores
 from seapam.audio.calibration import Calibration
 from seapam.audio.files import Input
@@ -87,10 +93,11 @@ def analyse_samples(
     is_too_slow = audio.header.rate_hz < study.min_rate_hz
     if is_too_slow and not study.meter:  # a meter works at any rate
         raise UsageError(study.too_slow(audio.header.rate_hz))
-    task = task_for(study, load_model(model, study, load_plugins()), threshold)
+    options = {"threshold": threshold, "channel": channel}
+    task = task_for(study, load_model(model, study, load_plugins()), options)
     drive = place([recording], [Input(folder / _NAME, "")], FieldNotes(calibration=calibration))
     crew = Threads(workers or usable_cores(), [Reader(_NAME, open=lambda _: audio)])
-    draft_tables(folder, [task], channel, drive.placed, crew, None, progress)
+    draft_tables(folder, [task], drive.placed, crew, lambda _: None, progress)
     if lost := _lost_effort(folder / study.name / tables.EFFORT_FILE, may_be_all=is_too_slow):
         _warn(f"Not listened to: {lost}.")
     if study.meter and study.meter.call_tables:

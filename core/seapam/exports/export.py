@@ -29,6 +29,7 @@ class Export(Outcome):
     files: list[Path]
     notes: list[str]
     unread: list[str]  # recordings from which no clip could be cut
+    cautions: list[str]  # what makes the results' numbers doubtful
 
     def lines(self) -> Iterator[Line]:
         yield "Exported", f"{counted(len(self.files), 'file')} in {self.folder}"
@@ -36,6 +37,9 @@ class Export(Outcome):
 
     def problems(self) -> list[str]:
         return self.unread
+
+    def doubts(self) -> list[str]:
+        return self.cautions
 
 
 def export(
@@ -68,7 +72,8 @@ def export(
     if not delivery.names:
         delivery.notes.append("There are no detections to export.")
     files = [folder / name for name in delivery.names]
-    return Export(folder, files, delivery.notes, delivery.problems)
+    notes = [*delivery.notes, *results.verdict_notes()]
+    return Export(folder, files, notes, delivery.problems, results.doubts())
 
 
 def _check(results: Results, kind: str, folder: Path, details: Location | None) -> None:

@@ -78,7 +78,7 @@ def day_rows(
             yield shared | {
                 "detection_start_datetime": start,
                 "detection_end_datetime": stamp((day + 1) * DAY_S),
-                "detection_effort_secs": plain_number(float(row["effort_s"])),
+                "detection_effort_secs": plain_number(min(float(row["effort_s"]), float(DAY_S))),
                 "detection_n_validated": validated[day] if is_found else "",
                 "detection_result_code": code,
             }

@@ -89,6 +89,7 @@ class Placed:
     calibration: Calibrations
     copy_of: str = ""  # the name of the recording whose samples and start time it repeats
     overlap: int = 0  # of one recorder's different files that claim one time, each has its own
+    overlap_s: float = 0  # how much of its time such files claim too
     gain: str = ""  # its recorder's setting, such as "high"; empty if it is not stated
 
     @property
@@ -108,6 +109,18 @@ class Placed:
             if start_s < last_s and first_s < end_s
         )
         return tuple(sorted((*self.ruled_out, *markers)))
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether it can be opened, and any of it is left after what is ruled out."""
+        ruled_out_s = sum(each.end_s - each.start_s for each in self.ruled_out)
+        return self.recording.duration_s - ruled_out_s > 1e-3
+
+    @property
+    def trusted_timing(self) -> Timing | None:
+        """None if a clock fault has put a minute of it, or half, on top of other audio."""
+        is_misplaced = self.overlap_s and self.overlap_s >= min(60, self.recording.duration_s / 2)
+        return None if is_misplaced else self.timing
 
     def time_text(self, time_s: float, timespec: str = "auto") -> str:
         """A time in the file by the clock, as tables have it."""

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from seapam.analysis.planning import file_marks
+from seapam.analysis.planning import survey
+from seapam.analysis.workers import usable_cores
 from seapam.calls import OTHER
 from seapam.errors import PamError, UsageError
 from seapam.intervals import Interval
@@ -15,10 +16,12 @@ from seapam.labels.vocabulary import REVIEWED
 from seapam.models.folder import load_model
 from seapam.outputs import is_from
 from seapam.phrases import noted
-from seapam.plugins.registry import Registry
+from seapam.plugins.registry import Registry, load_plugins
+from seapam.progress import silent
 from seapam.results import tables
+from seapam.results.identities import Identity, RecordingIndex
 from seapam.results.journal import Journal
-from seapam.results.judging import Recordings, is_rejected
+from seapam.results.judging import Judged, is_rejected
 from seapam.results.run_file import finished_run
 from seapam.results.verdicts import UNSURE, Verdict
 from seapam.review.snapshot import Snapshot
@@ -71,7 +74,8 @@ def verdict_rows(
             raise UsageError(
                 f"{folder} has no verdicts on {study.name}. Give some with pam review."
             )
-        judged, located, long = snapshot.judge(verdicts), list(_located(verdicts, files)), []
+        judged, long = snapshot.judge(verdicts), []
+        located = list(_located(verdicts, files, judged, snapshot))
         lost = {verdict.file for verdict, names in located if not names}
         by_channel: dict[tuple[str, int], list[Verdict]] = defaultdict(list)
         for verdict, names in located:
@@ -101,22 +105,20 @@ def _settings(folder: Path, study: Study) -> dict[str, Any]:
 
 
 def _located(
-    verdicts: Sequence[Verdict], files: Mapping[str, Path]
+    verdicts: Sequence[Verdict], files: Mapping[str, Path], judged: Judged, snapshot: Snapshot
 ) -> Iterator[tuple[Verdict, list[str]]]:
     """Only files with the right name are opened, unless some verdict finds none."""
-    wanted = {verdict.file.rpartition("/")[2] for verdict in verdicts}
-    for names in ([name for name in files if name.rpartition("/")[2] in wanted], list(files)):
-        recordings = Recordings(names, [_checksum(files[name]) for name in names])
-        found = [[names[file] for file in recordings.of(verdict)] for verdict in verdicts]
+    # The run may know a recording better than a verdict from before it was converted does.
+    placed = {verdict.id: snapshot.tracks.identities[file] for file, verdict in judged.placed}
+    wanted = [placed.get(verdict.id, verdict.recording) for verdict in verdicts]
+    stems, readers = {each.stem for each in wanted}, load_plugins().readers
+    for some in ({name: path for name, path in files.items() if path.stem in stems}, dict(files)):
+        recordings = survey(some, readers, usable_cores(), silent)
+        index = RecordingIndex(Identity(r.name, r.checksum, r.audio_checksum) for r in recordings)
+        found = [[recordings[place].name for place in index.find(each)] for each in wanted]
         if all(found):
             break
     return zip(verdicts, found, strict=True)
-
-
-def _checksum(path: Path) -> str:
-    with suppress(OSError):
-        return file_marks(path)[0]
-    return ""
 
 
 def _spans(

@@ -43,7 +43,7 @@ class _Chosen(NamedTuple):
 def examples(subject: Subject) -> tuple[list[Example], int]:
     """By label, the confirmed first and then by score; and how many lack their recording."""
     ranks = {row: rank for rank, row in enumerate(_choose(subject))}
-    table = subject.results.folder / subject.name / tables.DETECTIONS_FILE
+    table = subject.results.table_path(subject.name, tables.DETECTIONS_FILE)
     chosen = []
     for index, row in zip(sorted(ranks), read_rows(table, sorted(ranks)), strict=True):
         verdict = subject.verdicts.get(index)
@@ -85,6 +85,6 @@ def _example(subject: Subject, chosen: _Chosen, audio: AudioFile) -> Example:
     # A ship is known by its real pitch, however far up the band goes.
     band_hz = low_hz, min(high_hz, HIGHEST_TOP_HZ) if subject.ambient else high_hz
     sound = make_sound(audio, channel, clip.start_s, clip.end_s, band_hz, compact=True)
-    contour = trace_of(subject.results.folder / subject.name / tables.CONTOURS_FILE, row)
+    contour = trace_of(subject.results.table_path(subject.name, tables.CONTOURS_FILE), row)
     url = data_url(sound.wav, "wav", "audio")
     return Example(row, chosen.verdict, clip, is_whole, contour, url, sound.note)

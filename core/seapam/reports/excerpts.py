@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Protocol, TypeVar
 
 from seapam.audio.files import open_recording
+from seapam.audio.fingerprint import audio_checksum
 from seapam.audio.reader import AudioFile
 from seapam.errors import UnreadableAudio
 from seapam.plugins.registry import load_plugins
@@ -38,5 +39,6 @@ def with_audio(results: Results, items: Sequence[Item]) -> Iterator[tuple[Item, 
                 abs(header.duration_s - float(row["duration_s"])) < 1e-3
                 and header.rate_hz == int(row["sample_rate"])
                 and header.channels == int(row["channels"])
+                and row.get("audio_checksum") in (None, audio_checksum(audio))
             )
             yield from ((item, audio if is_same else None) for item in in_file)

@@ -59,9 +59,8 @@ def band_text(low_hz: float, high_hz: float) -> str:
 def read_noise(
     results: Results, study: str, recordings: list[Row]
 ) -> dict[Place, list[NoiseLevels]]:
-    """The longest first. A folder from before noise was measured has none."""
-    if not (table := results.folder / study / tables.NOISE_FILE).exists():
-        return {}
+    """The longest first."""
+    table = results.table_path(study, tables.NOISE_FILE)
     origins = {row["file"]: (place_of(row), row["recorder"]) for row in recordings}
     series: dict[tuple[Place, str, str, str, str, str], array[float]]
     series = defaultdict(lambda: array("d"))

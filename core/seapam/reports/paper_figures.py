@@ -56,5 +56,5 @@ def withdraw_stale_figures(results: Results) -> None:
 
 def _source(results: Results) -> str:
     """Changes with any table, and with any verdict."""
-    verdicts = [own.get("verdicts", "") for own in results.settings["studies"].values()]
+    verdicts = [own["verdicts"] for own in results.settings["studies"].values()]
     return digest([sorted(results.settings["sha256"].items()), verdicts])

@@ -1,12 +1,12 @@
 """What was found and how, in sentences that claim no more than the tables do."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from seapam.arrays import Ints
-from seapam.intervals import covered
 from seapam.media.panels import date_text
 from seapam.phrases import some
 from seapam.reports.noise_levels import band_text
@@ -62,8 +62,8 @@ def label_times(subject: Subject) -> dict[str, tuple[float, float]]:
     """Of a soundscape: for how long each label held, and for how long it could be heard."""
     return {
         label: (
-            sum(covered(own[label].held) for own in subject.labelled),
-            sum(covered(own[label].audible) for own in subject.labelled),
+            sum(own[label].held_s for own in subject.labelled),
+            sum(own[label].audible_s for own in subject.labelled),
         )
         for label in subject.labels
     }
@@ -111,15 +111,26 @@ def summary(subject: Subject, timelines: Sequence[Timeline]) -> Iterator[str]:
 
 
 def review(subject: Subject) -> Iterator[str]:
-    said = subject.reviewed
-    if said:
-        outcomes = [
-            words.format(f"{said[kind]:,}") for kind, words in _VERDICTS.items() if said[kind]
-        ]
-        rest = subject.found - said.total()
+    """What a person did, which may have been on an earlier run's detections."""
+    said, found = subject.reviewed, counted(subject.found, "detection")
+    judged = [verdict for verdict in subject.given_here if verdict.verdict != verdicts.MISSED]
+    standing = {verdict.id for verdict in subject.verdicts.values()}
+    model = subject.settings["model"]["fingerprint"]
+    rest = subject.found - said.total()
+    unreviewed = f"; {rest:,} had no review" if rest else ""
+    if any(verdict.model != model or verdict.id not in standing for verdict in judged):
+        earlier = sum(verdict.model != model for verdict in judged)
+        whose = f", {earlier:,} of them an earlier model's," if earlier else " of an earlier run,"
+        given = _outcomes(Counter(verdict.verdict for verdict in judged))
+        yield f"A person reviewed {counted(len(judged), 'detection')}{whose} and {given}."
+        matched = f" ({listed([f'{count:,} {kind}' for kind, count in said.items()])})"
         yield (
-            f"A person reviewed {said.total():,} of the {counted(subject.found, 'detection')}, and"
-            f" {listed(outcomes)}{f'; {rest:,} had no review' if rest else ''}."
+            f"Those verdicts cover {said.total():,} of this run's {found}"
+            f"{matched if said else ''}{unreviewed}."
+        )
+    elif said:
+        yield (
+            f"A person reviewed {said.total():,} of the {found}, and {_outcomes(said)}{unreviewed}."
         )
     elif subject.found:
         yield "Nobody has reviewed the detections, and any of them may be wrong."
@@ -129,8 +140,21 @@ def review(subject: Subject) -> Iterator[str]:
             f" precision was {precision.overall.estimate:.0%} (95% interval"
             f" {precision.overall.low:.0%} to {precision.overall.high:.0%})."
         )
-    if subject.missed:
-        yield f"A person marked {counted(len(subject.missed), 'sound')} that the model missed."
+    if said and subject.settings.get("learned_from_reviewed"):
+        yield "The model was trained on reviewed recordings, so these verdicts do not test it."
+    kinds = Counter(verdict.verdict == verdicts.MISSED for verdict in subject.missed)
+    if undetected := kinds[False]:
+        calls = counted(undetected, "confirmed call")
+        yield f"Presence also takes in {calls} that this run did not detect."
+    if marked := sum(verdict.verdict == verdicts.MISSED for verdict in subject.given_here):
+        whose = "the model" if kinds[True] == marked else "this model or an earlier one"
+        yield f"A person marked {counted(marked, 'sound')} that {whose} missed."
+
+
+def _outcomes(said: Counter[str]) -> str:
+    return listed(
+        [words.format(f"{said[kind]:,}") for kind, words in _VERDICTS.items() if said[kind]]
+    )
 
 
 def masking(timeline: Timeline) -> str:
@@ -177,14 +201,17 @@ def methods(
         yield "Channels were analysed separately, and a sound heard on several was counted once."
     if skipped := [status.replace("_", " ") for status in totals.skipped_s]:
         yield f"Audio that was not analysed ({', '.join(skipped)}) was not counted as effort."
+    if copies := sum(bool(row.get("copy_of")) for row in recordings):
+        yield f"Another {counted(copies, 'file')} repeated those recordings, and did not count."
+    if any(track.overlap_of for track in subject.tracks.tracks):
+        yield "Where one recorder's files overlapped in time with different sound, all counted."
     if timelines:
         clocks = {
             "in UTC" if line.track.is_utc else "by the recorder's clock" for line in timelines
         }
         yield f"Presence was judged for each hour and day {' or '.join(sorted(clocks))}."
         yield rule(subject)
-    is_reviewed = subject.reviewed or subject.missed
-    yield from review(subject) if is_reviewed else ["The detections were not reviewed."]
+    yield from review(subject) if subject.given_here else ["The detections were not reviewed."]
     if units := sorted({noise.unit for line in timelines for noise in line.noise}):
         yield (
             "Background noise was measured in the study's band for each minute, leaving out its"
@@ -192,7 +219,7 @@ def methods(
         )
     # The table of recordings may have its calibration from another study's run.
     listed = {row["calibration_db"] for row in used} - {""}
-    if figures := sorted(listed.intersection(own.get("calibrations", listed))):
+    if figures := sorted(listed.intersection(own["calibrations"])):
         is_plain = all(re.fullmatch(r"[\d.]+", figure) for figure in figures)
         how = (
             f"{some(figures, 6)} dB re 1 µPa at full scale"
@@ -201,7 +228,7 @@ def methods(
         )
         yield f"The end-to-end calibration was {how}."
     # A caveat's advice on commands is for the user, not for a paper's readers.
-    sentences = re.split(r"(?<=\.) ", model.get("caveat", ""))
+    sentences = re.split(r"(?<=\.) ", model["caveat"])
     yield from (sentence for sentence in sentences if sentence and "`" not in sentence)
 
 

@@ -10,6 +10,7 @@ from seapam.reports.paper_figures import write_figures
 from seapam.reports.run_page import write_run_page
 from seapam.results import tables
 from seapam.results.folder import Results
+from seapam.results.refreshing import refresh
 from seapam.storage import Location
 
 
@@ -22,6 +23,7 @@ class Report(Outcome):
     summaries: dict[str, str]  # by study: what was found, in a paragraph
     methods: dict[str, str]
     notes: list[str]
+    cautions: list[str]  # what makes its numbers doubtful
 
     def lines(self) -> Iterator[Line]:
         yield from ((study.capitalize(), text) for study, text in self.summaries.items())
@@ -29,10 +31,15 @@ class Report(Outcome):
         yield "Figures", str(self.figures[0].parent)
         yield "Report", str(self.page)
 
+    def doubts(self) -> list[str]:
+        return self.cautions
+
 
 def report(results: Results | Location, *, progress: Progress = silent) -> Report:
     """Write `report.html` and the folder `figures` into a results folder."""
     results = results if isinstance(results, Results) else Results(results)
+    for study in results.studies:  # a review that was killed leaves presence.csv behind
+        refresh(results.folder, study)
     sections = write_run_page(results)
     notes = [
         f"Some {section.subject.name} examples are left out, as their recordings are missing or"
@@ -45,5 +52,6 @@ def report(results: Results | Location, *, progress: Progress = silent) -> Repor
         write_figures(results, sections, notes, progress),
         {section.subject.name: section.summary() for section in sections},
         {section.subject.name: section.methods() for section in sections},
-        notes,
+        [*notes, *results.verdict_notes()],
+        results.doubts(),
     )

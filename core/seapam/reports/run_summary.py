@@ -22,24 +22,34 @@ def run_lines(results: Results) -> Iterator[Line]:
         found = f"{prose.heard(subject)} in {wording.duration(analysed_s)}{hours} analysed"
         yield study.capitalize(), found if analysed_s else "nothing could be analysed"
         yield from _presence(subject)
+        yield "  model", _model(subject)
         for phrase in wording.not_analysed(totals):
             yield "Not analysed", phrase
-        settings = results.settings["studies"][study]
-        for heading, text in settings.get("measured", {}).items():
+        for heading, text in subject.settings["measured"].items():
             yield from zip_longest([heading], text.splitlines(), fillvalue="")
-        if caveat := settings["model"].get("caveat"):
+        if caveat := subject.settings["model"]["caveat"]:
             yield "Note", caveat
     remarks = [
         (r["file"], r["message"]) for r in recordings if r["status"] == "ok" and r["message"]
     ]
-    yield from drive_notes(results.settings["passed_over"], results.settings["notes"], remarks)
-    if earlier := results.settings["earlier_results"]:
-        yield (
-            "Moved",
-            f"the previous results to {results.folder / earlier['folder']}, as {earlier['reason']}",
-        )
+    run = results.settings
+    yield from drive_notes(run["passed_over"], results.notes(), remarks)
+    kept = [*run["kept"], "To clear one, give --forget and its name."] if run["kept"] else []
+    for heading, texts in (("Kept", kept), ("Changed", run["changed"])):
+        yield from zip_longest([heading] if texts else [], texts, fillvalue="")
+    if earlier := run["earlier_results"]:
+        for whose, reason in earlier["reasons"].items():
+            what = f"the previous {whose} results" if whose else "the previous results"
+            yield "Moved", f"{what} to {results.folder / earlier['folder']}, as {reason}"
     yield "Results", str(results.folder)
     yield "Report", str(results.folder / "report.html")
+
+
+def _model(subject: Subject) -> str:
+    own, model = subject.settings, subject.settings["model"]
+    is_starter = "options" in own and "model" not in own["options"]
+    name = "the starter" if is_starter else model["folder"]
+    return f"{name} ({model['fingerprint'][:12]}), threshold {own['threshold']:g}"
 
 
 def _presence(subject: Subject) -> Iterator[Line]:

@@ -53,7 +53,7 @@ class SiteChart:
 
     @cached_property
     def effort_s(self) -> Floats:
-        return inside_s(_spans(self.edges_s), self.timeline.track.analysed)
+        return self.timeline.track.effort_in(_spans(self.edges_s))
 
     @cached_property
     def unit(self) -> str:
@@ -116,7 +116,7 @@ class SiteChart:
         return inside_s(_spans(self.edges_s), spans) / _UNITS[self.unit]
 
     def _time_ticks(self) -> list[float]:
-        most_s = min(self.step_s, ceil(self.effort_s.max() - 1e-3))
+        most_s = ceil(self.effort_s.max() - 1e-3)
         return [0, max(1, ceil(most_s / _UNITS[self.unit]))]
 
     def _hours(self) -> Ints:
@@ -142,7 +142,7 @@ class SiteChart:
         """Sources can hold at once, so each has its own panels. Returns their key."""
         period, unit, quiet = _PERIODS[self.step_s], self.unit, _UNLABELLED
         hours_s = _spans(np.arange(self.edges_s[0], self.edges_s[-1] + 1, HOUR_S))
-        for label, (held, audible) in self.timeline.labelled.items():
+        for label, (held, audible, *_) in self.timeline.labelled.items():
             box = self._under_night(panels, f"{label}: {unit.lower()} by {period}", 34)
             rest = np.maximum(0, self._time_in(audible) - self.amounts[label])
             panels.bars(box, {_HELD[-1]: self.amounts[label], quiet: rest}, self._time_ticks())

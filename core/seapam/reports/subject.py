@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seapam.arrays import Floats, Mask
-from seapam.intervals import Interval, union
+from seapam.intervals import Interval, covered, union
 from seapam.plugins.registry import load_plugins
 from seapam.results.folder import Results
 from seapam.results.tracks import END, FILE, LABEL, START, Tracks
@@ -22,6 +22,8 @@ from seapam.timeline import intersection
 class Labelled(NamedTuple):
     held: list[Interval]  # on any channel, and within the audible time
     audible: list[Interval]  # the time analysed at a rate that could hold the source
+    held_s: float  # their lengths, with files that a clock fault puts on one moment added up
+    audible_s: float
 
 
 @dataclass(frozen=True)
@@ -30,19 +32,15 @@ class Subject:
     name: str
     declared: Study | None  # None if its plugin is no longer installed
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, Any]:
-        """Its part of `run.json`, with what an older folder lacks."""
-        run = self.results.settings
-        own = run["studies"][self.name]
-        band_hz = self.declared.band_hz if self.declared else (0, own["model"]["sample_rate"] / 2)
-        return {"band_hz": band_hz, "software": run["software"], **own}
+        """Its part of `run.json`."""
+        return self.results.settings["studies"][self.name]
 
     @property
     def ambient(self) -> str | None:
         """A soundscape's background. Its detections are stretches of any length, not calls."""
-        soundscape = self.declared and self.declared.soundscape
-        return soundscape.background if soundscape else self.settings.get("background_label")
+        return self.settings["background_label"]
 
     @cached_property
     def tracks(self) -> Tracks:
@@ -55,6 +53,12 @@ class Subject:
     @cached_property
     def missed(self) -> list[Verdict]:
         return self.results.missed_calls(self.name)
+
+    @cached_property
+    def given_here(self) -> list[Verdict]:
+        """Every verdict on this run's recordings, whichever run's detection it was given on."""
+        placed = self.results.reviewed(self.name).judged.placed
+        return list({verdict.id: verdict for _, verdict in placed}.values())
 
     @cached_property
     def labels(self) -> list[str]:
@@ -86,19 +90,21 @@ class Subject:
         """Of a soundscape: by track, and then by label."""
         tracks, rows = self.tracks, self.standing
         held = defaultdict(list)
-        homes = tracks.track_of[rows[:, FILE].astype(int)].tolist()
-        for home, row in zip(homes, rows[:, [START, END, LABEL]].tolist(), strict=True):
-            held[home, tracks.labels[int(row[2])]].append((row[0], row[1]))
+        for file, start_s, end_s, label in rows[:, [FILE, START, END, LABEL]].tolist():
+            home = int(tracks.track_of[int(file)])
+            overlap = tracks.tracks[home].overlap_of.get(int(file), 0)
+            held[home, overlap, tracks.labels[int(label)]].append((start_s, end_s))
 
         def of(home: int, label: str) -> Labelled:
             """A detection spans any dropout within it, which is no effort."""
-            audible = union(
-                span
-                for (file, _), spans in tracks.tracks[home].listened.items()
-                if tracks.rates_hz[file] >= tracks.finder.min_rates_hz.get(label, 0)
-                for span in spans
-            )
-            return Labelled(intersection(held[home, label], audible), audible)
+            rate_hz = tracks.finder.min_rates_hz.get(label, 0)
+            able = tracks.tracks[home].at_least(rate_hz, tracks.rates_hz)
+            parts = [
+                intersection(held[home, overlap, label], audible)
+                for overlap, audible in able.analysed_by_overlap.items()
+            ]
+            whole = union(span for part in parts for span in part)
+            return Labelled(whole, able.analysed, sum(map(covered, parts)), able.effort_s)
 
         return [
             {name: of(home, name) for name in self.labels} for home in range(len(tracks.tracks))

@@ -9,7 +9,7 @@ import numpy as np
 
 from seapam.arrays import Floats, Ints
 from seapam.instants import DAY_S, HOUR_S, Instant
-from seapam.intervals import Interval, covered
+from seapam.intervals import Interval
 from seapam.reports.noise_levels import NoiseLevels, Place, place_of, read_noise
 from seapam.reports.subject import Labelled, Subject
 from seapam.results import tables, verdicts
@@ -67,7 +67,7 @@ class Timeline:
 
     @cached_property
     def analysed_s(self) -> float:
-        return covered(self.track.analysed)
+        return self.track.effort_s
 
     @cached_property
     def gaps(self) -> list[Interval]:
@@ -83,7 +83,7 @@ class Timeline:
 
 def state_of(row: Row) -> int:
     """Of a row of the presence table."""
-    return CONFIRMED if row.get("verified") == verdicts.CONFIRMED else _RESULTS.index(row["result"])
+    return CONFIRMED if row["verified"] == verdicts.CONFIRMED else _RESULTS.index(row["result"])
 
 
 def read_timelines(subject: Subject, recordings: list[Row]) -> list[Timeline]:

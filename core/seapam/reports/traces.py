@@ -13,7 +13,7 @@ _POINT = re.compile(rb"(\d+),.*,([\d.]+),([\d.]+)\s*")
 
 
 def trace_of(path: Path, detection: Row) -> list[tuple[float, float]]:
-    """Its times and frequencies. Empty if it has no trace, or somebody has reordered the table."""
+    """Its times and frequencies. Empty if it has no trace."""
     if not detection.get("detection") or not path.exists():
         return []
     number = int(detection["detection"])
@@ -21,9 +21,7 @@ def trace_of(path: Path, detection: Row) -> list[tuple[float, float]]:
         offsets = range(path.stat().st_size)
         start = bisect_left(offsets, number, key=lambda at: next(_points(file, at), [number])[0])
         onward = _points(file, start)
-        trace = [point[1:] for point in takewhile(lambda point: point[0] == number, onward)]
-    span_s = float(detection["end_s"]) - float(detection["start_s"])
-    return trace if trace and abs(trace[-1][0] - trace[0][0] - span_s) < 0.002 else []
+        return [point[1:] for point in takewhile(lambda point: point[0] == number, onward)]
 
 
 def _points(file: BinaryIO, offset: int) -> Iterator[tuple[int, float, float]]:

@@ -1,21 +1,28 @@
 """Reading a results folder."""
 
+import shutil
+import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from secrets import token_hex
+from tempfile import mkdtemp
+from typing import TYPE_CHECKING, Any
 
 from seapam.errors import UsageError
 from seapam.frames import as_times, read_frame
 from seapam.intervals import Interval, covered
 from seapam.outcome import Line, Outcome
+from seapam.phrases import counted
 from seapam.results import tables
-from seapam.results.journal import Journal
-from seapam.results.refreshing import refresh, study_tracks
+from seapam.results.cautions import folder_doubts, verdict_doubts, verdict_notes
+from seapam.results.journal import Journal, stamp
+from seapam.results.refreshing import reviewed_tables, study_tracks, write_reviewed
 from seapam.results.reviewed import Reviewed, apply_verdicts
 from seapam.results.run_file import audio_path, finished_run
+from seapam.results.store import RunTables
 from seapam.results.tables import Row
 from seapam.results.tracks import FILE, ROW, Tracks
 from seapam.results.verdicts import VERDICT_COLUMNS, Verdict
@@ -35,24 +42,39 @@ class Totals:
     skipped_s: dict[str, dict[str, float]]  # by the effort's status, then by file
 
 
-class Results(Outcome):
-    """What `run` wrote, and what a person has said of it since. `settings` is `run.json`.
+@dataclass
+class _StudyState:
+    """What has been worked out for one study of one run, from these verdicts."""
 
-    Calls, totals and presence always follow the verdicts. The detections stay the model's own.
+    verdicts: list[Verdict]
+    reviewed: Reviewed | None = None
+    totals: Totals | None = None
+    tables: dict[str, Path] = field(default_factory=dict)  # redone, as the files lag or are edited
+
+
+class Results(Outcome):
+    """What `run` wrote, and what a person has said of it since. It never writes to the folder.
+
+    Calls, totals and presence always follow the verdicts. The detections stay the model's own,
+    even if their file has been edited. After another run into the folder, all is that run's.
     """
 
     def __init__(self, folder: Location) -> None:
         self.folder = as_path(folder)
-        self.settings = finished_run(self.folder)
-        self._journals = {study: Journal(self.folder, study) for study in self.studies}
-        self._reviews: dict[str, Reviewed] = {}
-        self._totals: dict[str, Totals] = {}
-        self._standing: dict[str, list[Verdict]] = {}
+        self._run = RunTables(self.folder, finished_run(self.folder))
+        self._journals: dict[str, Journal] = {}
+        self._states: dict[str, _StudyState] = {}
+        self._scratch: Path | None = None
         for study in self.studies:
-            self._verdicts(study)
+            self._state(study)
 
     def __fspath__(self) -> str:
         return str(self.folder)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The content of `run.json`."""
+        return self._current().settings
 
     @property
     def studies(self) -> list[str]:
@@ -61,7 +83,7 @@ class Results(Outcome):
 
     def recordings(self) -> "pd.DataFrame":
         """Every file, with its site, start time and status."""
-        return read_frame(self.folder / tables.RECORDINGS_FILE)
+        return read_frame(self.table_path(tables.RECORDINGS_FILE))
 
     def detections(self, study: str) -> "pd.DataFrame":
         """All that the model found, in every channel, whatever a person has said of it."""
@@ -72,10 +94,11 @@ class Results(Outcome):
 
         Rejected calls are left out, and a relabelled one has its new label.
         """
-        labels = {row: verdict.label for row, verdict in self.verdicts_by_row(study).items()}
-        detections = self.detections(study)
+        verdicts, best, table = self._calls(study)
+        labels = {row: verdict.label for row, verdict in verdicts.items()}
+        detections = read_frame(table)
         detections.loc[list(labels), "label"] = list(labels.values())
-        return detections.iloc[self._best_rows(study)]
+        return detections.iloc[best]
 
     def contours(self, study: str) -> "pd.DataFrame":
         """Of a study whose calls are traced. `detection` joins it to the detections."""
@@ -91,8 +114,7 @@ class Results(Outcome):
 
     def presence(self, study: str) -> "pd.DataFrame":
         """By site, hour and day."""
-        table = self.table(study, tables.PRESENCE_FILE)
-        return table if "verified" in table else table.assign(verified="")
+        return self.table(study, tables.PRESENCE_FILE)
 
     def verdicts(self, study: str) -> "pd.DataFrame":
         """Those that stand and belong to this run's recordings, under this run's file names."""
@@ -106,20 +128,39 @@ class Results(Outcome):
 
     def table(self, study: str, name: str) -> "pd.DataFrame":
         """Any CSV file in a study's folder, such as one that its plugin wrote."""
-        self._verdicts(study)
-        return read_frame(self.folder / study / name)
+        self._state(study)
+        return read_frame(self.table_path(study, name))
+
+    def table_path(self, *table: str) -> Path:
+        """A file with the true content of a table, for as long as this object lasts.
+
+        It is not the file of that name if that has been edited, or lags behind the verdicts.
+        """
+        run, name = self._current(), "/".join(table)
+        study, _, own_name = name.partition("/")
+        own = run.settings["studies"].get(study)
+        if not own or own_name not in reviewed_tables(own):
+            return run.path(name)
+        state = self._state(study)
+        if own["verdicts"] == stamp(state.verdicts) and run.is_as_written(name):
+            return self.folder / name
+        if own_name not in state.tables:
+            paths = {own_name: self._temporary_file()}
+            write_reviewed(self.folder, study, own, self.reviewed(study), paths)
+            state.tables |= paths
+        return state.tables[own_name]
 
     def verdicts_by_row(self, study: str) -> dict[int, Verdict]:
         """The verdict on each reviewed detection, by its row's place in the table, from 0."""
-        return self.reviewed(study).judged.by_row if self._verdicts(study) else {}
+        return self.reviewed(study).judged.by_row if self._state(study).verdicts else {}
 
     def missed_calls(self, study: str) -> list[Verdict]:
         """Calls that a person marked, or confirmed in an earlier run, that no row stands for."""
-        return self.reviewed(study).missed if self._verdicts(study) else []
+        return self.reviewed(study).missed if self._state(study).verdicts else []
 
     def rows(self, *table: str) -> Iterator[Row]:
         """A table's rows one by one, as text, without the cost of importing pandas."""
-        return read_rows(self.folder.joinpath(*table))
+        yield from read_rows(self.table_path(*table))
 
     def lines(self) -> Iterator[Line]:
         from seapam.reports.run_summary import run_lines
@@ -131,35 +172,54 @@ class Results(Outcome):
         return [f"{row['file']} is {row['status']}: {row['message']}" for row in rows]
 
     def doubts(self) -> list[str]:
-        return list(self.settings.get("doubts", ()))
+        found = [*self.settings["doubts"], *folder_doubts(self._run)]
+        for study in self._reviewed_studies():
+            found += verdict_doubts(study, self.reviewed(study))
+        return found
+
+    def notes(self) -> list[str]:
+        """What is good to know of the drive and the folder, but casts no doubt on a number."""
+        found = list(self.settings["notes"])
+        for study in self.studies:
+            tracks, listed = self.tracks(study), self.totals(study).analysed_s
+            if left := len(tracks.files) - len(tracks.originals) - len(listed):
+                recordings = counted(left, "newer recording")
+                found.append(f"The {study} study has not been run on {recordings}.")
+        return found + self.verdict_notes()
+
+    def verdict_notes(self) -> list[str]:
+        """How many verdicts are on recordings that this run lacks."""
+        found: list[str] = []
+        for study in self._reviewed_studies():
+            found += verdict_notes(study, self.reviewed(study))
+        return found
 
     def path_of(self, file: str) -> Path:
         """Where a recording lay when it was analysed."""
-        return audio_path(self.settings, file)
+        return audio_path(self._run.settings, file)
 
     def call_rows(self, study: str) -> Iterator[Row]:
         """The rows of `calls`, one by one and as text."""
-        verdicts, best = self.verdicts_by_row(study), self._best_rows(study)
-        rows = read_rows(self.folder / study / tables.DETECTIONS_FILE, best)
-        for index, row in zip(best, rows, strict=True):
+        verdicts, best, table = self._calls(study)
+        for index, row in zip(best, read_rows(table, best), strict=True):
             verdict = verdicts.get(index)
             yield row | {"label": verdict.label} if verdict else row
 
     def overall_presence(self, study: str, period: str) -> Iterator[Row]:
         """The presence of any of the study's labels, by `hour` or `day`."""
+        self._state(study)
         labels = self.settings["studies"][study]["model"]["labels"]
         label = tables.ANY if len(labels) > 1 else labels[0]
-        self._verdicts(study)
-        rows = ({"verified": ""} | row for row in self.rows(study, tables.PRESENCE_FILE))
+        rows = self.rows(study, tables.PRESENCE_FILE)
         return (row for row in rows if (row["period"], row["label"]) == (period, label))
 
     def totals(self, study: str) -> Totals:
         """The effort and the number of calls."""
-        self._verdicts(study)
-        if study not in self._totals:
+        state = self._state(study)
+        if state.totals is None:
             timelines = self.tracks(study)
             files = (track.calls[:, FILE].astype(int).tolist() for track in timelines.tracks)
-            effort_s = sum(covered(track.analysed) for track in timelines.tracks)
+            effort_s = sum(track.effort_s for track in timelines.tracks)
             calls = Counter(map(timelines.files.__getitem__, chain.from_iterable(files)))
             totals = Totals(round(effort_s, 3), {}, calls, defaultdict(dict))
             for file, by_status in self._effort_by_file(study).items():
@@ -168,43 +228,61 @@ class Results(Outcome):
                 for status, skipped in by_status.items():
                     if lost_s := covered(skipped + analysed) - totals.analysed_s[file]:
                         totals.skipped_s[status][file] = lost_s
-            self._totals[study] = totals
-        return self._totals[study]
+            state.totals = totals
+        return state.totals
 
     def tracks(self, study: str) -> Tracks:
         """Each site's effort and calls on one timeline."""
         return self.reviewed(study).tracks
 
-    def _best_rows(self, study: str) -> list[int]:
-        rows = (track.calls[:, ROW].astype(int).tolist() for track in self.tracks(study).tracks)
-        return sorted(chain.from_iterable(rows))
+    def _calls(self, study: str) -> tuple[dict[int, Verdict], list[int], Path]:
+        """All of one run: the verdicts by row, the rows that stand for calls, and their table."""
+        reviewed = self.reviewed(study)
+        rows = (track.calls[:, ROW].astype(int).tolist() for track in reviewed.tracks.tracks)
+        table = self._run.path(f"{study}/{tables.DETECTIONS_FILE}")
+        return reviewed.judged.by_row, sorted(chain.from_iterable(rows)), table
 
     def reviewed(self, study: str) -> Reviewed:
         """The study's tracks with the verdicts that stand applied to them."""
-        verdicts = self._verdicts(study)
-        if study not in self._reviews:
-            tracks = study_tracks(self.folder.joinpath, study, self.settings["studies"][study])
-            self._reviews[study] = apply_verdicts(tracks, verdicts)
-        return self._reviews[study]
+        state = self._state(study)
+        if state.reviewed is None:
+            tracks = study_tracks(self._run.path, study, self._run.settings["studies"][study])
+            state.reviewed = apply_verdicts(tracks, state.verdicts)
+        return state.reviewed
 
-    def _verdicts(self, study: str) -> list[Verdict]:
-        """Those that stand now. Whatever was worked out from others is done again."""
-        if study not in self._journals:
+    def _reviewed_studies(self) -> list[str]:
+        return [study for study in self.studies if self._state(study).verdicts]
+
+    def _current(self) -> RunTables:
+        """The run that the folder holds now. All that came from another is forgotten."""
+        settings = finished_run(self.folder)
+        if settings != self._run.settings:
+            self._run, self._states = RunTables(self.folder, settings), {}
+        return self._run
+
+    def _state(self, study: str) -> _StudyState:
+        """For the verdicts that stand now. Whatever was worked out from others is forgotten."""
+        if study not in (studies := self.studies):
             raise UsageError(
-                f"{self.folder} has no {study} results, only: {', '.join(self.studies)}. Name one"
+                f"{self.folder} has no {study} results, only: {', '.join(studies)}. Name one"
                 f" of those, or run `pam run {study}` first."
             )
-        verdicts = self._journals[study].standing()
-        if verdicts != self._standing.get(study):
-            self._reviews.pop(study, None)
-            self._totals.pop(study, None)
-            self._standing[study] = verdicts
-        if refresh(self.folder, study, self._journals[study]):
-            self.settings = finished_run(self.folder)
-        return verdicts
+        verdicts = self._journals.setdefault(study, Journal(self.folder, study)).standing()
+        if study not in self._states or self._states[study].verdicts != verdicts:
+            self._states[study] = _StudyState(verdicts)
+        return self._states[study]
+
+    def _temporary_file(self) -> Path:
+        """A new path outside the folder, which lasts as long as this object."""
+        if self._scratch is None:
+            self._scratch = Path(mkdtemp(prefix="pam-"))
+            weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+        return self._scratch / f"{token_hex(8)}.csv"
 
     def _effort_by_file(self, study: str) -> dict[str, dict[str, list[Interval]]]:
         by_file: dict[str, dict[str, list[Interval]]] = defaultdict(lambda: defaultdict(list))
         for row in self.rows(study, tables.EFFORT_FILE):
-            by_file[row["file"]][row["status"]].append((float(row["start_s"]), float(row["end_s"])))
+            if row["status"] != tables.COPY:
+                span_s = float(row["start_s"]), float(row["end_s"])
+                by_file[row["file"]][row["status"]].append(span_s)
         return by_file

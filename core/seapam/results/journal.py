@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -66,7 +66,7 @@ class Journal:
             if "undo" in entry:
                 self._undone.add(entry["undo"])
                 return
-            facts = {name: entry[name] for name in VERDICT_COLUMNS}
+            facts = {name: entry[name] for name in VERDICT_COLUMNS if name in entry}
             facts.update((name, float(entry[name])) for name in _NUMBERS)
             verdict = Verdict(**facts)
             if verdict.verdict not in KINDS:
@@ -94,9 +94,27 @@ class Journal:
             os.fsync(file.fileno())
 
 
+def unread_journals(folder: Path, studies: Collection[str]) -> dict[str, int]:
+    """Files beside these studies' journals, as a sync's conflicts, with lines that those lack."""
+    paths = [path for path in (folder / tables.REVIEWS_FOLDER).glob("[!.]*") if path.is_file()]
+    journals = {Journal(folder, study).path for study in studies}
+    others = sorted(path for path in paths if "jsonl" in path.name and path not in journals)
+    if not others:
+        return {}
+    read = {line for path in journals.intersection(paths) for line in _lines(path)}
+    counts = {path.name: len(_lines(path) - read) for path in others}
+    return {name: count for name, count in counts.items() if count}
+
+
+def _lines(path: Path) -> set[bytes]:
+    return set(map(bytes.strip, path.read_bytes().splitlines())) - {b""}
+
+
 def stamp(verdicts: Sequence[Verdict]) -> str:
     """A name for these verdicts, to record what a table took account of. Empty without any."""
-    return digest([[*vars(verdict).values()] for verdict in verdicts]) if verdicts else ""
+    # Without an empty audio checksum, the name is the one that results of version 1 record.
+    facts = [[*vars(v).values()][: None if v.audio_checksum else -1] for v in verdicts]
+    return digest(facts) if verdicts else ""
 
 
 def _is_torn(line: bytes) -> bool:

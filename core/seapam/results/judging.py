@@ -1,15 +1,13 @@
 """Which of a run's recordings and detections each verdict is about."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
-from operator import eq
 
 import numpy as np
 
 from seapam.arrays import Floats, Ints
+from seapam.results.identities import Identity, RecordingIndex
 from seapam.results.tracks import (
     CHANNEL,
     END_S,
@@ -26,6 +24,9 @@ from seapam.results.verdicts import CONFIRMED, REJECTED, RELABELLED, Verdict
 _LEAST_SHARE = 1 / 3  # of the time that a call and a detection cover together, that both do
 _UNSEEN_S = 60  # of a detection, at most, that lay outside what the person judged
 
+_Claim = tuple[int, int, Verdict]
+"""How well a verdict fits a row of the detections, the row, and the verdict as it holds there."""
+
 
 @dataclass(frozen=True)
 class Judged:
@@ -33,29 +34,7 @@ class Judged:
 
     by_row: dict[int, Verdict]  # of the detections: never `missed`, and with the row's own label
     placed: list[tuple[int, Verdict]]  # all that belong to a recording of the run, with its index
-
-
-class Recordings:
-    """Finds the recordings that a verdict is about."""
-
-    def __init__(self, names: Sequence[str], checksums: Sequence[str]) -> None:
-        self._names = names
-        self._alike: dict[object, list[int]] = defaultdict(list)
-        for file, (name, checksum) in enumerate(zip(names, checksums, strict=True)):
-            self._alike[checksum].append(file)
-            self._alike[checksum, name.rpartition("/")[2]].append(file)
-
-    def of(self, verdict: Verdict) -> list[int]:
-        """Of files with its checksum, those whose paths end most like the one that it names."""
-        parts = verdict.file.split("/")[::-1]
-        likeness = {
-            file: sum(takewhile(bool, map(eq, parts, self._names[file].split("/")[::-1])))
-            for file in self._alike.get((verdict.checksum, parts[0]), ())
-        }
-        if not likeness:  # a renamed file is known by its checksum, if no other has that
-            files = self._alike.get(verdict.checksum, [])
-            return files if len(files) == 1 else []
-        return [file for file in likeness if likeness[file] == max(likeness.values())]
+    lapsed: list[Verdict]  # the others, under the names that they were given with
 
 
 class Judge:
@@ -63,19 +42,30 @@ class Judge:
 
     def __init__(self, tracks: Tracks) -> None:
         self._tracks = tracks
-        self._fallen: dict[Verdict, list[tuple[int, Verdict, list[tuple[int, int, Verdict]]]]] = {}
+        self._fallen: dict[tuple[Verdict, int], tuple[Verdict, list[_Claim]]] = {}
 
     def __call__(self, verdicts: Sequence[Verdict]) -> Judged:
         """On each row the closest fit holds, and of equal fits the last of `verdicts`."""
-        placed, claims = [], []
+        files, lapsed = self._files_of(verdicts), []
+        # A recording and its copy may each have a verdict on one detection.
+        latest: dict[tuple[int, object], tuple[Verdict, list[_Claim]]] = {}
         for verdict in verdicts:
-            if (fallen := self._fallen.get(verdict)) is None:
-                fallen = self._fallen[verdict] = list(self._fall(verdict))
-            for file, named, own in fallen:
-                placed.append((file, named))
-                claims += own
+            if not files[verdict.recording]:
+                lapsed.append(verdict)
+            for file in files[verdict.recording]:
+                if (verdict, file) not in self._fallen:
+                    self._fallen[verdict, file] = self._fall(verdict, file)
+                key = file, verdict.extent
+                latest.pop(key, None)
+                latest[key] = self._fallen[verdict, file]
+        placed = [(file, named) for (file, _), (named, _) in latest.items()]
+        claims = [claim for _, own in latest.values() for claim in own]
         claims.sort(key=lambda claim: claim[0])
-        return Judged({row: verdict for _, row, verdict in claims}, placed)
+        return Judged({row: verdict for _, row, verdict in claims}, placed, lapsed)
+
+    def has_namesake(self, verdict: Verdict) -> bool:
+        """Whether the run has a recording of the name that the verdict gives."""
+        return bool(self._recordings.named_like(verdict.recording))
 
     def rows_in(self, file: int) -> Ints:
         order, edges = self._by_file
@@ -87,25 +77,41 @@ class Judge:
         best = self._tracks.best[row]
         return order[np.searchsorted(bests, best) : np.searchsorted(bests, best, "right")]
 
-    def _fall(
-        self, verdict: Verdict
-    ) -> Iterator[tuple[int, Verdict, list[tuple[int, int, Verdict]]]]:
-        """Each of its recordings, with the rows that it claims there and how well it fits them."""
+    def _files_of(self, verdicts: Sequence[Verdict]) -> dict[Identity, list[int]]:
+        """The run's files for each recording that the verdicts name."""
+        found = {each: self._recordings.find(each) for each in {v.recording for v in verdicts}}
+        for verdict in verdicts:
+            if not found[verdict.recording] and not verdict.audio_checksum:
+                found[verdict.recording] = self._with_its_detection(verdict)
+        originals = self._tracks.originals
+        return {
+            recording: sorted({originals.get(file, file) for file in files})
+            for recording, files in found.items()
+        }
+
+    def _with_its_detection(self, verdict: Verdict) -> list[int]:
+        """A converted file is known, without an audio checksum, by giving the very same score."""
+        files = []
+        for file in self._recordings.named_like(verdict.recording):
+            rows, is_exact = self._matches(self._tracks.originals.get(file, file), verdict)
+            if is_exact and verdict.score in self._tracks.detections[rows, SCORE].tolist():
+                files.append(file)
+        return files
+
+    def _fall(self, verdict: Verdict, file: int) -> tuple[Verdict, list[_Claim]]:
+        """The verdict under the file's name, and the rows that it claims there."""
         rows, labels = self._tracks.detections, self._tracks.finder.labels
         if len(labels) == 1:  # any call of the animal has this model's one label
             verdict = replace(verdict, label=labels[0], detected=verdict.detected and labels[0])
-        for file in self._recordings.of(verdict):
-            named = replace(verdict, file=self._tracks.files[file])
-            matched, is_exact = self._matches(file, verdict)
-            claims = [(1 + is_exact, row, self._on(row, named)) for row in matched]
-            for row in matched:
-                twins = self.twins_of(row)
-                lengths_s = rows[twins, END_S] - rows[twins, START_S]
-                seen = twins[lengths_s <= verdict.end_s - verdict.start_s + _UNSEEN_S]
-                claims += [
-                    (0, twin, self._on(twin, named)) for twin in seen.tolist() if twin != row
-                ]
-            yield file, named, claims
+        named = replace(verdict, file=self._tracks.files[file])
+        matched, is_exact = self._matches(file, verdict)
+        claims = [(1 + is_exact, row, self._on(row, named)) for row in matched]
+        for row in matched:
+            twins = self.twins_of(row)
+            lengths_s = rows[twins, END_S] - rows[twins, START_S]
+            seen = twins[lengths_s <= verdict.end_s - verdict.start_s + _UNSEEN_S]
+            claims += [(0, twin, self._on(twin, named)) for twin in seen.tolist() if twin != row]
+        return named, claims
 
     def _matches(self, file: int, verdict: Verdict) -> tuple[list[int], bool]:
         tracks, own = self._tracks, self.rows_in(file)
@@ -143,8 +149,8 @@ class Judge:
         return replace(verdict, detected=label, verdict=kind)
 
     @cached_property
-    def _recordings(self) -> Recordings:
-        return Recordings(self._tracks.files, self._tracks.checksums)
+    def _recordings(self) -> RecordingIndex:
+        return RecordingIndex(self._tracks.identities)
 
     @cached_property
     def _by_file(self) -> tuple[Ints, Ints]:

@@ -1,7 +1,6 @@
 """By site, hour and day: for how long anyone listened, and whether the animal was there."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from math import ceil, floor
 from typing import NamedTuple
 
@@ -35,6 +34,7 @@ class _Effort(NamedTuple):
 
     spans_s: Floats  # (periods, 2)
     analysed_s: Floats
+    clock_s: Floats  # the same, but for a clock fault, which puts several files on one moment
     channel_s: Floats  # summed over channels and files
 
 
@@ -63,7 +63,7 @@ def presence_rows(
         if len(labels) > 1:
             by_label[tables.ANY] = heard.less(numbers.get(tracks.finder.background or "", -1))
         rates_hz = [tracks.finder.min_rates_hz.get(label, 0) for label in by_label]
-        able = {rate_hz: _able(track, tracks, rate_hz) for rate_hz in set(rates_hz)}
+        able = {rate_hz: track.at_least(rate_hz, tracks.rates_hz) for rate_hz in set(rates_hz)}
         for period, length_s in PERIODS_S.items():
             spans_s = _spans_s(track, length_s)
             efforts = {rate_hz: _effort(own, spans_s) for rate_hz, own in able.items()}
@@ -75,14 +75,6 @@ def presence_rows(
                 start = Instant(start_s, track.is_utc).text()
                 for label, figures in zip(by_label, found, strict=True):
                     yield track.site, period, start, label, *figures
-
-
-def _able(track: Track, tracks: Tracks, rate_hz: int) -> Track:
-    """With only the effort of recordings at this sample rate or more."""
-    listened = {
-        key: own for key, own in track.listened.items() if tracks.rates_hz[key[0]] >= rate_hz
-    }
-    return track if len(listened) == len(track.listened) else replace(track, listened=listened)
 
 
 def _spans_s(track: Track, length_s: int) -> Floats:
@@ -100,7 +92,7 @@ def _effort(track: Track, spans_s: Floats) -> _Effort:
         _time_since(edges_s[:, side] - spans_s[0, 0], spans_s - spans_s[0, 0]) for side in (0, 1)
     ]
     channel_s = np.diff(so_far[0] - so_far[1])[:, 0]
-    return _Effort(spans_s, inside_s(spans_s, track.analysed), channel_s)
+    return _Effort(spans_s, track.effort_in(spans_s), inside_s(spans_s, track.analysed), channel_s)
 
 
 def _time_since(edges_s: Floats, times_s: Floats) -> Floats:
@@ -119,7 +111,8 @@ def _periods(heard: _Heard, effort: _Effort, chance: FalseAlarms | None) -> Iter
     minutes = counts(60 * np.unique(np.r_[times_s, sure_s] // 60))
     for index, (first, stop) in enumerate(np.searchsorted(times_s, effort.spans_s).tolist()):
         effort_s = round(float(effort.analysed_s[index]), 3)
-        listeners = max(1, effort.channel_s[index] / max(effort_s, _ROUNDING_S))
+        clock_s = round(float(effort.clock_s[index]), 3)
+        listeners = max(1, effort.channel_s[index] / max(clock_s, _ROUNDING_S))
         own = times_s[first:stop], scores[first:stop]
         if sure[index] and effort_s:
             outcome = tables.DETECTED, CONFIRMED
@@ -127,7 +120,7 @@ def _periods(heard: _Heard, effort: _Effort, chance: FalseAlarms | None) -> Iter
             outcome, minutes[index] = (tables.NO_EFFORT, ""), 0
         elif first == stop:
             outcome = tables.NOT_DETECTED, REJECTED if ruled_out[index] else ""
-        elif chance and chance.cannot_explain(*own, effort_s, listeners, RISK):
+        elif chance and chance.cannot_explain(*own, clock_s, listeners, RISK):
             outcome = tables.DETECTED, ""
         else:
             outcome = tables.POSSIBLY_DETECTED, ""

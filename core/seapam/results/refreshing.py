@@ -1,4 +1,4 @@
-"""Keeping `presence.csv`, and a meter's tables of calls, in step with the verdicts."""
+"""The tables that follow the verdicts: `presence.csv`, and a meter's tables of calls."""
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -13,11 +13,12 @@ from seapam.outputs import WORK_FOLDER, place_aside
 from seapam.results import tables
 from seapam.results.journal import Journal, stamp
 from seapam.results.presence import presence_rows
-from seapam.results.reviewed import apply_verdicts
-from seapam.results.run_file import read_run_file
+from seapam.results.reviewed import Reviewed, apply_verdicts
+from seapam.results.run_file import read_run_file, write_run_file
+from seapam.results.store import RunTables
 from seapam.results.tracks import Finder, Tracks, read_tracks
 from seapam.results.verdicts import Verdict
-from seapam.storage import file_hash, replacing, table_writer, write_json
+from seapam.storage import file_hash, replacing, table_writer
 
 
 def tables_lock(folder: Path) -> FileLock:
@@ -27,83 +28,80 @@ def tables_lock(folder: Path) -> FileLock:
 
 def study_tracks(path_of: Callable[[str], Path], study: str, own: dict[str, Any]) -> Tracks:
     """`own` is the study's part of `run.json`."""
-    model, concurrent = own["model"], own.get("concurrent_labels", False)
-    sources = own.get("background_label"), own.get("min_rates_hz", {})
-    return read_tracks(
-        study, path_of, Finder(model["fingerprint"], model["labels"], concurrent, *sources)
-    )
+    model, sources = own["model"], (own["background_label"], own["min_rates_hz"])
+    finder = Finder(model["fingerprint"], model["labels"], own["concurrent_labels"], *sources)
+    return read_tracks(study, path_of, finder)
+
+
+def reviewed_tables(own: dict[str, Any]) -> list[str]:
+    """The names of the tables that follow the verdicts, for a study's part of `run.json`."""
+    return [tables.PRESENCE_FILE, *own["call_tables"]]
 
 
 def draft_reviewed(
     stage: Path, study: str, own: dict[str, Any], verdicts: Sequence[Verdict] = ()
 ) -> None:
     """From the other tables in `stage`. It notes in `own` which verdicts it took account of."""
-    _write(stage, study, own, verdicts, {name: stage / study / name for name in _names(own)})
+    reviewed = apply_verdicts(study_tracks(stage.joinpath, study, own), verdicts)
+    paths = {name: stage / study / name for name in reviewed_tables(own)}
+    write_reviewed(stage, study, own, reviewed, paths)
     own["verdicts"] = stamp(verdicts)
 
 
-def _names(own: dict[str, Any]) -> list[str]:
-    return [tables.PRESENCE_FILE, *own.get("call_tables", ())]
-
-
-def _write(
-    folder: Path,
-    study: str,
-    own: dict[str, Any],
-    verdicts: Sequence[Verdict],
-    drafts: Mapping[str, Path],
+def write_reviewed(
+    folder: Path, study: str, own: dict[str, Any], reviewed: Reviewed, paths: Mapping[str, Path]
 ) -> None:
-    reviewed = apply_verdicts(study_tracks(folder.joinpath, study, own), verdicts)
-    chance = own["false_alarms"] and FalseAlarms(**own["false_alarms"])
-    with table_writer(drafts[tables.PRESENCE_FILE], tables.PRESENCE_COLUMNS) as add:
-        for row in presence_rows(reviewed.tracks, own["model"]["labels"], chance):
-            add(row)
-    if names := own.get("call_tables"):
-        from seapam.plugins.registry import load_plugins  # which needs results to declare a study
+    """Write any of a study's `reviewed_tables`, each to its path."""
+    for name, path in paths.items():
+        if name == tables.PRESENCE_FILE:
+            chance = own["false_alarms"] and FalseAlarms(**own["false_alarms"])
+            with table_writer(path, tables.PRESENCE_COLUMNS) as add:
+                for row in presence_rows(reviewed.tracks, own["model"]["labels"], chance):
+                    add(row)
+        else:
+            from seapam.plugins.registry import load_plugins  # a study's declaration needs results
 
-        meter, calls = load_plugins().study(study).meter, reviewed.by_channel()
-        assert meter
-        for name in names:
-            meter.call_tables[name](drafts[name], folder / study, calls)
-
-
-def is_as_written(settings: dict[str, Any], name: str, sha256: str) -> bool:
-    """Whether pam wrote this content, even if it was stopped before it could say so."""
-    own = settings["studies"].get(name.partition("/")[0], {})
-    return sha256 in (settings["sha256"].get(name), own.get("next_sha256", {}).get(name))
+            meter = load_plugins().study(study).meter
+            assert meter
+            meter.call_tables[name](path, folder / study, reviewed.by_channel())
 
 
-def refresh(folder: Path, study: str, journal: Journal) -> bool:
-    """Bring the study's tables up to date, unless a run is at it. True if that took anything."""
+def refresh(folder: Path, study: str) -> None:
+    """Bring the study's files up to date with the verdicts, unless a run is replacing them."""
+    journal = Journal(folder, study)
     if not _is_behind(read_run_file(folder), study, journal.standing()):
-        return False  # without the lock, which a folder that is only readable cannot give
+        return
     with tables_lock(folder):
         settings, verdicts = read_run_file(folder), journal.standing()
         if _is_behind(settings, study, verdicts):
-            _rewrite(folder, study, settings, verdicts)
-    return True
+            _rewrite(RunTables(folder, settings), study, verdicts)
 
 
 def _is_behind(settings: dict[str, Any], study: str, verdicts: Sequence[Verdict]) -> bool:
     own = settings["studies"].get(study)
-    return bool(settings["complete"] and own and own.get("verdicts", "") != stamp(verdicts))
+    return bool(settings["complete"] and own and own["verdicts"] != stamp(verdicts))
 
 
-def _rewrite(folder: Path, study: str, settings: dict[str, Any], verdicts: list[Verdict]) -> None:
+def _rewrite(run: RunTables, study: str, verdicts: list[Verdict]) -> None:
     """`run.json` names both the old tables and the new while one replaces the other."""
-    own, coming = settings["studies"][study], {}
+    folder, settings, coming = run.folder, run.settings, {}
+    own = settings["studies"][study]
+    reviewed = apply_verdicts(study_tracks(run.path, study, own), verdicts)
     with ExitStack() as stack:
-        drafts = {n: stack.enter_context(replacing(folder / study / n)) for n in _names(own)}
-        _write(folder, study, own, verdicts, drafts)
+        drafts = {
+            table: stack.enter_context(replacing(folder / study / table))
+            for table in reviewed_tables(own)
+        }
+        write_reviewed(folder, study, own, reviewed, drafts)
         for table, draft in drafts.items():
             coming[name := f"{study}/{table}"] = file_hash(draft)
             if (path := folder / name).exists():
-                if not is_as_written(settings, name, old := file_hash(path)):
+                if not run.is_as_written(name):
                     (kept := place_aside(folder) / name).parent.mkdir(parents=True)
                     shutil.copy2(path, kept)
-                settings["sha256"][name] = old
+                settings["sha256"][name] = file_hash(path)
         own.update(verdicts=None, next_sha256=coming)
-        write_json(folder / tables.RUN_FILE, settings)
+        write_run_file(folder, settings)
     settings["sha256"] |= own.pop("next_sha256")
     own["verdicts"] = stamp(verdicts)
-    write_json(folder / tables.RUN_FILE, settings)
+    write_run_file(folder, settings)

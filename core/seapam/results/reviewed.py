@@ -30,6 +30,8 @@ class Reviewed:
     tracks: Tracks  # their calls lack the rejected, and have the labels that the person gave
     judged: Judged
     missed: list[Verdict]  # calls in analysed time that no detection stands for
+    unanalysed: list[Verdict]  # calls in time that this run did not analyse
+    changed: list[Verdict]  # of the lapsed, those whose file's name now has other audio
 
     def standing(self) -> Floats:
         """Every channel's detections, less the rejected, with the labels that a person gave."""
@@ -54,8 +56,9 @@ class Reviewed:
 def apply_verdicts(tracks: Tracks, verdicts: Sequence[Verdict]) -> Reviewed:
     judge = Judge(tracks)
     judged = judge(verdicts)
+    changed = list(filter(judge.has_namesake, judged.lapsed))
     if not judged.placed:
-        return Reviewed(tracks, judged, [])
+        return Reviewed(tracks, judged, [], [], changed)
     labels = list(dict.fromkeys([*tracks.labels, *(v.label for _, v in judged.placed)]))
     tracks = replace(tracks, tracks=list(tracks.tracks), labels=labels)
     rows, heard = defaultdict(set), defaultdict(list)
@@ -64,12 +67,14 @@ def apply_verdicts(tracks: Tracks, verdicts: Sequence[Verdict]) -> Reviewed:
     for file, verdict in judged.placed:
         if verdict.is_call:
             heard[tracks.track_of[file]].append((file, verdict))
-    found, missed = {verdict.id for verdict in judged.by_row.values()}, []
+    found, missed, unanalysed = {verdict.id for verdict in judged.by_row.values()}, [], []
     for number in sorted(rows.keys() | heard.keys()):
         track = tracks.tracks[number] = _amended(tracks, number, rows[number], judge, judged)
         confirmed = _confirm(tracks, track, heard[number])
         missed += [verdict for verdict in confirmed if verdict.id not in found]
-    return Reviewed(tracks, judged, missed)
+        counted = {verdict.id for verdict in confirmed}
+        unanalysed += [verdict for _, verdict in heard[number] if verdict.id not in counted]
+    return Reviewed(tracks, judged, missed, unanalysed, changed)
 
 
 def on_timelines(tracks: Tracks, placed: Sequence[tuple[int, Verdict]]) -> Floats:

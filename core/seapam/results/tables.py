@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Row = dict[str, str]
 
@@ -27,6 +27,7 @@ RECORDING_COLUMNS = (
     *("file", "site", "start_time", "time_source", "duration_s", "sample_rate", "channels"),
     *("status", "message", "recorder", "time_uncertainty_s"),
     *("latitude", "longitude", "calibration_db", "checksum"),
+    *("audio_checksum", "former_name", "copy_of", "overlap"),
 )
 DETECTION_COLUMNS = (
     *("file", "channel", "start_s", "end_s", "low_hz", "high_hz", "label", "score"),
@@ -40,7 +41,7 @@ PRESENCE_COLUMNS = (
 )
 
 OK, TRUNCATED, UNREADABLE = "ok", "truncated", "unreadable"
-ANALYSED, FAILED = "analysed", "failed"
+ANALYSED, FAILED, COPY = "analysed", "failed", "copy"
 LOST = (UNREADABLE, FAILED)  # effort that leaves its recording incomplete
 
 DETECTED, POSSIBLY_DETECTED = "detected", "possibly_detected"

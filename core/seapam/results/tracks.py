@@ -4,7 +4,7 @@ import csv
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from math import inf
@@ -16,12 +16,14 @@ from numpy.typing import NDArray
 
 from seapam.arrays import Floats, Ints
 from seapam.errors import PamError
+from seapam.field.timing import AGREEMENT_S
 from seapam.instants import DAY_S, Instant
-from seapam.intervals import Interval, union
+from seapam.intervals import Interval, covered, union
 from seapam.results import tables
+from seapam.results.identities import Identity
 from seapam.results.twins import best_twins
-from seapam.storage import read_cells
-from seapam.timeline import touching
+from seapam.storage import read_cells, read_rows
+from seapam.timeline import inside_s, touching
 
 START, END, SCORE, LABEL, FILE, CHANNEL, ROW, START_S, END_S, LOW_HZ, HIGH_HZ = range(11)
 """The columns of detections and calls. Labels and files are indices; ROW is that of the table.
@@ -45,6 +47,8 @@ class Track:
     listened: dict[tuple[int, int], list[Interval]] = field(  # by file and channel
         default_factory=lambda: defaultdict(list)
     )
+    # By file, where it is not 0. Files with different numbers share neither effort nor calls.
+    overlap_of: dict[int, int] = field(default_factory=dict)
     # In time order, each as the channel and file that scored it highest.
     calls: Floats = field(default_factory=lambda: np.zeros((0, HIGH_HZ + 1)))
     # These two have the columns up to LABEL: what a person heard, and what one ruled out.
@@ -54,6 +58,30 @@ class Track:
     @cached_property
     def analysed(self) -> list[Interval]:
         return union(span for spans in self.listened.values() for span in spans)
+
+    @cached_property
+    def analysed_by_overlap(self) -> dict[int, list[Interval]]:
+        """`analysed`, in parts that are different audio even where their times are the same."""
+        if not self.overlap_of:
+            return {0: self.analysed}
+        spans: dict[int, list[Interval]] = defaultdict(list)
+        for (file, _), own in self.listened.items():
+            spans[self.overlap_of.get(file, 0)] += own
+        return {overlap: union(own) for overlap, own in spans.items()}
+
+    @property
+    def effort_s(self) -> float:
+        return sum(map(covered, self.analysed_by_overlap.values()))
+
+    def effort_in(self, spans_s: Floats) -> Floats:
+        """The seconds analysed in each span. After a clock fault, they can exceed its length."""
+        parts = (inside_s(spans_s, own) for own in self.analysed_by_overlap.values())
+        return sum(parts, np.zeros(len(spans_s)))
+
+    def at_least(self, rate_hz: int, rates_hz: Sequence[float]) -> "Track":
+        """With only the effort of the files whose rate, among `rates_hz`, is `rate_hz` or more."""
+        listened = {key: own for key, own in self.listened.items() if rates_hz[key[0]] >= rate_hz}
+        return self if len(listened) == len(self.listened) else replace(self, listened=listened)
 
     @property
     def span_s(self) -> Interval:
@@ -82,7 +110,7 @@ class Track:
             by_file[file] += spans
         reached_s = -inf
         for start_s, end_s in sorted(span for own in by_file.values() for span in union(own)):
-            if end_s <= reached_s or reached_s - start_s > _CLOCK_ERROR_S:
+            if end_s <= reached_s or reached_s - start_s > AGREEMENT_S:
                 yield start_s - _CLOCK_ERROR_S, min(end_s, reached_s) + _CLOCK_ERROR_S
             reached_s = max(reached_s, end_s)
 
@@ -101,7 +129,9 @@ class Finder(NamedTuple):
 class Tracks:
     tracks: list[Track]  # by site
     files: list[str]
-    checksums: list[str]
+    identities: list[Identity]  # by file
+    first_names: list[str]  # by file: its own name, without folders, when it was first analysed
+    originals: dict[int, int]  # of the files that are copies
     rates_hz: list[float]  # by file
     track_of: Ints  # by file
     shifts: Floats  # (file, start_s, what to add to the file's time from there on), in order
@@ -142,21 +172,28 @@ def read_tracks(study: str, path_of: Callable[[str], Path], finder: Finder = Fin
     by_key: dict[tuple[str, str], Track] = {}
     own: dict[str, tuple[int, Track]] = {}
     labels: dict[str, int] = defaultdict(count().__next__)
-    keys, checksums, rates_hz, shifts = [], [], [], []
+    keys, identities, first_names, rates_hz, shifts = [], [], [], [], []
+    copies = {}
     try:
-        wanted = ("file", "site", "start_time", "checksum", "sample_rate")
-        recordings = read_cells(path_of(tables.RECORDINGS_FILE), wanted)
-        for name, site, start, checksum, rate in recordings:
+        for file, row in enumerate(read_rows(path_of(tables.RECORDINGS_FILE))):
+            name, site, start = row["file"], row["site"], row["start_time"]
             is_utc = Instant.parse(start).is_utc if start else None
-            key = site, name if is_utc is None else "/" * (1 + is_utc)
-            if name not in own:
-                own[name] = len(own), by_key.get(key) or by_key.setdefault(key, Track(site, is_utc))
-                keys.append(key)
-                checksums.append(checksum)
-                rates_hz.append(float(rate or 0))
+            key = site, (row.get("copy_of") or name) if is_utc is None else "/" * (1 + is_utc)
+            track = by_key.get(key) or by_key.setdefault(key, Track(site, is_utc))
+            own[name] = file, track
+            keys.append(key)
+            identities.append(Identity.of(row))
+            first_names.append(row.get("former_name") or name.rpartition("/")[2])
+            rates_hz.append(float(row["sample_rate"] or 0))
+            if row.get("copy_of"):
+                copies[file] = row["copy_of"]
+            if overlap := int(row.get("overlap", 0)):
+                track.overlap_of[file] = overlap
         effort = path_of(f"{study}/{tables.EFFORT_FILE}")
         wanted_effort = ("file", "channel", "start_s", "end_s", "status", "start_time")
         for name, channel, first, last, status, start in read_cells(effort, wanted_effort):
+            if status == tables.COPY:
+                continue
             (file, track), start_s = own[name], float(first)
             shift_s = Instant.parse(start).epoch_s - start_s if start else 0
             shifts.append((file, start_s, shift_s))
@@ -169,7 +206,9 @@ def read_tracks(study: str, path_of: Callable[[str], Path], finder: Finder = Fin
         tracks = Tracks(
             [by_key[key] for key in numbers],
             list(own),
-            checksums,
+            identities,
+            first_names,
+            {copy: files[original] for copy, original in copies.items()},
             rates_hz,
             np.array([numbers[key] for key in keys], int),
             np.array(sorted(shifts), float).reshape(-1, 3),
@@ -181,8 +220,7 @@ def read_tracks(study: str, path_of: Callable[[str], Path], finder: Finder = Fin
         rows[:, START : END + 1] += tracks.shift_s(rows[:, FILE], rows[:, START_S])[:, None]
     except (LookupError, TypeError, ValueError, csv.Error) as error:
         raise PamError(
-            f"The results' tables have been changed so that they no longer add up: {error!r}."
-            " Run the analysis again; it keeps your copy."
+            f"The results' tables do not add up: {error!r}. Run the analysis again."
         ) from error
     _find_calls(tracks)
     return tracks
@@ -222,6 +260,9 @@ def _find_calls(tracks: Tracks) -> None:
     order = np.argsort(homes, kind="stable")
     edges = np.searchsorted(homes[order], np.arange(1, len(tracks.tracks)))
     kinds = rows[:, LABEL] * tracks.finder.concurrent
+    overlap_of = np.zeros(len(tracks.files))
+    for track in tracks.tracks:
+        overlap_of[list(track.overlap_of)] = list(track.overlap_of.values())
     for track, own in zip(tracks.tracks, np.split(order, edges), strict=False):
         if not len(own):
             continue
@@ -232,7 +273,8 @@ def _find_calls(tracks: Tracks) -> None:
         if overlaps := list(track.overlaps()):
             shared = own[(best[own] == own) & touching(rows[own, START : END + 1], overlaps)]
             facts = rows[shared, START : END + 1], rows[shared, SCORE], rows[shared, FILE]
-            best[shared] = shared[best_twins(*facts, kinds[shared], _CLOCK_ERROR_S / 2)]
+            apart = kinds[shared] + overlap_of[rows[shared, FILE].astype(int)] * len(tracks.labels)
+            best[shared] = shared[best_twins(*facts, apart, _CLOCK_ERROR_S / 2)]
             best[own] = best[best[own]]
         own = own[best[own] == own]
         track.calls = picked(rows, own[np.argsort(rows[own, START], kind="stable")])

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, fields
 
+from seapam.results.identities import Identity
+
 CONFIRMED, REJECTED, RELABELLED = "confirmed", "rejected", "relabelled"
 UNSURE, MISSED = "unsure", "missed"
 KINDS = (CONFIRMED, REJECTED, RELABELLED, UNSURE, MISSED)
@@ -28,16 +30,26 @@ class Verdict:
     queue: str
     note: str = ""  # what a rejected sound is instead
     replaces: str = ""  # the id of the verdict that this one corrects
+    audio_checksum: str = ""  # as in recordings.csv. Empty if given on results of version 1
+
+    @property
+    def recording(self) -> Identity:
+        return Identity(self.file, self.checksum, self.audio_checksum)
 
     @property
     def is_call(self) -> bool:
         return self.verdict in (CONFIRMED, RELABELLED, MISSED)
 
     @property
+    def extent(self) -> tuple[object, ...]:
+        """Within one recording, equal for two verdicts on the very same detection or mark."""
+        box = self.start_s, self.end_s, self.low_hz, self.high_hz
+        return self.channel, *box, self.detected or self.label
+
+    @property
     def subject(self) -> tuple[object, ...]:
-        """Equal for two verdicts on the very same detection or mark."""
-        extent = self.start_s, self.end_s, self.low_hz, self.high_hz
-        return self.checksum, self.file, self.channel, *extent, self.detected or self.label
+        """Its file and its extent there."""
+        return self.checksum, self.file, *self.extent
 
 
 VERDICT_COLUMNS = tuple(field.name for field in fields(Verdict))

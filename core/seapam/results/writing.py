@@ -1,48 +1,38 @@
-"""Making way in a results folder for a new run."""
+"""Publishing a finished run, and archiving the tables that it must not overwrite."""
 
-import csv
 import shutil
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from seapam.audio.files import Found
 from seapam.errors import UsageError
-from seapam.outputs import claim, contents, is_clutter, is_from, move_all, set_aside
+from seapam.outputs import claim, contents, is_clutter, is_from, move_all, place_aside
 from seapam.results import tables
 from seapam.results.journal import Journal
-from seapam.results.refreshing import is_as_written
-from seapam.results.run_file import read_run_file
-from seapam.storage import file_hash, move, read_rows, write_bytes, write_json
+from seapam.results.run_file import read_run_file, repair_run_file, write_run_file
+from seapam.results.store import RunTables, drop_unused_spares, is_table, keep_spare
+from seapam.storage import file_hash, move, write_bytes, write_json
 
-# Columns of the recordings that only the user can fill: what a change is, and the options that can.
-_GIVEN = {
-    "latitude": ("other positions", ["deployments"]),
-    "longitude": ("other positions", ["deployments"]),
-    "calibration_db": ("another calibration", ["deployments", "calibration"]),
-}
+_SHARED_FILES = (tables.RECORDINGS_FILE, tables.REPORT_FILE)
 
 
 def file_names(studies: Collection[str]) -> list[str]:
     """What a run writes beside `run.json`."""
-    own = [f"{s}/{name}" for s in studies for name in tables.STUDY_FILES]
-    return [*own, tables.RECORDINGS_FILE, tables.REPORT_FILE]
+    own = [f"{study}/{name}" for study in studies for name in tables.STUDY_FILES]
+    return [*own, *_SHARED_FILES]
 
 
 @contextmanager
 def claim_results(folder: Path, studies: Collection[str]) -> Iterator[Path]:
     """Take a folder that is new, empty, a run's or an inspection's. Yields a working folder."""
+    repair_run_file(folder)
     if not is_from(folder, tables.RUN_FILE) and is_from(folder, tables.INSPECTION_FILE):
         with claim(folder, tables.INSPECTION_FILE, ()):
             move_all(folder, tables.INSPECTION_FILES, folder / tables.INSPECTION_FOLDER)
     refuse_foreign(folder, tables.RUN_FILE)
     with claim(folder, tables.RUN_FILE, file_names(studies)) as work:
-        # A newer format, or damaged verdicts, are refused before any work is done.
-        earlier_run(folder)
-        for study in studies:
+        for study in studies:  # damaged verdicts are refused before any work is done
             Journal(folder, study).standing()
         yield work
 
@@ -61,9 +51,9 @@ def refuse_foreign(folder: Path, record: str) -> None:
         )
 
 
-def earlier_run(folder: Path) -> dict[str, Any]:
-    """The folder's `run.json`, or nothing."""
-    return read_run_file(folder) if (folder / tables.RUN_FILE).exists() else {}
+def earlier_run(folder: Path) -> RunTables | None:
+    """The run that the folder holds, if any."""
+    return RunTables(folder, read_run_file(folder)) if (folder / tables.RUN_FILE).exists() else None
 
 
 @contextmanager
@@ -78,140 +68,115 @@ def staging(work: Path) -> Iterator[Path]:
         shutil.rmtree(stage, ignore_errors=True)
 
 
-def publish(
-    folder: Path,
-    stage: Path,
-    found: Found,
-    notes: Sequence[str],
-    doubts: Sequence[str],
-    studies: dict[str, Any],
-    software: dict[str, str],
-) -> dict[str, Any]:
-    """Mark the folder as being rewritten, move the drafts into it, and return its settings.
+def publish(folder: Path, stage: Path, record: dict[str, Any], archive: Mapping[str, str]) -> None:
+    """Move the drafts into the folder, and write `record` as its `run.json`, with their hashes.
 
-    The caller holds `tables_lock`.
+    `archive` names the earlier studies that go to `earlier/` in any case, each with the reason.
+    Of the rest, those that the record lacks stay as they are. The caller holds `tables_lock`.
     """
-    earlier = earlier_run(folder)
     files = sorted(path for path in stage.rglob("*") if path.is_file())
     drafts = {path.relative_to(stage).as_posix(): path for path in files}
     hashes = {name: file_hash(draft) for name, draft in drafts.items()}
-    moved = None
-    if earlier and (reason := _worth_keeping(folder, earlier, drafts, hashes, studies)):
-        made = [name for study in earlier["studies"] for name in _files_of(folder, study)]
-        target = set_aside(folder, [*made, *file_names(()), tables.RUN_FILE])
-        for study in earlier["studies"]:  # so that the old tables keep their meaning
-            if (journal := Journal(folder, study).path).exists():
-                write_bytes(target / journal.relative_to(folder), journal.read_bytes())
-        moved = {"folder": target.relative_to(folder).as_posix(), "reason": reason}
-        earlier = {}
-    staying = [own for name, own in earlier.get("studies", {}).items() if name not in studies]
-    if _carry_over(folder / tables.RECORDINGS_FILE, drafts[tables.RECORDINGS_FILE], staying):
-        hashes[tables.RECORDINGS_FILE] = file_hash(drafts[tables.RECORDINGS_FILE])
-    # Only files that are really in the folder: the names in run.json could lead anywhere.
-    present = {name for study in studies for name in _files_of(folder, study)}
-    stale = _redone(earlier, studies) - hashes.keys()
-    kept = {name: old for name, old in earlier.get("sha256", {}).items() if name not in stale}
-    settings = {
-        "format_version": tables.FORMAT_VERSION,
-        "complete": False,
-        "finished": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        "inputs": [{"path": str(given.path), "prefix": given.prefix} for given in found.inputs],
-        "passed_over": dict(found.passed_over),
-        "notes": list(notes),
-        "doubts": list(doubts),
-        "earlier_results": moved,
-        "studies": {**earlier.get("studies", {}), **studies},
-        "software": software,
-        "sha256": {**earlier.get("sha256", {}), **hashes},
-    }
-    write_json(folder / tables.RUN_FILE, settings)
-    for name in (tables.REPORT_FILE, *stale & present):
-        (folder / name).unlink(missing_ok=True)
+    for name in filter(is_table, drafts):
+        keep_spare(folder, drafts[name], hashes[name])
+    settings: dict[str, Any] = {**record, "earlier_results": None, "sha256": hashes}
+    # The old files all leave before any new one comes, so one that is in use stops the whole.
+    with ExitStack() as undo:
+        if earlier := earlier_run(folder):
+            settings |= _make_way(earlier, settings, archive, stage / ".replaced", undo)
+        write_run_file(folder, {**settings, "complete": False})
+        undo.pop_all()
     for name, draft in drafts.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         move(draft, folder / name)
-    return {**settings, "sha256": kept | hashes}
+    write_run_file(folder, {**settings, "complete": True})
+    drop_unused_spares(folder, settings["sha256"])
 
 
-def _redone(earlier: dict[str, Any], studies: Collection[str]) -> set[str]:
-    """The files that the earlier run wrote for these studies."""
-    return {name for name in earlier.get("sha256", ()) if name.partition("/")[0] in studies}
+def _make_way(
+    earlier: RunTables,
+    settings: dict[str, Any],
+    archive: Mapping[str, str],
+    rubbish: Path,
+    undo: ExitStack,
+) -> dict[str, Any]:
+    """Move the earlier files that cannot stay. Returns what that changes in `settings`."""
+    folder, old = earlier.folder, earlier.settings
+    leaving = [name for name in old["studies"] if name in settings["studies"] or name in archive]
+    staying = {name: own for name, own in old["studies"].items() if name not in leaving}
+    reasons, kept, dropped = {}, list[str](), list[str]()
+    for study in leaving:
+        files = _files_of(folder, study)
+        written = [name for name in files if name in old["sha256"]]
+        is_same = study not in archive and _is_unchanged(study, old["sha256"], settings["sha256"])
+        # Others' files, such as a count, stay while they are true and not in the way.
+        others = set(files) - set(written)
+        outdated = sorted(others & settings["sha256"].keys() if is_same else others)
+        if reason := archive.get(study) or _reason_to_keep(earlier, study, outdated):
+            reasons[study] = reason
+        (kept if reason else dropped).extend([*written, *outdated])
+    if old["complete"] and not earlier.is_as_written(tables.RECORDINGS_FILE):
+        reasons.setdefault("", f"{tables.RECORDINGS_FILE} had been edited")
+    (kept if reasons else dropped).extend(_SHARED_FILES)
+
+    moved, target = None, place_aside(folder)
+    if reasons:
+        undo.callback(shutil.rmtree, target, ignore_errors=True)
+        _describe_archive(earlier, [study for study in reasons if study], target)
+        moved = {"folder": target.relative_to(folder).as_posix(), "reasons": reasons}
+    for names, place in ((kept, target), (dropped, rubbish)):
+        move_all(folder, names, place)
+        undo.callback(move_all, place, names, folder)
+    return {
+        "earlier_results": moved,
+        "studies": {
+            name: own
+            for name, own in {**old["studies"], **settings["studies"]}.items()
+            if name in staying or name in settings["studies"]
+        },
+        "sha256": _of_studies(old["sha256"], staying) | settings["sha256"],
+    }
 
 
-def _worth_keeping(
-    folder: Path,
-    earlier: dict[str, Any],
-    drafts: Mapping[str, Path],
-    hashes: Mapping[str, str],
-    studies: Collection[str],
-) -> str:
-    """Why the old results must not be overwritten, if they must not."""
-    names = drafts.keys() | _redone(earlier, studies)
-    old = {name: file_hash(folder / name) for name in names if (folder / name).exists()}
-    if earlier["complete"] and not all(is_as_written(earlier, *file) for file in old.items()):
+def _reason_to_keep(earlier: RunTables, study: str, outdated: list[str]) -> str:
+    """Why a study's files must not be overwritten, if they must not."""
+    edited = (name for name in earlier.edited(study) if (earlier.folder / name).exists())
+    if earlier.settings["complete"] and any(edited):
         return "they had been edited"
-    others = earlier["studies"].keys() - studies
-    if not earlier["complete"] and not all(
-        (folder / name).is_file() and is_as_written(earlier, name, file_hash(folder / name))
-        for name in _redone(earlier, others)
-    ):
-        return "another study's run there was stopped"
-    name = tables.RECORDINGS_FILE
-    if name in old and old[name] != hashes[name]:
-        before, now = _recordings(folder / name), _recordings(drafts[name])
-        if _files(before) - _files(now):
-            return "they cover other recordings"
-        if others and (facts := _other_facts(before, now)):
-            return f"another study's tables there have {facts}"
-    changed = {name.partition("/")[0] for name in old if old[name] != hashes.get(name)}
-    own = {*earlier["sha256"], *file_names(changed)}
-    if any(set(_files_of(folder, study)) - own for study in changed & earlier["studies"].keys()):
-        return "other files were made from them"
+    if outdated:
+        made = dict.fromkeys(name.split("/")[1] for name in outdated)
+        return f"other files were made from them, which must be made again: {', '.join(made)}"
     return ""
 
 
-def _carry_over(old: Path, draft: Path, staying: Sequence[dict[str, Any]]) -> bool:
-    """Fill the draft's blanks with what the studies that stay were told. True if there is any."""
-    columns = [
-        column
-        for column, (_, options) in _GIVEN.items()
-        if any(own.get(option) for own in staying for option in options)
-    ]
-    if not columns or not old.exists():
-        return False
-    before, rows = _recordings(old), list(read_rows(draft))
-    for row in rows:
-        row.update({c: row[c] or before.get(row["file"], {}).get(c, "") for c in columns})
-    with draft.open("w", encoding="utf-8", newline="") as file:  # its text is made safe already
-        csv.writer(file).writerows([tables.RECORDING_COLUMNS, *(row.values() for row in rows)])
-    return True
+def _is_unchanged(study: str, old: Mapping[str, str], new: Mapping[str, str]) -> bool:
+    """Whether a study's results are the same. Nothing is made from its noise levels."""
+    before, now = (_of_studies(hashes, [study]) for hashes in (old, new))
+    noise = f"{study}/{tables.NOISE_FILE}"
+    return before | {noise: ""} == now | {noise: ""}
 
 
-def _recordings(table: Path) -> dict[str, tables.Row]:
-    return {row.get("file", ""): row for row in read_rows(table)}
+def _describe_archive(earlier: RunTables, studies: Collection[str], target: Path) -> None:
+    """Give the archived tables all else that makes them a results folder of their own."""
+    old = earlier.settings
+    hashes = _of_studies(old["sha256"], [*studies, tables.RECORDINGS_FILE])
+    own = {name: old["studies"][name] for name in studies}
+    write_json(target / tables.RUN_FILE, {**old, "studies": own, "sha256": hashes})
+    for study in studies:
+        if (journal := Journal(earlier.folder, study).path).exists():
+            write_bytes(target / journal.relative_to(earlier.folder), journal.read_bytes())
+    for name in hashes.keys() & earlier.edited():
+        if spare := earlier.find(name):
+            keep_spare(target, spare, hashes[name])
 
 
-def _files(recordings: Mapping[str, tables.Row]) -> Counter[tuple[str, str]]:
-    """The readable ones, without their folders, which another input adds to."""
-    readable = ((name, row["checksum"]) for name, row in recordings.items() if row.get("checksum"))
-    return Counter((name.rpartition("/")[2], checksum) for name, checksum in readable)
-
-
-def _other_facts(before: Mapping[str, tables.Row], now: Mapping[str, tables.Row]) -> str:
-    """What tables that stay would disagree with the new recordings in. Unreadable ones count."""
-    for name, old in before.items():
-        new = now.get(name)
-        if not new or old.get("checksum") not in ("", new["checksum"]):
-            return "other recordings"
-        if old["checksum"] and (old["site"], old["start_time"]) != (new["site"], new["start_time"]):
-            return "other sites or times"
-        for column, (other, _) in _GIVEN.items():
-            if new[column] and old.get(column, "") not in ("", new[column]):
-                return other
-    return ""
+def _of_studies(hashes: Mapping[str, str], studies: Collection[str]) -> dict[str, str]:
+    return {name: own for name, own in hashes.items() if name.partition("/")[0] in studies}
 
 
 def _files_of(folder: Path, study: str) -> list[str]:
     """All in a study's folder: the run's files, and what was made from them, such as a count."""
+    if study not in {path.name for path in contents(folder)}:
+        return []  # a name in run.json could lead anywhere
     paths = (path for path in (folder / study).rglob("[!.]*") if path.is_file())
     return [path.relative_to(folder).as_posix() for path in paths if not is_clutter(path)]

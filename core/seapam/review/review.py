@@ -13,10 +13,13 @@ from seapam.outcome import Line, Outcome
 from seapam.phrases import counted
 from seapam.plugins.registry import load_plugins
 from seapam.results import tables
+from seapam.results.cautions import folder_doubts, verdict_doubts, verdict_notes
 from seapam.results.journal import Journal
 from seapam.results.judging import Judged
 from seapam.results.refreshing import refresh, tables_lock
+from seapam.results.reviewed import Reviewed, apply_verdicts
 from seapam.results.run_file import finished_run, read_run_file
+from seapam.results.store import RunTables
 from seapam.results.verdicts import (
     CONFIRMED,
     MISSED,
@@ -60,7 +63,7 @@ class Review(Outcome):
 
     def close(self) -> None:
         """Bring presence up to date with the verdicts."""
-        refresh(self.folder, self.study, Journal(self.folder, self.study))
+        refresh(self.folder, self.study)
 
     def queue(
         self, name: str, site: str | None = None, label: str | None = None, **settings: str
@@ -175,9 +178,7 @@ class Review(Outcome):
         given = Counter(verdict.verdict for verdict in placed)
         counts = ", ".join(f"{count:,} {kind}" for kind, count in given.most_common())
         yield self.study.capitalize(), counts or "no verdicts"
-        if elsewhere := len(self.journal.standing()) - len({verdict.id for verdict in placed}):
-            verdicts = counted(elsewhere, "more verdict")
-            yield "Note", f"{verdicts} on recordings that this run lacks; they are kept."
+        yield from (("Note", note) for note in verdict_notes(self.study, self._reviewed()))
         if precision := self.precision():
             for band in reversed(precision.bands):
                 sample = f"{band.sampled:,} of {counted(band.calls, 'call')} sampled"
@@ -191,6 +192,13 @@ class Review(Outcome):
                 "",
                 f"pam train {self.study} --labels {self.folder} --output MODEL, to learn from them",
             )
+
+    def doubts(self) -> list[str]:
+        run = RunTables(self.folder, read_run_file(self.folder))
+        return [*folder_doubts(run), *verdict_doubts(self.study, self._reviewed())]
+
+    def _reviewed(self) -> Reviewed:
+        return apply_verdicts(self.snapshot.tracks, self.journal.standing())
 
     def _give(self, candidate: Candidate, kind: str, label: str, note: str = "") -> Verdict:
         verdict = replace(self._verdict(candidate, kind, label), note=note)

@@ -49,9 +49,9 @@ def _lots(tracks: Tracks, rows: Ints) -> Ints:
         return codes[tracks.detections[rows, column].astype(int)]
 
     extents = (1000 * tracks.detections[rows, column] for column in (CHANNEL, START_S, LOW_HZ))
-    names = [name.rpartition("/")[2] for name in tracks.files]
+    checksums = [each.checksum for each in tracks.identities]
     lots = np.zeros(len(rows), np.uint64)
-    for part in (of(tracks.checksums, FILE), of(names, FILE), *extents):
+    for part in (of(checksums, FILE), of(tracks.first_names, FILE), *extents):
         lots += part.round().astype(np.uint64) + np.uint64(1)
         # SplitMix64's finaliser.
         lots = (lots ^ lots >> 30) * np.uint64(0xBF58476D1CE4E5B9)

@@ -17,6 +17,7 @@ from seapam.results.judging import Judge, Judged
 from seapam.results.refreshing import study_tracks
 from seapam.results.reviewed import on_timelines
 from seapam.results.run_file import audio_path
+from seapam.results.store import RunTables
 from seapam.results.tracks import END, FILE, LABEL, SCORE, START, picked
 from seapam.results.verdicts import Verdict
 from seapam.review.queue import Listing
@@ -41,14 +42,14 @@ class Candidate:
     site: str
     start_time: str
     path: Path
+    audio_checksum: str = ""
 
 
 class Snapshot:
     def __init__(self, folder: Path, study: str, settings: dict[str, Any]) -> None:
         self.settings, self.own = settings, settings["studies"][study]
-        # A folder from before noise was measured names no band.
-        self.band_hz = self.own.get("band_hz") or (0, self.own["model"]["sample_rate"] / 2)
-        self.tracks = study_tracks(folder.joinpath, study, self.own)
+        self.band_hz = self.own["band_hz"]
+        self.tracks = study_tracks(RunTables(folder, settings).path, study, self.own)
         self.judge = Judge(self.tracks)
         self.sites = list(dict.fromkeys(track.site for track in self.tracks.tracks))
         self._is_dated = np.array([track.is_utc is not None for track in self.tracks.tracks])
@@ -92,7 +93,7 @@ class Snapshot:
         start = Instant(facts[START], bool(track.is_utc)).text("seconds")
         return Candidate(
             file=tracks.files[file],
-            checksum=tracks.checksums[file],
+            checksum=tracks.identities[file].checksum,
             channel=int(facts[columns.CHANNEL]),
             start_s=facts[columns.START_S],
             end_s=facts[columns.END_S],
@@ -104,12 +105,13 @@ class Snapshot:
             site=track.site,
             start_time="" if track.is_utc is None else start,
             path=audio_path(self.settings, tracks.files[file]),
+            audio_checksum=tracks.identities[file].audio_checksum,
         )
 
     def rows_beside(self, candidate: Candidate, start_s: float, end_s: float) -> Ints:
         """Those that reach into this time of its recording and channel, if this run has that."""
         file = self._files.get(candidate.file)
-        if file is None or self.tracks.checksums[file] != candidate.checksum:
+        if file is None or self.tracks.identities[file].checksum != candidate.checksum:
             return np.zeros(0, int)
         rows = self.judge.rows_in(file)
         wanted = [columns.CHANNEL, columns.START_S, columns.END_S]

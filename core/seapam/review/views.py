@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from seapam.analysis.planning import file_marks
 from seapam.arrays import Floats
 from seapam.audio.files import open_recording
+from seapam.audio.fingerprint import audio_checksum
 from seapam.audio.reader import AudioFile, Reader, playable
 from seapam.errors import PamError, UnreadableAudio
 from seapam.features.spectra import magnitudes
@@ -42,12 +43,16 @@ def recording_of(candidate: Candidate, readers: Sequence[Reader]) -> Iterator[Au
     """Only the very file that was analysed, so that no verdict is given on other audio."""
     path = candidate.path
     try:
-        if file_marks(path)[0] != candidate.checksum:
-            raise PamError(
-                f"{path} is not the recording that was analysed: it has changed, or another has"
-                " its name. Put the first one back, or run the analysis again."
-            )
         with closing(open_recording(path, readers)) as audio:
+            if candidate.audio_checksum:
+                is_same = audio_checksum(audio) == candidate.audio_checksum
+            else:
+                is_same = file_marks(path)[0] == candidate.checksum
+            if not is_same:
+                raise PamError(
+                    f"{path} is not the recording that was analysed: it has changed, or another"
+                    " has its name. Put the first one back, or run the analysis again."
+                )
             yield audio
     except (OSError, UnreadableAudio) as error:
         raise PamError(

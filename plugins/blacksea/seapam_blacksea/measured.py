@@ -39,21 +39,19 @@ class SoundLevels(Outcome):
 
     def levels(self) -> "pd.DataFrame":
         """The broadband level and each decidecade's, by file, channel and minute."""
-        return read_frame(self.folder / ledger.LEVELS_FILE)
+        return read_frame(self._table(ledger.LEVELS_FILE))
 
     def statistics(self) -> "pd.DataFrame":
         """The mean and percentiles of the broadband, 63 Hz and 125 Hz levels, by site."""
-        return read_frame(self.folder / ledger.STATISTICS_FILE, text=["measure"])
+        return read_frame(self._table(ledger.STATISTICS_FILE), text=["measure"])
 
     def psd(self) -> "pd.DataFrame":
         """The mean and percentiles of the spectral density, by site and frequency."""
-        return read_frame(self.folder / ledger.PSD_FILE)
+        return read_frame(self._table(ledger.PSD_FILE))
 
     def sources(self) -> "pd.DataFrame":
         """How much of the time each source was heard, and the levels then, by site."""
-        if self.results:  # which bring the table up to date with the verdicts
-            return self.results.table(BLACKSEA.name, _SOURCES_FILE)
-        return read_frame(self.folder / _SOURCES_FILE)
+        return read_frame(self._table(_SOURCES_FILE))
 
     def spectra(
         self,
@@ -85,6 +83,9 @@ class SoundLevels(Outcome):
 
     def lines(self) -> Iterator[Line]:
         yield self.statistics()[_SHOWN].to_string(index=False, max_rows=30)
+
+    def _table(self, name: str) -> Path:
+        return self.results.table_path(BLACKSEA.name, name) if self.results else self.folder / name
 
     def _one_series(self, wanted: dict[str, str]) -> list[Path]:
         by_stem = defaultdict(list)

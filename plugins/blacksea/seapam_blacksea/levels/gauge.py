@@ -42,7 +42,7 @@ class Measuring:
 def order(placed: Placed, start_s: int, end_s: int) -> Measuring:
     assert placed.recording.header
     cuts_s: list[float] = list(range(start_s - start_s % MINUTE_S, end_s + 1, MINUTE_S))
-    if timing := placed.timing:
+    if timing := placed.trusted_timing:
         cuts_s = [jump_s for jump_s in timing.starts_s if start_s < jump_s <= end_s + 1]
         for first_s, last_s in zip([start_s, *cuts_s], [*cuts_s, end_s + 1], strict=True):
             next_s = first_s + -timing.at(first_s).epoch_s % MINUTE_S

@@ -62,7 +62,7 @@ class Source:
 
     def epoch_s(self, time_s: float) -> float:
         """A time in the file, on the series' timeline."""
-        timing = self.placed.timing
+        timing = self.placed.trusted_timing
         return timing.at(time_s).epoch_s if timing else self.undated_s + time_s
 
     def interval_s(self, span: Span) -> tuple[float, float]:
@@ -81,7 +81,7 @@ def sources(placed: Sequence[Placed]) -> Iterator[Source]:
     for each in placed:
         if not (header := each.recording.header):
             continue
-        timing = each.timing
+        timing = each.trusted_timing
         for channel in range(1, header.channels + 1):
             known = each.calibration[channel]
             clock = "none" if not timing else "UTC" if timing.is_utc else "recorder"

@@ -1,0 +1,114 @@
+"""A drive's recordings, each placed in time and space, and counted once by what it holds."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import partial
+from math import inf
+from typing import Any
+
+from seapam.analysis.crashes import Watch
+from seapam.analysis.memo import Memo
+from seapam.analysis.planning import Recording
+from seapam.analysis.workers import in_order
+from seapam.audio.comparing import correlate, samples_digest, share_samples
+from seapam.audio.files import Input, open_recording
+from seapam.audio.reader import Reader
+from seapam.errors import UnreadableAudio
+from seapam.field.copies import find_copies
+from seapam.field.overlaps import mark_overlaps
+from seapam.field.placing import Drive, FieldNotes, Placed, place
+from seapam.field.timing import AGREEMENT_S
+from seapam.phrases import noted
+from seapam.progress import Progress, Step
+
+
+@dataclass(frozen=True)
+class AudioComparer:
+    """Reads recordings in order to compare them. One that cannot be read matches nothing."""
+
+    readers: Sequence[Reader]
+    watch: Watch
+    workers: int
+    progress: Progress
+    memo: Memo | None = None  # so that a rerun need not read them again
+    most_reads: float = inf  # of each file, for a quick look
+
+    def digests(self, wanted: Sequence[tuple[Recording, int]]) -> list[str]:
+        def take(job: tuple[Recording, int, str | None]) -> str | None:
+            recording, count, known = job
+            if known is not None:
+                return known
+            return self._read(
+                partial(samples_digest, count=count, most_reads=self.most_reads), recording
+            )
+
+        keys = [("samples", recording.identity, count) for recording, count in wanted]
+        jobs = [(*each, self._recall(key)) for each, key in zip(wanted, keys, strict=True)]
+        found = []
+        for key, digest in zip(keys, in_order(take, jobs, self.workers), strict=True):
+            self._keep(key, digest)
+            found.append(digest or "")
+            self.progress(Step("Looking for copies", len(found), len(wanted)))
+        return found
+
+    def same_sound(self, first: Recording, second: Recording, shift_s: float) -> bool:
+        key = "same sound", first.identity, second.identity, shift_s
+        if (is_same := self._recall(key)) is None:
+            compare: Callable[..., bool] = correlate
+            if _format(first) == _format(second):
+                compare = partial(share_samples, most_reads=self.most_reads)
+            is_same = self._read(
+                partial(compare, shift_s=shift_s, slack_s=AGREEMENT_S), first, second
+            )
+            self._keep(key, is_same)
+        return bool(is_same)
+
+    def _read(self, function: Callable[..., Any], *recordings: Recording) -> Any:
+        """The function of the open files, or None."""
+        last = recordings[-1]
+        try:
+            with self.watch.reading(last.path, 0, last.duration_s), ExitStack() as stack:
+                opened = (closing(open_recording(r.path, self.readers)) for r in recordings)
+                return function(*map(stack.enter_context, opened))
+        except (UnreadableAudio, OSError):
+            return None
+
+    def _recall(self, key: object) -> Any:
+        return self.memo.get(key) if self.memo else None
+
+    def _keep(self, key: object, value: object) -> None:
+        if self.memo and value is not None:
+            self.memo.put(key, value)
+
+
+def arrange(
+    recordings: Sequence[Recording],
+    inputs: Sequence[Input],
+    known: FieldNotes,
+    comparer: AudioComparer,
+) -> Drive:
+    """Place the recordings, with copies under their originals and clock faults marked."""
+    drive = place(recordings, inputs, known)
+    originals = find_copies(drive.placed, comparer.digests)
+    if originals:  # their names and folders must not shape the sites
+        drive = place([each for each in recordings if each.name not in originals], inputs, known)
+    drive = mark_overlaps(drive, comparer.same_sound)
+    if not originals:
+        return drive
+    placed = {each.recording.name: each for each in drive.placed}
+    for each in recordings:
+        if each.name in originals:
+            placed[each.name] = _as_copy(each, placed[originals[each.name]])
+    pairs = [f"{copy} (of {original})" for copy, original in sorted(originals.items())]
+    notes = [*drive.notes, *noted("Copies, which count once, as their originals", pairs)]
+    return replace(drive, placed=[placed[each.name] for each in recordings], notes=notes)
+
+
+def _as_copy(copy: Recording, original: Placed) -> Placed:
+    return replace(original, recording=copy, copy_of=original.recording.name, notes=())
+
+
+def _format(recording: Recording) -> tuple[object, ...]:
+    assert recording.header
+    return recording.header.rate_hz, recording.header.channels, recording.path.suffix.lower()

@@ -1,0 +1,157 @@
+"""One recorder's files that claim the same time.
+
+A recorder cannot make two recordings at once. So unless the files hold the same sound there, as an
+excerpt or a converted copy does, its clock is at fault, and neither file may stand for the other.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from heapq import heappop, heappush
+from itertools import pairwise
+
+import numpy as np
+
+from seapam.analysis.planning import Recording
+from seapam.field.placing import Drive, Placed
+from seapam.field.timing import AGREEMENT_S, Timing
+from seapam.intervals import Interval, union
+from seapam.phrases import counted, some
+from seapam.timeline import inside_s, intersection
+
+SameSound = Callable[[Recording, Recording, float], bool]
+"""Whether two recordings agree, if the second starts about so many seconds into the first."""
+
+# Some recorders write a file for each channel: AMAR173.4.…, …_ch2, …_Tr1, channelA_…, …_L.
+_CHANNEL = re.compile(
+    r"(?<![a-z])(?:ch|chan|channel|tr|track|hyd|hydrophone|mic)[-_ ]?(?:\d+|[a-z])(?![a-z\d])"
+    r"|amar\d+\.\d+\.|[-_. ](?:l|r|left|right)$",
+    re.IGNORECASE,
+)
+_SERIAL = re.compile(r"(\d[^\s\d]*){3}$")
+_NOTE = "another file of this recorder has other sound for the same time, so its times are doubtful"
+
+
+def mark_overlaps(drive: Drive, same_sound: SameSound) -> Drive:
+    """The drive, with clashing files kept apart, their times marked uncertain, and a doubt."""
+    by_recorder = defaultdict(list)
+    for each in drive.placed:
+        if each.timing and each.is_in_use:
+            by_recorder[_recorder_of(each)].append(each)
+    marked, clashing = {}, defaultdict(list)
+    for files in by_recorder.values():
+        files.sort(key=lambda each: (_extent(each)[0], -_extent(each)[1]))
+        for each in _marked(files, _layers(files, same_sound)):
+            marked[each.recording.name] = each
+            clashing[each.site].append(each)
+    return replace(
+        drive,
+        placed=[marked.get(each.recording.name, each) for each in drive.placed],
+        doubts=[*drive.doubts, *(_doubt(site, files) for site, files in clashing.items())],
+    )
+
+
+def _recorder_of(placed: Placed) -> tuple[object, ...]:
+    """Folders that a table joins into one site are different recorders, if nothing says more."""
+    assert placed.timing
+    recording = placed.recording
+    has_serial = recording.header and _SERIAL.search(recording.header.recorder)
+    is_joined = placed.deployment and placed.deployment.site
+    folder = recording.path.parent if is_joined and not has_serial else None
+    channel = tuple(_CHANNEL.findall(recording.path.stem.lower()))
+    return placed.site, placed.recorder, placed.timing.is_utc, folder, channel
+
+
+def _layers(files: Sequence[Placed], same_sound: SameSound) -> list[int]:
+    """For files in order of time, numbers that differ for any two that clash. Most are 0."""
+    layers, latest = [], files[0]  # of layer 0, the file that ends last
+    busy: list[tuple[float, int]] = []  # the other layers, by when their last files end
+    for each in files:
+        start_s, end_s = _extent(each)
+        if each is latest or not _clash(latest, each, same_sound):
+            latest = max(latest, each, key=lambda file: _extent(file)[1])
+            layers.append(0)
+            continue
+        is_free = busy and not _is_overlap((start_s, end_s), busy[0][0])
+        layer = heappop(busy)[1] if is_free else len(busy) + 1
+        heappush(busy, (end_s, layer))
+        layers.append(layer)
+    return layers
+
+
+def _clash(earlier: Placed, later: Placed, same_sound: SameSound) -> bool:
+    if not _is_overlap(_extent(later), _extent(earlier)[1]):
+        return False
+    first, second = _timing(earlier), _timing(later)
+    for period in intersection(first.spans(), second.spans()):
+        for (in_first_s, _), (in_second_s, _) in zip(
+            first.within(period), second.within(period), strict=False
+        ):
+            return not same_sound(earlier.recording, later.recording, in_first_s - in_second_s)
+    return False  # one lies in the other's pauses
+
+
+def _is_overlap(span: Interval, reached_s: float) -> bool:
+    """By more than the rounding of a name's time explains, or for all of a short file."""
+    start_s, end_s = span
+    return reached_s - start_s > AGREEMENT_S or end_s <= reached_s
+
+
+def _marked(files: Sequence[Placed], layers: Sequence[int]) -> Iterator[Placed]:
+    """The files that clash. Each is uncertain by all the audio for which its spell has no room."""
+    if not any(layers):
+        return
+    by_layer = defaultdict(list)
+    for each, layer in zip(files, layers, strict=True):
+        by_layer[layer].append(_extent(each))
+    recorded = [span for own in by_layer.values() for span in union(own)]
+    spells, spare_s = _crowded(recorded)
+    extents = [_extent(each) for each in files]
+    shared_s = inside_s(extents, spells).tolist()
+    starts_s, ends_s = np.array(spells).T
+    for each, layer, (start_s, end_s), own_s in zip(files, layers, extents, shared_s, strict=True):
+        if layer or own_s > min(AGREEMENT_S, (end_s - start_s) / 2):
+            touched = slice(ends_s.searchsorted(start_s, "right"), starts_s.searchsorted(end_s))
+            timing = _timing(each)
+            timing = replace(timing, uncertainty_s=timing.uncertainty_s + sum(spare_s[touched]))
+            notes = (*each.notes, _NOTE)
+            yield replace(each, timing=timing, notes=notes, overlap=layer, overlap_s=own_s)
+
+
+def _crowded(spans: Sequence[Interval]) -> tuple[list[Interval], list[float]]:
+    """The spells that several spans cover, and for each the length of all but one of those."""
+    edges = sorted([(start_s, 1) for start_s, _ in spans] + [(end_s, -1) for _, end_s in spans])
+    spells: list[Interval] = []
+    spare_s: list[float] = []
+    count = 0
+    for (from_s, step), (to_s, _) in pairwise(edges):
+        count += step
+        if count < 2 or to_s == from_s:
+            continue
+        if not spells or spells[-1][1] < from_s:
+            spells.append((from_s, to_s))
+            spare_s.append(0)
+        spells[-1] = spells[-1][0], to_s
+        spare_s[-1] += (count - 1) * (to_s - from_s)
+    return spells, spare_s
+
+
+def _doubt(site: str, files: Sequence[Placed]) -> str:
+    return (
+        f"At {site}, {counted(len(files), 'file')} of one recorder overlap in time but hold"
+        f" different sound: {some([each.recording.name for each in files])}. Perhaps they are"
+        " parts of one recording, or the clock was unset or put back. Every call and all the effort"
+        " are counted, but their hours may be wrong. Correct the names, or give --time-pattern. If"
+        " they are from several recorders, put each one's files in a folder of its own."
+    )
+
+
+def _extent(placed: Placed) -> Interval:
+    spans = _timing(placed).spans()
+    return min(start_s for start_s, _ in spans), max(end_s for _, end_s in spans)
+
+
+def _timing(placed: Placed) -> Timing:
+    assert placed.timing
+    return placed.timing
