@@ -96,7 +96,7 @@ def test_many_files_go_to_processes_which_give_the_same_tables_and_outlive_a_cra
     seapam.run("manatee", "drive", "here", workers=1)
     assert tables("apart") == tables("here")
 
-    save("drive/a/always.wav", sea(2, [1]))
+    save("drive/a/always.wav", sea(2, [1], seed=9))
     result = pam(*RUN[3:], "--workers", "2")
     assert (result.status, "the process that analysed it died" in result.out) == (3, True)
     assert len(seapam.Results("pam-results").detections("manatee")) == 9
