@@ -14,7 +14,7 @@ import seapam
 )
 def test_a_timestamp_has_a_zone_only_if_it_is_known(save, sea, tmp_path, names, kind, zones):
     for index, name in enumerate(names):
-        save(f"drive/{index}/{name}.wav", sea(0.1))
+        save(f"drive/{index}/{name}.wav", sea(0.1, seed=index))
     recordings = seapam.inspect(tmp_path / "drive", tmp_path / "out").recordings()
     *known, unknown = recordings.start_time
     assert str(recordings.start_time.dtype) == kind

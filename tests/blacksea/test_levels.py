@@ -169,8 +169,10 @@ def test_nothing_is_extrapolated_beyond_a_curve(pam, save):
 
 
 def test_each_channel_has_its_calibration_and_scales_are_never_mixed(save):
-    for folder in ("north", "south"):
-        save(f"drive/{folder}/a.wav", np.column_stack([sine(2, 2000, 125)] * 3), 2000, **FLOAT)
+    for folder, seconds in (("north", 2), ("south", 3)):
+        save(
+            f"drive/{folder}/a.wav", np.column_stack([sine(seconds, 2000, 125)] * 3), 2000, **FLOAT
+        )
     Path("sites.csv").write_text(
         "path,site,Channel,calibration,Sensitivity (dB re 1 V/uPa),Gain (dB),Peak voltage\n"
         "north,Cape,1,175,,High,\nnorth,Cape,2,,-209.1,8.25,1.56675\nsouth,Cape,,,,,\n"

@@ -30,7 +30,7 @@ def test_the_example_gives_a_summary_and_every_output(pam):
     )
     assert header("manatee/effort.csv") == "file,channel,start_s,end_s,status,message,start_time"
     run = json.loads(Path("pam-results/run.json").read_bytes())
-    assert run["format_version"] == 1
+    assert run["format_version"] == 2
     assert len(run["studies"]["manatee"]["model"]["fingerprint"]) == 64
     assert {"seapam", "seapam-manatee", "onnxruntime"} <= run["software"].keys()
     assert Path("pam-results/report.html").read_text("utf-8").count("data:image/jpeg") == calls

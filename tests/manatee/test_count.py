@@ -54,10 +54,11 @@ def marked(calls, file="a.wav", channel=1, score=0.9):
 
 
 @pytest.fixture
-def results_with(tmp_path):
+def results_with(tmp_path, as_if_written):
     def run(detections):
         folder = seapam.run("manatee", tmp_path / "audio", tmp_path / "results").folder
         detections.to_csv(folder / "manatee" / "detections.csv", index=False)
+        as_if_written(folder, "manatee/detections.csv")
         return folder
 
     return run
@@ -254,7 +255,7 @@ def test_one_or_two_calls_are_at_least_one_animal(pam, heard, true_hz, most):
 
 def test_audio_that_has_moved_or_changed_is_named(pam, save, results_with):
     samples = recording([squeak(hz) for hz in pitches([3000], 4)])
-    first, second = save("audio/a.wav", samples), save("audio/b.wav", samples)
+    first, second = save("audio/a.wav", samples), save("audio/b.wav", -samples)
     folder = results_with(pd.concat([marked(4), marked(4, "b.wav")]))
     soundfile.write(second, samples[RATE_HZ:], RATE_HZ)
     count = counted(folder)

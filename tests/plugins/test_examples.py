@@ -26,7 +26,7 @@ def test_the_reader_hears_what_libsndfile_wrote_and_owns_up_to_damage(example, p
     example("au-reader", "seapam_au")
     samples = pd.DataFrame({"quiet": sea(4), "calls": sea(4, [1, 3], seed=1)}).to_numpy()
     whole = save("drive/whole.au", samples)
-    save("drive/whole.wav", samples)
+    as_wav = seapam.run("manatee", save("whole.wav", samples), "wav").detections("manatee")
     Path("drive/cut.au").write_bytes(whole.read_bytes()[: 24 + 2 * 48_000 * 4])
 
     assert pam("run", "manatee", "--input", "drive").status == 3
@@ -34,7 +34,7 @@ def test_the_reader_hears_what_libsndfile_wrote_and_owns_up_to_damage(example, p
     results = seapam.Results("pam-results")
     found = dict(list(results.detections("manatee").groupby("file")))
     assert found["whole.au"].start_s.tolist() == pytest.approx([1, 3], abs=0.1)
-    assert found["whole.au"].score.tolist() == found["whole.wav"].score.tolist()
+    assert found["whole.au"].score.tolist() == as_wav.score.tolist()
     cut = results.recordings().set_index("file").loc["cut.au"]
     assert (cut.status, cut.duration_s, len(found["cut.au"])) == ("truncated", 2, 1)
 
