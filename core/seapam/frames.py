@@ -15,7 +15,7 @@ _TEXT = {
     *("file", "site", "label", "status", "message", "time_source", "checksum", "recorder"),
     *("calibration_db", "sample_rates", "channel_counts", "verified", "period", "result"),
     *("reference", "studies", "kind", "before", "after", "group", "side", "recipe", "error"),
-    *("audio_checksum", "former_name", "copy_of"),
+    *("audio_checksum", "former_name", "copy_of", "gain"),
     *("unit", "clock", "reason", "id", "verdict", "detected", "model", "queue", "note", "replaces"),
 }
 _COUNTS = {"channel", "detection", "detections", "positive_minutes", "fold"}

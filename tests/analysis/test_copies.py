@@ -163,6 +163,16 @@ def test_two_recorders_or_hydrophones_at_one_site_share_a_moment_and_a_call(save
     Path("sites.csv").write_text("path,site\n*,Reef\n")
     results = seapam.run("manatee", "drive", deployments="sites.csv")
     assert (hours(results), results.doubts()) == ([["Reef", 6, 2]], [])
+    assert ("taken for different recorders" in repr(results)) == ("/" in names[0])
+
+
+def test_two_cards_with_unset_clocks_at_one_site_keep_every_call(save, sea):
+    for card in (1, 2):
+        save(f"drive/card{card}/20000101_000000.wav", sea(6, [1, 4], seed=card))
+    Path("sites.csv").write_text("path,site\n*,Reef\n")
+    results = seapam.run("manatee", "drive", deployments="sites.csv")
+    assert hours(results) == [["Reef", 12, 4]]
+    assert "overlap" in results.doubts()[-1]
 
 
 def test_names_that_are_rounded_to_the_second_are_no_fault(save, sea):

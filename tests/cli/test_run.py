@@ -23,7 +23,7 @@ def test_the_example_gives_a_summary_and_every_output(pam):
     assert header("recordings.csv") == (
         "file,site,start_time,time_source,duration_s,sample_rate,channels,status,message,recorder,"
         "time_uncertainty_s,latitude,longitude,calibration_db,checksum,"
-        "audio_checksum,former_name,copy_of,overlap"
+        "audio_checksum,former_name,copy_of,overlap,gain"
     )
     assert header("manatee/detections.csv") == (
         "file,channel,start_s,end_s,low_hz,high_hz,label,score,start_time,time_uncertainty_s"

@@ -114,7 +114,7 @@ def test_levels_in_names_are_not_taken_for_gains(record):
 
 def test_a_harps_gain_is_divided_out_of_its_levels_but_clipping_is_still_seen(record):
     record("a/four.x", SINE, harp=harp(4))
-    record("b/unset.x", SINE, harp=harp(0))
+    record("b/unset.x", -SINE, harp=harp(0))
     record("c/changing.x", np.r_[SINE / 2, SINE * 2], harp=harp(2, 8))
     record("d/clipped.x", np.clip(20 * SINE, -1, 32767 / 32768), harp=harp(4))
     results, found, _ = levels(calibration=187.04)

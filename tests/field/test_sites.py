@@ -84,10 +84,10 @@ def test_one_slip_of_the_clock_does_not_split_a_long_count(sites_of):
     assert set(sites_of(names)) == {"REC#"}
 
 
-def test_one_serial_numbers_channels_in_separate_files_stay_apart(record, survey):
+def test_one_serial_numbers_channels_in_separate_files_are_one_site(record, survey):
     for channel in (1, 2):
         record(f"20240501_100000_ch{channel}", guano="2024-05-01T10:00:00Z")
-    assert survey().sites == ["SM4 S4A0912 ch1", "SM4 S4A0912 ch2"]
+    assert survey().sites == ["SM4 S4A0912"] * 2
 
 
 def test_a_reading_that_never_varies_leaves_the_sites_name_alone(sites_of):

@@ -141,7 +141,7 @@ def recording_row(placed: Placed, flaws: Flaws) -> tuple[object, ...]:
         "; ".join(filter(None, (problem, *placed.notes, clipping))),
         *(placed.recorder, _uncertainty_s(placed), *where),
         *(placed.calibration.text, recording.checksum, recording.audio_checksum),
-        *(recording.former_name, placed.copy_of, placed.overlap),
+        *(recording.former_name, placed.copy_of, placed.overlap, placed.gain),
     )
 
 
@@ -166,7 +166,7 @@ def _joined(effort: Iterable[Effort]) -> Iterator[Effort]:
 
 def _parts(row: Effort, placed: Placed) -> Iterator[Effort]:
     """The row, cut wherever the clock jumps, and less what has been ruled out."""
-    ruled_out = placed.ruled_out if row.status == tables.ANALYSED else ()
+    ruled_out = placed.without_effort if row.status == tables.ANALYSED else ()
     cuts_s = {edge_s for rule in ruled_out for edge_s in rule[:2]}
     cuts_s.update(placed.timing.starts_s if placed.timing else ())
     inner_s = sorted(cut_s for cut_s in cuts_s if row.start_s < cut_s < row.end_s)

@@ -6,15 +6,18 @@ excerpt or a converted copy does, its clock is at fault, and neither file may st
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from heapq import heappop, heappush
 from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from seapam.analysis.planning import Recording
 from seapam.field.placing import Drive, Placed
+from seapam.field.sites import SERIAL
 from seapam.field.timing import AGREEMENT_S, Timing
 from seapam.intervals import Interval, union
 from seapam.phrases import counted, some
@@ -29,8 +32,17 @@ _CHANNEL = re.compile(
     r"|amar\d+\.\d+\.|[-_. ](?:l|r|left|right)$",
     re.IGNORECASE,
 )
-_SERIAL = re.compile(r"(\d[^\s\d]*){3}$")
 _NOTE = "another file of this recorder has other sound for the same time, so its times are doubtful"
+
+
+class _Recorder(NamedTuple):
+    """One recorder, or one channel of it, as far as its files show."""
+
+    site: str
+    is_utc: bool
+    channel: tuple[str, ...]
+    name: str | None = None
+    folder: Path | None = None
 
 
 def mark_overlaps(drive: Drive, same_sound: SameSound) -> Drive:
@@ -48,19 +60,41 @@ def mark_overlaps(drive: Drive, same_sound: SameSound) -> Drive:
     return replace(
         drive,
         placed=[marked.get(each.recording.name, each) for each in drive.placed],
+        notes=[*drive.notes, *_assumptions(by_recorder)],
         doubts=[*drive.doubts, *(_doubt(site, files) for site, files in clashing.items())],
     )
 
 
-def _recorder_of(placed: Placed) -> tuple[object, ...]:
+def _recorder_of(placed: Placed) -> _Recorder:
     """Folders that a table joins into one site are different recorders, if nothing says more."""
-    assert placed.timing
     recording = placed.recording
-    has_serial = recording.header and _SERIAL.search(recording.header.recorder)
+    channel = tuple(_CHANNEL.findall(recording.path.stem.lower()))
+    recorder = _Recorder(placed.site, _timing(placed).is_utc, channel)
+    if placed.has_reset_clock:  # such times cannot show that two recorders shared a moment
+        return recorder
+    has_serial = recording.header and SERIAL.search(recording.header.recorder)
     is_joined = placed.deployment and placed.deployment.site
     folder = recording.path.parent if is_joined and not has_serial else None
-    channel = tuple(_CHANNEL.findall(recording.path.stem.lower()))
-    return placed.site, placed.recorder, placed.timing.is_utc, folder, channel
+    return recorder._replace(name=placed.recorder, folder=folder)
+
+
+def _assumptions(by_recorder: Mapping[_Recorder, Sequence[Placed]]) -> Iterator[str]:
+    """A note on the sites where only their folders tell two recorders from one."""
+    recorded: dict[_Recorder, list[list[Interval]]] = defaultdict(list)
+    for recorder, files in by_recorder.items():
+        if recorder.folder:
+            recorded[recorder._replace(folder=None)].append(union(map(_extent, files)))
+    sites = set()
+    for recorder, by_folder in recorded.items():
+        _, spare_s = _crowded([span for spans in by_folder for span in spans])
+        if max(spare_s, default=0) > AGREEMENT_S:
+            sites.add(recorder.site)
+    if sites:
+        yield (
+            f"At {some(sorted(sites))}, folders that cover the same time are taken for different"
+            " recorders, so a call in both counts once. If they are one recorder's cards, its clock"
+            " was wrong."
+        )
 
 
 def _layers(files: Sequence[Placed], same_sound: SameSound) -> list[int]:

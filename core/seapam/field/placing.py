@@ -90,6 +90,7 @@ class Placed:
     copy_of: str = ""  # the name of the recording whose samples and start time it repeats
     overlap: int = 0  # of one recorder's different files that claim one time, each has its own
     overlap_s: float = 0  # how much of its time such files claim too
+    has_reset_clock: bool = False
     gain: str = ""  # its recorder's setting, such as "high"; empty if it is not stated
 
     @property
@@ -150,7 +151,7 @@ def place(recordings: Sequence[Recording], inputs: Sequence[Input], known: Field
     troubles = [*conflicts, *_date_troubles(clues, placed), *mixtures]
     notes += [trouble.text for trouble in troubles if not trouble.is_doubt]
     return Drive(
-        _with_notes(placed, troubles),
+        _with_troubles(placed, troubles),
         [*notes, *rules.notes(), *offset_notes(clues), *_notes(placed)],
         [trouble.text for trouble in troubles if trouble.is_doubt],
     )
@@ -209,12 +210,20 @@ def _is_accounted_for(placed: Placed) -> bool:
     )
 
 
-def _with_notes(placed: Sequence[Placed], troubles: Sequence[Trouble]) -> list[Placed]:
-    added = defaultdict(list)
+def _with_troubles(placed: Sequence[Placed], troubles: Sequence[Trouble]) -> list[Placed]:
+    added: dict[str, list[str]] = defaultdict(list)
+    reset = set()
     for trouble in troubles:
-        for clue in trouble.files if trouble.note else ():
-            added[clue.recording.name].append(trouble.note)
-    return [replace(p, notes=(*p.notes, *added[p.recording.name])) for p in placed]
+        for clue in trouble.files:
+            added[clue.recording.name] += filter(None, [trouble.note])
+            if trouble.is_reset:
+                reset.add(clue.recording.name)
+    return [
+        replace(each, notes=(*each.notes, *added[name]), has_reset_clock=name in reset)
+        if (name := each.recording.name) in added
+        else each
+        for each in placed
+    ]
 
 
 def _notes(placed: Sequence[Placed]) -> Iterator[str]:

@@ -20,8 +20,7 @@ from seapam.recorders.names import Named
 _NESTED_DATE = re.compile(r"(?<![^/])(\d{4})/(\d\d)(?:/(\d\d))?$")
 _DATE = re.compile(r"\d{4}[-_.]?\d\d([-_.]?\d\d)?")
 _COPY = re.compile(r"[-_ ]*(\(\d+\)|(?<![a-z])copy( \d+| \(\d+\))?)$", re.IGNORECASE)
-_CHANNEL = re.compile(r"(?<![a-z])ch(?:an(?:nel)?)?[-_ ]?(?:\d\d?|(?-i:[A-H]))(?![a-z\d])", re.I)
-_SERIAL = re.compile(r"(\d[^\s\d]*){4}$")  # a model's name has fewer digits
+SERIAL = re.compile(r"(\d[^\s\d]*){4}$")  # a model's name has fewer digits
 
 
 class Origin(NamedTuple):
@@ -112,21 +111,7 @@ def _recorders(
         like = siblings[folder, label if label or not recording.header else recording.path.stem]
         if not recorder and len(like) == 1:
             [recorder] = like
-        if not _SERIAL.search(recorder) and label not in recorder:
+        if not SERIAL.search(recorder) and label not in recorder:
             recorder = label if recorder in label else f"{recorder} {label}"
         recorders.append(recorder)
-    return _with_channels(recorders, labels, folders)
-
-
-def _with_channels(
-    recorders: Sequence[str], labels: Sequence[str], folders: Sequence[str]
-) -> list[str]:
-    """A recorder that writes a file for each channel may have its hydrophones in several places."""
-    channels = [found[0] if (found := _CHANNEL.search(label)) else "" for label in labels]
-    used = defaultdict(set)
-    for folder, recorder, channel in zip(folders, recorders, channels, strict=True):
-        used[folder, recorder].add(channel)
-    return [
-        f"{recorder} {channel}" if channel and len(used[folder, recorder]) > 1 else recorder
-        for folder, recorder, channel in zip(folders, recorders, channels, strict=True)
-    ]
+    return recorders

@@ -12,6 +12,7 @@ class Trouble(NamedTuple):
     sentence: str  # for the summary, with "{files}" where the files are named
     files: Sequence[Clues]
     is_doubt: bool = True  # whether it makes a number doubtful, or is only good to know
+    is_reset: bool = False  # whether the files' clocks started again from a default date
 
     @property
     def text(self) -> str:

@@ -133,6 +133,7 @@ def _resets(clues: Sequence[Clues]) -> Iterator[Trouble]:
                 f"A clock was probably reset to {new_year.date()}, as after a loss of power, so the"
                 f" times of {{files}} are wrong. {_RESET}",
                 spell,
+                is_reset=True,
             )
         elif pause > 5 * _YEAR:
             years = f"{pause // _YEAR} years before the recorder's next files"

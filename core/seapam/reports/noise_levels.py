@@ -61,7 +61,7 @@ def read_noise(
 ) -> dict[Place, list[NoiseLevels]]:
     """The longest first."""
     table = results.table_path(study, tables.NOISE_FILE)
-    origins = {row["file"]: (place_of(row), row["recorder"]) for row in recordings}
+    origins = {row["file"]: (place_of(row), _recorder(row)) for row in recordings}
     series: dict[tuple[Place, str, str, str, str, str], array[float]]
     series = defaultdict(lambda: array("d"))
     for file, reference, start, duration, level_db, channel, low_hz, high_hz in read_cells(
@@ -80,3 +80,9 @@ def read_noise(
         minutes = np.frombuffer(series[key]).reshape(-1, 3)
         levels[place].append(NoiseLevels(reference, band, listener.strip(), minutes))
     return levels
+
+
+def _recorder(recording: Row) -> str:
+    """With its gain, if that is known, since full scale is another pressure at each gain."""
+    gain = recording.get("gain")
+    return f"{recording['recorder']} at {gain} gain" if gain else recording["recorder"]

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 def duration(seconds: float) -> str:
     if seconds >= 3600:
         return f"{seconds / 3600:,.{0 if seconds >= 360_000 else 2}f} h"
+    if 0 < seconds < 0.05:
+        return "under 0.1 s"
     return f"{seconds / 60:.1f} min" if seconds >= 120 else f"{seconds:.1f} s"
 
 

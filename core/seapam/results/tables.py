@@ -27,7 +27,7 @@ RECORDING_COLUMNS = (
     *("file", "site", "start_time", "time_source", "duration_s", "sample_rate", "channels"),
     *("status", "message", "recorder", "time_uncertainty_s"),
     *("latitude", "longitude", "calibration_db", "checksum"),
-    *("audio_checksum", "former_name", "copy_of", "overlap"),
+    *("audio_checksum", "former_name", "copy_of", "overlap", "gain"),
 )
 DETECTION_COLUMNS = (
     *("file", "channel", "start_s", "end_s", "low_hz", "high_hz", "label", "score"),
