@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import ceil, lcm
 
+from seapam.analysis.bandwidth import within_bandwidth
 from seapam.analysis.planning import Recording
 from seapam.analysis.stretches import Findings, Listener, Stretch
+from seapam.audio.bandwidth import Bandwidth
 from seapam.audio.blocks import Block
 from seapam.audio.reader import AudioFile
 from seapam.audio.taps import Order, fill
@@ -68,12 +71,21 @@ class Party:
                     else:
                         found[index] = self._findings(visit[index], by_channel)
                 del made, by_channel  # before the next blocks are joined
+            bandwidth, analyse = Bandwidth(audio), partial(self._analyse_alone, audio)
+            for index, findings in found.items():
+                stretch, listener = visit[index], self.listeners[visit[index].listener]
+                found[index] = within_bandwidth(findings, stretch, listener, bandwidth, analyse)
         except Exception as error:
             return [self.nothing(each, UNREADABLE, f"reading failed: {error}") for each in visit]
         for index, stretch in enumerate(visit):
             if excuse := self.listeners[stretch.listener].excuse(recording):
                 found[index] = self.nothing(stretch, *excuse)
         return [found[i]._replace(readings=readings.get(i, ())) for i in range(len(visit))]
+
+    def _analyse_alone(self, audio: AudioFile, stretch: Stretch) -> Findings:
+        channels = self._channels(stretch.recording)
+        [(_, blocks)] = fill(audio, channels, [self.listeners[stretch.listener].order(stretch)])
+        return self._findings(stretch, list(zip(channels, blocks, strict=True)))
 
     def _channels(self, recording: Recording) -> Sequence[int]:
         count = recording.header.channels if recording.header else 1

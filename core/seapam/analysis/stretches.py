@@ -14,11 +14,14 @@ from seapam.audio.taps import Order, Resampled
 from seapam.calls import Detection
 from seapam.features.background import background
 from seapam.models.detector import Detector
+from seapam.models.soundscape_detector import SoundscapeDetector
 from seapam.results.tables import ANALYSED, UNREADABLE, Effort, Noise
+
+SILENCE = "the samples are constant, but for their last bit or a rare glitch"
 
 _CELL_EFFORT = {
     SOUND: (ANALYSED, ""),
-    SILENT: ("digital_silence", "the samples take at most two values"),
+    SILENT: ("digital_silence", SILENCE),
     DAMAGED: (UNREADABLE, "the samples cannot be decoded, or are not numbers"),
     TONES: ("calibration_tones", "the recorder was playing its own tones"),
 }
@@ -75,6 +78,15 @@ class Listener:
             needs = f"sampled at {rate_hz} Hz, and the study needs {self.min_rate_hz} Hz"
             return "sample_rate_too_low", needs
         return None
+
+    def label_rates_hz(self, recorded_hz: int) -> dict[str, int]:
+        """The sample rate that each label needs, for those that a recording's own rate allows."""
+        detector = self.detector.for_scoring()
+        own_hz = (
+            detector.soundscape.min_rates_hz if isinstance(detector, SoundscapeDetector) else {}
+        )
+        rates_hz = {label: max(self.min_rate_hz, own_hz.get(label, 0)) for label in detector.labels}
+        return {label: rate_hz for label, rate_hz in rates_hz.items() if rate_hz <= recorded_hz}
 
     def order(self, stretch: Stretch) -> Resampled:
         """The stretch with the audio around it that its calls depend on, and a little more."""

@@ -10,6 +10,7 @@ import soxr
 from seapam.arrays import Floats, Ints, Mask
 from seapam.audio.decimation import Decimator, first_factor
 from seapam.audio.reader import ABSURD, AudioFile, playable
+from seapam.audio.silence import dead_seconds
 from seapam.audio.tones import LONGEST_TONES_S, tones_end_s
 
 CELLS_PER_S = 20
@@ -69,7 +70,8 @@ def judge_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:
     """Each cell's kind, and whether it is clipped: flat at full scale.
 
     A cell is damaged if a sample is absurd or no number, and silent if it has at most two values.
-    Two, because rounding makes silence flicker in its last bit.
+    Two, because rounding makes silence flicker in its last bit. Dither or a glitch gives it more
+    values, which takes a whole second to tell from a quiet sea.
     """
     count = -(-len(samples) * CELLS_PER_S // rate_hz)
     starts = np.arange(count) * rate_hz // CELLS_PER_S
@@ -80,6 +82,8 @@ def judge_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:
         lengths = np.diff(starts, append=len(samples))
         extreme = (samples == np.repeat(low, lengths)) | (samples == np.repeat(high, lengths))
         silent = np.logical_and.reduceat(extreme, starts)
+    if not silent.all():
+        silent |= np.repeat(dead_seconds(samples, rate_hz), CELLS_PER_S)[:count]
     cells = np.where(silent, SILENT, SOUND).astype(np.int8)
     if count > 1 and len(samples) - starts[-1] < 16 and cells[-1] == SILENT:
         cells[-1] = cells[-2]  # a file's last few samples may be alike by chance
