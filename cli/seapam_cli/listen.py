@@ -2,12 +2,14 @@
 
 import json
 import sys
+import warnings
 from typing import Annotated
 
 import typer
 
 import seapam
 from seapam_cli.options import ModelFolder, StudyName, Threshold
+from seapam_cli.terminal import complain
 
 
 def listen(
@@ -21,10 +23,15 @@ def listen(
     Example:
       ffmpeg -i a.flac -f s16le -ac 1 -ar 48000 - | pam listen manatee --sample-rate 48000
     """
-    if sys.stdin.isatty():
+    if sys.stdin is None or sys.stdin.isatty():
         raise seapam.UsageError("Pipe audio into this command. pam listen --help has an example.")
     # A buffered reader that is still waiting for input would hold up the exit.
-    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as pcm:
+    with (
+        open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as pcm,
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("always", module=r"seapam\.")
+        warnings.showwarning = lambda message, *_, **__: complain(str(message), "Warning")
         for call in seapam.listen(study, pcm, sample_rate, model=model, threshold=threshold):
             known = {name: value for name, value in call.rounded()._asdict().items() if value != ()}
             print(json.dumps(known), flush=True)

@@ -136,8 +136,10 @@ def test_a_wav_header_is_skipped_if_it_agrees_and_refused_if_not(save, sea):
 
 
 @pytest.mark.parametrize("pcm", [b"", b"\0", bytes(2), bytes(200_000)], ids=len)
-def test_nothing_and_silence_give_no_calls(pcm):
-    assert list(seapam.listen("manatee", io.BytesIO(pcm), 16_000)) == []
+@pytest.mark.filterwarnings("ignore:From 0 s")
+def test_nothing_and_silence_are_an_error(pcm):
+    with pytest.raises(seapam.UsageError, match=r"without any audio|samples are constant"):
+        list(seapam.listen("manatee", io.BytesIO(pcm), 16_000))
 
 
 @pytest.mark.parametrize("rate_hz", [0, 8000, 10**9])

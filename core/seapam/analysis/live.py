@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from math import ceil, inf
 from typing import BinaryIO
 
+from seapam.analysis.live_effort import LiveEffort
+from seapam.analysis.stretches import Listener
 from seapam.audio.blocks import read_blocks
 from seapam.audio.stream import Stream
 from seapam.calls import Detection
@@ -30,17 +32,20 @@ def listen(
     """The calls that `run` would find in 16-bit little-endian mono audio, each soon after its end.
 
     Times count from the first sample. `pcm` should be unbuffered, so that reads return at once.
+    Audio in which no call could be heard gives a warning, and an error if it is all there was.
     """
     registry = load_plugins()
     chosen = registry.study(study)
     if rate_hz < chosen.min_rate_hz:
         raise UsageError(chosen.too_slow(rate_hz))
     detector = load_model(model, chosen, registry).detector(threshold)
-    return _whole_calls(_settled(Stream(pcm, rate_hz), detector, chosen.longest_call_s), detector)
+    stream = Stream(pcm, rate_hz)
+    effort = LiveEffort(stream, Listener(detector, chosen.min_rate_hz))
+    return _whole_calls(_settled(stream, detector, chosen.longest_call_s, effort), detector)
 
 
 def _settled(
-    stream: Stream, detector: Detector, longest_s: float
+    stream: Stream, detector: Detector, longest_s: float, effort: LiveEffort
 ) -> Iterator[tuple[list[Detection], float]]:
     """New detections that no later audio can change, and the time before which all have ended.
 
@@ -51,10 +56,10 @@ def _settled(
     try:
         while settled_s < inf:
             first_s = detector.block_start_s(settled_s - past_s)
-            is_open = stream.advance(first_s, _STEP_S)
+            is_open = stream.advance(min(first_s, effort.needs_from_s), _STEP_S)
             end_s = stream.header.duration_s
             if not end_s:
-                return
+                break
             [block] = read_blocks(stream, [1], first_s, ceil(end_s), detector.rate_hz)
             since_s = settled_s - _LOOK_AGAIN_S
             settled_s = end_s - detector.lag_s - _RESAMPLER_S if is_open else inf
@@ -63,6 +68,8 @@ def _settled(
             new = [call for call in recent if not any(_same(call, old) for old in told)]
             told = [call for call in told + new if call.end_s > settled_s - 2 * _LOOK_AGAIN_S]
             yield new, settled_s
+            effort.update(new, settled_s)
+        effort.finish()
     finally:
         stream.close()
 

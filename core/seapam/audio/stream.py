@@ -1,21 +1,18 @@
 """Raw audio from a pipe, posing as a recording that grows."""
 
-import io
 import threading
-import wave
 from typing import BinaryIO
 
 import numpy as np
 
 from seapam.arrays import Floats
+from seapam.audio.pcm import sample_bytes
 from seapam.audio.reader import MAX_RATE_HZ, Header
 from seapam.errors import PamError, UsageError
 
 _SAMPLE = np.dtype("<i2")
 _BACKLOG_S, _MOST_BYTES = 120, 16_000_000  # unread audio; with more, the writer has to wait
 _READ_BYTES = 1 << 20
-_CONTAINERS = (b"fLaC", b"OggS", b"RF64", b"FORM", b"ID3\x03", b"ID3\x04")
-_RAW = "Give raw 16-bit mono PCM, as from: ffmpeg -i INPUT -f s16le -ac 1 -"
 
 
 class Stream:
@@ -27,7 +24,8 @@ class Stream:
         self.header = Header(rate_hz, 1, 0)
         self._kept = np.zeros(0, _SAMPLE)  # the newest samples
         self._arrived = bytearray()
-        self._is_open, self._error = True, ""
+        self._is_open = True
+        self._error: Exception | None = None
         self._changed = threading.Condition()
         self._drain_thread = threading.Thread(target=self._drain, args=(pcm,), daemon=True)
 
@@ -39,10 +37,10 @@ class Stream:
         with self._changed:
             least = least_s * rate_hz * _SAMPLE.itemsize
             self._changed.wait_for(lambda: len(self._arrived) >= least or not self._is_open)
+            if isinstance(self._error, PamError):
+                raise self._error
             if self._error:
-                raise PamError(f"The input cannot be read: {self._error}")
-            if not samples:
-                del self._arrived[: _header_bytes(bytes(self._arrived), rate_hz)]
+                raise PamError(f"The input cannot be read: {self._error}") from self._error
             new = np.frombuffer(bytes(self._arrived), _SAMPLE, len(self._arrived) // 2)
             del self._arrived[: new.nbytes]
             is_open = self._is_open
@@ -65,32 +63,14 @@ class Stream:
         most = min(_MOST_BYTES, _BACKLOG_S * self.header.rate_hz * _SAMPLE.itemsize)
         read = getattr(pcm, "read1", pcm.read)  # whatever has arrived, without waiting for more
         try:
-            while self._is_open and (piece := read(min(most, _READ_BYTES))):
+            for piece in sample_bytes(lambda: read(min(most, _READ_BYTES)), self.header.rate_hz):
                 with self._changed:
                     self._arrived += piece
                     self._changed.notify_all()
                     self._changed.wait_for(lambda: len(self._arrived) < most or not self._is_open)
+                if not self._is_open:
+                    break
         except Exception as error:
-            self._error = str(error)
+            self._error = error
         finally:
             self.close()
-
-
-def _header_bytes(start: bytes, rate_hz: int) -> int:
-    """The length of the WAV header that arecord and sox write unless told not to."""
-    if start.startswith(_CONTAINERS):
-        raise UsageError(f"The input is an audio file. {_RAW}")
-    if not start.startswith(b"RIFF"):
-        return 0
-    file = io.BytesIO(start)
-    try:
-        with wave.open(file) as header:
-            channels, width, own_hz = header.getparams()[:3]
-    except (wave.Error, EOFError) as error:
-        raise UsageError(f"The input is a WAV file that cannot be streamed. {_RAW}") from error
-    if (channels, width, own_hz) != (1, _SAMPLE.itemsize, rate_hz):
-        raise UsageError(
-            f"The input is a WAV file with {channels} channels of {8 * width} bits at {own_hz} Hz,"
-            f" not one of 16 bits at {rate_hz} Hz. {_RAW}"
-        )
-    return file.tell()
