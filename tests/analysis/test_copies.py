@@ -74,6 +74,14 @@ def test_a_copy_that_was_cut_short_counts_with_its_original(original):
     assert hours(seapam.run("manatee", "drive")) == [["reef", 6, 2]]
 
 
+def test_a_resampled_copy_in_another_folder_is_named(original, save, sea):
+    samples = soxr.resample(soundfile.read(original)[0], 48_000, 16_000)
+    save(f"drive/decimated/{NAME}.wav", samples, 16_000)
+    save(f"drive/elsewhere/{NAME}.wav", sea(6, [1, 4], 32_000, seed=1), 32_000)
+    [doubt] = seapam.run("manatee", "drive").doubts()
+    assert ("decimated" in doubt, "reef" in doubt, "elsewhere" in doubt) == (True, True, False)
+
+
 def test_one_different_sample_another_time_or_dead_silence_makes_no_copy(original, save):
     samples = soundfile.read(original, dtype="int16")[0]
     save("drive/reef/20240501_130000.wav", samples)

@@ -15,7 +15,7 @@ from seapam.audio.comparing import correlate, samples_digest, share_samples
 from seapam.audio.files import Input, open_recording
 from seapam.audio.reader import Reader
 from seapam.errors import UnreadableAudio
-from seapam.field.copies import find_copies
+from seapam.field.copies import converted_copy_doubts, find_copies
 from seapam.field.overlaps import mark_overlaps
 from seapam.field.placing import Drive, FieldNotes, Placed, place
 from seapam.field.timing import AGREEMENT_S
@@ -56,7 +56,7 @@ class AudioComparer:
         key = "same sound", first.identity, second.identity, shift_s
         if (is_same := self._recall(key)) is None:
             compare: Callable[..., bool] = correlate
-            if _format(first) == _format(second):
+            if first.format == second.format:
                 compare = partial(share_samples, most_reads=self.most_reads)
             is_same = self._read(
                 partial(compare, shift_s=shift_s, slack_s=AGREEMENT_S), first, second
@@ -94,6 +94,8 @@ def arrange(
     if originals:  # their names and folders must not shape the sites
         drive = place([each for each in recordings if each.name not in originals], inputs, known)
     drive = mark_overlaps(drive, comparer.same_sound)
+    converted = converted_copy_doubts(drive.placed, comparer.same_sound)
+    drive = replace(drive, doubts=[*drive.doubts, *converted])
     if not originals:
         return drive
     placed = {each.recording.name: each for each in drive.placed}
@@ -107,8 +109,3 @@ def arrange(
 
 def _as_copy(copy: Recording, original: Placed) -> Placed:
     return replace(original, recording=copy, copy_of=original.recording.name, notes=())
-
-
-def _format(recording: Recording) -> tuple[object, ...]:
-    assert recording.header
-    return recording.header.rate_hz, recording.header.channels, recording.path.suffix.lower()

@@ -42,6 +42,12 @@ class Recording:
         return self.header.duration_s if self.header else 0
 
     @property
+    def format(self) -> tuple[object, ...]:
+        """Its sample rate, number of channels and suffix."""
+        assert self.header
+        return self.header.rate_hz, self.header.channels, self.path.suffix.lower()
+
+    @property
     def identity(self) -> tuple[str, str, int]:
         """Changes when the file does, but not when its drive is mounted elsewhere."""
         return self.name, self.checksum, self.modified_ns

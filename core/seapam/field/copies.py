@@ -7,6 +7,7 @@ from pathlib import Path
 
 from seapam.analysis.planning import Recording
 from seapam.field.placing import Placed
+from seapam.phrases import some
 from seapam.recorders.names import read_name
 
 Digests = Callable[[Sequence[tuple[Recording, int]]], Sequence[str]]
@@ -37,6 +38,29 @@ def find_copies(placed: Sequence[Placed], digests: Digests) -> dict[str, str]:
     left = [each for each in ranked if each.recording.name not in originals]
     partial = _partial_copies(left, digests)
     return {copy: partial.get(name, name) for copy, name in originals.items()} | partial
+
+
+def converted_copy_doubts(
+    placed: Sequence[Placed], same_sound: Callable[[Recording, Recording, float], bool]
+) -> Iterator[str]:
+    """On files that seem to be another site's, resampled or compressed. Their samples differ."""
+    namesakes = defaultdict(list)
+    for each in placed:
+        if each.is_in_use:
+            namesakes[each.recording.path.stem, round(each.recording.duration_s)].append(each)
+    pairs = [
+        f"{other.recording.name} (of {first.recording.name})"
+        for first, *others in namesakes.values()
+        for other in others
+        if other.recording.format != first.recording.format
+        if other.site != first.site or not (first.timing and other.timing)
+        if same_sound(first.recording, other.recording, 0)
+    ]
+    if pairs:
+        yield (
+            f"These seem to be resampled or compressed copies, and count beside their sources:"
+            f" {some(pairs)}. Keep one of each in the input, or name the others in --exclude."
+        )
 
 
 def _partial_copies(ranked: Sequence[Placed], digests: Digests) -> dict[str, str]:
