@@ -9,6 +9,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import soundfile
 
 import seapam
 import seapam_blacksea
@@ -131,3 +132,39 @@ def test_a_new_count_needs_no_table_to_vouch_for_it(answers, undrawn):
     Path("all/manatee/individuals.csv").unlink()
     assert is_shown(COUNT)
     assert json.loads(Path("all/manatee/count.json").read_bytes())["format_version"] == 1
+
+
+def test_anomalies_are_not_ranked_from_damaged_levels(pam, answers):
+    path = Path("all/blacksea/moments.nc")
+    path.write_bytes(path.read_bytes()[:-100] + bytes(range(100)))
+    done = pam("blacksea", "anomalies", "all")
+    assert (done.status, "moments.nc has been edited" in done.err) == (1, True)
+
+
+@pytest.mark.parametrize("change", ["converted", "converted after a rerun", "moved twice"])
+def test_song_names_follow_their_audio(answers, undrawn, change):
+    if change == "converted after a rerun":
+        seapam.run("bowhead", "drive", "all")
+    for path in sorted(Path("drive/north").glob("*.wav")):
+        if change == "moved twice":
+            for folder in (Path("drive/north/card"), Path("drive/north/backup")):
+                folder.mkdir(exist_ok=True)
+                shutil.copy(path, folder)
+        else:
+            soundfile.write(path.with_suffix(".flac"), *soundfile.read(path, dtype="int16"))
+        path.unlink()
+    seapam.run("bowhead", "drive", "all")
+    named = seapam_bowhead.song_types("all").named
+    decided = {Path(each.sample.file).stem: list(each.names) for each in named if each.decision}
+    assert decided == {Path(file).stem: names for file, names in answers["song_names"].items()}
+
+
+def test_song_names_do_not_pass_to_other_audio_in_another_format(answers, undrawn):
+    for path in sorted(Path("drive/north").glob("*.wav")):
+        samples, rate_hz = soundfile.read(path, dtype="int16")
+        soundfile.write(path.with_suffix(".flac"), samples[rate_hz // 2 :], rate_hz)
+        path.unlink()
+    seapam.run("bowhead", "drive", "all")
+    songs = seapam_bowhead.song_types("all")
+    assert not any(each.decision for each in songs.named)
+    assert "kept but not counted" in str(songs)

@@ -78,14 +78,14 @@ def anomalies_command(
 
 def _write(results: Results, seed: int, progress: Progress) -> list[Ranking]:
     folder = results.folder / STUDY
-    if not (folder / moments.FILE).is_file():
+    if STUDY not in results.studies:
         raise UsageError(
             f"{results.folder} has no sound levels. First: pam run {STUDY} --input ..."
         )
     if not 0 <= seed < 2**32:
         raise UsageError(f"The seed must be from 0 to {2**32 - 1}.")
     sites, sources = sites_of(results), sources_stamp(results)
-    ranked = list(rankings(folder / moments.FILE, sites, seed, progress))
+    ranked = list(rankings(results.table_path(STUDY, moments.FILE), sites, seed, progress))
     if not any(each.anomalies for each in ranked):
         raise UsageError(
             f"No site has the {FEWEST_MOMENTS} moments of five seconds that a background needs."

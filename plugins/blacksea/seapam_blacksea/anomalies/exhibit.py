@@ -56,7 +56,7 @@ def _agrees(results: Results) -> bool:
         place = row["file"], int(row["channel"]), float(row["start_s"])
         unmatched[Moment(*place, float(row["spl_db"]))] = row
     tracks, sites = results.tracks(STUDY), sites_of(results)
-    for count, group in rankable_moments(results.folder / STUDY / moments.FILE, sites):
+    for count, group in rankable_moments(results.table_path(STUDY, moments.FILE), sites):
         listed = {moment: unmatched.pop(moment) for moment in group if moment in unmatched}
         if not listed:
             return False  # a site that is new, or whose levels have changed

@@ -3,12 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePath
 
-from seapam import UsageError
+from seapam import Results, UsageError
 from seapam.tools.matching import FILE_SPELLINGS, Recordings
 from seapam.tools.pages import wording
 from seapam.tools.tables import Table, TableRow, read_table
+from seapam_bowhead.seasons.inputs import STUDY
 from seapam_bowhead.songs.sampling import Piece
 
 FOLDER = "bowhead-song-names"  # beside the study's folder, which a new run may set aside
@@ -56,8 +58,8 @@ def sheets_in(folder: Path) -> list[Path]:
     )
 
 
-def read_decisions(sheets: list[Path], recordings: Recordings) -> Decisions:
-    reader = _Reader(recordings)
+def read_decisions(sheets: list[Path], results: Results, recordings: Recordings) -> Decisions:
+    reader = _Reader(results, recordings)
     for path in sheets:
         reader.read(read_table(path, "songs", _SPELLINGS, [("file", "song"), ("start_s", "song")]))
     notes = [note for what, own in reader.unused.items() for note in wording.noted(what, own)]
@@ -65,8 +67,10 @@ def read_decisions(sheets: list[Path], recordings: Recordings) -> Decisions:
 
 
 class _Reader:
-    def __init__(self, recordings: Recordings) -> None:
-        self._recordings = recordings
+    def __init__(self, results: Results, recordings: Recordings) -> None:
+        self._results, self._recordings = results, recordings
+        rows = results.rows("recordings.csv")
+        self._originals = {row["file"]: row["copy_of"] for row in rows if row.get("copy_of")}
         self._spellings: dict[str, str] = {}
         self._by_code: dict[str, list[str]] = defaultdict(list)
         for file, recording in recordings.files.items():
@@ -111,10 +115,7 @@ class _Reader:
     def _piece(
         self, table: Table, row: TableRow, file: str | None, time_s: float | None
     ) -> Piece | None:
-        if row["recording"] and file not in (
-            same := self._by_code.get(row["recording"].lower(), [])
-        ):
-            file = same[0] if len(same) == 1 and not file else None  # it was moved or renamed
+        file = self._recording(row, file, time_s)
         if not file:
             what = "Decisions kept but not counted, as their recordings are not in these results"
             self.unused[what][self._place(table, row)] += 1
@@ -131,6 +132,25 @@ class _Reader:
             self.unused[what][self._place(table, row)] += 1
             return None
         return Piece.at(self._recordings, file, time_s or 0)
+
+    def _recording(self, row: TableRow, named: str | None, time_s: float | None) -> str | None:
+        """The one with the row's audio, which may have been moved, copied or converted since."""
+        same = self._by_code.get(row["recording"].lower(), [])
+        if named is None:
+            originals = {self._originals.get(file, file) for file in same}
+            return originals.pop() if len(originals) == 1 else None
+        original = self._originals.get(named, named)
+        if not row["recording"] or named in same:
+            return original
+        # Results of version 1 cannot follow a conversion. The very same detection shows it.
+        is_converted = not same and PurePath(row["file"]).suffix != PurePath(named).suffix
+        return original if is_converted and (original, time_s) in self._detections else None
+
+    @cached_property
+    def _detections(self) -> set[tuple[str, float]]:
+        """Each one's file and start."""
+        rows = self._results.rows(STUDY, "detections.csv")
+        return {(row["file"], float(row["start_s"])) for row in rows}
 
     @staticmethod
     def _place(table: Table, row: TableRow) -> str:

@@ -26,7 +26,7 @@ class Sources:
     def read(
         cls, results: Results, recordings: Recordings, seasons: list[Season], seed: int
     ) -> "Sources":
-        decisions = read_decisions(Sheets(results, recordings).edited(), recordings)
+        decisions = read_decisions(Sheets(results, recordings).edited(), results, recordings)
         decided_s = {piece: decision.time_s for piece, decision in decisions.by_piece.items()}
         return cls(draw_samples(results, recordings, decided_s, seed), decisions, seasons)
 
