@@ -1,10 +1,14 @@
 import csv
+import os
 
 import h5py
 import numpy as np
 import pytest
 import rasterio
 from pyproj import Geod, Transformer
+
+import seapam
+from seapam_bowhead.ice.table import read_ice
 
 NORTH, SOUTH = "EPSG:3413", "EPSG:3976"
 HERE = (79, 7)
@@ -177,3 +181,94 @@ def test_another_file_is_not_overwritten(ice, grid, tmp_path):
     (tmp_path / "ice.csv").write_text("my notes\n")
     assert ice().status == 2
     assert (tmp_path / "ice.csv").read_text() == "my notes\n"
+
+
+def with_attributes(path, **attributes):
+    with h5py.File(path, "r+") as file:
+        file["z"].attrs.update(attributes)
+
+
+def pack(x, y):
+    """Fractions: 0.987 around the position, solid ice beyond, and an edge 100 km away."""
+    return np.select([y > 200, y > -100], [1, 0.987], 0)
+
+
+def with_land(fractions, code):
+    return lambda x, y: np.where(x > 20, code, fractions(x, y))
+
+
+@pytest.mark.parametrize(
+    ("values", "attributes"),
+    [
+        (pack, {}),
+        (with_land(pack, 2.54), {}),
+        (with_land(pack, 120), {}),
+        (lambda x, y: 0.987 * (y > -100), {"units": "1"}),
+        (lambda x, y: 10_000 * pack(x, y), {"scale_factor": 0.01, "units": "%"}),
+        (lambda x, y: 100 * pack(x, y) - 50, {"add_offset": 50}),
+        (with_land(lambda x, y: 100 * pack(x, y), 99), {"_FillValue": 99}),
+        (
+            with_land(lambda x, y: 250 * pack(x, y), 251),
+            {"scale_factor": 0.004, "flag_values": [251, 254]},
+        ),
+    ],
+)
+def test_fractions_and_packed_values_become_percent(ice, grid, values, attributes):
+    with_attributes(grid(values), **attributes)
+    assert ice().days["2020-01-01"] == (98.7, pytest.approx(-100, rel=0.03))
+
+
+def test_a_geotiff_s_scale_is_applied_and_its_zeros_stay_water(ice, grid):
+    with rasterio.open(grid(lambda x, y: 180 * (y > -100), ending="v5.tif"), "r+") as file:
+        file.scales, file.nodata = [0.5], 0
+    assert ice().days["2020-01-01"] == (90, pytest.approx(-100, rel=0.03))
+
+
+def test_a_geotiff_of_extent_is_refused(ice, grid):
+    grid(with_land(lambda x, y: y > -100, 254), ending="v5.4.tif")
+    done = ice()
+    assert (done.status, "extent" in done.err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("values", "attributes", "cause"),
+    [
+        (lambda x, y: y > -100, {}, "extent"),
+        (lambda x, y: np.round(10 * pack(x, y)), {}, "whole numbers"),
+        (lambda x, y: y > -100, {"flag_values": [0, 1]}, "classes"),
+        (lambda x, y: 0.9 * (y > -100), {}, "fractions or tiny percentages"),
+        (pack, {"units": "%"}, "from 0 to 1"),
+        (lambda x, y: 2.5 * pack(x, y), {"units": "m"}, 'in "m"'),
+    ],
+)
+def test_a_grid_that_gives_no_percentages_costs_its_day(ice, grid, values, attributes, cause):
+    grid(ice_beyond(100), 1)
+    with_attributes(grid(values, 2), **attributes)
+    done = ice()
+    assert (done.status, cause in done.out) == (3, True)
+    assert done.days["2020-01-02"] == (None, None)
+
+
+def test_traces_of_ice_in_open_water_are_not_taken_for_fractions(ice, grid):
+    grid(lambda x, y: np.where(y > 390, 90, 0.6), 1)
+    with_attributes(grid(lambda x, y: 0.6 + 0 * x, 2), units="percent")
+    grid(lambda x, y: 0 * x, 3)
+    done = ice()
+    assert done.status == 0
+    assert [percent for percent, _ in done.days.values()] == [0.6, 0.6, 0]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links and named pipes")
+def test_pipes_and_broken_links_among_the_grids_are_named(ice, grid):
+    folder = grid(ice_beyond(100)).parent
+    os.mkfifo(folder / "20200102.nc")
+    (folder / "20200103.nc").symlink_to("20200103.nc")
+    done = ice()
+    assert (done.status, done.out.count("not a file")) == (3, 2)
+
+
+def test_a_table_of_fractions_is_refused(tmp_path):
+    table = tmp_path / "ice.csv"
+    table.write_text("date,concentration_percent,edge_distance_km\n2020-01-01,0.99,-93\n")
+    with pytest.raises(seapam.UsageError, match="multiply them by 100"):
+        read_ice(table)

@@ -33,7 +33,7 @@ class SeaIce(Outcome):
         return [self.ice.summary(), f"Wrote {self.path}."]
 
     def problems(self) -> list[str] | None:
-        return [f"{cause.rstrip('.')}. Download it again." for cause in self.ice.damaged] or None
+        return [f"{cause}." for cause in self.ice.damaged] or None
 
 
 def sea_ice(

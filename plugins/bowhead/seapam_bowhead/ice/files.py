@@ -1,5 +1,6 @@
 """Which files there are for each day, going by their names."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -32,7 +33,9 @@ def files_by_day(inputs: Iterable[Path]) -> tuple[dict[date, list[GridFile]], li
     """Each day's files, best first, and the names of grids that hold no date."""
     by_day, undated = defaultdict(list), []
     inputs = list(inputs)
-    for path in {path.resolve(): path for given in inputs for path in _grids(given)}.values():
+    for path in {
+        os.path.realpath(path): path for given in inputs for path in _grids(given)
+    }.values():
         if day := _day(path.stem):
             by_day[day].append(_described(path))
         else:

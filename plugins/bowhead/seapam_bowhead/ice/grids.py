@@ -1,6 +1,6 @@
 """One day's grid of ice concentration, from NetCDF or GeoTIFF, read a window at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +13,7 @@ import rasterio
 from rasterio.windows import Window
 
 from seapam import Floats
-
-_MOST_CODES = 3  # for land and for missing data: 120 in a GeoTIFF, NaN in NetCDF
-
-
-class BadGrid(Exception):
-    """The message is the cause, without the file's name."""
+from seapam_bowhead.ice.encoding import BadGrid, Concentrations, Encoding
 
 
 @dataclass(frozen=True)
@@ -26,24 +21,17 @@ class Grid:
     crs: str
     x_m: Floats  # (columns,) of cell centres
     y_m: Floats  # (rows,), rising or falling
-    cells: Callable[[slice, slice], Any]
+    cells: Concentrations
 
     @property
     def cell_m(self) -> float:
         return abs(float(self.x_m[1] - self.x_m[0]))
 
-    def percent(self, rows: slice, columns: slice) -> Floats:
-        """NaN is land, or sea that the satellite did not see."""
-        values = np.array(self.cells(rows, columns), np.float32)
-        coded = (values < 0) | (values > 100)
-        if len(np.unique(values[coded])) > _MOST_CODES:
-            raise BadGrid("its values do not run from 0 to 100; version 5.4 of the product does")
-        values[coded] = np.nan
-        return values
-
 
 @contextmanager
 def open_grid(path: Path) -> Iterator[Grid]:
+    if not path.is_file():  # opening a named pipe would wait for ever
+        raise BadGrid("it is a broken link, a pipe or a device, not a file")
     try:
         with (_netcdf if path.suffix.lower() == ".nc" else _geotiff)(path) as grid:
             steps_m = np.abs(np.r_[np.diff(grid.x_m), np.diff(grid.y_m)])
@@ -51,7 +39,9 @@ def open_grid(path: Path) -> Iterator[Grid]:
                 raise BadGrid("its cells are not squares of some kilometres, given in metres")
             yield grid
     except (OSError, LookupError, ValueError, rasterio.errors.RasterioError) as error:
-        raise BadGrid(f"it is damaged or is not an ice grid ({error})") from error
+        raise BadGrid(
+            f"it is damaged or is not an ice grid ({error}); download it again"
+        ) from error
 
 
 @contextmanager
@@ -61,9 +51,27 @@ def _netcdf(path: Path) -> Iterator[Grid]:
         x_m, y_m, z = file["x"][:], file["y"][:], file["z"]
         if z.shape != (len(y_m), len(x_m)):
             raise BadGrid("it does not hold one day as z(y, x)")
-        crs = np.ravel(file.get("polar_stereographic", z).attrs.get("spatial_ref", ""))[0]
-        crs = crs.decode() if isinstance(crs, bytes) else str(crs)
-        yield Grid(crs, x_m, y_m, lambda rows, columns: z[rows, columns])
+        crs = _text(file.get("polar_stereographic", z).attrs.get("spatial_ref", ""))
+        encoding = Encoding(
+            scale_factor=_numbers(z.attrs.get("scale_factor", 1))[0],
+            add_offset=_numbers(z.attrs.get("add_offset", 0))[0],
+            fill_values=(
+                *_numbers(z.attrs.get("_FillValue", ())),
+                *_numbers(z.attrs.get("missing_value", ())),
+            ),
+            flag_values=_numbers(z.attrs.get("flag_values", ())),
+            units=_text(z.attrs.get("units", "")),
+        )
+        yield Grid(crs, x_m, y_m, Concentrations(lambda *cut: z[cut], encoding))
+
+
+def _text(attribute: Any) -> str:
+    text = "" if isinstance(attribute, h5py.Empty) else np.ravel(attribute)[0]
+    return text.decode() if isinstance(text, bytes) else str(text)
+
+
+def _numbers(attribute: Any) -> tuple[float, ...]:
+    return tuple(np.ravel(attribute).astype(float).tolist())
 
 
 @contextmanager
@@ -74,4 +82,10 @@ def _geotiff(path: Path) -> Iterator[Grid]:
         x_m = file.transform.c + file.transform.a * (np.arange(file.width) + 0.5)
         y_m = file.transform.f + file.transform.e * (np.arange(file.height) + 0.5)
         crs = file.crs.to_wkt() if file.crs else ""
-        yield Grid(crs, x_m, y_m, lambda *cut: file.read(1, window=Window.from_slices(*cut)))
+        fill_values = () if file.nodata is None else (file.nodata,)
+        encoding = Encoding(file.scales[0], file.offsets[0], fill_values, units=file.units[0] or "")
+
+        def read(rows: slice, columns: slice) -> Any:
+            return file.read(1, window=Window.from_slices(rows, columns, file.height, file.width))
+
+        yield Grid(crs, x_m, y_m, Concentrations(read, encoding))

@@ -10,7 +10,8 @@ from pyproj.exceptions import ProjError
 from scipy import ndimage
 
 from seapam import Floats, Mask
-from seapam_bowhead.ice.grids import BadGrid, Grid
+from seapam_bowhead.ice.encoding import BadGrid
+from seapam_bowhead.ice.grids import Grid
 
 RADIUS_KM = 35
 EDGE_PERCENT = 15
@@ -102,7 +103,7 @@ def measure(grid: Grid, place: Place) -> Measures:
     while True:
         # With this margin, a patch that the window cuts is either too far away or large.
         window = place.window(_DISTORTION**2 * reach_km + most_cells * place.cell_km)
-        percent = grid.percent(*window)
+        percent = grid.cells.percent(*window)
         ice_km, water_km = (
             place.nearest_km(_shores(_large(cells, most_cells), place, window), window)
             for cells in (percent >= EDGE_PERCENT, percent < EDGE_PERCENT)

@@ -12,8 +12,9 @@ import numpy as np
 from seapam import PamError, Progress, Step, UsageError, silent
 from seapam.tools.pages import wording
 from seapam_bowhead.ice.coverage import Sea, Sighting
+from seapam_bowhead.ice.encoding import BadGrid
 from seapam_bowhead.ice.files import GridFile, files_by_day
-from seapam_bowhead.ice.grids import BadGrid, open_grid
+from seapam_bowhead.ice.grids import open_grid
 from seapam_bowhead.ice.measuring import OffGrid, Place, measure
 from seapam_bowhead.ice.table import IceDay
 

@@ -18,6 +18,7 @@ class IceDay(NamedTuple):
     edge_distance_km: float
 
 
+_DEEP_IN_ICE_KM = 35  # the radius of the concentration, all of which is then ice
 _SPELLINGS = {
     "date": ("date|day",),
     "concentration_percent": ("concentration(percent)?",),
@@ -53,6 +54,11 @@ def read_ice(path: Path) -> list[IceDay]:
             edge_km = table.number(row["edge_distance_km"], nan)
             if percent < 0 or percent > 100:
                 raise ValueError(f"The concentration must be from 0 to 100, not {percent:g}.")
+            if percent <= 1 and edge_km < -_DEEP_IN_ICE_KM:
+                raise ValueError(
+                    f"A concentration of {percent:g}% is not possible {-edge_km:g} km inside the"
+                    " ice. If the table holds fractions, multiply them by 100."
+                )
             if day in days:
                 raise ValueError(f"{day} is listed twice. Give a table of one position.")
             days[day] = IceDay(day, percent, edge_km)
