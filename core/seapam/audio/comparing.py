@@ -12,7 +12,8 @@ from seapam.audio.reader import AudioFile, playable
 _VALUES_PER_READ = 500_000
 _NEEDLE_SAMPLES = 256  # enough that the sea never repeats them
 _CORRELATED_S, _CORRELATED_HZ = 10, 8000
-_LEAST_CORRELATION = 0.5  # unrelated noise gives under 0.1
+_BANDS, _FEWEST_BINS = 16, 64
+_LEAST_COHERENCE = 0.6  # unrelated noise gives under 0.2
 
 
 def samples_digest(audio: AudioFile, count: int, most_reads: float = inf) -> str:
@@ -68,13 +69,19 @@ def correlate(first: AudioFile, second: AudioFile, shift_s: float, slack_s: floa
     rate_hz = min(first.header.rate_hz, second.header.rate_hz, _CORRELATED_HZ)
     needle = _whitened(second, start_s, stop_s, rate_hz)
     haystack = _whitened(first, start_s + shift_s - slack_s, stop_s + shift_s + slack_s, rate_hz)
-    if not needle.any() or not haystack.any():
+    if min(len(needle), len(haystack)) < _BANDS * _FEWEST_BINS:
         return False
     size = 2 ** (len(haystack) + len(needle)).bit_length()
     products = np.fft.irfft(np.fft.rfft(haystack, size) * np.fft.rfft(needle, size).conj())
-    # The sea's power is about steady, so the haystack's stands for that of its matching part.
-    scale = np.sqrt(np.mean(haystack**2) * np.mean(needle**2)) * len(needle)
-    return bool(np.abs(products).max() >= _LEAST_CORRELATION * scale)
+    lag = int(np.abs(products).argmax())
+    aligned = np.roll(np.pad(haystack, (0, size - len(haystack))), -lag)[: len(needle)]
+    # Two hydrophones can share a loud call, but not the noise in most bands.
+    bands = (np.array_split(np.fft.rfft(samples), _BANDS) for samples in (needle, aligned))
+    coherences = [
+        abs(np.vdot(one, other)) / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-300)
+        for one, other in zip(*bands, strict=True)
+    ]
+    return bool(np.median(coherences) >= _LEAST_COHERENCE)
 
 
 def _common(first: AudioFile, second: AudioFile, shift: int) -> tuple[int, int]:
