@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from seapam.errors import PamError, UsageError
+from seapam.errors import DiskFull, PamError, UsageError
 from seapam.storage import move, writing_to
 
 WORK_FOLDER = ".cache"
@@ -76,6 +76,8 @@ def replacing_files(folder: Path, names: Sequence[str]) -> Iterator[Path]:
                 undo.callback(move_all, old, in_order, folder)
                 move_all(new, in_order, folder)
                 undo.pop_all()
+    except DiskFull as error:  # the drafts' folder will be gone when the message is read
+        raise DiskFull(str(error).replace(str(new), str(folder))) from error
     finally:
         shutil.rmtree(work, ignore_errors=True)
 

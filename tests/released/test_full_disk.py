@@ -72,7 +72,7 @@ def test_a_simulation_is_replaced_whole_or_not_at_all(pam, fill_disk_at):
     before = visible_files()
     assert [p.name for p in before if p.suffix == ".wav"] == ["simulated-manatee-1-0001.wav"]
     fill_disk_at("labels.csv")
-    with pytest.raises(seapam.PamError, match="is full"):
+    with pytest.raises(seapam.PamError, match="holds simulated is full"):
         seapam.simulate("manatee", "simulated", minutes=0.05, seed=2)
     assert visible_files() == before
 
