@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -140,3 +141,14 @@ def test_an_input_that_is_a_dangling_link_names_its_target(pam):
     done = pam("run", "manatee", "--input", "drive")
     assert done.status == 2
     assert "link to unplugged" in done.err
+
+
+@posix_only
+def test_folders_may_be_nested_deeper_than_python_can_recurse(pam, save, sea):
+    deep = save("drive/" + "d/" * 300 + "a.wav", sea(1))
+    readers, limit = seapam.load_plugins().readers, sys.getrecursionlimit()
+    sys.setrecursionlimit(250)
+    try:
+        assert list(find_recordings([Path("drive")], readers).files.values()) == [deep]
+    finally:
+        sys.setrecursionlimit(limit)

@@ -5,6 +5,7 @@ import posixpath
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -153,37 +154,38 @@ def _entries(inputs: Sequence[Input]) -> Iterator[tuple[Input, _Entry]]:
     while starts:
         given, start = starts.popleft()
         links: list[Path] = []
-        for entry in _walk(start, os.path.realpath(start), seen, links):
+        for entry in _walk(start, seen, links):
             yield given, entry
-        starts.extend((given, link) for link in links)
+        starts.extend((given, link) for link in sorted(links))
 
 
-def _walk(path: Path, real: str, seen: set[str], links: list[Path]) -> Iterator[_Entry]:
+def _walk(start: Path, seen: set[str], links: list[Path]) -> Iterator[_Entry]:
     """Links are not followed, but added to `links`, unless they lead back up the tree."""
-    try:
-        with os.scandir(path) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
-    except OSError:
-        kind = special_kind(path)
-        is_file = os.path.isfile(path)  # noqa: PTH113 - Path.is_file can raise
-        yield _Entry(path, real, may_hide_audio=not (kind or is_file), kind=kind)
-        return
-    if real in seen:
-        return
-    seen.add(real)
-    for entry in entries:
-        inner, inner_real = path / entry.name, os.path.join(real, entry.name)  # noqa: PTH118
-        if _is_hidden(entry):
+    waiting = deque([(start, os.path.realpath(start))])
+    while waiting:
+        path, real = waiting.popleft()
+        try:
+            with os.scandir(path) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError:
+            kind = special_kind(path)
+            is_file = os.path.isfile(path)  # noqa: PTH113 - Path.is_file can raise
+            yield _Entry(path, real, may_hide_audio=not (kind or is_file), kind=kind)
             continue
-        if entry.is_symlink():
-            if Path(real).is_relative_to(os.path.realpath(entry)):
-                yield _Entry(inner, inner_real, kind="a link to a folder above it")
+        if real in seen:
+            continue
+        seen.add(real)
+        for entry in filterfalse(_is_hidden, entries):
+            inner, inner_real = path / entry.name, os.path.join(real, entry.name)  # noqa: PTH118
+            if entry.is_symlink():
+                if Path(real).is_relative_to(os.path.realpath(entry)):
+                    yield _Entry(inner, inner_real, kind="a link to a folder above it")
+                else:
+                    links.append(inner)
+            elif entry.is_dir():
+                waiting.append((inner, inner_real))
             else:
-                links.append(inner)
-        elif entry.is_dir():
-            yield from _walk(inner, inner_real, seen, links)
-        else:
-            yield _Entry(inner, inner_real, kind="" if entry.is_file() else special_kind(inner))
+                yield _Entry(inner, inner_real, kind="" if entry.is_file() else special_kind(inner))
 
 
 def _is_hidden(entry: os.DirEntry[str]) -> bool:

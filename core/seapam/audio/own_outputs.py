@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Sequence
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 CLIP_COLUMNS = (
@@ -23,13 +24,12 @@ def clip_suffix(channel: int, start_s: float) -> str:
 
 def in_results_folders(files: Collection[Path], inputs: Sequence[Path]) -> set[Path]:
     """The files that lie in a results folder, which in turn lies under an input."""
-    given = set(inputs)
+    given, is_results_folder = set(inputs), cache(_is_results_folder)
 
     @cache
     def is_in_results(folder: Path) -> bool:
-        if folder in given or folder == folder.parent:
-            return False
-        return _is_results_folder(folder) or is_in_results(folder.parent)
+        under_input = takewhile(lambda above: above not in given, _upwards(folder))
+        return any(map(is_results_folder, under_input))
 
     return {path for path in files if path not in given and is_in_results(path.parent)}
 
