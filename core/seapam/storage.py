@@ -29,17 +29,12 @@ def as_paths(locations: Location | Iterable[Location]) -> list[Path]:
     return list(map(as_path, [locations] if isinstance(locations, str | PathLike) else locations))
 
 
-def read_kept(path: Path) -> Any:
-    """JSON that pam wrote, or None if it is not there or a power cut has spoilt it."""
-    try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-
-
 def read_record(path: Path) -> dict[str, Any]:
     """A JSON object that pam wrote, or an empty one if it is not there or is damaged."""
-    record = read_kept(path)
+    try:
+        record = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
     return record if isinstance(record, dict) else {}
 
 

@@ -82,6 +82,72 @@ def test_a_resampled_copy_in_another_folder_is_named(original, save, sea):
     assert ("decimated" in doubt, "reef" in doubt, "elsewhere" in doubt) == (True, True, False)
 
 
+@pytest.fixture
+def season(save, sea):
+    """Three hours with a call each."""
+    names = [f"drive/2024/reef/20240501_1{hour}0000.wav" for hour in range(3)]
+    return [save(name, sea(3, [1], seed=seed)) for seed, name in enumerate(names)]
+
+
+def test_a_stray_copy_takes_neither_a_recording_nor_its_exclusion_from_the_site(season):
+    Path("drive/examples").mkdir()
+    shutil.copy(season[1], "drive/examples")
+    assert hours(seapam.run("manatee", "drive")) == [["2024/reef", 3, 1]] * 3
+    Path("out.csv").write_text("site,start,end\n2024/reef,2024-05-01 11:00,2024-05-01 11:30\n")
+    results = seapam.run("manatee", "drive", exclude="out.csv")
+    assert (len(results.calls("manatee")), "originals are ruled" in results.doubts()[0]) == (
+        2,
+        True,
+    )
+
+
+def test_a_backup_makes_up_for_a_cut_file_and_its_silent_one_is_no_site(season, save):
+    save("drive/2024/reef/20240501_130000.wav", np.zeros(48_000))
+    shutil.copytree("drive/2024/reef", "drive/backup")
+    season[1].write_bytes(season[1].read_bytes()[:100_000])
+    results = seapam.run("manatee", "drive")
+    assert hours(results) == [["2024/reef", 3, 1]] * 3
+    assert (set(results.recordings().site), results.doubts()) == ({"2024/reef"}, [])
+
+
+@pytest.mark.parametrize("rule", ["file\ncard1", "site,date\ncard1,2024-05-01"])
+def test_to_exclude_one_of_two_equal_folders_keeps_the_other(season, rule):
+    shutil.copytree("drive/2024/reef", "drive/card1")
+    Path("out.csv").write_text(rule)
+    results = seapam.run("manatee", "drive", exclude="out.csv")
+    assert (hours(results), results.doubts()) == ([["2024/reef", 3, 1]] * 3, [])
+
+
+@pytest.mark.parametrize("difference", ["date", "depth", "sector"])
+def test_what_is_nearly_a_copy_is_named(original, save, difference):
+    samples, name = soundfile.read(original)[0], f"drive/other/{NAME}.wav"
+    if difference == "date":
+        save(name.replace("2024", "2023"), samples)
+    elif difference == "depth":
+        save(name, samples + 2**-18, subtype="PCM_24")
+    else:
+        save(name, np.r_[np.zeros(256), samples[256:]])
+    [doubt] = seapam.run("manatee", "drive").doubts()
+    assert "seem to hold one recording" in doubt
+
+
+def test_verdicts_and_options_outlive_renaming_a_recording_and_its_backup(original):
+    shutil.copytree("drive/reef", "drive/backup")
+    with seapam.Review(seapam.run("manatee", "drive", timezone="UTC"), "manatee") as review:
+        review.reject(next(review.queue("all")))
+    for path in list(Path("drive").glob("*/*.wav")):
+        path.rename(path.with_stem("20240502_120000"))
+    [start] = seapam.run("manatee", "drive").calls("manatee").start_time
+    assert (start.day, str(start.tzinfo)) == (2, "UTC")
+
+
+def test_an_excerpt_of_a_file_that_clashes_counts_with_it(save, sea):
+    save(f"drive/{NAME}_000.wav", sea(9, [1, 5]))
+    samples = soundfile.read(save(f"drive/{NAME}_001.wav", sea(8, [2, 6], seed=1)))[0]
+    save("drive/20240501_120001.wav", samples[48_000:])
+    assert [row[2] for row in hours(seapam.run("manatee", "drive"))] == [4]
+
+
 def test_one_different_sample_another_time_or_dead_silence_makes_no_copy(original, save):
     samples = soundfile.read(original, dtype="int16")[0]
     save("drive/reef/20240501_130000.wav", samples)

@@ -111,6 +111,8 @@ def test_a_soundscape_keeps_its_levels_and_notes_the_limit(save):
     results = seapam.run("blacksea", save(NAME, upsampled(10), subtype="FLOAT"))
     assert effort(results, "blacksea") == [[0, 10, "analysed"]]
     assert "sampled at 2000 Hz" in results.effort("blacksea").message[0]
+    hour = results.presence("blacksea").query("period == 'hour'").set_index("label")
+    assert hour.effort_s[["vessel", "whistle", "click"]].tolist() == [10, 0, 0]
     assert results.table("blacksea", "levels.csv").spl_db[0] == pytest.approx(-40, abs=0.5)
 
 

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import seapam
@@ -108,6 +109,7 @@ def test_what_is_remembered_and_gone_stops_the_run(pam, option, path):
 def test_an_edited_table_is_read_again_also_when_the_project_has_moved(pam, monkeypatch, tmp_path):
     pam(*RUN, "--exclude", "out.csv")
     monkeypatch.chdir(shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}-copy")))
+    (tmp_path / "out.csv").unlink()
     Path("out.csv").write_text("file\nbay/20240101_100000.wav\n")
     assert "the content of the exclude table" in pam(*RUN).out
     assert len(seapam.Results("pam-results").calls("manatee")) == 1
@@ -142,6 +144,21 @@ def test_a_study_that_cannot_follow_is_moved_aside_whole():
     results = seapam.run("humpback", "drive", timezone="UTC")
     assert (results.studies, "not a model folder" in repr(results)) == (["humpback"], True)
     assert len(seapam.Results("pam-results/earlier/1").calls("manatee")) == 3
+    with pytest.raises(seapam.UsageError, match="remembers that model"):
+        seapam.run("manatee", "drive")
+
+
+def test_a_silent_file_does_not_make_two_drives_one(pam, save, sea):
+    save("drive/dead.wav", np.zeros(48_000))
+    pam(*RUN, "--timezone", "UTC-5")
+    shutil.rmtree("drive/bay")
+    save(TEN, sea(2, seed=7))
+    assert "no option was kept" in pam(*RUN).out
+
+
+def test_an_inspection_beside_a_run_goes_by_its_options():
+    seapam.run("manatee", "drive", deployments="sites.csv")
+    assert seapam.inspect("drive").sites().site.tolist() == ["Lagoon"]
 
 
 @pytest.mark.parametrize("stage", ["Reading headers", "Listening for manatee"])

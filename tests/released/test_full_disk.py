@@ -52,6 +52,8 @@ def fill_disk_at(monkeypatch):
         ("bowhead songs all --seed 1", "sheets.json"),
         ("report all", "report.html"),
         ("export all --format raven --output exported", ".txt"),
+        ("inspect --input drive --output own", "coverage.png"),
+        (f"evaluate manatee {LAGOON} --output evaluation", "evaluation.html"),
         (f"train manatee {LAGOON} --from starter --output model-1", ".npy"),
         (f"experiment manatee {LAGOON} --only default --folds 1 --output experiment", ".npy"),
     ],

@@ -35,7 +35,9 @@ def invent(tmp_path):
             [(file, file.split("/")[0], starts[file], digest(file), 8000) for file in files],
         )
         channels = sorted({call[5] for call in calls})
-        effort = [(f, c, 0, duration_s, "analysed", "", starts[f]) for f in files for c in channels]
+        effort = [
+            (f, c, 0, duration_s, "analysed", "", starts[f], "") for f in files for c in channels
+        ]
         write_table(folder / study / tables.EFFORT_FILE, tables.EFFORT_COLUMNS, effort)
         columns = ("file", "start_s", "end_s", "label", "score", "channel", "low_hz", "high_hz")
         write_table(folder / study / tables.DETECTIONS_FILE, columns, calls)

@@ -15,9 +15,9 @@ from seapam.audio.comparing import correlate, samples_digest, share_samples
 from seapam.audio.files import Input, open_recording
 from seapam.audio.reader import Reader
 from seapam.errors import UnreadableAudio
-from seapam.field.copies import converted_copy_doubts, find_copies
+from seapam.field.copies import CopyGroup, copy_doubts, find_copies
 from seapam.field.overlaps import mark_overlaps
-from seapam.field.placing import Drive, FieldNotes, Placed, place
+from seapam.field.placing import Drive, FieldNotes, place
 from seapam.field.timing import AGREEMENT_S
 from seapam.phrases import noted
 from seapam.progress import Progress, Step
@@ -90,22 +90,39 @@ def arrange(
 ) -> Drive:
     """Place the recordings, with copies under their originals and clock faults marked."""
     drive = place(recordings, inputs, known)
-    originals = find_copies(drive.placed, comparer.digests)
-    if originals:  # their names and folders must not shape the sites
-        drive = place([each for each in recordings if each.name not in originals], inputs, known)
+    groups = find_copies(drive.placed, comparer.digests)
+    if groups:
+        drive = _without_copies(drive, groups, inputs, known)
     drive = mark_overlaps(drive, comparer.same_sound)
-    converted = converted_copy_doubts(drive.placed, comparer.same_sound)
-    drive = replace(drive, doubts=[*drive.doubts, *converted])
-    if not originals:
-        return drive
-    placed = {each.recording.name: each for each in drive.placed}
-    for each in recordings:
-        if each.name in originals:
-            placed[each.name] = _as_copy(each, placed[originals[each.name]])
-    pairs = [f"{copy} (of {original})" for copy, original in sorted(originals.items())]
-    notes = [*drive.notes, *noted("Copies, which count once, as their originals", pairs)]
-    return replace(drive, placed=[placed[each.name] for each in recordings], notes=notes)
+    doubts = [*drive.doubts, *copy_doubts(groups, drive.placed, comparer.same_sound)]
+    placed, pairs = {each.recording.name: each for each in drive.placed}, []
+    for _, original, files in groups:
+        for copy in (each.recording for each in files if each.recording is not original):
+            facts = placed[original.name]
+            placed[copy.name] = replace(facts, recording=copy, copy_of=original.name, notes=())
+            pairs.append(f"{copy.name} (of {original.name})")
+    notes = [*drive.notes, *noted("Copies, which count once, as their originals", sorted(pairs))]
+    return Drive([placed[each.name] for each in recordings], notes, doubts)
 
 
-def _as_copy(copy: Recording, original: Placed) -> Placed:
-    return replace(original, recording=copy, copy_of=original.recording.name, notes=())
+def _without_copies(
+    drive: Drive, groups: Sequence[CopyGroup], inputs: Sequence[Input], known: FieldNotes
+) -> Drive:
+    """Place the recordings again, so that no copy's name or folder shapes the sites."""
+    copies = {each.recording.name for group in groups for each in group.files[1:]}
+    originals = {group.home.recording.name: group.original for group in groups}
+
+    def at_full_length(home: Recording) -> Recording:
+        whole = originals.get(home.name, home)
+        if whole is home or not (home.header and whole.header):
+            return home
+        return replace(home, header=replace(home.header, samples=whole.header.samples))
+
+    homes = (each.recording for each in drive.placed if each.recording.name not in copies)
+    sites = {each.site for each in drive.placed}
+    drive = place(list(map(at_full_length, homes)), inputs, known, sites)
+    placed = [
+        replace(each, recording=originals.get(each.recording.name, each.recording))
+        for each in drive.placed
+    ]
+    return replace(drive, placed=placed)

@@ -73,7 +73,9 @@ def within_bandwidth(
             if not is_proven(bandwidth, channel, limit_hz, needed_hz, calls):
                 is_deaf = is_too_narrow(limit_hz, listener.min_rate_hz)
                 status = BAND_LIMITED if is_deaf else ANALYSED
-                minute = Effort(channel, start_s, stop_s, status, limit_message(limit_hz))
+                usable_hz = max([limit_hz, *(rates_hz[label] for label in rates_hz.keys() - lost)])
+                cause = limit_message(limit_hz)
+                minute = Effort(channel, start_s, stop_s, status, cause, usable_hz)
                 findings = _restricted(findings, minute, lost)
     return findings
 

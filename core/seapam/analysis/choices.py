@@ -1,11 +1,19 @@
 """What a run goes by: the options given now, and for the rest those of the drive's last run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from seapam.analysis.options import Options, Values, changes, field_notes, file_hashes, typed
+from seapam.analysis.options import (
+    Options,
+    Values,
+    changes,
+    field_notes,
+    file_hashes,
+    studies_of,
+    typed,
+)
 from seapam.analysis.tasks import Task, task_for
 from seapam.errors import PamError, UsageError
 from seapam.field.placing import FieldNotes
@@ -45,7 +53,7 @@ class Choices:
         kept = self.remembered.studies.get(study.name, {})
         kept = {name: value for name, value in kept.items() if name not in given}
         model = model or self._kept_model(study, kept.get("model"))
-        earlier = self.earlier and self.earlier["studies"].get(study.name)
+        earlier = self.earlier and studies_of(self.earlier).get(study.name)
         is_new_model = earlier and earlier["model"]["fingerprint"] != model.fingerprint
         if is_new_model:  # its scores mean something else
             kept.pop("threshold", None)
@@ -77,12 +85,19 @@ class Choices:
                 raise
             raise UsageError(
                 f"{error} The results folder remembers {', '.join(self.kept)}. Give an option anew,"
-                " or clear it with --forget and its name."
+                " or clear it with `pam run --forget` and its name."
             ) from error
 
-    def record(self) -> Mapping[str, Any]:
-        """For `run.json`."""
+    def record(self, present: Collection[str]) -> Mapping[str, Any]:
+        """For the `run.json` of a folder that will hold these studies."""
+        known = studies_of(self.earlier) if self.earlier else {}
+        archived = {
+            name: {"options": self.before.studies[name], "model": own["model"]}
+            for name, own in known.items()
+            if name not in present
+        }
         return {
+            "archived_studies": archived,
             "options": self.drive,
             "options_sha256": file_hashes(self.drive),
             "kept": self.kept,

@@ -17,7 +17,7 @@ from seapam.audio.files import open_recording
 from seapam.audio.fingerprint import audio_checksum
 from seapam.errors import UnreadableAudio
 from seapam.plugins.registry import load_plugins
-from seapam.storage import digest, read_kept, write_json
+from seapam.storage import digest, read_record, write_json
 
 _BEGUN, _SURVIVED = "<begun>", "<survived>"
 _PROBE = "from seapam.analysis.crashes import probe; probe()"
@@ -57,7 +57,7 @@ class Watch:
 def watching(folder: Path, software: object) -> Iterator[Watch]:
     """Other `software` gets another try at the files that crashed."""
     record = folder / f"crashes-{digest(software)}.json"
-    deadly = read_kept(record) or {}
+    deadly = read_record(record)
     for note in folder.glob("*.reading"):
         with suppress(ValueError, OSError):  # nothing was being read, or the file has gone
             line = note.read_text("ascii").partition("\n")[0]

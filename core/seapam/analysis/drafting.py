@@ -90,7 +90,8 @@ class Draft:
             for part in _parts(row, placed):
                 times = round(part.start_s, 6), round(part.end_s, 6)
                 start = placed.time_text(part.start_s)
-                self._add_effort((file, row.channel, *times, part.status, part.message, start))
+                cause = part.status, part.message
+                self._add_effort((file, row.channel, *times, *cause, start, row.usable_rate_hz))
         if self._clipped_s:
             self._flaws.clipped_s[file] = self._clipped_s
         self._calls, self._effort, self._clipped_s = defaultdict(list), [], 0.0
@@ -100,9 +101,8 @@ class Draft:
         assert copy.recording.header
         span_s, cause = (0, round(copy.recording.duration_s, 6)), f"of {copy.copy_of}"
         for channel in range(1, copy.recording.header.channels + 1):
-            self._add_effort(
-                (copy.recording.name, channel, *span_s, tables.COPY, cause, copy.time_text(0))
-            )
+            row = copy.recording.name, channel, *span_s, tables.COPY, cause
+            self._add_effort((*row, copy.time_text(0), None))
 
     def _write_calls(self, placed: Placed, before_s: float) -> None:
         due = {}
@@ -174,4 +174,4 @@ def _parts(row: Effort, placed: Placed) -> Iterator[Effort]:
         index = bisect_right(ruled_out, start_s, key=lambda rule: rule.start_s) - 1
         is_ruled_out = index >= 0 and start_s < ruled_out[index].end_s
         reason = ruled_out[index][2:] if is_ruled_out else (row.status, row.message)
-        yield Effort(row.channel, start_s, end_s, *reason)
+        yield Effort(row.channel, start_s, end_s, reason[0], reason[1])

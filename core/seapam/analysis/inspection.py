@@ -6,29 +6,32 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seapam.analysis.arranging import AudioComparer, arrange
+from seapam.analysis.choices import Choices
 from seapam.analysis.crashes import watching
 from seapam.analysis.drafting import Flaws, recording_row
+from seapam.analysis.options import drive_options, field_notes, remembered
 from seapam.analysis.planning import Recording, survey
+from seapam.analysis.rerun import EarlierRecordings
 from seapam.audio.files import find_recordings
 from seapam.field.coverage import Coverage, coverages
-from seapam.field.placing import FieldNotes
 from seapam.frames import read_frame
 from seapam.instants import Instant
 from seapam.intervals import covered
 from seapam.outcome import Line, Outcome
-from seapam.outputs import claim, is_from, set_aside
+from seapam.outputs import claim, is_from, replacing_files, set_aside
+from seapam.phrases import noted
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, silent
 from seapam.reports.coverage_plot import draw_coverage
 from seapam.reports.drive_summary import drive_notes, site_lines
 from seapam.results import tables
-from seapam.results.writing import refuse_foreign
+from seapam.results.writing import earlier_run, refuse_foreign
 from seapam.storage import (
     Location,
     as_path,
     as_paths,
     file_hash,
-    read_kept,
+    read_record,
     write_bytes,
     write_json,
     write_table,
@@ -104,37 +107,47 @@ def inspect(
 ) -> Inspection:
     """List the recordings under `inputs`, with their sites, gaps and damage. See `run`.
 
-    If `output` holds a run's results, the files go into its `inspection` folder.
+    If `output` holds a run's results, the files go into its `inspection` folder, and that run's
+    options hold unless they are given anew.
     """
     registry = load_plugins()
-    known = FieldNotes.read(timezone, time_pattern, deployments, exclude)
+    tables_given = {"deployments": deployments, "exclude": exclude}
+    given = drive_options({}, timezone=timezone, time_pattern=time_pattern, **tables_given)
+    known = field_notes(given)
     found = find_recordings(as_paths(inputs), registry.readers)
     studies: list[Study] = list(registry.parts("studies").values())
     folder = as_path(output)
-    if is_from(folder, tables.RUN_FILE):
+    run = earlier_run(folder) if is_from(folder, tables.RUN_FILE) else None
+    if run:
         folder /= tables.INSPECTION_FOLDER
     refuse_foreign(folder, tables.INSPECTION_FILE)
     with (
         claim(folder, tables.INSPECTION_FILE, tables.INSPECTION_FILES) as work,
         watching(work, registry.software()) as watch,
+        replacing_files(folder, tables.INSPECTION_FILES) as drafts,
     ):
         recordings = survey(found.files, registry.readers, 1, progress, watch)
         comparer = AudioComparer(registry.readers, watch, 1, progress, most_reads=_COMPARED_PARTS)
+        choices = Choices(registry)
+        if run and EarlierRecordings(run, recordings).is_same_drive(found.inputs):
+            choices.remembered = remembered(run.folder, run.settings, registry.parts("studies"))
+        known = choices.field_notes(given, known)
         drive = arrange(recordings, found.inputs, known, comparer)
-        notes = [*drive.notes, *_keep_edited(folder)]
+        kept = noted("Options kept from the run in that folder", choices.kept, 5)
+        notes = [*kept, *drive.notes, *_keep_edited(folder)]
         rows = (
             (*recording_row(each, Flaws()), " ".join(_served(each.recording, studies)))
             for each in drive.placed
         )
-        write_table(folder / tables.RECORDINGS_FILE, (*tables.RECORDING_COLUMNS, "studies"), rows)
+        write_table(drafts / tables.RECORDINGS_FILE, (*tables.RECORDING_COLUMNS, "studies"), rows)
         sites = coverages([each for each in drive.placed if not each.copy_of])
-        write_table(folder / tables.SITES_FILE, _SITE_COLUMNS, map(_site_row, sites))
-        write_table(folder / tables.GAPS_FILE, _GAP_COLUMNS, _gap_rows(sites))
-        write_bytes(folder / tables.COVERAGE_FILE, draw_coverage(sites))
-        inspected = [str(given.path) for given in found.inputs]
+        write_table(drafts / tables.SITES_FILE, _SITE_COLUMNS, map(_site_row, sites))
+        write_table(drafts / tables.GAPS_FILE, _GAP_COLUMNS, _gap_rows(sites))
+        write_bytes(drafts / tables.COVERAGE_FILE, draw_coverage(sites))
+        inspected = [str(each.path) for each in found.inputs]
         record: dict[str, object] = {"inputs": inspected, **known.given, "notes": notes}
-        record |= {"doubts": drive.doubts, "sha256": _hashes(folder)}
-        write_json(folder / tables.INSPECTION_FILE, {"format_version": FORMAT_VERSION, **record})
+        record |= {"doubts": drive.doubts, "sha256": _hashes(drafts)}
+        write_json(drafts / tables.INSPECTION_FILE, {"format_version": FORMAT_VERSION, **record})
     originals = [each.recording for site in sites for each in site.placed]
     serves = {s.name: sum(bool(_served(r, [s])) for r in originals) for s in studies}
     return Inspection(folder, sites, serves, notes, dict(found.passed_over), drive.doubts)
@@ -147,7 +160,7 @@ def _hashes(folder: Path) -> dict[str, str]:
 
 def _keep_edited(folder: Path) -> Iterator[str]:
     """Users make their deployments table out of sites.csv."""
-    written = (read_kept(folder / tables.INSPECTION_FILE) or {}).get("sha256", {})
+    written = read_record(folder / tables.INSPECTION_FILE).get("sha256", {})
     if _hashes(folder).items() - written.items():
         target = set_aside(folder, tables.INSPECTION_FILES)
         yield f"The previous tables had been changed, so they were moved to {target}."

@@ -94,10 +94,15 @@ def remembered(folder: Path, run: dict[str, Any], installed: Mapping[str, Study]
         name: relocated(own["options"])
         if "options" in own
         else _study_of_version_1(own, installed.get(name))
-        for name, own in run["studies"].items()
+        for name, own in studies_of(run).items()
     }
     drive = relocated(run["options"]) if "options" in run else _drive_of_version_1(run)
     return Options(drive, studies)
+
+
+def studies_of(run: dict[str, Any]) -> dict[str, Any]:
+    """A run's studies, with those whose results had to be archived but whose options hold."""
+    return {**run.get("archived_studies", {}), **run["studies"]}
 
 
 def file_hashes(drive: Values) -> dict[str, str]:
@@ -141,7 +146,9 @@ def _as_stored(part: object) -> str:
 
 
 def _relocated(path: str, old_folder: str, folder: Path) -> str:
-    """If the results were moved or copied together with a table or a model, that one's new path."""
+    """If the results were moved together with a table or a model, that one's new path."""
+    if os.path.exists(path):  # noqa: PTH110
+        return path
     with suppress(ValueError):  # Windows has no relative path from one drive to another
         moved = os.path.normpath(folder.absolute() / os.path.relpath(path, old_folder))
         if os.path.exists(moved):  # noqa: PTH110

@@ -35,6 +35,7 @@ class Recording:
     checksum: str = ""  # of its size and some of its bytes
     modified_ns: int = 0
     audio_checksum: str = ""  # of its length and some of its samples
+    file_bytes: int = 0
     former_name: str = ""  # that its results folder first knew it by, if it has been renamed
 
     @property
@@ -43,9 +44,11 @@ class Recording:
 
     @property
     def format(self) -> tuple[object, ...]:
-        """Its sample rate, number of channels and suffix."""
+        """Its sample rate, number of channels and suffix, and for a WAV the bytes in a sample."""
         assert self.header
-        return self.header.rate_hz, self.header.channels, self.path.suffix.lower()
+        suffix, values = self.path.suffix.lower(), self.header.samples * self.header.channels
+        width = self.file_bytes // max(1, values) if suffix == ".wav" else None
+        return self.header.rate_hz, self.header.channels, suffix, width
 
     @property
     def identity(self) -> tuple[str, str, int]:
@@ -81,7 +84,8 @@ def survey(
         try:
             with watch.reading(path), closing(open_recording(path, readers)) as audio:
                 header, checksum = audio.header, audio_checksum(audio)
-            return Recording(name, path, header, header.damage, *file_marks(path), checksum)
+            marks = *file_marks(path), checksum, path.stat().st_size
+            return Recording(name, path, header, header.damage, *marks)
         except (UnreadableAudio, OSError) as error:
             return Recording(name, path, None, str(error))
 

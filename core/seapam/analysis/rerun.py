@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from seapam.analysis.drafting import Flaws, recording_row
 from seapam.analysis.planning import Recording, file_marks
 from seapam.audio.files import Input
+from seapam.audio.fingerprint import is_constant
 from seapam.errors import PamError
 from seapam.field.placing import Placed
 from seapam.field.ruling_out import EXCLUDED, OUT_OF_WATER
@@ -59,7 +60,12 @@ class EarlierRecordings:
         is_same_place = any(str(given.path) in earlier_inputs for given in inputs)
         if not self._pairs:
             return is_same_place
-        shared = sum(bool(now) or self._seems_converted(name) for name, now in self._pairs.items())
+        sounding = [each for each in self._recordings if not is_constant(each.audio_checksum)]
+        shared = sum(
+            any(not (sounding and is_constant(each.audio_checksum)) for each in now)
+            or self._seems_converted(name)
+            for name, now in self._pairs.items()
+        )
         fewest = min(len(self._pairs), sum(bool(each.header) for each in self._recordings))
         return shared > 0 and (is_same_place or shared >= fewest / 2)
 
@@ -84,7 +90,8 @@ class EarlierRecordings:
         for name, pairs in self._pairs.items():
             whole = [each for each in pairs if each.name not in damaged]
             was_whole = self._rows[name].get("status") == tables.OK
-            if not self._rows[name].get("copy_of") and not (whole if was_whole else pairs):
+            is_there = (whole if was_whole else pairs) or self._seems_converted(name)
+            if not is_there and not self._rows[name].get("copy_of"):
                 lost.append(name)
         return lost
 

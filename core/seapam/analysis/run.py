@@ -123,12 +123,12 @@ def run(
             measured, flaws = draft_tables(
                 stage, plan.tasks, plan.drive.placed, crew, keeping, progress
             )
-        archive = plan.archive(flaws)
+        plan.check_may_replace(flaws)
         record = _record(folder, found, plan, measured, registry)
         for name, own in record["studies"].items():
             draft_reviewed(stage, name, own, Journal(folder, name).standing())
         with tables_lock(folder):
-            writing.publish(folder, stage, record, archive)
+            writing.publish(folder, stage, record, plan.archive(flaws))
         results = Results(folder)
         _report(results, registry)
     return results
@@ -149,7 +149,9 @@ def _record(
     for task in plan.tasks:
         name = task.study.name
         studies[name] = describe_task(task) | shared | {"measured": measured[name]}
-        studies[name]["learned_from_reviewed"] = _learned_from_reviewed(folder, task, plan.drive)
+        studies[name]["learned_from_reviewed"] = _learned_from_reviewed(
+            folder, task, plan.drive, registry
+        )
     return {
         "format_version": tables.FORMAT_VERSION,
         "finished": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
@@ -158,19 +160,19 @@ def _record(
         "passed_over": dict(found.passed_over),
         "notes": [*plan.notes, *plan.drive.notes],
         "doubts": [*plan.doubts, *plan.drive.doubts],
-        **plan.choices.record(),
+        **plan.choices.record(plan.studies),
         "studies": studies,
         "software": software,
     }
 
 
-def _learned_from_reviewed(folder: Path, task: Task, drive: Drive) -> bool:
+def _learned_from_reviewed(folder: Path, task: Task, drive: Drive, registry: Registry) -> bool:
     """Whether the model was trained on any recording that has verdicts here."""
     if "model" not in task.options:
         return False
     verdicts = Journal(folder, task.study.name).standing()
     checksums = {checksum for v in verdicts for checksum in (v.checksum, v.audio_checksum)} - {""}
-    readers = load_plugins().readers
+    readers = registry.readers
     for recording in (each.recording for each in drive.placed):
         if checksums & {recording.checksum, recording.audio_checksum}:
             with suppress(PamError), closing(open_recording(recording.path, readers)) as audio:

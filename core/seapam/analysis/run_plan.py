@@ -70,28 +70,37 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
 
-    def archive(self, flaws: Flaws) -> dict[str, str]:
-        """After the analysis: the earlier studies that must be kept, each with the reason.
+    @property
+    def studies(self) -> set[str]:
+        """Those that the folder will hold."""
+        before = self.earlier.run.settings["studies"] if self.earlier else {}
+        return {task.study.name for task in self.tasks} | (before.keys() - self.leaving.keys())
 
-        It is an error to replace them with a run that has lost its drive, or has read nothing.
-        """
+    def check_may_replace(self, flaws: Flaws) -> None:
+        """Refuse to replace results with a run that has lost its drive, or has read nothing."""
         if not self.earlier:
-            return {}
-        recordings = [each.recording for each in self.drive.placed]
-        damaged = [each for each in recordings if each.problem or each.name in flaws.damage]
-        self.earlier.check_drive_is_there(damaged)
+            return
+        self.earlier.check_drive_is_there(damaged := self._damaged(flaws))
         if not flaws.was_any_read and self.earlier.has_any:
             first = damaged[0]
             raise PamError(
                 f"No recording could be read, so the results in {self.earlier.run.folder} are as"
                 f" they were. {first.name}: {first.problem or flaws.damage[first.name]}."
             )
-        if not (lost := self.earlier.lost({each.name for each in damaged})):
+
+    def archive(self, flaws: Flaws) -> dict[str, str]:
+        """The earlier studies that must be kept, each with the reason."""
+        damaged = {each.name for each in self._damaged(flaws)}
+        if not (self.earlier and (lost := self.earlier.lost(damaged))):
             return self.leaving
         reason = f"they cover audio that this run lacks: {some(lost)}"
         redone = {task.study.name for task in self.tasks}
         before = self.earlier.run.settings["studies"]
         return dict.fromkeys(redone.intersection(before), reason) | self.leaving
+
+    def _damaged(self, flaws: Flaws) -> list[Recording]:
+        recordings = (each.recording for each in self.drive.placed)
+        return [each for each in recordings if each.problem or each.name in flaws.damage]
 
 
 def plan_run(

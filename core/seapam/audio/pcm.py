@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable, Iterator
 from math import inf
 
-from seapam.audio.containers.mp3 import _find_frame
+from seapam.audio.containers.mp3 import find_frame
 from seapam.errors import UsageError
 
 RAW_ADVICE = "Give raw 16-bit mono PCM, as from: ffmpeg -i INPUT -f s16le -ac 1 -"
@@ -63,7 +63,7 @@ def sample_bytes(read: Callable[[], bytes], rate_hz: int) -> Iterator[bytes]:
 
 def _is_mp3(start: bytes) -> bool:
     """Whether three MP3 frames follow each other. A stream may begin in the middle of one."""
-    if not (found := _find_frame(io.BytesIO(start), 0)):
+    if not (found := find_frame(io.BytesIO(start), 0)):
         return False
     at, frame = found
     # A test tone that happens to hold a frame's first bytes repeats them, and all else too.

@@ -14,7 +14,7 @@ from seapam.outputs import is_clutter
 from seapam.plugins.registry import load_plugins
 from seapam.storage import Location, as_path, write_bytes, write_json
 
-_NAMING_FILES = ("notes", "unreadable", "earlier_model")
+_NAMING_FILES = ("notes", "doubts", "unreadable", "earlier_model")
 _OWN_AUDIO = "its user's recordings"
 
 

@@ -16,12 +16,14 @@ from seapam.labels.labelled import LabelOptions
 from seapam.labels.reading import read_labels
 from seapam.models.detector import Detector
 from seapam.models.folder import Model, load_model
-from seapam.outputs import claim
+from seapam.outputs import claim, replacing_files
 from seapam.phrases import some
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, silent
 from seapam.results.tables import UNREADABLE
 from seapam.storage import Location, as_path, write_json
+
+_FILES = (PAGE_FILE, ERRORS_FILE, recorder_table.FILE, METRICS_FILE)
 
 
 def evaluate(
@@ -55,7 +57,7 @@ def evaluate(
         )
 
     folder = as_path(output)
-    with claim(folder, METRICS_FILE, (PAGE_FILE, ERRORS_FILE, recorder_table.FILE)):
+    with claim(folder, METRICS_FILE, _FILES):
         heard = hear(detector, chosen, labelled.recordings, readers, progress)
         metrics = measure(heard, detector, chosen)
         if not metrics["coverage"]["recordings"]:
@@ -79,13 +81,11 @@ def evaluate(
             "software": registry.software(),
         }
         mistakes = find_mistakes(heard, detector)
-        # A job that is stopped must not leave earlier figures beside its own errors.
-        for name in (METRICS_FILE, PAGE_FILE):
-            (folder / name).unlink(missing_ok=True)
-        write_mistakes(folder / ERRORS_FILE, mistakes)
-        recorder_table.write(folder, recorder_counts(heard, detector.threshold, chosen))
-        write_json(folder / METRICS_FILE, metrics)
-        write_evaluation_page(folder / PAGE_FILE, metrics, mistakes, chosen, detector, readers)
+        with replacing_files(folder, _FILES) as drafts:
+            write_mistakes(drafts / ERRORS_FILE, mistakes)
+            recorder_table.write(drafts, recorder_counts(heard, detector.threshold, chosen))
+            write_json(drafts / METRICS_FILE, metrics)
+            write_evaluation_page(drafts / PAGE_FILE, metrics, mistakes, chosen, detector, readers)
     return Evaluation(folder, metrics)
 
 

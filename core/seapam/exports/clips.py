@@ -67,8 +67,8 @@ def _check_room(subject: Subject, wanted: Sequence[Selection], delivery: Deliver
     needed = 2 * sum(int(rates_hz[c.file]) * (_span_s(c)[1] - _span_s(c)[0]) for c in wanted)
     if needed > (free := shutil.disk_usage(delivery.draft).free):
         raise PamError(
-            f"The {len(wanted):,} {subject.name} clips need at least {needed / 1e9:,.1f} GB, and"
-            f" the disk has {free / 1e9:,.1f} GB free. Give an output folder on another disk."
+            f"The {len(wanted):,} {subject.name} clips need at least {ceil(needed / 1e6):,} MB, and"
+            f" the disk has {free // 10**6:,} MB free. Give an output folder on another disk."
         )
 
 

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from seapam.errors import PamError, UsageError
 from seapam.file_names import FileNames
 from seapam.phrases import noted, some
-from seapam.storage import digest, file_hash, move, read_kept, write_json
+from seapam.storage import digest, file_hash, move, read_record, write_json
 
 FORMAT_VERSION = 1
 
@@ -54,7 +54,7 @@ def delivering(folder: Path, kind: str, results: Path) -> Iterator[Delivery]:
 
 def _deliver(delivery: Delivery, folder: Path, record: Path) -> None:
     coming = {name: [file_hash(delivery.draft / name)] for name in delivery.names}
-    written: dict[str, list[str]] = (read_kept(record) or {}).get("sha256", {})
+    written: dict[str, list[str]] = read_record(record).get("sha256", {})
     known = {
         name: [*written.get(name, ()), *coming.get(name, ())]
         for name in written | coming

@@ -5,8 +5,8 @@ excerpt or a converted copy does, its clock is at fault, and neither file may st
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from heapq import heappop, heappush
 from itertools import pairwise
@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seapam.analysis.planning import Recording
+from seapam.field.copies import SameSound
 from seapam.field.placing import Drive, Placed
 from seapam.field.sites import SERIAL
 from seapam.field.timing import AGREEMENT_S, Timing
@@ -23,15 +23,13 @@ from seapam.intervals import Interval, union
 from seapam.phrases import counted, some
 from seapam.timeline import inside_s, intersection
 
-SameSound = Callable[[Recording, Recording, float], bool]
-"""Whether two recordings agree, if the second starts about so many seconds into the first."""
-
 # Some recorders write a file for each channel: AMAR173.4.…, …_ch2, …_Tr1, channelA_…, …_L.
 _CHANNEL = re.compile(
     r"(?<![a-z])(?:ch|chan|channel|tr|track|hyd|hydrophone|mic)[-_ ]?(?:\d+|[a-z])(?![a-z\d])"
     r"|amar\d+\.\d+\.|[-_. ](?:l|r|left|right)$",
     re.IGNORECASE,
 )
+_COMPARED_CLASHES = 2  # a stuck clock can put thousands of files on one moment
 _NOTE = "another file of this recorder has other sound for the same time, so its times are doubtful"
 
 
@@ -101,29 +99,35 @@ def _layers(files: Sequence[Placed], same_sound: SameSound) -> list[int]:
     """For files in order of time, numbers that differ for any two that clash. Most are 0."""
     layers, latest = [], files[0]  # of layer 0, the file that ends last
     busy: list[tuple[float, int]] = []  # the other layers, by when their last files end
+    recent = deque[tuple[Placed, int]](maxlen=_COMPARED_CLASHES)  # of their files
     for each in files:
         start_s, end_s = _extent(each)
-        if each is latest or not _clash(latest, each, same_sound):
+        parents = (layer for other, layer in recent if _agree(other, each, same_sound))
+        if layer := next(parents, 0):  # an excerpt of a file that clashes
+            layers.append(layer)
+        elif each is latest or _agree(latest, each, same_sound) is not False:
             latest = max(latest, each, key=lambda file: _extent(file)[1])
             layers.append(0)
-            continue
-        is_free = busy and not _is_overlap((start_s, end_s), busy[0][0])
-        layer = heappop(busy)[1] if is_free else len(busy) + 1
-        heappush(busy, (end_s, layer))
-        layers.append(layer)
+        else:
+            is_free = busy and not _is_overlap((start_s, end_s), busy[0][0])
+            layer = heappop(busy)[1] if is_free else len(busy) + 1
+            heappush(busy, (end_s, layer))
+            recent.append((each, layer))
+            layers.append(layer)
     return layers
 
 
-def _clash(earlier: Placed, later: Placed, same_sound: SameSound) -> bool:
+def _agree(earlier: Placed, later: Placed, same_sound: SameSound) -> bool | None:
+    """Whether they hold the same sound where they overlap. None if they do not overlap."""
     if not _is_overlap(_extent(later), _extent(earlier)[1]):
-        return False
+        return None
     first, second = _timing(earlier), _timing(later)
     for period in intersection(first.spans(), second.spans()):
         for (in_first_s, _), (in_second_s, _) in zip(
             first.within(period), second.within(period), strict=False
         ):
-            return not same_sound(earlier.recording, later.recording, in_first_s - in_second_s)
-    return False  # one lies in the other's pauses
+            return same_sound(earlier.recording, later.recording, in_first_s - in_second_s)
+    return None  # one lies in the other's pauses
 
 
 def _is_overlap(span: Interval, reached_s: float) -> bool:

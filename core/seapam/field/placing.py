@@ -1,7 +1,7 @@
 """Where and when each recording was made."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 
@@ -135,7 +135,13 @@ class Drive:
     doubts: list[str] = field(default_factory=list)  # faults that make its numbers doubtful
 
 
-def place(recordings: Sequence[Recording], inputs: Sequence[Input], known: FieldNotes) -> Drive:
+def place(
+    recordings: Sequence[Recording],
+    inputs: Sequence[Input],
+    known: FieldNotes,
+    other_sites: Collection[str] = (),
+) -> Drive:
+    """`other_sites` are those of files that are left out, which an exclusion may still name."""
     clues = prefer_names(_clues(recordings, inputs, known), known.zones_for)
     clues, notes = list(borrow_zones(clues)), list[str]()
     if known.deployments:
@@ -145,7 +151,8 @@ def place(recordings: Sequence[Recording], inputs: Sequence[Input], known: Field
 
     rules = Rules(known.exclusions)
     listed = known.deployments.rows if known.deployments else ()
-    rules.check_sites({*(clue.site for clue in clues), *(row.site for row in listed if row.site)})
+    sites = {*(clue.site for clue in clues), *(row.site for row in listed if row.site)}
+    rules.check_sites({*sites, *other_sites})
     found, mixtures = scales(clues, known.calibration)
     placed = [_placed(clue, rules, scale) for clue, scale in zip(clues, found, strict=True)]
     troubles = [*conflicts, *_date_troubles(clues, placed), *mixtures]

@@ -28,7 +28,7 @@ from seapam.labels.raven import ADD_MEASUREMENTS, Length, Placer
 from seapam.labels.reviews import results_among, verdict_rows
 from seapam.labels.tables import Row
 from seapam.labels.vocabulary import REVIEWED, Vocabulary
-from seapam.phrases import noted, some
+from seapam.phrases import noted, passed_over, some
 from seapam.plugins.registry import load_plugins
 from seapam.progress import Progress, Step, silent
 from seapam.storage import Location, as_paths
@@ -56,7 +56,7 @@ def read_labels(
     readers = registry.readers
     found = find_recordings(as_paths(inputs), readers)
     given = as_paths(labels or ())
-    notes: list[str] = []
+    notes = [f"Passed over {phrase}." for phrase in passed_over(found.passed_over)]
     doubts: list[str] = []
     rows, unused = _table_rows(found, given, readers, options, notes, doubts, progress)
     if (reviewed := results_among(given)) and not verdicts:

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from seapam.errors import PamError
 from seapam.outputs import contents, set_aside
 from seapam.results.folder import Results
-from seapam.storage import file_hash, move, read_kept, write_json
+from seapam.storage import file_hash, move, read_record, write_json
 
 FORMAT_VERSION = 1
 _RECORD = "settings.json"
@@ -45,7 +45,7 @@ def derived_folder(
 
 def _clear(root: Path, name: str, coming: set[str], notes: list[str]) -> None:
     """Leave nothing of the earlier version. Files that a person added stay."""
-    written = (read_kept(root / name / _RECORD) or {}).get("sha256", {})
+    written = read_record(root / name / _RECORD).get("sha256", {})
     ours = [path for path in contents(root / name) if path.name in {*written, *coming}]
     if edited := [f"{name}/{p.name}" for p in ours if file_hash(p) != written.get(p.name)]:
         target = set_aside(root, edited)

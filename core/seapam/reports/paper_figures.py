@@ -10,7 +10,7 @@ from seapam.reports.derived import derived_folder
 from seapam.reports.sections import Section
 from seapam.results.folder import Results
 from seapam.sheets.names import fold
-from seapam.storage import digest, read_kept, write_bytes, write_table, write_text
+from seapam.storage import digest, read_record, write_bytes, write_table, write_text
 
 FOLDER = "figures"
 _RECORD = "settings.json"
@@ -47,8 +47,8 @@ def write_figures(
 
 def withdraw_stale_figures(results: Results) -> None:
     """They are set aside, not deleted: a manuscript may use them, and their tables are gone."""
-    record = read_kept(results.folder / FOLDER / _RECORD)
-    if isinstance(record, dict) and record.get("tables") not in (None, _source(results)):
+    record = read_record(results.folder / FOLDER / _RECORD)
+    if record and record.get("tables") != _source(results):
         ours = {*record.get("sha256", ()), _RECORD}
         names = [path.name for path in contents(results.folder / FOLDER) if path.name in ours]
         set_aside(results.folder, [f"{FOLDER}/{name}" for name in names])

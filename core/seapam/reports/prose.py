@@ -201,7 +201,7 @@ def methods(
         yield "Channels were analysed separately, and a sound heard on several was counted once."
     if skipped := [status.replace("_", " ") for status in totals.skipped_s]:
         yield f"Audio that was not analysed ({', '.join(skipped)}) was not counted as effort."
-    if copies := sum(bool(row.get("copy_of")) for row in recordings):
+    if copies := sum(bool(totals.analysed_s.get(row.get("copy_of", ""))) for row in recordings):
         yield f"Another {counted(copies, 'file')} repeated those recordings, and did not count."
     if any(track.overlap_of for track in subject.tracks.tracks):
         yield "Where one recorder's files overlapped in time with different sound, all counted."
@@ -218,8 +218,8 @@ def methods(
             f" loudest and quietest moments, and averaged as power ({'; '.join(units)})."
         )
     # The table of recordings may have its calibration from another study's run.
-    listed = {row["calibration_db"] for row in used} - {""}
-    if figures := sorted(listed.intersection(own["calibrations"])):
+    stated = {row["calibration_db"] for row in used} - {""}
+    if figures := sorted(stated.intersection(own["calibrations"])):
         is_plain = all(re.fullmatch(r"[\d.]+", figure) for figure in figures)
         how = (
             f"{some(figures, 6)} dB re 1 µPa at full scale"
@@ -239,10 +239,12 @@ def rule(subject: Subject) -> str:
             "The model's false alarms were not known, so a period with detections counted only as"
             " possibly detected unless a person confirmed one."
         )
+    is_own = subject.settings.get("learned_from_reviewed")
+    audio = "the audio that the model was validated on" if is_own else "other audio"
     return (
         "A period counted as detected if its detections, by number and score, exceeded what the"
         " model's false alarms give in 99 of 100 empty periods of that effort, as estimated from"
-        f" {duration(60 * chance['minutes'])} of other audio. With fewer it counted as possibly"
+        f" {duration(60 * chance['minutes'])} of {audio}. With fewer it counted as possibly"
         " detected, unless a person confirmed one."
     )
 

@@ -13,7 +13,7 @@ from seapam.results.folder import Results
 
 def run_lines(results: Results) -> Iterator[Line]:
     recordings = list(results.rows("recordings.csv"))
-    sites = wording.counted(len({row["site"] for row in recordings}), "site")
+    sites = wording.counted(len({row["site"] for row in recordings if row["duration_s"]}), "site")
     yield "Files", f"{len(recordings):,} from {sites}"
     for subject in subjects(results):
         study, totals = subject.name, results.totals(subject.name)

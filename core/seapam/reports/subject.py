@@ -98,7 +98,7 @@ class Subject:
         def of(home: int, label: str) -> Labelled:
             """A detection spans any dropout within it, which is no effort."""
             rate_hz = tracks.finder.min_rates_hz.get(label, 0)
-            able = tracks.tracks[home].at_least(rate_hz, tracks.rates_hz)
+            able = tracks.tracks[home].at_least(rate_hz)
             parts = [
                 intersection(held[home, overlap, label], audible)
                 for overlap, audible in able.analysed_by_overlap.items()

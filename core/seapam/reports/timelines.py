@@ -121,7 +121,7 @@ def _positions(recordings: list[Row]) -> dict[Place, tuple[float, float]]:
     """Of the sites whose recordings were all made in about one place."""
     given: dict[Place, set[tuple[float, float]]] = defaultdict(set)
     for row in recordings:
-        if row.get("latitude") and row.get("longitude") and row["start_time"].endswith("Z"):
+        if row["latitude"] and row["longitude"] and row["start_time"].endswith("Z"):
             given[place_of(row)].add((float(row["latitude"]), float(row["longitude"])))
     return {
         place: min(own)

@@ -7,6 +7,7 @@ from operator import eq
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from seapam.audio.fingerprint import is_constant
 from seapam.results.tables import Row
 
 
@@ -48,8 +49,9 @@ class RecordingIndex:
             if namesakes := self._by_checksum_and_stem.get((checksum, wanted.stem)):
                 return self._closest(wanted, namesakes)
         for checksum in checksums:
-            if len(renamed := self._by_checksum.get(checksum, [])) == 1:
-                return renamed
+            renamed = self._by_checksum.get(checksum, [])
+            if renamed and not is_constant(self._recordings[renamed[0]].audio_checksum):
+                return self._closest(wanted, renamed)
         return []
 
     def named_like(self, wanted: Identity) -> list[int]:

@@ -63,7 +63,7 @@ def presence_rows(
         if len(labels) > 1:
             by_label[tables.ANY] = heard.less(numbers.get(tracks.finder.background or "", -1))
         rates_hz = [tracks.finder.min_rates_hz.get(label, 0) for label in by_label]
-        able = {rate_hz: track.at_least(rate_hz, tracks.rates_hz) for rate_hz in set(rates_hz)}
+        able = {rate_hz: track.at_least(rate_hz) for rate_hz in set(rates_hz)}
         for period, length_s in PERIODS_S.items():
             spans_s = _spans_s(track, length_s)
             efforts = {rate_hz: _effort(own, spans_s) for rate_hz, own in able.items()}

@@ -64,7 +64,7 @@ def repair_run_file(folder: Path) -> None:
 
 def studies_with_tables(folder: Path) -> list[str]:
     """The studies that a run has written there, by the headers of their tables of effort."""
-    header = ",".join(tables.EFFORT_COLUMNS).encode()
+    header = ",".join(tables.EFFORT_COLUMNS[:6]).encode()
     names = []
     for path in sorted(folder.glob(f"*/{tables.EFFORT_FILE}")):
         with suppress(OSError), path.open("rb") as file:

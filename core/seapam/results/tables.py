@@ -58,9 +58,13 @@ class Effort(NamedTuple):
     end_s: float
     status: str
     message: str
+    usable_rate_hz: int | None = None  # the sample rate that it amounts to, if it was upsampled
 
 
-EFFORT_COLUMNS = ("file", *Effort._fields, "start_time")
+EFFORT_COLUMNS = (
+    *("file", "channel", "start_s", "end_s", "status", "message", "start_time"),
+    "usable_rate_hz",
+)
 
 
 class Noise(NamedTuple):

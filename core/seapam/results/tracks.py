@@ -22,7 +22,7 @@ from seapam.intervals import Interval, covered, union
 from seapam.results import tables
 from seapam.results.identities import Identity
 from seapam.results.twins import best_twins
-from seapam.storage import read_cells, read_rows
+from seapam.storage import read_rows
 from seapam.timeline import inside_s, touching
 
 START, END, SCORE, LABEL, FILE, CHANNEL, ROW, START_S, END_S, LOW_HZ, HIGH_HZ = range(11)
@@ -37,6 +37,14 @@ _RESET_S = 5 * 366 * DAY_S
 _CLOCK_ERROR_S = 1  # between two files that hold the same call
 
 
+class Feed(NamedTuple):
+    """One channel of one file, or the parts of it that amount to one sample rate."""
+
+    file: int
+    channel: int
+    rate_hz: float
+
+
 @dataclass
 class Track:
     """One site's recordings, or one recording whose time is not known."""
@@ -44,9 +52,7 @@ class Track:
     site: str
     is_utc: bool | None  # None if times count from the start of the file
     recorded: list[Interval] = field(default_factory=list)  # analysed or not
-    listened: dict[tuple[int, int], list[Interval]] = field(  # by file and channel
-        default_factory=lambda: defaultdict(list)
-    )
+    listened: dict[Feed, list[Interval]] = field(default_factory=lambda: defaultdict(list))
     # By file, where it is not 0. Files with different numbers share neither effort nor calls.
     overlap_of: dict[int, int] = field(default_factory=dict)
     # In time order, each as the channel and file that scored it highest.
@@ -65,8 +71,8 @@ class Track:
         if not self.overlap_of:
             return {0: self.analysed}
         spans: dict[int, list[Interval]] = defaultdict(list)
-        for (file, _), own in self.listened.items():
-            spans[self.overlap_of.get(file, 0)] += own
+        for feed, own in self.listened.items():
+            spans[self.overlap_of.get(feed.file, 0)] += own
         return {overlap: union(own) for overlap, own in spans.items()}
 
     @property
@@ -78,9 +84,9 @@ class Track:
         parts = (inside_s(spans_s, own) for own in self.analysed_by_overlap.values())
         return sum(parts, np.zeros(len(spans_s)))
 
-    def at_least(self, rate_hz: int, rates_hz: Sequence[float]) -> "Track":
-        """With only the effort of the files whose rate, among `rates_hz`, is `rate_hz` or more."""
-        listened = {key: own for key, own in self.listened.items() if rates_hz[key[0]] >= rate_hz}
+    def at_least(self, rate_hz: int) -> "Track":
+        """With only the effort at this sample rate or more."""
+        listened = {feed: own for feed, own in self.listened.items() if feed.rate_hz >= rate_hz}
         return self if len(listened) == len(self.listened) else replace(self, listened=listened)
 
     @property
@@ -106,8 +112,8 @@ class Track:
     def overlaps(self) -> Iterator[Interval]:
         """Time that several files cover, by more than their clocks' error."""
         by_file: dict[int, list[Interval]] = defaultdict(list)
-        for (file, _), spans in self.listened.items():
-            by_file[file] += spans
+        for feed, spans in self.listened.items():
+            by_file[feed.file] += spans
         reached_s = -inf
         for start_s, end_s in sorted(span for own in by_file.values() for span in union(own)):
             if end_s <= reached_s or reached_s - start_s > AGREEMENT_S:
@@ -132,7 +138,6 @@ class Tracks:
     identities: list[Identity]  # by file
     first_names: list[str]  # by file: its own name, without folders, when it was first analysed
     originals: dict[int, int]  # of the files that are copies
-    rates_hz: list[float]  # by file
     track_of: Ints  # by file
     shifts: Floats  # (file, start_s, what to add to the file's time from there on), in order
     labels: list[str]
@@ -189,17 +194,16 @@ def read_tracks(study: str, path_of: Callable[[str], Path], finder: Finder = Fin
                 copies[file] = row["copy_of"]
             if overlap := int(row.get("overlap", 0)):
                 track.overlap_of[file] = overlap
-        effort = path_of(f"{study}/{tables.EFFORT_FILE}")
-        wanted_effort = ("file", "channel", "start_s", "end_s", "status", "start_time")
-        for name, channel, first, last, status, start in read_cells(effort, wanted_effort):
-            if status == tables.COPY:
+        for row in read_rows(path_of(f"{study}/{tables.EFFORT_FILE}")):
+            if row["status"] == tables.COPY:
                 continue
-            (file, track), start_s = own[name], float(first)
-            shift_s = Instant.parse(start).epoch_s - start_s if start else 0
+            (file, track), start_s = own[row["file"]], float(row["start_s"])
+            shift_s = Instant.parse(row["start_time"]).epoch_s - start_s if row["start_time"] else 0
             shifts.append((file, start_s, shift_s))
-            track.recorded.append(span := (start_s + shift_s, float(last) + shift_s))
-            if status == tables.ANALYSED:
-                track.listened[file, int(channel)].append(span)
+            track.recorded.append(span := (start_s + shift_s, float(row["end_s"]) + shift_s))
+            if row["status"] == tables.ANALYSED:
+                rate_hz = float(row.get("usable_rate_hz") or rates_hz[file])
+                track.listened[Feed(file, int(row["channel"]), rate_hz)].append(span)
         files = {name: file for name, (file, _) in own.items()}
         rows = _detections(path_of(f"{study}/{tables.DETECTIONS_FILE}"), files, labels)
         numbers = {key: number for number, key in enumerate(sorted(by_key))}
@@ -209,7 +213,6 @@ def read_tracks(study: str, path_of: Callable[[str], Path], finder: Finder = Fin
             identities,
             first_names,
             {copy: files[original] for copy, original in copies.items()},
-            rates_hz,
             np.array([numbers[key] for key in keys], int),
             np.array(sorted(shifts), float).reshape(-1, 3),
             list(labels),
@@ -266,7 +269,7 @@ def _find_calls(tracks: Tracks) -> None:
     for track, own in zip(tracks.tracks, np.split(order, edges), strict=False):
         if not len(own):
             continue
-        if len({channel for _, channel in track.listened}) > 1:
+        if len({feed.channel for feed in track.listened}) > 1:
             in_file = rows[own, FILE] * len(tracks.labels) + kinds[own]
             spans_s = rows[own, START_S : END_S + 1]
             best[own] = own[best_twins(spans_s, rows[own, SCORE], rows[own, CHANNEL], in_file, 0)]

@@ -84,12 +84,15 @@ def publish(folder: Path, stage: Path, record: dict[str, Any], archive: Mapping[
     with ExitStack() as undo:
         if earlier := earlier_run(folder):
             settings |= _make_way(earlier, settings, archive, stage / ".replaced", undo)
+        # The last step is then a move, which needs no room on the disk.
+        write_json(stage / tables.RUN_FILE, {**settings, "complete": True})
         write_run_file(folder, {**settings, "complete": False})
         undo.pop_all()
     for name, draft in drafts.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         move(draft, folder / name)
-    write_run_file(folder, {**settings, "complete": True})
+    move(stage / tables.RUN_FILE, folder / tables.RUN_FILE)
+    write_run_file(folder, {**settings, "complete": True})  # for its spare copy
     drop_unused_spares(folder, settings["sha256"])
 
 

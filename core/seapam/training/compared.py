@@ -1,6 +1,6 @@
 """What `experiment` gives back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import isnan
 from pathlib import Path
@@ -38,6 +38,7 @@ class Comparison(Outcome):
     notes: list[str]
     failures: Mapping[str, str]  # by recipe, the cause
     unreadable: Mapping[str, str]  # by recording, the cause
+    label_doubts: Sequence[str] = ()  # those of the notes that make the figures doubtful
 
     def recipes(self) -> "pd.DataFrame":
         """Each recipe's figures over its folds. One that failed has the cause in `error`."""
@@ -56,8 +57,11 @@ class Comparison(Outcome):
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
         yield from (("Failed", f"{recipe}: {cause}") for recipe, cause in self.failures.items())
-        yield from (("Note", note) for note in self.notes)
+        yield from (("Note", note) for note in self.notes if note not in self.label_doubts)
         yield "Comparison", str(self.folder)
+
+    def doubts(self) -> list[str]:
+        return list(self.label_doubts)
 
     def problems(self) -> list[str]:
         return [f"{file}: {cause}" for file, cause in self.unreadable.items()]

@@ -141,7 +141,7 @@ def experiment(
             if keeps_earlier:
                 set_aside(folder, _FILES)
         shutil.rmtree(work / "features", ignore_errors=True)
-    return Comparison(folder, notes, errors, labelled.unreadable)
+    return Comparison(folder, notes, errors, labelled.unreadable, labelled.doubts)
 
 
 def _holds_other_figures(folder: Path, state: str, rows: Sequence[dict[str, Any]]) -> bool:

@@ -98,7 +98,8 @@ def train(
             learned = learn(whole, features, scratch, progress)
             notes += [*labelled.notes, *learned.notes]
             card = detector_card(lesson, learned, chosen, notes)
-        card |= {"unreadable": dict(labelled.unreadable), "ocean": sea.used}
+        card |= {"unreadable": dict(labelled.unreadable), "doubts": list(labelled.doubts)}
+        card["ocean"] = sea.used
         has_model = (folder / MODEL_FILES[-1]).exists()
         if has_model:
             card["earlier_model"] = place_aside(folder).relative_to(folder).as_posix()

@@ -45,8 +45,7 @@ class TrainedModel(Outcome, Model):
         basis = "on marked calls" if self.finder else f"at threshold {self.threshold:.2f}"
         yield "Validation", f"{shown} {basis}"
         yield "", "These are optimistic. Test on other recordings with pam evaluate."
-        for note in card["notes"]:
-            yield "Note", note
+        yield from (("Note", note) for note in card["notes"] if note not in self.doubts())
         unmarked = self.folder / UNMARKED_FILE
         rows = () if self.finder else read_rows(unmarked)
         if suspects := sum(float(row["score"]) >= _SUSPECT_SCORE for row in rows):
@@ -60,3 +59,6 @@ class TrainedModel(Outcome, Model):
 
     def problems(self) -> list[str]:
         return [f"{file}: {cause}" for file, cause in self.card["unreadable"].items()]
+
+    def doubts(self) -> list[str]:
+        return list(self.card["doubts"])

@@ -37,7 +37,7 @@ _NO_FRAME = _Frame(0, 0, (0, False), 0)
 def survey_mp3(path: Path, file: BinaryIO, claimed: int) -> Survey:
     """Count the frames; if a Xing header accounts for every byte, not until they are read."""
     status = path.stat()
-    found = _find_frame(file, skip_tags(file, 0))
+    found = find_frame(file, skip_tags(file, 0))
     if found is None:
         raise UnreadableAudio("the file holds no MP3 audio with a standard bit rate")
     start, frame = found
@@ -92,13 +92,13 @@ def _count_frames(
                 count, offset = count + 1, offset + frame.size
             elif _frame_at(file, after_tags := skip_tags(file, offset)).format == first.format:
                 offset = after_tags
-            elif _find_frame(file, after_tags):
+            elif find_frame(file, after_tags):
                 return count, offset, "what follows a break or a change of format was not read"
             else:
                 return count, offset, ""
 
 
-def _find_frame(file: BinaryIO, offset: int) -> tuple[int, _Frame] | None:
+def find_frame(file: BinaryIO, offset: int) -> tuple[int, _Frame] | None:
     """The next frame that two more confirm."""
     file_bytes = file.seek(0, os.SEEK_END)
     for start in range(offset, file_bytes, _SEARCH_BYTES):

@@ -71,9 +71,7 @@ def level_exhibits(results: Results) -> Iterator[Exhibit]:
 
 
 def _series(row: dict[str, str]) -> Series:
-    return Series(
-        row["site"], int(row["channel"]), row["reference"], row["clock"], row.get("recorder", "")
-    )
+    return Series(row["site"], int(row["channel"]), row["reference"], row["clock"], row["recorder"])
 
 
 def _level(text: str) -> str:
