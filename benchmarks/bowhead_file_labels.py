@@ -125,7 +125,7 @@ def trial(folder: Path, recipe: str, fold: int, epochs: int | None) -> Counter[s
     found = seapam.run("bowhead", test, results, model=model.folder).detections("bowhead")
     best = found.sort_values("score").groupby("file").last()
     counts: Counter[str] = Counter()
-    for name, spans in storage.read_kept(folder / "truth.json").items():
+    for name, spans in storage.read_record(folder / "truth.json").items():
         if (path := Path(name)).parent.name != test.name:
             continue
         counts["with calls" if spans else "without"] += 1

@@ -19,7 +19,7 @@ from timing import on_audio, on_results, peers, racing, running, starting
 from timing.bench import Bench, Cell, Figure, Figures
 from timing.page import cell, page
 
-from seapam.storage import read_kept, write_text
+from seapam.storage import read_record, write_text
 
 SECTIONS = (
     *(starting.START, running.RUN, peers.PEERS, on_audio.ON_AUDIO, on_results.ON_RESULTS),
@@ -75,7 +75,7 @@ def main() -> None:
     scale, repeats = (_TINY, 1) if options.tiny else (1, options.repeats)
     bench = Bench(work, scale, repeats, *environments)
     record = work / ("speed-tiny.json" if options.tiny else "speed.json")
-    figures, failures = read_kept(record) or {}, 0
+    figures, failures = read_record(record), 0
     for section in (each for each in SECTIONS if each.name in options.sections):
         start_s = time.perf_counter()
         for each in section.cells(bench):

@@ -28,7 +28,10 @@ def test_the_example_gives_a_summary_and_every_output(pam):
     assert header("manatee/detections.csv") == (
         "file,channel,start_s,end_s,low_hz,high_hz,label,score,start_time,time_uncertainty_s"
     )
-    assert header("manatee/effort.csv") == "file,channel,start_s,end_s,status,message,start_time"
+    assert (
+        header("manatee/effort.csv")
+        == "file,channel,start_s,end_s,status,message,start_time,usable_rate_hz"
+    )
     run = json.loads(Path("pam-results/run.json").read_bytes())
     assert run["format_version"] == 2
     assert len(run["studies"]["manatee"]["model"]["fingerprint"]) == 64

@@ -210,9 +210,10 @@ def test_bowhead_seasons_and_songs_are_shown_until_a_verdict_outdates_them(pam, 
     assert [pam("bowhead", command, folder).status for command in ("presence", "songs")] == [0, 0]
     assert folder / "figures/bowhead-hours-of-presence-a-day.png" in seapam.report(folder).figures
     assert "Each site and year" in words(folder)
-    say(folder, 0, "rejected", "bowhead")
+    for row in range(len(seapam.Results(folder).detections("bowhead"))):
+        say(folder, row, "rejected", "bowhead")
     assert [path.name for path in seapam.report(folder).figures] == ["methods.txt"]
-    assert words(folder).count("made before the latest verdicts") == 2
+    assert words(folder).count("so it is left out") == 2
 
 
 def test_precision_is_given_once_a_random_sample_is_reviewed(reviewed):
@@ -228,10 +229,10 @@ def test_precision_is_given_once_a_random_sample_is_reviewed(reviewed):
     assert "From this score up" in words(reviewed)
 
 
-def test_a_plugins_failure_costs_only_its_own_figures(week):
-    (week / "manatee/count.json").write_text('{"format_version": 1}')
+def test_a_plugins_failure_costs_only_its_own_figures(week, monkeypatch):
+    monkeypatch.setattr("seapam_manatee.counting.exhibit.storage", None)
     seapam.report(week)
-    assert "They could not be made: KeyError" in words(week)
+    assert "They could not be made: AttributeError" in words(week)
     assert "9 detections" in words(week)
 
 

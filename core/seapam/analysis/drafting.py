@@ -90,8 +90,8 @@ class Draft:
             for part in _parts(row, placed):
                 times = round(part.start_s, 6), round(part.end_s, 6)
                 start = placed.time_text(part.start_s)
-                cause = part.status, part.message
-                self._add_effort((file, row.channel, *times, *cause, start, row.usable_rate_hz))
+                status = part.status, part.message
+                self._add_effort((file, row.channel, *times, *status, start, row.usable_rate_hz))
         if self._clipped_s:
             self._flaws.clipped_s[file] = self._clipped_s
         self._calls, self._effort, self._clipped_s = defaultdict(list), [], 0.0

@@ -54,8 +54,8 @@ def copy_doubts(
     if pairs := [*_equal_but_unmerged(in_use), *_converted(in_use, same_sound)]:
         yield (
             f"These seem to hold one recording, but differ in time, format or some samples, so both"
-            f" count: {some(list(dict.fromkeys(pairs)))}. Keep one of each in the input, or name the"
-            " other in --exclude."
+            f" count: {some(list(dict.fromkeys(pairs)))}. Keep one of each in the input, or name"
+            " the other in --exclude."
         )
     sites = {each.site for each in in_use}
     split = {
@@ -207,6 +207,7 @@ def _homes_first(placed: Sequence[Placed]) -> list[Placed]:
             -files_at[each.site],
             not (each.ruled_out and each.is_in_use),  # the user's table names a part of it
             not (recording.header and recording.header.clock),
+            bool(recording.problem),
             recording.name.count("/"),
             len(recording.path.stem),
             recording.name,
