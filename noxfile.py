@@ -47,7 +47,7 @@ def bellhop(session: nox.Session) -> None:
     """The ocean channel with a real BELLHOP, which is under the GPL and so is installed apart."""
     session.install("pytest", "hypothesis", "--editable=.[bellhop]")
     session.run("python", "-c", "import pelagic")  # without it, the tests would only be skipped
-    session.run("pytest", "tests/ocean/test_bellhop.py")
+    session.run("pytest", "tests/simulation/test_bellhop.py")
 
 
 @nox.session(venv_backend="venv", reuse_venv=False)

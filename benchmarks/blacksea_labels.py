@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seapam.tools.tables import storage
-from seapam_blacksea.teaching.corpus import QUIET_KINDS
+from seapam_blacksea.starter_training.corpus import QUIET_KINDS
 
 WINDOW_S, LONGEST_S = 5, 30
 

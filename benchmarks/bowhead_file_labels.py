@@ -16,10 +16,10 @@ from numpy.random import Generator
 
 import seapam
 from seapam import Floats
-from seapam.ocean.noise import band_power
+from seapam.simulation.ocean import band_power
 from seapam.tools.sounds import synthesis as syn
 from seapam.tools.tables import storage
-from seapam.training.unproven import part_from_stand_ins
+from seapam.training.trials import part_from_stand_ins
 from seapam_bowhead.calls import call
 from seapam_bowhead.rebuild import PLAN
 from seapam_bowhead.study import BOWHEAD

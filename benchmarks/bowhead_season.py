@@ -16,7 +16,7 @@ import numpy as np
 import soundfile
 
 import seapam
-from seapam.sounds.scenes import Scene, Timed
+from seapam.simulation.scenes import Scene, TimedSound
 from seapam.tools.sounds import sea_sounds, synthesis as syn
 from seapam_bowhead import presence, song_types
 from seapam_bowhead.study import BOWHEAD
@@ -88,7 +88,7 @@ def sing(rng, phrase):
             for _ in range(max(1, repeats + rng.integers(-1, 2) * (repeats > 1))):
                 varied = syn.at_speed(made, speed + rng.normal(0, 0.012))
                 if rng.random() > SKIPPED:
-                    yield Timed(start_s, "bowhead", varied * 10 ** (rng.normal(0, 2) / 20))
+                    yield TimedSound(start_s, "bowhead", varied * 10 ** (rng.normal(0, 2) / 20))
                 start_s += len(varied) / RATE_HZ + gap_s * rng.uniform(0.85, 1.15)
 
 
@@ -97,7 +97,7 @@ def call(rng, calls):
     order = rng.permutation(len(calls))[: 1 if rng.random() < 0.4 else None]
     for index, start_s in enumerate(np.linspace(2, FILE_S - 5, rng.integers(5, 13))):
         made = syn.at_speed(calls[order[index % len(order)]], 1 + rng.normal(0, 0.02))
-        yield Timed(start_s + rng.uniform(-1, 1), "bowhead", made)
+        yield TimedSound(start_s + rng.uniform(-1, 1), "bowhead", made)
 
 
 def simulate(folder, seed, days, every_h, song_count):

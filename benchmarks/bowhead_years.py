@@ -14,9 +14,9 @@ from pathlib import Path
 from measuring import PAM, measure
 
 import seapam
+from seapam.base.storage import write_json, write_table
 from seapam.results import tables
 from seapam.results.refreshing import draft_reviewed
-from seapam.storage import write_json, write_table
 
 FIRST = datetime(2019, 8, 1)
 

@@ -20,9 +20,14 @@ import soundfile
 
 from seapam import Floats
 from seapam.tools.tables import storage
-from seapam_dolphin.calls import whistle
-from seapam_dolphin.shapes import TYPES, is_unambiguous, type_of
-from seapam_dolphin.teaching.corpus import SPLITS, Noise, Traced, load_contours, load_noise
+from seapam_dolphin.calls import TYPES, is_unambiguous, type_of, whistle
+from seapam_dolphin.starter_training.corpus import (
+    SPLITS,
+    NoiseRecording,
+    Traced,
+    load_contours,
+    load_noise,
+)
 
 RATE_HZ = 48_000
 CLEAN_DB = 40
@@ -40,7 +45,7 @@ class Clip(NamedTuple):
 
 def clips(
     contours: Sequence[Traced],
-    noise: Sequence[Noise],
+    noise: Sequence[NoiseRecording],
     split: str,
     snr_db: float = CLEAN_DB,
     per_type: int = 300,

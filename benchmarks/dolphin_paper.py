@@ -16,14 +16,13 @@ import time
 from pathlib import Path
 
 import seapam
-from seapam.evaluation.by_clip import type_figures
-from seapam.evaluation.hearing import hear
+from seapam.evaluation.predictions import hear
+from seapam.evaluation.scoring import type_figures
 from seapam.models.folder import load_model, trainable_parameters
+from seapam.training.call_types import detected_types, learn_types, type_scores
 from seapam.training.clips import ClipReader
-from seapam.training.learning import Lesson
-from seapam.training.type_learning import learn_types, type_scores
-from seapam.training.type_trials import detected_types
-from seapam_dolphin.shapes import TYPES
+from seapam.training.learning import TrainingJob
+from seapam_dolphin.calls import TYPES
 
 SIDES = ("train", "validation", "test", "0-db/test")
 REGISTRY = seapam.load_plugins()
@@ -41,7 +40,7 @@ def trained(recipe: seapam.Recipe, sides: list, options: seapam.TrainOptions, cu
     if recipe.featuriser not in cut:
         cut[recipe.featuriser] = [reader.read(side, [()]) for side in sides]
     learning, validation, *tests = cut[recipe.featuriser]
-    lesson, started = Lesson(recipe, *sides[:2], options), time.process_time()
+    lesson, started = TrainingJob(recipe, *sides[:2], options), time.process_time()
     with tempfile.TemporaryDirectory() as work:
         learned = learn_types(lesson, TYPES, (learning, validation), Path(work), seapam.silent)
     return {

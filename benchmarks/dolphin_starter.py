@@ -13,8 +13,8 @@ from dolphin_data import CLEAN_DB, RATE_HZ, clips, write
 from sklearn.metrics import average_precision_score
 
 import seapam
-from seapam_dolphin.shapes import TYPES, type_shares
-from seapam_dolphin.teaching.corpus import SPLITS, load_contours, load_noise
+from seapam_dolphin.calls import TYPES, type_shares
+from seapam_dolphin.starter_training.corpus import SPLITS, load_contours, load_noise
 
 CONDITIONS = ((CLEAN_DB, False), (0, False), (-10, False), (-20, False), (CLEAN_DB, True))
 

@@ -8,7 +8,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from seapam.intervals import covered
+from seapam.base.intervals import covered
 from seapam.tools.tables import storage
 
 WINDOW_S = 6

@@ -14,7 +14,7 @@ import pandas as pd
 import soundfile
 
 import seapam
-from seapam.sounds.scenes import Scene
+from seapam.simulation.scenes import Scene
 from seapam.tools.sounds import sea_sounds
 from seapam_manatee.calls import Voice, call
 from seapam_manatee.counting.estimate import estimate

@@ -15,7 +15,7 @@ import soxr
 from measuring import measure
 
 import seapam
-from seapam.sounds.scenes import Scene
+from seapam.simulation.scenes import Scene
 from seapam.tools.sounds import sea_sounds, synthesis as syn
 from seapam.tools.tables import storage
 

@@ -14,7 +14,7 @@ from collections import defaultdict
 import numpy as np
 
 import seapam
-from seapam.instants import DAY_S, HOUR_S
+from seapam.base.instants import DAY_S, HOUR_S
 from seapam.models.false_alarms import FalseAlarms
 from seapam.results.presence import RISK
 

@@ -14,7 +14,7 @@ from measuring import PAM, measure
 
 import seapam
 from seapam import Scene
-from seapam.review.snapshot import Candidate
+from seapam.results.snapshot import Candidate
 from seapam.tools.sounds import sea_sounds
 
 RATE_HZ, VERDICTS, LOWEST = 48_000, 100, 0.05

@@ -19,7 +19,7 @@ from timing import on_audio, on_results, peers, racing, running, starting
 from timing.bench import Bench, Cell, Figure, Figures
 from timing.page import cell, page
 
-from seapam.storage import read_record, write_text
+from seapam.base.storage import read_record, write_text
 
 SECTIONS = (
     *(starting.START, running.RUN, peers.PEERS, on_audio.ON_AUDIO, on_results.ON_RESULTS),

@@ -15,7 +15,7 @@ from flax import nnx
 from measuring import measure
 
 import seapam
-from seapam.models.graph import export_graph, load_graph
+from seapam.models.inference import export_graph, load_graph
 
 TOLERANCE = 1e-4
 EXPORT_SLACK = {"paper-resnext-imagenet": 2}  # its features reach 30, and its graph is 1.1e-4 off

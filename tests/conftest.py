@@ -9,7 +9,7 @@ import pytest
 import soundfile
 from hypothesis import settings
 
-from seapam.storage import file_hash
+from seapam.base.storage import file_hash
 from seapam_cli.app import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -1,6 +1,6 @@
 from hypothesis import given, strategies as st
 
-from seapam.intervals import covered, gaps, same_calls, union
+from seapam.base.intervals import covered, gaps, same_calls, union
 
 spans = st.lists(st.tuples(st.integers(0, 60), st.integers(1, 9)).map(lambda s: (s[0], sum(s))))
 

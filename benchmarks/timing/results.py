@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import seapam
-from seapam.exports.pars_fields import FIELDS
-from seapam.storage import write_table
+from seapam.base.storage import write_table
+from seapam.exports.pars_details import FIELDS
 from timing.audio import Audio, kept
 from timing.years import write_year
 

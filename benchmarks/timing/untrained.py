@@ -5,7 +5,7 @@ from pathlib import Path
 import seapam
 from seapam.models.detector import Detector
 from seapam.models.folder import load_model, save_model
-from seapam.models.graph import export_graph, load_graph
+from seapam.models.inference import export_graph, load_graph
 from timing.audio import kept
 
 

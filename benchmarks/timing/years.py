@@ -13,9 +13,9 @@ import soundfile
 from numpy.typing import ArrayLike
 
 import seapam
+from seapam.base.storage import file_hash, table_writer, write_json
 from seapam.results import tables
 from seapam.results.refreshing import draft_reviewed
-from seapam.storage import file_hash, table_writer, write_json
 
 _SITE, _POSITION = "simulated-lagoon", (27.5, -80.3)
 _FILE_S = 1800

@@ -12,22 +12,12 @@ from typing import Annotated
 import typer
 
 import seapam
-from seapam_cli.commands import add_command, new_app
-from seapam_cli.evaluate import evaluate
-from seapam_cli.experiment import experiment
-from seapam_cli.export import export
-from seapam_cli.inspect import inspect
-from seapam_cli.list_plugins import list_plugins
-from seapam_cli.listen import listen
-from seapam_cli.new_plugin import new_plugin
-from seapam_cli.plugin_commands import add_plugin_commands
-from seapam_cli.report import report
-from seapam_cli.review import review
-from seapam_cli.run import run
-from seapam_cli.ship import ship
-from seapam_cli.simulate import simulate
+from seapam_cli.analysing import inspect, listen, run
+from seapam_cli.commands import add_command, add_plugin_commands, new_app
+from seapam_cli.learning import evaluate, experiment, simulate, train
+from seapam_cli.plugins import list_plugins, new_plugin, ship
+from seapam_cli.results import export, report, review
 from seapam_cli.terminal import complain, installed
-from seapam_cli.train import train
 
 _COMMANDS = (
     inspect,

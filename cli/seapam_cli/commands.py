@@ -1,12 +1,16 @@
-"""How a function becomes a command: its help, and options that take several values."""
+"""How a function, pam's own or a plugin's, becomes a command."""
 
 import inspect
 import re
-from collections.abc import Callable
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
+
+import seapam
+from seapam_cli.terminal import complain, finish, printable, progress_bars
 
 
 def new_app(**settings: Any) -> typer.Typer:
@@ -36,3 +40,71 @@ class _SeveralValues(TyperCommand):
                 spelled_out.append(option)
             spelled_out.append(word)
         return super().parse_args(ctx, spelled_out)
+
+
+def add_plugin_commands(app: typer.Typer, registry: "seapam.Registry") -> None:
+    groups: dict[str, dict[str, seapam.Command]] = defaultdict(dict)
+    for full_name, command in registry.parts("commands").items():
+        group, name = full_name.split()
+        groups[group][name] = command
+    for group, commands in groups.items():
+        own = new_app(cls=_group_of(commands), no_args_is_help=True)
+        summary = f"Commands: {', '.join(commands)}."
+        app.add_typer(own, name=group, help=summary, short_help=summary)
+
+
+def _group_of(commands: Mapping[str, "seapam.Command"]) -> type[TyperGroup]:
+    class Group(TyperGroup):
+        """A command's module is imported only when it is run, or its help is shown."""
+
+        def list_commands(self, ctx: Any) -> list[str]:
+            return list(commands)
+
+        def get_command(self, ctx: Any, cmd_name: str) -> Any:
+            return _built(commands[cmd_name]) if cmd_name in commands else None
+
+    return Group
+
+
+def _built(command: "seapam.Command") -> Any:
+    """None for one that cannot be offered, which must not break the others."""
+    try:
+        single = new_app(add_completion=False)
+        add_command(single, _for_typer(inspect.unwrap(command.function)), command.name.split()[1])
+        return typer.main.get_command(single)
+    except Exception as error:
+        complain(f"The command {command.name!r} is disabled: {error}", "Warning")
+        return None
+
+
+def _for_typer(function: Callable[..., object]) -> Callable[..., None]:
+    """Keyword-only parameters become options, and the others arguments.
+
+    `Annotated[type, "text"]` gives the help. A parameter named `progress` gets the progress
+    bars, and what the function returns is printed.
+    """
+    parameters = inspect.signature(function, eval_str=True).parameters
+
+    def command(**values: Any) -> None:
+        with progress_bars() as progress:
+            extra = {"progress": progress} if "progress" in parameters else {}
+            outcome = function(**values, **extra)
+        if isinstance(outcome, seapam.Outcome):
+            finish(outcome)
+        elif outcome is not None:
+            print(printable(str(outcome)))
+
+    shown = [_for_help(parameter) for name, parameter in parameters.items() if name != "progress"]
+    command.__doc__ = function.__doc__
+    command.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
+    return command
+
+
+def _for_help(parameter: inspect.Parameter) -> inspect.Parameter:
+    kind, text = parameter.annotation, ""
+    if get_origin(kind) is Annotated:
+        kind, text = get_args(kind)[:2]
+    several = "VALUE..." if "list[" in str(kind) else None
+    role = typer.Option if parameter.kind is parameter.KEYWORD_ONLY else typer.Argument
+    return parameter.replace(annotation=Annotated[kind, role(help=text, metavar=several)])

@@ -5,7 +5,7 @@ import xarray as xr
 
 import seapam
 import seapam_blacksea
-from seapam.analysis import planning
+from seapam.audio import recording as planning
 
 
 def as_pcm(samples, kind):

@@ -3,7 +3,8 @@ import pytest
 import soxr
 from hypothesis import given, strategies as st
 
-from seapam.audio.blocks import Block, Resampler
+from seapam.audio.blocks import Resampler
+from seapam.spec.block import Block
 
 STEEP = [(96_000, 6000), (96_000, 7200), (44_100, 6000), (384_000, 48_000), (500_000, 6000)]
 

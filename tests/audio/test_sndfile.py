@@ -13,7 +13,7 @@ import soundfile
 from hypothesis import given, settings, strategies as st
 
 from seapam.audio.sndfile import open_sound_file
-from seapam.errors import UnreadableAudio
+from seapam.base.errors import UnreadableAudio
 from seapam.plugins.builtin import SUFFIXES
 
 SHARED = Path(__file__).parents[3] / "shared"

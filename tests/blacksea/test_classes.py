@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import seapam
-from seapam.labels.windows import as_windows
+from seapam.annotations.windows import as_windows
 from seapam.models.folder import load_model
 from seapam.training import splits
 from seapam.training.classes import model_for

@@ -7,10 +7,10 @@ import scipy.signal
 import xarray
 
 import seapam
-from seapam.analysis import planning
-from seapam.models.soundscape_detector import SoundscapeDetector
+from seapam.audio import recording as planning
+from seapam.models.detector import SoundscapeDetector
 from seapam.tools.recordings import read_calibration
-from seapam_blacksea.levels import ledger
+from seapam_blacksea.levels import writer as ledger
 from seapam_blacksea.levels.bands import millidecades
 
 pytestmark = pytest.mark.usefixtures("pam")
@@ -21,7 +21,7 @@ FLOAT = {"subtype": "FLOAT"}
 def _without_pictures(monkeypatch, request):
     if "pictures" not in request.node.name:
         monkeypatch.setattr(ledger, "draw", lambda *_: None)
-        monkeypatch.setattr("seapam.analysis.run._report", lambda *_: None)
+        monkeypatch.setattr("seapam.pipeline.run._report", lambda *_: None)
 
 
 def noise(duration_s, rate_hz, rms=0.01, seed=0):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import seapam
-from seapam.models.graph import load_graph
+from seapam.models.inference import load_graph
 
 STUDY = seapam.load_plugins().study("blacksea")
 

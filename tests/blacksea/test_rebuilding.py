@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from seapam_blacksea.teaching import scenes
+from seapam_blacksea.starter_training import scenes
 
 REBUILD = ("blacksea", "rebuild-starter", "--data", "data", "--output", "new", "--steps", 1)
 

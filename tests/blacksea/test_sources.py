@@ -10,7 +10,7 @@ import soxr
 from hypothesis import given, settings, strategies as st
 
 import seapam
-from seapam.analysis import planning
+from seapam.audio import recording as planning
 
 STUDY = seapam.load_plugins().study("blacksea")
 

@@ -6,8 +6,8 @@ import pytest
 import soundfile
 
 import seapam
+from seapam.base.storage import file_hash, write_json, write_table
 from seapam.results.refreshing import draft_reviewed
-from seapam.storage import file_hash, write_json, write_table
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from seapam_cli.app import build_app
 HEAVY = {
     *("jax", "flax", "scipy", "pandas", "xarray", "onnxruntime", "matplotlib", "sklearn", "h5py"),
     *("rich.console", "pydantic", "filelock", "soundfile", "jinja2", "packaging"),
-    *("seapam.analysis.run", "seapam.results", "seapam.field"),
+    *("seapam.pipeline.run", "seapam.results", "seapam.deployments"),
 }
 NOISY = """
 import sys

@@ -5,7 +5,7 @@ from scipy.signal import chirp
 from scipy.stats import zscore
 
 from seapam import Block
-from seapam.models.typing_stage import centred_clip
+from seapam.models.call_types import centred_clip
 from seapam_dolphin.paper.front_end import LogMel, Mfcc, Waveform
 
 TIME_S = np.arange(33_075) / 44_100

@@ -5,11 +5,11 @@ from flax import nnx
 from scipy.ndimage import maximum_filter
 
 from seapam import Training
-from seapam.models.conv_layers import Conv, ConvNorm, halved
-from seapam.models.graph import export_graph, load_graph
-from seapam.models.torch_layout import set_conv_norm
+from seapam.models.inference import export_graph, load_graph
+from seapam.models.layers import Conv, ConvNorm, halved
+from seapam.models.pretrained import set_conv_norm
 from seapam.training.fitting import Fitter
-from seapam_dolphin.paper.stem_module import WaveStem
+from seapam_dolphin.paper.stem_layers import WaveStem
 from seapam_dolphin.study import DOLPHIN
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from seapam_dolphin import calls
-from seapam_dolphin.shapes import LABELS, inflections, is_unambiguous, type_of, type_shares
+from seapam_dolphin.calls import LABELS, inflections, is_unambiguous, type_of, type_shares
 
 TIME = np.linspace(0, 1, 100)
 

@@ -3,16 +3,16 @@ import pandas as pd
 import pytest
 
 from seapam import OTHER, UNSURE
-from seapam_dolphin.teaching.corpus import load_contours, load_noise
-from seapam_dolphin.teaching.stage import Stage
-from seapam_dolphin.teaching.variety import Whistle
+from seapam_dolphin.starter_training.corpus import load_contours, load_noise
+from seapam_dolphin.starter_training.scenes import WhistleScene
+from seapam_dolphin.starter_training.whistles import Whistle
 
 DRY = np.ones(1, np.float32)
 
 
 def staged(whistling, snr_db, top_hz=22_000):
     sound = whistling(1, [(0, 1, 6, 10)], partials=[1, 0.5], noise=0).astype(np.float32)
-    stage = Stage(whistling(3, []).astype(np.float32), 48_000, top_hz)
+    stage = WhistleScene(whistling(3, []).astype(np.float32), 48_000, top_hz)
     stage.add_whistle(Whistle(np.linspace(6000, 10_000, 50), sound), DRY, 1, snr_db)
     return [mark for mark in stage.marks if mark.label != UNSURE]
 

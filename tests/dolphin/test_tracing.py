@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from seapam import OTHER, Mark
-from seapam_dolphin.shapes import LABELS
-from seapam_dolphin.tracing import cells
+from seapam_dolphin.calls import LABELS
+from seapam_dolphin.tracing.targets import CELLS, FIELDS, OFFSET, SLOPE_UNIT, position
 from seapam_dolphin.tracing.tracer import Tracer
 
 FRAME_S, FRAMES = 1 / 120, 720
@@ -18,16 +18,16 @@ def line(start_s, end_s, *khz, label="whistle"):
 
 
 def outputs_for(marks, logits=None):
-    grid = np.zeros((FRAMES, cells.CELLS, cells.FIELDS), np.float32)
-    grid[..., : cells.OFFSET] = -9
+    grid = np.zeros((FRAMES, CELLS, FIELDS), np.float32)
+    grid[..., :OFFSET] = -9
     for mark, logit in zip(marks, logits or [6] * len(marks), strict=True):
         frames = np.arange(round(mark.start_s / FRAME_S), round(mark.end_s / FRAME_S))
         along_s = np.linspace(mark.start_s, mark.end_s, len(mark.contour))
-        place = cells.position(np.interp((frames + 0.5) * FRAME_S, along_s, mark.contour))
-        slope = np.arcsinh(np.gradient(place) / cells.SLOPE_UNIT)
+        place = position(np.interp((frames + 0.5) * FRAME_S, along_s, mark.contour))
+        slope = np.arcsinh(np.gradient(place) / SLOPE_UNIT)
         fields = np.broadcast_arrays(6, logit, place % 1 - 0.5, slope)
         grid[frames, place.astype(int)] = np.column_stack(fields)
-    patches = grid.reshape(-1, 4, 30, 2, cells.FIELDS).transpose(0, 2, 4, 1, 3)
+    patches = grid.reshape(-1, 4, 30, 2, FIELDS).transpose(0, 2, 4, 1, 3)
     return patches.reshape(FRAMES // 8, -1)
 
 

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 import pytest
 
 from seapam import Detection, Mark
-from seapam.analysis.planning import Recording
-from seapam.evaluation.hearing import Heard
+from seapam.annotations.labelled import LabelledRecording
+from seapam.audio.recording import Recording
 from seapam.evaluation.metrics import measure
-from seapam.labels.labelled import Labelled
+from seapam.evaluation.predictions import Predictions
 from seapam.models.detector import Detector
 
 
@@ -17,7 +17,7 @@ def heard():
 
     def make(marks=(), found=(), name="a", length_s=60, channel=1, group=None, **spans):
         whole = [(0, length_s)]
-        labelled = Labelled(
+        labelled = LabelledRecording(
             Recording(name, Path(name), None, ""),
             channel,
             group or name,
@@ -26,7 +26,7 @@ def heard():
             name,
         )
         detections = (Detection(*d[:2], 1, 2, (*d, "call")[3], d[2]) for d in found)
-        return Heard(labelled, tuple(detections), tuple(spans.get("analysed", whole)))
+        return Predictions(labelled, tuple(detections), tuple(spans.get("analysed", whole)))
 
     return make
 

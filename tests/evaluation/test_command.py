@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import seapam
-from seapam.audio.fingerprint import fingerprint
-from seapam.storage import read_rows
+from seapam.audio.recording import fingerprint
+from seapam.base.storage import read_rows
 from seapam.tools.recordings import open_recording
 
 EVALUATE = ("evaluate", "manatee", "--input", "audio", "--output", "out")

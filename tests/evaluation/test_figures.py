@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from seapam.evaluation.figures import classification_report
-from seapam.evaluation.pooling import Pool
-from seapam.evaluation.tally import tally_units
+from seapam.evaluation.tallies import Pool, classification_report, tally_units
 
 
 def random_units(seed, labels):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from seapam import Detection, Mark
-from seapam.evaluation.matching import match
+from seapam.base.intervals import same_calls
 from seapam.evaluation.metrics import choose_threshold
-from seapam.evaluation.mistakes import find_mistakes
-from seapam.intervals import same_calls
+from seapam.evaluation.page import find_mistakes
+from seapam.evaluation.scoring import match
 
 
 def counts(section):

@@ -6,7 +6,7 @@ from matplotlib import colormaps
 from scipy import signal
 
 from seapam import Block, Scene
-from seapam_humpback.paper import augmentations
+from seapam_humpback.paper import recipes as augmentations
 from seapam_humpback.paper.front_end import MelImages, MfccImages
 
 RATE_HZ = 22_050

@@ -9,13 +9,12 @@ from flax import nnx
 
 import seapam
 from seapam import Block, Mark
-from seapam.calls import UNSURE
 from seapam.models.detector import Detector
 from seapam.models.folder import trainable_parameters
-from seapam.models.graph import export_graph, load_graph
-from seapam.training.windows import altered_frames, window_marks
-from seapam_humpback.paper.networks import PaperVit
-from seapam_humpback.paper.recipes import RECIPES
+from seapam.models.inference import export_graph, load_graph
+from seapam.spec.calls import UNSURE
+from seapam.training.feature_cache import altered_frames, window_marks
+from seapam_humpback.paper.recipes import RECIPES, PaperVit
 from seapam_humpback.study import HUMPBACK
 
 SHAPE = (125, 50, 3)

@@ -15,8 +15,9 @@ import soxr
 import seapam
 import seapam_manatee
 from seapam.tools.signal import magnitudes
-from seapam_manatee.counting import descriptors, estimate, voices
-from seapam_manatee.counting.method import Description
+from seapam_manatee.counting import estimate, voices
+from seapam_manatee.counting.calls import CallDescription
+from seapam_manatee.counting.paper_method import spectral_shape
 
 RATE_HZ = 48_000
 SLOT_S, LEAD_S, CALL_S = 0.8, 0.25, 0.3
@@ -169,13 +170,13 @@ def test_pitch_alone_tells_animals_apart_whatever_their_spread(typical_hz, varia
     # Evenly spread, so not of the shape that the method assumes.
     scatter = variation * np.sqrt(3) * rng.uniform(-1, 1, sum(calls))
     true_hz = np.repeat(typical_hz, calls) * np.exp(scatter)
-    described = [Description((hz, rng.uniform(0.25, 0.35), 0.03, 0)) for hz in true_hz]
+    described = [CallDescription((hz, rng.uniform(0.25, 0.35), 0.03, 0)) for hz in true_hz]
     labels = voices.group(described, seed=0).labels
     assert len(set(labels[labels >= 0])) == len(typical_hz)
 
 
 def test_a_crowd_without_gaps_is_flagged_and_not_called_one_animal():
-    described = [Description((hz, 0.3, 0.03, 0)) for hz in np.geomspace(2000, 5000, 200)]
+    described = [CallDescription((hz, 0.3, 0.03, 0)) for hz in np.geomspace(2000, 5000, 200)]
     grouping = voices.group(described, seed=0)
     assert grouping.range[0] > 2
     assert "probably too low" in grouping.warnings[0]
@@ -208,7 +209,7 @@ def test_the_spectral_descriptors_agree_with_librosa():
         feature.spectral_flatness(**spectra),
     ]
     means = [values.mean() for values in expected]
-    assert descriptors.spectral_shape(samples) == pytest.approx(means, rel=0.03)
+    assert spectral_shape(samples) == pytest.approx(means, rel=0.03)
 
 
 def test_real_calls_get_the_pitch_that_their_harmonics_show(shared, tmp_path, results_with):

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import seapam
 from seapam_manatee.paper.front_end import PaperImages
-from seapam_manatee.paper.medians import running_median
+from seapam_manatee.paper.imaging import running_median
 
 RATE_HZ = 44_100
 FEATURISER = PaperImages()

@@ -8,7 +8,7 @@ from flax import nnx
 import seapam
 from seapam.models.detector import Detector
 from seapam.models.folder import trainable_parameters
-from seapam.models.graph import export_graph, load_graph
+from seapam.models.inference import export_graph, load_graph
 from seapam_manatee.paper.recipes import RECIPES, SEARCH
 
 BY_NAME = {recipe.name: recipe for recipe in (*RECIPES, *SEARCH)}

@@ -5,7 +5,7 @@ from flax import nnx
 from hypothesis import given, strategies as st
 
 from seapam import CallFinder, Mark
-from seapam.models.strided import strided_conv
+from seapam.models.call_finder_layers import strided_conv
 
 
 @given(st.lists(st.tuples(st.floats(0.06, 1), st.floats(0.1, 0.9), st.booleans()), max_size=8))

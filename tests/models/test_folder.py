@@ -9,8 +9,8 @@ from safetensors.numpy import load, save
 
 import seapam
 from seapam.models.folder import WEIGHTS_FILE, assign_weights, load_model
-from seapam.models.graph import load_graph
-from seapam.models.refilling import refilled_graph
+from seapam.models.inference import load_graph
+from seapam.training.learning import refilled_graph
 
 
 @pytest.fixture

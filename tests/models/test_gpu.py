@@ -8,11 +8,11 @@ import pytest
 from flax import nnx
 
 import seapam
-from seapam.analysis import processes
-from seapam.models import gpu
+from seapam.models import inference as gpu
 from seapam.models.detector import Detector
 from seapam.models.folder import load_model, save_model
-from seapam.models.graph import export_graph, load_graph
+from seapam.models.inference import export_graph, load_graph
+from seapam.pipeline import processes
 from seapam_manatee.study import MANATEE
 
 

@@ -3,7 +3,7 @@ import pytest
 from flax import nnx
 from numpy.lib.stride_tricks import sliding_window_view
 
-from seapam.models.graph import export_graph, load_graph
+from seapam.models.inference import export_graph, load_graph
 from seapam.tools.networks import MobileNet, imagenet_mobilenet
 
 SHAPE = (45, 34, 3)  # odd and even sides, which a stride of 2 pads differently

@@ -11,11 +11,11 @@ from flax import nnx
 from safetensors.numpy import save, save_file
 
 from seapam import PamError
-from seapam.models import torch_layout
+from seapam.models.pretrained import set_batch_norm, set_conv, set_linear
 from seapam.tools.networks import Pretrained
 
 WEIGHTS = {"fc.weight": np.float32([[1, 2, 3], [4, 5, 6]]), "fc.bias": np.float32([10, 20])}
-PRETRAINED = Pretrained("lab/tiny", partial(torch_layout.set_linear, name="fc"))
+PRETRAINED = Pretrained("lab/tiny", partial(set_linear, name="fc"))
 
 
 def loads(source=None):
@@ -119,8 +119,8 @@ def test_a_depthwise_convolution_and_batch_norm_compute_what_pytorch_defines():
     options = {"use_bias": False, "kernel_init": nnx.initializers.zeros, "rngs": nnx.Rngs(0)}
     conv = nnx.Conv(4, 4, (2, 3), padding="VALID", feature_group_count=4, **options)
     norm = nnx.BatchNorm(4, use_running_average=True, rngs=nnx.Rngs(0))
-    torch_layout.set_conv(conv, tensors, "conv")
-    torch_layout.set_batch_norm(norm, tensors, "bn")
+    set_conv(conv, tensors, "conv")
+    set_batch_norm(norm, tensors, "bn")
     expected = ((kernel[:, 0] * image).sum((1, 2)) - mean) / (
         variance + 1e-5
     ) ** 0.5 * scale + shift

@@ -4,7 +4,7 @@ from flax import nnx
 from numpy.lib.stride_tricks import sliding_window_view
 from safetensors.numpy import save_file
 
-from seapam.models.graph import export_graph, load_graph
+from seapam.models.inference import export_graph, load_graph
 from seapam.tools.networks import Vgg, imagenet_vgg
 
 # The convolutions' places in torchvision's `features`, block by block.

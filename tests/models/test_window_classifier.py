@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 from seapam import Mark
-from seapam.calls import OTHER, UNSURE
+from seapam.spec.calls import OTHER, UNSURE
 from seapam.tools.networks import WindowClassifier
 
 NETWORK = WindowClassifier()

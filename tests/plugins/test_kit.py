@@ -11,7 +11,7 @@ import pytest
 
 import seapam
 from seapam import testing
-from seapam.testing.simulators import check_simulator
+from seapam.testing.plugins import check_simulator
 from seapam.tools.networks import WindowClassifier
 
 MANATEE = seapam.load_plugins().study("manatee")

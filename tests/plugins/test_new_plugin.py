@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import seapam
-from seapam.plugins.declarations import study_faults
+from seapam.plugins.validation import study_faults
 
 
 @pytest.mark.parametrize("name", ["grey-seal", "Sei_Whale", "class", "52hz"])

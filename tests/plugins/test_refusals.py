@@ -6,7 +6,7 @@ import pytest
 import typer
 
 import seapam
-from seapam.plugins.declarations import OWN_COMMANDS
+from seapam.plugins.validation import OWN_COMMANDS
 from seapam_cli.app import build_app
 
 OPENING = """

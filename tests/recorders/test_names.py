@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import given, strategies as st
 
-from seapam.errors import UsageError
-from seapam.recorders.names import check_pattern, read_name
+from seapam.audio.recorders.names import check_pattern, read_name
+from seapam.base.errors import UsageError
 
 TIMES = st.datetimes(datetime(2000, 1, 1), datetime(2049, 12, 31)).map(
     lambda time: time.replace(microsecond=0)

@@ -9,8 +9,8 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from seapam.audio.recorders.names import read_name
 from seapam.audio.tones import tones_end_s
-from seapam.recorders.names import read_name
 from seapam.tools.recordings import open_recording
 
 

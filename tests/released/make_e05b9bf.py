@@ -112,11 +112,11 @@ def make_drive():
 
 
 def make_models():
+    from seapam_dolphin.shapes import UNTYPED
     from small_typing import SmallTyping
 
     import seapam
     from seapam_dolphin.paper.front_end import LogMel
-    from seapam_dolphin.shapes import UNTYPED
     from seapam_dolphin.study import DOLPHIN
 
     brief = seapam.TrainOptions(epochs=1)

@@ -11,7 +11,7 @@ import pytest
 import seapam
 import seapam_blacksea
 import seapam_bowhead
-from seapam.storage import file_hash, read_rows
+from seapam.base.storage import file_hash, read_rows
 
 HERE = Path(__file__).parent
 OPTIONS = {

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import seapam
-from seapam.storage import file_hash
+from seapam.base.storage import file_hash
 
 LAGOON = "--input drive/lagoon --labels manatee.csv"
 LIMITED = """

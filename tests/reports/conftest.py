@@ -6,8 +6,7 @@ import pytest
 import soundfile
 
 import seapam
-from seapam.results.journal import Journal
-from seapam.results.verdicts import Verdict
+from seapam.results.verdicts import Journal, Verdict
 
 # By start time: each is four seconds long, with calls at these seconds. Nothing is from 5 June.
 WEEK = {

@@ -17,9 +17,9 @@ from hypothesis import given, strategies as st
 from PIL import Image
 
 import seapam
-from seapam.instants import Instant
-from seapam.reports.sun import is_night
-from seapam.reports.traces import trace_of
+from seapam.base.instants import Instant
+from seapam.reports.examples import trace_of
+from seapam.reports.site_chart import is_night
 from seapam.tools.tables import storage
 
 

@@ -8,9 +8,9 @@ from hypothesis import given, strategies as st
 
 import seapam
 from seapam import testing
-from seapam.plugins.declarations import study_faults
-from seapam.testing.simulators import check_simulator
-from seapam.training.simulate import simulated_scene
+from seapam.plugins.validation import study_faults
+from seapam.simulation.simulate import simulated_scene
+from seapam.testing.plugins import check_simulator
 
 
 def derived(band_hz, longest_s):

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import seapam
+from seapam.base.storage import file_hash, read_rows
 from seapam.models.folder import weights_file
-from seapam.storage import file_hash, read_rows
 from seapam.training import experiment, train
 
 BRIEF = seapam.TrainOptions(epochs=1, augment=False)

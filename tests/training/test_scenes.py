@@ -3,10 +3,10 @@ import pytest
 from scipy import signal, stats
 
 from seapam import Detection, Mark
-from seapam.evaluation.matching import match
-from seapam.sounds.scenes import Scene
-from seapam.sounds.synthesis import convolve
-from seapam.uncertainty import rate_interval, share_interval
+from seapam.base.uncertainty import rate_interval, wilson_interval
+from seapam.evaluation.scoring import match
+from seapam.simulation.scenes import Scene
+from seapam.simulation.synthesis import convolve
 
 
 @pytest.mark.parametrize("snr_db", [15, 30])
@@ -27,7 +27,7 @@ def test_a_call_is_found_once_by_the_strongest_detection():
 
 
 def test_intervals_are_the_textbook_ones():
-    assert share_interval(0.9, 10) == pytest.approx(
+    assert wilson_interval(0.9, 10) == pytest.approx(
         stats.binomtest(9, 10).proportion_ci(method="wilson")
     )
     assert rate_interval(0, 1) == pytest.approx((0, 3.689), abs=1e-3)

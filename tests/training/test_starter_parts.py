@@ -7,14 +7,13 @@ from scipy import signal
 
 import seapam
 from seapam import Detection, Mark
-from seapam.sounds.scenes import Scene, Timed
+from seapam.simulation.scenes import Scene, TimedSound
 from seapam.tools.sounds import synthesis
 from seapam.tools.starters import Mixing
-from seapam.training.corpus import Corpus, Source, load_corpus
-from seapam.training.locating import lifted, locate
-from seapam.training.material import Material
+from seapam.training.corpus import Corpus, CorpusSource, load_corpus
+from seapam.training.material import Material, lifted, locate
 from seapam.training.mixing import Mixer
-from seapam.training.pretraining import _in_pieces, _supply
+from seapam.training.starter_training import _in_pieces, _supply
 from seapam.training.trials import try_as_recorded
 
 STUDY = seapam.load_plugins().study("humpback")
@@ -83,7 +82,9 @@ def test_a_lifted_call_keeps_its_tone_and_loses_the_noise_and_bare_noise_is_not_
 @pytest.mark.parametrize(("snr_db", "label"), [(20, "call"), (-10, "unsure")])
 def test_a_call_lost_in_the_noise_is_not_taught_as_a_call(snr_db, label):
     scene = Scene(noise(10), RATE, (35, 2500))
-    scene.add_bout(np.random.default_rng(0), [Timed(s, "call", tone(1)) for s in (2, 6)], snr_db)
+    scene.add_bout(
+        np.random.default_rng(0), [TimedSound(s, "call", tone(1)) for s in (2, 6)], snr_db
+    )
     assert scene.marks == [Mark(2, 3, label), Mark(6, 7, label)]
 
 
@@ -102,7 +103,7 @@ def test_windows_fire_by_overlap_and_marked_noise_gives_no_rate():
 
     marks = tuple(Mark(s, s + 4, "call", loose=True) for s in (0, 4, 8))
     others = tuple(Mark(s, s + 4, "noise") for s in (12, 16))
-    source = Source("a.wav", "", "bay", noise(20), 900, "", marks, others)
+    source = CorpusSource("a.wav", "", "bay", noise(20), 900, "", marks, others)
 
     trials = try_as_recorded(Detector(), Corpus(RATE, (source,)))
 
@@ -136,7 +137,7 @@ def test_real_recordings_are_taught_only_where_something_is_known():
 
     samples = noise(8)
     samples[3 * RATE : 4 * RATE] += 3 * tone(1)
-    source = Source(
+    source = CorpusSource(
         "a.wav", "", "bay", samples, 900, "", (Mark(2, 5, "call", True),), (Mark(6, 8, "noise"),)
     )
     material = Material(Corpus(RATE, (source,)), speeds=(1.0,), scene_s=8)

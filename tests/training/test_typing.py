@@ -11,10 +11,10 @@ import pytest
 import soundfile
 
 import seapam
-from seapam.evaluation.by_clip import type_figures
-from seapam.evaluation.hearing import Heard
+from seapam.evaluation.predictions import Predictions
+from seapam.evaluation.scoring import type_figures
+from seapam.training.call_types import detected_types
 from seapam.training.clips import Clips
-from seapam.training.type_trials import detected_types
 
 PITCHES_HZ = {"low": 2600, "high": 3600}
 
@@ -200,7 +200,7 @@ def test_a_detector_scores_only_the_type_that_it_gives_and_a_miss_scores_nothing
     first, second = seapam.read_labels(study, ["audio/0.wav", "audio/1.wav"]).recordings
     said = [(1, "low", 0.9), (3, "low", 0.8), (2, "high", 0.99), (3, "high", 0.7)]
     calls = [seapam.Detection(at_s, at_s + 0.3, 0, 0, label, score) for at_s, label, score in said]
-    heard = [Heard(first, calls[:2], ()), Heard(second, calls[2:], ())]
+    heard = [Predictions(first, calls[:2], ()), Predictions(second, calls[2:], ())]
     figures = detected_types(heard, ("low", "high"), study)
     assert figures["confusion"] == [[1, 0, 1], [1, 1, 0]]
     assert figures["ap"] == {"low": 0.75, "high": 0.75}

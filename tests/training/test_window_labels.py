@@ -3,7 +3,7 @@ import pytest
 
 import seapam
 from seapam import CallFinder, Mark
-from seapam.labels.tiles import loosened, window_lengths_s
+from seapam.annotations.windows import loosened, window_lengths_s
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
-from seapam.arrays import Floats, Ints
-from seapam.audio.blocks import SOUND, judge_cells
-from seapam.audio.reader import AudioFile, playable
+from seapam.base.arrays import Floats, Ints
+from seapam.spec.block import SOUND, judge_cells
+from seapam.spec.reader import AudioFile, playable
 
 _LOWEST_NEEDED_HZ = 1000  # under this sample rate, frames have too few bins to judge by
 

@@ -1,98 +1,21 @@
-"""Stretches of one channel, resampled, with a record of where there was nothing to hear."""
+"""Reading a file once, as resampled blocks for all who want a part of it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from math import ceil, inf
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
 
 import numpy as np
 import soxr
 
-from seapam.arrays import Floats, Ints, Mask
 from seapam.audio.decimation import Decimator, first_factor
-from seapam.audio.reader import ABSURD, AudioFile, playable
-from seapam.audio.silence import dead_seconds
 from seapam.audio.tones import LONGEST_TONES_S, tones_end_s
-
-CELLS_PER_S = 20
-"""Silence and damage are judged in cells this fine, counted from a file's first sample."""
-
-SOUND, SILENT, DAMAGED, TONES = 0, 1, 2, 3
+from seapam.base.arrays import Floats, Ints, Mask
+from seapam.spec.block import CELLS_PER_S, DAMAGED, TONES, Block, judge_cells
+from seapam.spec.meter import ReadRequest, SampleConsumer
+from seapam.spec.reader import AudioFile, playable
 
 _VALUES_PER_READ = 500_000  # stays in the processor's cache, whatever the rate and channels
-_NEAR_FULL_SCALE = 0.99
-
-
-@dataclass(frozen=True)
-class Block:
-    """Mono audio that starts on a whole second of its file."""
-
-    samples: Floats  # (samples,)
-    rate_hz: int
-    cells: Ints  # (cells,) of SOUND, SILENT, DAMAGED or TONES
-    clipped: Mask = field(default_factory=lambda: np.zeros(0, bool))  # by cell; empty if unknown
-    recorded_hz: float = inf  # the sample rate before resampling, if known
-
-    @classmethod
-    def of(cls, samples: Floats, rate_hz: int) -> "Block":
-        """A block from finite samples that are already at the wanted rate."""
-        return cls(samples.astype(np.float32, copy=False), rate_hz, *judge_cells(samples, rate_hz))
-
-    @property
-    def duration_s(self) -> float:
-        return len(self.samples) / self.rate_hz
-
-    def part(self, start_s: int, stop_s: int) -> "Block":
-        """Whole seconds of it, without a copy."""
-        cells = slice(start_s * CELLS_PER_S, stop_s * CELLS_PER_S)
-        samples = self.samples[start_s * self.rate_hz : stop_s * self.rate_hz]
-        return Block(
-            samples, self.rate_hz, self.cells[cells], self.clipped[cells], self.recorded_hz
-        )
-
-    def heard_part(self, start_s: float, end_s: float) -> tuple[float, float] | None:
-        """A stretch less any silence or damage at its ends, if anything is left."""
-        first = max(0, int(start_s * CELLS_PER_S + 1e-6))
-        heard = np.flatnonzero(
-            self.cells[first : max(0, ceil(end_s * CELLS_PER_S - 1e-6))] == SOUND
-        )
-        if not len(heard):
-            return None
-        start_s = max(start_s, (first + int(heard[0])) / CELLS_PER_S)
-        end_s = min(end_s, (first + int(heard[-1]) + 1) / CELLS_PER_S, self.duration_s)
-        return (start_s, end_s) if start_s < end_s else None
-
-    def heard_at(self, times_s: Floats) -> Mask:
-        cells = self.cells.take((times_s * CELLS_PER_S).astype(int), mode="clip")
-        return np.asarray(cells == SOUND)
-
-
-def judge_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:
-    """Each cell's kind, and whether it is clipped: flat at full scale.
-
-    A cell is damaged if a sample is absurd or no number, and silent if it has at most two values.
-    Two, because rounding makes silence flicker in its last bit. Dither or a glitch gives it more
-    values, which takes a whole second to tell from a quiet sea.
-    """
-    count = -(-len(samples) * CELLS_PER_S // rate_hz)
-    starts = np.arange(count) * rate_hz // CELLS_PER_S
-    low, high = np.minimum.reduceat(samples, starts), np.maximum.reduceat(samples, starts)
-    first = samples[np.minimum(starts[:, None] + np.arange(8), len(samples) - 1)].T
-    silent = ((first == low) | (first == high)).all(axis=0)
-    if silent.any():  # seldom, so the full look is seldom paid for
-        lengths = np.diff(starts, append=len(samples))
-        extreme = (samples == np.repeat(low, lengths)) | (samples == np.repeat(high, lengths))
-        silent = np.logical_and.reduceat(extreme, starts)
-    if not silent.all():
-        silent |= np.repeat(dead_seconds(samples, rate_hz), CELLS_PER_S)[:count]
-    cells = np.where(silent, SILENT, SOUND).astype(np.int8)
-    if count > 1 and len(samples) - starts[-1] < 16 and cells[-1] == SILENT:
-        cells[-1] = cells[-2]  # a file's last few samples may be alike by chance
-    cells[~(np.maximum(high, -low) < ABSURD)] = DAMAGED
-    clipped = np.maximum(high, -low) >= _NEAR_FULL_SCALE
-    if clipped.any():
-        flat = np.r_[False, samples[1:] == samples[:-1]] & (np.abs(samples) >= _NEAR_FULL_SCALE)
-        clipped = np.add.reduceat(flat, starts, dtype=int) >= 2
-    return cells, clipped & (cells != DAMAGED)
 
 
 def read_pieces(
@@ -167,3 +90,35 @@ def read_blocks(
         for resampler, piece in zip(resamplers, pieces, strict=True):
             resampler.add(piece)
     return [resampler.finish() for resampler in resamplers]
+
+
+@dataclass(frozen=True)
+class BlockRequest:
+    """An order for blocks."""
+
+    start_s: int
+    stop_s: int
+    rate_hz: int
+
+    def tap(self, rate_hz: int, channel: int) -> SampleConsumer:
+        return Resampler(rate_hz, self.rate_hz, self.stop_s - self.start_s)
+
+
+def fill(
+    audio: AudioFile, channels: Sequence[int], orders: Collection[ReadRequest]
+) -> Iterator[tuple[ReadRequest, list[Any]]]:
+    """Each order with what its taps made of each channel, as soon as its audio has been read."""
+    rate_hz = audio.header.rate_hz
+    taps = {order: [order.tap(rate_hz, channel) for channel in channels] for order in orders}
+    span_s = min(order.start_s for order in orders), max(order.stop_s for order in orders)
+    for start_s, pieces in read_pieces(audio, channels, *span_s):
+        end_s = start_s + pieces[0].duration_s
+        for order in [order for order in taps if order.start_s < end_s]:
+            part_s = max(0, order.start_s - start_s), order.stop_s - start_s
+            for tap, piece in zip(taps[order], pieces, strict=True):
+                tap.add(piece.part(*part_s))
+            if order.stop_s <= end_s:
+                yield order, [tap.finish() for tap in taps.pop(order)]
+    while taps:  # the file has ended
+        order = next(iter(taps))
+        yield order, [tap.finish() for tap in taps.pop(order)]

@@ -6,8 +6,8 @@ from math import ceil, inf
 import numpy as np
 import soxr
 
-from seapam.arrays import Floats
-from seapam.audio.reader import AudioFile, playable
+from seapam.base.arrays import Floats
+from seapam.spec.reader import AudioFile, playable
 
 _VALUES_PER_READ = 500_000
 _NEEDLE_SAMPLES = 256  # enough that the sea never repeats them

@@ -10,7 +10,7 @@ from math import ceil
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from seapam.arrays import Floats
+from seapam.base.arrays import Floats
 
 _REJECTION_DB = 130  # a little more than the second stage's
 _LEAST_FACTOR = 3  # with less, one stage is as fast

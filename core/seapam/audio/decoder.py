@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from seapam.arrays import Floats
-from seapam.audio.containers.metadata import Chunk
+from seapam.audio.containers.metadata import MetadataChunk
+from seapam.base.arrays import Floats
 
 # Scaling these here is several times faster than asking for floats; for 24 bits it is not.
 _INTEGERS: dict[str, type[np.signedinteger[Any]]] = {"PCM_16": np.int16, "PCM_32": np.int32}
@@ -23,7 +23,7 @@ _RUN_UP_SAMPLES = {"MPEG_LAYER_III": 65_536, "VORBIS": 8_192, "OPUS": 48_000}
 
 
 @dataclass(frozen=True)
-class Source:
+class ByteSource:
     """A file, and how to show it to libsndfile where it would misread the file as it stands."""
 
     path: Path
@@ -35,16 +35,16 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Survey:
+class ContainerLayout:
     """What a look at a file's bytes found."""
 
-    source: Source
+    source: ByteSource
     samples: int | None = None  # None where libsndfile counts the source correctly
     promised: int | None = None  # the header's count, where the file falls short of it
     damage: str = ""  # any other fault
     frame_samples: int = 4096  # the pieces in which audio around damage is salvaged
     count_intact: Callable[[], int] | None = None  # a slower check, put off until the first read
-    chunks: tuple[Chunk, ...] = ()  # all but the audio
+    chunks: tuple[MetadataChunk, ...] = ()  # all but the audio
 
 
 UNFINISHED = "the header was never finished, so the length is taken from the audio that is there"
@@ -55,7 +55,7 @@ CUT_SHORT = "the file is cut short"
 class Decoder:
     """Decodes any stretch of a source, or says that it cannot."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ByteSource) -> None:
         self._source = source
         self._resources = ExitStack()
         self._open()
@@ -72,7 +72,7 @@ class Decoder:
             self.close()  # libsndfile's position can no longer be trusted
         return count
 
-    def switch_to(self, source: Source) -> None:
+    def switch_to(self, source: ByteSource) -> None:
         """Show the same file in another way. It is opened again only if its bytes would differ."""
         same_bytes = source.excerpt is None and self._source.excerpt is None
         self._source = source

@@ -6,10 +6,19 @@ from datetime import UTC, datetime
 from math import inf
 from pathlib import Path
 
-from seapam.arrays import Floats
-from seapam.audio.clock import Clock, unusable, why_implausible
 from seapam.audio.containers.metadata import read_tags
-from seapam.audio.reader import Amplification, AudioFile, Description, Header, Metadata, Reader
+from seapam.base.arrays import Floats
+from seapam.spec.reader import (
+    Amplification,
+    AudioFile,
+    Clock,
+    Description,
+    Header,
+    Metadata,
+    Reader,
+    unusable,
+    why_implausible,
+)
 
 _ROUNDING_S = 2  # most sources give whole seconds, and may be written a moment apart
 _ZONE_STEP_S, _WIDEST_ZONE_S = 15 * 60, 14 * 3600

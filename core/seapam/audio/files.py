@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from seapam.audio.describing import described
 from seapam.audio.own_outputs import exported_clips, in_results_folders
-from seapam.audio.reader import AudioFile, Reader
-from seapam.errors import UnreadableAudio, UsageError
-from seapam.phrases import passed_over as passed_over_phrases, some
-from seapam.special_files import special_kind, why_not_a_file
-from seapam.storage import FORMULA_STARTS
+from seapam.base.errors import UnreadableAudio, UsageError
+from seapam.base.paths import special_kind, why_not_a_file
+from seapam.base.phrases import passed_over as passed_over_phrases, some
+from seapam.base.storage import FORMULA_STARTS
+from seapam.spec.reader import AudioFile, Reader
 
 _SYSTEM_FOLDERS = {"$recycle.bin", "system volume information", "__macosx", "lost+found", "@eadir"}
 _OTHER_AUDIO = {".sud", ".dtg", ".m4a", ".aac", ".wma", ".wv", ".w4v", ".wac", ".caf", ".au"}
@@ -40,7 +40,7 @@ class Input:
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundFiles:
     inputs: list[Input]
     # By name, in order. Dangling links and folders that cannot be listed are among them, as they
     # may hide recordings.
@@ -57,7 +57,7 @@ class _Entry(NamedTuple):
     kind: str = ""  # in words, if it is no ordinary file
 
 
-def find_recordings(paths: Sequence[Path], readers: Sequence[Reader]) -> Found:
+def find_recordings(paths: Sequence[Path], readers: Sequence[Reader]) -> FoundFiles:
     """Search folders recursively. A file that can be reached in two ways is taken once.
 
     pam's own outputs are passed over, unless they are themselves given as an input.
@@ -85,7 +85,9 @@ def find_recordings(paths: Sequence[Path], readers: Sequence[Reader]) -> Found:
         passed_over[f"{reason} ({some(folders)})"] = len(outputs)
     if not names:
         raise _nothing_found(paths, passed_over, suffixes)
-    return Found(inputs, dict(sorted((name, path) for path, name in names.items())), passed_over)
+    return FoundFiles(
+        inputs, dict(sorted((name, path) for path, name in names.items())), passed_over
+    )
 
 
 def _own_outputs(files: Collection[Path], inputs: Sequence[Path]) -> list[tuple[str, list[Path]]]:

@@ -5,9 +5,9 @@ from math import isfinite
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seapam.arrays import Floats
-from seapam.audio.reader import MAX_RATE_HZ, Header
-from seapam.errors import UsageError
+from seapam.base.arrays import Floats
+from seapam.base.errors import UsageError
+from seapam.spec.reader import MAX_RATE_HZ, Header
 
 _MOST_CHANNELS = 1024  # as in a WAV file
 

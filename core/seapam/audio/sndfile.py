@@ -8,14 +8,14 @@ from typing import BinaryIO
 import numpy as np
 import soundfile
 
-from seapam.arrays import Floats
 from seapam.audio.containers.chunks import survey_chunks
 from seapam.audio.containers.flac import survey_flac
 from seapam.audio.containers.mp3 import survey_mp3
 from seapam.audio.containers.ogg import survey_ogg
-from seapam.audio.decoder import Decoder, Source, Survey
-from seapam.audio.reader import MAX_RATE_HZ, AudioFile, Header
-from seapam.errors import UnreadableAudio
+from seapam.audio.decoder import ByteSource, ContainerLayout, Decoder
+from seapam.base.arrays import Floats
+from seapam.base.errors import UnreadableAudio
+from seapam.spec.reader import MAX_RATE_HZ, AudioFile, Header
 
 _MIN_RATE_HZ = 50
 _MAX_CHANNELS = 256
@@ -28,7 +28,7 @@ def open_sound_file(path: Path) -> AudioFile:
         with path.open("rb") as file, ExitStack() as on_failure:
             if not file.peek(1):
                 raise UnreadableAudio("the file is empty")
-            decoder = Decoder(Source(path))
+            decoder = Decoder(ByteSource(path))
             on_failure.callback(decoder.close)
             audio = _SoundFile(decoder, _survey(path, file, decoder.sound))
             on_failure.pop_all()
@@ -45,7 +45,7 @@ def open_sound_file(path: Path) -> AudioFile:
         raise UnreadableAudio(cause) from error
 
 
-def _survey(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> Survey:
+def _survey(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> ContainerLayout:
     if not _MIN_RATE_HZ <= sound.samplerate <= MAX_RATE_HZ:
         raise UnreadableAudio(
             f"the header gives a sample rate of {sound.samplerate} Hz; the limit is"
@@ -68,7 +68,7 @@ def _survey(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> Survey:
     return survey_chunks(path, file, sound)
 
 
-def _header(survey: Survey, sound: soundfile.SoundFile) -> Header:
+def _header(survey: ContainerLayout, sound: soundfile.SoundFile) -> Header:
     rate_hz, damage = sound.samplerate, survey.damage
     samples = sound.frames if survey.samples is None else survey.samples
     if survey.promised:
@@ -82,7 +82,7 @@ def _header(survey: Survey, sound: soundfile.SoundFile) -> Header:
 
 
 class _SoundFile:
-    def __init__(self, decoder: Decoder, survey: Survey) -> None:
+    def __init__(self, decoder: Decoder, survey: ContainerLayout) -> None:
         self._decoder = decoder
         decoder.switch_to(survey.source)
         self.chunks = survey.chunks

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.audio.reader import AudioFile, playable
+from seapam.base.arrays import Floats
+from seapam.spec.reader import AudioFile, playable
 
 LONGEST_TONES_S = 10
 """Tones that go on for longer are taken to be in the water."""

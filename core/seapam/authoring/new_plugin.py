@@ -7,14 +7,14 @@ from importlib.metadata import version
 from pathlib import Path
 from unicodedata import normalize
 
-from seapam.errors import UsageError
-from seapam.outcome import Line, Outcome
-from seapam.outputs import contents
-from seapam.plugins.compatibility import host_requirement
-from seapam.plugins.declarations import OWN_COMMANDS, label_faults, name_faults
+from seapam.base.errors import UsageError
+from seapam.base.outcome import Line, Outcome
+from seapam.base.outputs import contents
+from seapam.base.storage import Location, as_path, write_text
+from seapam.plugins.collecting import host_requirement
 from seapam.plugins.installing import HOST, install_command, official_studies
 from seapam.plugins.registry import load_plugins
-from seapam.storage import Location, as_path, write_text
+from seapam.plugins.validation import OWN_COMMANDS, label_faults, name_faults
 
 _TEMPLATE = Path(__file__).with_name("template")
 _FILES = {

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seapam.errors import UsageError
+from seapam.base.errors import UsageError
+from seapam.base.outcome import Line, Outcome
+from seapam.base.outputs import is_clutter
+from seapam.base.storage import Location, as_path, write_bytes, write_json
 from seapam.models.folder import FINDER_FILES, MODEL_FILES, SETTINGS_FILE, load_model
-from seapam.outcome import Line, Outcome
-from seapam.outputs import is_clutter
 from seapam.plugins.registry import load_plugins
-from seapam.storage import Location, as_path, write_bytes, write_json
 
 _NAMING_FILES = ("notes", "doubts", "unreadable", "earlier_model")
 _OWN_AUDIO = "its user's recordings"

@@ -1,12 +1,27 @@
-"""95% intervals from resampling recordings, kept honest where resampling has nothing to vary."""
+"""Metrics overall, by class and by group, with 95% intervals from resampling recordings."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.intervals import Interval
+from seapam.base.arrays import Floats
+from seapam.base.intervals import Interval
+from seapam.evaluation.tallies import COUNTS, Pool, Tally, ratio
 
 ENOUGH_RECORDINGS = 5
 """With fewer, resampling alone gives intervals that are far too narrow."""
+
+
+HEADLINE = ("precision", "recall", "f1", "false_alarms_per_hour")
+_UNDEFINED = {
+    "call": ("true_negatives", "accuracy", "mcc", "roc_auc"),  # non-calls cannot be counted
+    "window": (),
+    "file": ("count_error", "mean_count_error"),
+}
+_CURVE_POINTS = 200
+_GROUPS_WITH_INTERVALS = 100
 
 
 def draw_weights(recordings: int, resamples: int, seed: int) -> Floats:
@@ -38,16 +53,119 @@ def interval(
 
 
 def _if_independent(name: str, value: float, totals: dict[str, float]) -> Interval | None:
-    from seapam.uncertainty import rate_interval, share_interval  # SciPy is slow
+    from seapam.base.uncertainty import (
+        rate_interval,
+        wilson_interval,  # SciPy is slow
+    )
 
     hits, false = totals["true_positives"], totals["false_positives"]
     missed = totals["false_negatives"]
     trials = {"precision": hits + false, "recall": hits + missed, "accuracy": totals["units"]}
     if name in trials:
-        return share_interval(value, round(trials[name]))
+        return wilson_interval(value, round(trials[name]))
     if name == "f1":  # it rises with the share of hits among hits, false alarms and misses
-        low, high = share_interval(value / (2 - value), round(hits + false + missed))
+        low, high = wilson_interval(value / (2 - value), round(hits + false + missed))
         return 2 * low / (1 + low), 2 * high / (1 + high)
     if name == "false_alarms_per_hour":
         return rate_interval(round(totals["alarms"]), totals["hours"])
     return None
+
+
+class Resampling(NamedTuple):
+    resamples: int
+    seed: int
+
+
+def section(
+    unit: str,
+    tallies: Sequence[Tally],
+    groups: Sequence[str],
+    labels: Sequence[str],
+    resampling: Resampling,
+) -> dict[str, Any]:
+    """`tallies` and `groups` have an entry for each recording."""
+    members: dict[str, list[Tally]] = defaultdict(list)
+    for group, tally in zip(groups, tallies, strict=True):
+        if _counts(tally):
+            members[group].append(tally)
+    counting = [tally for tally in tallies if _counts(tally)] or tallies[:1]
+    overall, *classes = _summaries(unit, counting, len(labels), resampling, curves=True)
+    if len(members) > _GROUPS_WITH_INTERVALS:
+        resampling = resampling._replace(resamples=0)
+    confusion = np.sum([tally.confusion for tally in counting], axis=0).tolist()
+    if unit == "call":
+        confusion[-1][-1] = None
+    return {
+        **overall,
+        "confusion": {"labels": [*labels, "none"], "rows": confusion},
+        "per_class": dict(zip(labels, classes, strict=True)),
+        "per_group": {
+            group: _summaries(unit, members[group], len(labels), resampling, curves=False)[0]
+            for group in sorted(members)
+        },
+    }
+
+
+def _counts(tally: Tally) -> bool:
+    return bool(tally.hours or tally.units)
+
+
+def _summaries(
+    unit: str, tallies: Sequence[Tally], labels: int, resampling: Resampling, curves: bool
+) -> list[dict[str, Any]]:
+    """Of all labels together, and then of each."""
+    weights = draw_weights(len(tallies), *resampling)
+    pools = [Pool(tallies), *(Pool(tallies, label) for label in range(labels) if labels > 1)]
+    figures = [pool.figures(weights) for pool in pools]
+    precisions = np.array([each["ap"] for each in figures[-labels:]])
+    figures[0]["map"] = ratio(np.nansum(precisions, 0), (~np.isnan(precisions)).sum(0))
+    recordings = sum(map(_counts, tallies))
+    summaries = []
+    for pool, values in zip(pools, figures, strict=True):
+        totals = {name: float(total[0]) for name, total in pool.totals.items()}
+        summary: dict[str, Any] = {
+            **{name: _numbers(values[name][:1])[0] for name in values},
+            **{name: round(totals[name]) for name in COUNTS},
+            **dict.fromkeys(_UNDEFINED[unit]),
+            "hours": totals["hours"],
+            "recordings": recordings,
+        }
+        summary["intervals"] = {
+            name: interval(name, values[name], totals, recordings)
+            if resampling.resamples and summary[name] is not None
+            else None
+            for name in values
+        }
+        if curves:
+            summary["curve"] = _curve(pool, unit)
+        summaries.append(summary)
+        if not curves:
+            break
+    return summaries if labels > 1 else summaries * 2
+
+
+def _curve(pool: Pool, unit: str) -> dict[str, list[float | None]]:
+    """The figures at each threshold, from the highest down."""
+    scores, true, false = pool.steps()
+    hits, alarms, totals = np.cumsum(true), np.cumsum(false), pool.totals
+    # Evenly along the curve, however many scores crowd at one end of it.
+    travelled = sum(np.cumsum(np.abs(gain)) / max(np.abs(gain).sum(), 1) for gain in (true, false))
+    kept = np.arange(len(scores))
+    if len(scores) > _CURVE_POINTS:
+        stops = np.linspace(0, np.max(travelled), _CURVE_POINTS)
+        kept = np.unique(np.searchsorted(travelled, stops))
+    tested = totals["chances"] > 0
+    curve = {
+        "threshold": scores,
+        "precision": ratio(hits, (hits + alarms) * tested),
+        "recall": ratio(hits, totals["true_positives"] + totals["false_negatives"]),
+    }
+    if unit == "call":
+        curve["false_alarms_per_hour"] = ratio(alarms, totals["hours"] * tested)
+    else:
+        curve["false_positive_rate"] = ratio(alarms, totals["chances"])
+    return {name: _numbers(values[kept]) for name, values in curve.items()}
+
+
+def _numbers(values: Floats) -> list[float | None]:
+    return [value if value == value else None for value in values.tolist()]

@@ -1,19 +1,31 @@
 """Scoring each recorder's files and clock hours: is there any call in it?"""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import PurePosixPath
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from seapam.annotations.vocabulary import Vocabulary
 from seapam.audio.files import Input
-from seapam.evaluation.by_file import best_detections
+from seapam.base.arrays import Floats
+from seapam.deployments.placing import DeploymentInfo, place
+from seapam.evaluation import comparison
 from seapam.evaluation.cases import Case, as_cases
-from seapam.evaluation.hearing import Heard
-from seapam.field.placing import FieldNotes, place
-from seapam.labels.vocabulary import Vocabulary
-from seapam.study import Study
+from seapam.evaluation.predictions import Predictions
+from seapam.evaluation.scoring import best_detections
+from seapam.evaluation.tallies import ratio
+from seapam.spec.study import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _HOUR_S = 3600
+
+RECORDER_FILE = "recorders.csv"
+
+_RATES = ["sensitivity", "false_positive_rate"]
 
 
 class Counts(NamedTuple):
@@ -25,14 +37,16 @@ class Counts(NamedTuple):
     false_positives: int
 
 
-def recorder_counts(heard: Sequence[Heard], threshold: float, study: Study) -> list[Counts]:
+def recorder_counts(heard: Sequence[Predictions], threshold: float, study: Study) -> list[Counts]:
     """A file belongs to the hour in which it starts, if that is known and it is no longer."""
     cases = [case for case in as_cases(heard) if case.calls or case.loose or case.judged]
     recordings = [case.recording for case in cases]
     folders = [Input(folder, "") for folder in sorted({r.path.parent for r in recordings})]
     names, words = {each.labelled.recording.name for each in heard}, Vocabulary(study, {})
     units: dict[tuple[str, str], dict[object, list[Case]]] = defaultdict(lambda: defaultdict(list))
-    for case, placed in zip(cases, place(recordings, folders, FieldNotes()).placed, strict=True):
+    for case, placed in zip(
+        cases, place(recordings, folders, DeploymentInfo()).placed, strict=True
+    ):
         parts = PurePosixPath(case.group).parts
         if case.group in names:  # nobody gave groups
             parts = (*PurePosixPath(case.recording.name).parent.parts, placed.recorder)
@@ -52,3 +66,34 @@ def recorder_counts(heard: Sequence[Heard], threshold: float, study: Study) -> l
             Counts(*key, len(said[True]), sum(said[True]), len(said[False]), sum(said[False]))
         )
     return counts
+
+
+def write(folder: Path, counts: Iterable[Counts]) -> None:
+    rows = ((*each, *_rates(*each[2:])) for each in counts)
+    comparison.write_rows(folder / RECORDER_FILE, [*Counts._fields, *_RATES], rows)
+
+
+def write_recorder_comparison(
+    folder: Path, rows: Sequence[Mapping[str, Any]], errors: Mapping[str, str]
+) -> "pd.DataFrame":
+    """An experiment's files, with the rates over all test files in place of those by window."""
+    import pandas as pd
+
+    each = [(row["recipe"], row["fold"], *counts) for row in rows for counts in row["recorders"]]
+    recorders = pd.DataFrame(each, columns=["recipe", "fold", *Counts._fields])
+    comparison.write_frame(folder / RECORDER_FILE, _rated(recorders))
+    files = recorders[recorders["unit"] == "file"].groupby("recipe")[list(Counts._fields[2:])].sum()
+    table = comparison.write_comparison(folder, rows, errors)
+    table = table.loc[:, ~table.columns.str.startswith("window_")].join(_rated(files), on="recipe")
+    comparison.write_frame(folder / comparison.TABLE, table)
+    return table
+
+
+def _rated(counts: "pd.DataFrame") -> "pd.DataFrame":
+    rates = _rates(*(counts[name].to_numpy(float) for name in Counts._fields[2:]))
+    return counts.assign(**dict(zip(_RATES, rates, strict=True)))
+
+
+def _rates(with_calls: Any, found: Any, without_calls: Any, false_positives: Any) -> Floats:
+    """Of numbers or of columns. `pam evaluate` thus has no need of pandas."""
+    return ratio(np.array([found, false_positives]), np.array([with_calls, without_calls]))

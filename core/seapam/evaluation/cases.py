@@ -6,12 +6,20 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import TypeVar
 
-from seapam.analysis.planning import Recording
-from seapam.calls import OTHER, UNSURE, Detection, Mark
-from seapam.evaluation.hearing import Heard
-from seapam.intervals import Interval, same_calls, union
-from seapam.labels.tiles import is_window, window_lengths_s
-from seapam.timeline import intersection, mostly_in, spans, touching, without
+from seapam.annotations.windows import is_window, window_lengths_s
+from seapam.audio.recording import Recording
+from seapam.base.intervals import (
+    Interval,
+    intersection,
+    mostly_in,
+    same_calls,
+    spans,
+    touching,
+    union,
+    without,
+)
+from seapam.evaluation.predictions import Predictions
+from seapam.spec.calls import OTHER, UNSURE, Detection, Mark
 
 _Call = TypeVar("_Call", Mark, Detection)
 _RIM_S = 0.3  # whoever marks a call looks about this far beyond it
@@ -23,7 +31,7 @@ NOT_ANALYSED, NOT_REVIEWED, UNDER_VAGUE_MARK = "not_analysed", "not_reviewed", "
 class Case:
     """One recording with its channels pooled, so that a moment or a call counts once."""
 
-    channels: tuple[Heard, ...]
+    channels: tuple[Predictions, ...]
     known: dict[int, list[Interval]]  # by channel: both reviewed and analysed
     known_time: list[Interval]  # known on any channel
     judged: list[Interval]  # known, and under no unsure or loose mark
@@ -60,9 +68,9 @@ class Case:
         return list(compress(detections, touching(spans(detections), self.known[channel])))
 
 
-def as_cases(heard: Iterable[Heard]) -> list[Case]:
+def as_cases(heard: Iterable[Predictions]) -> list[Case]:
     """One for each recording."""
-    by_recording: dict[Recording, list[Heard]] = defaultdict(list)
+    by_recording: dict[Recording, list[Predictions]] = defaultdict(list)
     for channel in heard:
         by_recording[channel.labelled.recording].append(channel)
     labelled = [channel.labelled for channels in by_recording.values() for channel in channels]
@@ -70,7 +78,7 @@ def as_cases(heard: Iterable[Heard]) -> list[Case]:
     return [_case(channels, windows_s) for channels in by_recording.values()]
 
 
-def _case(channels: Sequence[Heard], windows_s: set[float]) -> Case:
+def _case(channels: Sequence[Predictions], windows_s: set[float]) -> Case:
     marks = {h.labelled.channel: h.labelled.marks for h in channels}
     known = {h.labelled.channel: intersection(h.labelled.reviewed, h.analysed) for h in channels}
     known_time = union(span for each in known.values() for span in each)

@@ -1,29 +1,137 @@
 """`evaluate`: from labelled recordings to a model's figures, its errors and a page."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from seapam.calls import OTHER, UNSURE
-from seapam.errors import PamError, UsageError
-from seapam.evaluation import recorder_table
-from seapam.evaluation.by_recorder import recorder_counts
-from seapam.evaluation.evaluation import ERRORS_FILE, METRICS_FILE, PAGE_FILE, Evaluation
-from seapam.evaluation.evaluation_page import write_evaluation_page
-from seapam.evaluation.hearing import Heard, hear
+from seapam.annotations.labelled import LabelOptions
+from seapam.annotations.reading import read_labels
+from seapam.base.errors import PamError, UsageError
+from seapam.base.frames import read_frame
+from seapam.base.outcome import Line, Outcome
+from seapam.base.outputs import claim, replacing_files
+from seapam.base.phrases import counted, duration, some
+from seapam.base.progress import Progress, silent
+from seapam.base.storage import Location, as_path, write_json
+from seapam.evaluation.bootstrap import HEADLINE
+from seapam.evaluation.by_recorder import RECORDER_FILE, recorder_counts, write
 from seapam.evaluation.metrics import measure
-from seapam.evaluation.mistakes import find_mistakes, write_mistakes
-from seapam.labels.labelled import LabelOptions
-from seapam.labels.reading import read_labels
+from seapam.evaluation.page import find_mistakes, write_evaluation_page, write_mistakes
+from seapam.evaluation.predictions import Predictions, hear
+from seapam.evaluation.tallies import COUNTS
 from seapam.models.detector import Detector
 from seapam.models.folder import Model, load_model
-from seapam.outputs import claim, replacing_files
-from seapam.phrases import some
 from seapam.plugins.registry import load_plugins
-from seapam.progress import Progress, silent
-from seapam.results.tables import UNREADABLE
-from seapam.storage import Location, as_path, write_json
+from seapam.results.tables import ANY, UNREADABLE
+from seapam.spec.calls import OTHER, UNSURE
 
-_FILES = (PAGE_FILE, ERRORS_FILE, recorder_table.FILE, METRICS_FILE)
+if TYPE_CHECKING:
+    import pandas as pd
+
+METRICS_FILE, PAGE_FILE, ERRORS_FILE = "metrics.json", "evaluation.html", "errors.csv"
+
+_UNITS = ("call", "window", "file")
+_FIGURES = {
+    "precision": ("Precision", "{:.3f}", ""),
+    "recall": ("Recall", "{:.3f}", ""),
+    "f1": ("F1", "{:.3f}", ""),
+    "false_alarms_per_hour": ("False alarms", "{:,.2f}", " an hour"),
+}
+
+_FILES = (PAGE_FILE, ERRORS_FILE, RECORDER_FILE, METRICS_FILE)
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Outcome):
+    """A model's scores. `evaluation["f1"]` is short for `evaluation.metrics["f1"]`.
+
+    In the tables, `unit` says what is counted: calls, windows or files. `_low` and `_high` are the
+    ends of a 95% interval. What is not defined is NaN.
+    """
+
+    folder: Path
+    metrics: dict[str, Any]  # the content of metrics.json
+
+    def __getitem__(self, name: str) -> Any:
+        return self.metrics[name]
+
+    def scores(self) -> "pd.DataFrame":
+        """For each unit: all labels together, as `any`, and then each of several."""
+        return _table(
+            {"unit": unit, "label": label, **_figures(figures)}
+            for unit in _UNITS
+            for label, figures in self._by_label(unit).items()
+        )
+
+    def groups(self) -> "pd.DataFrame":
+        """The same for each group of recordings, with all labels together."""
+        return _table(
+            {"unit": unit, "group": group, **_figures(figures)}
+            for unit in _UNITS
+            for group, figures in self[f"by_{unit}"]["per_group"].items()
+        )
+
+    def curve(self) -> "pd.DataFrame":
+        """Precision and recall at each threshold, in the unit of the headline figures."""
+        import pandas as pd
+
+        return pd.DataFrame(self[f"by_{self['basis']}"]["curve"], dtype=float)
+
+    def errors(self) -> "pd.DataFrame":
+        """Each miss and false alarm, and each labelled call that was left out."""
+        return read_frame(self.folder / ERRORS_FILE)
+
+    def recorders(self) -> "pd.DataFrame":
+        """Each recorder's sensitivity and false-positive rate, by file and by hour."""
+        return read_frame(self.folder / RECORDER_FILE)
+
+    def lines(self) -> Iterator[Line]:
+        metrics = self.metrics
+        basis, amounts = metrics["basis"], metrics["coverage"]
+        chief = metrics[f"by_{basis}"]
+        yield from (("Note", note) for note in metrics["label_notes"])
+        recordings = counted(amounts["recordings"], "recording")
+        yield "Tested on", f"{duration(amounts['reviewed_and_analysed_s'])} in {recordings}"
+        yield (
+            f"By {basis}",
+            f"{chief['true_positives']:,} found, {chief['false_negatives']:,} missed and"
+            f" {chief['false_positives']:,} false, at a threshold of {metrics['threshold']:g}",
+        )
+        for name, (heading, form, unit) in _FIGURES.items():
+            if metrics[name] is None:
+                yield heading, "not defined for these labels and detections"
+            else:
+                value, low, high = map(form.format, (metrics[name], *metrics["intervals"][name]))
+                yield heading, f"{value}{unit} (95% interval {low} to {high})"
+        yield from (("Warning", text) for text in metrics["warnings"] if text not in self.doubts())
+        yield "Figures", str(self.folder / METRICS_FILE)
+        yield "Page", str(self.folder / PAGE_FILE)
+
+    def problems(self) -> list[str]:
+        return [f"{file}: {cause}" for file, cause in self["damaged_recordings"].items()]
+
+    def doubts(self) -> list[str]:
+        return list(self.metrics.get("doubts", ()))
+
+    def _by_label(self, unit: str) -> dict[str, Any]:
+        section = self[f"by_{unit}"]
+        return {ANY: section, **(section["per_class"] if len(section["per_class"]) > 1 else {})}
+
+
+def _figures(summary: dict[str, Any]) -> dict[str, float | None]:
+    row: dict[str, float | None] = {}
+    for name in HEADLINE:
+        low, high = summary["intervals"][name] or (None, None)
+        row |= {name: summary[name], f"{name}_low": low, f"{name}_high": high}
+    return row | {name: summary[name] for name in (*COUNTS, "hours", "recordings")}
+
+
+def _table(rows: Iterator[dict[str, Any]]) -> "pd.DataFrame":
+    import pandas as pd
+
+    table = pd.DataFrame(list(rows))
+    return table.astype({name: float for name in table if table[name].isna().all()})
 
 
 def evaluate(
@@ -83,13 +191,13 @@ def evaluate(
         mistakes = find_mistakes(heard, detector)
         with replacing_files(folder, _FILES) as drafts:
             write_mistakes(drafts / ERRORS_FILE, mistakes)
-            recorder_table.write(drafts, recorder_counts(heard, detector.threshold, chosen))
+            write(drafts, recorder_counts(heard, detector.threshold, chosen))
             write_json(drafts / METRICS_FILE, metrics)
             write_evaluation_page(drafts / PAGE_FILE, metrics, mistakes, chosen, detector, readers)
     return Evaluation(folder, metrics)
 
 
-def _seen_in_training(heard: Sequence[Heard], model: Model) -> list[str]:
+def _seen_in_training(heard: Sequence[Predictions], model: Model) -> list[str]:
     known = model.training_recordings
     return sorted({h.labelled.recording.name for h in heard if h.labelled.fingerprint in known})
 
@@ -101,7 +209,7 @@ def _overlap_warning(seen: Sequence[str]) -> str:
     )
 
 
-def _own_detections_warning(heard: Sequence[Heard], detector: Detector) -> list[str]:
+def _own_detections_warning(heard: Sequence[Predictions], detector: Detector) -> list[str]:
     """No person draws the model's edges to the millisecond, so these labels came from its output.
 
     This finds exports that no longer look like pam's. It cannot for windows, whose edges are fixed.
@@ -123,7 +231,7 @@ def _own_detections_warning(heard: Sequence[Heard], detector: Detector) -> list[
     ]
 
 
-def _damaged(heard: Sequence[Heard]) -> dict[str, str]:
+def _damaged(heard: Sequence[Predictions]) -> dict[str, str]:
     """The recordings that could be read only in part, each with the cause."""
     damaged = {}
     for each in heard:

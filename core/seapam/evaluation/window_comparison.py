@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seapam.evaluation.figures import classification_report, ratio
-from seapam.evaluation.tally import COUNTS
-from seapam.media.plots import as_png, new_figure
-from seapam.storage import write_bytes, write_table
+from seapam.base.storage import write_bytes, write_table
+from seapam.evaluation.tallies import COUNTS, classification_report, ratio
+from seapam.media.drawing import as_png, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,22 +9,22 @@ from pathlib import PurePosixPath
 import numpy as np
 import soundfile
 
-from seapam.arrays import Floats
 from seapam.audio.own_outputs import CLIP_COLUMNS, clip_suffix
-from seapam.audio.reader import playable
-from seapam.errors import PamError
+from seapam.base.arrays import Floats
+from seapam.base.errors import PamError
+from seapam.base.progress import Progress, Step
+from seapam.base.storage import table_writer
 from seapam.exports.delivery import Delivery
 from seapam.exports.selections import Selection, by_recording
-from seapam.progress import Progress, Step
-from seapam.reports.excerpts import with_audio
-from seapam.reports.subject import Subject
 from seapam.results import tables, verdicts
-from seapam.storage import table_writer
+from seapam.results.derived import with_audio
+from seapam.results.study_results import StudyResults
+from seapam.spec.reader import playable
 
 _MARGIN_S, _LONGEST_S = 0.5, 60
 
 
-def write_clips(subject: Subject, delivery: Delivery, progress: Progress) -> None:
+def write_clips(subject: StudyResults, delivery: Delivery, progress: Progress) -> None:
     """A call that several channels or files hold is cut once, from the one that scored highest."""
     results, tracks = subject.results, subject.tracks
     calls = np.concatenate([tracks.detections[:0], *(track.calls for track in tracks.tracks)])
@@ -62,7 +62,7 @@ def _span_s(call: Selection) -> tuple[float, float]:
     return max(0, call.start_s - _MARGIN_S), min(call.end_s, call.start_s + _LONGEST_S) + _MARGIN_S
 
 
-def _check_room(subject: Subject, wanted: Sequence[Selection], delivery: Delivery) -> None:
+def _check_room(subject: StudyResults, wanted: Sequence[Selection], delivery: Delivery) -> None:
     rates_hz = {r["file"]: r["sample_rate"] for r in subject.results.rows(tables.RECORDINGS_FILE)}
     needed = 2 * sum(int(rates_hz[c.file]) * (_span_s(c)[1] - _span_s(c)[0]) for c in wanted)
     if needed > (free := shutil.disk_usage(delivery.draft).free):

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from seapam.errors import PamError, UsageError
-from seapam.file_names import FileNames
-from seapam.phrases import noted, some
-from seapam.storage import digest, file_hash, move, read_record, write_json
+from seapam.base.errors import PamError, UsageError
+from seapam.base.paths import FileNames
+from seapam.base.phrases import noted, some
+from seapam.base.storage import digest, file_hash, move, read_record, write_json
 
 FORMAT_VERSION = 1
 

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from seapam.errors import UsageError
-from seapam.exports.annotations import write_audacity, write_raven
+from seapam.base.errors import UsageError
+from seapam.base.outcome import Line, Outcome
+from seapam.base.phrases import counted
+from seapam.base.progress import Progress, silent
+from seapam.base.storage import Location, as_path
 from seapam.exports.clips import write_clips
 from seapam.exports.delivery import delivering
 from seapam.exports.pars import write_pars
-from seapam.outcome import Line, Outcome
-from seapam.phrases import counted
-from seapam.progress import Progress, silent
-from seapam.reports.subject import subjects
+from seapam.exports.selections import write_audacity, write_raven
 from seapam.results import verdicts
 from seapam.results.folder import Results
-from seapam.storage import Location, as_path
+from seapam.results.study_results import study_results
 
 FORMATS = ("raven", "audacity", "pars", "clips")
 _DETAILS_FILE = "pars-details.csv"
@@ -58,7 +58,7 @@ def export(
     kind, folder = format.strip().lower(), as_path(output)
     results = results if isinstance(results, Results) else Results(results)
     _check(results, kind, folder, details)
-    studies = subjects(results)
+    studies = study_results(results)
     with delivering(folder, kind, results.folder) as delivery:
         if kind == "pars":
             write_pars(studies, as_path(details or folder / _DETAILS_FILE), delivery)

@@ -7,27 +7,44 @@ from pathlib import Path
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.errors import UsageError
+from seapam.base.arrays import Floats
+from seapam.base.errors import UsageError
+from seapam.base.instants import DAY_S, Instant
+from seapam.base.intervals import union
+from seapam.base.phrases import noted, some
+from seapam.base.storage import write_table
 from seapam.exports.delivery import Delivery
-from seapam.exports.pars_days import (
-    CALL_TYPE,
-    DETECTION_DATA,
-    SOURCE,
-    Cells,
-    cautions,
-    day_rows,
-    plain_number,
-    site_tracks,
-    stamp,
+from seapam.exports.pars_details import Answer, read_details
+from seapam.reports.site_series import (
+    CONFIRMED,
+    DETECTED,
+    NO_EFFORT,
+    NOT_DETECTED,
+    POSSIBLY,
+    state_of,
 )
-from seapam.exports.pars_details import read_details
-from seapam.instants import Instant
-from seapam.phrases import noted, some
-from seapam.reports.subject import Subject
 from seapam.results import tables
+from seapam.results.study_results import StudyResults
 from seapam.results.tables import Row
-from seapam.storage import write_table
+from seapam.results.timelines import END, START, SiteTimeline
+
+DETECTION_DATA = (
+    *("deployment_code", "analysis_organization_code", "analysis_sound_source_codes"),
+    *("analysis_start_datetime", "analysis_end_datetime", "analysis_sample_rate_khz"),
+    *("analysis_min_frequency_khz", "analysis_max_frequency_khz", "analysis_processing_code"),
+    *("analysis_protocol_reference", "analysis_detector_code", "analysis_detector_version"),
+    *("detection_start_datetime", "detection_end_datetime", "detection_effort_secs"),
+    *("detection_sound_source_code", "detection_call_type_code", "detection_n_validated"),
+    "detection_result_code",
+)
+SOURCE, CALL_TYPE = "detection_sound_source_code", "detection_call_type_code"
+_CODES = {
+    NO_EFFORT: "NOT_AVAILABLE",
+    NOT_DETECTED: "NOT_DETECTED",
+    POSSIBLY: "POSSIBLY_DETECTED",
+    DETECTED: "POSSIBLY_DETECTED",
+    CONFIRMED: "DETECTED",
+}
 
 _CLOCK_ERROR_S = 1.5
 _METADATA = (
@@ -40,8 +57,100 @@ _METADATA = (
     *("recording_timezone", "points_of_contact", "project_funding"),
 )
 
+Cells = dict[str, Answer]
 
-def write_pars(subjects: Sequence[Subject], details: Path, delivery: Delivery) -> None:
+
+def site_tracks(subject: StudyResults) -> dict[str, SiteTimeline]:
+    return {t.site: t for t in subject.tracks.tracks if t.is_utc and t.analysed}
+
+
+def day_rows(
+    subject: StudyResults, sites: dict[str, list[Row]], deployments: dict[str, Cells], own: Cells
+) -> Iterator[Cells]:
+    tracks, analysed_s = site_tracks(subject), subject.results.totals(subject.name).analysed_s
+    presence: dict[str, dict[str, Row]] = {}
+    for row in subject.results.overall_presence(subject.name, "day"):
+        presence.setdefault(row["site"], {})[row["start_time"]] = row
+    for site, track in tracks.items():
+        first, stop = (
+            floor(track.analysed[0][0] / DAY_S),
+            ceil((track.analysed[-1][1] - 1e-3) / DAY_S),
+        )
+        rate_hz = min(int(r["sample_rate"]) for r in sites[site] if analysed_s.get(r["file"]))
+        shared = (
+            own
+            | _analysis(subject, rate_hz)
+            | {
+                "deployment_code": deployments[site]["deployment_code"],
+                "analysis_sound_source_codes": own[SOURCE],
+                "analysis_start_datetime": stamp(first * DAY_S),
+                "analysis_end_datetime": stamp(stop * DAY_S),
+            }
+        )
+        heard = union(map(tuple, track.confirmed[:, [START, END]].tolist()))
+        validated = Counter(int(start_s // DAY_S) for start_s, _ in heard)
+        for day in range(first, stop):
+            if (start := stamp(day * DAY_S)) not in presence[site]:
+                continue  # in a pause of years
+            row = presence[site][start]
+            code = _code(subject, state_of(row))
+            is_found = code in (_CODES[CONFIRMED], _CODES[POSSIBLY])
+            yield shared | {
+                "detection_start_datetime": start,
+                "detection_end_datetime": stamp((day + 1) * DAY_S),
+                "detection_effort_secs": plain_number(min(float(row["effort_s"]), float(DAY_S))),
+                "detection_n_validated": validated[day] if is_found else "",
+                "detection_result_code": code,
+            }
+
+
+def _analysis(subject: StudyResults, recorded_hz: int) -> Cells:
+    model, (low_hz, high_hz) = subject.settings["model"], subject.settings["band_hz"]
+    rate_hz, version = min(recorded_hz, model["sample_rate"]), subject.settings["software"]
+    return {
+        "analysis_sample_rate_khz": plain_number(rate_hz / 1000),
+        "analysis_min_frequency_khz": plain_number(low_hz / 1000),
+        "analysis_max_frequency_khz": plain_number(min(high_hz, rate_hz / 2) / 1000),
+        "analysis_processing_code": "POST_PROCESSED",
+        "analysis_detector_version": f"pam {version['seapam']} model {model['fingerprint'][:12]}",
+    }
+
+
+def _is_unproven(subject: StudyResults) -> bool:
+    unproven = subject.declared and subject.declared.unproven
+    return bool(unproven and unproven.label in subject.settings["model"]["labels"])
+
+
+def _code(subject: StudyResults, state: int) -> str:
+    """A model that cannot tell the species says neither that it was there nor that it was not."""
+    return _CODES[NO_EFFORT if state in (POSSIBLY, DETECTED) and _is_unproven(subject) else state]
+
+
+def cautions(subject: StudyResults, days: Sequence[Cells]) -> Iterator[str]:
+    counts = Counter(str(day["detection_result_code"]) for day in days)
+    outcomes = ", ".join(f"{number:,} {code}" for code, number in sorted(counts.items()))
+    yield f"Days for {subject.name}: {outcomes or 'none, as no audio was analysed'}."
+    if _is_unproven(subject):
+        yield (
+            f"The {subject.name} model cannot tell the species, so a day with detections is"
+            " NOT_AVAILABLE until one is confirmed, or all are rejected, with `pam review`."
+        )
+    if any(day["detection_n_validated"] != "" and not day[CALL_TYPE] for day in days):
+        yield (
+            f"{CALL_TYPE} is blank for {subject.name}, and PARS refuses a detection without one."
+            " Ask NOAA which to use, put it in the details, and export again."
+        )
+
+
+def stamp(epoch_s: int) -> str:
+    return Instant(epoch_s, True).text()
+
+
+def plain_number(value: float) -> float:
+    return int(value) if value.is_integer() else value
+
+
+def write_pars(subjects: Sequence[StudyResults], details: Path, delivery: Delivery) -> None:
     codes = {s.name: s.declared.pars for s in subjects if s.declared and s.declared.pars}
     uncoded = [subject.name for subject in subjects if subject.name not in codes]
     cause = "no installed plugin gives a PARS code for"
@@ -75,7 +184,7 @@ def write_pars(subjects: Sequence[Subject], details: Path, delivery: Delivery) -
         write_table(delivery.place(name, suffix=".csv"), columns, cells)
 
 
-def _sites(subjects: Sequence[Subject], notes: list[str]) -> dict[str, list[Row]]:
+def _sites(subjects: Sequence[StudyResults], notes: list[str]) -> dict[str, list[Row]]:
     """The recordings that were analysed and have a time, by site."""
     results, sites = subjects[0].results, dict[str, list[Row]]()
     analysed = [results.totals(subject.name).analysed_s for subject in subjects]
@@ -99,7 +208,7 @@ def _sites(subjects: Sequence[Subject], notes: list[str]) -> dict[str, list[Row]
     return sites
 
 
-def _pausing(subject: Subject) -> Iterator[str]:
+def _pausing(subject: StudyResults) -> Iterator[str]:
     """Recordings that hold several cycles, as a HARP's do. Their lengths are not the schedule."""
     files, _, shifts_s = subject.tracks.shifts.T
     jumps = (np.diff(files) == 0) & (np.abs(np.diff(shifts_s)) > _CLOCK_ERROR_S)
@@ -135,7 +244,7 @@ def _usual(lengths_s: Floats) -> int:
     )
 
 
-def _monitoring(subjects: Sequence[Subject], site: str) -> Cells:
+def _monitoring(subjects: Sequence[StudyResults], site: str) -> Cells:
     heard = [own[site].analysed for own in map(site_tracks, subjects) if site in own]
     return {
         "monitoring_start_datetime": stamp(floor(min(spans[0][0] for spans in heard))),

@@ -1,16 +1,27 @@
-"""The sounds that stand after review, as boxes in their recordings."""
+"""The sounds that stand after review, as Raven selection tables and Audacity label tracks."""
 
-from collections.abc import Iterator
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from operator import itemgetter
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.labels.own_tables import UNREVIEWED
-from seapam.reports.subject import Subject
-from seapam.results import verdicts
-from seapam.results.tracks import CHANNEL, FILE, LABEL, ROW, SCORE, START_S
+from seapam.annotations.recognition import UNREVIEWED
+from seapam.base.arrays import Floats
+from seapam.base.storage import FORMULA_STARTS
+from seapam.exports.delivery import Delivery
+from seapam.results import tables, verdicts
+from seapam.results.study_results import StudyResults
+from seapam.results.timelines import CHANNEL, FILE, LABEL, ROW, SCORE, START_S
+
+_RAVEN_COLUMNS = (
+    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),
+    *("Low Freq (Hz)", "High Freq (Hz)", "Annotation", "Score", "Verdict", "Recording"),
+)
 
 
 class Selection(NamedTuple):
@@ -25,7 +36,7 @@ class Selection(NamedTuple):
     verdict: str
 
 
-def by_recording(subject: Subject, rows: Floats) -> Iterator[list[Selection]]:
+def by_recording(subject: StudyResults, rows: Floats) -> Iterator[list[Selection]]:
     """These detections and the missed calls, in time order, one recording at a time."""
     files, missed = subject.tracks.files, dict[str, list[Selection]]()
     for call in subject.missed:
@@ -41,17 +52,63 @@ def by_recording(subject: Subject, rows: Floats) -> Iterator[list[Selection]]:
             yield sorted(found, key=itemgetter(slice(6)))
 
 
-def _selection(subject: Subject, file: str, row: list[float]) -> Selection:
+def _selection(subject: StudyResults, file: str, row: list[float]) -> Selection:
     label, verdict = subject.tracks.labels[int(row[LABEL])], UNREVIEWED
     if given := subject.verdicts.get(int(row[ROW])):
         label, verdict = _named(subject, label, given.verdict), given.verdict
     return Selection._make((file, *row[START_S:], int(row[CHANNEL]), label, row[SCORE], verdict))
 
 
-def _named(subject: Subject, label: str, verdict: str) -> str:
+def _named(subject: StudyResults, label: str, verdict: str) -> str:
     study = subject.declared
     if verdict == verdicts.UNSURE:
         return f"{label}?"
     if study and study.unproven and label == study.unproven.label:
         return study.labels[0]
     return label
+
+
+def write_raven(subject: StudyResults, delivery: Delivery) -> None:
+    for own in by_recording(subject, subject.standing):
+        file = own[0].file
+        name = _text(f"./{file}" if file.startswith('"') else file)
+        lines = (
+            f"{number}\tSpectrogram 1\t{channel}\t{start_s}\t{end_s}\t{low_hz}\t{high_hz}"
+            f"\t{_text(label)}\t{'' if score is None else score}\t{verdict}\t{name}\n"
+            for number, (_, start_s, end_s, low_hz, high_hz, channel, label, score, verdict) in (
+                enumerate(own, start=1)
+            )
+        )
+        path = delivery.place(subject.name, *PurePosixPath(file).parts, suffix=".selections.txt")
+        _write(path, ["\t".join(_RAVEN_COLUMNS) + "\n", *lines])
+
+
+def write_audacity(subject: StudyResults, delivery: Delivery) -> None:
+    """A label has no room for a channel or a verdict, so each of those gets a track."""
+    recordings = subject.results.rows(tables.RECORDINGS_FILE)
+    mono = {row["file"] for row in recordings if row["channels"] == "1"}
+    for own in by_recording(subject, subject.standing):
+        tracks: dict[str, list[Selection]] = defaultdict(list)
+        for each in own:
+            is_open = each.verdict in (UNREVIEWED, verdicts.UNSURE)
+            channel = "" if each.file in mono else f".ch{each.channel}"
+            tracks[f"{channel}.{each.verdict if is_open else verdicts.CONFIRMED}"].append(each)
+        for track, labels in tracks.items():
+            parts = PurePosixPath(own[0].file).parts
+            lines = (
+                f"{each.start_s}\t{each.end_s}\t{_text(each.label)}\n"
+                f"\\\t{each.low_hz}\t{each.high_hz}\n"
+                for each in labels
+            )
+            _write(delivery.place(subject.name, *parts, suffix=f"{track}.labels.txt"), lines)
+
+
+def _write(path: Path, lines: Iterable[str]) -> None:
+    path.write_bytes("".join(lines).encode("utf-8", "backslashreplace"))
+
+
+@lru_cache
+def _text(words: str) -> str:
+    """Neither program knows quoting, and people open these files in spreadsheets too."""
+    text = re.sub(r"[\t\n\r]", " ", words)
+    return f"'{text}" if text.startswith((*FORMULA_STARTS, '"')) else text

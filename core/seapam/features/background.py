@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.audio.blocks import CELLS_PER_S, SOUND, Block
+from seapam.base.arrays import Floats
 from seapam.features.spectra import hann
+from seapam.spec.block import CELLS_PER_S, SOUND, Block
 
 PARTS = 8
 """The band is measured in parts, so that a calibration curve can be applied afterwards."""

@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from seapam.arrays import Floats, Mask
-from seapam.audio.blocks import Block
+from seapam.base.arrays import Floats, Mask
 from seapam.features.spectra import VALUES_PER_BATCH, magnitudes
+from seapam.spec.block import Block
 
 _BACKGROUND_QUANTILE = 0.3  # below the median, so that calling bouts do not become background
 _DYNAMIC_RANGE = 1e-3  # what is 60 dB under a frame's peak is leakage or a codec's leftovers

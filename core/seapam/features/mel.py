@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seapam.arrays import Floats
+from seapam.base.arrays import Floats
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

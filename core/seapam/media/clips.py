@@ -13,13 +13,12 @@ import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
-from seapam.arrays import Floats
 from seapam.audio.files import open_recording
-from seapam.audio.reader import AudioFile, Reader, playable
-from seapam.errors import UnreadableAudio
+from seapam.base.arrays import Floats
+from seapam.base.errors import UnreadableAudio
 from seapam.features.spectra import magnitudes
-from seapam.media.drawing import shaded
-from seapam.media.plots import data_url
+from seapam.media.drawing import data_url, shaded
+from seapam.spec.reader import AudioFile, Reader, playable
 
 _COLUMNS = 256
 

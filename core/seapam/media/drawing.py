@@ -1,21 +1,47 @@
 """A chart as plain shapes. A page gets it as SVG at once; Matplotlib makes the files for papers."""
 
+import base64
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from html import escape
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from seapam.arrays import Floats, Ints
-from seapam.media.plots import data_url
+from seapam.base.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 INK = "#33424e"
 _PRINTED_IN, _PRINTED_DPI = 180 / 25.4, 300  # two columns of a journal
 _SEA_SHADES = np.array(
     [[8, 16, 38], [24, 62, 110], [28, 140, 150], [160, 214, 130], [255, 250, 205]]
 )
+
+
+def new_figure(rows: int, columns: int, size_in: tuple[float, float]) -> tuple["Figure", Any]:
+    """A figure that needs no screen, and its axes as a flat array."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=size_in, layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False).ravel()
+
+
+def as_png(figure: "Figure") -> bytes:
+    from matplotlib.text import Text
+
+    for text in figure.findobj(Text):
+        text.set_parse_math(False)  # users' labels and file names may hold dollar signs
+    content = io.BytesIO()
+    figure.savefig(content, format="png", dpi=110)
+    return content.getvalue()
+
+
+def data_url(content: bytes, kind: str = "png", medium: str = "image") -> str:
+    return f"data:{medium}/{kind};base64,{base64.b64encode(content).decode()}"
+
 
 Anchor = Literal["start", "middle", "end"]
 

@@ -5,8 +5,8 @@ from math import ceil, floor, log10
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.instants import DAY_S, HOUR_S, Instant
+from seapam.base.arrays import Floats
+from seapam.base.instants import DAY_S, HOUR_S, Instant
 from seapam.media.drawing import Box, Drawing, Shape, Text
 
 WIDTH = 900

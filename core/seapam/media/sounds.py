@@ -7,8 +7,8 @@ import numpy as np
 import soundfile
 import soxr
 
-from seapam.arrays import Floats
-from seapam.audio.reader import AudioFile, playable
+from seapam.base.arrays import Floats
+from seapam.spec.reader import AudioFile, playable
 
 _LOWEST_TOP_HZ = 500  # a band that ends below this is lost on small loudspeakers
 HIGHEST_TOP_HZ = 15_000

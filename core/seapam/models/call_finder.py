@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.calls import OTHER, UNSURE, Mark
-from seapam.models.network import Event
+from seapam.base.arrays import Floats
+from seapam.spec.calls import OTHER, UNSURE, Mark
+from seapam.spec.recipe import Event
 
 if TYPE_CHECKING:
     import jax
     from flax import nnx
 
-    from seapam.models.call_finder_module import ConvLayer
+    from seapam.models.call_finder_layers import ConvLayer
 
 _TYPICAL_STEPS = 6  # the length that an output of 0 stands for
 _RIVAL_STEPS = 20  # how far apart two steps can be and still describe one call
@@ -28,7 +28,7 @@ _MARGIN_STEPS = 2  # between a long call's last steps and those that are too ear
 
 def conv_layer() -> type["ConvLayer"]:
     """The layer that `CallFinder` is built of, for other networks. This imports Flax."""
-    from seapam.models.call_finder_module import ConvLayer
+    from seapam.models.call_finder_layers import ConvLayer
 
     return ConvLayer
 
@@ -65,7 +65,7 @@ class CallFinder:
     def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
         from flax import nnx
 
-        from seapam.models.call_finder_module import CallFinderModule
+        from seapam.models.call_finder_layers import CallFinderModule
 
         return CallFinderModule(self, frame_shape[0], labels + 2, nnx.Rngs(seed))
 

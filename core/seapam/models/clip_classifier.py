@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.calls import Mark
-from seapam.models.mobilenet import imagenet_mobilenet
-from seapam.models.network import Event
-from seapam.models.pretrained import Pretrained
-from seapam.models.timm_weights import assign_resnet, assign_xception
+from seapam.base.arrays import Floats
+from seapam.models.imagenet_networks import imagenet_mobilenet
+from seapam.models.pretrained import Pretrained, assign_resnet, assign_xception
+from seapam.spec.calls import Mark
+from seapam.spec.recipe import Event
 
 if TYPE_CHECKING:
     import jax
@@ -35,6 +34,7 @@ class ClipClassifier:
 
     name: ClassVar[str] = "clip-classifier"
     joins: ClassVar[bool] = False
+    classifies_clips: ClassVar[bool] = True
     stride: ClassVar[int] = 1
 
     body: str = "resnet"  # mobilenet, xception, resnet, resnext or se-resnext
@@ -62,10 +62,8 @@ class ClipClassifier:
     def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
         from flax import nnx
 
-        from seapam.models.mobilenet_module import MobileNetBody
-        from seapam.models.resnet_module import ResNetBody
-        from seapam.models.window_module import DenseHead, WindowModule
-        from seapam.models.xception_module import XceptionBody
+        from seapam.models.backbones import MobileNetBody, ResNetBody, XceptionBody
+        from seapam.models.layers import DenseHead, WindowModule
 
         rngs = nnx.Rngs(seed)
         stem, channels = self.stem(frame_shape, rngs)

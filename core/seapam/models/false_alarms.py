@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seapam.arrays import Floats
+from seapam.base.arrays import Floats
 
 LOWEST_SCORE = 0.05
 """Detections are kept down to this score, so that another threshold needs no new analysis."""

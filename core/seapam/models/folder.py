@@ -5,25 +5,24 @@ A typing stage also holds a copy of the detector that it follows, in `detector/`
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.errors import PamError, UsageError
-from seapam.models.detector import Detector
-from seapam.models.gpu import on_any_gpu, takes_gpu
-from seapam.models.graph import load_graph
-from seapam.models.soundscape_detector import SoundscapeDetector
-from seapam.models.torch_layout import set_weight
-from seapam.models.typing_stage import TypedDetector
-from seapam.plugins.registry import Registry
-from seapam.soundscape import Soundscape
-from seapam.storage import Location, as_path, write_bytes, write_json
-from seapam.study import Recipe, Stage, Study, Training
+from seapam.base.arrays import Floats
+from seapam.base.errors import PamError, UsageError
+from seapam.base.storage import Location, as_path, write_bytes, write_json
+from seapam.models.call_types import CallTypeDetector
+from seapam.models.detector import Detector, SoundscapeDetector
+from seapam.models.inference import load_graph, on_any_gpu, takes_gpu
+from seapam.models.pretrained import set_weight
+from seapam.spec.hooks import InstalledParts
+from seapam.spec.recipe import Recipe, Stage, Training
+from seapam.spec.study import Soundscape, Study
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -73,7 +72,7 @@ class Model:
         )
         if self.soundscape:
             return SoundscapeDetector.of(own, self.soundscape)
-        return TypedDetector.of(self.finder.detector(chosen), own) if self.finder else own
+        return CallTypeDetector.of(self.finder.detector(chosen), own) if self.finder else own
 
     def module(self) -> "nnx.Module":
         """The Flax network with its weights, ready for inference."""
@@ -148,7 +147,7 @@ def trainable_parameters(module: "nnx.Module", training: Training) -> int:
     )
 
 
-def load_model(location: Location | None, study: Study, registry: Registry) -> Model:
+def load_model(location: Location | None, study: Study, registry: InstalledParts) -> Model:
     """The model in a folder or, without one, the study's starter."""
     folder = study.starter if location is None else as_path(location)
     path = folder / SETTINGS_FILE
@@ -209,7 +208,7 @@ def _check_band(folder: Path, card: Mapping[str, Any], study: Study) -> None:
         )
 
 
-def _finder(folder: Path, fingerprint: str, study: Study, registry: Registry) -> Model:
+def _finder(folder: Path, fingerprint: str, study: Study, registry: InstalledParts) -> Model:
     if not (folder / _FINDER / SETTINGS_FILE).is_file():
         raise ValueError(f"{_FINDER}/{SETTINGS_FILE} is missing")
     finder = load_model(folder / _FINDER, study, registry)
@@ -227,7 +226,7 @@ def _describe(part: Any) -> dict[str, Any]:
     return {"name": part.name, "settings": asdict(part)}
 
 
-def _rebuild(described: dict[str, Any], kind: str, registry: Registry) -> Any:
+def _rebuild(described: dict[str, Any], kind: str, registry: InstalledParts) -> Any:
     name, known = described["name"], registry.parts(kind)
     if name not in known:
         raise PamError(f"The model needs {name!r}, which no working plugin has among its {kind}.")
@@ -247,3 +246,22 @@ def _variables(module: "nnx.Module") -> dict[str, Any]:
         for path, node in nnx.iter_graph(module)
         if isinstance(node, nnx.Param | nnx.BatchStat)
     }
+
+
+def models_for(
+    studies: Sequence[Study], folders: Sequence[Path], registry: InstalledParts
+) -> dict[str, Model]:
+    """The models in these folders, by study. Each folder says which it is for."""
+    by_name = {study.name: study for study in studies}
+    given: dict[str, Model] = {}
+    for folder in folders:
+        study = studies[0]  # if the folder does not say, loading it tells what is wrong
+        with suppress(LookupError, OSError, TypeError, ValueError):
+            study = by_name[json.loads((folder / SETTINGS_FILE).read_bytes())["study"]]
+        model = load_model(folder, study, registry)
+        if given.setdefault(study.name, model) is not model:
+            raise UsageError(
+                f"{given[study.name].folder} and {folder} are both for {study.name}. Give one"
+                " model for each study."
+            )
+    return given

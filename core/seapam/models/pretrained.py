@@ -7,16 +7,64 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seapam.arrays import Floats
-from seapam.errors import PamError, UsageError
-from seapam.models.torch_layout import Misfit
-from seapam.plugins.deferring import deferred
+from seapam.base.arrays import Floats
+from seapam.base.errors import PamError, UsageError
+from seapam.spec.hooks import deferred
 
 if TYPE_CHECKING:
     from flax import nnx
 
 _FILE = "model.safetensors"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+class Misfit(Exception):
+    """A tensor that the network needs is absent, or has another shape."""
+
+
+def set_conv(layer: Any, tensors: Mapping[str, Floats], name: str) -> None:
+    """Grouped and depthwise ones too: (outputs, inputs, *kernel) to (*kernel, inputs, outputs)."""
+    set_weight(layer.kernel, tensors, f"{name}.weight", (*range(2, layer.kernel.ndim), 1, 0))
+    if layer.bias is not None:
+        set_weight(layer.bias, tensors, f"{name}.bias")
+
+
+set_linear = set_conv
+"""Both libraries lay out a dense layer as a convolution whose kernel has no axes."""
+
+
+def set_layer_norm(layer: Any, tensors: Mapping[str, Floats], name: str) -> None:
+    set_weight(layer.scale, tensors, f"{name}.weight")
+    set_weight(layer.bias, tensors, f"{name}.bias")
+
+
+def set_batch_norm(layer: Any, tensors: Mapping[str, Floats], name: str) -> None:
+    set_layer_norm(layer, tensors, name)
+    set_weight(layer.mean, tensors, f"{name}.running_mean")
+    set_weight(layer.var, tensors, f"{name}.running_var")
+
+
+def set_conv_norm(layer: Any, tensors: Mapping[str, Floats], conv: str, norm: str) -> None:
+    """A `ConvNorm`. One that takes a single channel treats it as grey, as timm does."""
+    name = f"{conv}.weight"
+    grey = layer.conv.in_features == 1 and name in tensors
+    set_conv(layer.conv, {name: tensors[name].sum(1, keepdims=True)} if grey else tensors, conv)
+    set_batch_norm(layer.norm, tensors, norm)
+
+
+def set_weight(
+    variable: Any, tensors: Mapping[str, Floats], name: str, axes: tuple[int, ...] | None = None
+) -> None:
+    """Set a Flax variable to a tensor, whose axes are first put in the order of `axes`."""
+    import jax.numpy as jnp
+
+    if name not in tensors:
+        raise Misfit(f"there is no tensor {name}")
+    tensor, axes = tensors[name], axes or tuple(range(variable.ndim))
+    needed = tuple(variable.shape[axes.index(axis)] for axis in range(len(axes)))
+    if tensor.shape != needed:
+        raise Misfit(f"{name} has the shape {tensor.shape}, not {needed}")
+    variable.set_value(jnp.asarray(tensor.transpose(axes), variable.dtype))
 
 
 @dataclass(frozen=True)
@@ -112,3 +160,35 @@ def _download(name: str) -> Path:
             f"The weights {name} cannot be downloaded: {cause}. Check the name, or fetch "
             f"https://huggingface.co/{name}/resolve/main/{_FILE} elsewhere and give its folder."
         ) from error
+
+
+def assign_resnet(module: Any, tensors: Mapping[str, Floats]) -> None:
+    set_conv_norm(module.body.first, tensors, "conv1", "bn1")
+    for number, stage in enumerate(module.body.stages, start=1):
+        for index, block in enumerate(stage):
+            place = f"layer{number}.{index}"
+            for order, layer in enumerate((block.narrow, block.filter, block.widen), start=1):
+                set_conv_norm(layer, tensors, f"{place}.conv{order}", f"{place}.bn{order}")
+            if block.shortcut:
+                names = f"{place}.downsample.0", f"{place}.downsample.1"
+                set_conv_norm(block.shortcut, tensors, *names)
+            if block.excitation:
+                set_conv(block.excitation.squeeze, tensors, f"{place}.se.fc1")
+                set_conv(block.excitation.excite, tensors, f"{place}.se.fc2")
+
+
+def assign_xception(module: Any, tensors: Mapping[str, Floats]) -> None:
+    body = module.body
+    set_conv_norm(body.first, tensors, "conv1", "bn1")
+    set_conv_norm(body.second, tensors, "conv2", "bn2")
+    separable = [(layer, f"conv{n}", f"bn{n}") for n, layer in enumerate(body.last, start=3)]
+    for number, block in enumerate(body.blocks, start=1):
+        place = f"block{number}"
+        if block.shortcut:
+            set_conv_norm(block.shortcut, tensors, f"{place}.skip", f"{place}.skipbn")
+        for order, layer in enumerate(block.layers):
+            index = 3 * order + (number > 1)  # PyTorch numbers the ReLUs, and omits the very first
+            separable.append((layer, f"{place}.rep.{index}", f"{place}.rep.{index + 1}"))
+    for layer, conv, norm in separable:
+        set_conv(layer.depthwise, tensors, f"{conv}.conv1")
+        set_conv_norm(layer.pointwise, tensors, f"{conv}.pointwise", norm)

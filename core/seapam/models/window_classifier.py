@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.calls import OTHER, UNSURE, Mark
-from seapam.models.network import Event
+from seapam.base.arrays import Floats, Ints
+from seapam.spec.calls import OTHER, UNSURE, Mark
+from seapam.spec.recipe import Event
 
 if TYPE_CHECKING:
     import jax
@@ -42,7 +42,7 @@ class WindowClassifier:
 
         `sizes` are the number of those maps, then the units of each hidden dense layer.
         """
-        from seapam.models.window_module import DenseHead, WindowModule
+        from seapam.models.layers import DenseHead, WindowModule
 
         return WindowModule(body, DenseHead(sizes, 1 + labels, dropout, rngs))
 
@@ -98,3 +98,39 @@ class WindowClassifier:
             )
             for window in np.flatnonzero(scores >= threshold).tolist()
         ]
+
+
+@dataclass(frozen=True)
+class Estimator(WindowClassifier):
+    """A `Network` once `name`, `fit` and `graph` are added. Its frames are rows of features."""
+
+    def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
+        from flax import nnx
+
+        return nnx.Module()
+
+    def fit(self, features: Floats, classes: Ints, labels: Sequence[str]) -> Any:
+        """Class 0 is the background, and the others follow `labels`. Some may be missing."""
+        raise NotImplementedError
+
+    def graph(self, fitted: Any, features: int) -> bytes:
+        """ONNX, from (batch, frames, features) to a logit for the background and each label."""
+        raise NotImplementedError
+
+    def importances(self, fitted: Any) -> Floats | None:
+        """Each feature's share in the decisions, where the method has such a thing."""
+        return None
+
+
+def max_pooled(maps: "jax.Array", training: bool) -> "jax.Array":
+    """2 × 2, of (images, height, width, maps). An odd last row or column is dropped.
+
+    One result in two ways: the first exports well, and the second trains faster on a CPU.
+    """
+    from flax import nnx
+
+    if not training:
+        return nnx.max_pool(maps, window_shape=(2, 2), strides=(2, 2))
+    images, rows, columns = len(maps), maps.shape[1] // 2, maps.shape[2] // 2
+    squares = maps[:, : 2 * rows, : 2 * columns].reshape(images, rows, 2, columns, 2, -1)
+    return squares.max(axis=(2, 4))

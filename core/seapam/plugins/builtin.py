@@ -1,29 +1,37 @@
 """The host's own parts, which register exactly as anyone else's do."""
 
-from seapam.audio.reader import Reader
 from seapam.features.excess import ExcessSpectrogram
-from seapam.features.featuriser import Featuriser
 from seapam.models.call_finder import CallFinder
 from seapam.models.clip_classifier import ClipClassifier
-from seapam.models.mobilenet import MobileNet
-from seapam.models.network import Network
-from seapam.models.vgg import Vgg
-from seapam.plugins.deferring import deferred
-from seapam.plugins.hooks import Reporter, hookimpl
+from seapam.models.imagenet_networks import MobileNet, Vgg
+from seapam.spec.hooks import Reporter, deferred, hookimpl
+from seapam.spec.reader import Reader
+from seapam.spec.recipe import Featuriser, Network
 
 SUFFIXES = (
     *(".wav", ".rf64", ".w64", ".bwf", ".flac", ".aif", ".aiff", ".aifc"),
     *(".mp3", ".ogg", ".oga", ".opus"),
 )
 # The later is believed first, so the formats that many makers share come before the rest.
-_RECORDERS = ("bwf", "guano", "amar", "iclisten", "harp", "audiomoth", "soundtrap")
+_RECORDERS = {
+    "bwf": "common_formats:describe_bwf",
+    "guano": "common_formats:describe_guano",
+    "amar": "common_formats:describe_amar",
+    "iclisten": "common_formats:describe_iclisten",
+    "harp": "harp:describe_harp",
+    "audiomoth": "audiomoth:describe_audiomoth",
+    "soundtrap": "soundtrap:describe_soundtrap",
+}
 
 
 @hookimpl
 def seapam_readers() -> list[Reader]:
     return [
         Reader("soundfile", SUFFIXES, deferred("seapam.audio.sndfile:open_sound_file")),
-        *(Reader(n, describe=deferred(f"seapam.recorders.{n}:describe")) for n in _RECORDERS),
+        *(
+            Reader(name, describe=deferred(f"seapam.audio.recorders.{function}"))
+            for name, function in _RECORDERS.items()
+        ),
     ]
 
 
@@ -39,4 +47,4 @@ def seapam_models() -> list[type[Network]]:
 
 @hookimpl
 def seapam_reporters() -> list[Reporter]:
-    return [Reporter("html", deferred("seapam.reports.run_page:write_run_page"))]
+    return [Reporter("html", deferred("seapam.reports.report:write_run_page"))]

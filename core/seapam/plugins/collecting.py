@@ -1,5 +1,6 @@
 """Calling one plugin's hooks, and refusing parts that are faulty or whose names are taken."""
 
+import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import lru_cache
@@ -7,30 +8,79 @@ from typing import Any
 
 import pluggy
 
-from seapam.audio.reader import Reader
-from seapam.errors import PamError
-from seapam.plugins import declarations, hooks
-from seapam.plugins.compatibility import Incompatible
-from seapam.plugins.declarations import BadDeclaration
+from seapam.base.errors import PamError
 from seapam.plugins.installing import HOST
-from seapam.study import Study
+from seapam.plugins.validation import (
+    OWN_COMMANDS,
+    BadDeclaration,
+    command_faults,
+    reader_faults,
+    refuse,
+    study_faults,
+)
+from seapam.spec import hooks
+from seapam.spec.reader import Reader
+from seapam.spec.study import Study
+
+# By the end of the hook's name: what one part is called, its type and its faults.
+_KINDS: dict[str, tuple[str, type, Any]] = {
+    "studies": ("study", Study, study_faults),
+    "readers": ("reader", Reader, reader_faults),
+    "featurisers": ("featuriser", type, None),
+    "models": ("network", type, None),
+    "reporters": ("reporter", hooks.Reporter, None),
+    "commands": ("command", hooks.Command, command_faults),
+}
+_GROUP = "command group"
+
+
+class Incompatible(PamError):
+    """A plugin was built for another version of the host. The message is what it wants."""
+
+
+def host_requirement(version: str) -> str:
+    """What a plugin made today requires, as build tools write it. Any minor version may break."""
+    major, minor = map(int, re.findall(r"\d+", version)[:2])
+    return f"{HOST}<{major}.{minor + 1},>={major}.{minor}"
+
+
+def check_requirements(requirements: Iterable[str], host_version: str) -> None:
+    for text in requirements:
+        # Importing `packaging` would slow every command, so the usual requirement is spared it.
+        if not re.match(rf"{HOST}(?![\w.-])", text, re.I) or text == host_requirement(host_version):
+            continue
+        from packaging.requirements import Requirement
+
+        wanted = Requirement(text)
+        applies = not wanted.marker or wanted.marker.evaluate({"extra": ""})
+        if applies and not wanted.specifier.contains(host_version, prereleases=True):
+            raise Incompatible(f"requires {HOST}{wanted.specifier}")
+
+
+def lacking(error: BaseException) -> str:
+    """What the plugin wanted of the host, if that is why it raised this."""
+    if isinstance(error, Incompatible):
+        return str(error)
+    module = None
+    if isinstance(error, ImportError):
+        module = error.name
+    elif isinstance(error, AttributeError):
+        module = getattr(error.obj, "__name__", None)
+    if not isinstance(module, str) or module.partition(".")[0] != HOST:
+        return ""
+    if isinstance(error, AttributeError):
+        module += f".{error.name}"
+    elif name := re.match(r"cannot import name '(\w+)'", str(error)):
+        module += f".{name[1]}"
+    return f"uses {module}"
+
 
 Parts = dict[str, dict[str, Any]]
 """By kind, then by name."""
 
+
 Owners = dict[tuple[str, str], tuple[str, Any]]
 """The package and the part that have each name: by what one is called, and its folded name."""
-
-# By the end of the hook's name: what one part is called, its type and its faults.
-_KINDS: dict[str, tuple[str, type, Any]] = {
-    "studies": ("study", Study, declarations.study_faults),
-    "readers": ("reader", Reader, declarations.reader_faults),
-    "featurisers": ("featuriser", type, None),
-    "models": ("network", type, None),
-    "reporters": ("reporter", hooks.Reporter, None),
-    "commands": ("command", hooks.Command, declarations.command_faults),
-}
-_GROUP = "command group"
 
 
 class Clash(PamError):
@@ -38,7 +88,7 @@ class Clash(PamError):
 
 
 def host_names() -> Owners:
-    return {(_GROUP, command): (HOST, None) for command in declarations.OWN_COMMANDS}
+    return {(_GROUP, command): (HOST, None) for command in OWN_COMMANDS}
 
 
 def collect(module: object, package: str, earlier: Owners) -> tuple[Parts, Owners]:
@@ -87,7 +137,7 @@ def _declared(module: object) -> Iterator[tuple[str, Any]]:
                     raise BadDeclaration(f"seapam_{kind} must give {what}, not {part!r:.60}.")
                 if not isinstance(name := getattr(part, "name", None), str):
                     raise BadDeclaration(f"the {noun} {part!r:.60} needs a name, as text.")
-                declarations.refuse(f"the {noun} {name!r}", faults(part) if faults else ())
+                refuse(f"the {noun} {name!r}", faults(part) if faults else ())
                 yield kind, part
                 for recipe in part.every_recipe.values() if isinstance(part, Study) else ():
                     yield "featurisers", type(recipe.featuriser)

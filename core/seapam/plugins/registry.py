@@ -1,32 +1,95 @@
 """Finding the installed plugins, and their parts by name."""
 
 import platform
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import lru_cache
+from importlib.metadata import EntryPoint, distribution, entry_points, version
+from pathlib import Path
 from traceback import walk_tb
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from seapam.audio.reader import Reader
-from seapam.errors import PamError, UsageError
-from seapam.outcome import Line, Outcome
-from seapam.plugins.collecting import Clash, collect, host_names
-from seapam.plugins.compatibility import check_requirements, lacking
-from seapam.plugins.copies import outdated_copy
-from seapam.plugins.discovery import discover
+from seapam.base.errors import PamError, UsageError
+from seapam.base.outcome import Line, Outcome
+from seapam.plugins.collecting import Clash, check_requirements, collect, host_names, lacking
 from seapam.plugins.installing import (
     HOST,
     exact_version,
     install_advice,
+    install_command,
+    local_source,
     official_distributions,
     official_studies,
+    origin,
 )
-from seapam.study import Study
+from seapam.spec.reader import Reader
+from seapam.spec.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _LIBRARIES = ("numpy", "onnxruntime", "soundfile", "soxr")
+
+
+class Installed(NamedTuple):
+    point: EntryPoint
+    distribution: str
+    version: str
+    requirements: list[str]
+
+
+def discover() -> tuple[str, list[Installed]]:
+    """The host's version, and the plugins: its own, the project's, then the rest by name."""
+    return _discover(tuple((folder, _changed_ns(folder)) for folder in sys.path))
+
+
+@lru_cache(maxsize=1)
+def _discover(_: object) -> tuple[str, list[Installed]]:
+    """Installing a package changes its folder's date, so a notebook sees a new plugin."""
+    own = official_distributions()
+    found = [
+        Installed(point, facts["Name"], facts["Version"], facts.get_all("Requires-Dist") or [])
+        for point in entry_points(group=HOST)
+        if point.dist and (facts := point.dist.metadata)
+    ]
+    found.sort(key=lambda each: (each.distribution, each.point.name))
+    found.sort(key=lambda each: (each.distribution != HOST, each.distribution not in own))
+    return version(HOST), found
+
+
+def _changed_ns(folder: str) -> int:
+    with suppress(OSError):
+        return Path(folder).stat().st_mtime_ns
+    return 0
+
+
+def outdated_copy(name: str) -> str:
+    """What to tell the author of this distribution, or nothing if it is up to date."""
+    folder = origin(name).get("dir_info")
+    if folder is None or folder.get("editable") or not (source := local_source(name)):
+        return ""
+    installed = distribution(name)
+    modules = [Path(file) for file in installed.files or () if file.suffix == ".py"]
+    starters = sorted({module.parent / "starter" / "model.json" for module in modules})
+    for file in (*modules, *starters):
+        edited, copy = source / file, Path(str(installed.locate_file(file)))
+        if _content(edited) not in (None, _content(copy)):
+            return (
+                f"{edited} has changed since {name} was installed, and pam uses the old copy."
+                " To have every change count at once, run:\n"
+                f"  {install_command(['-e', str(source)])}"
+            )
+    return ""
+
+
+def _content(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None
 
 
 @dataclass(frozen=True)
@@ -143,11 +206,11 @@ def load_plugins() -> Registry:
     """
     host_version, installed = discover()
     plugins, owners = [], host_names()
-    for point, distribution, version, requirements in installed:
-        plugin = Plugin(point.name, distribution, version)
+    for point, package, package_version, requirements in installed:
+        plugin = Plugin(point.name, package, package_version)
         try:
             check_requirements(requirements, host_version)
-            parts, owners = collect(point.load(), distribution, owners)
+            parts, owners = collect(point.load(), package, owners)
             plugins.append(replace(plugin, parts=parts))
         except (Exception, SystemExit) as error:
             plugins.append(

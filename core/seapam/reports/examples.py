@@ -1,25 +1,51 @@
 """A few detections to look at and listen to."""
 
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import takewhile
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from seapam.arrays import Mask
-from seapam.audio.reader import AudioFile
+from seapam.base.arrays import Mask
+from seapam.base.storage import read_rows
 from seapam.media.clips import Clip, draw_clip
-from seapam.media.plots import data_url
+from seapam.media.drawing import data_url
 from seapam.media.sounds import HIGHEST_TOP_HZ, make_sound
-from seapam.reports.excerpts import with_audio
-from seapam.reports.subject import Subject
-from seapam.reports.traces import trace_of
 from seapam.results import tables, verdicts
+from seapam.results.derived import with_audio
+from seapam.results.study_results import StudyResults
 from seapam.results.tables import Row
-from seapam.results.tracks import LABEL, ROW, SCORE
-from seapam.storage import read_rows
+from seapam.results.timelines import LABEL, ROW, SCORE
+from seapam.spec.reader import AudioFile
+
+_POINT = re.compile(rb"(\d+),.*,([\d.]+),([\d.]+)\s*")
 
 _EXAMPLES, _FEWEST_A_LABEL = 12, 2
 _LONGEST_S, _EXCERPT_S = 12, 4  # of a longer detection, only the middle is shown
+
+
+def trace_of(path: Path, detection: Row) -> list[tuple[float, float]]:
+    """Its times and frequencies. Empty if it has no trace."""
+    if not detection.get("detection") or not path.exists():
+        return []
+    number = int(detection["detection"])
+    with path.open("rb") as file:
+        offsets = range(path.stat().st_size)
+        start = bisect_left(offsets, number, key=lambda at: next(_points(file, at), [number])[0])
+        onward = _points(file, start)
+        return [point[1:] for point in takewhile(lambda point: point[0] == number, onward)]
+
+
+def _points(file: BinaryIO, offset: int) -> Iterator[tuple[int, float, float]]:
+    """From the first whole line after the offset."""
+    file.seek(offset)
+    file.readline()
+    found = filter(None, map(_POINT.fullmatch, file))
+    return ((int(point[1]), float(point[2]), float(point[3])) for point in found)
 
 
 @dataclass(frozen=True)
@@ -40,7 +66,7 @@ class _Chosen(NamedTuple):
     verdict: str
 
 
-def examples(subject: Subject) -> tuple[list[Example], int]:
+def examples(subject: StudyResults) -> tuple[list[Example], int]:
     """By label, the confirmed first and then by score; and how many lack their recording."""
     ranks = {row: rank for rank, row in enumerate(_choose(subject))}
     table = subject.results.table_path(subject.name, tables.DETECTIONS_FILE)
@@ -54,7 +80,7 @@ def examples(subject: Subject) -> tuple[list[Example], int]:
     return [drawn[rank] for rank in sorted(drawn)], len(chosen) - len(drawn)
 
 
-def _choose(subject: Subject) -> list[int]:
+def _choose(subject: StudyResults) -> list[int]:
     tracks = subject.tracks
     parts = tracks.detections[:0], *(track.calls for track in tracks.tracks)
     labels, scores, places = (np.concatenate([p[:, c] for p in parts]) for c in (LABEL, SCORE, ROW))
@@ -75,7 +101,7 @@ def _choose(subject: Subject) -> list[int]:
     return rows
 
 
-def _example(subject: Subject, chosen: _Chosen, audio: AudioFile) -> Example:
+def _example(subject: StudyResults, chosen: _Chosen, audio: AudioFile) -> Example:
     row, (low_hz, high_hz) = chosen.row, subject.settings["band_hz"]
     channel, start_s, end_s = int(row["channel"]), float(row["start_s"]), float(row["end_s"])
     is_whole = end_s - start_s <= _LONGEST_S and not subject.ambient

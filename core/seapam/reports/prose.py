@@ -6,14 +6,20 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seapam.arrays import Ints
+from seapam.base.arrays import Ints
+from seapam.base.phrases import counted, duration, some
 from seapam.media.panels import date_text
-from seapam.phrases import some
-from seapam.reports.noise_levels import band_text
-from seapam.reports.subject import Subject
-from seapam.reports.timelines import CONFIRMED, DETECTED, NOT_DETECTED, POSSIBLY, Timeline
-from seapam.reports.wording import counted, duration
+from seapam.reports.site_series import (
+    CONFIRMED,
+    DETECTED,
+    NOT_DETECTED,
+    POSSIBLY,
+    SiteSeries,
+    band_text,
+)
 from seapam.results import verdicts
+from seapam.results.study_results import StudyResults
+from seapam.results.summary import heard, label_times, listed, share
 from seapam.results.tables import Row
 
 _OUTCOMES = {
@@ -31,11 +37,7 @@ _VERDICTS = {
 _FEWEST_HOURS = 48  # to compare quiet ones with loud
 
 
-def listed(phrases: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(phrases[:-1]), *phrases[-1:])))
-
-
-def dates(timelines: Sequence[Timeline]) -> str:
+def dates(timelines: Sequence[SiteSeries]) -> str:
     """Of the first and the last audio that was analysed."""
     spans = [span for line in timelines for span in line.track.analysed]
     if not spans:
@@ -44,39 +46,7 @@ def dates(timelines: Sequence[Timeline]) -> str:
     return first if first == last else f"{first} to {last}"
 
 
-def heard(subject: Subject) -> str:
-    """What stands after any review: so many calls, or each label's share of the time."""
-    totals = subject.results.totals(subject.name)
-    if not subject.ambient:
-        return counted(totals.calls.total(), "call" if subject.declared else "detection")
-    times_s = {label: own for label, own in label_times(subject).items() if own[0]}
-    parts = [
-        f"{label} {share(held_s / of_s)}"
-        + f" (of the {duration(of_s)} sampled fast enough)" * (of_s < totals.effort_s - 0.01)
-        for label, (held_s, of_s) in sorted(times_s.items(), key=lambda item: -item[1][0])
-    ]
-    return listed(parts) or "no label"
-
-
-def label_times(subject: Subject) -> dict[str, tuple[float, float]]:
-    """Of a soundscape: for how long each label held, and for how long it could be heard."""
-    return {
-        label: (
-            sum(own[label].held_s for own in subject.labelled),
-            sum(own[label].audible_s for own in subject.labelled),
-        )
-        for label in subject.labels
-    }
-
-
-def share(fraction: float) -> str:
-    """Never rounded to all or to nothing."""
-    if 0 < fraction < 0.005 or 0.995 <= fraction < 1 - 1e-6:
-        return "under 1%" if fraction < 0.5 else "over 99%"
-    return f"{fraction:.0%}"
-
-
-def summary(subject: Subject, timelines: Sequence[Timeline]) -> Iterator[str]:
+def summary(subject: StudyResults, timelines: Sequence[SiteSeries]) -> Iterator[str]:
     effort_s = subject.results.totals(subject.name).effort_s
     if not effort_s:
         yield "No audio could be analysed, so these recordings show neither presence nor absence."
@@ -110,7 +80,7 @@ def summary(subject: Subject, timelines: Sequence[Timeline]) -> Iterator[str]:
         yield "That does not show absence: an animal may be silent, distant or masked by noise."
 
 
-def review(subject: Subject) -> Iterator[str]:
+def review(subject: StudyResults) -> Iterator[str]:
     """What a person did, which may have been on an earlier run's detections."""
     said, found = subject.reviewed, counted(subject.found, "detection")
     judged = [verdict for verdict in subject.given_here if verdict.verdict != verdicts.MISSED]
@@ -157,7 +127,7 @@ def _outcomes(said: Counter[str]) -> str:
     )
 
 
-def masking(timeline: Timeline) -> str:
+def masking(timeline: SiteSeries) -> str:
     """Whether there were fewer detections when the sea was loud."""
     if not timeline.noise or timeline.labelled:
         return ""
@@ -175,7 +145,7 @@ def masking(timeline: Timeline) -> str:
 
 
 def methods(
-    subject: Subject, timelines: Sequence[Timeline], recordings: list[Row]
+    subject: StudyResults, timelines: Sequence[SiteSeries], recordings: list[Row]
 ) -> Iterator[str]:
     own, software = subject.settings, subject.settings["software"]
     model, totals = own["model"], subject.results.totals(subject.name)
@@ -232,7 +202,7 @@ def methods(
     yield from (sentence for sentence in sentences if sentence and "`" not in sentence)
 
 
-def rule(subject: Subject) -> str:
+def rule(subject: StudyResults) -> str:
     """What makes a period detected."""
     if not (chance := subject.settings["false_alarms"]):
         return (

@@ -1,17 +1,129 @@
-"""`report`: the page as the tables and verdicts now stand, and its figures as files."""
+"""`report`: the page `report.html`, and its figures as files for papers."""
 
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from seapam.outcome import Line, Outcome
-from seapam.progress import Progress, silent
-from seapam.reports.paper_figures import write_figures
-from seapam.reports.run_page import write_run_page
+from seapam.base.outcome import Line, Outcome
+from seapam.base.outputs import contents, set_aside
+from seapam.base.paths import FileNames, fold, slug
+from seapam.base.phrases import counted, passed_over
+from seapam.base.progress import Progress, Step, silent
+from seapam.base.storage import Location, digest, read_record, write_bytes, write_table, write_text
+from seapam.media.pages import write_page
+from seapam.reports import prose
+from seapam.reports.sections import TABLE_ROWS, Section
 from seapam.results import tables
+from seapam.results.derived import derived_folder
 from seapam.results.folder import Results
 from seapam.results.refreshing import refresh
-from seapam.storage import Location
+from seapam.results.study_results import study_results
+from seapam.results.tables import Row
+
+_GIVEN = ("deployments", "exclude", "calibration")
+
+FOLDER = "figures"
+_RECORD = "settings.json"
+
+
+def path_hider(results: Results) -> Callable[[object], str]:
+    """Takes out of any text the folders above those that the run used, and the home folder."""
+    settings = results.settings
+    paths = [given["path"] for given in settings["inputs"]]
+    paths += [str(results.folder.absolute()), os.path.expanduser("~/_")]  # noqa: PTH111 - no raise
+    for own in settings["studies"].values():
+        paths += [own["model"]["folder"], *(str(own.get(name)) for name in _GIVEN)]
+    paths.append(str(Path.cwd() / "_"))
+    # The run may have been made on another system.
+    parents = (kind(path).parent for path in paths for kind in (PurePosixPath, PureWindowsPath))
+    folders = {parent.parts for parent in parents if parent.is_absolute() and parent.name}
+    patterns = (
+        r"[\\/]+".join(re.escape(part.strip("\\/")) for part in (*parts, ""))
+        for parts in sorted(folders, key=len, reverse=True)
+    )
+    pattern = re.compile(rf"(?<![\w.])(?:{'|'.join(patterns)}|(?!))")
+    return lambda text: pattern.sub("", str(text))
+
+
+def write_figures(
+    results: Results, sections: Sequence[Section], notes: list[str], progress: Progress
+) -> list[Path]:
+    """Each chart as PDF, PNG and CSV, each study's own pictures, and the methods."""
+    charts = [(section, chart) for section in sections for chart in section.charts]
+    names = FileNames()
+
+    def stem_of(section: Section, title: str) -> str:
+        return names.new(f"{section.subject.name}-{slug(fold(title))}")
+
+    with derived_folder(results, FOLDER, {"tables": _source(results)}, notes) as draft:
+        for done, (section, chart) in enumerate(charts, start=1):
+            stem = stem_of(section, chart.timeline.name)
+            for suffix, content in chart.draw().printed().items():
+                write_bytes(draft / f"{stem}{suffix}", content)
+            header, *rows = chart.table()
+            write_table(draft / f"{stem}.csv", list(map(str, header)), rows)
+            progress(Step("Drawing figures", done, len(charts)))
+        for section in sections:
+            for exhibit, _ in section.exhibits:
+                if exhibit.picture:
+                    stem = stem_of(section, exhibit.title)
+                    write_bytes(
+                        draft / f"{stem}{exhibit.picture.suffix}", exhibit.picture.read_bytes()
+                    )
+        write_text(draft / "methods.txt", "\n\n".join(each.methods() for each in sections) + "\n")
+        return [results.folder / FOLDER / path.name for path in contents(draft)]
+
+
+def withdraw_stale_figures(results: Results) -> None:
+    """They are set aside, not deleted: a manuscript may use them, and their tables are gone."""
+    record = read_record(results.folder / FOLDER / _RECORD)
+    if record and record.get("tables") != _source(results):
+        ours = {*record.get("sha256", ()), _RECORD}
+        names = [path.name for path in contents(results.folder / FOLDER) if path.name in ours]
+        set_aside(results.folder, [f"{FOLDER}/{name}" for name in names])
+
+
+def _source(results: Results) -> str:
+    """Changes with any table, and with any verdict."""
+    verdicts = [own["verdicts"] for own in results.settings["studies"].values()]
+    return digest([sorted(results.settings["sha256"].items()), verdicts])
+
+
+def write_run_page(results: Results) -> list[Section]:
+    """The whole page. Returns its sections, from which the figures for papers can be drawn."""
+    recordings = list(results.rows(tables.RECORDINGS_FILE))
+    sections = [Section(subject, recordings) for subject in study_results(results)]
+    sites = sorted({row["site"] for row in recordings})
+    write_page(
+        results.folder / tables.REPORT_FILE,
+        Path(__file__).with_name("run.html"),
+        run=results.settings,
+        sections=sections,
+        files=sum(not row.get("copy_of") for row in recordings),
+        where=" and ".join(sites) if len(sites) <= 2 else counted(len(sites), "site"),
+        dates=prose.dates([line for section in sections for line in section.timelines]),
+        problems=[row for row in recordings if row["status"] != tables.OK],
+        notes=results.notes(),
+        doubts=results.doubts(),
+        remarks=_remarks(recordings),
+        passed_over=passed_over(results.settings["passed_over"]),
+        table_rows=TABLE_ROWS,
+        prose=prose,
+        private=path_hider(results),
+    )
+    withdraw_stale_figures(results)
+    return sections
+
+
+def _remarks(recordings: Sequence[Row]) -> list[tuple[str, list[str]]]:
+    """Each note on recordings that were read in full, with those recordings."""
+    files: dict[str, list[str]] = {}
+    for row in recordings:
+        if row["status"] == tables.OK and row["message"]:
+            files.setdefault(row["message"], []).append(row["file"])
+    return list(files.items())
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,26 +7,28 @@ from itertools import accumulate
 
 import numpy as np
 
-from seapam.instants import Instant
+from seapam.base.instants import Instant
+from seapam.base.phrases import duration
+from seapam.media.drawing import data_url
 from seapam.reports import prose
 from seapam.reports.examples import Example, examples
-from seapam.reports.exhibits import Exhibit
 from seapam.reports.site_chart import SiteChart, strip_url
-from seapam.reports.subject import Subject
-from seapam.reports.timelines import (
+from seapam.reports.site_series import (
     CONFIRMED,
     DETECTED,
     NOT_DETECTED,
     POSSIBLY,
-    Timeline,
-    read_timelines,
+    SiteSeries,
+    read_site_series,
     state_of,
 )
-from seapam.reports.wording import duration, not_analysed
 from seapam.results import tables
 from seapam.results.folder import Totals
+from seapam.results.study_results import StudyResults
+from seapam.results.summary import label_times, not_analysed
 from seapam.results.tables import Row
-from seapam.results.tracks import LABEL
+from seapam.results.timelines import LABEL
+from seapam.spec.study import Exhibit
 
 TABLE_ROWS = 200
 _MOST_CHARTS, _MOST_COLUMNS, _MOST_GAPS = 12, 5000, 10  # to keep the page small enough to send
@@ -36,7 +38,7 @@ _SHOWN = (CONFIRMED, DETECTED, POSSIBLY, NOT_DETECTED)
 
 @dataclass(frozen=True)
 class Section:
-    subject: Subject
+    subject: StudyResults
     recordings: list[Row]
 
     @cached_property
@@ -44,8 +46,8 @@ class Section:
         return self.subject.results.totals(self.subject.name)
 
     @cached_property
-    def timelines(self) -> list[Timeline]:
-        return read_timelines(self.subject, self.recordings)
+    def timelines(self) -> list[SiteSeries]:
+        return read_site_series(self.subject, self.recordings)
 
     @cached_property
     def charts(self) -> list[SiteChart]:
@@ -72,7 +74,7 @@ class Section:
             return [(Exhibit("Plugin", cause), "")]
         try:
             found = declared.exhibits(self.subject.results) if declared.exhibits else ()
-            pictured = [(exhibit, exhibit.picture_url) for exhibit in found]
+            pictured = [(exhibit, _picture_url(exhibit)) for exhibit in found]
         except Exception as error:
             cause = f"They could not be made: {type(error).__name__}: {error}"
             return [(Exhibit("The study's own figures", cause), "")]
@@ -89,7 +91,7 @@ class Section:
     def not_analysed(self) -> list[str]:
         return not_analysed(self.totals)
 
-    def sites(self) -> list[tuple[Timeline, str, list[int]]]:
+    def sites(self) -> list[tuple[SiteSeries, str, list[int]]]:
         """Each with a strip of its presence, and its number of days in each state."""
         rows = []
         for line in self.timelines[:TABLE_ROWS]:
@@ -109,7 +111,7 @@ class Section:
             calls.update(dict(zip(subject.tracks.labels, counts, strict=False)))
         amounts = {label: f"{calls[label]:,}" for label in subject.labels}
         if subject.ambient:
-            for label, (held_s, of_s) in prose.label_times(subject).items():
+            for label, (held_s, of_s) in label_times(subject).items():
                 amounts[label] = f"{duration(held_s)} of {duration(of_s)}" if of_s else "no effort"
         return [
             (label, amount, [hours[label][state] for state in _SHOWN] if hours.get(label) else [])
@@ -132,5 +134,13 @@ class Section:
         return [(file, totals.analysed_s[file], totals.calls[file]) for file in busiest]
 
 
-def _minute(time_s: float, line: Timeline) -> str:
+def _minute(time_s: float, line: SiteSeries) -> str:
     return Instant(time_s, False).text()[:16].replace("T", " ") + " UTC" * bool(line.track.is_utc)
+
+
+def _picture_url(exhibit: Exhibit) -> str:
+    """An exhibit's picture as a data URL, or an empty text if it has none."""
+    if not exhibit.picture:
+        return ""
+    image_type = "svg+xml" if exhibit.picture.suffix == ".svg" else "png"
+    return data_url(exhibit.picture.read_bytes(), image_type)

@@ -7,23 +7,24 @@ from math import ceil, floor
 
 import numpy as np
 
-from seapam.arrays import Floats, Ints, Mask
-from seapam.instants import DAY_S, HOUR_S, Instant
-from seapam.intervals import Interval
+from seapam.base.arrays import Floats, Ints, Mask
+from seapam.base.instants import DAY_S, HOUR_S, Instant
+from seapam.base.intervals import INSTANT_S, Interval, inside_s
 from seapam.media.drawing import Box, Drawing, Picture, Shape, rgb
 from seapam.media.panels import Panels, heights, round_ticks
-from seapam.reports.sun import is_night
-from seapam.reports.timelines import (
+from seapam.reports.site_series import (
     CONFIRMED,
     DETECTED,
     NO_EFFORT,
     NOT_DETECTED,
     POSSIBLY,
     STATES,
-    Timeline,
+    SiteSeries,
 )
-from seapam.results.tracks import START
-from seapam.timeline import INSTANT_S, inside_s
+from seapam.results.timelines import START
+
+_J2000_S = 946_728_000
+_SUNSET_DEG = -0.833  # the top of the disc is on the horizon, allowing for refraction
 
 _PERIODS = {60: "minute", HOUR_S: "hour", DAY_S: "day"}
 _UNITS = {"Seconds": 1, "Minutes": 60, "Hours": HOUR_S}
@@ -36,9 +37,25 @@ _UNLABELLED, _HELD = "#c2dcdf", ("#e9a36b", "#a8431a")
 _MOST_PIXELS, _MOST_LINES = 800, 4
 
 
+def is_night(times_s: Floats, latitude: float, longitude: float) -> Mask:
+    """From sunset to sunrise, which near a pole may be never or always. Times are since 1970."""
+    days = (times_s - _J2000_S) / DAY_S
+    anomaly = np.radians(357.528 + 0.9856003 * days)
+    along = np.radians(
+        280.460 + 0.9856474 * days + 1.915 * np.sin(anomaly) + 0.020 * np.sin(2 * anomaly)
+    )
+    tilt, north = np.radians(23.439), np.radians(latitude)
+    ascension = np.arctan2(np.cos(tilt) * np.sin(along), np.cos(along))
+    declination = np.arcsin(np.sin(tilt) * np.sin(along))
+    hour_angle = np.radians(280.46062 + 360.98564737 * days + longitude) - ascension
+    height = np.sin(north) * np.sin(declination)
+    height += np.cos(north) * np.cos(declination) * np.cos(hour_angle)
+    return np.asarray(height < np.sin(np.radians(_SUNSET_DEG)))
+
+
 @dataclass(frozen=True)
 class SiteChart:
-    timeline: Timeline
+    timeline: SiteSeries
     ambient: str | None
 
     @cached_property

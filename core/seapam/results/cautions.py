@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from seapam.phrases import counted, some
+from seapam.base.phrases import counted, some
 from seapam.plugins.registry import load_plugins
-from seapam.results.journal import unread_journals
-from seapam.results.reviewed import Reviewed
 from seapam.results.store import RunTables
 from seapam.results.tables import REVIEWS_FOLDER
-from seapam.results.verdicts import Verdict
+from seapam.results.verdict_matching import ReviewedTimelines
+from seapam.results.verdicts import Verdict, unread_journals
 
 
 def folder_doubts(run: RunTables) -> Iterator[str]:
@@ -27,13 +26,13 @@ def folder_doubts(run: RunTables) -> Iterator[str]:
         )
 
 
-def verdict_doubts(study: str, reviewed: Reviewed) -> Iterator[str]:
+def verdict_doubts(study: str, reviewed: ReviewedTimelines) -> Iterator[str]:
     """On verdicts that name this run's files, and yet do not apply."""
     yield from _not_applied(study, reviewed.changed, "the audio is not what was reviewed")
     yield from _not_applied(study, reviewed.unanalysed, "that time was not analysed")
 
 
-def verdict_notes(study: str, reviewed: Reviewed) -> Iterator[str]:
+def verdict_notes(study: str, reviewed: ReviewedTimelines) -> Iterator[str]:
     """On verdicts for other recordings, which leave this run's numbers as they are."""
     absent = list(set(reviewed.judged.lapsed) - set(reviewed.changed))
     yield from _not_applied(study, absent, "this run lacks the recording")

@@ -11,22 +11,20 @@ from secrets import token_hex
 from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Any
 
-from seapam.errors import UsageError
-from seapam.frames import as_times, read_frame
-from seapam.intervals import Interval, covered
-from seapam.outcome import Line, Outcome
-from seapam.phrases import counted
+from seapam.base.errors import UsageError
+from seapam.base.frames import as_times, read_frame
+from seapam.base.intervals import Interval, covered
+from seapam.base.outcome import Line, Outcome
+from seapam.base.phrases import counted
+from seapam.base.storage import Location, as_path, read_rows
 from seapam.results import tables
 from seapam.results.cautions import folder_doubts, verdict_doubts, verdict_notes
-from seapam.results.journal import Journal, stamp
-from seapam.results.refreshing import reviewed_tables, study_tracks, write_reviewed
-from seapam.results.reviewed import Reviewed, apply_verdicts
-from seapam.results.run_file import audio_path, finished_run
-from seapam.results.store import RunTables
+from seapam.results.refreshing import reviewed_tables, study_timelines, write_reviewed
+from seapam.results.store import RunTables, audio_path, finished_run
 from seapam.results.tables import Row
-from seapam.results.tracks import FILE, ROW, Tracks
-from seapam.results.verdicts import VERDICT_COLUMNS, Verdict
-from seapam.storage import Location, as_path, read_rows
+from seapam.results.timelines import FILE, ROW, StudyTimelines
+from seapam.results.verdict_matching import ReviewedTimelines, apply_verdicts
+from seapam.results.verdicts import VERDICT_COLUMNS, Journal, Verdict, stamp
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +45,7 @@ class _StudyState:
     """What has been worked out for one study of one run, from these verdicts."""
 
     verdicts: list[Verdict]
-    reviewed: Reviewed | None = None
+    reviewed: ReviewedTimelines | None = None
     totals: Totals | None = None
     tables: dict[str, Path] = field(default_factory=dict)  # redone, as the files lag or are edited
 
@@ -163,7 +161,7 @@ class Results(Outcome):
         yield from read_rows(self.table_path(*table))
 
     def lines(self) -> Iterator[Line]:
-        from seapam.reports.run_summary import run_lines
+        from seapam.results.summary import run_lines
 
         return run_lines(self)
 
@@ -231,7 +229,7 @@ class Results(Outcome):
             state.totals = totals
         return state.totals
 
-    def tracks(self, study: str) -> Tracks:
+    def tracks(self, study: str) -> StudyTimelines:
         """Each site's effort and calls on one timeline."""
         return self.reviewed(study).tracks
 
@@ -242,11 +240,11 @@ class Results(Outcome):
         table = self._run.path(f"{study}/{tables.DETECTIONS_FILE}")
         return reviewed.judged.by_row, sorted(chain.from_iterable(rows)), table
 
-    def reviewed(self, study: str) -> Reviewed:
+    def reviewed(self, study: str) -> ReviewedTimelines:
         """The study's tracks with the verdicts that stand applied to them."""
         state = self._state(study)
         if state.reviewed is None:
-            tracks = study_tracks(self._run.path, study, self._run.settings["studies"][study])
+            tracks = study_timelines(self._run.path, study, self._run.settings["studies"][study])
             state.reviewed = apply_verdicts(tracks, state.verdicts)
         return state.reviewed
 

@@ -7,7 +7,7 @@ from operator import eq
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from seapam.audio.fingerprint import is_constant
+from seapam.audio.recording import is_constant
 from seapam.results.tables import Row
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seapam.arrays import Floats, Ints
-from seapam.instants import DAY_S, HOUR_S, Instant
+from seapam.base.arrays import Floats, Ints
+from seapam.base.instants import DAY_S, HOUR_S, Instant
+from seapam.base.intervals import inside_s
 from seapam.models.false_alarms import BOUT_S, FalseAlarms
 from seapam.results import tables
-from seapam.results.tracks import END, LABEL, SCORE, START, Track, Tracks
+from seapam.results.timelines import END, LABEL, SCORE, START, SiteTimeline, StudyTimelines
 from seapam.results.verdicts import CONFIRMED, REJECTED
-from seapam.timeline import inside_s
 
 RISK = 0.01
 """The share of empty hours, and of empty days, that may read `detected`."""
@@ -51,7 +51,7 @@ class _Heard(NamedTuple):
 
 
 def presence_rows(
-    tracks: Tracks, labels: Sequence[str], chance: FalseAlarms | None
+    tracks: StudyTimelines, labels: Sequence[str], chance: FalseAlarms | None
 ) -> Iterator[tuple[object, ...]]:
     """Without the model's false alarms, only what a person confirmed is detected."""
     numbers = {label: number for number, label in enumerate(tracks.labels)}
@@ -77,7 +77,7 @@ def presence_rows(
                     yield track.site, period, start, label, *figures
 
 
-def _spans_s(track: Track, length_s: int) -> Floats:
+def _spans_s(track: SiteTimeline, length_s: int) -> Floats:
     numbers: list[int] = []
     for first_s, last_s in track.eras_s:
         first = floor(first_s / length_s)
@@ -85,7 +85,7 @@ def _spans_s(track: Track, length_s: int) -> Floats:
     return (np.array(numbers)[:, None] + [0.0, 1.0]) * length_s
 
 
-def _effort(track: Track, spans_s: Floats) -> _Effort:
+def _effort(track: SiteTimeline, spans_s: Floats) -> _Effort:
     # Time listened so far rises at each start and levels off at each end.
     edges_s = np.array([span for own in track.listened.values() for span in own]).reshape(-1, 2)
     so_far = [

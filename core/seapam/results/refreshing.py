@@ -8,17 +8,15 @@ from typing import Any
 
 from filelock import FileLock
 
+from seapam.base.outputs import WORK_FOLDER, place_aside
+from seapam.base.storage import file_hash, replacing, table_writer
 from seapam.models.false_alarms import FalseAlarms
-from seapam.outputs import WORK_FOLDER, place_aside
 from seapam.results import tables
-from seapam.results.journal import Journal, stamp
 from seapam.results.presence import presence_rows
-from seapam.results.reviewed import Reviewed, apply_verdicts
-from seapam.results.run_file import read_run_file, write_run_file
-from seapam.results.store import RunTables
-from seapam.results.tracks import Finder, Tracks, read_tracks
-from seapam.results.verdicts import Verdict
-from seapam.storage import file_hash, replacing, table_writer
+from seapam.results.store import RunTables, read_run_file, write_run_file
+from seapam.results.timelines import ModelInfo, StudyTimelines, read_timelines
+from seapam.results.verdict_matching import ReviewedTimelines, apply_verdicts
+from seapam.results.verdicts import Journal, Verdict, stamp
 
 
 def tables_lock(folder: Path) -> FileLock:
@@ -26,11 +24,13 @@ def tables_lock(folder: Path) -> FileLock:
     return FileLock(folder / WORK_FOLDER / "tables.lock")
 
 
-def study_tracks(path_of: Callable[[str], Path], study: str, own: dict[str, Any]) -> Tracks:
+def study_timelines(
+    path_of: Callable[[str], Path], study: str, own: dict[str, Any]
+) -> StudyTimelines:
     """`own` is the study's part of `run.json`."""
     model, sources = own["model"], (own["background_label"], own["min_rates_hz"])
-    finder = Finder(model["fingerprint"], model["labels"], own["concurrent_labels"], *sources)
-    return read_tracks(study, path_of, finder)
+    finder = ModelInfo(model["fingerprint"], model["labels"], own["concurrent_labels"], *sources)
+    return read_timelines(study, path_of, finder)
 
 
 def reviewed_tables(own: dict[str, Any]) -> list[str]:
@@ -42,14 +42,18 @@ def draft_reviewed(
     stage: Path, study: str, own: dict[str, Any], verdicts: Sequence[Verdict] = ()
 ) -> None:
     """From the other tables in `stage`. It notes in `own` which verdicts it took account of."""
-    reviewed = apply_verdicts(study_tracks(stage.joinpath, study, own), verdicts)
+    reviewed = apply_verdicts(study_timelines(stage.joinpath, study, own), verdicts)
     paths = {name: stage / study / name for name in reviewed_tables(own)}
     write_reviewed(stage, study, own, reviewed, paths)
     own["verdicts"] = stamp(verdicts)
 
 
 def write_reviewed(
-    folder: Path, study: str, own: dict[str, Any], reviewed: Reviewed, paths: Mapping[str, Path]
+    folder: Path,
+    study: str,
+    own: dict[str, Any],
+    reviewed: ReviewedTimelines,
+    paths: Mapping[str, Path],
 ) -> None:
     """Write any of a study's `reviewed_tables`, each to its path."""
     for name, path in paths.items():
@@ -86,7 +90,7 @@ def _rewrite(run: RunTables, study: str, verdicts: list[Verdict]) -> None:
     """`run.json` names both the old tables and the new while one replaces the other."""
     folder, settings, coming = run.folder, run.settings, {}
     own = settings["studies"][study]
-    reviewed = apply_verdicts(study_tracks(run.path, study, own), verdicts)
+    reviewed = apply_verdicts(study_timelines(run.path, study, own), verdicts)
     with ExitStack() as stack:
         drafts = {
             table: stack.enter_context(replacing(folder / study / table))

@@ -1,12 +1,25 @@
-"""What a person said about a stretch of a recording."""
+"""A person's verdicts, and the journal that stores them, a line of JSON each."""
 
-from dataclasses import dataclass, fields
+import json
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
 
+from filelock import FileLock
+
+from seapam.base.errors import PamError
+from seapam.base.storage import digest
+from seapam.results import tables
 from seapam.results.identities import Identity
 
 CONFIRMED, REJECTED, RELABELLED = "confirmed", "rejected", "relabelled"
 UNSURE, MISSED = "unsure", "missed"
 KINDS = (CONFIRMED, REJECTED, RELABELLED, UNSURE, MISSED)
+
+FORMAT_VERSION = 1
+_NUMBERS = ("start_s", "end_s", "low_hz", "high_hz")
 
 
 @dataclass(frozen=True)
@@ -53,3 +66,107 @@ class Verdict:
 
 
 VERDICT_COLUMNS = tuple(field.name for field in fields(Verdict))
+
+
+class Journal:
+    """Several programs may read it and add to it at once."""
+
+    def __init__(self, folder: Path, study: str) -> None:
+        self.path = folder / tables.REVIEWS_FOLDER / f"{study}.jsonl"
+        self._given: dict[str, Verdict] = {}
+        self._undone: set[str] = set()  # a joined copy may give them again
+        self._lines: list[bytes] = []
+
+    def state(self) -> tuple[int, int] | None:
+        """Changes when the journal does."""
+        facts = self.path.stat() if self.path.exists() else None
+        return facts and (facts.st_size, facts.st_mtime_ns)
+
+    def given(self) -> list[Verdict]:
+        """All that have not been undone, oldest first."""
+        lines = self.path.read_bytes().splitlines(keepends=True) if self.path.exists() else []
+        if lines and _is_torn(lines[-1]):
+            lines.pop()
+        if lines[: len(self._lines)] != self._lines:
+            self._given, self._undone, self._lines = {}, set(), []
+        for line in lines[len(self._lines) :]:
+            if line.strip():
+                self._take(line)
+            self._lines.append(line)
+        return [verdict for verdict in self._given.values() if verdict.id not in self._undone]
+
+    def standing(self) -> list[Verdict]:
+        """Those that no later one corrects, oldest first."""
+        given = self.given()
+        replaced = {verdict.replaces for verdict in given}
+        latest = {verdict.subject: verdict for verdict in given}
+        return [v for v in given if v.id not in replaced and latest[v.subject] is v]
+
+    def add(self, verdict: Verdict) -> None:
+        self._append(asdict(verdict))
+
+    def undo(self, verdict: Verdict, time: str) -> None:
+        self._append({"undo": verdict.id, "time": time})
+
+    def _take(self, line: bytes) -> None:
+        try:
+            entry = json.loads(line)
+            if entry["format_version"] > FORMAT_VERSION:
+                raise PamError(f"{self.path} was written by a newer pam. Upgrade to use it.")
+            if "undo" in entry:
+                self._undone.add(entry["undo"])
+                return
+            facts = {name: entry[name] for name in VERDICT_COLUMNS if name in entry}
+            facts.update((name, float(entry[name])) for name in _NUMBERS)
+            verdict = Verdict(**facts)
+            if verdict.verdict not in KINDS:
+                raise ValueError
+            self._given[verdict.id] = verdict
+        except (KeyError, TypeError, ValueError) as error:
+            raise PamError(
+                f"Line {len(self._lines) + 1} of {self.path} is not a verdict that pam wrote."
+                " Mend or delete that line; the others are unharmed."
+            ) from error
+
+    def _append(self, entry: dict[str, Any]) -> None:
+        line = json.dumps({"format_version": FORMAT_VERSION, **entry}, allow_nan=False)
+        self.path.parent.mkdir(exist_ok=True)
+        with FileLock(self.path.with_name(".lock")), self.path.open("a+b") as file:
+            file.seek(0)
+            content = file.read()
+            tail = content.rpartition(b"\n")[2]
+            if _is_torn(tail):
+                file.truncate(len(content) - len(tail))
+            elif tail:
+                line = f"\n{line}"
+            file.write(f"{line}\n".encode())
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def unread_journals(folder: Path, studies: Collection[str]) -> dict[str, int]:
+    """Files beside these studies' journals, as a sync's conflicts, with lines that those lack."""
+    paths = [path for path in (folder / tables.REVIEWS_FOLDER).glob("[!.]*") if path.is_file()]
+    journals = {Journal(folder, study).path for study in studies}
+    others = sorted(path for path in paths if "jsonl" in path.name and path not in journals)
+    if not others:
+        return {}
+    read = {line for path in journals.intersection(paths) for line in _lines(path)}
+    counts = {path.name: len(_lines(path) - read) for path in others}
+    return {name: count for name, count in counts.items() if count}
+
+
+def _lines(path: Path) -> set[bytes]:
+    return set(map(bytes.strip, path.read_bytes().splitlines())) - {b""}
+
+
+def stamp(verdicts: Sequence[Verdict]) -> str:
+    """A name for these verdicts, to record what a table took account of. Empty without any."""
+    # Without an empty audio checksum, the name is the one that results of version 1 record.
+    facts = [[*vars(v).values()][: None if v.audio_checksum else -1] for v in verdicts]
+    return digest(facts) if verdicts else ""
+
+
+def _is_torn(line: bytes) -> bool:
+    """Whether a crash cut it short. Such a verdict was never reported as saved."""
+    return bool(line) and not line.endswith((b"\n", b"}"))

@@ -5,12 +5,10 @@ Each raises `BrokenContract`, an `AssertionError` that says what is wrong and wh
 
 from seapam.testing.featurisers import check_featuriser
 from seapam.testing.findings import BrokenContract
-from seapam.testing.imports import check_import
 from seapam.testing.models import check_model
 from seapam.testing.networks import check_network
-from seapam.testing.plugins import check_plugin, check_study
+from seapam.testing.plugins import check_import, check_plugin, check_reporter, check_study
 from seapam.testing.readers import check_reader
-from seapam.testing.reporters import check_reporter
 
 __all__ = [
     "BrokenContract",

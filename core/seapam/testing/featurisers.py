@@ -4,9 +4,9 @@ from math import ceil, isclose
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.audio.blocks import Block
-from seapam.features.featuriser import Featuriser
+from seapam.base.arrays import Floats
+from seapam.spec.block import Block
+from seapam.spec.recipe import Featuriser
 from seapam.testing.findings import Part, alike
 
 _GAINS = (2**-10, 2**7)  # powers of two scale a sample exactly

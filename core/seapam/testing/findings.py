@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from seapam.arrays import Floats
+from seapam.base.arrays import Floats
 from seapam.models.folder import from_settings
 
 _TOLERANCE = 1e-3  # of the largest value

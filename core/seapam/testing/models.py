@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import soxr
 
-from seapam.arrays import Floats
-from seapam.audio.blocks import Block
-from seapam.calls import Detection
+from seapam.base.arrays import Floats
+from seapam.base.storage import Location
 from seapam.models.detector import Detector
-from seapam.models.estimator import Estimator
 from seapam.models.false_alarms import LOWEST_SCORE
 from seapam.models.folder import GRAPH_FILE, Model, load_model
-from seapam.models.graph import load_graph
+from seapam.models.inference import load_graph
+from seapam.models.window_classifier import Estimator
 from seapam.plugins.registry import load_plugins
-from seapam.storage import Location
-from seapam.study import Study
+from seapam.simulation.simulate import simulated_scene
+from seapam.spec.block import Block
+from seapam.spec.calls import Detection
+from seapam.spec.study import Study
 from seapam.testing.findings import Part
 from seapam.testing.networks import check_module
-from seapam.training.simulate import simulated_scene
 
 # Any one of the keys will do.
 _CARD = {

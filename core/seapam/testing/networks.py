@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.audio.blocks import Block
-from seapam.calls import OTHER, UNSURE, Mark
-from seapam.features.featuriser import Featuriser
+from seapam.base.arrays import Floats
 from seapam.models.clip_classifier import ClipClassifier
 from seapam.models.detector import Forward
-from seapam.models.estimator import Estimator
-from seapam.models.graph import export_graph, load_graph
-from seapam.models.network import Network
+from seapam.models.inference import export_graph, load_graph
+from seapam.models.window_classifier import Estimator
+from seapam.spec.block import Block
+from seapam.spec.calls import OTHER, UNSURE, Mark
+from seapam.spec.recipe import Featuriser, Network
 from seapam.testing.featurisers import changing_sound
 from seapam.testing.findings import Part, alike
 

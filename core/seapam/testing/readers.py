@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.audio.reader import MAX_RATE_HZ, AudioFile, Header, Metadata, Reader
-from seapam.errors import UnreadableAudio
-from seapam.plugins.declarations import reader_faults
-from seapam.storage import Location, as_paths, file_hash
+from seapam.base.arrays import Floats
+from seapam.base.errors import UnreadableAudio
+from seapam.base.storage import Location, as_paths, file_hash
+from seapam.plugins.validation import reader_faults
+from seapam.spec.reader import MAX_RATE_HZ, AudioFile, Header, Metadata, Reader
 from seapam.testing.findings import Part
 
 _MOST_SAMPLES = 2_000_000

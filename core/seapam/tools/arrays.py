@@ -1,5 +1,5 @@
 """For a plugin's own calls on arrays, as `seapam.detect` is the host's."""
 
-from seapam.analysis.samples import analyse_samples
+from seapam.pipeline.detect import analyse_samples
 
 __all__ = ["analyse_samples"]

@@ -2,12 +2,9 @@
 
 from seapam.models.call_finder import conv_layer
 from seapam.models.clip_classifier import ClipClassifier
-from seapam.models.estimator import Estimator
-from seapam.models.mobilenet import MobileNet, imagenet_mobilenet
-from seapam.models.pooling import max_pooled
+from seapam.models.imagenet_networks import MobileNet, Vgg, imagenet_mobilenet, imagenet_vgg
 from seapam.models.pretrained import Pretrained, shipped_weights
-from seapam.models.vgg import Vgg, imagenet_vgg
-from seapam.models.window_classifier import WindowClassifier
+from seapam.models.window_classifier import Estimator, WindowClassifier, max_pooled
 
 __all__ = [
     "ClipClassifier",

@@ -1,8 +1,9 @@
 """For reporters and commands: pages, pictures and phrases."""
 
-from seapam.media import charts, clips, plots
-from seapam.reports import stamps, wording
-from seapam.reports.derived import derived_folder
-from seapam.reports.pages import write_page
+from seapam.base import phrases as wording
+from seapam.media import charts, clips, drawing as plots
+from seapam.media.pages import write_page
+from seapam.results import derived as stamps
+from seapam.results.derived import derived_folder
 
 __all__ = ["charts", "clips", "derived_folder", "plots", "stamps", "wording", "write_page"]

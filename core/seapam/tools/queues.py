@@ -1,5 +1,5 @@
 """For a study's own queues in `pam review`."""
 
-from seapam.review.queue import Listing, Plan, Queue
+from seapam.spec.study import Listing, Queue, QueuePlan
 
-__all__ = ["Listing", "Plan", "Queue"]
+__all__ = ["Listing", "Queue", "QueuePlan"]

@@ -1,14 +1,14 @@
 """For meters and commands: reading audio, its time and level, and spreading the work."""
 
-from seapam import intervals
-from seapam.analysis.workers import in_order, usable_cores
 from seapam.audio.blocks import read_blocks
-from seapam.audio.calibration import FULL_SCALE, Calibration, Curve, reference
 from seapam.audio.files import open_recording
-from seapam.field.calibrations import read_calibration
-from seapam.field.placing import Placed
-from seapam.instants import DAY_S, HOUR_S, Instant
-from seapam.reports.excerpts import with_audio
+from seapam.base import intervals
+from seapam.base.instants import DAY_S, HOUR_S, Instant
+from seapam.base.parallel import in_order, usable_cores
+from seapam.deployments.calibrations import read_calibration
+from seapam.deployments.placing import PlacedRecording
+from seapam.results.derived import with_audio
+from seapam.spec.calibration import FULL_SCALE, Calibration, Curve, reference
 
 __all__ = [
     "DAY_S",
@@ -17,7 +17,7 @@ __all__ = [
     "Calibration",
     "Curve",
     "Instant",
-    "Placed",
+    "PlacedRecording",
     "in_order",
     "intervals",
     "open_recording",

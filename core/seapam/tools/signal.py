@@ -1,8 +1,7 @@
 """For featurisers: spectra, mel filters, colour maps, and where a block was heard."""
 
-from seapam.audio.blocks import CELLS_PER_S, SOUND
-from seapam.features import colours, mel
-from seapam.features.spectra import hann, magnitudes
-from seapam.features.windows import heard_windows
+from seapam.features import mel, spectra as colours
+from seapam.features.spectra import hann, heard_windows, magnitudes
+from seapam.spec.block import CELLS_PER_S, SOUND
 
 __all__ = ["CELLS_PER_S", "SOUND", "colours", "hann", "heard_windows", "magnitudes", "mel"]

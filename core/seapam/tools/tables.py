@@ -1,12 +1,12 @@
 """Reading tables as users save them or as DataFrames, writing files atomically, and caches."""
 
-from seapam import caching, storage
-from seapam.file_names import FileNames, slug
-from seapam.frames import read_frame
-from seapam.outputs import replacing_files
-from seapam.sheets.grids import plain
-from seapam.sheets.roles import Table, TableRow, read_table
-from seapam.sheets.workbooks import WORKBOOK_SUFFIXES
+from seapam.base import storage, storage as caching
+from seapam.base.frames import read_frame
+from seapam.base.outputs import replacing_files
+from seapam.base.paths import FileNames, slug
+from seapam.tables.grids import plain
+from seapam.tables.pages import WORKBOOK_SUFFIXES
+from seapam.tables.roles import Table, TableRow, read_table
 
 __all__ = [
     "WORKBOOK_SUFFIXES",

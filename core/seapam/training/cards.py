@@ -4,16 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from seapam.evaluation.metrics import measure
-from seapam.evaluation.noise import noise_records
-from seapam.evaluation.sections import HEADLINE
-from seapam.intervals import covered
-from seapam.labels.labelled import Labelled
+from seapam.annotations.labelled import LabelledRecording
+from seapam.base.intervals import covered
+from seapam.base.phrases import counted, duration
+from seapam.evaluation.bootstrap import HEADLINE
+from seapam.evaluation.metrics import measure, noise_records
 from seapam.models.folder import Model
-from seapam.reports.wording import counted, duration
-from seapam.study import Study
-from seapam.training.learning import Learned, Lesson
-from seapam.training.simulate import is_simulated
+from seapam.simulation.simulate import is_simulated
+from seapam.spec.study import Study
+from seapam.training.learning import TrainingJob, TrainingResult
 from seapam.training.splits import calls_in
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ _FEW_CALLS = 10
 
 
 def detector_card(
-    lesson: Lesson, learned: Learned, study: Study, notes: Sequence[str]
+    lesson: TrainingJob, learned: TrainingResult, study: Study, notes: Sequence[str]
 ) -> dict[str, Any]:
     scores = measure(learned.validated, learned.detector, study, seed=lesson.options.seed)
     figures = {name: scores[name] for name in ("basis", *HEADLINE, "intervals")}
@@ -35,7 +34,7 @@ def detector_card(
 
 
 def typing_card(
-    lesson: Lesson,
+    lesson: TrainingJob,
     history: Sequence["Epoch"],
     study: Study,
     notes: Sequence[str],
@@ -60,7 +59,7 @@ def typing_card(
 
 
 def _card(
-    lesson: Lesson,
+    lesson: TrainingJob,
     history: Sequence["Epoch"],
     study: Study,
     notes: Sequence[str],
@@ -105,7 +104,7 @@ def _card(
     }
 
 
-def _simulated(recordings: Sequence[Labelled]) -> str:
+def _simulated(recordings: Sequence[LabelledRecording]) -> str:
     names = {labelled.recording.name for labelled in recordings}
     count = sum(map(is_simulated, names))
     if count == len(names):
@@ -113,7 +112,7 @@ def _simulated(recordings: Sequence[Labelled]) -> str:
     return f" That includes {counted(count, 'simulated recording')}." if count else ""
 
 
-def _amounts(recordings: Sequence[Labelled]) -> dict[str, Any]:
+def _amounts(recordings: Sequence[LabelledRecording]) -> dict[str, Any]:
     return {
         "recordings": len({labelled.recording.name for labelled in recordings}),
         "groups": len({labelled.group for labelled in recordings}),

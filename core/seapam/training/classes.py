@@ -6,17 +6,20 @@ from dataclasses import replace
 import numpy as np
 from safetensors.numpy import load, save
 
-from seapam.arrays import Floats
+from seapam.base.arrays import Floats
+from seapam.base.phrases import noted
 from seapam.models.folder import MODEL_FILES, Model
-from seapam.phrases import noted
-from seapam.study import Recipe, Study
+from seapam.models.pretrained import Pretrained
+from seapam.spec.recipe import Recipe
+from seapam.spec.study import Study
 
 _OUTPUTS = ("logits.kernel", "logits.bias")
 
 
 def recipe_for(classes: Sequence[str], recipe: Recipe, study: Study) -> Recipe:
     """Its pre-trained weights have an output for each of the study's own labels."""
-    if not (weights := recipe.pretrained) or tuple(classes) == study.labels:
+    weights = recipe.pretrained
+    if not isinstance(weights, Pretrained) or tuple(classes) == study.labels:
         return recipe
     assign = weights.assign
     return replace(

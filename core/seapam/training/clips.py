@@ -10,28 +10,31 @@ from math import ceil
 import numpy as np
 from numpy.random import Generator
 
-from seapam.analysis.workers import in_order, usable_cores
-from seapam.arrays import Floats
+from seapam.annotations.labelled import LabelledRecording
 from seapam.audio.blocks import read_blocks
 from seapam.audio.files import open_recording
-from seapam.audio.reader import Reader
-from seapam.calls import Mark
-from seapam.errors import PamError, UnreadableAudio, UsageError
-from seapam.labels.labelled import Labelled
+from seapam.base.arrays import Floats
+from seapam.base.errors import PamError, UnreadableAudio, UsageError
+from seapam.base.parallel import in_order, usable_cores
+from seapam.base.phrases import noted
+from seapam.base.progress import Progress, Step
+from seapam.models.call_types import MARGIN_S, centred_clip, frame_of
 from seapam.models.clip_classifier import ClipClassifier, probabilities
 from seapam.models.detector import Forward
-from seapam.models.typing_stage import MARGIN_S, centred_clip, frame_of
-from seapam.phrases import noted
-from seapam.progress import Progress, Step
-from seapam.sounds.scenes import Scene
-from seapam.study import Augmentation, Recipe, Study
+from seapam.simulation.scenes import Scene
+from seapam.spec.calls import Mark
+from seapam.spec.reader import Reader
+from seapam.spec.recipe import Augmentation, Recipe
+from seapam.spec.study import Study
 from seapam.training.examples import Batch
 
 Variant = Sequence[Augmentation]
 """What is done to every clip, in order. With nothing, it is as recorded."""
 
 
-def types_in(recordings: Sequence[Labelled], study: Study, recipe: Recipe) -> tuple[str, ...]:
+def types_in(
+    recordings: Sequence[LabelledRecording], study: Study, recipe: Recipe
+) -> tuple[str, ...]:
     """The types that have examples. There must be two."""
     assert isinstance(recipe.network, ClipClassifier)
     known = [label for label in study.labels if label not in recipe.network.untyped]
@@ -45,7 +48,7 @@ def types_in(recordings: Sequence[Labelled], study: Study, recipe: Recipe) -> tu
     return tuple(label for label in known if label in marked)
 
 
-def typed(labelled: Labelled, types: Sequence[str], study: Study) -> list[Mark]:
+def typed(labelled: LabelledRecording, types: Sequence[str], study: Study) -> list[Mark]:
     """A label on a whole file places a call only if the file is no longer than one."""
     return [
         mark
@@ -55,7 +58,9 @@ def typed(labelled: Labelled, types: Sequence[str], study: Study) -> list[Mark]:
     ]
 
 
-def typing_notes(recordings: Sequence[Labelled], types: Sequence[str], study: Study) -> list[str]:
+def typing_notes(
+    recordings: Sequence[LabelledRecording], types: Sequence[str], study: Study
+) -> list[str]:
     calls = [(r, mark) for r in recordings for mark in r.marks if mark.label in study.labels]
     others = Counter(mark.label for _, mark in calls if mark.label not in types)
     loose = [(r, mark) for r, mark in calls if mark.loose and mark.label in types]
@@ -115,7 +120,7 @@ class ClipReader:
     seed: int
     progress: Progress
 
-    def read(self, recordings: Sequence[Labelled], variants: Sequence[Variant]) -> Clips:
+    def read(self, recordings: Sequence[LabelledRecording], variants: Sequence[Variant]) -> Clips:
         featuriser = self.recipe.featuriser
         calls = [(r, mark) for r in recordings for mark in typed(r, self.types, self.study)]
         if not calls:  # only when the types are those of a model to go on from
@@ -132,7 +137,9 @@ class ClipReader:
         targets = self.recipe.network.targets(marks, self.types, len(marks), featuriser.frame_s)
         return Clips(frames, targets, self.recipe.training.balance)
 
-    def _frames(self, labelled: Labelled, mark: Mark, variants: Sequence[Variant]) -> list[Floats]:
+    def _frames(
+        self, labelled: LabelledRecording, mark: Mark, variants: Sequence[Variant]
+    ) -> list[Floats]:
         featuriser, clip = self.recipe.featuriser, self._clip(labelled, mark)
         call = zlib.crc32(f"{labelled.fingerprint} {labelled.channel} {mark.start_s}".encode())
         frames = []
@@ -147,7 +154,7 @@ class ClipReader:
             frames.append(frame_of(samples, featuriser))
         return frames
 
-    def _clip(self, labelled: Labelled, mark: Mark) -> Floats:
+    def _clip(self, labelled: LabelledRecording, mark: Mark) -> Floats:
         featuriser, path = self.recipe.featuriser, labelled.recording.path
         centre_s, reach_s = (mark.start_s + mark.end_s) / 2, featuriser.frame_s / 2 + 2 * MARGIN_S
         span_s = max(0, int(centre_s - reach_s)), ceil(centre_s + reach_s)

@@ -10,15 +10,16 @@ from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
 
-from seapam.arrays import Floats
-from seapam.audio.blocks import SOUND, Block, read_blocks
-from seapam.audio.fingerprint import fingerprint
+from seapam.audio.blocks import read_blocks
+from seapam.audio.recording import fingerprint
 from seapam.audio.sndfile import open_sound_file
-from seapam.calls import UNSURE, Mark
-from seapam.errors import UnreadableAudio, UsageError
-from seapam.intervals import union
-from seapam.storage import read_rows
-from seapam.study import Study
+from seapam.base.arrays import Floats
+from seapam.base.errors import UnreadableAudio, UsageError
+from seapam.base.intervals import union
+from seapam.base.storage import read_rows
+from seapam.spec.block import SOUND, Block
+from seapam.spec.calls import UNSURE, Mark
+from seapam.spec.study import Study
 
 NOISE = "noise"
 """The label of an event that was listened to and holds no call."""
@@ -84,7 +85,7 @@ def corpus_file(folder: Path, name: str) -> Path:
 
 
 @dataclass(frozen=True)
-class Source:
+class CorpusSource:
     """One recording, at the featuriser's rate.
 
     With no marks of either kind, it holds none of the calls. With any, the rest is unlabelled.
@@ -108,10 +109,10 @@ class Source:
 @dataclass(frozen=True)
 class Corpus:
     rate_hz: int
-    sources: tuple[Source, ...]
+    sources: tuple[CorpusSource, ...]
 
     @property
-    def backgrounds(self) -> list[Source]:
+    def backgrounds(self) -> list[CorpusSource]:
         return [source for source in self.sources if not source.marks and not source.others]
 
     @property
@@ -158,7 +159,7 @@ def load_corpus(folder: Path, study: Study, use: str, loose: bool = False) -> Co
         marks = marks or tuple(Mark(0, block.duration_s, label, True) for label in named)
         if marks or others or (block.cells == SOUND).mean() > 0.9:  # silence is no background
             names, top_hz = (entry.path, entry.label, entry.group), 0.45 * entry.rate_hz
-            sources.append(Source(*names, block.samples, top_hz, identity, marks, others))
+            sources.append(CorpusSource(*names, block.samples, top_hz, identity, marks, others))
     return Corpus(rate_hz, tuple(sources))
 
 

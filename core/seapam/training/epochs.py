@@ -12,13 +12,13 @@ import numpy as np
 from flax import nnx
 from safetensors.numpy import load, save
 
-from seapam import caching
-from seapam.analysis.workers import ahead, in_order
-from seapam.errors import PamError
-from seapam.progress import Progress, Step
-from seapam.study import Recipe, Training
+from seapam.base.errors import PamError
+from seapam.base.parallel import ahead, in_order
+from seapam.base.progress import Progress, Step
+from seapam.base.storage import load_bytes, save_bytes
+from seapam.spec.recipe import Recipe, Training
 from seapam.training.clips import Clips
-from seapam.training.examples import Batch, Examples, Findings, Spot
+from seapam.training.examples import Batch, Examples, MinedErrors, Spot
 from seapam.training.fitting import Fitter
 
 _FEWEST_STEPS = 12
@@ -65,10 +65,10 @@ class Checkpoint:
         notes = [list(map(astuple, self.history)), [asdict(e.findings) for e in examples]]
         arrays = {f"{n}/{k}": v for n, arrays in self.snapshots.items() for k, v in arrays.items()}
         arrays["notes"] = np.frombuffer(json.dumps(notes).encode(), np.uint8)
-        caching.save_bytes(self.path, save(arrays))
+        save_bytes(self.path, save(arrays))
 
     def load(self, *examples: Examples) -> None:
-        content = caching.load_bytes(self.path)
+        content = load_bytes(self.path)
         if content is None:
             return  # there is none, or it is damaged: start afresh
         arrays = load(content)
@@ -79,7 +79,9 @@ class Checkpoint:
         self.history = [Epoch(*row) for row in history]
         for owner, saved in zip(examples, findings, strict=True):
             spots = ([Spot(*row) for row in saved[kind]] for kind in ("located", "hard"))
-            owner.findings = Findings(next(spots), next(spots), list(map(tuple, saved["unmarked"])))
+            owner.findings = MinedErrors(
+                next(spots), next(spots), list(map(tuple, saved["unmarked"]))
+            )
 
 
 def fit_to_size(training: Training, examples: Examples | Clips) -> tuple[Training, int]:

@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from seapam.arrays import Floats
-from seapam.calls import OTHER, UNSURE, Mark, contour_part
-from seapam.intervals import covered
+from seapam.base.arrays import Floats
+from seapam.base.intervals import covered
 from seapam.models.detector import Forward
-from seapam.models.network import Event
 from seapam.models.window_classifier import WindowClassifier
-from seapam.study import Recipe
+from seapam.spec.calls import OTHER, UNSURE, Mark, contour_part
+from seapam.spec.recipe import Event, Recipe
 from seapam.training.feature_cache import Piece
 
 BACKGROUND = "background"
@@ -42,7 +41,7 @@ class Batch(NamedTuple):
 
 
 @dataclass
-class Findings:
+class MinedErrors:
     """What passes of the network over the pieces have shown so far."""
 
     located: list[Spot]  # the likeliest call under each label on a whole file
@@ -78,7 +77,7 @@ class Examples:
                     self._calls.append(spot)
             self._tiles += self._tile(index)
         self._quiet = [tile for tile in self._tiles if tile.label == BACKGROUND] or self._tiles
-        self.findings = Findings(list(bags.values()), [], [])
+        self.findings = MinedErrors(list(bags.values()), [], [])
 
     @property
     def per_epoch(self) -> int:
@@ -213,7 +212,7 @@ class Examples:
         # one in which it fires at nothing or at everything.
         if 3 * agreed <= sum(score > 0.5 for *_, score in unmarked):
             unmarked = []
-        self.findings = Findings(located, hard, _strongest(self.findings.unmarked + unmarked))
+        self.findings = MinedErrors(located, hard, _strongest(self.findings.unmarked + unmarked))
 
     def rates(self, forward: Forward, batch_size: int) -> tuple[float | None, float | None]:
         """Sensitivity and false-positive rate at 0.5, over labelled files and judged examples."""

@@ -8,48 +8,54 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from seapam import caching
-from seapam.errors import DiskFull, PamError, UsageError
-from seapam.evaluation import comparison, recorder_table, type_comparison
-from seapam.evaluation.by_recorder import recorder_counts
-from seapam.evaluation.hearing import hear
-from seapam.evaluation.metrics import measure
-from seapam.field.calibrations import read_calibration
-from seapam.intervals import covered
-from seapam.labels.labelled import Labelled, LabelOptions
-from seapam.labels.reading import read_labels
-from seapam.models.estimator import Estimator
-from seapam.models.folder import trainable_parameters
-from seapam.ocean.augmenting import Ocean, OceanOptions
-from seapam.outputs import claim, place_aside, replacing_files, set_aside
-from seapam.plugins.registry import Registry, load_plugins
-from seapam.progress import Progress, Step, silent
-from seapam.storage import (
+from seapam.annotations.labelled import LabelledRecording, LabelOptions
+from seapam.annotations.reading import read_labels
+from seapam.base.errors import DiskFull, PamError, UsageError
+from seapam.base.intervals import covered
+from seapam.base.outputs import claim, place_aside, replacing_files, set_aside
+from seapam.base.progress import Progress, Step, silent
+from seapam.base.storage import (
     Location,
     as_path,
     digest,
+    load,
     read_record,
     read_rows,
+    save,
     write_json,
     write_table,
 )
-from seapam.study import Experiment, Study
+from seapam.deployments.calibrations import read_calibration
+from seapam.evaluation import comparison
+from seapam.evaluation.by_recorder import RECORDER_FILE, recorder_counts, write_recorder_comparison
+from seapam.evaluation.call_type_comparison import CALL_TYPE_FILES, write_call_type_comparison
+from seapam.evaluation.metrics import measure
+from seapam.evaluation.predictions import hear
+from seapam.models.folder import trainable_parameters
+from seapam.models.window_classifier import Estimator
+from seapam.plugins.registry import Registry, load_plugins
+from seapam.simulation.ocean import Ocean, OceanOptions
+from seapam.spec.study import Experiment, Study
 from seapam.training import splits
+from seapam.training.call_types import TypeTrial, halved_folds
 from seapam.training.classes import recipe_for
 from seapam.training.clips import types_in, typing_notes
-from seapam.training.compared import Comparison
-from seapam.training.estimating import explain_estimator
 from seapam.training.feature_cache import FeatureCache
-from seapam.training.learning import Learned, Lesson, TrainOptions, describe, learn
-from seapam.training.trained import SPLIT_FILE
-from seapam.training.type_splits import halved_folds
-from seapam.training.type_trials import TypeTrial
+from seapam.training.learning import (
+    TrainingJob,
+    TrainingResult,
+    TrainOptions,
+    describe,
+    explain_estimator,
+    learn,
+)
+from seapam.training.outcomes import SPLIT_FILE, Comparison
 
 FORMAT_VERSION = 2
 
 _FOLDS_THAT_ROTATE = 5  # with this many, the next fold validates, so every group does so once
 _RECORD = "experiment.json"
-_FILES = (SPLIT_FILE, *comparison.FILES, *type_comparison.FILES, recorder_table.FILE, _RECORD)
+_FILES = (SPLIT_FILE, *comparison.FILES, *CALL_TYPE_FILES, RECORDER_FILE, _RECORD)
 
 
 def experiment(
@@ -93,10 +99,10 @@ def experiment(
         sides = halved_folds(labelled.recordings, types, chosen, folds, training.seed)
         notes += typing_notes(labelled.recordings, types, chosen)
         trial = typing = TypeTrial(types, sea)
-        report, setting = type_comparison.write_comparison, [typing.signature]
+        report, setting = write_call_type_comparison, [typing.signature]
     else:
         sides = _sides(labelled.recordings, replace(grid, folds=folds), training.seed)
-        report = recorder_table.write_comparison if grid.by_file else report
+        report = write_recorder_comparison if grid.by_file else report
     if sea and not sea.amid.noise:
         notes.append("The noise is simulated. Give recordings of your own with --noise.")
     if len(sides) < folds:
@@ -111,19 +117,19 @@ def experiment(
             if grid.by_window:
                 plan = replace(plan, training=replace(plan.training, threshold_by="window"))
             for fold, (learning, validation, test) in enumerate(sides, start=1):
-                lesson = Lesson(plan, learning, validation, training)
+                lesson = TrainingJob(plan, learning, validation, training)
                 key = digest([*version, lesson.signature, describe(test)])
                 path = work / "folds" / key
-                if recipe.name in wanted and not caching.load(path) and recipe.name not in errors:
+                if recipe.name in wanted and not load(path) and recipe.name not in errors:
                     told = _as_one_stage(progress, f"{recipe.name}, fold {fold} of {len(sides)}")
                     try:
-                        caching.save(path, trial(lesson, test, cache, work / "checkpoints", told))
+                        save(path, trial(lesson, test, cache, work / "checkpoints", told))
                         shutil.rmtree(work / "checkpoints", ignore_errors=True)
                     except DiskFull:
                         raise  # no fault of the recipe's
                     except PamError as error:
                         errors[recipe.name] = str(error)
-                if figures := caching.load(path):
+                if figures := load(path):
                     rows.append({"recipe": recipe.name, "fold": fold, **figures})
                     notes += [f"{recipe.name}, fold {fold}: {n}" for n in figures.get("notes", [])]
         split = [list(map(describe, side)) for side in sides]
@@ -203,10 +209,10 @@ def _calibrated(
     return replace(grid, recipes=tuple(r for r in grid.recipes if not r.calibrated)), unmet
 
 
-Sides = tuple[list[Labelled], list[Labelled], list[Labelled]]
+Sides = tuple[list[LabelledRecording], list[LabelledRecording], list[LabelledRecording]]
 
 
-def _sides(recordings: Sequence[Labelled], grid: Experiment, seed: int) -> list[Sides]:
+def _sides(recordings: Sequence[LabelledRecording], grid: Experiment, seed: int) -> list[Sides]:
     """For each fold, the recordings to learn from, to validate on and to test on."""
     if grid.folds == 1:
         tests = [splits.hold_out(recordings, grid.test_share, seed, fewest=3)[1]]
@@ -214,15 +220,24 @@ def _sides(recordings: Sequence[Labelled], grid: Experiment, seed: int) -> list[
         tests = splits.folds(recordings, grid.folds, seed, fewest=4 if grid.folds == 2 else 3)
     if len(tests) >= _FOLDS_THAT_ROTATE:
         pairs = zip([*tests[1:], tests[0]], tests, strict=True)
-        return [(splits.without(recordings, [*a, *b]), a, b) for a, b in pairs]
+        return [(splits.without_recordings(recordings, [*a, *b]), a, b) for a, b in pairs]
     return [
-        (*splits.hold_out(splits.without(recordings, test), grid.validation_share, seed), test)
+        (
+            *splits.hold_out(
+                splits.without_recordings(recordings, test), grid.validation_share, seed
+            ),
+            test,
+        )
         for test in tests
     ]
 
 
 def _trial(
-    lesson: Lesson, test: Sequence[Labelled], cache: FeatureCache, work: Path, progress: Progress
+    lesson: TrainingJob,
+    test: Sequence[LabelledRecording],
+    cache: FeatureCache,
+    work: Path,
+    progress: Progress,
 ) -> dict[str, Any]:
     started = time.perf_counter()
     learned = learn(lesson, cache, work, progress)
@@ -242,7 +257,7 @@ def _trial(
     }
 
 
-def _how_it_learned(lesson: Lesson, learned: Learned) -> dict[str, Any]:
+def _how_it_learned(lesson: TrainingJob, learned: TrainingResult) -> dict[str, Any]:
     if isinstance(lesson.recipe.network, Estimator):
         return {**explain_estimator(lesson.recipe, learned.examples), "trainable_parameters": None}
     epochs = enumerate(learned.history, start=1)

@@ -1,44 +1,130 @@
-"""Labelled audio as features on disk, so that a data set need not fit in memory."""
+"""Labelled audio as features on disk, so that a data set need not fit in memory.
 
-from collections.abc import Iterator, Sequence
+Frame `i` is the image of window `i`, and its mark, from `i` to `i + 1` frames, is that of the whole
+window. So the frames can be drawn one by one, as if they did not overlap.
+"""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, astuple, dataclass, replace
 from functools import cached_property, partial
-from math import ceil
+from math import ceil, prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from seapam import caching
-from seapam.analysis.workers import in_order, usable_cores
-from seapam.arrays import Floats
-from seapam.audio.blocks import CELLS_PER_S, SOUND, Block, read_blocks
+from seapam.annotations.labelled import LabelledRecording
+from seapam.audio.blocks import read_blocks
 from seapam.audio.files import open_recording
-from seapam.calls import OTHER, UNSURE, Mark
-from seapam.errors import PamError, UnreadableAudio
-from seapam.intervals import gaps, union
-from seapam.labels.labelled import Labelled
+from seapam.base.arrays import Floats
+from seapam.base.errors import PamError, UnreadableAudio
+from seapam.base.intervals import gaps, union
+from seapam.base.parallel import in_order, usable_cores
+from seapam.base.progress import Progress, Step
+from seapam.base.storage import digest, file_hash, load, save, write_bytes, writing_to
 from seapam.plugins.registry import Registry
-from seapam.progress import Progress, Step
-from seapam.sounds.scenes import Scene
-from seapam.sounds.synthesis import low_pass
-from seapam.storage import digest
-from seapam.study import Recipe, Study
-from seapam.training import frame_files
-from seapam.training.windows import altered_frames, window_marks
+from seapam.simulation.scenes import Scene
+from seapam.simulation.synthesis import low_pass
+from seapam.spec.block import CELLS_PER_S, SOUND, Block
+from seapam.spec.calls import OTHER, UNSURE, Mark
+from seapam.spec.recipe import Recipe
+from seapam.spec.study import Study
+
+NUMPY, ZARR = ".npy", ".zarr"
 
 _MOST_COPIES = 8
 _PASSBAND = 0.45  # of a sample rate
 _NEGLIGIBLE = 0.03  # of a frame
 _CHANCE = 0.6  # of each augmentation, in each copy
 
+Read = Callable[[int, int], Floats]
+"""From the first frame and a count, to those frames."""
+
+
+def write(path: Path, frames: Floats, origin: dict[str, Any]) -> None:
+    """A Zarr array is a folder, so it cannot be put in place at once. It also keeps `origin`."""
+    halves = frames.astype(np.float16)
+    if path.suffix == ZARR:
+        import zarr
+
+        chunks = (1, *frames.shape[1:])
+        with writing_to(path.parent):
+            zarr.create_array(path, data=halves, chunks=chunks, attributes=origin, overwrite=True)
+        return
+    content = io.BytesIO()  # NumPy's own error for a full disk does not give the cause
+    np.save(content, halves)
+    write_bytes(path, content.getvalue())
+
+
+def checksum(path: Path) -> str:
+    """Of the file, or of all the files of a Zarr array."""
+    return digest([file_hash(part) for part in (path, *sorted(path.rglob("*"))) if part.is_file()])
+
+
+def reader(path: Path) -> Read:
+    """It holds no file open, as a data set has more of them than a process may."""
+    if path.suffix == ZARR:
+        import zarr
+
+        array = zarr.open_array(path, mode="r")
+        return lambda first, count: np.asarray(array[first : first + count])
+    mapped = np.load(path, mmap_mode="r")
+    start, shape, size = mapped.offset, mapped.shape[1:], prod(mapped.shape[1:])
+
+    def read(first: int, count: int) -> Floats:
+        values = np.fromfile(path, np.float16, count * size, offset=start + 2 * first * size)
+        return values.reshape(count, *shape)
+
+    return read
+
+
+def window_marks(
+    block: Block, marks: Sequence[Mark], recipe: Recipe, labels: Sequence[str]
+) -> list[Mark]:
+    """A mark for each frame that is not background."""
+    frame_s, found = recipe.featuriser.frame_s, []
+    starts_s = _starts_s(block, recipe)
+    for index, start_s in enumerate(starts_s):
+        own = [replace(m, start_s=m.start_s - start_s, end_s=m.end_s - start_s) for m in marks]
+        [[background, *shares]] = recipe.network.targets(own, labels, 1, frame_s)
+        span_s = index * frame_s, (index + 1) * frame_s
+        kinds = [(label, loose) for loose in (False, True) for label in labels]
+        held = [Mark(*span_s, *kind) for kind, share in zip(kinds, shares, strict=True) if share]
+        if start_s in starts_s[:index] or not (background or held):
+            held = [Mark(*span_s, UNSURE)]
+        found += held
+    return found
+
+
+def altered_frames(
+    block: Block, marks: Sequence[Mark], recipe: Recipe, alter: Callable[[Floats], Floats]
+) -> Floats:
+    """The frames after `alter` has changed each window alone. `marks` are `window_marks`."""
+    featuriser, starts_s = recipe.featuriser, _starts_s(block, recipe)
+    length = round(recipe.span * featuriser.frame_s * block.rate_hz)
+    unsure = {round(mark.start_s / featuriser.frame_s) for mark in marks if mark.label == UNSURE}
+    frames = np.zeros((len(starts_s), *featuriser.frame_shape), np.float32)
+    for index, start_s in enumerate(starts_s):
+        if index not in unsure:
+            window = block.samples[round(start_s * block.rate_hz) :][:length]
+            frames[index] = featuriser(Block.of(alter(window), block.rate_hz))[0]
+    return frames
+
+
+def _starts_s(block: Block, recipe: Recipe) -> list[float]:
+    """Windows that would run past the end are moved back, so the last ones are the same."""
+    frame_s = recipe.featuriser.frame_s
+    last_s = max(0.0, block.duration_s - recipe.span * frame_s)
+    return [min(index * frame_s, last_s) for index in range(ceil(block.duration_s / frame_s))]
+
 
 @dataclass(frozen=True)
 class Piece:
     """The features of one stretch of one channel."""
 
-    labelled: Labelled
+    labelled: LabelledRecording
     start_s: int
     copy: int  # 0 is the audio as recorded
     path: Path
@@ -50,12 +136,12 @@ class Piece:
         return self._read(first, max(0, min(count, self.length - first)))
 
     @cached_property
-    def _read(self) -> frame_files.Read:
-        return frame_files.reader(self.path)
+    def _read(self) -> Read:
+        return reader(self.path)
 
 
 class _Job(NamedTuple):
-    labelled: Labelled
+    labelled: LabelledRecording
     start_s: int
     stop_s: int
     marks: list[Mark]
@@ -75,7 +161,7 @@ class FeatureCache:
 
     def pieces(
         self,
-        recordings: Sequence[Labelled],
+        recordings: Sequence[LabelledRecording],
         recipe: Recipe,
         seed: int | None,
         progress: Progress,
@@ -103,20 +189,20 @@ class FeatureCache:
         pieces, block = [], None
         for copy in range(job.copies + 1):
             stem = self.folder / digest([self.version, what, how, copy and [copy, changes]])
-            path = stem.with_suffix(frame_files.ZARR if recipe.training.zarr else frame_files.NUMPY)
+            path = stem.with_suffix(ZARR if recipe.training.zarr else NUMPY)
             record = stem.with_suffix(f"{path.suffix}.record")
-            kept = caching.load(record)
-            if not kept or kept["checksum"] != frame_files.checksum(path):
+            kept = load(record)
+            if not kept or kept["checksum"] != checksum(path):
                 block = block or self._read(job, featuriser.rate_hz)
                 rng = np.random.default_rng([seed, copy, int(digest(what), 16)]) if copy else None
                 frames, marks = self._featurise(rng, job, block, recipe)
-                frame_files.write(path, frames, _origin(job, marks))
+                write(path, frames, _origin(job, marks))
                 kept = {
                     "length": len(frames),
                     "marks": list(map(astuple, marks)),
-                    "checksum": frame_files.checksum(path),
+                    "checksum": checksum(path),
                 }
-                caching.save(record, kept)
+                save(record, kept)
             saved = tuple(Mark(*row) for row in kept["marks"])
             pieces.append(Piece(labelled, job.start_s, copy, path, kept["length"], saved))
         return pieces
@@ -186,7 +272,7 @@ def _origin(job: _Job, marks: Sequence[Mark]) -> dict[str, Any]:
     return {**where, "start_s": job.start_s, "labels": sorted({mark.label for mark in marks})}
 
 
-def _jobs(labelled: Labelled, grid_s: int) -> Iterator[_Job]:
+def _jobs(labelled: LabelledRecording, grid_s: int) -> Iterator[_Job]:
     assert labelled.recording.header
     whole = (0, labelled.recording.header.duration_s)
     unknown = gaps(labelled.reviewed, whole)

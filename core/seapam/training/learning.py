@@ -1,6 +1,6 @@
 """From labelled recordings to a detector: what `train` and `experiment` share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, replace
@@ -9,23 +9,23 @@ from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
-from seapam.calls import OTHER, UNSURE
-from seapam.errors import PamError, UsageError
-from seapam.evaluation.hearing import Heard, hear
+import numpy as np
+
+from seapam.annotations.labelled import LabelledRecording
+from seapam.annotations.windows import loosened, window_lengths_s, window_notes
+from seapam.base.arrays import Floats, Ints
+from seapam.base.errors import PamError, UsageError
+from seapam.base.progress import Progress
+from seapam.base.storage import Location, digest
 from seapam.evaluation.metrics import choose_threshold
-from seapam.labels.labelled import Labelled
-from seapam.labels.tiles import loosened, window_lengths_s, window_notes
+from seapam.evaluation.predictions import Predictions, hear
 from seapam.models.call_finder import CallFinder
 from seapam.models.detector import Detector
-from seapam.models.estimator import Estimator
-from seapam.models.folder import Model, load_model
-from seapam.models.gpu import on_any_gpu, share_gpu_memory
-from seapam.models.graph import export_graph, load_graph
-from seapam.models.refilling import refilled_graph
-from seapam.progress import Progress
-from seapam.storage import Location, digest
-from seapam.study import Recipe, Training
-from seapam.training.estimating import fit_estimator
+from seapam.models.folder import GRAPH_FILE, WEIGHTS_FILE, Model, load_model, weights_file
+from seapam.models.inference import export_graph, load_graph, on_any_gpu, share_gpu_memory
+from seapam.models.window_classifier import Estimator
+from seapam.spec.calls import OTHER, UNSURE
+from seapam.spec.recipe import Recipe, Training
 from seapam.training.examples import Examples
 from seapam.training.feature_cache import FeatureCache
 
@@ -34,9 +34,94 @@ if TYPE_CHECKING:
 
     from seapam.training.epochs import Epoch
 
+_SHARES = (0.1, 0.25, 0.5, 0.75, 1)
+_SEARCH_BATCH = 256
+
 _BALANCES = ("bootstrap", "weights", "none")
 _MOST_EPOCHS = 100_000
 _CALLS_PER_EXAMPLE = 3
+
+
+def fit_estimator(recipe: Recipe, examples: tuple[Examples, Examples]) -> bytes:
+    """Its graph, from the first examples. Both are then searched for unmarked sounds."""
+    network = recipe.network
+    assert isinstance(network, Estimator)
+    features, classes = _table(recipe, examples[0])
+    graph = network.graph(network.fit(features, classes, examples[0].labels), features.shape[1])
+    forward = load_graph(graph)
+    for side in examples:
+        side.search(
+            lambda x: forward(x.astype(np.float32)), _SEARCH_BATCH, np.random.default_rng(0)
+        )
+    return graph
+
+
+def explain_estimator(recipe: Recipe, examples: tuple[Examples, Examples]) -> dict[str, Any]:
+    """The curve has the windows learned from, and the accuracy on them and on the validation's."""
+    network = recipe.network
+    assert isinstance(network, Estimator)
+    (features, classes), validation = (_table(recipe, side) for side in examples)
+    rng, curve = np.random.default_rng(0), []
+    shuffled = [rng.permutation(np.flatnonzero(classes == own)) for own in np.unique(classes)]
+    for share in _SHARES:
+        rows = np.sort(np.concatenate([own[: max(2, round(share * len(own)))] for own in shuffled]))
+        fitted = network.fit(features[rows], classes[rows], examples[0].labels)
+        forward = load_graph(network.graph(fitted, features.shape[1]))
+        sides = (features[rows], classes[rows]), validation
+        accuracies = (np.mean(forward(x[None])[0].argmax(axis=1) == y) for x, y in sides)
+        curve.append([len(rows), *map(float, accuracies)])
+    shares = network.importances(fitted)
+    names = getattr(recipe.featuriser, "columns", range(1, features.shape[1] + 1))
+    return {
+        "learning_curve": curve,
+        "importance": {} if shares is None else dict(zip(names, shares.tolist(), strict=True)),
+    }
+
+
+def _table(recipe: Recipe, examples: Examples) -> tuple[Floats, Ints]:
+    """Every judged window, once for each of its classes."""
+    features, classes, labels = [], [], examples.labels
+    for piece in examples.pieces:
+        targets = recipe.network.targets(
+            piece.marks, labels, piece.length, recipe.featuriser.frame_s
+        )
+        windows, own = np.nonzero(targets[:, : 1 + len(labels)])
+        features.append(piece.frames(0, piece.length)[windows])
+        classes.append(own)
+    return np.concatenate(features).astype(np.float32), np.concatenate(classes)
+
+
+def refilled_graph(model: Model, module: "nnx.Module") -> bytes | None:
+    """The graph of `model` with the weights of `module`, which is the same network.
+
+    The exporter keeps no names, so weights are known by their values. It is None unless they and
+    the graph's arrays pair off: the exporter may have merged equal ones, or derived others.
+    """
+    import onnx
+    from safetensors.numpy import load
+
+    old, new = load(model.files[WEIGHTS_FILE]), load(weights_file(module))
+    if _shapes(old) != _shapes(new):
+        return None
+    names = {_as_exported(weight): name for name, weight in old.items()}
+    graph, filled = onnx.load_from_string(model.files[GRAPH_FILE]), []
+    for tensor in graph.graph.initializer:
+        if tensor.data_type != onnx.TensorProto.FLOAT or not tensor.dims:
+            continue
+        if tensor.raw_data not in names:
+            return None
+        filled.append(name := names[tensor.raw_data])
+        tensor.raw_data = _as_exported(new[name])
+    return bytes(graph.SerializeToString()) if sorted(filled) == sorted(old) else None
+
+
+def _shapes(weights: Mapping[str, Floats]) -> dict[str, tuple[int, ...]]:
+    return {name: weight.shape for name, weight in weights.items()}
+
+
+def _as_exported(weight: Floats) -> bytes:
+    """ONNX has a convolution's kernel as (outputs, inputs, *kernel), and all else as Flax does."""
+    return (np.moveaxis(weight, (-1, -2), (0, 1)) if weight.ndim > 2 else weight).tobytes()
 
 
 @dataclass(frozen=True)
@@ -78,12 +163,12 @@ class TrainOptions:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingJob:
     """All that decides what is learned."""
 
     recipe: Recipe
-    learning: Sequence[Labelled]
-    validation: Sequence[Labelled]
+    learning: Sequence[LabelledRecording]
+    validation: Sequence[LabelledRecording]
     options: TrainOptions
     start: Model | None = None
 
@@ -107,24 +192,24 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Learned:
+class TrainingResult:
     module: "nnx.Module"
     graph: bytes
     detector: Detector  # with the threshold that suits the validation recordings
-    validated: list[Heard]
+    validated: list[Predictions]
     history: list["Epoch"]
     examples: tuple[Examples, Examples]  # learning and validation
     notes: list[str]
 
 
-def describe(recordings: Sequence[Labelled]) -> list[object]:
+def describe(recordings: Sequence[LabelledRecording]) -> list[object]:
     return [
         (r.recording.name, r.recording.identity, r.channel, r.reviewed, list(map(astuple, r.marks)))
         for r in recordings
     ]
 
 
-def first_module(lesson: Lesson, labels: int) -> "nnx.Module":
+def first_module(lesson: TrainingJob, labels: int) -> "nnx.Module":
     """The network before any training."""
     share_gpu_memory()
     if lesson.start:
@@ -136,7 +221,9 @@ def first_module(lesson: Lesson, labels: int) -> "nnx.Module":
     return module
 
 
-def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -> Learned:
+def learn(
+    lesson: TrainingJob, cache: FeatureCache, work: Path, progress: Progress
+) -> TrainingResult:
     """Train, going on from a checkpoint in `work` if this lesson has one, and set the threshold."""
     from seapam.training.epochs import Checkpoint, compiling, goal_notes, run_epochs
 
@@ -154,7 +241,9 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
         recipe = replace(recipe, training=replace(recipe.training, threshold_by="window"))
     recipe = replace(recipe, training=_for_marks(recipe.training, learning, lesson.options))
 
-    def examples_of(side: Sequence[Labelled], stage: str, seed: int | None = None) -> Examples:
+    def examples_of(
+        side: Sequence[LabelledRecording], stage: str, seed: int | None = None
+    ) -> Examples:
         return Examples(cache.pieces(side, recipe, seed, progress, stage), recipe, study.labels)
 
     own, ready = examples_of(learning, "Features to learn"), None
@@ -178,10 +267,12 @@ def learn(lesson: Lesson, cache: FeatureCache, work: Path, progress: Progress) -
     if not recipe.training.goal:
         detector = replace(detector, threshold=choose_threshold(validated, detector, study))
     notes = [*window_notes(windows_s), *goal_notes(checkpoint.history, recipe.training.goal)]
-    return Learned(module, graph, detector, validated, checkpoint.history, examples, notes)
+    return TrainingResult(module, graph, detector, validated, checkpoint.history, examples, notes)
 
 
-def _for_marks(training: Training, learning: Sequence[Labelled], options: TrainOptions) -> Training:
+def _for_marks(
+    training: Training, learning: Sequence[LabelledRecording], options: TrainOptions
+) -> Training:
     """The recipe's brief settings, unless some calls have still to be found in files or windows."""
     calls = [m for each in learning for m in each.marks if m.label not in (OTHER, UNSURE)]
     if training.brief_example_s is None or any(mark.loose for mark in calls):
@@ -195,7 +286,7 @@ def _for_marks(training: Training, learning: Sequence[Labelled], options: TrainO
     )
 
 
-def _graph(module: "nnx.Module", lesson: Lesson, cache: FeatureCache) -> bytes:
+def _graph(module: "nnx.Module", lesson: TrainingJob, cache: FeatureCache) -> bytes:
     """Only a network that the starter does not share needs exporting."""
     recipe = lesson.recipe
     with suppress(PamError):  # a study need not have a starter

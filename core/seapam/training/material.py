@@ -1,25 +1,77 @@
 """What a corpus gives to training scenes: backgrounds, calls, look-alikes and excerpts."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
-from seapam.arrays import Floats
-from seapam.audio.blocks import Block
-from seapam.calls import OTHER, UNSURE, Mark
-from seapam.intervals import gaps
+from seapam.base.arrays import Floats
+from seapam.base.intervals import gaps
+from seapam.features.spectra import magnitudes
 from seapam.models.detector import Detector
-from seapam.sounds import synthesis as syn
-from seapam.sounds.scenes import Scene, within
-from seapam.sounds.sea_sounds import sea_noise
+from seapam.simulation.scenes import Scene, within
+from seapam.simulation.sea_sounds import sea_noise
+from seapam.simulation.synthesis import at_speed, equalise, fade, log_uniform, wander
+from seapam.spec.block import Block
+from seapam.spec.calls import OTHER, UNSURE, Detection, Mark
 from seapam.training.corpus import NOISE, Corpus
-from seapam.training.locating import lifted, locate
+
+_LIKELY = 0.3
+_WINDOW = 512
+_CLEAR_DB = 14  # a sound that is fainter over its background cannot be parted from it
+_EDGE_S = 0.05
 
 _HARD_SHARE = 0.45
 _FOOLED_SCORE = 0.2
 _LIFTED_PER_RECORDING = 80  # so that one long song does not stand for them all
+
+
+def locate(marks: Iterable[Mark], detections: Sequence[Detection]) -> list[Mark]:
+    """Each loose mark gives way to the likely calls in it, or else to the best one."""
+    located = []
+    for mark in marks:
+        if not mark.loose:
+            located.append(mark)
+            continue
+        inside = [d for d in detections if mark.start_s <= (d.start_s + d.end_s) / 2 < mark.end_s]
+        least = min(_LIKELY, max((call.score for call in inside), default=0))
+        located += [
+            replace(mark, start_s=call.start_s, end_s=call.end_s, loose=False)
+            for call in inside
+            if call.score >= least
+        ]
+    return located
+
+
+def lifted(
+    samples: Floats, rate_hz: int, top_hz: float, marks: Sequence[Mark]
+) -> Iterator[tuple[str, Floats]]:
+    """The label and sound of each clear mark, less the recording's noise.
+
+    Pasted elsewhere with that noise, a call could be told by the patch around it.
+    """
+    from scipy import ndimage, signal
+
+    if not marks:
+        return
+    spectra = magnitudes(samples, _WINDOW, _WINDOW)
+    # The power of noise in a bin is exponential, so a low quantile gives its mean.
+    quiet = np.quantile(spectra[:: 1 + len(spectra) // 500], 0.3, axis=0) ** 2 / -np.log(0.7)
+    floor = 4 * quiet + 1e-30  # SciPy scales its transform by the window's sum, half our divisor
+    floor[np.fft.rfftfreq(_WINDOW, 1 / rate_hz) > top_hz] = np.inf
+    for mark in marks:
+        first = max(0, int((mark.start_s - _EDGE_S) * rate_hz))
+        sound = samples[first : int((mark.end_s + _EDGE_S) * rate_hz)]
+        if len(sound) < 2 * _WINDOW:
+            continue
+        cells = signal.stft(sound, nperseg=_WINDOW)[2]
+        ratios = np.abs(cells) ** 2 / floor[:, None]
+        if np.median(ratios[3:].max(axis=0)) >= 10 ** (_CLEAR_DB / 10):
+            kept = np.clip(1 - 2.5 / (ndimage.uniform_filter(ratios, 3).clip(1e-9)), 0, 1)
+            kept[:3] = 0  # an offset, or swell
+            yield mark.label, signal.istft(cells * kept)[1][: len(sound)].astype(np.float32)
 
 
 class Material:
@@ -35,7 +87,7 @@ class Material:
             for span in source.noise_spans
         ]
         self.backgrounds = [
-            (syn.at_speed(samples - samples.mean(), speed), top_hz * speed)
+            (at_speed(samples - samples.mean(), speed), top_hz * speed)
             for samples, top_hz in quiet
             for speed in speeds
         ]
@@ -95,12 +147,12 @@ class Material:
         """Real audio around one of its marks, at another speed. What is not marked is unsure."""
         shares = np.sqrt([len(marks) for *_, marks in self.recorded])
         source, top_hz, marks = self.recorded[rng.choice(len(shares), p=shares / shares.sum())]
-        speed = syn.log_uniform(rng, min(self._speeds), max(self._speeds))
+        speed = log_uniform(rng, min(self._speeds), max(self._speeds))
         scene_s, source_s = self._length / self._rate_hz, len(source) / self._rate_hz
         start_s = marks[rng.integers(len(marks))].start_s - rng.uniform(0, 0.9) * speed * scene_s
         start_s = max(0, min(start_s, source_s - speed * scene_s))
         end_s = min(start_s + speed * scene_s, source_s)
-        samples = syn.at_speed(self._corpus.cut(source, start_s, end_s), speed)[: self._length]
+        samples = at_speed(self._corpus.cut(source, start_s, end_s), speed)[: self._length]
         samples = np.pad(samples - samples.mean(), (0, self._length - len(samples)), "reflect")
         low_hz, high_hz = band_hz
         scene = Scene(samples, self._rate_hz, (low_hz, min(high_hz, top_hz * speed)))
@@ -123,6 +175,6 @@ class Material:
 
 
 def _recoloured(rng: Generator, sound: Floats, slowest: float, fastest: float) -> Floats:
-    sound = syn.at_speed(sound - sound.mean(), syn.log_uniform(rng, slowest, fastest))
-    colour_db = 5 * syn.wander(rng, 32, 4) + np.linspace(0, rng.uniform(-30, 10), 32)
-    return syn.equalise(sound, colour_db) * syn.fade(len(sound), 0.03, 0.03)
+    sound = at_speed(sound - sound.mean(), log_uniform(rng, slowest, fastest))
+    colour_db = 5 * wander(rng, 32, 4) + np.linspace(0, rng.uniform(-30, 10), 32)
+    return equalise(sound, colour_db) * fade(len(sound), 0.03, 0.03)

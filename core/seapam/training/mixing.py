@@ -2,25 +2,64 @@
 
 Sample rate, codec and level betray a recording's source, so bandwidth, speed, level and silence
 vary here in the same way whether or not a scene has calls.
+
+A clip has no background but its own, so each is turned into frames alone. Clips from different
+scenes are then laid side by side in silence, and what precedes one says nothing about it.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
-from seapam.arrays import Floats
-from seapam.audio.blocks import Block
-from seapam.calls import OTHER, UNSURE, Mark
+from seapam.base.arrays import Floats
 from seapam.models.detector import Detector
-from seapam.sounds import bouts, synthesis as syn
-from seapam.sounds.scenes import Scene, Timed
-from seapam.sounds.sea_sounds import sea_noise, steady_lines
-from seapam.study import Recipe, Study, Synthesiser
+from seapam.simulation.scenes import Scene, TimedSound, scattered, song, within
+from seapam.simulation.sea_sounds import sea_noise, steady_lines
+from seapam.simulation.synthesis import log_uniform, low_pass, white_noise
+from seapam.spec.block import Block
+from seapam.spec.calls import OTHER, UNSURE, Mark
+from seapam.spec.recipe import Featuriser, Recipe
+from seapam.spec.study import Study, Synthesiser
 from seapam.training.corpus import Corpus
 from seapam.training.material import Material
-from seapam.training.strips import strip
+
+
+def strip(
+    rng: Generator, scenes: Sequence[Scene], featuriser: Featuriser
+) -> tuple[Floats, list[Mark]]:
+    """Frames and marks, as long as one of the scenes."""
+    frame_s, rate_hz, duration_s = featuriser.frame_s, featuriser.rate_hz, scenes[0].duration_s
+    frames = np.zeros((round(duration_s / frame_s), *featuriser.frame_shape), np.float32)
+    marks, first = [], 0
+    while first * frame_s < duration_s - 1:
+        scene = scenes[int(rng.integers(len(scenes)))]
+        start_s, end_s = _span(rng, scene)
+        end_s = min(end_s, start_s + duration_s - (first + 1) * frame_s)
+        samples = scene.samples[int(start_s * rate_hz) : int(end_s * rate_hz)]
+        clip = featuriser(Block.of(samples, rate_hz))
+        frames[first : first + len(clip)] = clip
+        marks += [
+            replace(m, start_s=m.start_s + first * frame_s, end_s=m.end_s + first * frame_s)
+            for m in within(scene.marks, start_s, end_s)
+        ]
+        first += len(clip) + round(rng.uniform(0.7, 1.5) / frame_s)
+    return frames, marks
+
+
+def _span(rng: Generator, scene: Scene) -> tuple[float, float]:
+    sounds = [m for m in scene.marks if m.label != UNSURE and 0.2 < m.end_s - m.start_s < 7]
+    if sounds and rng.random() < 0.75:
+        mark = sounds[rng.integers(len(sounds))]
+        length_s = mark.end_s - mark.start_s
+        before_s, after_s = rng.exponential(rng.choice([0.1, 0.5]), 2) - 0.08 * length_s
+        return max(0, mark.start_s - before_s), min(mark.end_s + after_s, scene.duration_s)
+    length_s = log_uniform(rng, 0.4, min(5, scene.duration_s))
+    start_s = rng.uniform(0, scene.duration_s - length_s)
+    return start_s, start_s + length_s
+
 
 Example = tuple[Floats, Floats]
 """Frames, and the network's targets for them."""
@@ -92,7 +131,7 @@ class Mixer:
             scene = Scene(background, self._rate_hz, (low_hz, min(high_hz, top_hz)))
             if rng.random() < mixing.engine_share:
                 engine = steady_lines(rng, self._length, self._rate_hz)
-                scene.add_bout(rng, [Timed(0, OTHER, engine)], rng.uniform(3, 30))
+                scene.add_bout(rng, [TimedSound(0, OTHER, engine)], rng.uniform(3, 30))
             others = rng.choice(3, p=(0.65, 0.35, 0) if calling else (0.2, 0.45, 0.35))
             add_others = self._add_far_lookalikes if mixing.far_carrying else self._add_lookalikes
             for _ in range(others):
@@ -102,7 +141,7 @@ class Mixer:
             elif calling:
                 self._add_calls(rng, scene, crowded=others > 0)
         if (high_hz := min(high_hz, top_hz)) < full_hz:  # as if recorded at a lower sample rate
-            scene.samples = syn.low_pass(scene.samples, 2 * high_hz / self._rate_hz)
+            scene.samples = low_pass(scene.samples, 2 * high_hz / self._rate_hz)
         if rng.random() < 0.05:
             limit = rng.uniform(0.1, 0.7) * np.abs(scene.samples).max()
             np.clip(scene.samples, -limit, limit, out=scene.samples)
@@ -116,20 +155,18 @@ class Mixer:
             return sea_noise(rng, self._length, self._rate_hz), np.inf
         samples, top_hz = self._real.excerpt(rng, calling)
         if rng.random() < 0.25:
-            samples = samples + self._real.excerpt(rng, calling)[0] * syn.log_uniform(rng, 0.1, 1)
+            samples = samples + self._real.excerpt(rng, calling)[0] * log_uniform(rng, 0.1, 1)
         if rng.random() < 0.4:  # the recorder's own hiss
-            samples = samples + syn.white_noise(rng, self._length) * syn.log_uniform(rng, 0.02, 1)
+            samples = samples + white_noise(rng, self._length) * log_uniform(rng, 0.02, 1)
         return samples, top_hz
 
     def _add_singers(self, rng: Generator, scene: Scene) -> None:
         """One animal or a chorus, the loudest first."""
         snr_db = 3 + 47 * rng.random() ** 2.3
         for _ in range(rng.choice([1, 2, 4], p=(0.7, 0.2, 0.1))):
-            arrange = bouts.song if rng.random() < self._mixing.song_share else bouts.scattered
+            arrange = song if rng.random() < self._mixing.song_share else scattered
             calls = arrange(rng, partial(self._call, rng), scene.duration_s, self._rate_hz)
-            scene.add_bout(
-                rng, calls, snr_db + self._mixing.scattered_db * (arrange is bouts.scattered)
-            )
+            scene.add_bout(rng, calls, snr_db + self._mixing.scattered_db * (arrange is scattered))
             snr_db = rng.uniform(3, snr_db)
 
     def _add_far_lookalikes(self, rng: Generator, scene: Scene, calling: bool) -> None:
@@ -137,7 +174,7 @@ class Mixer:
         make: Synthesiser = self._simulator.some_lookalike(rng, calling)
         if self._real.lookalikes and rng.random() < self._mixing.real_lookalike_share:
             make = self._real.lookalike
-        sounds = bouts.scattered(
+        sounds = scattered(
             rng, lambda: (OTHER, make(rng, self._rate_hz)), scene.duration_s, self._rate_hz
         )
         scene.add_bout(rng, sounds, 4 + (25 if calling else 46) * rng.random() ** 2)
@@ -147,7 +184,7 @@ class Mixer:
         make = self._simulator.some_lookalike(rng, calling)
         loudest_db = 10 + 38 * rng.random() ** 1.4
         least = 0.4 if make in self._simulator.elsewhere else 0.1
-        budget_s = syn.log_uniform(rng, least, 1.5) * scene.duration_s
+        budget_s = log_uniform(rng, least, 1.5) * scene.duration_s
         while budget_s > 0:
             sound = make(rng, self._rate_hz)
             start_s = rng.uniform(-0.05, 1) * scene.duration_s
@@ -182,7 +219,7 @@ class Mixer:
         """Leave short clips in silence, as people cut them: around calls, and around anything."""
         spans = [(mark.start_s, mark.end_s) for mark in scene.marks if rng.random() < 0.7]
         starts_s = rng.uniform(0, scene.duration_s, 1 if spans else 5)
-        spans += [(start_s, start_s + syn.log_uniform(rng, 0.2, 1)) for start_s in starts_s]
+        spans += [(start_s, start_s + log_uniform(rng, 0.2, 1)) for start_s in starts_s]
         kept = np.zeros(self._length, bool)
         for start_s, end_s in spans:
             before_s, after_s = rng.exponential(rng.choice([0.02, 0.3]) * (end_s - start_s), 2)

@@ -1,24 +1,103 @@
 """Dividing labelled recordings so that a group is never on two sides."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from seapam.calls import OTHER, UNSURE
-from seapam.errors import UsageError
-from seapam.intervals import covered
-from seapam.labels.labelled import Labelled
-from seapam.training import class_splits
+from seapam.annotations.labelled import LabelledRecording
+from seapam.base.errors import UsageError
+from seapam.base.intervals import covered, spans, without
+from seapam.spec.calls import OTHER, UNSURE
+
+_BACKGROUND = "background"
+_LEAST_S = 0.2
 
 _MIN_BACKGROUND_S = 0.2
 
+Amounts = dict[str, dict[str, float]]
+"""The seconds of each class in each group that has it. The rarest class comes first."""
 
-def calls_in(labelled: Labelled) -> int:
+
+def _held_groups_by_class(
+    recordings: Sequence[LabelledRecording], share: float, seed: int, fewest: int
+) -> set[str]:
+    """About this share of each class, leaving `fewest - 1` groups of it, or all that there are."""
+    amounts = _class_amounts(recordings, seed, fewest)
+    spare = {name: len(groups) - fewest + 1 for name, groups in amounts.items()}
+    held: set[str] = set()
+    for groups in amounts.values():
+        wanted_s = share * sum(groups.values())
+        for group, own_s in groups.items():
+            taken_s = sum(groups.get(each, 0) for each in held)
+            classes = [name for name in amounts if group in amounts[name]]
+            is_nearer = taken_s * (taken_s + own_s) < wanted_s**2
+            if group not in held and is_nearer and all(spare[name] > 0 for name in classes):
+                held.add(group)
+                spare |= {name: spare[name] - 1 for name in classes}
+    if not any(name != _BACKGROUND and held & set(groups) for name, groups in amounts.items()):
+        raise UsageError(_too_few(amounts, fewest))
+    return held
+
+
+def group_folds(
+    recordings: Sequence[LabelledRecording], most: int, seed: int, fewest: int
+) -> dict[str, int]:
+    """Each group's fold. There are no more folds than two of the classes can fill."""
+    amounts = _class_amounts(recordings, seed, fewest)
+    count = min(most, sorted(map(len, amounts.values()))[-2])
+    sources = {g for name, groups in amounts.items() if name != _BACKGROUND for g in groups}
+    fold_of: dict[str, int] = {}
+    for name in sorted(amounts, key=lambda name: name == _BACKGROUND):
+        groups = amounts[name]
+        for group in sorted(groups.keys() - fold_of.keys(), key=lambda g: (-groups[g], g)):
+            filled_s, has_source = np.zeros(count), np.zeros(count)
+            for other, fold in fold_of.items():
+                filled_s[fold] += groups.get(other, 0)
+                has_source[fold] = has_source[fold] or other in sources
+            fold_of[group] = int(np.lexsort([filled_s, has_source])[0])
+    return {labelled.group: fold_of.get(labelled.group, 0) for labelled in recordings}
+
+
+def _class_amounts(recordings: Sequence[LabelledRecording], seed: int, fewest: int) -> Amounts:
+    """The groups are in a random order."""
+    seconds: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for labelled in recordings:
+        marked = [mark for mark in labelled.marks if mark.label != OTHER]
+        for mark in (mark for mark in marked if mark.label != UNSURE):
+            seconds[mark.label][labelled.group] += mark.end_s - mark.start_s
+        if (quiet_s := covered(without(labelled.reviewed, spans(marked)))) >= _LEAST_S:
+            seconds[_BACKGROUND][labelled.group] += quiet_s
+    if len(seconds) < 2:
+        raise UsageError(
+            f"The labels hold only one class: {next(iter(seconds), UNSURE)}. Add recordings or"
+            " spans of another, such as a folder named ambient or vessel."
+        )
+    order = np.random.default_rng(seed).permutation(sorted({r.group for r in recordings})).tolist()
+    amounts = {
+        name: {group: seconds[name][group] for group in order if group in seconds[name]}
+        for name in sorted(seconds, key=lambda name: (len(seconds[name]), name))
+    }
+    if sum(len(groups) >= fewest for groups in amounts.values()) < 2:
+        raise UsageError(_too_few(amounts, fewest))
+    return amounts
+
+
+def _too_few(amounts: Amounts, fewest: int) -> str:
+    counts = ", ".join(f"{name} in {len(groups)}" for name, groups in amounts.items())
+    return (
+        f"There are too few recordings to split ({counts}). Each class should be in at least"
+        f" {fewest} recordings or groups, so that a model is judged on audio that it has not"
+        " learned from. Label more recordings."
+    )
+
+
+def calls_in(labelled: LabelledRecording) -> int:
     """A label for a whole file counts as one."""
     return sum(mark.label not in (OTHER, UNSURE) for mark in labelled.marks)
 
 
-def background_s(labelled: Labelled) -> float:
+def background_s(labelled: LabelledRecording) -> float:
     """The time that is known to hold no call."""
     marked = [(mark.start_s, mark.end_s) for mark in labelled.marks if mark.label != OTHER]
     seconds = covered([*labelled.reviewed, *marked]) - covered(marked)
@@ -26,11 +105,11 @@ def background_s(labelled: Labelled) -> float:
 
 
 def folds(
-    recordings: Sequence[Labelled], most: int, seed: int, fewest: int = 2
-) -> list[list[Labelled]]:
+    recordings: Sequence[LabelledRecording], most: int, seed: int, fewest: int = 2
+) -> list[list[LabelledRecording]]:
     """Up to `most` parts of about equal size, each with both calls and background."""
     if recordings[0].by_window:
-        own = class_splits.group_folds(recordings, most, seed, fewest)
+        own = group_folds(recordings, most, seed, fewest)
         return [[r for r in recordings if own[r.group] == fold] for fold in sorted({*own.values()})]
     calls, quiet_s = _amounts(recordings, fewest)
     rng = np.random.default_rng(seed)
@@ -42,26 +121,28 @@ def folds(
         fold_of[group] = fold = int((fold_calls if calls[group] else fold_quiet_s).argmin())
         fold_calls[fold] += calls[group]
         fold_quiet_s[fold] += quiet_s[group]
-    parts: list[list[Labelled]] = [[] for _ in range(count)]
+    parts: list[list[LabelledRecording]] = [[] for _ in range(count)]
     for labelled in recordings:
         parts[fold_of[labelled.group]].append(labelled)
     return parts
 
 
 def hold_out(
-    recordings: Sequence[Labelled], share: float, seed: int, fewest: int = 2
-) -> tuple[list[Labelled], list[Labelled]]:
+    recordings: Sequence[LabelledRecording], share: float, seed: int, fewest: int = 2
+) -> tuple[list[LabelledRecording], list[LabelledRecording]]:
     """The rest, and a part with about this share of the calls and of the background.
 
     The rest keeps at least `fewest - 1` groups with each.
     """
-    held_groups = class_splits.held_groups if recordings[0].by_window else _held_groups
+    held_groups = _held_groups_by_class if recordings[0].by_window else _held_groups
     held = held_groups(recordings, share, seed, fewest)
     part = [labelled for labelled in recordings if labelled.group in held]
-    return without(recordings, part), part
+    return without_recordings(recordings, part), part
 
 
-def _held_groups(recordings: Sequence[Labelled], share: float, seed: int, fewest: int) -> set[str]:
+def _held_groups(
+    recordings: Sequence[LabelledRecording], share: float, seed: int, fewest: int
+) -> set[str]:
     kinds = calls, quiet_s = _amounts(recordings, fewest)
     order = np.random.default_rng(seed).permutation(list(calls)).tolist()
     order.sort(key=lambda group: 2 * calls[group] > sum(calls.values()))  # most is for learning
@@ -87,13 +168,15 @@ def _held_groups(recordings: Sequence[Labelled], share: float, seed: int, fewest
     return held
 
 
-def without(recordings: Sequence[Labelled], part: Sequence[Labelled]) -> list[Labelled]:
+def without_recordings(
+    recordings: Sequence[LabelledRecording], part: Sequence[LabelledRecording]
+) -> list[LabelledRecording]:
     groups = {labelled.group for labelled in part}
     return [labelled for labelled in recordings if labelled.group not in groups]
 
 
 def _amounts(
-    recordings: Sequence[Labelled], fewest: int
+    recordings: Sequence[LabelledRecording], fewest: int
 ) -> tuple[dict[str, float], dict[str, float]]:
     """Each group's calls and seconds of background, if at least `fewest` groups have each."""
     calls: dict[str, float] = dict.fromkeys(sorted(r.group for r in recordings), 0)

@@ -4,17 +4,25 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from seapam.analysis.workers import in_order, usable_cores
-from seapam.errors import UsageError
-from seapam.progress import Progress, ticker
-from seapam.study import Simulator, Study, Training
+from seapam.base.errors import UsageError
+from seapam.base.parallel import in_order, usable_cores
+from seapam.base.progress import Progress, silent, ticker
+from seapam.plugins.registry import load_plugins
+from seapam.spec.recipe import Training
+from seapam.spec.study import Simulator, Study
 from seapam.training.corpus import Corpus, load_corpus
 from seapam.training.mixing import Mixer, Mixing
-from seapam.training.trainee import Trainee
-from seapam.training.trials import REAL, Trials, try_as_recorded, try_in_noise
-from seapam.training.unproven import part_from_stand_ins, try_stand_ins
+from seapam.training.starter_training import StarterTrainer
+from seapam.training.trials import (
+    REAL,
+    Trials,
+    part_from_stand_ins,
+    try_as_recorded,
+    try_in_noise,
+    try_stand_ins,
+)
 
 _FOLDS = 3
 
@@ -87,15 +95,15 @@ class StarterPlan:
         final.save(output, card)
         return threshold
 
-    def first_round(self, study: Study, steps: int, tick: Callable[[], None]) -> Trainee:
+    def first_round(self, study: Study, steps: int, tick: Callable[[], None]) -> StarterTrainer:
         """Most of the learning. It needs no real audio, so folds can share it without a leak."""
         recipe = replace(study.recipe(), training=self.training or study.recipe().training)
         mixer = Mixer(study, recipe, Corpus(recipe.featuriser.rate_hz, ()), self.mixing)
-        return Trainee.blank(study).after_scenes(mixer, recipe.training, steps, 0, tick)
+        return StarterTrainer.blank(study).after_scenes(mixer, recipe.training, steps, 0, tick)
 
     def _train(
         self, study: Study, corpora: Sequence[Corpus], steps: int, progress: Progress
-    ) -> list[Trainee]:
+    ) -> list[StarterTrainer]:
         """A network for each corpus."""
         recipe = replace(study.recipe(), training=self.training or study.recipe().training)
         real_steps = max(1, round(steps * self.real_steps_share))
@@ -105,7 +113,7 @@ class StarterPlan:
         gentle = replace(recipe.training, learning_rate=recipe.training.learning_rate / 2)
         later = replace(study, simulator=self.later_simulator or study.simulator)
 
-        def go_on(known: Corpus) -> Trainee:
+        def go_on(known: Corpus) -> StarterTrainer:
             trainee = base
             for seed, mixing in enumerate(rounds, start=1):
                 mixer = Mixer(later, recipe, known.without(self.doubted), mixing)
@@ -172,3 +180,55 @@ def _folds(corpus: Corpus) -> list[set[str]]:
         if group not in with_calls:
             min(folds, key=lambda fold: sum(samples[member] for member in fold)).add(group)
     return folds
+
+
+Build = Callable[[Study, Path, Path, int, Progress], float]
+"""Given the study, the corpus, the folder to write and the steps. Returns the model's threshold."""
+
+
+def rebuild_command(name: str, build: Build, usual_steps: int) -> Callable[..., str]:
+    """`build` is that of a `StarterPlan`, or the study's own."""
+
+    def rebuild_starter(
+        *,
+        data: Annotated[Path, "The training corpus: see the plugin's README."],
+        output: Annotated[Path, "The model folder to write."],
+        steps: Annotated[int, "Steps in the first round of training."] = usual_steps,
+        progress: Progress = silent,
+    ) -> str:
+        """Train the starter model afresh, and measure it on sites left out."""
+        _check(steps)
+        threshold = build(load_plugins().study(name), data, output, steps, progress)
+        return f"Wrote {output}, with a threshold of {threshold}."
+
+    return _with_example(rebuild_starter, f"{name} rebuild-starter --data corpus --output model")
+
+
+def weights_command(name: str, plan: StarterPlan) -> Callable[..., str]:
+    """Unlike a starter, these weights have met no real recording, so any may test what follows."""
+
+    def rebuild_weights(
+        *,
+        output: Annotated[Path, "The .safetensors file to write."],
+        steps: Annotated[int, "Training steps."] = plan.steps,
+        progress: Progress = silent,
+    ) -> str:
+        """Train the weights that the default recipe starts from, on simulated audio alone."""
+        _check(steps)
+        if output.exists():
+            raise UsageError(f"{output} exists and will not be overwritten. Give another name.")
+        study, tick = load_plugins().study(name), ticker(progress, "Training", steps)
+        plan.first_round(study, steps, tick).save_weights(output)
+        return f"Wrote {output}."
+
+    return _with_example(rebuild_weights, f"{name} rebuild-weights --output new.safetensors")
+
+
+def _with_example(command: Callable[..., str], words: str) -> Callable[..., str]:
+    command.__doc__ = f"{command.__doc__}\n\nExample:\n  pam {words}"
+    return command
+
+
+def _check(steps: int) -> None:
+    if steps < 1:
+        raise UsageError(f"Training needs at least 1 step, not {steps}.")

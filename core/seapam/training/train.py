@@ -4,36 +4,104 @@ import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from seapam.errors import UsageError
-from seapam.evaluation.by_clip import type_figures
-from seapam.labels.labelled import LabelOptions
-from seapam.labels.reading import read_labels
-from seapam.labels.reviews import inputs_of, model_of, results_among
+import numpy as np
+
+from seapam.annotations.labelled import LabelledRecording, LabelOptions
+from seapam.annotations.reading import read_labels
+from seapam.annotations.reviews import inputs_of, model_of, results_among
+from seapam.base.errors import UsageError
+from seapam.base.outputs import claim, place_aside, replacing_files, set_aside
+from seapam.base.progress import Progress, silent
+from seapam.base.storage import Location, as_path, as_paths, write_bytes, write_table
+from seapam.evaluation.scoring import type_figures
+from seapam.media.drawing import as_png, new_figure
 from seapam.models.folder import FINDER_FILES, MODEL_FILES, Model, load_model, save_model
-from seapam.ocean.augmenting import Ocean, OceanOptions
-from seapam.outputs import claim, place_aside, replacing_files, set_aside
 from seapam.plugins.registry import Registry, load_plugins
-from seapam.progress import Progress, silent
-from seapam.storage import Location, as_path, as_paths, write_bytes, write_table
-from seapam.study import Recipe, Study
+from seapam.simulation.ocean import Ocean, OceanOptions
+from seapam.simulation.simulate import simulate
+from seapam.spec.calls import UNSURE
+from seapam.spec.recipe import Recipe
+from seapam.spec.study import Study
+from seapam.training.call_types import LearnedTypes, hold_out_types, learn_types, type_scores
 from seapam.training.cards import detector_card, typing_card
 from seapam.training.classes import lost_classes, model_for, recipe_for
 from seapam.training.clips import ClipReader, typed, types_in, typing_notes
+from seapam.training.examples import Examples
 from seapam.training.feature_cache import FeatureCache
-from seapam.training.learning import Learned, Lesson, TrainOptions, learn
-from seapam.training.rehearsal import rehearsal
+from seapam.training.learning import TrainingJob, TrainingResult, TrainOptions, learn
+from seapam.training.outcomes import SPLIT_FILE, UNMARKED_FILE, TrainedModel
 from seapam.training.splits import hold_out
-from seapam.training.trained import SPLIT_FILE, UNMARKED_FILE, TrainedModel
-from seapam.training.training_plots import draw_curves, draw_examples
-from seapam.training.type_learning import LearnedTypes, learn_types, type_scores
-from seapam.training.type_splits import hold_out_types
-from seapam.training.unproven import hedged
+from seapam.training.trials import hedged
+
+if TYPE_CHECKING:
+    from seapam.training.epochs import Epoch
+
+_MINUTES = 8
+_ECHO_S = 0.5
 
 _VALIDATION_SHARE = 0.2
 _CURVES, _EXAMPLES = "training.png", "examples.png"
 _FILES = (_CURVES, _EXAMPLES, UNMARKED_FILE, SPLIT_FILE, *FINDER_FILES, *MODEL_FILES)
+
+
+def rehearsal(study: Study, folder: Path) -> tuple[list[LabelledRecording], list[str]]:
+    """The recordings, whose calls are masked, and a note for the card.
+
+    Without them, a model forgets the sounds that it used to ignore.
+    """
+    if study.soundscape:  # its verdicts are on whole windows, often minutes of them
+        return [], []
+    if not (folder / "labels.csv").exists():  # training resumes only on the very same files
+        simulate(study.name, folder, minutes=_MINUTES)
+    masked = [
+        replace(
+            each,
+            marks=tuple(replace(m, end_s=m.end_s + _ECHO_S, label=UNSURE) for m in each.marks),
+        )
+        for each in read_labels(study, folder / "audio").recordings
+    ]
+    return masked, [f"It also learned from {_MINUTES} minutes of simulated background."]
+
+
+def draw_curves(history: Sequence["Epoch"]) -> bytes:
+    figure, [axes] = new_figure(1, 1, (7, 4))
+    epochs = np.arange(1, len(history) + 1)
+    axes.plot(epochs, [epoch.training_loss for epoch in history], ".-", label="training")
+    axes.plot(epochs, [epoch.validation_loss for epoch in history], ".-", label="validation")
+    for change in np.flatnonzero(np.diff([epoch.stage for epoch in history])):
+        axes.axvline(change + 1.5, color="grey", linestyle=":", label="next stage")
+    axes.set(xlabel="Epoch", ylabel="Loss", ylim=(0, None))
+    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.legend()
+    return as_png(figure)
+
+
+def draw_examples(examples: Examples) -> bytes:
+    """A random sheet of inputs. Marks of calls that lie off their sounds show at a glance."""
+    rng = np.random.default_rng(0)
+    figure, panels = new_figure(4, 4, (14, 10))
+    spots = sorted((spot for spot, _ in examples.draw(rng, len(panels))), key=lambda s: s.label)
+    cuts = [(f.astype(np.float32), marks) for f, marks in (examples.cut(rng, s) for s in spots)]
+    top = np.quantile([frames for frames, _ in cuts], 0.999)
+    for axes, spot, (frames, marks) in zip(panels, spots, cuts, strict=True):
+        piece, length_s = examples.pieces[spot.piece], examples.span * examples.length_s
+        extent = (0, length_s, 0, 1)
+        if frames.ndim == 2:
+            axes.imshow(frames.T, origin="lower", aspect="auto", extent=extent, vmin=0, vmax=top)
+        else:  # each frame is an image
+            strip = np.concatenate(list(frames), axis=1)
+            axes.imshow((strip - strip.min()) / (np.ptp(strip) or 1), aspect="auto", extent=extent)
+        for mark in marks:
+            colour = "tab:red" if mark.label in examples.labels else "grey"
+            axes.axvspan(mark.start_s, examples.span * mark.end_s, ymax=0.05, color=colour)
+        name = piece.labelled.recording.name[-34:]
+        title = f"{spot.label}{' (augmented)' if piece.copy else ''}\n{name}"
+        axes.set(xlim=(0, length_s), yticks=[])
+        axes.set_title(title, fontsize=9)
+    figure.supxlabel("Seconds. Red: a marked call. Grey: unsure, unreviewed or another sound.")
+    return as_png(figure)
 
 
 def train(
@@ -83,13 +151,13 @@ def train(
         sides = hold_out_types(labelled.recordings, chosen, plan, training.seed)
     else:
         sides = hold_out(labelled.recordings, _VALIDATION_SHARE, training.seed)
-    lesson = Lesson(plan, *sides, training, parent)
+    lesson = TrainingJob(plan, *sides, training, parent)
 
     folder = as_path(output)
     with claim(folder, MODEL_FILES[-1], _FILES) as work:
         scratch = work / "training"
         features = FeatureCache(as_path(cache or scratch), chosen, registry)
-        learned: Learned | LearnedTypes
+        learned: TrainingResult | LearnedTypes
         if finder:
             learned, card = _type(lesson, finder, features, scratch, labelled.notes, progress)
         else:
@@ -116,7 +184,7 @@ def train(
 
 
 def _type(
-    lesson: Lesson,
+    lesson: TrainingJob,
     finder: Model,
     cache: FeatureCache,
     work: Path,
@@ -179,7 +247,9 @@ def _recipe(name: str | None, study: Study, parent: Model | None) -> Recipe:
     )
 
 
-def _write_evidence(folder: Path, lesson: Lesson, learned: Learned | LearnedTypes) -> None:
+def _write_evidence(
+    folder: Path, lesson: TrainingJob, learned: TrainingResult | LearnedTypes
+) -> None:
     if learned.history:
         write_bytes(folder / _CURVES, draw_curves(learned.history))
     sides = {"training": lesson.learning, "validation": lesson.validation}
@@ -188,12 +258,12 @@ def _write_evidence(folder: Path, lesson: Lesson, learned: Learned | LearnedType
         ("file", "channel", "group", "side"),
         ((r.recording.name, r.channel, r.group, side) for side in sides for r in sides[side]),
     )
-    if isinstance(learned, Learned):
+    if isinstance(learned, TrainingResult):
         write_bytes(folder / _EXAMPLES, draw_examples(learned.examples[0]))
         _write_unmarked(folder, lesson, learned)
 
 
-def _write_unmarked(folder: Path, lesson: Lesson, learned: Learned) -> None:
+def _write_unmarked(folder: Path, lesson: TrainingJob, learned: TrainingResult) -> None:
     rows, own = [], {each.recording.path for each in (*lesson.learning, *lesson.validation)}
     for examples in learned.examples:
         for index, start_s, end_s, score in examples.findings.unmarked:

@@ -3,26 +3,28 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from seapam.arrays import Floats
-from seapam.audio.blocks import Block
-from seapam.calls import UNSURE, Detection, Mark
-from seapam.evaluation.matching import match
+from seapam.base.arrays import Floats
+from seapam.base.uncertainty import rate_interval, wilson_interval
+from seapam.evaluation.scoring import match
 from seapam.models.detector import Detector
 from seapam.models.false_alarms import noise_record
-from seapam.sounds.scenes import Scene
-from seapam.study import Study
-from seapam.training.corpus import NOISE, Corpus, Source
-from seapam.uncertainty import rate_interval, share_interval
+from seapam.simulation.scenes import Scene
+from seapam.spec.block import Block
+from seapam.spec.calls import UNSURE, Detection, Mark
+from seapam.spec.study import Study, Unproven
+from seapam.training.corpus import NOISE, Corpus, CorpusSource, load_corpus
 
 REAL = "real calls"
 CHECK_METHOD = (
     "This model, on recordings that it did not learn from and that did not set its threshold."
 )
 """All that a program can vouch for. Only its author knows whether they guided the design."""
+
 
 _CLIPS, _WINDOWS = "labelled clips", "labelled windows"
 _LEVELS_DB = (10, 15, 25)
@@ -146,7 +148,7 @@ class Trials:
 def _found(trials: Sequence[CallTrial], threshold: float) -> tuple[int, float, list[float]]:
     share = float(np.mean([trial.score >= threshold for trial in trials]))
     calls = len({trial.call for trial in trials})
-    return calls, round(share, 3), [round(x, 2) for x in share_interval(share, calls)]
+    return calls, round(share, 3), [round(x, 2) for x in wilson_interval(share, calls)]
 
 
 def try_as_recorded(detector: Detector, corpus: Corpus) -> Trials:
@@ -214,8 +216,56 @@ def best_score(found: Sequence[Detection], mark: Mark) -> float:
 
 
 def _noise(
-    source: Source, kind: str, found: Sequence[Detection], start_s: float, end_s: float
+    source: CorpusSource, kind: str, found: Sequence[Detection], start_s: float, end_s: float
 ) -> NoiseTrial:
     inside = (d for d in found if start_s <= (d.start_s + d.end_s) / 2 < end_s)
     alarms = [(max(0, detection.start_s - start_s), detection.score) for detection in inside]
     return NoiseTrial(kind, source.group, end_s - start_s, alarms, source.path)
+
+
+def hedged(
+    unproven: Unproven, detector: Detector, card: dict[str, Any]
+) -> tuple[Detector, dict[str, Any]]:
+    """Without a card's `noise`, no number of detections is more than `possibly_detected`."""
+    kept = {key: value for key, value in card.items() if key != "noise"}
+    return replace(detector, labels=(unproven.label,)), {**kept, "caveat": unproven.caveat}
+
+
+def part_from_stand_ins(data: Path, study: Study, labels: tuple[str, ...]) -> tuple[Corpus, Corpus]:
+    """The recordings that cannot hold an animal with these labels, and those that mark one."""
+    whole = load_corpus(data, replace(study, labels=labels), "train", loose=True)
+    marked = tuple(source for source in whole.sources if source.marks)
+    return Corpus(whole.rate_hz, tuple(whole.backgrounds)), Corpus(whole.rate_hz, marked)
+
+
+def try_stand_ins(detector: Detector, corpus: Corpus, threshold: float) -> dict[str, Any]:
+    """For a card: how many of the marks of each kind are found, in place and cut out."""
+    from seapam.training.trials import best_score
+
+    found: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
+    for source in corpus.sources:
+        block = Block.of(source.samples, corpus.rate_hz)
+        detections = detector.detect(block)
+        for mark in (mark for mark in source.marks if mark.label != UNSURE):
+            clip = Block.of(corpus.cut(source.samples, mark.start_s, mark.end_s), corpus.rate_hz)
+            alone = max((detection.score for detection in detector.detect(clip)), default=0)
+            whole = mark.end_s - mark.start_s == block.duration_s
+            scores = best_score(detections, mark), alone
+            found[mark.label, "whole clips" if whole else source.group].append(scores)
+    return {
+        "method": (
+            "This model, on real calls of other animals, which it did not learn from. A mark is"
+            " found in place if a detection overlaps it, and cut out if there is any detection"
+            " in a clip of the mark alone."
+        ),
+        "found": [
+            {
+                "label": label,
+                "source": group,
+                "marks": len(scores),
+                "in_place": sum(in_place >= threshold for in_place, _ in scores),
+                "cut_out": sum(alone >= threshold for _, alone in scores),
+            }
+            for (label, group), scores in sorted(found.items())
+        ],
+    }

@@ -1,6 +1,8 @@
-"""The study's labels, and the words that people use for them."""
+"""The name and labels of the study, and the words that people use for the labels."""
 
 from seapam import Soundscape
+
+STUDY = "blacksea"
 
 AMBIENT, VESSEL, WHISTLE, CLICK, FISH = "ambient", "vessel", "whistle", "click", "fish_invertebrate"
 SOURCES = VESSEL, WHISTLE, CLICK, FISH

@@ -18,7 +18,7 @@ from seapam import Floats, Line, Location, Outcome, Progress, Results, UsageErro
 from seapam.tools.arrays import analyse_samples
 from seapam.tools.recordings import read_calibration
 from seapam.tools.tables import read_frame, storage
-from seapam_blacksea.levels import ledger
+from seapam_blacksea.levels.writer import LEVELS_FILE, PSD_FILE, SPECTRA_FOLDER, STATISTICS_FILE
 from seapam_blacksea.study import BLACKSEA
 
 if TYPE_CHECKING:
@@ -39,15 +39,15 @@ class SoundLevels(Outcome):
 
     def levels(self) -> "pd.DataFrame":
         """The broadband level and each decidecade's, by file, channel and minute."""
-        return read_frame(self._table(ledger.LEVELS_FILE))
+        return read_frame(self._table(LEVELS_FILE))
 
     def statistics(self) -> "pd.DataFrame":
         """The mean and percentiles of the broadband, 63 Hz and 125 Hz levels, by site."""
-        return read_frame(self._table(ledger.STATISTICS_FILE), text=["measure"])
+        return read_frame(self._table(STATISTICS_FILE), text=["measure"])
 
     def psd(self) -> "pd.DataFrame":
         """The mean and percentiles of the spectral density, by site and frequency."""
-        return read_frame(self._table(ledger.PSD_FILE))
+        return read_frame(self._table(PSD_FILE))
 
     def sources(self) -> "pd.DataFrame":
         """How much of the time each source was heard, and the levels then, by site."""
@@ -89,7 +89,7 @@ class SoundLevels(Outcome):
 
     def _one_series(self, wanted: dict[str, str]) -> list[Path]:
         by_stem = defaultdict(list)
-        for path in sorted((self.folder / ledger.SPECTRA_FOLDER).glob("*.nc"), key=_day_of):
+        for path in sorted((self.folder / SPECTRA_FOLDER).glob("*.nc"), key=_day_of):
             by_stem[path.stem.rpartition("_")[0]].append(path)
         known = {}
         for stem, paths in sorted(by_stem.items()):
@@ -141,7 +141,7 @@ def sound_levels(
         workers=workers,
         progress=progress,
     )
-    if not any(storage.read_rows(levels.folder / ledger.LEVELS_FILE)):
+    if not any(storage.read_rows(levels.folder / LEVELS_FILE)):
         raise UsageError("None of the audio can be measured: it is digital silence, or NaN.")
     _doubt_counts(np.asarray(samples))
     return levels

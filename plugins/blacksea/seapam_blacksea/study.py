@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from seapam import Command, Meter, Study, deferred, hookimpl
+from seapam_blacksea.features.featuriser import BAND_HZ, WINDOW_S
 from seapam_blacksea.labels import SOUNDSCAPE, SOURCES
-from seapam_blacksea.paper import recipes as paper
+from seapam_blacksea.paper.recipes import RECIPES, experiments
 from seapam_blacksea.recipe import DEFAULT
-from seapam_blacksea.simulation.simulator import SIMULATOR
-from seapam_blacksea.traits.featuriser import BAND_HZ, WINDOW_S
+from seapam_blacksea.simulation.sounds import SIMULATOR
 
 BLACKSEA = Study(
     name="blacksea",
@@ -17,14 +17,14 @@ BLACKSEA = Study(
     window_s=WINDOW_S,
     band_hz=BAND_HZ,
     min_rate_hz=2000,
-    recipes=(DEFAULT, *paper.RECIPES),
+    recipes=(DEFAULT, *RECIPES),
     simulator=SIMULATOR,
     starter=Path(__file__).parent / "starter",
-    experiments=paper.experiments(DEFAULT),
+    experiments=experiments(DEFAULT),
     soundscape=SOUNDSCAPE,
     meter=Meter(
         deferred("seapam_blacksea.levels.gauge:order"),
-        deferred("seapam_blacksea.levels.ledger:open_ledger"),
+        deferred("seapam_blacksea.levels.writer:open_level_writer"),
         {"sources.csv": deferred("seapam_blacksea.levels.by_source:write_table")},
     ),
     exhibits=deferred("seapam_blacksea.exhibits:exhibits"),
@@ -43,6 +43,7 @@ def seapam_commands() -> list[Command]:
             "blacksea anomalies", deferred("seapam_blacksea.anomalies.command:anomalies_command")
         ),
         Command(
-            "blacksea rebuild-starter", deferred("seapam_blacksea.teaching.rebuild:rebuild_starter")
+            "blacksea rebuild-starter",
+            deferred("seapam_blacksea.starter_training.rebuild:rebuild_starter"),
         ),
     ]

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from seapam import Exhibit, PamError, Results
-from seapam.tools.matching import Recordings
+from seapam.tools.matching import RunRecordings
 from seapam.tools.pages import stamps
 from seapam.tools.tables import storage
 from seapam_bowhead.seasons import hours
 from seapam_bowhead.seasons.inputs import STUDY
-from seapam_bowhead.songs.sources import Sources
+from seapam_bowhead.songs.sheets import Sources
 
 _PRESENCE, _SONGS = "Hours of presence a day", "Songs"
 _OTHER = "Against another detector"
@@ -36,7 +36,7 @@ def exhibits(results: Results) -> Iterator[Exhibit]:
 
 def _seasons(results: Results, folder: Path, record: dict[str, Any]) -> Iterator[Exhibit]:
     pictures = _pictures(folder, record)
-    seasons = hours.read_seasons(results, STUDY, Recordings(results, STUDY), record["min_calls"])
+    seasons = hours.read_seasons(results, STUDY, RunRecordings(results, STUDY), record["min_calls"])
     sources, agrees = hours.seasons_stamp(seasons), partial(hours.agree_with, folder, seasons)
     if cause := stamps.why_outdated(record, "pam bowhead presence", sources, agrees, pictures):
         yield Exhibit(_PRESENCE, cause)
@@ -61,7 +61,7 @@ def _songs(results: Results, folder: Path, record: dict[str, Any]) -> Iterator[E
 
 
 def _why_songs_are_outdated(results: Results, folder: Path, record: dict[str, Any]) -> str:
-    recordings = Recordings(results, STUDY)
+    recordings = RunRecordings(results, STUDY)
     seasons = hours.read_seasons(results, STUDY, recordings)
     try:
         sources = Sources.read(results, recordings, seasons, record["seed"])

@@ -5,8 +5,7 @@ from dataclasses import replace
 from seapam import Training
 from seapam.tools.sounds import animal_sounds
 from seapam.tools.starters import Mixing, StarterPlan, rebuild_command, weights_command
-from seapam_bowhead.calls import call_or_roar
-from seapam_bowhead.lookalikes import LOOKALIKES, seal_colony
+from seapam_bowhead.calls import LOOKALIKES, call_or_roar, seal_colony
 from seapam_bowhead.recipe import SIMULATOR
 
 # What the first round leaves unlearned: chiefly that a moan after a trill is the seal's own.

@@ -11,8 +11,7 @@ from seapam import (
 )
 from seapam.tools.networks import shipped_weights
 from seapam.tools.sounds import augmentation
-from seapam_bowhead.calls import call
-from seapam_bowhead.lookalikes import LOOKALIKES
+from seapam_bowhead.calls import LOOKALIKES, call
 
 SIMULATOR = Simulator({"bowhead": call}, LOOKALIKES, rate_hz=8000, calls_per_minute=6)
 

@@ -4,7 +4,7 @@ from seapam import ExcessSpectrogram, Recipe, Simulator, Training
 from seapam.tools.sounds import augmentation
 from seapam_dolphin.calls import CALLS
 from seapam_dolphin.lookalikes import ELSEWHERE, LOOKALIKES
-from seapam_dolphin.teaching.stage import add_whistles
+from seapam_dolphin.starter_training.scenes import add_whistles
 from seapam_dolphin.tracing.tracer import Tracer
 
 LOWEST_RATE_HZ = 32_000  # below it, much of most whistles is out of reach

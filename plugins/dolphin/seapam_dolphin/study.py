@@ -9,9 +9,9 @@ from seapam import (
     deferred,
     hookimpl,
 )
-from seapam_dolphin.paper import recipes as paper
+from seapam_dolphin.calls import LABELS, inflections
+from seapam_dolphin.paper.recipes import RECIPES, experiments
 from seapam_dolphin.recipe import DEFAULT, LOWEST_RATE_HZ, SIMULATOR
-from seapam_dolphin.shapes import LABELS, inflections
 
 DOLPHIN = Study(
     name="dolphin",
@@ -21,11 +21,11 @@ DOLPHIN = Study(
     window_s=0.75,
     band_hz=(2000, 22_000),
     min_rate_hz=LOWEST_RATE_HZ,
-    recipes=(DEFAULT, *paper.RECIPES),
+    recipes=(DEFAULT, *RECIPES),
     simulator=SIMULATOR,
     starter=Path(__file__).parent / "starter",
     pars=ParsCodes("UNDO", "OD_WHIS"),
-    experiments=paper.experiments(DEFAULT),
+    experiments=experiments(DEFAULT),
     contour_measures={"inflections": inflections},
 )
 
@@ -39,6 +39,7 @@ def seapam_studies() -> list[Study]:
 def seapam_commands() -> list[Command]:
     return [
         Command(
-            "dolphin rebuild-starter", deferred("seapam_dolphin.teaching.rebuild:rebuild_starter")
+            "dolphin rebuild-starter",
+            deferred("seapam_dolphin.starter_training.rebuild:rebuild_starter"),
         )
     ]

@@ -9,8 +9,8 @@ from typing import BinaryIO, Literal
 
 import soundfile
 
-from seapam.audio.containers.metadata import Chunk
-from seapam.audio.decoder import CUT_SHORT, JOINED, UNFINISHED, Source, Survey
+from seapam.audio.containers.metadata import MetadataChunk
+from seapam.audio.decoder import CUT_SHORT, JOINED, UNFINISHED, ByteSource, ContainerLayout
 
 _SAMPLE_BYTES = {
     **dict.fromkeys(("PCM_S8", "PCM_U8", "ULAW", "ALAW"), 1),
@@ -63,19 +63,19 @@ _DIALECTS = {
 }
 
 
-def survey_chunks(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> Survey:
+def survey_chunks(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> ContainerLayout:
     """Compare the size of the audio chunk with the bytes that are there."""
     file_bytes = os.fstat(file.fileno()).st_size
     dialect = _DIALECTS.get(file.read(4))
     found = dialect and _find_audio(file, dialect)
     if not dialect or not found:
-        return Survey(Source(path))
+        return ContainerLayout(ByteSource(path))
     start, declared = found
     present = file_bytes - start
     if sound.subtype not in _SAMPLE_BYTES:
         damage = CUT_SHORT if declared > present else ""
         chunks = _metadata(file, dialect, start + min(declared, present))
-        return Survey(Source(path), damage=damage, chunks=chunks)
+        return ContainerLayout(ByteSource(path), damage=damage, chunks=chunks)
 
     # A 32-bit size wraps round at 4 GiB.
     size = declared + max(0, present - declared) // _WRAP * _WRAP
@@ -92,14 +92,14 @@ def survey_chunks(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> Sur
     elif not _audio_ends_at(file, dialect, start + size, file_bytes):
         size, damage = present, UNFINISHED
 
-    source = Source(path)
+    source = ByteSource(path)
     if size // stride > sound.frames:
         endian = dialect.order if sound.endian == "FILE" else sound.endian
         raw = {"samplerate": sound.samplerate, "channels": sound.channels, "endian": endian}
         raw |= {"format": "RAW", "subtype": sound.subtype}
-        source = Source(path, range(start, start + size), raw=raw)
+        source = ByteSource(path, range(start, start + size), raw=raw)
     chunks = _metadata(file, dialect, start + size)
-    return Survey(source, size // stride, promised, damage, chunks=chunks)
+    return ContainerLayout(source, size // stride, promised, damage, chunks=chunks)
 
 
 def _find_audio(file: BinaryIO, dialect: _Dialect) -> tuple[int, int] | None:
@@ -116,7 +116,7 @@ def _find_audio(file: BinaryIO, dialect: _Dialect) -> tuple[int, int] | None:
     return None
 
 
-def _metadata(file: BinaryIO, dialect: _Dialect, audio_end: int) -> tuple[Chunk, ...]:
+def _metadata(file: BinaryIO, dialect: _Dialect, audio_end: int) -> tuple[MetadataChunk, ...]:
     """The chunks before and after the audio."""
     file.seek(audio_end)
     after = audio_end + (-audio_end % dialect.alignment if file.read(1) == b"\0" else 0)
@@ -126,7 +126,7 @@ def _metadata(file: BinaryIO, dialect: _Dialect, audio_end: int) -> tuple[Chunk,
             if name in (b"data", b"SSND") or name in _DIALECTS:
                 break
             if size <= _MAX_CHUNK_BYTES:
-                chunks.append(Chunk(name, file.read(size)))
+                chunks.append(MetadataChunk(name, file.read(size)))
     return tuple(chunks)
 
 

@@ -10,9 +10,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from seapam.audio.containers.id3 import skip_tags
-from seapam.audio.containers.metadata import VORBIS_COMMENT, Chunk
-from seapam.audio.decoder import UNFINISHED, Decoder, Source, Survey
+from seapam.audio.containers.metadata import VORBIS_COMMENT, MetadataChunk, skip_tags
+from seapam.audio.decoder import UNFINISHED, ByteSource, ContainerLayout, Decoder
 
 _FRAME_SYNCS = (b"\xff\xf8", b"\xff\xf9")
 _APPLICATION, _VORBIS_COMMENT = 2, 4  # types of metadata block
@@ -20,7 +19,7 @@ _LENGTH_MASK = 2**36 - 1
 _SEARCH_BYTES = 65_536
 
 
-def survey_flac(path: Path, file: BinaryIO, channels: int) -> Survey:
+def survey_flac(path: Path, file: BinaryIO, channels: int) -> ContainerLayout:
     """Find the last frame that decodes, and compare its position with the header's length."""
     file_bytes = path.stat().st_size
     file.seek(skip_tags(file, 0) + 8)
@@ -33,24 +32,24 @@ def survey_flac(path: Path, file: BinaryIO, channels: int) -> Survey:
     for offset in _possible_frames(file, first, file_bytes):
         # No frame is much larger than its samples, uncompressed.
         frame = range(offset, min(end, offset + 5 * channels * frame_samples + 64))
-        if _decodes(Source(path, frame, _header(info, 0)), channels):
+        if _decodes(ByteSource(path, frame, _header(info, 0)), channels):
             file.seek(offset)
             samples, end = _last_sample(file.read(16), frame_samples), frame.stop
             break
 
     last_seek = max(0, samples // frame_samples - 4) * frame_samples
-    source = Source(path, last_seek=last_seek)
-    survey = Survey(source, samples, frame_samples=frame_samples, chunks=chunks)
+    source = ByteSource(path, last_seek=last_seek)
+    survey = ContainerLayout(source, samples, frame_samples=frame_samples, chunks=chunks)
     if samples == claimed:
         return survey
     # With a wrong length in the header, seeking is slow or fails.
-    source = Source(path, range(first, end), _header(info, samples), last_seek=last_seek)
+    source = ByteSource(path, range(first, end), _header(info, samples), last_seek=last_seek)
     if samples < claimed:
         return replace(survey, source=source, promised=claimed)
     return replace(survey, source=source, damage=UNFINISHED)
 
 
-def _read_blocks(file: BinaryIO) -> tuple[int, tuple[Chunk, ...]]:
+def _read_blocks(file: BinaryIO) -> tuple[int, tuple[MetadataChunk, ...]]:
     """The offset of the first frame, and the tags and the chunks kept from a WAV before it."""
     offset = skip_tags(file, 0) + 4
     chunks = []
@@ -59,9 +58,9 @@ def _read_blocks(file: BinaryIO) -> tuple[int, tuple[Chunk, ...]]:
         head = file.read(4)
         kind, size = int.from_bytes(head[:1]) & 0x7F, int.from_bytes(head[1:])
         if kind == _VORBIS_COMMENT:
-            chunks.append(Chunk(VORBIS_COMMENT, file.read(size)))
+            chunks.append(MetadataChunk(VORBIS_COMMENT, file.read(size)))
         elif kind == _APPLICATION and (block := file.read(size)).startswith(b"riff"):
-            chunks.append(Chunk(block[4:8], block[12:]))  # flac --keep-foreign-metadata
+            chunks.append(MetadataChunk(block[4:8], block[12:]))  # flac --keep-foreign-metadata
         offset += 4 + size
         if len(head) < 4 or head[0] & 0x80:
             return offset, tuple(chunks)
@@ -85,7 +84,7 @@ def _possible_frames(file: BinaryIO, first: int, file_bytes: int) -> Iterator[in
                 yield start + at
 
 
-def _decodes(source: Source, channels: int) -> bool:
+def _decodes(source: ByteSource, channels: int) -> bool:
     decoder = Decoder(source)
     count = decoder.decode(0, np.empty((1, channels), np.float32))
     decoder.close()

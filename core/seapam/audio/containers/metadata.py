@@ -1,7 +1,7 @@
 """The text tags and other metadata that a file carries beside its audio."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 _INFO_TAGS = {b"ICMT": "comment", b"IART": "artist", b"ICRD": "date", b"INAM": "title"}
 _VORBIS_TAGS = {"description": "comment"}  # where FFmpeg puts a WAV's comment
@@ -9,7 +9,7 @@ _VORBIS_TAGS = {"description": "comment"}  # where FFmpeg puts a WAV's comment
 VORBIS_COMMENT = b"vorbis comment"
 
 
-class Chunk(NamedTuple):
+class MetadataChunk(NamedTuple):
     name: bytes
     content: bytes
 
@@ -19,7 +19,7 @@ def text_of(field: bytes) -> str:
     return field.partition(b"\0")[0].decode(errors="replace").strip()
 
 
-def read_tags(chunks: Iterable[Chunk]) -> dict[str, str]:
+def read_tags(chunks: Iterable[MetadataChunk]) -> dict[str, str]:
     """The LIST/INFO and Vorbis tags, under Vorbis's names in lower case."""
     tags: dict[str, str] = {}
     for name, content in chunks:
@@ -46,3 +46,17 @@ def _vorbis_tags(content: bytes) -> Iterator[tuple[str, str]]:
         key, _, value = text_of(content[at + 4 : at + 4 + size]).partition("=")
         yield _VORBIS_TAGS.get(key.lower(), key.lower()), value
         at += 4 + size
+
+
+def skip_tags(file: BinaryIO, offset: int) -> int:
+    """The first offset, from this one on, where no ID3 tag starts."""
+    while True:
+        file.seek(offset)
+        head = file.read(10)
+        if head.startswith(b"TAG"):
+            offset += 128
+        elif head.startswith(b"ID3") and len(head) == 10:
+            size = head[6] << 21 | head[7] << 14 | head[8] << 7 | head[9]
+            offset += 10 + size + (10 if head[5] & 0x10 else 0)
+        else:
+            return offset

@@ -11,9 +11,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO
 
-from seapam.audio.containers.id3 import skip_tags
-from seapam.audio.decoder import CUT_SHORT, Source, Survey
-from seapam.errors import UnreadableAudio
+from seapam.audio.containers.metadata import skip_tags
+from seapam.audio.decoder import CUT_SHORT, ByteSource, ContainerLayout
+from seapam.base.errors import UnreadableAudio
 
 _RATES_HZ = {3: (44100, 48000, 32000), 2: (22050, 24000, 16000), 0: (11025, 12000, 8000)}
 _MPEG1_KBPS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
@@ -34,7 +34,7 @@ class _Frame:
 _NO_FRAME = _Frame(0, 0, (0, False), 0)
 
 
-def survey_mp3(path: Path, file: BinaryIO, claimed: int) -> Survey:
+def survey_mp3(path: Path, file: BinaryIO, claimed: int) -> ContainerLayout:
     """Count the frames; if a Xing header accounts for every byte, not until they are read."""
     status = path.stat()
     found = find_frame(file, skip_tags(file, 0))
@@ -53,28 +53,30 @@ def survey_mp3(path: Path, file: BinaryIO, claimed: int) -> Survey:
         frames, end, damage = count()
         samples = frames * frame.samples
         if samples <= claimed and not has_xing:
-            return Survey(Source(path), samples, damage=damage)
+            return ContainerLayout(ByteSource(path), samples, damage=damage)
         # After a silent frame at the lowest bit rate, the guess can only be too high.
         head = bytes([0xFF, first[1] | 1, first[2] & 0x0C | 0x10, first[3]])
         silence = head.ljust(_parse(head).size, b"\0")
-        source = Source(path, range(audio_start, end), silence, lead_in=frame.samples)
-        return Survey(source, samples, damage=damage)
+        source = ByteSource(path, range(audio_start, end), silence, lead_in=frame.samples)
+        return ContainerLayout(source, samples, damage=damage)
 
     def samples_in(frames: int) -> int:
         return claimed + (frames - xing_frames) * frame.samples
 
     if flags & _HAS_BYTES and skip_tags(file, start + xing_bytes) == status.st_size:
         # Frames are not numbered, so after a break the decoder would return audio too early.
-        return Survey(Source(path), count_intact=lambda: min(claimed, samples_in(count()[0])))
+        return ContainerLayout(
+            ByteSource(path), count_intact=lambda: min(claimed, samples_in(count()[0]))
+        )
     frames, end, damage = count()
     if frames <= xing_frames:
         promised = claimed if frames < xing_frames else None
-        return Survey(Source(path), samples_in(frames), promised, damage)
+        return ContainerLayout(ByteSource(path), samples_in(frames), promised, damage)
     # Recordings were joined, and the header counts only the first.
     counts = frames.to_bytes(4) + ((end - start) % 2**32).to_bytes(4) * bool(flags & _HAS_BYTES)
     corrected = first[: at + 8] + counts + first[at + 8 + len(counts) :]
-    source = Source(path, range(audio_start, end), corrected)
-    return Survey(source, samples_in(frames), damage=damage)
+    source = ByteSource(path, range(audio_start, end), corrected)
+    return ContainerLayout(source, samples_in(frames), damage=damage)
 
 
 @lru_cache(maxsize=64)  # each thread opens a long recording anew

@@ -9,19 +9,21 @@ import zlib
 from functools import lru_cache
 from pathlib import Path
 
-from seapam.audio.decoder import CUT_SHORT, JOINED, Source, Survey
+from seapam.audio.decoder import CUT_SHORT, JOINED, ByteSource, ContainerLayout
 
 _PAGE_HEAD = struct.Struct("<4sxBqIIIB")
 _END_OF_STREAM = 4
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
-def survey_ogg(path: Path, granules_per_sample: int) -> Survey:
+def survey_ogg(path: Path, granules_per_sample: int) -> ContainerLayout:
     """Show libsndfile only the pages before the first fault."""
     status = path.stat()
     end, last_page_granule, damage = _check_pages(path, status.st_mtime_ns, status.st_size)
     last_seek = last_page_granule // granules_per_sample  # a seek into the last page can miss
-    return Survey(Source(path, range(end) if damage else None, last_seek=last_seek), damage=damage)
+    return ContainerLayout(
+        ByteSource(path, range(end) if damage else None, last_seek=last_seek), damage=damage
+    )
 
 
 @lru_cache(maxsize=64)  # each thread opens a long recording anew

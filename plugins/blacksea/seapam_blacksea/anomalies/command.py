@@ -20,8 +20,8 @@ from seapam.tools.recordings import with_audio
 from seapam.tools.tables import read_frame, replacing_files, storage
 from seapam_blacksea.anomalies.exhibit import PAGE, RECORD, TABLE, sites_of, sources_stamp
 from seapam_blacksea.anomalies.ranking import FEWEST_MOMENTS, Anomaly, Ranking, rankings
+from seapam_blacksea.labels import STUDY
 from seapam_blacksea.levels import moments
-from seapam_blacksea.levels.exhibits import STUDY
 
 if TYPE_CHECKING:
     import pandas as pd

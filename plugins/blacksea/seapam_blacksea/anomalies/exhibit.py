@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from seapam import Exhibit, Results
 from seapam.tools.pages import stamps
 from seapam.tools.tables import storage
-from seapam_blacksea.anomalies.ranking import Moment, rankable_moments, top_percent
+from seapam_blacksea.anomalies.ranking import RankedMoment, rankable_moments, top_percent
+from seapam_blacksea.labels import STUDY
 from seapam_blacksea.levels import moments
-from seapam_blacksea.levels.exhibits import STUDY
 
 TABLE, PAGE, RECORD = "anomalies.csv", "anomalies.html", "anomalies.json"
 
@@ -54,7 +54,7 @@ def _agrees(results: Results) -> bool:
     unmatched = {}
     for row in storage.read_rows(results.folder / STUDY / TABLE):
         place = row["file"], int(row["channel"]), float(row["start_s"])
-        unmatched[Moment(*place, float(row["spl_db"]))] = row
+        unmatched[RankedMoment(*place, float(row["spl_db"]))] = row
     tracks, sites = results.tracks(STUDY), sites_of(results)
     for count, group in rankable_moments(results.table_path(STUDY, moments.FILE), sites):
         listed = {moment: unmatched.pop(moment) for moment in group if moment in unmatched}

@@ -1,7 +1,9 @@
 """Each site's moments, from the most unusual."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from itertools import chain
 from math import ceil
 from pathlib import Path
@@ -10,8 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seapam import Floats, Ints, PamError, Progress, Step
-from seapam_blacksea.anomalies.mixture import Background
 from seapam_blacksea.levels.netcdf import FORMAT_VERSION
+
+_BACKGROUND_SHARE = 0.95
+_MOST_COMPONENTS = 3  # as in the paper, with full covariances
+_MOMENTS_PER_FEATURE = 4  # that each component needs
+_FLOOR_DB = 0.5  # a smaller change is not worth a look, however steady the band
+_REFITS = 3
 
 FEWEST_MOMENTS = 12
 
@@ -20,6 +27,37 @@ _MOST_FITTED = 20_000
 _CHUNK = 8192
 _STEADY_HZ = 100  # lower bands are narrow, and swing with the current and the mooring
 _CREST_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Background:
+    mixture: Any
+
+    @classmethod
+    def fit(cls, features: Floats, seed: int) -> "Background":
+        """From (moments, features) in dB. The least likely 5% are left out, again and again."""
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.mixture import GaussianMixture
+
+        apart = np.abs(features - np.median(features, axis=0))
+        surprise = np.square(apart / (np.median(apart, axis=0) + _FLOOR_DB)).sum(axis=1)
+        count = int(_BACKGROUND_SHARE * len(features))
+        components = np.clip(
+            count // (_MOMENTS_PER_FEATURE * features.shape[1]), 1, _MOST_COMPONENTS
+        )
+        mixture = GaussianMixture(
+            components, reg_covar=_FLOOR_DB**2, random_state=seed, warm_start=True
+        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # a ranking does not need it
+            for _ in range(_REFITS):
+                mixture.fit(features[np.argsort(surprise, kind="stable")[:count]])
+                surprise = -mixture.score_samples(features)
+        return cls(mixture)
+
+    def surprise(self, features: Floats) -> Floats:
+        """The negative logarithm of each moment's likelihood."""
+        return -self.mixture.score_samples(features)
 
 
 class Group(NamedTuple):
@@ -48,7 +86,7 @@ class Anomaly(NamedTuple):
     spl_db: float
 
 
-class Moment(NamedTuple):
+class RankedMoment(NamedTuple):
     file: str
     channel: int
     start_s: float
@@ -79,7 +117,7 @@ def rankings(
 
 def rankable_moments(
     path: Path, sites: Mapping[str, str]
-) -> Iterator[tuple[int, Iterator[Moment]]]:
+) -> Iterator[tuple[int, Iterator[RankedMoment]]]:
     """Of each group that has enough to be ranked, the number of moments and the moments."""
     import h5py
 
@@ -93,12 +131,12 @@ def top_percent(rank: int, moments: int) -> float:
     return float(f"{100 * rank / moments:.3g}")
 
 
-def _moments(file: Any, group: Group, rows: Ints) -> Iterator[Moment]:
+def _moments(file: Any, group: Group, rows: Ints) -> Iterator[RankedMoment]:
     names = file["file"].asstr()[:]
     for span, within in _parts(rows):
         columns = (file[name][span][within].tolist() for name in ("source", "start_s", "spl_db"))
         for source, start_s, level_db in zip(*columns, strict=True):
-            yield Moment(names[source], group.channel, start_s, round(level_db, 2))
+            yield RankedMoment(names[source], group.channel, start_s, round(level_db, 2))
 
 
 def _parts(rows: Ints) -> Iterator[tuple[slice, Ints]]:

@@ -13,7 +13,7 @@ from seapam.tools.recordings import DAY_S, intervals
 from seapam_blacksea.levels.bands import BAND_63, BAND_125, Bands, decibels, millidecades
 from seapam_blacksea.levels.gauge import MINUTE_S
 from seapam_blacksea.levels.readings import Span
-from seapam_blacksea.levels.series import Series, Source
+from seapam_blacksea.levels.series import ChannelSource, Series
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Day:
     levels_db: Floats  # (minutes, 3): broadband, 63 Hz and 125 Hz
     psd_db: Floats  # (minutes, bands), in float32
     bands: Bands
-    main_sources: list[Source]  # what each minute is mostly from
+    main_sources: list[ChannelSource]  # what each minute is mostly from
 
 
 class Spool:
@@ -35,10 +35,10 @@ class Spool:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._days: dict[Series, dict[int, list[tuple[int, Source, int]]]]
+        self._days: dict[Series, dict[int, list[tuple[int, ChannelSource, int]]]]
         self._days = defaultdict(lambda: defaultdict(list))
 
-    def add(self, source: Source, minute: int, span: Span) -> None:
+    def add(self, source: ChannelSource, minute: int, span: Span) -> None:
         day = minute * MINUTE_S // DAY_S
         self._days[source.series][day].append((minute, source, self._file.tell()))
         pickle.dump(span, self._file)
@@ -69,15 +69,15 @@ class Spool:
             starts_s = np.array(list(by_minute)) * MINUTE_S
             yield Day(series, starts_s, effort_s, clipped, levels_db, psd_db, bands, main)
 
-    def _load(self, parts: list[tuple[Source, int]]) -> Iterator[tuple[Source, Span]]:
+    def _load(self, parts: list[tuple[ChannelSource, int]]) -> Iterator[tuple[ChannelSource, Span]]:
         for source, offset in parts:
             self._file.seek(offset)
             yield source, pickle.load(self._file)
 
 
 def _minute(
-    parts: Iterable[tuple[Source, Span]], bands: Bands
-) -> tuple[float, bool, list[float], Floats, Source]:
+    parts: Iterable[tuple[ChannelSource, Span]], bands: Bands
+) -> tuple[float, bool, list[float], Floats, ChannelSource]:
     """Power is averaged by effort, and a moment that several files hold is effort once."""
     energy, weights = np.zeros((2, 3 + len(bands)))
     heard, spans_s, clipped = [], [], False

@@ -6,13 +6,11 @@ from math import ceil, floor
 import numpy as np
 
 from seapam import Block, Floats
-from seapam.tools.recordings import Curve, Placed
+from seapam.tools.recordings import Curve, PlacedRecording
 from seapam.tools.signal import CELLS_PER_S, SOUND
-from seapam_blacksea.levels.hops import hops_of
-from seapam_blacksea.levels.periodograms import Periodograms
+from seapam_blacksea.levels.bands import response
 from seapam_blacksea.levels.readings import Reading
-from seapam_blacksea.levels.response import response
-from seapam_blacksea.levels.spans import Spans
+from seapam_blacksea.levels.spans import Periodograms, Spans, hops_of
 
 MINUTE_S, MOMENT_S = 60, 5
 
@@ -39,7 +37,7 @@ class Measuring:
         return Gauge(self, rate_hz, self.curves[channel - 1])
 
 
-def order(placed: Placed, start_s: int, end_s: int) -> Measuring:
+def order(placed: PlacedRecording, start_s: int, end_s: int) -> Measuring:
     assert placed.recording.header
     cuts_s: list[float] = list(range(start_s - start_s % MINUTE_S, end_s + 1, MINUTE_S))
     if timing := placed.trusted_timing:

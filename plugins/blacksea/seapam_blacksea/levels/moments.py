@@ -12,10 +12,9 @@ import numpy as np
 from seapam import Floats
 from seapam.tools.recordings import intervals
 from seapam_blacksea.levels.bands import Bands, decibels
-from seapam_blacksea.levels.netcdf import FORMAT_VERSION, add_variable, as_text
-from seapam_blacksea.levels.netcdf_file import NetcdfWriter
+from seapam_blacksea.levels.netcdf import FORMAT_VERSION, NetcdfWriter, add_variable, as_text
 from seapam_blacksea.levels.readings import Span
-from seapam_blacksea.levels.series import Series, Source
+from seapam_blacksea.levels.series import ChannelSource, Series
 
 FILE = "moments.nc"
 
@@ -48,7 +47,7 @@ class Stored(NamedTuple):
 
 
 class MomentFile:
-    def __init__(self, path: Path, sources: list[Source], bands: Bands) -> None:
+    def __init__(self, path: Path, sources: list[ChannelSource], bands: Bands) -> None:
         self._writer = NetcdfWriter(path)
         self._file = self._writer.file
         self._places = {id(source): place for place, source in enumerate(sources)}
@@ -72,7 +71,7 @@ class MomentFile:
             chunks = (_CHUNK, max(1, len(bands)))[: len(dimensions)]
             file.create_variable(name, dimensions, kind, chunks=chunks).attrs["long_name"] = meaning
 
-    def add(self, source: Source, moments: list[Span], was_listened_to: bool) -> None:
+    def add(self, source: ChannelSource, moments: list[Span], was_listened_to: bool) -> None:
         place, gain, has_curve = self._places[id(source)], source.gain, source.has_curve
         are_new = self._claim(source, moments) if was_listened_to else [False] * len(moments)
         for moment, is_new in zip(moments, are_new, strict=True):
@@ -105,7 +104,7 @@ class MomentFile:
     def close(self) -> None:
         self._writer.close()
 
-    def _claim(self, source: Source, moments: list[Span]) -> list[bool]:
+    def _claim(self, source: ChannelSource, moments: list[Span]) -> list[bool]:
         """The moments whose time no other file has been counted for. From now on, none will be."""
         counted, are_new, spans_s = self._counted[source.series], [], []
         for start_s, end_s in map(source.interval_s, moments):

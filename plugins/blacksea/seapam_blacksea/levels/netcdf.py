@@ -1,5 +1,10 @@
-"""A day's hybrid millidecade spectra as NetCDF, laid out as MBARI's pbp writes them."""
+"""A day's hybrid millidecade spectra as NetCDF, laid out as MBARI's pbp writes them.
 
+The HDF5 library does not recover from a failed write: closing the file then crashes the process.
+So it writes through a Python file that never fails, and the error is raised outside the library.
+"""
+
+import io
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
@@ -9,11 +14,11 @@ import numpy as np
 
 from seapam import Floats, Ints
 from seapam.tools.recordings import DAY_S, FULL_SCALE, Instant
+from seapam.tools.tables import storage
 from seapam_blacksea.levels.bands import decibels
 from seapam_blacksea.levels.days import Day
 from seapam_blacksea.levels.gauge import MINUTE_S
-from seapam_blacksea.levels.netcdf_file import NetcdfWriter
-from seapam_blacksea.levels.series import Source
+from seapam_blacksea.levels.series import ChannelSource
 
 FORMAT_VERSION = 1
 
@@ -31,6 +36,67 @@ _CLOCKS = {
         "comment": "The recordings have no known time, and lie end to end: see file and start_s.",
     },
 }
+
+
+class NetcdfWriter:
+    """A new NetCDF file. `file` is its `h5netcdf.File`."""
+
+    def __init__(self, path: Path) -> None:
+        import h5netcdf
+
+        self._path, self._disk = path, _UnfailingFile(path, "w+")
+        self.file = h5netcdf.File(self._disk, "w")
+
+    def check(self) -> None:
+        """Raise the error of any write that has failed. Until then, later ones fill memory."""
+        if self._disk.error:
+            with storage.writing_to(self._path.parent):
+                raise self._disk.error
+
+    def close(self) -> None:
+        if not self._disk.closed:
+            with self._disk:
+                self.file.close()
+            self.check()
+
+
+class _UnfailingFile(io.FileIO):
+    """After a failed write, it holds what is written in memory, where HDF5 can read it back."""
+
+    def __init__(self, path: Path, mode: str) -> None:
+        super().__init__(path, mode)
+        self.error: OSError | None = None
+        self._unwritten: list[tuple[int, bytes]] = []  # by offset, oldest first
+
+    def write(self, data: Any) -> int:
+        content, offset = memoryview(data).cast("B"), self.tell()
+        written = 0
+        try:
+            while written < len(content) and not self.error:
+                written += super().write(content[written:])
+        except OSError as error:
+            self.error = error.with_traceback(None)
+        if self.error:
+            self._unwritten.append((offset, bytes(content)))
+            self.seek(offset + len(content))
+        return len(content)
+
+    def readinto(self, buffer: Any) -> int:
+        target, start = memoryview(buffer).cast("B"), self.tell()
+        count = super().readinto(target) or 0
+        target[count:] = bytes(len(target) - count)  # HDF5 expects zeros beyond the end
+        for offset, content in self._unwritten:
+            first, stop = max(offset, start), min(offset + len(content), start + len(target))
+            if first < stop:
+                target[first - start : stop - start] = content[first - offset : stop - offset]
+        return len(target)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = self.error or error.with_traceback(None)
+            return 0
 
 
 def add_variable(
@@ -130,7 +196,7 @@ def _all_minutes(day: Day, values: Any, missing: object, kind: str) -> Any:
     return spread
 
 
-def _globals(day: Day, sources: list[Source]) -> dict[str, str]:
+def _globals(day: Day, sources: list[ChannelSource]) -> dict[str, str]:
     series = day.series
     found = {
         "Conventions": "COARDS, CF-1.6, ACDD-1.3",
@@ -154,7 +220,7 @@ def _globals(day: Day, sources: list[Source]) -> dict[str, str]:
     return found
 
 
-def _sensitivity_db(day: Day, sources: list[Source]) -> Floats:
+def _sensitivity_db(day: Day, sources: list[ChannelSource]) -> Floats:
     """One value, one for each frequency or, if it changed during the day, each minute's too."""
     centres_hz = day.bands.centres_hz
     used = {

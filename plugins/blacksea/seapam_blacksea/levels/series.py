@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
 
-from seapam.tools.recordings import FULL_SCALE, Calibration, Placed, reference
+from seapam.tools.recordings import FULL_SCALE, Calibration, PlacedRecording, reference
 from seapam.tools.tables import FileNames, slug
 from seapam_blacksea.levels.gauge import MINUTE_S
 from seapam_blacksea.levels.readings import Span
@@ -36,10 +36,10 @@ class Series(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class ChannelSource:
     """One channel of one recording."""
 
-    placed: Placed
+    placed: PlacedRecording
     series: Series
     rate_hz: int
     calibration: Calibration | None
@@ -71,7 +71,7 @@ class Source:
         return middle_s - half_s, middle_s + half_s
 
 
-def sources(placed: Sequence[Placed]) -> Iterator[Source]:
+def sources(placed: Sequence[PlacedRecording]) -> Iterator[ChannelSource]:
     undated_s, bare = Counter[Series](), defaultdict(set)
     for each in placed:
         if (header := each.recording.header) and not all(
@@ -87,12 +87,12 @@ def sources(placed: Sequence[Placed]) -> Iterator[Source]:
             clock = "none" if not timing else "UTC" if timing.is_utc else "recorder"
             recorder = "" if known else _scale_name(each, bare[each.site])
             series = Series(each.site, channel, reference(known), clock, recorder)
-            yield Source(each, series, header.rate_hz, known, undated_s[series])
+            yield ChannelSource(each, series, header.rate_hz, known, undated_s[series])
             if not timing:
                 undated_s[series] += ceil(header.duration_s / MINUTE_S) * MINUTE_S
 
 
-def _scale_name(placed: Placed, at_site: set[tuple[str, str]]) -> str:
+def _scale_name(placed: PlacedRecording, at_site: set[tuple[str, str]]) -> str:
     """What tells a recording's full scale from those of its site's other recorders and gains."""
     if len(at_site) < 2:
         return ""

@@ -1,12 +1,31 @@
 """The paper's classifiers with its training settings, and its comparison (table 3)."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
 
-from seapam import Experiment, Recipe, Training
-from seapam_blacksea.paper.classical import METHODS, Classical
-from seapam_blacksea.paper.cnn import PaperCnn
-from seapam_blacksea.paper.front_end import WINDOW_S, MelSpectrograms, PsdMoments
-from seapam_blacksea.paper.rules import Rules, calibrated_moments
+import numpy as np
+
+from seapam import Experiment, Floats, Ints, Recipe, Training, UsageError
+from seapam.tools.networks import Estimator, WindowClassifier
+from seapam_blacksea.labels import BIOLOGICAL, CLICK, VESSEL
+from seapam_blacksea.paper.classical import METHODS, PROBABILITIES, ROWS, Classical, of_frames
+from seapam_blacksea.paper.front_end import (
+    BANDS_HZ,
+    BINS_HZ,
+    MOMENTS,
+    WINDOW_S,
+    MelSpectrograms,
+    PsdMoments,
+    bands,
+)
+
+if TYPE_CHECKING:
+    from flax import nnx
+
+    from seapam.tools.recordings import Calibration
+
+_THRESHOLDS = (("low_mean", 110, VESSEL), ("mid_mean", 90, BIOLOGICAL), ("high_skew", 0.8, CLICK))
 
 _MFCCS = 20  # the paper gives no number, and this is librosa's
 
@@ -24,15 +43,80 @@ _TRAINING = Training(
 )
 _AT_ONCE = replace(_TRAINING, epochs=1)
 
+
+@dataclass(frozen=True)
+class BlackSeaCnn(WindowClassifier):
+    name: ClassVar[str] = "blacksea-paper-cnn"
+
+    def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
+        from flax import nnx
+
+        from seapam_blacksea.paper.cnn_layers import CnnModule
+
+        return CnnModule(frame_shape, 1 + labels, nnx.Rngs(seed))
+
+
+@dataclass(frozen=True)
+class ThresholdRules(Estimator):
+    """The first threshold that is passed gives the label, of those that are in use."""
+
+    name: ClassVar[str] = "blacksea-paper-rules"
+
+    def fit(self, features: Floats, classes: Ints, labels: Sequence[str]) -> Sequence[str]:
+        if not any(label in labels for *_, label in _THRESHOLDS):
+            names = ", ".join(label for *_, label in _THRESHOLDS)
+            raise UsageError(f"The rules give only the classes {names}, and the labels have none.")
+        return labels
+
+    def graph(self, fitted: Sequence[str], features: int) -> bytes:
+        from onnx import TensorProto, helper, numpy_helper
+
+        columns, limits, labels = zip(
+            *(rule for rule in _THRESHOLDS if rule[2] in fitted), strict=True
+        )
+        count = len(labels)
+        # A rule decides if it holds and no earlier one does, and the background if none holds.
+        votes = np.eye(count, count + 1) - np.triu(np.ones((count, count + 1)), 1)
+        constants = {
+            "columns": np.array([MOMENTS.index(column) for column in columns]),
+            "limits": np.array(limits, np.float32),
+            "votes": votes.astype(np.float32),
+            "otherwise": np.eye(count + 1, dtype=np.float32)[-1],
+        }
+        nodes = [
+            helper.make_node("Gather", [ROWS, "columns"], ["values"], axis=1),
+            helper.make_node("Greater", ["values", "limits"], ["passed"]),
+            helper.make_node("Cast", ["passed"], ["holds"], to=TensorProto.FLOAT),
+            helper.make_node("Gemm", ["holds", "votes", "otherwise"], ["tally"]),
+            helper.make_node("Relu", ["tally"], [PROBABILITIES]),
+        ]
+        places = np.eye(1 + len(fitted))[[*(1 + fitted.index(label) for label in labels), 0]]
+        tensors = [numpy_helper.from_array(value, name) for name, value in constants.items()]
+        return of_frames(nodes, tensors, features, places)
+
+
+def calibrated_moments(calibration: "Calibration") -> PsdMoments:
+    """Bins beyond the ends of a curve are left out."""
+    levels_db = 10 * np.log10(calibration.gains(BINS_HZ))
+    if any(np.isfinite(levels_db[band]).mean() < 0.5 for band in bands()):
+        raise UsageError(
+            f"The calibration {calibration.text} must cover at least half of each of the rules'"
+            f" bands, whose edges are {', '.join(map(str, BANDS_HZ))} Hz."
+        )
+    return PsdMoments(calibration_db=tuple(levels_db.tolist()))
+
+
 RECIPES: tuple[Recipe, ...] = (
-    Recipe("paper-cnn", MelSpectrograms(), PaperCnn(), _TRAINING),
+    Recipe("paper-cnn", MelSpectrograms(), BlackSeaCnn(), _TRAINING),
     *(
         Recipe(f"paper-{method}{suffix}", PsdMoments(mfccs), Classical(method), _AT_ONCE)
         for suffix, mfccs in (("", 0), ("-mfcc", _MFCCS))
         for method in METHODS
     ),
 )
-_RULES = Recipe("paper-rules", PsdMoments(), Rules(), _AT_ONCE, calibrated=calibrated_moments)
+_RULES = Recipe(
+    "paper-rules", PsdMoments(), ThresholdRules(), _AT_ONCE, calibrated=calibrated_moments
+)
 
 
 def experiments(default: Recipe) -> tuple[Experiment, ...]:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from seapam import Floats
+from seapam import Floats, Scene
 from seapam.tools.sounds import animal_sounds, sea_sounds, synthesis as syn
 from seapam_blacksea.simulation.shaping import (
     coloured,
@@ -103,3 +103,14 @@ def bumps(rng: Generator, samples: int, rate_hz: int) -> Floats:
     return scattered(
         rng, lambda: make(rng, rate_hz), syn.log_uniform(rng, 0.5, 3), samples, rate_hz
     )
+
+
+def recolour(rng: Generator, scene: Scene) -> None:
+    """As another hydrophone would have heard it."""
+    colour_db = uneven_db(rng, rng.uniform(1, 4), 4)
+    scene.samples = coloured(scene.samples, colour_db, scene.rate_hz) * scene.samples.std()
+
+
+def add_wind(rng: Generator, scene: Scene) -> None:
+    """Simulated weather, well under the recording's own noise."""
+    scene.add_noise(weather(rng, len(scene.samples), scene.rate_hz), rng.uniform(-20, -5))

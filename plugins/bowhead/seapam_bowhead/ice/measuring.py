@@ -1,6 +1,8 @@
 """The paper's two measures of one grid (section "Environmental data")."""
 
-from dataclasses import dataclass
+import zlib
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from functools import cache
 from math import ceil, inf, nan
 
@@ -10,8 +12,7 @@ from pyproj.exceptions import ProjError
 from scipy import ndimage
 
 from seapam import Floats, Mask
-from seapam_bowhead.ice.encoding import BadGrid
-from seapam_bowhead.ice.grids import Grid
+from seapam_bowhead.ice.grids import BadGrid, IceGrid
 
 RADIUS_KM = 35
 EDGE_PERCENT = 15
@@ -21,6 +22,8 @@ _FIRST_REACH_KM = 150
 _DISTORTION = 1.2  # the most by which the map's scale differs between two directions
 _HEMISPHERE_M = 7e6
 _EARTH = Geod(ellps="WGS84")
+
+_GAP_KM = 25  # the coast itself flickers by a cell or two from day to day
 
 
 class OffGrid(Exception):
@@ -39,7 +42,7 @@ class Place:
     cell_km: float
 
     @classmethod
-    def on(cls, grid: Grid, latitude: float, longitude: float) -> "Place":
+    def on(cls, grid: IceGrid, latitude: float, longitude: float) -> "Place":
         x_m, y_m = _projection(grid.crs).transform(longitude, latitude)
         east_km, north_km = (grid.x_m - x_m) / 1000, (grid.y_m - y_m) / 1000
         cell_km = grid.cell_m / 1000
@@ -97,7 +100,7 @@ class Measures:
     observed: Mask  # in the window
 
 
-def measure(grid: Grid, place: Place) -> Measures:
+def measure(grid: IceGrid, place: Place) -> Measures:
     """Reads ever more of the grid, until no cell outside could change the distance."""
     most_cells, reach_km = int(PATCH_KM2 / place.cell_km**2 + 1e-6), float(_FIRST_REACH_KM)
     while True:
@@ -145,3 +148,53 @@ def _projection(crs: str) -> Transformer:
         return Transformer.from_crs(projected.geodetic_crs, projected, always_xy=True)
     except ProjError as error:
         raise BadGrid("it does not say what its map projection is") from error
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A day's measures, small enough to keep for years of days."""
+
+    concentration_percent: float
+    edge_distance_km: float
+    layout: Hashable
+    window: tuple[slice, slice]
+    packed: bytes
+
+
+@dataclass
+class Sea:
+    """The cells that were observed on any day."""
+
+    _layouts: dict[Hashable, tuple[Place, Mask]] = field(default_factory=dict)
+
+    def add(self, place: Place, measures: Measures) -> Sighting:
+        shape = len(place.north_km), len(place.east_km)
+        layout = place.crs, shape, place.cell_km, place.east_km[0], place.north_km[0]
+        if layout not in self._layouts:
+            self._layouts[layout] = place, np.zeros(shape, bool)
+        self._layouts[layout][1][measures.window] |= measures.observed
+        values = measures.concentration_percent, measures.edge_distance_km
+        packed = zlib.compress(np.packbits(measures.observed).tobytes(), 1)
+        return Sighting(*values, layout, measures.window, packed)
+
+    @property
+    def holds_position(self) -> bool:
+        return any(sea[place.cell] for place, sea in self._layouts.values())
+
+    @property
+    def nearest_km(self) -> float:
+        whole = slice(None), slice(None)
+        return min((p.nearest_km(sea, whole) for p, sea in self._layouts.values()), default=inf)
+
+    def vouched(self, sighting: Sighting) -> tuple[float, float]:
+        """The two measures, each NaN if a gap between that day's swaths could have changed it."""
+        place, sea = self._layouts[sighting.layout]
+        sea = sea[sighting.window]
+        bits = np.unpackbits(np.frombuffer(zlib.decompress(sighting.packed), np.uint8))
+        unseen = sea & ~bits[: sea.size].reshape(sea.shape).astype(bool)
+        wide = ndimage.minimum_filter(unseen, ceil(_GAP_KM / place.cell_km), mode="constant")
+        gap_km = place.nearest_km(wide, sighting.window) - _GAP_KM / 2
+        return (
+            sighting.concentration_percent if gap_km > RADIUS_KM else nan,
+            sighting.edge_distance_km if gap_km > abs(sighting.edge_distance_km) else nan,
+        )

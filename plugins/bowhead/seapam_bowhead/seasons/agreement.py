@@ -16,7 +16,7 @@ from seapam_bowhead.seasons.other_detector import OtherDetector
 _LEVELS = {DETECTED: "detected", MANY: "detected or many calls", FEW: "any detection"}
 
 
-class Tally(NamedTuple):
+class HourCounts(NamedTuple):
     """Hours. Neither detector is the truth, so the shares are named after who found them."""
 
     both: int
@@ -43,13 +43,13 @@ class Agreement:
     shared: Mask  # (days, 24): both listened
     theirs: Mask
 
-    def tallies(self) -> Iterator[tuple[str, Tally]]:
+    def tallies(self) -> Iterator[tuple[str, HourCounts]]:
         """For each level of evidence that this run might be taken to call presence."""
         theirs = self.theirs[self.shared]
         for level, name in _LEVELS.items():
             ours = self.season.evidence[self.shared] >= level
             cells = ours & theirs, ours & ~theirs, ~ours & theirs, ~ours & ~theirs
-            yield name, Tally(*(int(cell.sum()) for cell in cells))
+            yield name, HourCounts(*(int(cell.sum()) for cell in cells))
 
     def summary(self) -> str:
         lines = [
@@ -90,7 +90,7 @@ def compare_hours(seasons: Sequence[Season], other: OtherDetector) -> list[Agree
 def write_agreement(folder: Path, agreements: Sequence[Agreement]) -> None:
     storage.write_table(
         folder / "agreement.csv",
-        ("site", "pam_presence", "hours", *Tally._fields, *Tally(0, 0, 0, 0).shares),
+        ("site", "pam_presence", "hours", *HourCounts._fields, *HourCounts(0, 0, 0, 0).shares),
         (
             (each.season.site, name, sum(tally), *tally, *tally.shares.values())
             for each in agreements

@@ -55,7 +55,7 @@ def paper_figure(stem: Path, heights_in: Sequence[float]) -> Iterator[tuple["Fig
             figure.set_layout_engine("none")  # the first layout stands
 
 
-class Line(NamedTuple):
+class SeasonLine(NamedTuple):
     """Something measured daily, to show with presence. Days without a value break the line."""
 
     label: str
@@ -127,7 +127,7 @@ class Panel:
                 style = {"color": colour, "label": name, "transform": axes.get_xaxis_transform()}
                 axes.stairs(1 - share, self.edges, baseline=1, fill=True, zorder=0, **style)
 
-    def draw_lines(self, axes: Any, lines: Sequence[Line], on_right: bool = False) -> None:
+    def draw_lines(self, axes: Any, lines: Sequence[SeasonLine], on_right: bool = False) -> None:
         """The first on the axes given, unless they are in use, and a second on the right."""
         for index, line in enumerate(lines):
             own = axes.twinx() if index or on_right else axes

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from seapam import Ints, Mask, PamError, Results, UsageError
-from seapam.tools.matching import Recordings
+from seapam.tools.matching import RunRecordings
 from seapam.tools.pages import stamps
 from seapam.tools.recordings import HOUR_S, Instant
 from seapam.tools.tables import storage
@@ -95,7 +95,7 @@ def many_calls(effort_s: int) -> int:
 
 
 def read_seasons(
-    results: Results, study: str, recordings: Recordings, min_calls: int | None = None
+    results: Results, study: str, recordings: RunRecordings, min_calls: int | None = None
 ) -> list[Season]:
     """`min_calls` in an hour are many. Without it, the number follows the hour's effort."""
     if min_calls is not None and min_calls < 1:
@@ -121,7 +121,7 @@ def read_seasons(
 
 
 def _mark_excluded(
-    evidence: dict[tuple[str, bool], dict[int, int]], recordings: Recordings
+    evidence: dict[tuple[str, bool], dict[int, int]], recordings: RunRecordings
 ) -> None:
     for file, stretches in recordings.effort.items():
         for start_s, end_s, status, start in stretches:

@@ -7,7 +7,7 @@ from seapam import Location, Results, UsageError
 from seapam.tools.matching import at_sites
 from seapam.tools.pages import wording
 from seapam_bowhead.ice.table import read_ice
-from seapam_bowhead.seasons.calendar import Line
+from seapam_bowhead.seasons.calendar import SeasonLine
 from seapam_bowhead.seasons.hours import Season
 
 STUDY = "bowhead"
@@ -28,7 +28,9 @@ def listed(given: Location | Iterable[Location]) -> list[str]:
     return [fspath(each) for each in ([given] if isinstance(given, str | PathLike) else given)]
 
 
-def ice_lines(tables: Iterable[Location], all_seasons: Collection[Season]) -> dict[str, list[Line]]:
+def ice_lines(
+    tables: Iterable[Location], all_seasons: Collection[Season]
+) -> dict[str, list[SeasonLine]]:
     """By site: the distance to the edge, then the concentration, in the paper's colours."""
     names, lines = sorted({season.site for season in all_seasons}), {}
     for sites, path in at_sites(tables, names):
@@ -51,7 +53,7 @@ def ice_lines(tables: Iterable[Location], all_seasons: Collection[Season]) -> di
             edge_km = [day.edge_distance_km for day in days]
             percent = [day.concentration_percent for day in days]
             lines[site] = [
-                Line("Distance to\nice edge (km)", "black", dates, edge_km),
-                Line("Sea ice (%)", "#d95f02", dates, percent, (-4, 104)),
+                SeasonLine("Distance to\nice edge (km)", "black", dates, edge_km),
+                SeasonLine("Sea ice (%)", "#d95f02", dates, percent, (-4, 104)),
             ]
     return lines

@@ -1,14 +1,21 @@
-"""Days per song, and songs per day and per month. Suggestions are always counted apart."""
+"""Days per song and songs per day and month, as tables and as the paper's figure 6."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from seapam.tools.tables import storage
+from seapam_bowhead.seasons.calendar import Panel, SeasonLine, paper_figure
 from seapam_bowhead.seasons.hours import Season, date_of
-from seapam_bowhead.songs.naming import Named, Song
+from seapam_bowhead.songs.naming import NamedSample, Song
 
 _COUNTS = ("samples", "samples_decided", "songs_decided", "songs_with_suggestions")
+
+_LAYERS = {False: ("#f2b65a", "Suggested, not checked"), True: ("#08306b", "Decided by a person")}
+_LONGEST_TITLE = 30
 
 
 def songs_by_day(songs: Sequence[Song], site: str, decided_only: bool) -> dict[int, set[int]]:
@@ -20,7 +27,7 @@ def songs_by_day(songs: Sequence[Song], site: str, decided_only: bool) -> dict[i
 
 
 def write_counts(
-    folder: Path, named: Sequence[Named], songs: Sequence[Song], years: Sequence[Season]
+    folder: Path, named: Sequence[NamedSample], songs: Sequence[Song], years: Sequence[Season]
 ) -> None:
     numbers = {song.name: song.number for song in songs}
     storage.write_table(
@@ -62,7 +69,7 @@ def _song_rows(song: Song) -> Iterator[tuple[object, ...]]:
 
 
 def _period_rows(
-    named: Sequence[Named], songs: Sequence[Song], years: Sequence[Season], digits: int
+    named: Sequence[NamedSample], songs: Sequence[Song], years: Sequence[Season], digits: int
 ) -> Iterator[tuple[object, ...]]:
     """A period is the first `digits` of a date. One in which nobody listened has no counts."""
     numbers = {song.name: song.number for song in songs}
@@ -83,3 +90,51 @@ def _period_rows(
         counts = len(samples[key]), len(decided), len(sure), len(every)
         listed = " ".join(f"{number}{'' if number in sure else '?'}" for number in every)
         yield *key, len(listened), *(counts if listened else [None] * len(counts)), listed
+
+
+def draw_songs(
+    folder: Path,
+    songs: Sequence[Song],
+    years: Sequence[Season],
+    lines: Mapping[str, Sequence[SeasonLine]],
+) -> list[tuple[str, Path]]:
+    """A figure for each site and year with song. Returns their titles and PNG files."""
+    drawn: list[tuple[str, Path]] = []
+    for panel in (panel for season in years for panel in Panel.of(season)):
+        site, days = panel.season.site, set(panel.days.tolist())
+        if heard := [song for song in songs if song.days(site) & days]:
+            stem = folder / (f"songs-{len(drawn) + 1}" if drawn else "songs")
+            heights_in = [0.45 + 0.17 * max(4, len(heard)), 1.4]
+            with paper_figure(stem, heights_in) as (_, (above, below)):
+                _occurrence(above, panel, heard)
+                _per_day(below, panel, heard)
+                panel.draw_lines(below, lines.get(site, [])[:1], on_right=True)
+                for axes in (above, below):
+                    panel.shade(axes, 1.0 - panel.daily(panel.season.listened.any(axis=1)))
+                    panel.frame(axes)
+            drawn.append((panel.title, stem.with_suffix(".png")))
+    return drawn
+
+
+def _occurrence(axes: Any, panel: Panel, songs: Sequence[Song]) -> None:
+    for row, song in enumerate(songs):
+        decided, every = (song.days(panel.season.site, only) for only in (True, False))
+        for is_decided, days in ((False, every - decided), (True, decided)):
+            if (shown := np.isin(panel.days, list(days))).any():
+                colour, label = _LAYERS[is_decided]
+                style = {"baseline": row - 0.35, "fill": True, "color": colour, "label": label}
+                axes.stairs(row - 0.35 + 0.7 * shown, panel.edges, **style)
+    titles = [s.title if len(s.title) <= _LONGEST_TITLE else f"Song {s.number}" for s in songs]
+    axes.set_yticks(range(len(songs)), titles)
+    axes.set(ylim=(max(4, len(songs)) - 0.4, -0.6), title=f"(a) {panel.title}")
+
+
+def _per_day(axes: Any, panel: Panel, songs: Sequence[Song]) -> None:
+    most = 1
+    for is_decided, (colour, _) in _LAYERS.items():
+        by_day = songs_by_day(songs, panel.season.site, is_decided)
+        counts = [len(by_day.get(day, ())) for day in panel.days.tolist()]
+        axes.stairs(counts, panel.edges, fill=True, color=colour)
+        most = max(most, *counts)
+    axes.set(ylim=(0, most + 0.3), ylabel="Songs a day", title="(b)")
+    axes.locator_params(axis="y", integer=True)

@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path, PurePath
 
 from seapam import Results, UsageError
-from seapam.tools.matching import FILE_SPELLINGS, Recordings
+from seapam.tools.matching import FILE_SPELLINGS, RunRecordings
 from seapam.tools.pages import wording
 from seapam.tools.tables import Table, TableRow, read_table
 from seapam_bowhead.seasons.inputs import STUDY
-from seapam_bowhead.songs.sampling import Piece
+from seapam_bowhead.songs.sampling import SampleSpan
 
 FOLDER = "bowhead-song-names"  # beside the study's folder, which a new run may set aside
 NO_SONG, UNCLEAR = "no song", "unclear"
@@ -39,7 +39,7 @@ class Decision:
 
 @dataclass
 class Decisions:
-    by_piece: dict[Piece, Decision] = field(default_factory=dict)
+    by_piece: dict[SampleSpan, Decision] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
@@ -58,7 +58,7 @@ def sheets_in(folder: Path) -> list[Path]:
     )
 
 
-def read_decisions(sheets: list[Path], results: Results, recordings: Recordings) -> Decisions:
+def read_decisions(sheets: list[Path], results: Results, recordings: RunRecordings) -> Decisions:
     reader = _Reader(results, recordings)
     for path in sheets:
         reader.read(read_table(path, "songs", _SPELLINGS, [("file", "song"), ("start_s", "song")]))
@@ -67,7 +67,7 @@ def read_decisions(sheets: list[Path], results: Results, recordings: Recordings)
 
 
 class _Reader:
-    def __init__(self, results: Results, recordings: Recordings) -> None:
+    def __init__(self, results: Results, recordings: RunRecordings) -> None:
         self._results, self._recordings = results, recordings
         rows = results.rows("recordings.csv")
         self._originals = {row["file"]: row["copy_of"] for row in rows if row.get("copy_of")}
@@ -75,12 +75,12 @@ class _Reader:
         self._by_code: dict[str, list[str]] = defaultdict(list)
         for file, recording in recordings.files.items():
             self._by_code[recording_code(recording.checksum)].append(file)
-        self.by_piece: dict[Piece, Decision] = {}
+        self.by_piece: dict[SampleSpan, Decision] = {}
         self.unused: dict[str, Counter[str]] = defaultdict(Counter)
 
     def read(self, table: Table) -> None:
         """Rows of one table add up, as for two singers. Two tables must agree."""
-        own: dict[Piece, Decision] = {}
+        own: dict[SampleSpan, Decision] = {}
         for row, named, time_s in self._recordings.locate(table):
             with table.blaming(row):
                 names = self._names(table, row)
@@ -114,13 +114,13 @@ class _Reader:
 
     def _piece(
         self, table: Table, row: TableRow, file: str | None, time_s: float | None
-    ) -> Piece | None:
+    ) -> SampleSpan | None:
         file = self._recording(row, file, time_s)
         if not file:
             what = "Decisions kept but not counted, as their recordings are not in these results"
             self.unused[what][self._place(table, row)] += 1
             return None
-        if time_s is None and not Piece.is_whole(self._recordings, file):
+        if time_s is None and not SampleSpan.is_whole(self._recordings, file):
             raise ValueError(f"{file} lasts over ten minutes, so the row needs a start_s.")
         stretches = self._recordings.effort.get(file, [])
         if not any(
@@ -131,7 +131,7 @@ class _Reader:
             what = "Decisions kept but not counted, as their time was excluded or not analysed"
             self.unused[what][self._place(table, row)] += 1
             return None
-        return Piece.at(self._recordings, file, time_s or 0)
+        return SampleSpan.at(self._recordings, file, time_s or 0)
 
     def _recording(self, row: TableRow, named: str | None, time_s: float | None) -> str | None:
         """The one with the row's audio, which may have been moved, copied or converted since."""

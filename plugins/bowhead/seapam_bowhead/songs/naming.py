@@ -10,14 +10,14 @@ from seapam_bowhead.songs import phrases
 from seapam_bowhead.songs.decisions import NO_SONG, UNCLEAR, Decision
 from seapam_bowhead.songs.grouping import Fit
 from seapam_bowhead.songs.phrases import Pattern
-from seapam_bowhead.songs.sampling import Piece, Sample
+from seapam_bowhead.songs.sampling import Sample, SampleSpan
 
 _NOT_SONG = (phrases.FEW_UNITS, phrases.NO_PATTERN, phrases.CALL_SEQUENCE)
 _TO_DISMISS = 3  # decisions, before a whole group is suggested to be no song
 
 
 @dataclass(frozen=True)
-class Named:
+class NamedSample:
     sample: Sample
     pattern: Pattern
     similarity: float
@@ -37,7 +37,7 @@ class Named:
 class Song:
     number: int
     name: str
-    samples: list[Named]  # in order of time
+    samples: list[NamedSample]  # in order of time
 
     @property
     def is_decided(self) -> bool:
@@ -77,8 +77,8 @@ def letter_groups(fits: Sequence[Fit], earlier: Sequence[str], taken: set[str]) 
 def name_samples(
     heard: Sequence[tuple[Sample, Pattern, Fit]],
     letters: Mapping[int, str],
-    decisions: Mapping[Piece, Decision],
-) -> list[Named]:
+    decisions: Mapping[SampleSpan, Decision],
+) -> list[NamedSample]:
     votes: dict[int, Counter[str]] = defaultdict(Counter)
     sizes = Counter(fit.groups[0] for *_, fit in heard if len(fit.groups) == 1)
     for sample, _, fit in heard:
@@ -90,7 +90,9 @@ def name_samples(
         suggested = {names[group] for group in fit.groups}
         otherwise = NO_SONG if suggested or pattern.finding in _NOT_SONG else UNCLEAR
         songs = tuple(sorted(suggested - {NO_SONG})) or (otherwise,)
-        named.append(Named(sample, pattern, fit.similarity, songs, decisions.get(sample.piece)))
+        named.append(
+            NamedSample(sample, pattern, fit.similarity, songs, decisions.get(sample.piece))
+        )
     return named
 
 
@@ -107,7 +109,7 @@ def _name(
     return name if given >= needed and 2 * given > votes[group].total() else letters[group]
 
 
-def number_songs(named: Sequence[Named]) -> list[Song]:
+def number_songs(named: Sequence[NamedSample]) -> list[Song]:
     """By first occurrence, as the paper does. The samples are in order of time."""
     by_name = defaultdict(list)
     for each in named:

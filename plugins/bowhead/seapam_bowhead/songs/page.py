@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from seapam import Results
-from seapam.tools.matching import Recordings
+from seapam.tools.matching import RunRecordings
 from seapam.tools.pages import clips, plots, write_page
 from seapam.tools.recordings import with_audio
 from seapam.tools.tables import caching, storage
 from seapam_bowhead.songs.decisions import NO_SONG, UNCLEAR
-from seapam_bowhead.songs.hearing import densest
-from seapam_bowhead.songs.naming import Named, Song
+from seapam_bowhead.songs.naming import NamedSample, Song
+from seapam_bowhead.songs.patterns import densest
 from seapam_bowhead.songs.sampling import Sample
 
 _EXAMPLES, _MOST_IN_ALL = 6, 360
@@ -23,8 +23,8 @@ _SHOWN_S, _RATE_HZ = 20, 5000  # up to 2,500 Hz, as in the paper's figure 5
 def write_songs_page(
     path: Path,
     results: Results,
-    recordings: Recordings,
-    named: Sequence[Named],
+    recordings: RunRecordings,
+    named: Sequence[NamedSample],
     songs: Sequence[Song],
     figures: Sequence[tuple[str, Path]],
     **values: object,
@@ -47,14 +47,14 @@ def write_songs_page(
     )
 
 
-def _examples(named: Sequence[Named], most: int) -> list[Named]:
+def _examples(named: Sequence[NamedSample], most: int) -> list[NamedSample]:
     """From the most typical to the least, which shows up a group that mixes two songs."""
     ranked = sorted(named, key=lambda each: (-each.similarity, -len(each.sample.units_s)))
     return [ranked[round(i)] for i in np.linspace(0, len(ranked) - 1, min(most, len(ranked)))]
 
 
 def _clips(
-    results: Results, recordings: Recordings, samples: list[Sample]
+    results: Results, recordings: RunRecordings, samples: list[Sample]
 ) -> dict[Sample, clips.Clip]:
     """Kept, so that the page outlives the drive."""
     drawn, wanted = {}, {}

@@ -1,15 +1,19 @@
 """A sample's sequence of units: which of them recur, in what order, and whether that is song."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from string import ascii_lowercase
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 
 from seapam import Floats, Ints
-from seapam_bowhead.songs.clustering import clusters
 from seapam_bowhead.songs.sampling import FEWEST_UNITS
 from seapam_bowhead.songs.units import SIZE, share_above, sharpened, unit_length
+
+_BATCH = 3000  # the cost of one grows with its square
 
 SONG = "units recur"
 FEW_UNITS, NO_PATTERN, CALL_SEQUENCE = "too few units", "few units recur", "one low call, repeated"
@@ -23,6 +27,36 @@ _RECURRING_SHARE = 0.4
 _CALLS_HZ = 500  # simple calls lie mostly below this
 _HIGH_SHARE = 0.4
 _PAUSE_S = 15  # units further apart do not follow each other
+
+
+def clusters(similarity: Floats, least: float) -> list[Ints]:
+    """Each one's members, by first member. Two join if on average they are `least` alike."""
+    if len(similarity) < 2:
+        return [np.arange(1)] * len(similarity)
+    tree = linkage(squareform(np.maximum(1 - similarity, 0), checks=False), "average")
+    labels = fcluster(tree, 1 - least, "distance")
+    return [np.flatnonzero(labels == label) for label in dict.fromkeys(labels.tolist())]
+
+
+def many_clusters(
+    vectors: Floats,
+    similarity: Callable[[Floats, Floats], Floats],
+    centre: Callable[[Floats], Floats],
+    least: float,
+    least_between_centres: float,
+) -> list[Ints]:
+    """The largest first. Batches are clustered, and then their centres, which hold less noise."""
+    members = [
+        batch[own]
+        for batch in np.array_split(np.arange(len(vectors)), 1 + len(vectors) // _BATCH)
+        for own in clusters(similarity(vectors[batch], vectors[batch]), least)
+    ]
+    members = sorted(members, key=len, reverse=True)[:_BATCH]
+    centres = np.array([centre(vectors[own]) for own in members])
+    joined = clusters(similarity(centres, centres), least_between_centres)
+    return sorted(
+        (np.concatenate([members[i] for i in own]) for own in joined), key=len, reverse=True
+    )
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seapam import Floats, Results
-from seapam.tools.matching import Recordings
+from seapam.tools.matching import RunRecordings
 from seapam.tools.recordings import Instant
 from seapam.tools.tables import storage
 from seapam_bowhead.seasons.inputs import STUDY
@@ -19,24 +19,24 @@ _PIECE_S = 600  # the paper's files
 _WHOLE_S = 660
 
 
-class Piece(NamedTuple):
+class SampleSpan(NamedTuple):
     """A file, or ten minutes of a longer one. A person's decision is about one of these."""
 
     file: str
     number: int
 
     @classmethod
-    def at(cls, recordings: Recordings, file: str, time_s: float) -> "Piece":
+    def at(cls, recordings: RunRecordings, file: str, time_s: float) -> "SampleSpan":
         return cls(file, 0 if cls.is_whole(recordings, file) else int(time_s // _PIECE_S))
 
     @staticmethod
-    def is_whole(recordings: Recordings, file: str) -> bool:
+    def is_whole(recordings: RunRecordings, file: str) -> bool:
         return recordings.files[file].duration_s <= _WHOLE_S
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    piece: Piece
+    piece: SampleSpan
     site: str
     channel: int
     start_s: float
@@ -54,17 +54,17 @@ class Sample:
 
 
 def draw_samples(
-    results: Results, recordings: Recordings, decided: Mapping[Piece, float], seed: int
+    results: Results, recordings: RunRecordings, decided: Mapping[SampleSpan, float], seed: int
 ) -> list[Sample]:
     """In order of time. A piece that was `decided`, at some second of its file, takes its hour.
 
     The draw of one hour does not depend on the others, so more audio leaves it as it was. Files
     with enough detections for a song come first, since the rest may hold only false alarms.
     """
-    found: dict[Piece, array[float]] = defaultdict(lambda: array("d"))
+    found: dict[SampleSpan, array[float]] = defaultdict(lambda: array("d"))
     for row in results.call_rows(STUDY):
         start_s = float(row["start_s"])
-        piece = Piece.at(recordings, row["file"], start_s)
+        piece = SampleSpan.at(recordings, row["file"], start_s)
         found[piece].extend((start_s, float(row["end_s"]), int(row["channel"])))
     by_hour: dict[object, list[Sample]] = defaultdict(list)
     for piece in {*found, *decided}:
@@ -72,7 +72,7 @@ def draw_samples(
         time = sample.time
         by_hour[(sample.site, time.is_utc, time.epoch_s // 3600) if time else piece].append(sample)
 
-    def lot(sample: Sample) -> tuple[bool, str, Piece]:
+    def lot(sample: Sample) -> tuple[bool, str, SampleSpan]:
         ticket = [seed, sample.file.rpartition("/")[2], sample.piece.number]
         return len(sample.units_s) < FEWEST_UNITS, storage.digest(ticket), sample.piece
 
@@ -84,7 +84,9 @@ def draw_samples(
     return sorted(drawn, key=lambda each: (not each.time, each.time or (), each.piece))
 
 
-def _sample(recordings: Recordings, piece: Piece, calls: Floats, decided_s: float | None) -> Sample:
+def _sample(
+    recordings: RunRecordings, piece: SampleSpan, calls: Floats, decided_s: float | None
+) -> Sample:
     """On the channel that heard most of the calls best."""
     channel = int(np.bincount(calls[:, 2].astype(int)).argmax()) if len(calls) else 1
     units_s = calls[np.argsort(calls[:, 0]), :2]

@@ -2,16 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from seapam import PamError, Results
-from seapam.tools.matching import Recordings
-from seapam.tools.pages import wording
+from seapam.tools.matching import RunRecordings
+from seapam.tools.pages import stamps, wording
 from seapam.tools.tables import replacing_files, storage
-from seapam_bowhead.songs.decisions import FOLDER, NO_SONG, UNCLEAR, recording_code, sheets_in
-from seapam_bowhead.songs.naming import Named
-from seapam_bowhead.songs.sampling import Sample
+from seapam_bowhead.seasons.hours import Season, date_of
+from seapam_bowhead.songs.decisions import (
+    FOLDER,
+    NO_SONG,
+    UNCLEAR,
+    Decisions,
+    read_decisions,
+    recording_code,
+    sheets_in,
+)
+from seapam_bowhead.songs.naming import NamedSample
+from seapam_bowhead.songs.sampling import Sample, draw_samples
 
 FORMAT_VERSION = 1
 _RECORD = "sheets.json"
@@ -25,9 +35,11 @@ _RAVEN_COLUMNS = (
     *("Suggestion", "Song", "Recording"),
 )
 
+_PLACE_COLUMNS = ("site", "time", "file", "channel", "start_s")
+
 
 class Sheets:
-    def __init__(self, results: Results, recordings: Recordings) -> None:
+    def __init__(self, results: Results, recordings: RunRecordings) -> None:
         self._results, self._recordings = results, recordings
         self.folder = results.folder / FOLDER
         record = storage.read_record(self.folder / _RECORD)
@@ -53,7 +65,7 @@ class Sheets:
         stem = next(name for n in count(1) if (name := f"sheet-{n}") not in taken)
         return self.folder / f"{stem}.csv"
 
-    def write(self, named: Sequence[Named], letters: Sequence[str]) -> None:
+    def write(self, named: Sequence[NamedSample], letters: Sequence[str]) -> None:
         """The undecided samples, by suggestion, for a spreadsheet and for Raven."""
         stem = self.next_sheet().stem
         undecided = [each for each in named if not each.decision]
@@ -84,7 +96,7 @@ class Sheets:
     def _key(self, sample: Sample) -> str:
         return f"{self._code(sample)}/{sample.piece.number}"
 
-    def _row(self, named: Named) -> tuple[object, ...]:
+    def _row(self, named: NamedSample) -> tuple[object, ...]:
         sample, pattern = named.sample, named.pattern
         start = self._recordings.time_of(sample.file, sample.start_s)
         return (
@@ -93,7 +105,7 @@ class Sheets:
             *(sample.channel, sample.end_s, len(sample.units_s), self._code(sample)),
         )
 
-    def _selections(self, named: Sequence[Named]) -> Iterator[tuple[object, ...]]:
+    def _selections(self, named: Sequence[NamedSample]) -> Iterator[tuple[object, ...]]:
         """Raven's times run on through the files, in the order in which they first appear."""
         starts_s: dict[str, float] = {}
         total_s = 0.0
@@ -110,6 +122,58 @@ class Sheets:
             )
 
 
-def _by_suggestion(named: Named) -> tuple[bool, str, float]:
+def _by_suggestion(named: NamedSample) -> tuple[bool, str, float]:
     """Songs first, each from its most typical sample, so that a name can be filled down."""
     return named.suggested[0] in (NO_SONG, UNCLEAR), named.suggestion, -named.similarity
+
+
+@dataclass(frozen=True)
+class Sources:
+    samples: list[Sample]
+    decisions: Decisions
+    seasons: list[Season]
+
+    @classmethod
+    def read(
+        cls, results: Results, recordings: RunRecordings, seasons: list[Season], seed: int
+    ) -> "Sources":
+        decisions = read_decisions(Sheets(results, recordings).edited(), results, recordings)
+        decided_s = {piece: decision.time_s for piece, decision in decisions.by_piece.items()}
+        return cls(draw_samples(results, recordings, decided_s, seed), decisions, seasons)
+
+    def stamp(self) -> str:
+        samples = (
+            (_place(sample), sample.units_s.tolist(), self._names(sample))
+            for sample in self.samples
+        )
+        return stamps.stamp([*samples, *self._days_listened()])
+
+    def agree_with(self, folder: Path) -> bool:
+        """Whether the tables in the songs' folder have these samples, decisions and days."""
+        listed: dict[tuple[str, ...], set[str]] = {}
+        for row in storage.read_rows(folder / "samples.csv"):
+            place = tuple(storage.unescaped(row[column]) for column in _PLACE_COLUMNS)
+            names = listed.setdefault(place, set())
+            if row["status"] == "decided":
+                names.add(storage.unescaped(row["name"]))
+        listened = {
+            (storage.unescaped(row["site"]), row["date"])
+            for row in storage.read_rows(folder / "days.csv")
+            if row["days_listened"] != "0"
+        }
+        sampled = {_place(sample): set(self._names(sample)) for sample in self.samples}
+        return listed == sampled and listened == set(self._days_listened())
+
+    def _names(self, sample: Sample) -> list[str]:
+        decision = self.decisions.by_piece.get(sample.piece)
+        return sorted(decision.names) if decision else []
+
+    def _days_listened(self) -> Iterator[tuple[str, str]]:
+        for season in self.seasons:
+            for day in season.days[season.listened.any(axis=1)]:
+                yield season.site, str(date_of(day))
+
+
+def _place(sample: Sample) -> tuple[str, ...]:
+    time = sample.time.text("seconds") if sample.time else ""
+    return sample.site, time, sample.file, str(sample.channel), str(sample.start_s)

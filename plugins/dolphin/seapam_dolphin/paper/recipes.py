@@ -1,12 +1,16 @@
 """The paper's networks with its training settings, and its comparisons (tables 3 to 7)."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from seapam import Experiment, Recipe, Training
 from seapam.tools.networks import ClipClassifier
+from seapam_dolphin.calls import UNTYPED
 from seapam_dolphin.paper.front_end import LogMel, Mfcc, Waveform
-from seapam_dolphin.paper.networks import WaveClassifier
-from seapam_dolphin.shapes import UNTYPED
+
+if TYPE_CHECKING:
+    from flax import nnx
 
 _TRAINING = Training(
     example_s=1,  # one clip
@@ -18,6 +22,18 @@ _TRAINING = Training(
     patience=100_000,  # it never stops early
     balance="none",
 )
+
+
+@dataclass(frozen=True)
+class WaveClassifier(ClipClassifier):
+    name: ClassVar[str] = "dolphin-paper-wave-classifier"
+
+    def stem(self, frame_shape: tuple[int, ...], rngs: "nnx.Rngs") -> tuple[Any, int]:
+        from seapam_dolphin.paper.stem_layers import WaveStem
+
+        return WaveStem(rngs), 1
+
+
 _INPUTS = (
     ("", LogMel(), ClipClassifier),
     ("-mfcc", Mfcc(), ClipClassifier),

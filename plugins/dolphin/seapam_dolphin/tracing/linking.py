@@ -5,15 +5,21 @@ does not depend on where a block starts. Times are in frames. The weights in the
 on simulated scenes from the validation days and sites.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from seapam import Floats, Ints
-from seapam_dolphin.tracing import cells
-from seapam_dolphin.tracing.ridges import Points
+from seapam_dolphin.tracing.targets import PATCH, RIDGE, SLOPE_UNIT, as_patches, frequency_hz
 from seapam_dolphin.tracing.traces import ABSENT, Trace
+
+_LEAST_RIDGE = -1.0
+_MOST_OFFSET = 0.8  # a cell that points further away is describing its neighbour's line
+_SAME_CELLS = 0.55
 
 LONGEST = 480
 """Of a longer trace, only this much of its end is kept."""
+
 
 _SHORTEST = 7
 _LEAST_PIECE = 3
@@ -24,6 +30,43 @@ _HIGHEST_STEP = 10  # cells
 LOOK_AHEAD = 3 * _LONGEST_GAP + _END
 
 _HOPELESS = -3.5
+
+
+class Points(NamedTuple):
+    """In order of frame, then position."""
+
+    frame: Ints
+    position: Floats
+    slope: Floats
+    ridge: Floats  # logits
+    whistle: Floats
+
+    def take(self, indices: Ints) -> "Points":
+        return Points._make(values[indices] for values in self)
+
+
+def ridge_points(outputs: Floats) -> Points:
+    """One point for each line in each frame, from one block's (steps, outputs)."""
+    patches = as_patches(outputs)
+    # Comparing every field is faster than picking one out. A patch's eight answers are one word.
+    heard = patches > _LEAST_RIDGE
+    words = heard.reshape(*heard.shape[:3], -1).view(np.uint64)[:, :, RIDGE, 0]
+    step, band = np.nonzero(words)
+    patch, frame, cell = np.nonzero(heard[step, band, RIDGE])
+    step, band = step[patch], band[patch]
+    ridge, whistle, offset, slope = patches[step, band, :, frame, cell].astype(float).T
+    points = Points(
+        step * PATCH[0] + frame,
+        band * PATCH[1] + cell + 0.5 + offset,
+        SLOPE_UNIT * np.sinh(np.clip(slope, -5, 5)),
+        ridge,
+        whistle,
+    ).take(np.flatnonzero(np.abs(offset) <= _MOST_OFFSET))
+    points = points.take(np.lexsort((points.position, points.frame)))
+    gaps = np.diff(points.position, prepend=0)
+    is_new = np.diff(points.frame, prepend=-1) > 0
+    is_new |= gaps > _SAME_CELLS + 0.3 * np.abs(points.slope)
+    return points.take(np.lexsort((-points.ridge, is_new.cumsum()))[is_new])
 
 
 def traces(points: Points) -> list[Trace]:
@@ -54,7 +97,7 @@ def _trace(points: Points) -> Trace:
     frames = np.arange(points.frame[0], points.frame[-1] + 1)
     logits = np.full(len(frames), ABSENT)
     logits[points.frame - frames[0]] = points.whistle
-    hz = cells.frequency_hz(np.interp(frames, points.frame, points.position))
+    hz = frequency_hz(np.interp(frames, points.frame, points.position))
     return Trace(int(frames[-LONGEST:][0]), int(frames[-1]) + 1, hz[-LONGEST:], logits[-LONGEST:])
 
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from seapam import Event, Floats, Mark
-from seapam_dolphin.shapes import LABELS, UNTYPED, type_of
-from seapam_dolphin.tracing import lessons, linking
-from seapam_dolphin.tracing.copies import LONGEST_DELAY, is_copy
-from seapam_dolphin.tracing.ridges import ridge_points
-from seapam_dolphin.tracing.traces import score
+from seapam_dolphin.calls import LABELS, UNTYPED, type_of
+from seapam_dolphin.tracing import linking
+from seapam_dolphin.tracing.linking import ridge_points
+from seapam_dolphin.tracing.targets import loss, targets
+from seapam_dolphin.tracing.traces import LONGEST_DELAY, is_copy, score
 
 if TYPE_CHECKING:
     import jax
@@ -42,17 +42,17 @@ class Tracer:
     def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
         from flax import nnx
 
-        from seapam_dolphin.tracing.tracer_module import TracerModule
+        from seapam_dolphin.tracing.tracer_layers import TracerModule
 
         return TracerModule(self, frame_shape[0], nnx.Rngs(seed))
 
     def targets(
         self, marks: Sequence[Mark], labels: Sequence[str], frames: int, frame_s: float
     ) -> Floats:
-        return lessons.targets(marks, frames, frame_s).reshape(frames // self.stride, -1)
+        return targets(marks, frames, frame_s).reshape(frames // self.stride, -1)
 
     def loss(self, outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
-        return lessons.loss(outputs, targets)
+        return loss(outputs, targets)
 
     def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
         """Traces under the threshold still have their say about the others."""

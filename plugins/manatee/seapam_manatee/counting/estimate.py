@@ -12,15 +12,25 @@ from seapam import Ints, Line, Outcome, PamError, Progress, Results, Step, Usage
 from seapam.tools.pages import wording
 from seapam.tools.recordings import with_audio
 from seapam.tools.tables import read_frame
-from seapam_manatee.counting import elbow, voices
-from seapam_manatee.counting.excerpts import STUDY, Call, cut, distinct_calls
-from seapam_manatee.counting.files import INDIVIDUALS_FILE, PAGE_FILE, UNASSIGNED_FILE
-from seapam_manatee.counting.method import Description, Grouping, Method
+from seapam_manatee.counting import voices
+from seapam_manatee.counting.calls import (
+    INDIVIDUALS_FILE,
+    PAGE_FILE,
+    STUDY,
+    UNASSIGNED_FILE,
+    Call,
+    CallDescription,
+    Grouping,
+    Method,
+    cut,
+    distinct_calls,
+)
+from seapam_manatee.counting.paper_method import METHOD
 
 if TYPE_CHECKING:
     import pandas as pd
 
-METHODS = {method.name: method for method in (voices.METHOD, elbow.METHOD)}
+METHODS = {method.name: method for method in (voices.METHOD, METHOD)}
 MAX_CALLS = 5000
 CAVEAT = (
     "Clusters of similar calls are a proxy for animals, not a census: silent animals are missed,"
@@ -98,7 +108,7 @@ def estimate(results: Results, method: str, seed: int, progress: Progress = sile
     chosen, calls = METHODS[method], distinct_calls(results)
     sampled = set(np.random.default_rng(seed).permutation(len(calls))[:MAX_CALLS].tolist())
     outcomes = _measure(results, [calls[index] for index in sorted(sampled)], chosen, progress)
-    measured = [(call, found) for call, found in outcomes if isinstance(found, Description)]
+    measured = [(call, found) for call, found in outcomes if isinstance(found, CallDescription)]
     left_out = [(call, found) for call, found in outcomes if isinstance(found, str)]
 
     if measured:
@@ -135,9 +145,9 @@ def _check(results: Results, method: str, seed: int) -> None:
 
 def _measure(
     results: Results, calls: list[Call], method: Method, progress: Progress
-) -> list[tuple[Call, Description | str]]:
+) -> list[tuple[Call, CallDescription | str]]:
     """Each call with its description, or with the reason why it has none."""
-    outcomes: list[tuple[Call, Description | str]] = []
+    outcomes: list[tuple[Call, CallDescription | str]] = []
     for call, audio in with_audio(results, calls):
         if audio is None:
             outcomes.append((call, "audio_missing"))

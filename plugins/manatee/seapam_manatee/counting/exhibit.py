@@ -6,14 +6,15 @@ from pathlib import Path
 from seapam import Exhibit, Results
 from seapam.tools.pages import stamps, wording
 from seapam.tools.tables import storage
-from seapam_manatee.counting.excerpts import STUDY, distinct_calls
-from seapam_manatee.counting.files import (
+from seapam_manatee.counting.calls import (
     FORMAT_VERSION,
     INDIVIDUALS_FILE,
     RECORD_FILE,
+    STUDY,
     UNASSIGNED_FILE,
     Place,
     calls_stamp,
+    distinct_calls,
 )
 
 _TITLE = "Count of animals"

@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam import Floats, Ints, Mask
 from seapam.tools.signal import magnitudes
-from seapam_manatee.counting.excerpts import RATE_HZ, Excerpt
+from seapam_manatee.counting.calls import RATE_HZ, Excerpt
 
 _WINDOW, _HOP = 512, 220
 FRAME_S = _HOP / RATE_HZ
@@ -31,13 +31,13 @@ _MIN_CLARITY = 0.3  # 1 when all the sound lies on harmonics, 0 when it is sprea
 
 
 @dataclass(frozen=True)
-class Track:
+class PitchTrack:
     pitch_hz: Floats  # (frames,), from the call's start to its end
     start_s: float  # from the start of the excerpt
     rivals: tuple[float, ...]  # factors by which the whole track could be out
 
 
-def track(excerpt: Excerpt) -> Track | None:
+def track(excerpt: Excerpt) -> PitchTrack | None:
     """None if the detection holds no clear tone."""
     spectra = magnitudes(excerpt.samples, _WINDOW, _HOP, _BINS)
     centres = (np.arange(len(spectra)) + 0.5) * _HOP
@@ -66,7 +66,7 @@ def track(excerpt: Excerpt) -> Track | None:
     factor, rivals = _octave(peaks[loud], pitch_hz[loud])
     frames = np.arange(loud[0], loud[-1] + 1)
     start_s = (np.argmax(near) + loud[0]) * FRAME_S
-    return Track(factor * np.interp(frames, loud, pitch_hz[loud]), float(start_s), rivals)
+    return PitchTrack(factor * np.interp(frames, loud, pitch_hz[loud]), float(start_s), rivals)
 
 
 def _background(around: Floats, call: Floats) -> Floats:

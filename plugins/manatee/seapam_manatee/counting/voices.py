@@ -9,8 +9,7 @@ from numpy.random import Generator
 
 from seapam import Floats, Ints
 from seapam_manatee.counting import mixture, pitch
-from seapam_manatee.counting.excerpts import Excerpt
-from seapam_manatee.counting.method import Description, Grouping, Method
+from seapam_manatee.counting.calls import CallDescription, Excerpt, Grouping, Method
 
 _RESAMPLES = 40
 _RESAMPLED_SHARE = 0.85
@@ -22,7 +21,7 @@ _SLIPPED_SHARE = 0.12
 _CLEARLY_APART = 0.1  # in log pitch
 
 
-def describe(excerpt: Excerpt) -> Description | None:
+def describe(excerpt: Excerpt) -> CallDescription | None:
     track = pitch.track(excerpt)
     if track is None:
         return None
@@ -33,10 +32,10 @@ def describe(excerpt: Excerpt) -> Description | None:
     first, *middle, last = (part.mean() for part in np.array_split(contour, 5))
     arch = np.mean(middle) - (first + last) / 2
     slope = (last + middle[-1] - middle[0] - first) / 2
-    return Description((f0_hz, len(contour) * pitch.FRAME_S, arch, slope), track.rivals)
+    return CallDescription((f0_hz, len(contour) * pitch.FRAME_S, arch, slope), track.rivals)
 
 
-def group(calls: Sequence[Description], seed: int) -> Grouping:
+def group(calls: Sequence[CallDescription], seed: int) -> Grouping:
     values = np.array([call.values for call in calls])
     points = np.column_stack([np.log(values[:, :2]), values[:, 2:]])
     points[:, 0] = _settled(points[:, :2], [call.rivals for call in calls])

@@ -12,10 +12,11 @@ from scipy import fft, signal, sparse
 
 from seapam import Floats
 from seapam.tools.signal import colours
-from seapam_manatee.paper.medians import running_median
 
 if TYPE_CHECKING:
     from seapam_manatee.paper.front_end import PaperImages
+
+_GROUP = 4
 
 # The paper gives only the gate's transform. The rest follows the noisereduce package's defaults.
 _GATE_TIME_CONSTANT_S = 2.0
@@ -27,6 +28,29 @@ _GATE_SMOOTHING_BINS, _GATE_SMOOTHING_FRAMES = 5, 2  # on either side
 _POINTS_PER_ROW = 4  # one would fall between the harmonics at the top, where a row is eight bins
 _FLOOR = np.float32(1e-12)  # 240 dB under a window's peak: keeps every ratio finite
 _FAINTEST_PEAK = 1e4 * _FLOOR  # so that silence is the darkest colour
+
+
+def running_median(values: Floats, width: int) -> Floats:
+    """The exact median of every `width` (odd) successive rows: `width - 1` fewer rows.
+
+    A group of n neighbouring spans share all but n - 1 of their rows. Those are sorted once, and
+    only the middle n can be a median. Each span then adds its own rows: every one of them joins
+    the sorted candidates and puts the lowest and the highest out, until one is left.
+    """
+    count, group = len(values) - width + 1, min(_GROUP, (width + 1) // 2)
+    values = np.concatenate([values, values[: -count % group]])  # their medians are dropped
+    spans = sliding_window_view(values, width + group - 1, axis=0)[::group]
+    shared = spans[..., group - 1 : width].copy()
+    shared.sort()
+    first = (shared.shape[-1] - group) // 2
+    middle = np.moveaxis(shared[..., first : first + group], -1, 0).copy()
+    medians = np.empty((len(spans), group, *values.shape[1:]), values.dtype)
+    for offset in range(group):
+        candidates = middle
+        for row in (*range(offset, group - 1), *range(width, width + offset)):
+            candidates = np.minimum(np.maximum(candidates[:-1], spans[..., row]), candidates[1:])
+        medians[:, offset] = candidates[0]
+    return medians.reshape(-1, *values.shape[1:])[:count]
 
 
 class Imager:

@@ -1,0 +1,1 @@
+"""Reading people's labels, as recordings with marks."""

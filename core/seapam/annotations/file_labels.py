@@ -1,0 +1,125 @@
+"""Recordings labelled by their folder, or by words in their names."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from seapam.annotations.tables import LabelRow
+from seapam.annotations.vocabulary import Vocabulary
+from seapam.base.errors import UsageError
+from seapam.base.phrases import noted
+from seapam.spec.calls import OTHER
+from seapam.spec.study import Study
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_DENIALS = ("no", "non", "not", "without")
+
+
+def class_folders(
+    files: Mapping[str, Path],
+    inputs: Sequence[Path],
+    with_tables: Collection[str],
+    study: Study,
+    vocabulary: Vocabulary,
+    notes: list[str],
+) -> dict[str, list[LabelRow]]:
+    """A whole-file row for each recording in a folder that is named after a class.
+
+    A project's folder is often named after the animal too. So a folder is not a class if it holds
+    tables' recordings or another class, or if it is an input with no other class to go with it.
+    """
+    known = cache(vocabulary.known)
+    tops = {path if path.is_dir() else path.parent for path in inputs}
+    chains = {folder: _up_to(folder, tops) for folder in {path.parent for path in files.values()}}
+    tabled = {folder for name in with_tables for folder in chains[files[name].parent]}
+    classes_in: dict[Path, set[str]] = defaultdict(set)
+    for chain in chains.values():
+        inner: set[str] = set()
+        for folder in chain:
+            inner |= {meaning} if (meaning := known(folder.name)) else set()
+            classes_in[folder] |= inner
+    classes = {
+        folder: meaning
+        for folder, held in classes_in.items()
+        if (meaning := known(folder.name)) and held == {meaning} and folder not in tabled
+    }
+    if len(set(classes.values())) == 1:
+        classes = {
+            folder: meaning
+            for folder, meaning in classes.items()
+            if folder not in tops or meaning not in study.labels or _has_rival(folder, vocabulary)
+        }
+    parents = {folder.parent for folder in classes}
+    unknown = {
+        folder
+        for folder, held in classes_in.items()
+        if folder.parent in parents and not held and folder not in tabled
+    }
+    if study.soundscape and not (classes or with_tables) and len({f.name for f in chains}) > 1:
+        unknown = set(chains)  # its users name their own classes
+    if not vocabulary.takes_any:
+        notes += noted(
+            'Folders beside the classes that are not known; --map "NAME=other" or'
+            f' "NAME={study.labels[0]}" uses one',
+            sorted({folder.name for folder in unknown}),
+            20,
+        )
+    usable = {*classes, *(unknown if vocabulary.takes_any else ())}
+    rows = {}
+    for name, path in files.items():
+        chain = chains[path.parent]
+        if found := next((folder for folder in chain if folder in usable), None):
+            rows[name] = [LabelRow(found, 0, None, found.name)]
+    counts = Counter(row.source.name for (row,) in rows.values())
+    used = [
+        f"{name} as {known(name) or vocabulary.rest or 'a class of its own'} ({count:,})"
+        for name, count in counts.items()
+    ]
+    notes += noted("Folders taken as labels of whole files", used, 20)
+    return rows
+
+
+def _up_to(folder: Path, tops: set[Path]) -> list[Path]:
+    """The folder and those above it, as far as an input."""
+    chain = [folder, *folder.parents]
+    return chain[: 1 + next((index for index, above in enumerate(chain) if above in tops), 0)]
+
+
+def _has_rival(folder: Path, vocabulary: Vocabulary) -> bool:
+    meanings = set()
+    with suppress(OSError):
+        meanings = {vocabulary.known(p.name) for p in folder.parent.iterdir() if p.is_dir()}
+    return OTHER in meanings
+
+
+def keyword_rows(
+    files: Mapping[str, Path], study: Study, notes: list[str]
+) -> dict[str, list[LabelRow]]:
+    """A whole-file row for each label that a name holds. Other recordings stay unlabelled."""
+    if not study.soundscape or not study.soundscape.keywords:
+        raise UsageError(f"The {study.name} study has no keywords. Leave out --keywords.")
+    rows = {}
+    for name, path in files.items():
+        said = _labels(path.stem, study.soundscape.keywords)
+        # As in vessel_noise, a word for the background gives way to a source.
+        if labels := sorted(said - {study.soundscape.background} or said):
+            rows[name] = [LabelRow(path, 0, None, label) for label in labels]
+    counts = Counter(row.label for own in rows.values() for row in own)
+    used = [f"{label} ({count:,})" for label, count in counts.items()]
+    notes += noted("Labels of whole files, from keywords in their names", used)
+    return rows
+
+
+def _labels(stem: str, keywords: Mapping[str, str]) -> set[str]:
+    """A keyword must begin or end a word: a largeship is a ship, and a midshipman is not."""
+    words, labels = [word.lower() for word in _WORDS.findall(stem)], set()
+    for before, word in zip(["", *words], words, strict=False):
+        for keyword, label in keywords.items():
+            if word.startswith(keyword) or word.endswith((keyword, f"{keyword}s")):
+                if before in _DENIALS or word.partition(keyword)[0] in _DENIALS:
+                    return set()
+                labels.add(label)
+    return labels

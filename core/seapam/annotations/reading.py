@@ -1,0 +1,311 @@
+"""`read_labels`: the recordings under some paths, each with what people say is in it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from seapam.annotations.catalogue import Catalogue
+from seapam.annotations.file_labels import class_folders, keyword_rows
+from seapam.annotations.finding import (
+    EmptyTable,
+    folders_near,
+    given_tables,
+    open_table,
+    tables_beside,
+)
+from seapam.annotations.groups import GROUPINGS, default_group, joined, with_copies
+from seapam.annotations.labelled import LabelledRecording, LabelledSet, LabelOptions
+from seapam.annotations.marking import Marker
+from seapam.annotations.matching import match_tables
+from seapam.annotations.raven import ADD_MEASUREMENTS, Length, Placer
+from seapam.annotations.reviews import results_among, verdict_rows
+from seapam.annotations.tables import LabelRow, with_reviewed_exports
+from seapam.annotations.vocabulary import REVIEWED, Vocabulary
+from seapam.audio.files import FoundFiles, find_recordings, open_recording
+from seapam.audio.recording import Recording, fingerprint, survey
+from seapam.base.errors import UnreadableAudio, UsageError
+from seapam.base.parallel import in_order, usable_cores
+from seapam.base.phrases import noted, passed_over, some
+from seapam.base.progress import Progress, Step, silent
+from seapam.base.storage import Location, as_paths
+from seapam.plugins.registry import load_plugins
+from seapam.spec.calls import OTHER, UNSURE
+from seapam.spec.reader import Reader
+from seapam.spec.study import Study
+
+
+def read_labels(
+    study: str | Study,
+    inputs: Location | Iterable[Location],
+    labels: Location | Iterable[Location] | None = None,
+    options: LabelOptions = LabelOptions(),
+    progress: Progress = silent,
+    *,
+    verdicts: bool = False,
+) -> LabelledSet:
+    """The labelled channels of the recordings under `inputs`, by name and channel.
+
+    `labels` are tables, or folders of them. Without any, the tables beside the audio and the
+    folders named after classes are used. With `verdicts`, they may also be results folders.
+    """
+    registry = load_plugins()
+    study = registry.study(study) if isinstance(study, str) else study
+    _check(options)
+    vocabulary = Vocabulary(study, options.mapping)
+    readers = registry.readers
+    found = find_recordings(as_paths(inputs), readers)
+    given = as_paths(labels or ())
+    notes = [f"Passed over {phrase}." for phrase in passed_over(found.passed_over)]
+    doubts: list[str] = []
+    rows, unused = _table_rows(found, given, readers, options, notes, doubts, progress)
+    if (reviewed := results_among(given)) and not verdicts:
+        raise UsageError(
+            f"{reviewed[0]} is a results folder. Verdicts cover only what a model found, so they"
+            " cannot measure one. Give tables of all the calls in some recordings."
+        )
+    rows = verdict_rows(reviewed, study, found.files, notes) | rows
+    empty = [name for name, own in rows.items() if not any(row.says_something for row in own)]
+    notes += noted("Recordings taken as reviewed and empty", empty)
+    if options.keywords:
+        rows = (
+            keyword_rows({n: p for n, p in found.files.items() if n not in rows}, study, notes)
+            | rows
+        )
+    elif not given:
+        paths = [each.path for each in found.inputs]
+        rows |= class_folders(found.files, paths, rows, study, vocabulary, notes)
+    if unlabelled := [name for name in found.files if name not in rows]:
+        notes += noted("Recordings left out, as they have no labels", unlabelled)
+        notes += noted("Files not taken for label tables", unused)
+    files = {name: path for name, path in found.files.items() if name in rows}
+    recordings = survey(files, readers, usable_cores(), progress)
+    prints = _fingerprints(_usable(recordings, study, notes), readers, notes, progress)
+    meanings = _meanings(prints, rows, vocabulary, notes)
+    own = sorted(set(meanings.values()) - {OTHER, UNSURE, REVIEWED, *study.labels})
+    notes += noted("Labels taken as classes of your own", own, 20)
+    marker = Marker(replace(study, labels=(*study.labels, *own)), meanings, options.only_marks)
+    copies = with_copies(prints, readers)
+    groups = _groups(copies, prints, rows, options.group_by)
+    for original, others in copies.items():
+        rows[original.name] = [row for each in (original, *others) for row in rows[each.name]]
+    notes += noted(
+        "Copies of a recording, which count once, with all their labels",
+        [f"{copy.name} = {each.name}" for each, others in copies.items() for copy in others],
+    )
+    labelled = _labelled(groups, prints, rows, marker, options, notes)
+    _report(marker, notes, doubts)
+    doubts += noted(
+        "Recordings labelled only by verdicts on a model's detections, so that recall leaves out"
+        " the calls that nobody saw",
+        [r.name for r in copies if rows[r.name] and all(row.verdict for row in rows[r.name])],
+    )
+    notes += doubts
+    if not labelled:
+        advice = (
+            "Put each recording's table beside it, give tables with --labels, or sort clips into"
+            f" folders named {study.labels[0]} and noise."
+        )
+        raise UsageError(" ".join(["No recording has usable labels.", *notes, advice]))
+    unreadable = {each.name: each.problem for each in recordings if each.problem}
+    unproven = vocabulary.only_unproven(marker.meanings, notes)
+    marked = {mark.label for each in labelled for mark in each.marks}
+    classes = tuple(c for c in marker.study.labels if c in marked or not study.soundscape)
+    return LabelledSet(tuple(labelled), tuple(notes), unreadable, unproven, classes, tuple(doubts))
+
+
+def _check(options: LabelOptions) -> None:
+    if options.group_by not in GROUPINGS:
+        raise UsageError(
+            f'--group-by takes {" or ".join(GROUPINGS)}, not "{options.group_by}". For other'
+            " groups, add a group column to the table."
+        )
+    if options.channel is not None and options.channel < 1:
+        raise UsageError(f"Channels count from 1, so there is no channel {options.channel}.")
+
+
+def _table_rows(
+    found: FoundFiles,
+    given: Sequence[Path],
+    readers: Sequence[Reader],
+    options: LabelOptions,
+    notes: list[str],
+    doubts: list[str],
+    progress: Progress,
+) -> tuple[dict[str, list[LabelRow]], list[str]]:
+    """The rows of each recording, and the text files that were not tables."""
+    inputs = [each.path for each in found.inputs]
+    parents = {path.parent for path in found.files.values()}
+    with_audio = {folder for parent in parents for folder in (parent, *parent.parents)}
+    origins = given_tables(given, with_audio) if given else tables_beside(inputs, with_audio)
+    suffixes = {suffix for reader in readers for suffix in reader.suffixes}
+    catalogue = Catalogue(found.files, suffixes, folders_near(inputs, list(origins)))
+    tables, unused, empty = [], [], []
+    for done, (path, origin) in enumerate(origins.items(), 1):
+        try:
+            if table := open_table(path, origin, catalogue, options.column):
+                tables.append(table)
+            else:
+                unused.append(path.name)
+        except EmptyTable:
+            empty.append(str(path))
+        progress(Step("Reading labels", done, len(origins)))
+    if empty:
+        doubts.append(
+            f"Tables of 0 bytes, as a failed copy leaves, were not used: {some(empty)}. Copy them"
+            " again. To say that a recording has no calls, give its table a header such as"
+            " start_s,end_s,label."
+        )
+    tables = with_reviewed_exports(tables, options.checked_exports, notes)
+    placer = Placer(partial(_length, readers=readers), partial(_audio_in, suffixes=suffixes))
+    return match_tables(tables, origins, catalogue, placer, notes, doubts), unused
+
+
+def _length(path: Path, readers: Sequence[Reader]) -> Length | None:
+    """None for a damaged file too, which may have been longer when it was labelled."""
+    with suppress(UnreadableAudio, OSError), closing(open_recording(path, readers)) as audio:
+        if not audio.header.damage:
+            return Length(audio.header.duration_s, audio.header.rate_hz)
+    return None
+
+
+def _audio_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    audio = (path for path in folder.glob("[!.]*") if path.suffix.lower() in suffixes)
+    return [path for path in audio if path.is_file()]
+
+
+def _usable(recordings: Sequence[Recording], study: Study, notes: list[str]) -> list[Recording]:
+    usable, unreadable, slow = [], [], []
+    for recording in recordings:
+        if recording.header is None or not recording.header.samples:
+            unreadable.append(f"{recording.name} ({recording.problem or 'no audio'})")
+        elif recording.header.rate_hz < study.min_rate_hz:
+            slow.append(f"{recording.name} ({recording.header.rate_hz:,} Hz)")
+        else:
+            usable.append(recording)
+    notes += noted("Recordings left out, as they are unreadable", unreadable)
+    notes += noted(f"Recordings left out, as their rate is under {study.min_rate_hz:,} Hz", slow)
+    return usable
+
+
+def _fingerprints(
+    recordings: Sequence[Recording], readers: Sequence[Reader], notes: list[str], progress: Progress
+) -> dict[Recording, str]:
+    def take(recording: Recording) -> str | Exception:
+        try:
+            with closing(open_recording(recording.path, readers)) as audio:
+                return fingerprint(audio)
+        except (UnreadableAudio, OSError) as error:
+            return error
+
+    prints, failed = {}, []
+    outcomes = in_order(take, recordings, usable_cores())
+    for done, (recording, outcome) in enumerate(zip(recordings, outcomes, strict=True), 1):
+        if isinstance(outcome, str):
+            prints[recording] = outcome
+        else:
+            failed.append(f"{recording.name} ({outcome})")
+        progress(Step("Looking for copies", done, len(recordings)))
+    notes += noted("Recordings left out, as their audio is unreadable", failed)
+    return prints
+
+
+def _meanings(
+    recordings: Iterable[Recording],
+    rows: Mapping[str, list[LabelRow]],
+    vocabulary: Vocabulary,
+    notes: list[str],
+) -> dict[str | None, str]:
+    said = [row for each in recordings for row in rows[each.name] if row.says_something]
+    firsts = {row.label: row for row in reversed(said)}
+    places = {label: row.place for label, row in firsts.items()}
+    return vocabulary.settle(Counter(row.label for row in said), places, notes)
+
+
+def _labelled(
+    groups: Mapping[Recording, str],
+    prints: Mapping[Recording, str],
+    rows: Mapping[str, list[LabelRow]],
+    marker: Marker,
+    options: LabelOptions,
+    notes: list[str],
+) -> list[LabelledRecording]:
+    labelled, off_channel, unknown = [], [], []
+    for recording, group in groups.items():
+        name, header = recording.name, recording.header
+        assert header is not None
+        channels = _by_channel(rows[name], name, header.channels, options.channel)
+        if not channels:
+            off_channel.append(name)
+        for channel, own in channels:
+            marks, reviewed = marker.mark(name, header, own)
+            if reviewed:
+                said = marks, reviewed, prints[recording], bool(marker.study.soundscape)
+                labelled.append(LabelledRecording(recording, channel, group, *said))
+            else:
+                unknown.append(name)
+    notes += noted(
+        f"Recordings left out, as they have no labelled channel {options.channel}", off_channel
+    )
+    notes += noted("Recordings left out, as no part of them is marked or reviewed", unknown)
+    return labelled
+
+
+def _by_channel(
+    rows: Sequence[LabelRow], name: str, channels: int, wanted: int | None
+) -> list[tuple[int, list[LabelRow]]]:
+    by_channel: dict[int, list[LabelRow]] = defaultdict(list, {} if rows else {wanted or 1: []})
+    for row in rows:
+        if row.channel and row.channel > channels:
+            raise UsageError(
+                f"{row.place}: the label is on channel {row.channel}, but {name} has only"
+                f" {channels}. Correct the channel, or give the recording that was labelled."
+            )
+        by_channel[row.channel or wanted or 1].append(row)
+    return [
+        (channel, by_channel[channel])
+        for channel in sorted(by_channel)
+        if wanted in (None, channel) and channel <= channels
+    ]
+
+
+def _report(marker: Marker, notes: list[str], doubts: list[str]) -> None:
+    study = marker.study
+    if marker.outside:
+        raise UsageError(
+            f"Some labels lie outside their recordings: {some(marker.outside, separator='; ')}."
+            " Times are seconds from the start of the file. Correct them, or check that the table"
+            f" is this recording's. Is it a Raven table of several files? {ADD_MEASUREMENTS}"
+        )
+    if marker.overlong:
+        raise UsageError(
+            f"Some labels are longer than one {study.name} call can be"
+            f" ({study.longest_call_s:g} s): {some(marker.overlong, separator='; ')}. Mark each"
+            " call, label the span unsure, or leave out the times to label the whole file."
+        )
+    notes += noted("Labels not used, as they lie beyond the end of a damaged file", marker.lost)
+    notes += noted("Points taken as the middle of a short call", marker.points)
+    notes += noted("Calls that several annotators or tables mark, counted once", marker.shared)
+    doubts += noted("Sounds left out as unsure, as their labels disagree", marker.undecided)
+    doubts += noted("Recordings labelled as background whose calls were kept", marker.disputed)
+
+
+def _groups(
+    copies: Mapping[Recording, list[Recording]],
+    prints: Mapping[Recording, str],
+    rows: Mapping[str, list[LabelRow]],
+    group_by: str,
+) -> dict[Recording, str]:
+    """Each distinct recording's group. The groups that hold copies of one recording are joined."""
+    groups: dict[str, set[str]] = defaultdict(set)
+    for original, others in copies.items():
+        stated = {row.group for each in (original, *others) for row in rows[each.name] if row.group}
+        by_default = (original,) if group_by == "recording" else (original, *others)
+        groups[prints[original]] |= stated or {
+            default_group(each, group_by, {row.source for row in rows[each.name]})
+            for each in by_default
+        }
+    group_of = joined(groups)
+    return {original: group_of[prints[original]] for original in copies}

@@ -1,0 +1,144 @@
+"""What a user's words for sounds mean in a study."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from unicodedata import normalize
+
+from seapam.base.errors import UsageError
+from seapam.base.phrases import noted, some
+from seapam.results.tables import ANY
+from seapam.spec.calls import OTHER, UNSURE
+from seapam.spec.study import Study
+
+REVIEWED = "reviewed"
+"""The label of a span that was examined, in a recording that was not examined throughout."""
+
+
+_CALL = "(call|vocali[sz]ation)s?"
+
+# Boats, fish and 0 or 1 are not here: each is the call in somebody's study.
+_NEGATIVE = (
+    f"other|(background|ambient)?noises?|background|ambient|silence|empty|none|no|absent"
+    f"|neg|negatives?|false({_CALL}|positives?|alarms?)?|no[nt]?{_CALL}"
+)
+_POSITIVE = f"pos|positives?|yes|present|true({_CALL}|positives?)?|{_CALL}"
+_DOUBT = re.compile(
+    r"\?\W*$|^\?|(?<![a-z])(unsure|uncertain|unclear|unknown|unidentified|not[ _]?sure|maybe"
+    r"|possibl[ey]|probabl[ey]|doubtful|ambiguous)(?![a-z])",
+    re.I,
+)
+
+
+def _key(label: str) -> str:
+    return re.sub(r"[\s_]|(?<=\w)-(?=\w)", "", normalize("NFC", label).casefold())
+
+
+class Vocabulary:
+    def __init__(self, study: Study, mapping: Mapping[str, str]) -> None:
+        self._study = study
+        self._targets = {_key(label): label for label in (OTHER, UNSURE, REVIEWED, *study.labels)}
+        if study.unproven:
+            self._targets[_key(study.unproven.label)] = study.labels[0]
+        if soundscape := study.soundscape:
+            synonyms = {_key(word): label for word, label in soundscape.synonyms.items()}
+            self._targets = synonyms | self._targets | {_key(soundscape.background): OTHER}
+        self._mapped: dict[str, str] = {}
+        for theirs, ours in mapping.items():
+            target = self._targets.get(_key(ours)) or self._own_class(ours)
+            if target is None:
+                raise UsageError(
+                    f"--map {theirs}={ours}: the {study.name} study has no label"
+                    f' "{ours}". Use one of: {self._choices}.'
+                )
+            if self._mapped.setdefault(_key(theirs), target) != target:
+                raise UsageError(f'--map gives "{theirs}" two meanings. Keep one.')
+        self.rest = self._mapped.pop("*", None)
+        self._unused = {_key(theirs): theirs for theirs in mapping if _key(theirs) != "*"}
+
+    def known(self, label: str) -> str | None:
+        """The meaning that a label has without `--map "*=..."`."""
+        key = _key(label)
+        if key in self._mapped:
+            self._unused.pop(key, None)
+            return self._mapped[key]
+        if key in self._targets:
+            return self._targets[key]
+        if _DOUBT.search(label):
+            return UNSURE
+        for pattern, target in self._mapped.items():
+            if re.fullmatch(re.escape(pattern).replace(r"\*", ".*"), key):
+                self._unused.pop(pattern, None)
+                return target
+        if re.fullmatch(_NEGATIVE, key):
+            return OTHER
+        if len(self._study.labels) == 1 and not self._study.soundscape:
+            call = re.escape(_key(self._study.labels[0])) + f"(s|{_CALL})?"
+            if re.fullmatch(f"{_POSITIVE}|{call}", key):
+                return self._study.labels[0]
+            if re.fullmatch(f"no[nt]?{call}", key):
+                return OTHER
+        return None
+
+    @property
+    def _choices(self) -> str:
+        return ", ".join(dict.fromkeys(self._targets.values()))
+
+    @property
+    def takes_any(self) -> bool:
+        """Whether a label that is not known has a meaning all the same."""
+        return bool(self.rest or self._study.soundscape)
+
+    def _own_class(self, label: str) -> str | None:
+        """A soundscape study learns any class. Its first spelling stands for the others."""
+        if not self._study.soundscape or not _key(label):
+            return None
+        if re.fullmatch(_NEGATIVE, _key(label)):
+            return OTHER
+        if _key(label) == ANY:
+            raise UsageError(f'A class cannot be named "{label}", which stands for all. Rename it.')
+        return self._targets.setdefault(_key(label), normalize("NFC", label).strip())
+
+    def only_unproven(self, meanings: Mapping[str | None, str], notes: list[str]) -> bool:
+        """Whether no call is said to be real: all have the label of a model that has met none."""
+        unproven, own = self._study.unproven, self._study.labels[0]
+        calls = {_key(label or "") for label, meaning in meanings.items() if meaning == own}
+        if not unproven or calls != {_key(unproven.label)} or calls & set(self._mapped):
+            return False
+        notes.append(
+            f"Every call is labelled {unproven.label}, which says that it may not be a real one."
+            f' If they are real, give --map "{unproven.label}={own}".'
+        )
+        return True
+
+    def settle(
+        self, counts: Counter[str | None], places: Mapping[str | None, str], notes: list[str]
+    ) -> dict[str | None, str]:
+        """The meaning of every label in use. A guess could make calls background, so none is made.
+
+        None stands for the rows of tables that have no labels.
+        """
+        meanings: dict[str | None, str] = {}
+        unknown: dict[str | None, str] = {}
+        for label, count in counts.most_common():
+            meaning = self.known(label or "")
+            if meaning is None and label is None and len(self._study.labels) == 1:
+                meaning = self._study.labels[0]
+                notes.append(f"Tables without labels: every row ({count:,}) is taken as {meaning}.")
+            if meaning is None and self.rest is None:
+                meaning = self._own_class(label or "")
+            if meaning is None:
+                unknown[label] = f'"{label}" ({count:,})' if label else f"no label ({count:,})"
+            meanings[label] = meaning or self.rest or ""
+        if unknown and self.rest is None:
+            first = next(iter(unknown))
+            raise UsageError(
+                f"The {self._study.name} study does not know these labels:"
+                f" {some(unknown.values(), 20)}. The first is in {places[first]}. Say what each"
+                f' means, as in --map "{first or ""}={self._study.labels[0]}", with one of:'
+                f' {self._choices}. --map "*={OTHER}" makes all the rest'
+                " background. If these are not the labels, give --label-column."
+            )
+        notes += noted(f'Labels taken as {self.rest} by --map "*"', unknown.values(), 20)
+        notes += noted("Labels in --map that were never used", self._unused.values(), 20)
+        return meanings

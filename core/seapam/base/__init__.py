@@ -1,0 +1,1 @@
+"""What every stage needs: errors, arrays, intervals, time, atomic files, threads and progress."""

@@ -1,0 +1,73 @@
+"""The tables that pam writes, as pandas DataFrames."""
+
+import csv
+import re
+from collections.abc import Collection, Hashable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seapam.base.errors import UsageError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TEXT = {
+    *("file", "site", "label", "status", "message", "time_source", "checksum", "recorder"),
+    *("calibration_db", "sample_rates", "channel_counts", "verified", "period", "result"),
+    *("reference", "studies", "kind", "before", "after", "group", "side", "recipe", "error"),
+    *("audio_checksum", "former_name", "copy_of", "gain"),
+    *("unit", "clock", "reason", "id", "verdict", "detected", "model", "queue", "note", "replaces"),
+}
+_COUNTS = {"channel", "detection", "detections", "positive_minutes", "fold"}
+_TIME = re.compile(r"(start_|end_)?time|(first_|last_)?date")
+_MEASURES = (
+    *("_s", "_hz", "_db", "_km", "_percent", "_per_hour", "_sd", "score", "threshold", "f1"),
+    *("precision", "recall", "accuracy", "sensitivity", "positive_rate"),
+)
+
+
+def read_frame(table: Path, text: Collection[str] = ()) -> "pd.DataFrame":
+    """A CSV table that pam or a plugin wrote. `text` names any further columns that hold words.
+
+    An empty cell is "" among words, and otherwise missing. A column whose name ends in a unit is
+    float, and `start_time`, `date` and their like hold timestamps: see `as_times`.
+    """
+    import pandas as pd
+
+    if not table.is_file():
+        raise UsageError(f"There is no table {table}. This study or command does not write one.")
+    with table.open(encoding="utf-8-sig", newline="") as file:
+        rows = csv.reader(file)
+        names, is_empty = next(rows), next(rows, None) is None
+    times = [name for name in names if _TIME.fullmatch(name)]
+    words = [name for name in names if name in _TEXT or name in text or name in times]
+    kinds: dict[Hashable, Any] = {name: float for name in names if name.endswith(_MEASURES)}
+    if is_empty:  # there is nothing to tell the others' types by
+        kinds = {name: "int64" if name in _COUNTS else float for name in names}
+    frame = pd.read_csv(
+        table,
+        dtype=kinds | dict.fromkeys(words, str),
+        keep_default_na=False,
+        na_values={name: [""] for name in names if name not in words},
+    )
+    for name in times:
+        frame[name] = as_times(frame[name])
+    return frame
+
+
+def as_times(texts: "pd.Series[str]") -> "pd.Series[pd.Timestamp]":
+    """In UTC if every zone is known, and without a zone if none is. Empty cells are NaT.
+
+    Where only some are known, each timestamp keeps what it has, and the column's type is `object`.
+    Pandas then refuses to compare the two kinds.
+    """
+    import pandas as pd
+
+    is_utc = texts.str.endswith("Z")
+    clocks = pd.to_datetime(texts.str.removesuffix("Z"), format="ISO8601").dt.as_unit("us")
+    if not is_utc.any():
+        return clocks
+    zoned = clocks.dt.tz_localize("UTC")
+    if (is_utc | clocks.isna()).all():
+        return zoned
+    return zoned.astype(object).where(is_utc, clocks.astype(object))

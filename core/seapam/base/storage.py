@@ -1,0 +1,213 @@
+"""Writing files atomically, reading pam's own tables, and cached values with checksums."""
+
+import csv
+import errno
+import hashlib
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice, pairwise, repeat, zip_longest
+from operator import itemgetter
+from os import PathLike
+from pathlib import Path
+from typing import Any, TextIO
+
+from seapam.base.errors import DiskFull, PamError
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+"""A spreadsheet runs a cell that starts with one of these."""
+
+
+_CHECKSUM_BYTES = 8
+
+Location = str | PathLike[str]
+
+
+def as_path(location: Location) -> Path:
+    return Path(location).expanduser()
+
+
+def as_paths(locations: Location | Iterable[Location]) -> list[Path]:
+    return list(map(as_path, [locations] if isinstance(locations, str | PathLike) else locations))
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """A JSON object that pam wrote, or an empty one if it is not there or is damaged."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def move(source: Path, target: Path) -> None:
+    try:
+        source.replace(target)
+    except PermissionError as error:
+        held = target if target.exists() else source
+        raise PamError(
+            f"{held} cannot be replaced. If another program has it open, close it and run the"
+            " command again."
+        ) from error
+
+
+def digest(content: object) -> str:
+    """A short name for anything that JSON can hold, to store what depends on it under."""
+    return hashlib.blake2b(json.dumps(content).encode(), digest_size=16).hexdigest()
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def disk_full(place: Location) -> DiskFull:
+    return DiskFull(
+        f"The disk that holds {place} is full. Make room, and run the command again to carry on."
+    )
+
+
+@contextmanager
+def writing_to(place: Location) -> Iterator[None]:
+    """Turn the system's errors for a full disk, which name no file, into one that names `place`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise disk_full(place) from error
+        if error.errno == errno.EFBIG:
+            raise DiskFull(
+                f"A file in {place} is too large: its disk is full, or a quota or a format such as"
+                " FAT32 limits the size of files. Make room, or use another disk."
+            ) from error
+        raise
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft's path. The draft takes the place of `path` if all goes well."""
+    draft = path.with_name(f".{path.name}.draft")
+    with writing_to(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            move(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode("utf-8", "backslashreplace"))
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+class RowWriter:
+    """Call it with a row's cells."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._writer = csv.writer(file)
+
+    def __call__(self, row: Iterable[Any]) -> None:
+        self._writer.writerow(as_text(row))
+
+    def series(self, first: Iterable[Any], *numbers: Iterable[float]) -> None:
+        """Many rows that begin alike, and go on with these columns."""
+        self._writer.writerows(zip(*map(repeat, as_text(first)), *numbers, strict=False))
+
+
+def as_text(row: Iterable[Any]) -> list[Any]:
+    """With nothing that a spreadsheet would run."""
+    return [
+        f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+        for cell in row
+    ]
+
+
+def unescaped(cell: str) -> str:
+    """A cell's text, without the quote that keeps a spreadsheet from running it."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+
+
+@contextmanager
+def table_writer(path: Path, columns: Sequence[str]) -> Iterator[RowWriter]:
+    """For a CSV table. `path` should be a draft."""
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        csv.writer(file).writerow(columns)
+        yield RowWriter(file)
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    with replacing(path) as draft, table_writer(draft, columns) as add:
+        for row in rows:
+            add(row)
+
+
+def read_rows(path: Path, only: Iterable[int] | None = None) -> Iterator[dict[str, str]]:
+    """The rows of a CSV table that a program wrote. `only` holds their places from 0, in order."""
+    with _rows(path) as (header, rows):
+        if only is not None:
+            skips = (place - before - 1 for before, place in pairwise(chain([-1], only)))
+            rows = chain.from_iterable(map(partial(_row_after, rows), skips))
+        yield from map(dict, map(zip_longest, repeat(header), rows))
+
+
+def read_cells(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """Two or more columns of such a table, in half the time."""
+    with _rows(path) as (header, rows):
+        yield from map(itemgetter(*map(header.index, columns)), rows)
+
+
+@contextmanager
+def _rows(path: Path) -> Iterator[tuple[list[str], Iterator[list[str]]]]:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        rows = filter(None, csv.reader(file))
+        yield next(rows, []), rows
+
+
+def _row_after(rows: Iterator[list[str]], skipped: int) -> Iterator[list[str]]:
+    return islice(rows, skipped, skipped + 1)
+
+
+def with_checksum(name: str, content: bytes) -> bytes:
+    """The content, after a checksum of it and of the name that it is stored under."""
+    checksum = zlib.crc32(content, zlib.crc32(name.encode()))
+    return f"{checksum:08x}".encode() + content
+
+
+def verified(name: str, stored: bytes) -> bytes | None:
+    """The content that `with_checksum` was given, or None if it is damaged."""
+    content = stored[_CHECKSUM_BYTES:]
+    return content if with_checksum(name, content) == stored else None
+
+
+def save_bytes(path: Path, content: bytes) -> None:
+    write_bytes(path, with_checksum(path.name, content))
+
+
+def load_bytes(path: Path) -> bytes | None:
+    """What `save_bytes` wrote, or None if it is missing or damaged."""
+    try:
+        return verified(path.name, path.read_bytes())
+    except OSError:
+        return None
+
+
+def save(path: Path, value: Any) -> None:
+    """Cache anything that JSON can hold."""
+    save_bytes(path, json.dumps(value).encode())
+
+
+def load(path: Path) -> Any:
+    """What `save` wrote, or None if it is missing or damaged."""
+    content = load_bytes(path)
+    return None if content is None else json.loads(content)

@@ -1,0 +1,1 @@
+"""Where and when each recording was made: sites, zones, calibrations and exclusions."""

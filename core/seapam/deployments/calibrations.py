@@ -1,0 +1,191 @@
+"""Calibrations as people give them: a figure, a curve's file, or a hydrophone's three numbers."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from seapam.base.errors import UsageError
+from seapam.base.storage import Location
+from seapam.spec.calibration import Calibration, Curve, end_to_end, from_parts, negated
+from seapam.tables.grids import NOTHING, Grid, first_lines, grids_from, one_sheet, plain
+from seapam.tables.pages import Page, read_pages
+from seapam.tables.values import decibels, quantity
+
+_MAX_POINTS = 200_000
+_LOWEST_TOP_HZ = 500  # a curve that ends lower may be in kHz
+_FREQUENCY = re.compile("freq|^f?k?hz$|^f$")
+_LEVEL = re.compile("sens|cal|db|endtoend|rvr|ocv|value|level|^c$")
+_ASIDE = re.compile("phase|uncert|error|std|note")
+_SOUNDTRAP_HEADING = "analogsensitivity"
+
+ALL = 0
+
+Given = float | Location | None
+
+
+def read_calibration(
+    calibration: Given = None,
+    sensitivity: Given = None,
+    gain_db: float | str | None = None,
+    peak_v: float | str | None = None,
+    folder: Path = Path(),
+) -> Calibration | None:
+    """From the end-to-end figure, or from all of the other three. None if nothing is given.
+
+    The first two are dB, or the path of a curve from `folder`.
+    """
+    whole = None if calibration is None else _end_to_end(str(calibration), folder)
+    parts = {"sensitivity": sensitivity, "gain": gain_db, "peak voltage": peak_v}
+    if missing := [name for name, part in parts.items() if part is None]:
+        if len(missing) == len(parts) or (whole and sensitivity is not None):
+            return whole
+        if whole:
+            raise UsageError(
+                "The end-to-end calibration already holds the gain and the peak voltage. Give it"
+                " alone, or give the sensitivity in its place."
+            )
+        raise UsageError(
+            f"The calibration lacks the {' and the '.join(missing)}. It takes the sensitivity, the"
+            " gain (0 if there is none) and the recorder's peak voltage, or one end-to-end figure."
+        )
+    gain, peak = quantity(str(gain_db), "db"), quantity(str(peak_v), "v|volts?|vpk?|vpeak")
+    if gain is None or peak is None:
+        wrong = f'gain "{gain_db}"' if gain is None else f'peak voltage "{peak_v}"'
+        raise UsageError(f"The {wrong} is not a number of {'dB' if gain is None else 'volts'}.")
+    built = from_parts(_figure_or_curve(str(sensitivity), folder)[0], float(gain), float(peak))
+    if whole and (whole.curve != built.curve or abs(whole.db - built.db) > 0.1):
+        raise UsageError(
+            f"The calibration is {whole.text}, but the sensitivity, gain and peak voltage give"
+            f" {built.text}. Keep the one that is right."
+        )
+    return whole or built
+
+
+def _end_to_end(text: str, folder: Path) -> Calibration:
+    given, heading = _figure_or_curve(text, folder)
+    # A SoundTrap's sheet gives the whole instrument's sensitivity, and its peak is 1 V.
+    if plain(heading) == _SOUNDTRAP_HEADING and given.at_best_db < 0:
+        given = replace(negated(given), text=f"{given.text} negated, as a SoundTrap's curve")
+    return end_to_end(given)
+
+
+def _figure_or_curve(text: str, folder: Path) -> tuple[Calibration, str]:
+    """With the heading of a curve's decibels."""
+    if number := decibels(text.strip()):
+        return Calibration(float(number), text=number), ""
+    path = os.path.normpath(folder.absolute() / Path(text.replace("\\", "/")).expanduser())
+    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for an impossible name
+        raise UsageError(
+            f'The calibration "{text}" is not a number, and there is no file {path}. Give dB, or'
+            " the path of a curve."
+        )
+    grids = {page.sheet: grid for page in read_pages(Path(path)) if (grid := _grid(page))}
+    if not grids:
+        raise UsageError(
+            f"{path} is not a calibration curve. That has a column of frequencies and one of dB,"
+            " under a header such as frequency_hz,calibration_db."
+        )
+    grid = grids[one_sheet([grid.page for grid in grids.values()], "calibration").sheet]
+    columns = _columns(grid)
+    return Calibration(0, _curve(grid, *columns), path), grid.names[columns[1]]
+
+
+def _grid(page: Page) -> Grid | None:
+    """Under the first line that names a frequency and more, or else from the first two numbers."""
+    for index, _ in first_lines(page):
+        for grid in grids_from(page, index):
+            if len(grid.names) == 2 and all(map(decibels, grid.names)):
+                return replace(grid, names=("frequency", "dB"), lines_above=index)
+            headings = [plain(name) for name in grid.names if name and not decibels(name)]
+            if len(headings) > 1 and any(map(_FREQUENCY.match, headings)):
+                return grid
+    return None
+
+
+def _columns(grid: Grid) -> tuple[int, int]:
+    named = {i: plain(name) for i, name in enumerate(grid.names) if name}
+    frequency = next(i for i, name in named.items() if _FREQUENCY.match(name))
+    others = [i for i, name in named.items() if i != frequency and not _ASIDE.search(name)]
+    levels = [i for i in others if _LEVEL.search(named[i])] or others
+    if len(levels) != 1:
+        raise UsageError(
+            f"{grid.page.place(grid.lines_above)}: a curve has one column of dB, and this has"
+            f" {len(levels)} ({', '.join(grid.names[i] for i in levels)}). Keep one in each file."
+        )
+    return frequency, levels[0]
+
+
+def _curve(grid: Grid, frequency: int, level: int) -> Curve:
+    points: dict[float, float] = {}
+    for line, hz, db in _points(grid, frequency, level):
+        if points.setdefault(hz, db) != db:
+            raise UsageError(f"{grid.page.place(line)}: {hz:g} Hz has two different values.")
+        if len(points) > _MAX_POINTS:
+            raise UsageError(f"{grid.page.path} has more than the limit of {_MAX_POINTS:,} points.")
+    if len(points) < 2:
+        raise UsageError(f"{grid.page.path} needs at least two frequencies to be a curve.")
+    if max(points) < _LOWEST_TOP_HZ and "hz" not in grid.names[frequency].casefold():
+        raise UsageError(
+            f"The frequencies in {grid.page.path} end at {max(points):g}, so they may be in kHz."
+            " Put Hz or kHz in their heading."
+        )
+    return Curve(*map(tuple, zip(*sorted(points.items()), strict=True)))
+
+
+def _points(grid: Grid, frequency: int, level: int) -> Iterator[tuple[int, float, float]]:
+    scale = 1000 if "khz" in grid.names[frequency].casefold() else 1
+    grouping = "[.]" if any("," in cells[level] for _, cells in grid.rows()) else ","
+    for line, cells in grid.rows():
+        if cells[level] in NOTHING:
+            continue
+        hz, db = quantity(cells[frequency], "hz" * (scale == 1)), decibels(cells[level])
+        if hz is None or db is None or float(hz) < 0:
+            raise UsageError(
+                f'{grid.page.place(line)}: "{cells[frequency]}" and "{cells[level]}" are not a'
+                " frequency and its dB."
+            )
+        if re.fullmatch(rf"[1-9]\d{{0,2}}{grouping}\d{{3}}", cells[frequency]):
+            raise UsageError(
+                f'{grid.page.place(line)}: "{cells[frequency]}" can be read in two ways. Write'
+                " frequencies without a thousands separator, and with the decimal sign of the dB."
+            )
+        yield line, float(hz) * scale, float(db)
+
+
+class CalibrationEntry(NamedTuple):
+    """A calibration as one row of the deployments table gives it."""
+
+    channel: int
+    gain: str  # the recorder's setting that it is for; empty for any
+    calibration: Calibration
+
+
+@dataclass(frozen=True)
+class Calibrations:
+    by_channel: tuple[tuple[int, Calibration], ...] = ()
+
+    @classmethod
+    def of(cls, by_channel: Mapping[int, Calibration | None]) -> "Calibrations":
+        return cls(tuple((channel, c) for channel, c in sorted(by_channel.items()) if c))
+
+    def __getitem__(self, channel: int) -> Calibration | None:
+        known = dict(self.by_channel)
+        return known.get(channel) or known.get(ALL)
+
+    @property
+    def text(self) -> str:
+        return "; ".join(f"channel {n}: {c.text}" if n else c.text for n, c in self.by_channel)
+
+
+def parse_channel(text: str) -> int:
+    if text.casefold() in ("", "all", "*"):
+        return ALL
+    number = re.fullmatch(r"(?:ch(?:annel)?\.? ?)?0*([1-9]\d{0,2})(?:[.,]0+)?", text, re.I)
+    if not number:
+        raise ValueError(
+            f'"{text}" is not a channel. They count from 1; leave the cell empty for all of them.'
+        )
+    return int(number[1])

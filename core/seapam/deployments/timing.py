@@ -1,0 +1,102 @@
+"""A recording's place in time: from its metadata or its name, and in which zone."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+
+from seapam.audio.recorders.names import NAME_SOURCE
+from seapam.base.instants import Instant
+from seapam.base.intervals import Interval
+from seapam.spec.reader import Clock
+
+AGREEMENT_S = 2
+"""Names hold whole seconds, and recorders take a moment to start."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    source: str
+    is_utc: bool
+    starts_s: tuple[float, ...]  # of each segment, in the file
+    epochs_s: tuple[float, ...]  # and in time
+    duration_s: float
+    uncertainty_s: float
+
+    @classmethod
+    def of(cls, clock: Clock, duration_s: float, offset: tzinfo | None) -> "Timing":
+        """`offset` applies to a clock that names no zone."""
+        segments = [s for s in clock.segments if s.start_s < duration_s or not s.start_s]
+        times = [Instant.of(in_zone(segment.time, offset)) for segment in segments]
+        starts_s, epochs_s = tuple(s.start_s for s in segments), tuple(t.epoch_s for t in times)
+        return cls(
+            clock.source, times[0].is_utc, starts_s, epochs_s, duration_s, clock.uncertainty_s
+        )
+
+    def at(self, time_s: float) -> Instant:
+        index = max(0, bisect_right(self.starts_s, time_s) - 1)
+        return Instant(self.epochs_s[index] + time_s - self.starts_s[index], self.is_utc)
+
+    def spans(self) -> list[Interval]:
+        """When it was recording, in seconds since 1970."""
+        return [(start_s + shift_s, end_s + shift_s) for start_s, end_s, shift_s in self._parts()]
+
+    def within(self, period: Interval) -> Iterator[Interval]:
+        """The stretches of the file that were recorded in a period of seconds since 1970."""
+        for start_s, end_s, shift_s in self._parts():
+            first_s, last_s = (round(edge_s - shift_s, 6) for edge_s in period)
+            if max(start_s, first_s) < min(end_s, last_s):
+                yield max(start_s, first_s), min(end_s, last_s)
+
+    def _parts(self) -> Iterator[tuple[float, float, float]]:
+        ends_s = (*self.starts_s[1:], self.duration_s)
+        for start_s, end_s, epoch_s in zip(self.starts_s, ends_s, self.epochs_s, strict=True):
+            yield start_s, end_s, epoch_s - start_s
+
+
+def choose_clock(metadata: Clock | None, named: datetime | None) -> Clock | None:
+    """Metadata outranks the name, which can still give or confirm the zone of the same time."""
+    if named is None:
+        return metadata
+    if metadata is None:
+        return Clock.starting(named, NAME_SOURCE)
+    if named.tzinfo and agree(in_zone(metadata.start, named.tzinfo), named):
+        zoned = metadata.with_times(lambda time: in_zone(time, named.tzinfo))
+        return replace(zoned, offset_is_setting=False)
+    return metadata
+
+
+def disagreement(clock: Clock, named: datetime | None, offset: tzinfo | None) -> str:
+    """Nothing if the name gives the same moment in any zone that it could be meant in."""
+    start = clock.start
+    if named is None or clock.source == NAME_SOURCE:
+        return ""
+    if any(
+        agree(in_zone(start, zone), in_zone(named, zone)) for zone in (start.tzinfo, offset, UTC)
+    ):
+        return ""
+    return (
+        f"the name says {Instant.of(named).text()} but the {clock.source} says"
+        f" {Instant.of(start).text()}, which is used"
+    )
+
+
+def in_zone(time: datetime, zone: tzinfo | None) -> datetime:
+    return time if time.tzinfo else time.replace(tzinfo=zone)
+
+
+def fixed_offset(zone: tzinfo, reading: datetime) -> tzinfo:
+    """What a clock that was set at this local time keeps to, as it knows no daylight saving."""
+    return timezone(reading.replace(tzinfo=zone).utcoffset() or timedelta())
+
+
+def offsets_near(zone: tzinfo, reading: datetime) -> list[tzinfo]:
+    """What a clock could keep to that was set in this zone, then or in the other season."""
+    moments = (reading, datetime(reading.year, 1, 1), datetime(reading.year, 7, 1))
+    return list(dict.fromkeys(fixed_offset(zone, moment) for moment in moments))
+
+
+def agree(first: datetime, second: datetime) -> bool:
+    """Whether two times are the same moment, or the same reading of a clock without a zone."""
+    comparable = (first.tzinfo is None) == (second.tzinfo is None)
+    return comparable and abs((first - second).total_seconds()) <= AGREEMENT_S

@@ -1,0 +1,86 @@
+"""Recipes side by side by the types that they give to marked calls, as tables and a plot."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seapam.base.storage import write_bytes
+from seapam.evaluation.comparison import FOLDS, PLOT, TABLE, write_frame
+from seapam.media.drawing import as_png, new_figure
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ORIGINAL, SIMULATED, BOTH = "original", "simulated", "both"
+
+_CONFUSION = "types.csv"
+CALL_TYPE_FILES = (_CONFUSION,)
+
+_CELL = ["recipe", "tested_on", "trained_on"]
+_COSTS = ["epochs", "trainable_parameters", "training_s"]
+
+
+def write_call_type_comparison(
+    folder: Path, rows: Sequence[Mapping[str, Any]], errors: Mapping[str, str]
+) -> "pd.DataFrame":
+    """`rows` has one entry for each recipe and fold. Returns the means over the folds."""
+    import pandas as pd
+
+    types = rows[0]["types"] if rows else []
+    aps = [f"ap_{name}" for name in types]
+    tests = [
+        {"recipe": row["recipe"], "fold": row["fold"], **test}
+        | {f"ap_{name}": value for name, value in test["ap"].items()}
+        for row in rows
+        for test in sorted(
+            row["tests"], key=lambda t: (ORIGINAL, SIMULATED, BOTH).index(t[_CELL[1]])
+        )
+    ]
+    figures = ["snr_db", "calls", "map", *aps, "accuracy", *_COSTS]
+    folds = pd.DataFrame(tests, columns=[*_CELL, "fold", *figures])
+    folds = folds.astype(dict.fromkeys(figures, float))
+    clean = folds[folds["snr_db"].isna()].groupby(_CELL, sort=False)
+    noisy = [
+        own.groupby(_CELL, sort=False)["map"].mean().rename(f"map_{snr_db:g}_db")
+        for snr_db, own in folds.groupby("snr_db", sort=False)
+    ]
+    columns: list[Any] = [clean.size().rename("folds"), clean["map"].mean(), *noisy]
+    columns += [clean["map"].std().rename("map_sd"), clean[[*aps, "accuracy", *_COSTS]].mean()]
+    table = pd.concat(columns, axis=1).reset_index()
+    write_bytes(folder / PLOT, _draw(table))
+    failed = pd.DataFrame(errors.items(), columns=["recipe", "error"])
+    table = pd.concat([table, failed], ignore_index=True).fillna({"error": "", "folds": 0})
+    if not noisy:
+        table, folds = table.drop(columns=_CELL[1:]), folds.drop(columns=[*_CELL[1:], "snr_db"])
+    confusion = [
+        [*(test[key] for key in _CELL), name, *counts]
+        for test in tests
+        for name, counts in zip(types, test["confusion"], strict=True)
+        if test["snr_db"] is None
+    ]
+    counts = pd.DataFrame(confusion, columns=[*_CELL, "marked", *types, "none"])
+    summed = counts.groupby([*_CELL, "marked"], sort=False).sum().reset_index()
+    for name, frame in ((FOLDS, folds), (TABLE, table), (_CONFUSION, summed)):
+        write_frame(folder / name, frame)
+    return table
+
+
+def _draw(table: "pd.DataFrame") -> bytes:
+    """The table, shaded: by ratio if there was noise, and otherwise by type."""
+    noisy = table.filter(regex="_db$")
+    values = table[["map", *(noisy if noisy.size else table.filter(regex="^ap_"))]]
+    names = [
+        f"{recipe}: trained on {trained_on}, tested on {tested_on}" if noisy.size else recipe
+        for recipe, tested_on, trained_on in table[_CELL].itertuples(index=False)
+    ]
+    figure, [axes] = new_figure(1, 1, (13, 1.2 + 0.3 * max(len(values), 2)))
+    if len(values):
+        axes.imshow(values, cmap="GnBu", vmin=0, vmax=1.6, aspect="auto")
+    for row, line in enumerate(values.to_numpy()):
+        for column, value in enumerate(line):
+            axes.text(column, row, f"{value:.3f}".replace("nan", ""), ha="center", va="center")
+    headings = values.columns.str.replace("_db", " dB").str.split("_").str[1:].str.join(" ")
+    axes.set_xticks(range(len(headings)), ["clean" if noisy.size else "mean", *headings[1:]])
+    axes.set_yticks(range(len(names)), names)
+    axes.set_title("Average precision, as a mean over the folds' test calls")
+    return as_png(figure)

@@ -1,0 +1,186 @@
+"""`evaluation.html`: a model's figures, its curves, and pictures of its worst errors."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seapam.audio.recording import Recording
+from seapam.base.intervals import overlapping
+from seapam.base.storage import write_table
+from seapam.evaluation.cases import Case, as_cases
+from seapam.evaluation.predictions import Predictions
+from seapam.evaluation.scoring import best_detections, judge
+from seapam.media.clips import Moment, draw_clips
+from seapam.media.drawing import as_png, data_url, new_figure
+from seapam.media.pages import write_page
+from seapam.models.detector import Detector
+from seapam.spec.calls import Detection, Mark
+from seapam.spec.reader import Reader
+from seapam.spec.study import Study
+
+MISS, FALSE_ALARM, MISSED_FILE, FALSE_FILE = "miss", "false_alarm", "missed_file", "false_file"
+_COLUMNS = ("file", "channel", "start_s", "end_s", "label", "kind", "score")
+
+_UNITS = ("call", "window", "file")
+_PICTURES = 12
+_TABLE_ROWS = 200
+_LONGEST_PICTURE_CALLS = 3  # in the study's longest calls; a label may span hours
+_AXIS_NAMES = {
+    "precision": "Precision",
+    "recall": "Recall",
+    "false_positive_rate": "False-positive rate",
+    "false_alarms_per_hour": "False alarms an hour",
+}
+
+
+class Mistake(NamedTuple):
+    recording: Recording
+    channel: int
+    call: Mark | Detection
+    kind: str  # one of the above, or the reason why a labelled call was left out
+    score: float | None  # of a miss, the best that any detection of its label gave it
+
+
+def find_mistakes(heard: Sequence[Predictions], detector: Detector) -> list[Mistake]:
+    """In order of file and time."""
+    return [
+        mistake
+        for case in as_cases(heard)
+        for mistake in sorted(_mistakes(case, detector), key=lambda m: m.call.start_s)
+    ]
+
+
+def write_mistakes(path: Path, mistakes: Sequence[Mistake]) -> None:
+    write_table(path, _COLUMNS, map(_row, mistakes))
+
+
+def _row(mistake: Mistake) -> tuple[object, ...]:
+    recording, channel, call, kind, score = mistake
+    times = round(call.start_s, 3), round(call.end_s, 3)
+    return recording.name, channel, *times, call.label, kind, score and round(score, 4)
+
+
+def _mistakes(case: Case, detector: Detector) -> Iterator[Mistake]:
+    def of_mark(mark: Mark, kind: str, score: float | None) -> Mistake:
+        return Mistake(case.recording, case.channel_of[mark], mark, kind, score)
+
+    _, false_alarms, misses = judge(case, detector, detector.threshold)
+    for channel, call in false_alarms:
+        yield Mistake(case.recording, channel, call, FALSE_ALARM, call.score)
+    doubtful = [detection for _, detection in case.detections()]
+    for mark, near in zip(misses, overlapping(misses, doubtful), strict=True):
+        scores = (doubtful[index].score for index in near if doubtful[index].label == mark.label)
+        yield of_mark(mark, MISS, max(scores, default=0))
+    yield from (of_mark(mark, why, None) for mark, why in case.left_out)
+    if not case.loose:
+        return
+    best = best_detections(case)
+    for label, mark in {mark.label: mark for mark in case.loose}.items():
+        if (score := best[label][1].score if label in best else 0) < detector.threshold:
+            yield of_mark(mark, MISSED_FILE, score)
+    present = {mark.label for mark in (*case.calls, *case.loose)}
+    listed = {call.label for _, call in false_alarms}
+    for label, (channel, call) in best.items():
+        if label not in present | listed and call.score >= detector.threshold:
+            yield Mistake(case.recording, channel, call, FALSE_FILE, call.score)
+
+
+def write_evaluation_page(
+    path: Path,
+    metrics: dict[str, Any],
+    mistakes: Sequence[Mistake],
+    study: Study,
+    detector: Detector,
+    readers: Sequence[Reader],
+) -> None:
+    units = _UNITS[_UNITS.index(metrics["basis"]) :]
+    misses = [m for m in mistakes if m.kind in (MISS, MISSED_FILE)]
+    false_alarms = [m for m in mistakes if m.kind in (FALSE_ALARM, FALSE_FILE)]
+    galleries = [
+        (len(these), _pictures(_worst(these, sign), study, detector.rate_hz, readers))
+        for these, sign in ((misses, 1), (false_alarms, -1))
+    ]
+    groups = metrics[f"by_{metrics['basis']}"]["per_group"]
+    most_wrong = sorted(
+        groups.items(), key=lambda g: -g[1]["false_positives"] - g[1]["false_negatives"]
+    )
+    write_page(
+        path,
+        Path(__file__).with_name("evaluation.html"),
+        metrics=metrics,
+        sections={unit: metrics[f"by_{unit}"] for unit in units},
+        curves=_curves(metrics, units),
+        misses=galleries[0],
+        false_alarms=galleries[1],
+        groups=most_wrong[:_TABLE_ROWS],
+        table_rows=_TABLE_ROWS,
+    )
+
+
+def _worst(mistakes: Sequence[Mistake], sign: int) -> list[Mistake]:
+    return sorted(mistakes, key=lambda mistake: sign * (mistake.score or 0))[:_PICTURES]
+
+
+def _pictures(
+    mistakes: Sequence[Mistake], study: Study, rate_hz: int, readers: Sequence[Reader]
+) -> list[dict[str, Any]]:
+    longest_s = _LONGEST_PICTURE_CALLS * study.longest_call_s
+    moments = [
+        Moment(recording.path, call.start_s, min(call.end_s, call.start_s + longest_s), channel)
+        for recording, channel, call, *_ in mistakes
+    ]
+    pictures = []
+    clips = draw_clips(moments, rate_hz, readers)
+    for mistake, moment, clip in zip(mistakes, moments, clips, strict=True):
+        if clip:
+            call = mistake.call
+            band_hz = (call.low_hz, call.high_hz) if isinstance(call, Detection) else study.band_hz
+            box = moment.start_s, moment.end_s, *(min(hz, clip.top_hz) for hz in band_hz)
+            pictures.append({"mistake": mistake, "clip": clip, "box": box})
+    return pictures
+
+
+def _curves(metrics: dict[str, Any], units: Sequence[str]) -> str | None:
+    """For each unit, precision against recall, and recall against false alarms."""
+    units = [unit for unit in units if metrics[f"by_{unit}"]["ap"] is not None]
+    if not units:
+        return None
+    panels = [(unit, "recall", "precision") for unit in units] + [
+        (unit, "false_alarms_per_hour" if unit == "call" else "false_positive_rate", "recall")
+        for unit in units
+    ]
+    rows = 2 if len(units) > 1 else 1
+    figure, axes = new_figure(rows, len(panels) // rows, (3.4 * len(panels) / rows, 3 * rows))
+    for axis, (unit, x, y) in zip(axes, panels, strict=True):
+        classes = metrics[f"by_{unit}"]["per_class"]
+        for index, (label, figures) in enumerate(classes.items()):
+            _draw_curve(axis, figures, x, y, label, f"C{index}")
+        title = f"{'ROC, by' if x == 'false_positive_rate' else 'By'} {unit}"
+        axis.set(title=title, xlabel=_AXIS_NAMES[x], ylabel=_AXIS_NAMES[y], ylim=(-0.03, 1.03))
+        if x == "false_alarms_per_hour":
+            axis.set_xlim(right=max(axis.get_xlim()[1], 1))
+            axis.set_xlim(left=-0.03 * axis.get_xlim()[1])
+        else:
+            axis.set_xlim(-0.03, 1.03)
+        axis.grid(alpha=0.3)
+    if len(classes) > 1:
+        axes[0].legend(fontsize="small")
+    return data_url(as_png(figure))
+
+
+def _draw_curve(
+    axis: Any, figures: dict[str, Any], x: str, y: str, label: str, colour: str
+) -> None:
+    xs, ys = (np.array(figures["curve"][name], float) for name in (x, y))
+    if y == "precision":  # in steps, so that the area under it is AP
+        axis.step(np.r_[0 * xs[:1], xs], np.r_[ys[:1], ys], color=colour, label=label)
+    else:
+        axis.plot(np.r_[0 * xs[:1], xs], np.r_[0 * ys[:1], ys], color=colour, label=label)
+    negatives = figures["false_positives"] + (figures["true_negatives"] or 0)
+    at = {
+        **figures,
+        "false_positive_rate": figures["false_positives"] / negatives if negatives else None,
+    }
+    axis.plot(*np.array([at[x], at[y]], float), "o", color=colour)

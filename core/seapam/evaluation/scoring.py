@@ -1,0 +1,239 @@
+"""Scoring a recording by call, by window and by file, and scoring the types given to calls."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seapam.annotations.windows import scored_windows
+from seapam.base.arrays import Floats, Ints
+from seapam.base.intervals import (
+    INSTANT_S,
+    covered,
+    inside_s,
+    mostly_in,
+    overlapping,
+    shared_s,
+    spans,
+    touching,
+    without,
+)
+from seapam.evaluation.cases import UNDER_VAGUE_MARK, Case, across_channels
+from seapam.evaluation.tallies import Tally, tally_units
+from seapam.models.detector import Detector
+from seapam.spec.calls import Detection, Mark
+
+_GRID = 1 / (1 + np.exp(-np.r_[-4:4:0.25, 4:14:1.0]))
+"""The thresholds tried when each needs its own matching and a recording has many scores."""
+
+
+_COLLAR = 0.1  # of a window; a person and a model never quite agree on where a call ends
+_SLACK_S = 0.001  # tables round their times
+
+
+def match(detections: Sequence[Detection], marks: Sequence[Mark]) -> Ints:
+    """For each detection, the index of the mark that it found, or -1.
+
+    Highest score first, each takes the free mark that it overlaps best. A mark is found once, so
+    a second detection of one call is a false alarm, and the result holds at any threshold.
+    """
+    candidates = overlapping(detections, marks)
+    taken: set[int] = set()
+    found = np.full(len(detections), -1)
+    for index in sorted(range(len(detections)), key=lambda i: -detections[i].score):
+        fits = {i: _fit(detections[index], marks[i]) for i in candidates[index] if i not in taken}
+        if fits:
+            found[index] = best = max(fits, key=fits.__getitem__)
+            taken.add(best)
+    return found
+
+
+def _fit(detection: Detection, mark: Mark) -> float:
+    either_s = max(detection.end_s, mark.end_s) - min(detection.start_s, mark.start_s)
+    return shared_s(detection, mark) / either_s
+
+
+class CallMatches(NamedTuple):
+    hits: list[Detection]
+    false_alarms: list[tuple[int, Detection]]  # each with its channel
+    misses: list[Mark]
+
+
+def judge(case: Case, detector: Detector, threshold: float) -> CallMatches:
+    """The fate of the calls that `run` would write at this threshold."""
+    join: Callable[[Iterable[Detection]], list[Detection]]
+    join = sorted if case.by_window else detector.join
+    written = {
+        heard.labelled.channel: case.in_known_time(
+            heard.labelled.channel,
+            join(d for d in heard.detections if d.score >= threshold),
+        )
+        for heard in case.channels
+    }
+    by_label: dict[str, tuple[list[tuple[int, Detection]], list[Mark]]]
+    by_label = defaultdict(lambda: ([], []))
+    for same in across_channels(written):
+        by_label[same[0][1].label][0].append(max(same, key=lambda one: one[1].score))
+    for mark in case.calls:
+        by_label[mark.label][1].append(mark)
+
+    hits, spare, misses = [], [], []
+    for placed, marks in by_label.values():
+        found = match([detection for _, detection in placed], marks).tolist()
+        hits += [one[1] for one, index in zip(placed, found, strict=True) if index >= 0]
+        spare += [one for one, index in zip(placed, found, strict=True) if index < 0]
+        misses += [marks[index] for index in sorted(set(range(len(marks))) - set(found))]
+    stretches = spans(detection for _, detection in spare)
+    wrong = mostly_in(stretches, case.judged) & ~touching(stretches, case.excused)
+    return CallMatches(hits, [spare[index] for index in np.flatnonzero(wrong)], misses)
+
+
+def tally_calls(case: Case, detector: Detector, labels: Sequence[str]) -> Tally:
+    verdicts = judge(case, detector, detector.threshold)
+    false_alarms = [detection for _, detection in verdicts.false_alarms]
+    kinds = [_by_label(k, labels) for k in (verdicts.hits, false_alarms, verdicts.misses, [])]
+    searched = without(case.judged, case.islands)
+    background_s = [
+        covered(without(searched, spans(m for m in case.calls if m.label == label)))
+        for label in labels
+    ]
+    return Tally(
+        counts=np.array(kinds).T,
+        chances=np.array(background_s),
+        alarms=np.array(kinds[1]),
+        hours=covered(case.judged) / 3600,
+        steps=np.array(list(_steps(case, detector, labels)), float).reshape(-1, 4),
+        confusion=np.array(_confusion(verdicts.hits, false_alarms, verdicts.misses, labels)),
+    )
+
+
+def _by_label(calls: Sequence[Detection | Mark], labels: Sequence[str]) -> list[int]:
+    counts = Counter(call.label for call in calls)
+    return [counts[label] for label in labels]
+
+
+def _steps(case: Case, detector: Detector, labels: Sequence[str]) -> Iterator[Sequence[float]]:
+    if len(case.channels) == 1 and (case.by_window or not detector.recipe.network.joins):
+        # Nothing merges, so one matching holds at every threshold.
+        hits, false_alarms, _ = judge(case, detector, 0)
+        yield from ((labels.index(d.label), d.score, 1, 0) for d in hits)
+        yield from ((labels.index(d.label), d.score, 0, 1) for _, d in false_alarms)
+        return
+    levels = np.unique([d.score for heard in case.channels for d in heard.detections])
+    if len(levels) > len(_GRID):
+        kept = np.searchsorted(levels, [0, detector.threshold, *_GRID])
+        levels = levels[np.unique(kept[kept < len(levels)])]
+    before = np.zeros((len(labels), 2))
+    for level in levels[::-1].tolist():
+        hits, false_alarms, _ = judge(case, detector, level)
+        wrong = [detection for _, detection in false_alarms]
+        now = np.column_stack([_by_label(hits, labels), _by_label(wrong, labels)])
+        yield from ((i, level, *gain) for i, gain in enumerate(now - before) if gain.any())
+        before = now
+
+
+def _confusion(
+    hits: list[Detection], false_alarms: list[Detection], misses: list[Mark], labels: Sequence[str]
+) -> list[list[int]]:
+    """A false alarm on a missed call is that call under the wrong label."""
+    found = match(false_alarms, misses).tolist()
+    pairs: Counter[tuple[str | None, str | None]] = Counter((d.label, d.label) for d in hits)
+    for detection, index in zip(false_alarms, found, strict=True):
+        pairs[misses[index].label if index >= 0 else None, detection.label] += 1
+    pairs.update((misses[index].label, None) for index in set(range(len(misses))) - set(found))
+    return [[pairs[truth, said] for said in (*labels, None)] for truth in (*labels, None)]
+
+
+def best_detections(case: Case) -> dict[str, tuple[int, Detection]]:
+    """By label, the detection that speaks for the file, with its channel."""
+    placed = case.detections()
+    stretches = spans(detection for _, detection in placed)
+    doubtful = [
+        *case.unsure,
+        *spans(mark for mark, why in case.left_out if why != UNDER_VAGUE_MARK),
+    ]
+    fair = mostly_in(stretches, case.known_time) & ~touching(stretches, doubtful)
+    fair |= touching(stretches, spans(case.calls))
+    ranked = sorted((placed[index] for index in np.flatnonzero(fair)), key=lambda p: p[1].score)
+    return {detection.label: (channel, detection) for channel, detection in ranked}
+
+
+def tally_file(case: Case, calls: Tally, labels: Sequence[str], threshold: float) -> Tally:
+    """`calls` is its tally by call, which gives the false alarms of a file without calls."""
+    present = {mark.label for mark in (*case.calls, *case.loose)}
+    best = best_detections(case)
+    truth = np.array([[label in present for label in labels]])
+    scores = np.array([[best[label][1].score if label in best else 0 for label in labels]], float)
+    units = 1 if present or case.judged else 0
+    hours, alarms = (0, 0 * calls.alarms) if present else (calls.hours, calls.alarms)
+    return tally_units(truth[:units], scores[:units], threshold, hours, alarms)
+
+
+def tally_windows(case: Case, detector: Detector, labels: Sequence[str], window_s: float) -> Tally:
+    """A window holds a call if it has half of it, or is half filled by it.
+
+    One that a call only grazes is left out: either answer is defensible there. Of a model's
+    overlapping windows only those that lie end to end count, so that each is judged on its own.
+    """
+    end_s = max((span[1] for heard in case.channels for span in heard.analysed), default=0)
+    starts_s = window_s * np.arange(scored_windows(end_s, window_s))
+    windows = np.column_stack([starts_s, starts_s + window_s]).astype(float)
+    windows[-1:, 1] = end_s
+    lengths_s = windows[:, 1] - windows[:, 0]
+
+    def under(start_s: float, stop_s: float) -> range:
+        first = max(0, min(len(windows) - 1, int((start_s + INSTANT_S) / window_s)))
+        return range(first, min(len(windows), ceil((stop_s - INSTANT_S) / window_s)))
+
+    scores = np.zeros((len(windows), len(labels)))
+    frame_s, span = detector.recipe.featuriser.frame_s, detector.recipe.span
+    for _, detection in sorted(case.detections(), key=lambda one: one[1].score):
+        if int((detection.start_s + INSTANT_S) / frame_s) % span:
+            continue
+        reached = under(detection.start_s, detection.end_s)
+        scores[reached.start : reached.stop, labels.index(detection.label)] = detection.score
+
+    holds, near = np.zeros((2, *scores.shape), bool)
+    collar_s = 0 if case.by_window else _COLLAR * window_s
+    for call, (first_s, last_s) in zip(case.calls, spans(case.calls), strict=True):
+        label, last_s = labels.index(call.label), min(last_s, end_s)
+        for index in under(first_s - collar_s, last_s + collar_s):
+            part_s = min(last_s, windows[index, 1]) - max(first_s, index * window_s)
+            holds[index, label] |= part_s >= min(last_s - first_s, window_s) / 2 - INSTANT_S
+            near[index, label] = True
+
+    for mark in case.loose:  # such as the label of a clip that is no longer than a window
+        if len(only := under(mark.start_s, min(mark.end_s, end_s))) == 1:
+            holds[only.start, labels.index(mark.label)] = True
+
+    judged_s = inside_s(windows, case.judged)
+    clear = (judged_s > np.maximum(lengths_s - _SLACK_S, 0)) & ~touching(windows, case.excused)
+    kept = (holds | (clear[:, None] & ~near)).all(axis=1)
+    hours = float(lengths_s[kept].sum()) / 3600
+    return tally_units(holds[kept], scores[kept], detector.threshold, hours)
+
+
+def type_figures(targets: Floats, scores: Floats, types: Sequence[str]) -> dict[str, Any]:
+    """Both are (calls, types). A call whose scores are all 0 was given no type.
+
+    A type's average precision is None unless some calls have it and some do not. `map` is the
+    mean of the others. `confusion` has a row for each true type, and a last column for none.
+    """
+    from sklearn.metrics import average_precision_score
+
+    ap = {
+        name: float(average_precision_score(true, score)) if 0 < true.sum() < len(true) else None
+        for name, true, score in zip(types, targets.T, scores.T, strict=True)
+    }
+    known = [value for value in ap.values() if value is not None]
+    given = np.where(scores.any(axis=1), scores.argmax(axis=1), len(types))
+    confusion = (targets.T @ np.eye(len(types) + 1)[given]).astype(int)
+    return {
+        "calls": len(targets),
+        "map": float(np.mean(known)) if known else None,
+        "accuracy": float(np.trace(confusion) / len(targets)),
+        "ap": ap,
+        "confusion": confusion.tolist(),
+    }

@@ -1,1 +1,0 @@
-"""What users know about their field work: deployments, calibrations and periods to leave out."""

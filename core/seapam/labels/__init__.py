@@ -1,1 +1,0 @@
-"""What people say is in their recordings: Raven, Audacity, CSV and class folders."""

@@ -1,1 +1,0 @@
-"""The sea between an animal and a hydrophone: its echoes, from BELLHOP, and its noise."""

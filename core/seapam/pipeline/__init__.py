@@ -1,0 +1,1 @@
+"""The pass over the audio: `run`, `inspect`, `listen` and `detect`."""

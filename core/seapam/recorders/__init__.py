@@ -1,1 +1,0 @@
-"""What recorders say about their files: start times, serial numbers and dropouts."""

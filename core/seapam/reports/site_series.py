@@ -1,0 +1,207 @@
+"""Each site's effort, presence and noise, on one timeline."""
+
+from array import array
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from seapam.base.arrays import Floats, Ints
+from seapam.base.instants import DAY_S, HOUR_S, Instant
+from seapam.base.intervals import Interval
+from seapam.base.storage import read_cells
+from seapam.results import tables, verdicts
+from seapam.results.folder import Results
+from seapam.results.study_results import LabelTime, StudyResults
+from seapam.results.tables import Row
+from seapam.results.timelines import SiteTimeline
+
+_FULL_SCALE = "full scale"
+_COLUMNS = (
+    *("file", "reference", "start_time", "duration_s", "level_db", "channel", "low_hz", "high_hz"),
+)
+
+NO_EFFORT, NOT_DETECTED, POSSIBLY, DETECTED, CONFIRMED = range(5)
+STATES = {
+    "No effort": "#ffffff",
+    "Not detected": "#d9e9eb",
+    "Possibly detected": "#f3c14b",
+    "Detected, unconfirmed": "#2a9aa4",
+    "Confirmed": "#4a1d6e",
+}
+"""What is known of an hour or a day, from the least, with its colour."""
+
+
+_RESULTS = (tables.NO_EFFORT, tables.NOT_DETECTED, tables.POSSIBLY_DETECTED, tables.DETECTED)
+_SAME_PLACE_DEG = 1  # moves sunset by about four minutes
+_SHORTEST_GAP_S = 60
+
+Place = tuple[str, bool | None]
+"""A site, and whether its times are in UTC."""
+
+
+@dataclass(frozen=True)
+class NoiseLevels:
+    """One channel's, in one band and against one reference."""
+
+    reference: str
+    band: str
+    listener: str  # the channel, and for uncalibrated levels the recorder
+    minutes: Floats  # (minutes, 3): the middle since 1970, the duration in seconds, the level
+
+    @property
+    def unit(self) -> str:
+        return f"dB re {self.reference.replace('uPa', 'µPa')}"
+
+    def mean_db(self, edges_s: Floats) -> Floats:
+        """The level of the mean power between each pair of edges. NaN where none was measured."""
+        times_s, durations_s, levels_db = self.minutes.T
+        column = np.searchsorted(edges_s, times_s, "right")
+        heard_s, energies = (
+            np.bincount(column, weights, len(edges_s) + 1)[1:-1]
+            for weights in (durations_s, durations_s * 10 ** (levels_db / 10))
+        )
+        return 10 * np.log10(energies / np.where(heard_s > 0, heard_s, np.nan))
+
+
+def place_of(row: Row) -> Place:
+    return row["site"], row["start_time"].endswith("Z")
+
+
+def band_text(low_hz: float, high_hz: float) -> str:
+    if high_hz < 10_000:
+        return f"{low_hz:g}–{high_hz:g} Hz"
+    return f"{low_hz / 1000:g}–{high_hz / 1000:g} kHz"
+
+
+def read_noise(
+    results: Results, study: str, recordings: list[Row]
+) -> dict[Place, list[NoiseLevels]]:
+    """The longest first."""
+    table = results.table_path(study, tables.NOISE_FILE)
+    origins = {row["file"]: (place_of(row), _recorder(row)) for row in recordings}
+    series: dict[tuple[Place, str, str, str, str, str], array[float]]
+    series = defaultdict(lambda: array("d"))
+    for file, reference, start, duration, level_db, channel, low_hz, high_hz in read_cells(
+        table, _COLUMNS
+    ):
+        if start:
+            place, recorder = origins[file]
+            whose = recorder if reference == _FULL_SCALE else ""  # each has its own full scale
+            middle_s = Instant.parse(start).epoch_s + (duration_s := float(duration)) / 2
+            key = place, reference, low_hz, high_hz, whose, channel
+            series[key].extend((middle_s, duration_s, float(level_db)))
+    levels = defaultdict(list)
+    for key in sorted(series, key=lambda key: -len(series[key])):
+        place, reference, low_hz, high_hz, whose, channel = key
+        band, listener = band_text(float(low_hz), float(high_hz)), f"{whose} channel {channel}"
+        minutes = np.frombuffer(series[key]).reshape(-1, 3)
+        levels[place].append(NoiseLevels(reference, band, listener.strip(), minutes))
+    return levels
+
+
+def _recorder(recording: Row) -> str:
+    """With its gain, if that is known, since full scale is another pressure at each gain."""
+    gain = recording.get("gain")
+    return f"{recording['recorder']} at {gain} gain" if gain else recording["recorder"]
+
+
+class Periods(NamedTuple):
+    """Consecutive hours or days."""
+
+    first_s: float
+    length_s: int
+    states: Ints
+
+    def at(self, times_s: Floats) -> Ints:
+        index = ((times_s - self.first_s) // self.length_s).astype(int)
+        inside = (index >= 0) & (index < len(self.states))
+        return np.where(inside, self.states.take(index, mode="clip"), NO_EFFORT)
+
+    @property
+    def edges_s(self) -> Floats:
+        return self.first_s + self.length_s * np.arange(len(self.states) + 1.0)
+
+    @property
+    def counts(self) -> Ints:
+        return np.bincount(self.states, minlength=len(STATES))
+
+
+@dataclass(frozen=True)
+class SiteSeries:
+    track: SiteTimeline
+    hours: Periods
+    days: Periods
+    position: tuple[float, float] | None  # only if the zone is known too
+    noise: list[NoiseLevels]
+    labelled: dict[str, LabelTime]  # only for a soundscape
+
+    @property
+    def name(self) -> str:
+        return self.track.site + ("" if self.track.is_utc else " (zone unknown)")
+
+    @cached_property
+    def analysed_s(self) -> float:
+        return self.track.effort_s
+
+    @cached_property
+    def gaps(self) -> list[Interval]:
+        """Between the times analysed, leaving out the pauses of a schedule."""
+        spans_s = np.array(self.track.analysed).ravel()[1:-1].reshape(-1, 2)
+        spans_s = spans_s[np.diff(spans_s)[:, 0] >= _SHORTEST_GAP_S]
+        lengths_s = np.diff(spans_s)[:, 0]
+        usual_s = np.median(lengths_s) if len(lengths_s) >= 3 else 0
+        if usual_s and np.mean(np.abs(lengths_s - usual_s) < 0.05 * usual_s) >= 0.5:
+            spans_s = spans_s[np.abs(lengths_s - usual_s) >= 0.05 * usual_s]
+        return list(map(tuple, spans_s.tolist()))
+
+
+def state_of(row: Row) -> int:
+    """Of a row of the presence table."""
+    return CONFIRMED if row["verified"] == verdicts.CONFIRMED else _RESULTS.index(row["result"])
+
+
+def read_site_series(subject: StudyResults, recordings: list[Row]) -> list[SiteSeries]:
+    """For the sites whose recordings have times."""
+    results, study = subject.results, subject.name
+    hours, days = _periods(subject, "hour", HOUR_S), _periods(subject, "day", DAY_S)
+    noise, positions = read_noise(results, study, recordings), _positions(recordings)
+    return [
+        SiteSeries(
+            track,
+            hours[place],
+            days[place],
+            positions.get(place),
+            noise.get(place, []),
+            subject.labelled[index] if subject.ambient else {},
+        )
+        for index, track in enumerate(subject.tracks.tracks)
+        if (place := (track.site, track.is_utc)) in hours
+    ]
+
+
+def _periods(subject: StudyResults, period: str, length_s: int) -> dict[Place, Periods]:
+    states: dict[Place, dict[float, int]] = defaultdict(dict)
+    for row in subject.results.overall_presence(subject.name, period):
+        states[place_of(row)][Instant.parse(row["start_time"]).epoch_s] = state_of(row)
+    periods = {}
+    for place, own in states.items():
+        starts_s = np.arange(min(own), max(own) + 1, length_s).tolist()
+        found = np.array([own.get(start_s, NO_EFFORT) for start_s in starts_s])
+        periods[place] = Periods(starts_s[0], length_s, found)
+    return periods
+
+
+def _positions(recordings: list[Row]) -> dict[Place, tuple[float, float]]:
+    """Of the sites whose recordings were all made in about one place."""
+    given: dict[Place, set[tuple[float, float]]] = defaultdict(set)
+    for row in recordings:
+        if row["latitude"] and row["longitude"] and row["start_time"].endswith("Z"):
+            given[place_of(row)].add((float(row["latitude"]), float(row["longitude"])))
+    return {
+        place: min(own)
+        for place, own in given.items()
+        if np.ptp(list(own), axis=0).max() <= _SAME_PLACE_DEG
+    }

@@ -1,0 +1,119 @@
+"""One study of a results folder, as a report or an export sees it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seapam.base.arrays import Floats, Mask
+from seapam.base.intervals import Interval, covered, intersection, union
+from seapam.plugins.registry import load_plugins
+from seapam.results.folder import Results
+from seapam.results.precision import Precision, estimate_precision
+from seapam.results.timelines import END, FILE, LABEL, START, StudyTimelines
+from seapam.results.verdicts import Verdict
+from seapam.spec.study import Study
+
+
+class LabelTime(NamedTuple):
+    held: list[Interval]  # on any channel, and within the audible time
+    audible: list[Interval]  # the time analysed at a rate that could hold the source
+    held_s: float  # their lengths, with files that a clock fault puts on one moment added up
+    audible_s: float
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    results: Results
+    name: str
+    declared: Study | None  # None if its plugin is no longer installed
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Its part of `run.json`."""
+        return self.results.settings["studies"][self.name]
+
+    @property
+    def ambient(self) -> str | None:
+        """A soundscape's background. Its detections are stretches of any length, not calls."""
+        return self.settings["background_label"]
+
+    @cached_property
+    def tracks(self) -> StudyTimelines:
+        return self.results.tracks(self.name)
+
+    @cached_property
+    def verdicts(self) -> dict[int, Verdict]:
+        return self.results.verdicts_by_row(self.name)
+
+    @cached_property
+    def missed(self) -> list[Verdict]:
+        return self.results.missed_calls(self.name)
+
+    @cached_property
+    def given_here(self) -> list[Verdict]:
+        """Every verdict on this run's recordings, whichever run's detection it was given on."""
+        placed = self.results.reviewed(self.name).judged.placed
+        return list({verdict.id: verdict for _, verdict in placed}.values())
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The model's, and any other that a person gave."""
+        given = (verdict.label for verdict in [*self.verdicts.values(), *self.missed])
+        return list(dict.fromkeys([*self.settings["model"]["labels"], *given]))
+
+    @cached_property
+    def found(self) -> int:
+        """The model's detections before any review, each sound once."""
+        return int(np.count_nonzero(np.bincount(self.tracks.best)))
+
+    @cached_property
+    def reviewed(self) -> Counter[str]:
+        """How many of those got each verdict."""
+        by_call = {int(self.tracks.best[row]): each for row, each in self.verdicts.items()}
+        return Counter(self.verdicts.get(row, each).verdict for row, each in by_call.items())
+
+    @cached_property
+    def precision(self) -> Precision | None:
+        return estimate_precision(self.results, self.name) if self.verdicts else None
+
+    @cached_property
+    def standing(self) -> Floats:
+        return self.results.reviewed(self.name).standing()
+
+    @cached_property
+    def labelled(self) -> list[dict[str, LabelTime]]:
+        """Of a soundscape: by track, and then by label."""
+        tracks, rows = self.tracks, self.standing
+        held = defaultdict(list)
+        for file, start_s, end_s, label in rows[:, [FILE, START, END, LABEL]].tolist():
+            home = int(tracks.track_of[int(file)])
+            overlap = tracks.tracks[home].overlap_of.get(int(file), 0)
+            held[home, overlap, tracks.labels[int(label)]].append((start_s, end_s))
+
+        def of(home: int, label: str) -> LabelTime:
+            """A detection spans any dropout within it, which is no effort."""
+            rate_hz = tracks.finder.min_rates_hz.get(label, 0)
+            able = tracks.tracks[home].at_least(rate_hz)
+            parts = [
+                intersection(held[home, overlap, label], audible)
+                for overlap, audible in able.analysed_by_overlap.items()
+            ]
+            whole = union(span for part in parts for span in part)
+            return LabelTime(whole, able.analysed, sum(map(covered, parts)), able.effort_s)
+
+        return [
+            {name: of(home, name) for name in self.labels} for home in range(len(tracks.tracks))
+        ]
+
+    def given(self, places: Floats, kinds: Collection[str]) -> Mask:
+        """Which of these places in the table of detections have one of these verdicts."""
+        return np.isin(places, [n for n, v in self.verdicts.items() if v.verdict in kinds])
+
+
+def study_results(results: Results) -> list[StudyResults]:
+    installed = load_plugins().parts("studies")
+    return [StudyResults(results, name, installed.get(name)) for name in results.studies]

@@ -1,0 +1,1 @@
+"""Simulated calls, noise, scenes and ocean channels."""

@@ -1,1 +1,0 @@
-"""Made-up sounds, and scenes of them in a background."""

@@ -1,0 +1,191 @@
+"""What a study plugin declares. The host does all the looping, reading, writing and training."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seapam.base.arrays import Floats, Ints, Mask
+from seapam.base.errors import UsageError
+from seapam.spec.calls import Contour
+from seapam.spec.recipe import Recipe
+
+if TYPE_CHECKING:
+    from seapam.spec.meter import Meter
+
+
+@dataclass(frozen=True)
+class Soundscape:
+    """The study's labels are sources, of which several can hold at once. Users may train others."""
+
+    background: str  # the label of a window in which no source is found
+    bands_hz: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # by label
+    # A slower recording cannot hold the source, so it says nothing about its absence.
+    min_rates_hz: Mapping[str, int] = field(default_factory=dict)
+    synonyms: Mapping[str, str] = field(default_factory=dict)  # users' words for the labels
+    keywords: Mapping[str, str] = field(default_factory=dict)  # in file names, with their labels
+
+    def can_hear(self, label: str, rate_hz: float) -> bool:
+        return rate_hz >= self.min_rates_hz.get(label, 0)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Calls, with one element in each array, by site and then by time."""
+
+    site: Ints  # a recording without a start time is a site of its own
+    is_dated: Mask
+    start_s: Floats  # since 1970, in UTC or by the recorder's clock; if not dated, in the file
+    end_s: Floats
+    score: Floats
+    kind: Ints  # differs between labels that can be heard at once, such as rain and a vessel
+
+
+@dataclass(frozen=True)
+class QueuePlan:
+    """The order in which a queue offers the detections, and what a confirmed one settles."""
+
+    order: Ints  # indices into the listing
+    # For each of those, a number. A confirmed call passes over the later ones that share its
+    # number, unless that is negative.
+    groups: Ints | None = None
+    # Instead: given all the confirmed and marked calls, the groups that are wholly passed over.
+    settled_by: Callable[[Listing], Ints] | None = None
+
+
+@dataclass(frozen=True)
+class Queue:
+    """One way to go through the detections in `pam review`."""
+
+    name: str
+    summary: str
+    plan: Callable[
+        ..., QueuePlan
+    ]  # takes a Listing, and `settings` by keyword. May raise UsageError
+    settings: Mapping[str, str] = field(default_factory=dict)  # the defaults, which a user may edit
+
+
+Synthesiser = Callable[[np.random.Generator, int], Floats]
+"""Makes one sound as it leaves its source, at the given sample rate and any level."""
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """How to make a study's calls, and the sounds that must not be taken for them."""
+
+    calls: dict[str, Synthesiser]  # by label; a call fills its array from end to end
+    lookalikes: dict[Synthesiser, float]  # each with how often it occurs, relative to the rest
+    rate_hz: int  # of the files that `pam simulate` writes
+    calls_per_minute: float
+    elsewhere: tuple[Synthesiser, ...] = ()  # look-alikes that come in bouts, in other waters
+    harmonic: bool = False  # a call is known by its harmonics, so a lone faint tone is not one
+    # Makes a `seapam.Scene` of so many seconds, for sounds that are not calls placed one by one.
+    scene: Callable[[np.random.Generator, float], Any] | None = None
+
+    def some_call(self, rng: np.random.Generator, rate_hz: int) -> tuple[str, Floats]:
+        label = list(self.calls)[rng.integers(len(self.calls))]
+        return label, self.calls[label](rng, rate_hz)
+
+    def some_lookalike(self, rng: np.random.Generator, among_calls: bool = True) -> Synthesiser:
+        kinds = [kind for kind in self.lookalikes if not (among_calls and kind in self.elsewhere)]
+        shares = np.array([self.lookalikes[kind] for kind in kinds])
+        return kinds[rng.choice(len(kinds), p=shares / shares.sum())]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A comparison of recipes on one split."""
+
+    name: str
+    summary: str
+    recipes: tuple[Recipe, ...]
+    folds: int = 1  # 1 is a single hold-out
+    test_share: float = 0.2  # of a single hold-out
+    validation_share: float = 0.125  # of what the test side leaves
+    by_window: bool = False  # windows are what is compared, so they choose every threshold
+    by_file: bool = False  # files and hours are what is compared, recorder by recorder
+    by_clip: bool = False  # the types given to marked calls are what is compared
+    arrivals: Path | None = None  # with these, clips are also put through an ocean and its noise
+
+
+@dataclass(frozen=True)
+class Unproven:
+    """For a study of one label: what a model says while it has met no real call."""
+
+    label: str  # in place of the study's, on its detections and on simulated calls
+    caveat: str  # for its card: what it cannot tell, and what a user can do about it
+
+
+@dataclass(frozen=True)
+class ParsCodes:
+    """From NOAA's closed lists. They are offered to the user, who may know better."""
+
+    sound_source: str
+    call_type: str = ""  # empty where the list has none
+
+
+@dataclass(frozen=True)
+class Study:
+    """What to listen for, and how. It is all that a species plugin must declare."""
+
+    name: str
+    summary: str
+    labels: tuple[str, ...]
+    longest_call_s: float  # a longer label is not one call
+    window_s: float  # for scoring by window
+    band_hz: tuple[float, float]
+    min_rate_hz: int  # slower recordings are not listened to: they are no effort, not absence
+    recipes: tuple[Recipe, ...]  # the first is the default
+    simulator: Simulator
+    starter: Path  # a model folder, which `pam ship` fills
+    experiments: tuple[Experiment, ...] = ()  # the first is the default
+    # For a study whose calls are traced: its own columns of the detections, from their contours.
+    contour_measures: dict[str, Callable[[Contour], float]] | None = None
+    meter: "Meter | None" = None  # for a study that also measures the audio
+    # Its own part of the report, from the `seapam.Results`.
+    exhibits: Callable[[Any], Iterable["Exhibit"]] | None = None
+    queues: tuple[Queue, ...] = ()  # its own, for `pam review`
+    unproven: Unproven | None = None  # for a study whose starter has met no real call
+    soundscape: Soundscape | None = None  # for a study that labels every window
+    pars: ParsCodes | None = None
+
+    @property
+    def has_starter(self) -> bool:
+        return (self.starter / "model.json").is_file()
+
+    @property
+    def every_recipe(self) -> dict[str, Recipe]:
+        """By name, with those that only an experiment uses."""
+        tried = (recipe for experiment in self.experiments for recipe in experiment.recipes)
+        return {recipe.name: recipe for recipe in (*tried, *self.recipes)}
+
+    def too_slow(self, rate_hz: int) -> str:
+        """Why audio under `min_rate_hz` is refused."""
+        needed = f"a sample rate of {self.min_rate_hz} Hz or more"
+        return f"The {self.name} study needs {needed}, not {rate_hz} Hz."
+
+    def recipe(self, name: str | None = None) -> Recipe:
+        """One of `recipes` or of an experiment's, by name; the default without one."""
+        known = self.every_recipe
+        if name is None or name in known:
+            return known[name or self.recipes[0].name]
+        suggestion = "".join(
+            f" Did you mean {close}?" for close in get_close_matches(name, known, 1)
+        )
+        names = ", ".join(recipe.name for recipe in self.recipes)
+        raise UsageError(
+            f"The {self.name} study has no recipe {name!r}.{suggestion} It has: {names}."
+        )
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A heading and a paragraph, then any table and any picture. All text is shown as it is."""
+
+    title: str
+    text: str = ""
+    table: Sequence[Sequence[str]] = ()  # the first row is the header
+    picture: Path | None = None  # a PNG or SVG file

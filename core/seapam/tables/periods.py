@@ -1,0 +1,109 @@
+"""The start and the end of each row in a table, from one column each or from dates and times."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from seapam.tables.dates import DateReader, Written, depends_on_order, is_serial, read_clock
+from seapam.tables.grids import Grid
+from seapam.tables.records import Record, Records, blaming
+from seapam.tables.values import parse_zone
+
+_ROLES = ("date", "start", "end")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def instant(moment: datetime, zone: tzinfo | None) -> datetime:
+    """Only for comparing the rows of a table, which share whatever zone they leave unsaid."""
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone or UTC)
+
+
+class PeriodReader:
+    """Raises ValueError for a row whose period is in doubt."""
+
+    def __init__(self, records: Records) -> None:
+        self._is_typed = records.grid.page.is_typed
+        self._cells = [(row.line, row[role]) for row in records.rows for role in _ROLES]
+        self._dates = DateReader(self._cells)
+        own = {role: records.headings.get(role, []) for role in _ROLES}
+        self._is_split = len(own["end"]) > 1
+        self._ends_have_times = any(re.search(r":|^\d{5}[.,]", row["end"]) for row in records.rows)
+        orders = {role: next((h.order for h in own[role] if h.order), "") for role in _ROLES}
+        self._orders = {role: orders[role] or max(orders.values()) for role in _ROLES}
+        with blaming(records.grid, records.grid.lines_above):
+            self._zones = {
+                role: next((parse_zone(h.zone) for h in (*own[role], *own["date"]) if h.zone), None)
+                for role in _ROLES
+            }
+        if self._is_typed:
+            check_conversion(records.grid, self._cells)
+
+    def __call__(self, row: Record, zone: tzinfo | None) -> tuple[datetime | None, datetime | None]:
+        """An end that is only a date is the midnight after it."""
+        day = self._written(row, "date", None)
+        first = self._written(row, "start", day)
+        last = self._written(row, "end", day or first)
+        if day and not first and not last:
+            first = last = day
+        elif day and not (first and last):
+            raise ValueError("There is a date and only one time. Give the start and the end.")
+        start = self._moment(first, "start") if first else None
+        end = self._moment(last, "end") if last else None
+        if last and end and last.clock is None:
+            self._check_midnight(row, first, last)
+            end += timedelta(days=1)
+        if start and end and instant(end, zone) <= instant(start, zone):
+            raise ValueError(
+                f"The end, {end}, is not after the start, {start}. Correct it, and give the end its"
+                " own date if the period passes midnight."
+            )
+        return start, end
+
+    def _written(self, row: Record, role: str, default: Written | None) -> Written | None:
+        cells = [cell for cell in row.cells.get(role, ()) if cell]
+        if not cells:
+            return None
+        # 2021 is a year sooner than 20:21, unless a date stands beside it.
+        is_number = len(cells) == 1 and cells[0].isdecimal() and not row["date"]
+        clock = None if is_number or role == "date" else read_clock(cells[-1])
+        if len(cells) == 1 and clock:
+            if default is None or (role == "end" and len(row.cells[role]) > 1 and not row["date"]):
+                raise ValueError(f'The {role} "{cells[0]}" has no date. Write 2024-05-31 14:30.')
+            return Written(default.day, clock._replace(zone=clock.zone or default.moment.tzinfo))
+        written = self._dates(cells[0], self._orders[role])
+        if len(cells) == 1:
+            return written
+        if clock is None:
+            raise ValueError(f'"{cells[1]}" is not a time of day. Write it as 14:30 or 14:30:05.')
+        if written.clock and written.clock.since_midnight not in (timedelta(0), clock[0]):
+            raise ValueError(f'The {role} has two times, "{cells[0]}" and "{cells[1]}". Keep one.')
+        return Written(written.day, clock)
+
+    def _moment(self, written: Written, role: str) -> datetime:
+        moment = written.moment
+        return moment if moment.tzinfo else moment.replace(tzinfo=self._zones[role])
+
+    def _check_midnight(self, row: Record, first: Written | None, last: Written) -> None:
+        """A spreadsheet stores 31 May and 31 May 00:00 alike, and as ends they are a day apart."""
+        is_stored = is_serial(row["end"]) or (self._is_typed and _ISO_DATE.fullmatch(row["end"]))
+        is_timed = self._ends_have_times or (first and first.clock)
+        if is_stored and is_timed and not self._is_split:
+            raise ValueError(
+                f"The end, {last.day}, may be the start or the end of that day, as a spreadsheet"
+                f" stores 00:00 as a date alone. Write {last.day - timedelta(days=1)} 23:59:59 or"
+                f" {last.day} 23:59:59."
+            )
+
+
+def check_conversion(grid: Grid, cells: Sequence[tuple[int, str]]) -> None:
+    """Where 31/05 stayed text, a spreadsheet that expects the month first has swapped 03/05."""
+    stored = [(line, text) for line, text in cells if _ISO_DATE.match(text)]
+    swappable = [(n, text) for n, text in stored if "12" >= text[8:10] != text[5:7]]
+    typed = next((text for _, text in cells if depends_on_order(text)), None)
+    if typed and swappable and all(text[8:10] <= "12" for _, text in stored):
+        with blaming(grid, swappable[0][0]):
+            raise ValueError(
+                f'The spreadsheet made the date {swappable[0][1]} but left "{typed}" as text,'
+                " so it may have swapped day and month. Check the dates, and type all of them"
+                " as 2024-05-31."
+            )

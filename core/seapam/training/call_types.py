@@ -1,0 +1,246 @@
+"""Training, splitting and testing for a classifier of call types."""
+
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seapam.annotations.labelled import LabelledRecording
+from seapam.base.arrays import Floats
+from seapam.base.errors import UsageError
+from seapam.base.parallel import in_order, usable_cores
+from seapam.base.progress import Progress
+from seapam.base.storage import digest
+from seapam.evaluation.call_type_comparison import BOTH, ORIGINAL, SIMULATED
+from seapam.evaluation.predictions import Predictions, hear
+from seapam.evaluation.scoring import match, type_figures
+from seapam.models.call_types import type_logits
+from seapam.models.clip_classifier import probabilities
+from seapam.models.detector import Detector
+from seapam.models.folder import trainable_parameters
+from seapam.models.inference import export_graph, load_graph, on_any_gpu
+from seapam.simulation.ocean import Ocean
+from seapam.spec.recipe import Recipe
+from seapam.spec.study import Study
+from seapam.training.clips import ClipReader, Clips, Variant, typed, types_in
+from seapam.training.feature_cache import FeatureCache
+from seapam.training.learning import TrainingJob, TrainingResult, first_module, learn
+from seapam.training.splits import without_recordings
+
+if TYPE_CHECKING:
+    from flax import nnx
+
+    from seapam.training.epochs import Epoch
+
+_CLIPS_PER_JOB = 32
+
+_TENTHS = 10
+
+
+@dataclass(frozen=True)
+class LearnedTypes:
+    module: "nnx.Module"
+    graph: bytes
+    detector: Detector  # its frames are clips, and its labels the types
+    history: list["Epoch"]
+
+
+def learn_types(
+    lesson: TrainingJob,
+    types: tuple[str, ...],
+    clips: tuple[Clips, Clips],
+    work: Path,
+    progress: Progress,
+) -> LearnedTypes:
+    """Train on the first clips, going on from a checkpoint in `work` if this lesson has one."""
+    from seapam.training.epochs import Checkpoint, run_epochs
+
+    recipe, seed = lesson.recipe, lesson.options.seed
+    module = first_module(lesson, len(types))
+    checkpoint = Checkpoint(work / f"{digest([lesson.signature, types])}.checkpoint")
+    module = run_epochs(module, recipe, *clips, checkpoint, seed, progress)
+    graph = export_graph(module, recipe.featuriser.frame_shape)
+    typist = Detector(recipe, types, on_any_gpu(recipe, load_graph(graph), lambda: module), 0.5)
+    return LearnedTypes(module, graph, typist, checkpoint.history)
+
+
+def type_scores(typist: Detector, frames: Floats) -> Floats:
+    """(clips, types): the probabilities that the exported network gives."""
+    jobs = (frames[i : i + _CLIPS_PER_JOB] for i in range(0, len(frames), _CLIPS_PER_JOB))
+    logits = in_order(lambda job: type_logits(typist, job), jobs, usable_cores())
+    return probabilities(np.concatenate(list(logits)))
+
+
+def _parts(
+    recordings: Sequence[LabelledRecording],
+    types: Sequence[str],
+    study: Study,
+    most: int,
+    fewest: int,
+    seed: int,
+) -> list[list[LabelledRecording]]:
+    """From `fewest` to `most` parts. Groups without a typed call are dealt out among them."""
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    calls = [(r.group, mark.label) for r in recordings for mark in typed(r, types, study)]
+    groups, labels = np.array(calls).reshape(-1, 2).T
+    count = min(most, len(set(groups)), max(np.unique(labels, return_counts=True)[1], default=0))
+    held: list[set[str]] = []
+    if count >= fewest:
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed % 2**32)
+        with warnings.catch_warnings(action="ignore"):  # that a rare type cannot be in every part
+            held = [set(groups[i]) for _, i in splitter.split(labels, labels, groups) if len(i)]
+    if len(held) < fewest:
+        raise UsageError(
+            f"There are too few recordings to split: some type must have {fewest} calls, and typed"
+            f" calls must be in at least {fewest} recordings or groups, so that a model is judged"
+            " on audio that it has not learned from. Label another recording."
+        )
+    for index, group in enumerate(sorted({r.group for r in recordings} - set(groups))):
+        held[index % len(held)].add(group)
+    return [[labelled for labelled in recordings if labelled.group in own] for own in held]
+
+
+def hold_out_types(
+    recordings: Sequence[LabelledRecording], study: Study, recipe: Recipe, seed: int
+) -> tuple[list[LabelledRecording], list[LabelledRecording]]:
+    """The rest, and about a fifth to validate on: one that leaves the most types to learn."""
+    types = types_in(recordings, study, recipe)
+    parts = _parts(recordings, types, study, _TENTHS // 2, 2, seed)
+    return max(
+        ((without_recordings(recordings, part), part) for part in parts),
+        key=lambda sides: len({mark.label for r in sides[0] for mark in typed(r, types, study)}),
+    )
+
+
+def halved_folds(
+    recordings: Sequence[LabelledRecording],
+    types: Sequence[str],
+    study: Study,
+    folds: int,
+    seed: int,
+) -> list[tuple[list[LabelledRecording], list[LabelledRecording], list[LabelledRecording]]]:
+    """Learning, validation and test sides: half of a fold validates, and half tests.
+
+    Five folds give 8:1:1, and fewer are the first of those five.
+    """
+    parts = _parts(recordings, types, study, max(2 * folds, _TENTHS), 3, seed)
+    pairs = list(zip(parts[::2], parts[1::2], strict=False))[:folds]
+    return [
+        (without_recordings(recordings, [*first, *second]), first, second)
+        for first, second in pairs
+    ]
+
+
+@dataclass(frozen=True)
+class TypeTrial:
+    """Called like `experiment`'s own trial. With an ocean, it trains and tests in each way."""
+
+    types: tuple[str, ...]
+    ocean: Ocean | None
+
+    def __call__(
+        self,
+        lesson: TrainingJob,
+        test: Sequence[LabelledRecording],
+        cache: FeatureCache,
+        work: Path,
+        progress: Progress,
+    ) -> dict[str, Any]:
+        trial = self._typing if lesson.recipe.types_only else self._detecting
+        return {"types": self.types, "tests": list(trial(lesson, test, cache, work, progress))}
+
+    @property
+    def _sets(self) -> dict[str, list[int]]:
+        """Each set of clips, as indices into `_echoes`."""
+        return {ORIGINAL: [0], SIMULATED: [1], BOTH: [0, 1]} if self.ocean else {ORIGINAL: [0]}
+
+    @property
+    def _echoes(self) -> list[Variant]:
+        return [(), (self.ocean.through,)] if self.ocean and self.ocean.through else [()]
+
+    def _noises(self) -> Iterator[tuple[float | None, Variant]]:
+        yield None, ()
+        if self.ocean:
+            for snr_db in self.ocean.amid.snrs_db:
+                yield snr_db, (replace(self.ocean.amid, snrs_db=(snr_db,)),)
+
+    def _typing(
+        self,
+        lesson: TrainingJob,
+        test: Sequence[LabelledRecording],
+        cache: FeatureCache,
+        work: Path,
+        progress: Progress,
+    ) -> Iterator[dict[str, Any]]:
+        recipe, seed = lesson.recipe, lesson.options.seed
+        reader = ClipReader(cache.study, cache.registry.readers, recipe, self.types, seed, progress)
+        sides = [reader.read(side, self._echoes) for side in (lesson.learning, lesson.validation)]
+        tests = {
+            snr_db: reader.read(test, [(*echoes, *noise) for echoes in self._echoes])
+            for snr_db, noise in self._noises()
+        }
+        for trained_on, own in self._sets.items():
+            started = time.perf_counter()
+            learning, validation = (replace(side, frames=side.frames[own]) for side in sides)
+            place = work / cache.version / f"{trained_on}-{self.signature}"
+            learned = learn_types(lesson, self.types, (learning, validation), place, progress)
+            costs = _costs(lesson, learned, started) | {"trained_on": trained_on}
+            for snr_db, clips in tests.items():
+                scores = np.stack([type_scores(learned.detector, each) for each in clips.frames])
+                for tested_on, figures in self._figures(clips, scores):
+                    yield {**costs, "tested_on": tested_on, "snr_db": snr_db, **figures}
+
+    @property
+    def signature(self) -> str:
+        sea = (self.ocean.through, self.ocean.amid) if self.ocean else ()
+        return digest([self.types, [a.__name__ for a in sea if a]])
+
+    def _figures(self, clips: Clips, scores: Floats) -> Iterator[tuple[str, dict[str, Any]]]:
+        for name, own in self._sets.items():
+            targets = np.tile(clips.targets, (len(own), 1))
+            yield name, type_figures(targets, np.concatenate(scores[own]), self.types)
+
+    def _detecting(
+        self,
+        lesson: TrainingJob,
+        test: Sequence[LabelledRecording],
+        cache: FeatureCache,
+        work: Path,
+        progress: Progress,
+    ) -> Iterator[dict[str, Any]]:
+        started = time.perf_counter()
+        learned = learn(lesson, cache, work, progress)
+        costs = _costs(lesson, learned, started)
+        heard = hear(learned.detector, cache.study, test, cache.registry.readers, progress)
+        as_recorded = {"trained_on": ORIGINAL, "tested_on": ORIGINAL, "snr_db": None}
+        yield {**costs, **as_recorded, **detected_types(heard, self.types, cache.study)}
+
+
+def detected_types(
+    heard: Sequence[Predictions], types: Sequence[str], study: Study
+) -> dict[str, Any]:
+    """A detector's figures by clip. It must find each call, and scores only the type it gives."""
+    names, targets, scores = np.array(types), [], []
+    for each in heard:
+        marks = typed(each.labelled, types, study)
+        found = dict(zip(match(each.detections, marks).tolist(), each.detections, strict=True))
+        for index, mark in enumerate(marks):
+            label, score = (found[index].label, found[index].score) if index in found else ("", 0)
+            targets.append(names == mark.label)
+            scores.append((names == label) * score)
+    return type_figures(np.array(targets, float), np.array(scores, float), types)
+
+
+def _costs(
+    lesson: TrainingJob, learned: TrainingResult | LearnedTypes, started: float
+) -> dict[str, Any]:
+    return {
+        "epochs": len(learned.history),
+        "trainable_parameters": trainable_parameters(learned.module, lesson.recipe.training),
+        "training_s": round(time.perf_counter() - started, 1),
+    }

@@ -1,0 +1,135 @@
+"""What `train` and `experiment` give back."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import isnan
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from seapam.base.frames import read_frame
+from seapam.base.outcome import Line, Outcome
+from seapam.base.phrases import counted
+from seapam.base.storage import read_rows
+from seapam.evaluation.comparison import FOLDS, TABLE
+from seapam.models.folder import Model
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+UNMARKED_FILE, SPLIT_FILE = "unmarked.csv", "split.csv"
+
+_SUSPECT_SCORE = 0.5
+
+_COLUMNS = {
+    "tested_on": ("Tested on", ""),
+    "trained_on": ("Trained on", ""),
+    "map": ("mAP", ".3f"),
+    "accuracy": ("Accuracy", ".3f"),
+    "sensitivity": ("Sensitivity", ".1%"),
+    "false_positive_rate": ("False positives", ".1%"),
+    "f1": ("F1", ".3f"),
+    "false_alarms_per_hour": ("False alarms/h", ".1f"),
+    "window_accuracy": ("Window accuracy", ".3f"),
+    "window_errors": ("Window errors", ",.0f"),
+    "trainable_parameters": ("Parameters", ",.0f"),
+    "times_real_time": ("x real time", ",.0f"),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class TrainedModel(Outcome, Model):
+    """A new model, with its `folder`, `threshold` and `card`. It can be given as any `model`."""
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def split(self) -> "pd.DataFrame":
+        """Which recordings it learned from, and which it was validated on."""
+        return read_frame(self.folder / SPLIT_FILE)
+
+    def unmarked(self) -> "pd.DataFrame":
+        """Sounds without a label that it takes for calls. A typing stage has no such table."""
+        return read_frame(self.folder / UNMARKED_FILE)
+
+    def lines(self) -> Iterator[Line]:
+        card = self.card
+        for heading, key in (("Learned from", "learned_from"), ("Validated on", "validation")):
+            calls, files = card[key]["calls"], card[key]["recordings"]
+            yield heading, f"{counted(calls, 'label')} in {counted(files, 'recording')}"
+        figures = ("map", "accuracy") if self.finder else ("f1", "precision", "recall")
+        shown = ", ".join(
+            f"{k} {card['validation'][k]:.2f}" for k in figures if card["validation"][k] is not None
+        )
+        basis = "on marked calls" if self.finder else f"at threshold {self.threshold:.2f}"
+        yield "Validation", f"{shown} {basis}"
+        yield "", "These are optimistic. Test on other recordings with pam evaluate."
+        yield from (("Note", note) for note in card["notes"] if note not in self.doubts())
+        unmarked = self.folder / UNMARKED_FILE
+        rows = () if self.finder else read_rows(unmarked)
+        if suspects := sum(float(row["score"]) >= _SUSPECT_SCORE for row in rows):
+            yield (
+                "To check",
+                f"{counted(suspects, 'unmarked sound')} like a call, in {unmarked}",
+            )
+        if earlier := card.get("earlier_model"):
+            yield "Moved", f"the model that was there, to {self.folder / earlier}"
+        yield "Model", str(self.folder)
+
+    def problems(self) -> list[str]:
+        return [f"{file}: {cause}" for file, cause in self.card["unreadable"].items()]
+
+    def doubts(self) -> list[str]:
+        return list(self.card["doubts"])
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Outcome):
+    """A study's recipes, trained and tested on one split."""
+
+    folder: Path
+    notes: list[str]
+    failures: Mapping[str, str]  # by recipe, the cause
+    unreadable: Mapping[str, str]  # by recording, the cause
+    label_doubts: Sequence[str] = ()  # those of the notes that make the figures doubtful
+
+    def recipes(self) -> "pd.DataFrame":
+        """Each recipe's figures over its folds. One that failed has the cause in `error`."""
+        return read_frame(self.folder / TABLE)
+
+    def folds(self) -> "pd.DataFrame":
+        """Each recipe's figures in each fold."""
+        return read_frame(self.folder / FOLDS)
+
+    def split(self) -> "pd.DataFrame":
+        """The side that each recording is on, in each fold."""
+        return read_frame(self.folder / SPLIT_FILE)
+
+    def lines(self) -> Iterator[Line]:
+        rows = self._cells()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        yield from (("Failed", f"{recipe}: {cause}") for recipe, cause in self.failures.items())
+        yield from (("Note", note) for note in self.notes if note not in self.label_doubts)
+        yield "Comparison", str(self.folder)
+
+    def doubts(self) -> list[str]:
+        return list(self.label_doubts)
+
+    def problems(self) -> list[str]:
+        return [f"{file}: {cause}" for file, cause in self.unreadable.items()]
+
+    def _cells(self) -> list[list[str]]:
+        """The chief figures, under their headings."""
+        table = self.recipes()
+        columns = {key: shown for key, shown in _COLUMNS.items() if key in table}
+        if noisy := [key for key in table.columns if key.startswith("map_") and "_db" in key]:
+            columns = {key: columns[key] for key in ("tested_on", "trained_on", "map")}
+            columns |= {key: (f"{key.split('_')[1]} dB", ".3f") for key in noisy}
+        rows = [["Recipe", *(heading for heading, _ in columns.values())]]
+        for row in table[table["error"] == ""].to_dict("records"):
+            cells = (
+                "-" if form and isnan(row[key]) else format(row[key], form)
+                for key, (_, form) in columns.items()
+            )
+            rows.append([row["recipe"], *cells])
+        return rows

@@ -1,0 +1,1 @@
+"""Reviewing detections, in a browser or from Python."""

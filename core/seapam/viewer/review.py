@@ -1,0 +1,236 @@
+"""`Review`: giving verdicts on one study's detections."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from math import inf
+from secrets import token_hex
+from typing import Any, Self
+
+from seapam.base.errors import UsageError
+from seapam.base.outcome import Line, Outcome
+from seapam.base.phrases import counted
+from seapam.base.storage import Location, as_path
+from seapam.plugins.registry import load_plugins
+from seapam.results import tables
+from seapam.results.cautions import folder_doubts, verdict_doubts, verdict_notes
+from seapam.results.precision import SAMPLE, Precision, from_sample
+from seapam.results.refreshing import refresh, tables_lock
+from seapam.results.snapshot import Candidate, Snapshot
+from seapam.results.store import RunTables, finished_run, read_run_file
+from seapam.results.verdict_matching import MatchedVerdicts, ReviewedTimelines, apply_verdicts
+from seapam.results.verdicts import (
+    CONFIRMED,
+    MISSED,
+    REJECTED,
+    RELABELLED,
+    UNSURE,
+    VERDICT_COLUMNS,
+    Journal,
+    Verdict,
+)
+from seapam.viewer.queues import QUEUES, QueueChoice, QueueCursor, Remaining
+
+
+class Review(Outcome):
+    """Each verdict is on disk when its call returns. Closing brings `presence.csv` up to date.
+
+    If a run replaces the tables meanwhile, the queue goes on with the new ones.
+    """
+
+    def __init__(self, results: Location, study: str) -> None:
+        self.folder, self.study = as_path(results), study
+        if study not in finished_run(self.folder)["studies"]:
+            raise UsageError(f"{results} has no {study} results. Run `pam run {study}` first.")
+        self.declared = load_plugins().parts("studies").get(study)
+        own = self.declared.queues if self.declared else ()
+        self.queues = {queue.name: queue for queue in (*QUEUES, *own)}
+        self.journal = Journal(self.folder, study)
+        self.snapshot = self._load()
+        self.choice = QueueChoice(QUEUES[0], None, None, {})
+        self._walk: QueueCursor | None = None
+        self._judged: tuple[object, MatchedVerdicts] | None = None
+        self.judged()  # damaged verdicts are refused now
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Bring presence up to date with the verdicts."""
+        refresh(self.folder, self.study)
+
+    def queue(
+        self, name: str, site: str | None = None, label: str | None = None, **settings: str
+    ) -> Iterator[Candidate]:
+        """Yields what is to be reviewed, heeding each verdict. One that gets none is skipped."""
+        self.choose(name, site, label, **settings)
+
+        def candidates() -> Iterator[Candidate]:
+            while rows := self.left().rows:
+                yield (candidate := self.snapshot.candidate(rows[0]))
+                self.skip(candidate)
+
+        return candidates()
+
+    def choose(
+        self, name: str, site: str | None = None, label: str | None = None, /, **settings: str
+    ) -> None:
+        """Go on with another queue."""
+        if name not in self.queues:
+            raise UsageError(f"There is no queue {name!r}. There is: {', '.join(self.queues)}.")
+        self._walk = QueueCursor(
+            self.snapshot, QueueChoice(self.queues[name], site, label, settings)
+        )
+        self.choice = self._walk.choice
+
+    @property
+    def walk(self) -> QueueCursor:
+        """The place in the chosen queue."""
+        if not self._walk or self._walk.snapshot is not self.snapshot:
+            _, site, label, _ = self.choice  # the new tables may lack them
+            site = site if site in self.snapshot.sites else None
+            label = label if label in self.snapshot.labels else None
+            self.choice = self.choice._replace(site=site, label=label)
+            self._walk = QueueCursor(self.snapshot, self.choice)
+        return self._walk
+
+    def left(self) -> Remaining:
+        """What the chosen queue still holds."""
+        settings = read_run_file(self.folder)
+        is_there = settings["complete"] and self.study in settings["studies"]
+        if is_there and self._version(settings) != self._version(self.snapshot.settings):
+            self.snapshot = self._load()
+        return self.walk.left(self.judged())
+
+    def judged(self) -> MatchedVerdicts:
+        """The verdicts that stand, each with the detections that it is about."""
+        key = self.snapshot, self.journal.state()
+        if not self._judged or self._judged[0] != key:
+            self._judged = key, self.snapshot.judge(self.journal.standing())
+        return self._judged[1]
+
+    def verdict_on(self, candidate: Candidate) -> Verdict | None:
+        """The one that stands, if any."""
+        row = self.snapshot.row_of(candidate)
+        return None if row is None else self.judged().by_row.get(row)
+
+    def precision(self, site: str | None = None, label: str | None = None) -> Precision | None:
+        """By score, from the `sample` queue. None before its first verdict."""
+        return from_sample(self.snapshot, self.judged().by_row, site, label)
+
+    def skip(self, candidate: Candidate) -> None:
+        """Pass over it without a verdict."""
+        if (row := self.snapshot.row_of(candidate)) is not None:
+            self.walk.passed.add(row)
+
+    def confirm(self, candidate: Candidate, label: str | None = None) -> Verdict:
+        """With another of the model's labels, it relabels the call."""
+        if label in (None, candidate.label):
+            return self._give(candidate, CONFIRMED, candidate.label)
+        return self._give(candidate, RELABELLED, self._known(label))
+
+    def reject(self, candidate: Candidate, note: str = "") -> Verdict:
+        """`note` may say what the sound is instead."""
+        return self._give(candidate, REJECTED, candidate.label, note)
+
+    def unsure(self, candidate: Candidate) -> Verdict:
+        """It then counts neither as confirmed nor as rejected."""
+        return self._give(candidate, UNSURE, candidate.label)
+
+    def mark(
+        self,
+        beside: Candidate,
+        span_s: tuple[float, float],
+        band_hz: tuple[float, float] | None = None,
+        label: str | None = None,
+    ) -> Verdict:
+        """A call that the model missed, in the recording and channel of `beside`."""
+        (start_s, end_s), (low_hz, high_hz) = span_s, band_hz or self.snapshot.band_hz
+        start_s, end_s = round(start_s, 3), round(end_s, 3)
+        if not (0 <= start_s < end_s < inf and 0 <= low_hz < high_hz < inf):
+            raise UsageError("A call must end after it starts, in time and in frequency.")
+        call = replace(
+            beside, start_s=start_s, end_s=end_s, low_hz=round(low_hz), high_hz=round(high_hz)
+        )
+        verdict = self._verdict(call, MISSED, self._known(label or beside.label))
+        verdict = replace(verdict, detected="", score=None)
+        if not self.snapshot.was_analysed(verdict):
+            raise UsageError(f"{start_s:g} s of {beside.file} was not analysed, so has no calls.")
+        self.journal.add(verdict)
+        return verdict
+
+    def undo(self) -> tuple[Verdict, Candidate | None] | None:
+        """Take back the last verdict, if any. Returns it, with its detection if it has one."""
+        if not (given := self.journal.given()):
+            return None
+        last = given[-1]
+        rows = [row for row, verdict in self.judged().by_row.items() if verdict.id == last.id]
+        self.journal.undo(last, _now())
+        self.walk.passed.difference_update(rows)
+        return last, self.snapshot.candidate(self.snapshot.tracks.best[rows[0]]) if rows else None
+
+    def lines(self) -> Iterator[Line]:
+        placed = [verdict for _, verdict in self.judged().placed]
+        given = Counter(verdict.verdict for verdict in placed)
+        counts = ", ".join(f"{count:,} {kind}" for kind, count in given.most_common())
+        yield self.study.capitalize(), counts or "no verdicts"
+        yield from (("Note", note) for note in verdict_notes(self.study, self._reviewed()))
+        if precision := self.precision():
+            for band in reversed(precision.bands):
+                sample = f"{band.sampled:,} of {counted(band.calls, 'call')} sampled"
+                yield f"  {band.low:g} to {band.high:g}", f"{band.precision}; {sample}"
+            yield "", precision.summary
+            yield "Threshold", precision.advice
+        if given:
+            yield "Presence", str(self.folder / self.study / "presence.csv")
+            yield "Next", f"pam report {self.folder}, and any count, to take in the verdicts"
+            yield (
+                "",
+                f"pam train {self.study} --labels {self.folder} --output MODEL, to learn from them",
+            )
+
+    def doubts(self) -> list[str]:
+        run = RunTables(self.folder, read_run_file(self.folder))
+        return [*folder_doubts(run), *verdict_doubts(self.study, self._reviewed())]
+
+    def _reviewed(self) -> ReviewedTimelines:
+        return apply_verdicts(self.snapshot.tracks, self.journal.standing())
+
+    def _give(self, candidate: Candidate, kind: str, label: str, note: str = "") -> Verdict:
+        verdict = replace(self._verdict(candidate, kind, label), note=note)
+        if old := self.verdict_on(candidate):
+            # A marked call may be another sound, and a longer rejection covers other detections.
+            is_same = (old.start_s, old.end_s) == (verdict.start_s, verdict.end_s)
+            if (old.is_call or is_same) and old.score is not None:
+                verdict = replace(verdict, replaces=old.id)
+            if old.queue == SAMPLE:
+                verdict = replace(verdict, queue=SAMPLE)
+        self.journal.add(verdict)
+        return verdict
+
+    def _verdict(self, on: Candidate, kind: str, label: str) -> Verdict:
+        facts = {name: value for name, value in vars(on).items() if name in VERDICT_COLUMNS}
+        facts.update(label=label, detected=on.label, queue=self.choice.queue.name)
+        return Verdict(id=token_hex(8), time=_now(), verdict=kind, **facts)
+
+    def _known(self, label: str | None) -> str:
+        if label is None or label not in self.snapshot.labels:
+            known = ", ".join(self.snapshot.labels)
+            raise UsageError(f"{label!r} is not one of the model's labels: {known}.")
+        return label
+
+    def _load(self) -> Snapshot:
+        with tables_lock(self.folder):
+            return Snapshot(self.folder, self.study, finished_run(self.folder))
+
+    def _version(self, settings: dict[str, Any]) -> list[object]:
+        names = tables.RECORDINGS_FILE, f"{self.study}/{tables.DETECTIONS_FILE}"
+        return [settings["inputs"], *map(settings["sha256"].get, names)]
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,189 @@
+"""Training windows: a real or simulated background, simulated sources, and any recorder."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+from numpy.random import Generator
+
+from seapam import Floats, Mask
+from seapam.tools.sounds import synthesis as syn
+from seapam_blacksea.features.featuriser import RATE_HZ, WINDOW_S, traits_of
+from seapam_blacksea.labels import CLICK, FISH, SOUNDSCAPE, SOURCES, VESSEL, WHISTLE
+from seapam_blacksea.simulation.shaping import COLOUR_HZ, gains, uneven_db
+from seapam_blacksea.simulation.sounds import (
+    BANDS_HZ,
+    KINDS,
+    WEATHER,
+    Kind,
+    SpectralSound,
+    samples_of,
+)
+from seapam_blacksea.starter_training.corpus import QUIET_KINDS, UNKNOWN, CorpusClip
+
+SCENES_PER_ROUND = 480
+
+_SPAN_S, _MARGIN = 5.12, 2880  # the faded ends are cut off
+_BATCH = 24
+_USES = 5  # of each simulated sound
+_REAL_SHARE, _SECOND_SHARE, _SHORT_SHARE, _SLOW_SHARE = 0.6, 0.3, 0.15, 0.35
+_RATES_HZ = (2000, 2000, 2000, 4000, 4000, 8000, 12_000, 16_000, 24_000, 32_000, 32_000, 44_100)
+_LOST_DB = 3  # under its least level, a source is no longer sure to be heard
+_BANDS_HZ = {VESSEL: (40, 2000), WHISTLE: (3000, 18_000), CLICK: (3000, 20_000), FISH: (60, 12_000)}
+
+
+class TrainingWindows(NamedTuple):
+    traits: Floats  # (windows, traits)
+    holds: Floats  # (windows, sources): 1, 0 or UNKNOWN
+    clips: Mask  # (windows, clips): the real audio that is in each
+
+
+class WindowMixer:
+    """One round of scenes, which share their simulated sounds.
+
+    In a close one, all sounds are far louder than is usual, and whistles are more common.
+    """
+
+    def __init__(self, clips: Sequence[CorpusClip], seed: Sequence[int], is_close: bool) -> None:
+        self._is_close = is_close
+        self._clips, self._rng = clips, np.random.default_rng(seed)
+        self._made: dict[Kind, list[SpectralSound]] = defaultdict(list)
+        odds = np.array([_worth(clip) for clip in clips])
+        self._odds = odds / odds.sum()
+
+    def lessons(self) -> TrainingWindows:
+        rng, batches = self._rng, []
+        for _ in range(SCENES_PER_ROUND // _BATCH):
+            length_s = (
+                syn.log_uniform(rng, 0.4, WINDOW_S) if rng.random() < _SHORT_SHARE else WINDOW_S
+            )
+            windows, rates_hz, *rest = zip(
+                *(self._scene(length_s) for _ in range(_BATCH)), strict=True
+            )
+            batches.append((traits_of(list(windows), np.array(rates_hz) / 2), *map(np.stack, rest)))
+        return TrainingWindows(*map(np.concatenate, zip(*batches, strict=True)))
+
+    def _scene(self, length_s: float) -> tuple[Floats, float, Floats, Mask]:
+        rng, used = self._rng, np.zeros(len(self._clips), bool)
+        rate_hz = float(rng.choice(_RATES_HZ)) if rng.random() < _SLOW_SHARE else RATE_HZ
+        holds, clip = np.zeros(len(SOURCES), np.float32), None
+        if self._clips and rng.random() < _REAL_SHARE:
+            clip, base = self._excerpt(used)
+            holds, rate_hz = clip.holds.copy(), min(rate_hz, clip.block.recorded_hz)
+        else:
+            base = self._sound(WEATHER)
+        top_hz, parts = 0.45 * rate_hz, [(1.0, base)]
+        if clip and rng.random() < 2 * _SECOND_SHARE:
+            parts.append(self._under(base, holds, used, top_hz))
+        noise = np.sum([gain**2 * sound.density for gain, sound in parts], axis=0)
+
+        added = []
+        busy = rng.choice([0, 0.6, 1.2] if clip else [0.8, 1.8])
+        for kind in KINDS:
+            chance = kind.chance * (3 if self._is_close and kind.label == WHISTLE else 1)
+            if rng.random() < busy * chance and _can_hear(kind.label, rate_hz):
+                sound = self._sound(kind)
+                if sound.share_under(top_hz) < 0.15:
+                    continue
+                least_db, most_db = kind.snr_db
+                wanted_db = least_db + (most_db - least_db) * rng.random() ** 1.5
+                wanted_db += rng.uniform(10, 35) if self._is_close and least_db > 0 else 0
+                gain = 10 ** ((wanted_db - sound.snr_db(kind, noise, top_hz)) / 20)
+                added.append((kind, gain, sound, noise))
+                parts.append((gain, sound))
+                noise = noise + gain**2 * sound.density * sound.duty
+
+        if clip:
+            _doubt(holds, clip, base.density / noise, rate_hz, length_s)
+        for kind, gain, sound, _ in added:
+            if kind.label:
+                rest = np.maximum(noise - gain**2 * sound.density * sound.duty, base.density)
+                is_plain = sound.snr_db(kind, rest / gain**2, top_hz) > kind.snr_db[0] - _LOST_DB
+                inside = sound.powers[: int(len(sound.powers) * length_s / _SPAN_S) + 1]
+                is_plain &= inside.sum() > 0.5 * length_s / _SPAN_S * sound.powers.sum()
+                index = SOURCES.index(kind.label)
+                holds[index] = 1 if is_plain or holds[index] == 1 else UNKNOWN
+        window = _recorded(rng, parts, rate_hz)[_MARGIN:][: int(length_s * RATE_HZ)]
+        # A file that was resampled or compressed does not state its band.
+        return window, rate_hz if rng.random() < 0.7 else RATE_HZ, holds, used
+
+    def _under(
+        self, base: SpectralSound, holds: Floats, used: Mask, top_hz: float
+    ) -> tuple[float, SpectralSound]:
+        """Other noise beneath a real clip, so that its site's own cannot stand for its source."""
+        rng, sound = self._rng, self._sound(WEATHER)
+        if rng.random() < 0.5:
+            other, excerpt = self._excerpt(used)
+            if other.block.recorded_hz * 0.5 >= top_hz:
+                sound = excerpt
+                holds[(holds == 0) & (other.holds != 0)] = UNKNOWN
+        ratios = (sound.density / base.density)[(BANDS_HZ > 40) & (min(top_hz, 8000) > BANDS_HZ)]
+        return 10 ** (rng.uniform(-15, -2) / 20) / float(np.median(ratios)) ** 0.5, sound
+
+    def _sound(self, kind: Kind) -> SpectralSound:
+        made = self._made[kind]
+        if not made or self._rng.random() < 1 / _USES:
+            made.append(SpectralSound.made(self._rng, kind, _SPAN_S))
+        return made[-1 - self._rng.integers(min(len(made), 3))]
+
+    def _excerpt(self, used: Mask) -> tuple[CorpusClip, SpectralSound]:
+        rng = self._rng
+        index = rng.choice(len(self._clips), p=self._odds)
+        clip, used[index] = self._clips[index], True
+        speed, length = syn.log_uniform(rng, 0.85, 1.18), round(_SPAN_S * RATE_HZ)
+        needed = int(length * speed) + 8
+        start = rng.integers(max(1, len(clip.block.samples) - needed))
+        samples = clip.block.samples[start : start + needed]
+        samples = np.pad(samples - samples.mean(), (0, needed - len(samples)), "reflect")
+        samples = soxr.resample(samples, speed, 1, "LQ")[:length]
+        return clip, SpectralSound.of(samples / samples.std(), RATE_HZ)
+
+
+def _worth(clip: CorpusClip) -> float:
+    """A long clip is mostly more of the same."""
+    is_telling = clip.holds.max() == 1 or clip.kind in QUIET_KINDS
+    return min(clip.block.duration_s, 60) ** 0.2 * (2 if is_telling else 1)
+
+
+def _can_hear(label: str | None, rate_hz: float) -> bool:
+    return label is None or SOUNDSCAPE.can_hear(label, rate_hz)
+
+
+def _doubt(
+    holds: Floats, clip: CorpusClip, shares: Floats, rate_hz: float, length_s: float
+) -> None:
+    """A real clip's source may now be drowned, or cut off in time or in frequency."""
+    for index, source in enumerate(SOURCES):
+        low_hz, high_hz = _BANDS_HZ[source]
+        own = shares[(low_hz < BANDS_HZ) & (min(high_hz, 0.45 * rate_hz) > BANDS_HZ)]
+        is_cut = rate_hz < min(clip.block.recorded_hz, 4000 if clip.kind == "fish" else 32_000)
+        if not _can_hear(source, rate_hz):
+            holds[index] = 0
+        elif holds[index] == 1 and (
+            np.median(own) < 0.4 or (source != VESSEL and (is_cut or length_s < 3))
+        ):
+            holds[index] = UNKNOWN
+
+
+def _recorded(
+    rng: Generator, parts: Sequence[tuple[float, SpectralSound]], rate_hz: float
+) -> Floats:
+    """The mix, through a hydrophone with a response of its own and a filter at each end."""
+    spectrum = np.zeros(round(_SPAN_S * RATE_HZ) // 2 + 1, np.complex64)
+    for gain, sound in parts:
+        spectrum[: len(sound.spectrum)] += np.float32(gain) * sound.spectrum
+    octaves = np.log2(COLOUR_HZ / 500)
+    colour_db = rng.normal(0, 1.2) * octaves + uneven_db(rng, rng.uniform(0, 3), 5)
+    colour_db += uneven_db(rng, rng.uniform(0, 1.5), 50) * np.clip(octaves - 1, 0, 1)
+    if rng.random() < 0.5:
+        colour_db -= rng.choice([3, 6]) * np.log2(
+            1 + (syn.log_uniform(rng, 5, 150) / COLOUR_HZ) ** 2
+        )
+    spectrum *= gains(colour_db, len(spectrum), 1 / _SPAN_S)
+    if rate_hz < RATE_HZ:
+        first, stop = (int(share * rate_hz * _SPAN_S) for share in (rng.uniform(0.42, 0.48), 0.5))
+        spectrum[first:stop] *= syn.gain(-70 * np.linspace(0, 1, stop - first) ** 2)
+        spectrum[stop:] *= syn.log_uniform(rng, 1e-6, 3e-4)
+    return samples_of(spectrum, _SPAN_S)

@@ -1,0 +1,93 @@
+"""The public contours and sea noise, and their division for training, validation and testing."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from seapam import Block, Floats
+from seapam.tools.signal import magnitudes
+from seapam.tools.starters import corpus_entries, corpus_file
+from seapam_dolphin.recipe import LOWEST_RATE_HZ
+
+SPLITS = ("train", "validation", "test")
+
+_DAYS = {"validation": ("20200717", "20220717"), "test": ("20200713", "20210709", "20220718")}
+_SITES: dict[str, tuple[str, ...]] = {
+    "validation": ("sanctsound-CI04", "sanctsound-HI01", "sanctsound-OC03", "sanctsound-SB02"),
+    "test": ("sanctsound-CI02", "sanctsound-FK03", "sanctsound-HI04", "sanctsound-SB03"),
+}
+_MAY_WHISTLE = (
+    *("dolphin", "odontocete", "killerwhale"),
+    # These are labelled as other things, but their spectrograms show whistles.
+    *("CI02_04_highambient", "CI04_04_acousticrelease", "CI04_04_highambient"),
+    *("CI05_04_highambient", "SB03_05_finwhale", "SB03_05_soundscape"),
+)
+
+
+class Traced(NamedTuple):
+    """A real whistle's contour."""
+
+    day: str
+    duration_s: float
+    contour_hz: Floats  # evenly spaced from start to end, about every 10 ms
+
+    @property
+    def split(self) -> str:
+        return _split_of(self.day, _DAYS)
+
+
+class NoiseRecording(NamedTuple):
+    """A real recording. Unless it is one of the checks, it holds no whistles."""
+
+    path: str
+    kind: str
+    site: str
+    samples: Floats
+    top_hz: float  # the highest frequency that it holds
+    fingerprint: str
+
+    @property
+    def split(self) -> str:
+        return _split_of(self.site, _SITES)
+
+
+def load_contours(data: Path) -> list[Traced]:
+    """Those of 0.1 s or more that stay from 2 to 22 kHz."""
+    import pandas as pd
+
+    table = pd.read_csv(corpus_file(data, "whistle-contours.csv.gz"))
+    points = table[["day", "time_s", "frequency_hz"]].to_numpy(float)
+    contours = []
+    for own in np.split(points, np.flatnonzero(np.diff(table["whistle"])) + 1):
+        days, times_s, hz = own.T
+        if times_s[-1] >= 0.1 and hz.min() >= 2000 and hz.max() <= 22_000:
+            even_s = np.linspace(0, times_s[-1], round(100 * times_s[-1]) + 1)
+            contours.append(Traced(f"{days[0]:.0f}", times_s[-1], np.interp(even_s, times_s, hz)))
+    return contours
+
+
+def load_noise(data: Path, rate_hz: int, use: str = "train") -> list[NoiseRecording]:
+    """The recordings that reach the whistles' band. Only `check` ones may hold whistles."""
+    found = []
+    for entry in corpus_entries(data, use, LOWEST_RATE_HZ):
+        said = entry.path + entry.label + entry.note
+        if use == "check" or not any(word in said for word in _MAY_WHISTLE):
+            block, identity = entry.read(rate_hz)
+            samples, top_hz = block.samples - block.samples.mean(), _top_hz(block)
+            found.append(
+                NoiseRecording(entry.path, entry.label, entry.group, samples, top_hz, identity)
+            )
+    return found
+
+
+def _top_hz(block: Block) -> float:
+    """Where a codec or the recording's own sample rate cuts its spectrum off."""
+    level = np.median(magnitudes(block.samples, 512, 512), axis=0)
+    bin_hz = block.rate_hz / 512
+    usual = np.median(level[round(8000 / bin_hz) : round(12_000 / bin_hz)])
+    return float(np.flatnonzero(level >= 0.05 * usual).max() * bin_hz)
+
+
+def _split_of(group: str, left_out: dict[str, tuple[str, ...]]) -> str:
+    return next((split for split, groups in left_out.items() if group in groups), "train")

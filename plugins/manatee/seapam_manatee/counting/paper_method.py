@@ -1,0 +1,178 @@
+"""The paper's count (sections 2.7, 2.8 and 3.4): eleven descriptors, and the elbow of k-means.
+
+It names ten. The eleventh here is the duration, which section 3.4 mentions among them.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seapam import Floats, Ints, PamError
+from seapam.tools.signal import magnitudes
+from seapam_manatee.counting import pitch
+from seapam_manatee.counting.calls import RATE_HZ, CallDescription, Excerpt, Grouping, Method
+
+NAMES = (
+    *("f0_hz", "duration_s", "bandwidth_hz", "centroid_hz", "rolloff_hz", "contrast_db"),
+    *("flatness", "zero_crossing_rate", "kurtosis", "skewness", "rms"),
+)
+
+_HIGH_PASS_HZ = 2000
+_GATE_WINDOW, _GATE_HOP = 1022, 766  # section 2.3
+
+# The paper gives no other settings. The gate's are those of noisereduce, and the rest librosa's.
+_GATE_TIME_CONSTANT_S, _GATE_RATIO, _GATE_SLOPE = 2.0, 3, 10
+_GATE_SMOOTHING = (11, 5)  # bins, frames
+_WINDOW, _HOP = 2048, 512
+_ROLLOFF_SHARE = 0.85
+_OCTAVE_EDGES_HZ = 200 * 2 ** np.arange(6)
+_CONTRAST_SHARE = 0.02
+
+_TREES = 100
+_KEPT_DESCRIPTORS = 3
+_MOST_CLUSTERS = 10
+_LEAST_CALLS = 3  # an elbow needs a point on either side
+
+
+def describe(excerpt: Excerpt) -> CallDescription | None:
+    """None where the paper would have a missing value, and drop the call (section 2.8)."""
+    track = pitch.track(excerpt)
+    if track is None:
+        return None
+    samples = _cleaned(excerpt)
+    standard = (samples - samples.mean()) / samples.std()
+    values: list[Any] = [
+        np.median(track.pitch_hz),
+        len(samples) / RATE_HZ,
+        *spectral_shape(samples),
+        np.diff(np.signbit(samples)).mean(),
+        (standard**4).mean() - 3,
+        (standard**3).mean(),
+        np.sqrt((samples**2).mean()),
+    ]
+    return CallDescription(tuple(map(float, values))) if np.isfinite(values).all() else None
+
+
+def spectral_shape(samples: Floats) -> Floats:
+    """Bandwidth, centroid, roll-off, contrast and flatness, each averaged over the frames."""
+    spectra = np.maximum(magnitudes(samples, _WINDOW, _HOP).astype(float), 1e-5 / _WINDOW)
+    bin_hz = np.fft.rfftfreq(_WINDOW, 1 / RATE_HZ)
+    shares = spectra / spectra.sum(axis=1, keepdims=True)
+    centroid_hz = shares @ bin_hz
+    bandwidth_hz = np.sqrt((shares * (bin_hz - centroid_hz[:, None]) ** 2).sum(axis=1))
+    rolloff_hz = bin_hz[(shares.cumsum(axis=1) >= _ROLLOFF_SHARE).argmax(axis=1)]
+    octaves = np.split(spectra, np.searchsorted(bin_hz, _OCTAVE_EDGES_HZ), axis=1)
+    contrast_db = np.mean([_contrast_db(octave) for octave in octaves], axis=0)
+    flatness = np.exp(np.log(spectra**2).mean(axis=1)) / (spectra**2).mean(axis=1)
+    return np.mean([bandwidth_hz, centroid_hz, rolloff_hz, contrast_db, flatness], axis=1)
+
+
+def _contrast_db(band: Floats) -> Floats:
+    ordered, count = np.sort(band, axis=1), max(1, round(_CONTRAST_SHARE * band.shape[1]))
+    return 10 * np.log10(ordered[:, -count:].mean(axis=1) / ordered[:, :count].mean(axis=1))
+
+
+def _cleaned(excerpt: Excerpt) -> Floats:
+    """The call alone: high-passed, normalised, and gated against the sea around it."""
+    from scipy import signal
+
+    call = slice(excerpt.start, excerpt.stop)
+    high_pass = signal.butter(4, _HIGH_PASS_HZ, "highpass", fs=RATE_HZ, output="sos")
+    samples = signal.sosfilt(high_pass, excerpt.samples)
+    samples /= np.abs(samples[call]).max()
+
+    transform = {"nperseg": _GATE_WINDOW, "noverlap": _GATE_WINDOW - _GATE_HOP}
+    spectra = signal.stft(samples, **transform)[2]
+    levels = np.abs(spectra) + 1e-12
+    lags_s = np.subtract.outer(*[np.arange(levels.shape[1]) * _GATE_HOP / RATE_HZ] * 2)
+    weights = np.exp(-np.abs(lags_s) / _GATE_TIME_CONSTANT_S)
+    background = levels @ (weights / weights.sum(axis=0))
+    mask = 1 / (1 + np.exp(_GATE_SLOPE * (_GATE_RATIO - levels / background).clip(-_GATE_RATIO)))
+    kernel = np.outer(*map(signal.windows.triang, _GATE_SMOOTHING))
+    mask = signal.fftconvolve(mask, kernel / kernel.sum(), "same")
+    return signal.istft(spectra * mask, **transform)[1][call]
+
+
+class _Sweep(NamedTuple):
+    """k-means with 1, 2, 3 and more clusters."""
+
+    labels: list[Ints]
+    inertia: Floats
+
+    @property
+    def at_elbow(self) -> Ints:
+        """The paper reads the elbow by eye. Here it is the point furthest below the chord."""
+        below = np.linspace(self.inertia[0], self.inertia[-1], len(self.inertia)) - self.inertia
+        return self.labels[1 + int(np.argmax(below[1:-1]))]
+
+
+def group(calls: Sequence[CallDescription], seed: int) -> Grouping:
+    from sklearn.decomposition import PCA
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.preprocessing import minmax_scale
+
+    values = np.array([call.values for call in calls])
+    scaled = minmax_scale(values.astype(np.float32))
+    # The forest needs something to predict. Section 3.4 points to labels from k-means.
+    forest = RandomForestClassifier(_TREES, criterion="gini", random_state=seed)
+    importance = forest.fit(scaled, _sweep(scaled, seed).at_elbow).feature_importances_
+    kept = np.argsort(-importance, kind="stable")[:_KEPT_DESCRIPTORS]
+    projection = PCA(2, random_state=seed).fit_transform(scaled[:, kept])
+    sweep = _sweep(projection, seed)
+    labels = sweep.at_elbow
+    details = {
+        "importance": dict(zip(NAMES, importance.round(4).tolist(), strict=True)),
+        "kept_descriptors": [NAMES[index] for index in kept],
+        "silhouette": _silhouette(projection, labels),
+        "sweep": [
+            {"k": k, "inertia": float(inertia), "silhouette": _silhouette(projection, found)}
+            for k, (found, inertia) in enumerate(zip(*sweep, strict=True), start=1)
+        ],
+    }
+    warning = (
+        "The paper's method never answers one animal, gives no range, and can group calls by"
+        " how clearly they were received."
+    )
+    return Grouping(values, labels, None, [warning], details, projection)
+
+
+def _sweep(points: Floats, seed: int) -> _Sweep:
+    from sklearn.cluster import KMeans
+
+    distinct = len(np.unique(points.round(5), axis=0))
+    if distinct < _LEAST_CALLS:
+        raise PamError(
+            f"The paper's method needs at least {_LEAST_CALLS} different calls that can be"
+            f" measured, and these results have {distinct}. Use the default method."
+        )
+    fits = [
+        KMeans(
+            k,
+            init="k-means++",
+            n_init=100,
+            max_iter=400,
+            tol=1e-4,
+            algorithm="lloyd",
+            random_state=seed,
+        ).fit(points)
+        for k in range(1, min(_MOST_CLUSTERS, distinct) + 1)
+    ]
+    return _Sweep([fit.labels_ for fit in fits], np.array([fit.inertia_ for fit in fits]))
+
+
+def _silhouette(points: Floats, labels: Ints) -> float | None:
+    from sklearn.metrics import silhouette_score
+
+    is_defined = 1 < len(np.unique(labels)) < len(points)
+    return round(float(silhouette_score(points, labels)), 4) if is_defined else None
+
+
+METHOD = Method(
+    name="paper",
+    summary="Calls are grouped by k-means, on two principal components of the three descriptors"
+    " that a random forest ranks highest.",
+    descriptors=NAMES,
+    describe=describe,
+    group=group,
+)
