@@ -83,7 +83,7 @@ def loosened(labelled: LabelledRecording, lengths_s: set[float]) -> LabelledReco
 
     One that overlaps the one before, or that training would cut in two, is unsure.
     """
-    cuts_s = [start_s for start_s, _ in labelled.recording.stretches()]
+    cuts_s = [start_s for start_s, _ in labelled.recording.chunk_spans_s()]
 
     def marks() -> Iterator[Mark]:
         taken_s: dict[str, float] = {}

@@ -104,7 +104,7 @@ class BlockRequest:
         return Resampler(rate_hz, self.rate_hz, self.stop_s - self.start_s)
 
 
-def fill(
+def serve_requests(
     audio: AudioFile, channels: Sequence[int], orders: Collection[ReadRequest]
 ) -> Iterator[tuple[ReadRequest, list[Any]]]:
     """Each order with what its taps made of each channel, as soon as its audio has been read."""

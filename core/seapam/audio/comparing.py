@@ -57,7 +57,7 @@ def share_samples(
     )
 
 
-def correlate(first: AudioFile, second: AudioFile, shift_s: float, slack_s: float) -> bool:
+def sound_alike(first: AudioFile, second: AudioFile, shift_s: float, slack_s: float) -> bool:
     """Whether one file is the other in another format or at another rate, where both have audio.
 
     The arguments are those of `share_samples`. A few seconds of the first channel decide.

@@ -85,15 +85,15 @@ class Decoder:
     def _open(self) -> None:
         self.close()
         source = self._source
-        file: str | bytes | _Excerpt
+        file: str | bytes | _ByteRangeFile
         if source.excerpt is not None:
             opened = self._resources.enter_context(source.path.open("rb"))
-            file = _Excerpt(opened, source.excerpt, source.prefix)
+            file = _ByteRangeFile(opened, source.excerpt, source.prefix)
         else:
             # Windows needs text, and elsewhere a name need not be valid in any encoding.
             file = str(source.path) if sys.platform == "win32" else os.fsencode(source.path)
         try:
-            self.sound = self._resources.enter_context(_Stream(file, **source.raw))
+            self.sound = self._resources.enter_context(_NoSeekSoundFile(file, **source.raw))
         except soundfile.LibsndfileError:
             self.close()
             raise
@@ -121,13 +121,13 @@ class Decoder:
         return len(counts)
 
 
-class _Stream(soundfile.SoundFile):  # type: ignore[misc]
+class _NoSeekSoundFile(soundfile.SoundFile):  # type: ignore[misc]
     def seekable(self) -> bool:
         """Stops soundfile from seeking after each read, which upsets MP3 and Vorbis."""
         return False
 
 
-class _Excerpt:
+class _ByteRangeFile:
     """Some bytes of a file, after a prefix, posing as a file."""
 
     def __init__(self, file: io.BufferedReader, excerpt: range, prefix: bytes) -> None:

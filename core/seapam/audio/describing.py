@@ -24,7 +24,7 @@ _ROUNDING_S = 2  # most sources give whole seconds, and may be written a moment 
 _ZONE_STEP_S, _WIDEST_ZONE_S = 15 * 60, 14 * 3600
 
 
-def described(audio: AudioFile, path: Path, readers: Sequence[Reader]) -> AudioFile:
+def with_recorder_metadata(audio: AudioFile, path: Path, readers: Sequence[Reader]) -> AudioFile:
     """The file, with its recorder and clock.
 
     A time with a zone beats one without. Otherwise the opener's word comes first, and then that
@@ -54,11 +54,11 @@ def described(audio: AudioFile, path: Path, readers: Sequence[Reader]) -> AudioF
             (d.placeholders_s for d in said if d.placeholders_s), header.placeholders_s
         ),
     )
-    return _Described(header, audio, amplifications)
+    return _DescribedFile(header, audio, amplifications)
 
 
 @dataclass(frozen=True)
-class _Described:
+class _DescribedFile:
     header: Header
     audio: AudioFile
     amplifications: tuple[Amplification, ...]

@@ -9,7 +9,7 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
-from seapam.audio.describing import described
+from seapam.audio.describing import with_recorder_metadata
 from seapam.audio.own_outputs import exported_clips, in_results_folders
 from seapam.base.errors import UnreadableAudio, UsageError
 from seapam.base.paths import special_kind, why_not_a_file
@@ -48,7 +48,7 @@ class FoundFiles:
     passed_over: Counter[str]  # by a suffix that no reader opens, or by another reason in words
 
 
-class _Entry(NamedTuple):
+class _FolderEntry(NamedTuple):
     """Something in a folder, other than a folder that could be searched."""
 
     path: Path
@@ -121,7 +121,7 @@ def open_recording(path: Path, readers: Sequence[Reader]) -> AudioFile:
     cause = UnreadableAudio("no reader is installed")
     for reader, open_file in reversed(claiming or openers):
         try:
-            return described(open_file(path), path, readers)
+            return with_recorder_metadata(open_file(path), path, readers)
         except UnreadableAudio as error:
             cause = error
         except Exception as error:  # a reader's bug on one file must not stop the others
@@ -148,7 +148,7 @@ def name_inputs(paths: Sequence[Path]) -> list[Input]:
         depth += 1
 
 
-def _entries(inputs: Sequence[Input]) -> Iterator[tuple[Input, _Entry]]:
+def _entries(inputs: Sequence[Input]) -> Iterator[tuple[Input, _FolderEntry]]:
     """All that lies under the inputs. Each folder is searched once."""
     seen: set[str] = set()
     # Links come last, so that a file keeps the name, and so the site, of its real place.
@@ -161,7 +161,7 @@ def _entries(inputs: Sequence[Input]) -> Iterator[tuple[Input, _Entry]]:
         starts.extend((given, link) for link in sorted(links))
 
 
-def _walk(start: Path, seen: set[str], links: list[Path]) -> Iterator[_Entry]:
+def _walk(start: Path, seen: set[str], links: list[Path]) -> Iterator[_FolderEntry]:
     """Links are not followed, but added to `links`, unless they lead back up the tree."""
     waiting = deque([(start, os.path.realpath(start))])
     while waiting:
@@ -172,7 +172,7 @@ def _walk(start: Path, seen: set[str], links: list[Path]) -> Iterator[_Entry]:
         except OSError:
             kind = special_kind(path)
             is_file = os.path.isfile(path)  # noqa: PTH113 - Path.is_file can raise
-            yield _Entry(path, real, may_hide_audio=not (kind or is_file), kind=kind)
+            yield _FolderEntry(path, real, may_hide_audio=not (kind or is_file), kind=kind)
             continue
         if real in seen:
             continue
@@ -181,13 +181,15 @@ def _walk(start: Path, seen: set[str], links: list[Path]) -> Iterator[_Entry]:
             inner, inner_real = path / entry.name, os.path.join(real, entry.name)  # noqa: PTH118
             if entry.is_symlink():
                 if Path(real).is_relative_to(os.path.realpath(entry)):
-                    yield _Entry(inner, inner_real, kind="a link to a folder above it")
+                    yield _FolderEntry(inner, inner_real, kind="a link to a folder above it")
                 else:
                     links.append(inner)
             elif entry.is_dir():
                 waiting.append((inner, inner_real))
             else:
-                yield _Entry(inner, inner_real, kind="" if entry.is_file() else special_kind(inner))
+                yield _FolderEntry(
+                    inner, inner_real, kind="" if entry.is_file() else special_kind(inner)
+                )
 
 
 def _is_hidden(entry: os.DirEntry[str]) -> bool:

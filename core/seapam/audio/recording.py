@@ -93,7 +93,7 @@ class Recording:
         """Changes when the file does, but not when its drive is mounted elsewhere."""
         return self.name, self.checksum, self.modified_ns
 
-    def stretch_s(self, context_s: int = 0, grid_s: int = 1) -> int:
+    def chunk_length_s(self, context_s: int = 0, grid_s: int = 1) -> int:
         """The length of its stretches: a multiple of `grid_s`, which never depends on the workers.
 
         They are longer for a model that needs much `context_s` around each.
@@ -102,9 +102,9 @@ class Recording:
         parts = next(n for most, n in _PARTS_BY_CHANNELS if channels <= most)
         return lcm(max(1, BLOCK_S // parts) * (1 + (context_s > _USUAL_CONTEXT_S)), grid_s)
 
-    def stretches(self, grid_s: int = 1) -> list[tuple[int, int]]:
+    def chunk_spans_s(self, grid_s: int = 1) -> list[tuple[int, int]]:
         """Start and stop in whole seconds."""
-        length_s = self.stretch_s(grid_s=grid_s)
+        length_s = self.chunk_length_s(grid_s=grid_s)
         return [(at_s, at_s + length_s) for at_s in range(0, ceil(self.duration_s), length_s)]
 
 
@@ -122,7 +122,7 @@ def survey(
         try:
             with guard(path), closing(open_recording(path, readers)) as audio:
                 header, checksum = audio.header, audio_checksum(audio)
-            marks = *file_marks(path), checksum, path.stat().st_size
+            marks = *file_checksum_and_mtime(path), checksum, path.stat().st_size
             return Recording(name, path, header, header.damage, *marks)
         except (UnreadableAudio, OSError) as error:
             return Recording(name, path, None, str(error))
@@ -135,7 +135,7 @@ def survey(
     return recordings
 
 
-def file_marks(path: Path) -> tuple[str, int]:
+def file_checksum_and_mtime(path: Path) -> tuple[str, int]:
     """A checksum, and when the file was changed.
 
     The date is not enough: a recorder with an unset clock gives each card's files the same names,

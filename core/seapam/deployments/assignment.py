@@ -14,7 +14,7 @@ from seapam.deployments.timing import Timing, fixed_offset
 from seapam.deployments.zones import overrules, set_at
 
 
-def deploy(
+def assign_deployments(
     clues: Sequence[RecordingEvidence], sheet: Deployments
 ) -> tuple[list[RecordingEvidence], list[str]]:
     """The clues with their rows, sites and zones, and notes on what did not match."""

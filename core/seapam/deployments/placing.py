@@ -12,7 +12,7 @@ from seapam.base.errors import UsageError
 from seapam.base.intervals import gaps
 from seapam.base.phrases import some
 from seapam.base.storage import Location, as_path
-from seapam.deployments.assignment import deploy, out_of_water
+from seapam.deployments.assignment import assign_deployments, out_of_water
 from seapam.deployments.calibrations import Calibrations
 from seapam.deployments.evidence import DriveProblem, RecordingEvidence
 from seapam.deployments.exclusions import (
@@ -25,7 +25,7 @@ from seapam.deployments.exclusions import (
 )
 from seapam.deployments.gains import Scale, scales
 from seapam.deployments.named_times import prefer_names
-from seapam.deployments.sites import COUNTER_MARK, origins
+from seapam.deployments.sites import COUNTER_MARK, sites_and_recorders
 from seapam.deployments.table import Deployment, Deployments, read_deployments
 from seapam.deployments.timing import Timing, choose_clock, disagreement
 from seapam.deployments.unlikely_dates import unlikely_dates
@@ -148,7 +148,7 @@ def place(
     clues = prefer_names(_clues(recordings, inputs, known), known.zones_for)
     clues, notes = list(borrow_zones(clues)), list[str]()
     if known.deployments:
-        clues, notes = deploy(clues, known.deployments)
+        clues, notes = assign_deployments(clues, known.deployments)
     clues, conflicts = under_row_zones(clues)
     clues = fix_offsets(clues)
 
@@ -187,7 +187,7 @@ def _clues(
         name.time if name else (clock.start if clock else None)
         for name, clock in zip(patterned, clocks, strict=True)
     ]
-    sources = origins(recordings, names, starts, inputs)
+    sources = sites_and_recorders(recordings, names, starts, inputs)
     return [
         RecordingEvidence(
             recording, name.time, clock, *origin, zone=known.zone, fits_pattern=bool(fitting)

@@ -191,7 +191,7 @@ class SiteAndRecorder(NamedTuple):
     site: str
 
 
-def origins(
+def sites_and_recorders(
     recordings: Sequence[Recording],
     names: Sequence[ParsedName],
     starts: Sequence[datetime | None],

@@ -77,7 +77,7 @@ class ChunkDetector:
     band_hz: tuple[float, float] | None = None  # in which to measure the background
 
     def stretch_s(self, recording: Recording) -> int:
-        return recording.stretch_s(sum(self.detector.context_s), self.detector.grid_s)
+        return recording.chunk_length_s(sum(self.detector.context_s), self.detector.grid_s)
 
     def excuse(self, recording: Recording) -> tuple[str, str] | None:
         """The effort's status and message, for a readable file that it cannot listen to."""

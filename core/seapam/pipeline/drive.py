@@ -7,7 +7,7 @@ from functools import partial
 from math import inf
 from typing import Any
 
-from seapam.audio.comparing import correlate, samples_digest, share_samples
+from seapam.audio.comparing import samples_digest, share_samples, sound_alike
 from seapam.audio.files import Input, open_recording
 from seapam.audio.recording import Recording
 from seapam.base.errors import UnreadableAudio
@@ -55,7 +55,7 @@ class AudioComparer:
     def same_sound(self, first: Recording, second: Recording, shift_s: float) -> bool:
         key = "same sound", first.identity, second.identity, shift_s
         if (is_same := self._recall(key)) is None:
-            compare: Callable[..., bool] = correlate
+            compare: Callable[..., bool] = sound_alike
             if first.format == second.format:
                 compare = partial(share_samples, most_reads=self.most_reads)
             is_same = self._read(

@@ -7,7 +7,7 @@ from functools import partial
 from math import ceil, lcm
 
 from seapam.audio.bandwidth import Bandwidth
-from seapam.audio.blocks import fill
+from seapam.audio.blocks import serve_requests
 from seapam.audio.recording import Recording
 from seapam.pipeline.chunks import Chunk, ChunkDetector, ChunkResult, within_bandwidth
 from seapam.results.tables import FAILED, UNREADABLE, Effort
@@ -63,7 +63,7 @@ class ChunkProcessor:
             audio = opened(recording)
             if audio.header != recording.header:
                 raise OSError("the file changed during the run")
-            for order, made in fill(audio, channels, orders):
+            for order, made in serve_requests(audio, channels, orders):
                 by_channel = list(zip(channels, made, strict=True))
                 for index in orders[order]:
                     if order == visit[index].measuring:
@@ -84,7 +84,9 @@ class ChunkProcessor:
 
     def _analyse_alone(self, audio: AudioFile, stretch: Chunk) -> ChunkResult:
         channels = self._channels(stretch.recording)
-        [(_, blocks)] = fill(audio, channels, [self.listeners[stretch.listener].order(stretch)])
+        [(_, blocks)] = serve_requests(
+            audio, channels, [self.listeners[stretch.listener].order(stretch)]
+        )
         return self._findings(stretch, list(zip(channels, blocks, strict=True)))
 
     def _channels(self, recording: Recording) -> Sequence[int]:

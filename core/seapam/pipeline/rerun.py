@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from seapam.audio.files import Input
-from seapam.audio.recording import Recording, file_marks, is_constant
+from seapam.audio.recording import Recording, file_checksum_and_mtime, is_constant
 from seapam.base.errors import PamError
 from seapam.base.instants import Instant
 from seapam.base.intervals import inside_s, spans
@@ -150,7 +150,7 @@ def _known_as(recording: Recording, row: Row) -> Recording:
 
 def _opens(path: Path) -> bool:
     try:
-        return path.is_file() and bool(file_marks(path))
+        return path.is_file() and bool(file_checksum_and_mtime(path))
     except OSError:
         return False
 

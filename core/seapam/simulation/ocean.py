@@ -121,7 +121,7 @@ class OceanOptions:
 
 
 @dataclass(frozen=True)
-class Through:
+class MultipathAugmentation:
     """An augmentation: the audio as it arrives along one of these sets of paths."""
 
     channels: Sequence[Arrivals]
@@ -148,7 +148,7 @@ class Through:
 
 
 @dataclass(frozen=True)
-class Amid:
+class NoiseAugmentation:
     """An augmentation: noise at one of these ratios. Without recordings, it is simulated.
 
     The signal is the marked calls as they were recorded, or all the audio if none is marked.
@@ -178,8 +178,8 @@ class Amid:
 class Ocean:
     """`OceanOptions`, with their files read and checked."""
 
-    through: Through | None
-    amid: Amid
+    through: MultipathAugmentation | None
+    amid: NoiseAugmentation
     noisy: bool  # whether noise was asked for
     record: dict[str, Any]  # for a card
 
@@ -193,7 +193,9 @@ class Ocean:
         ]
         paths = as_paths(options.noise)
         noise = RecordedNoise.find(paths, readers, study.min_rate_hz) if paths else None
-        amid = Amid(noise, tuple(dict.fromkeys(map(float, options.snr_db))) or _SNRS_DB)
+        amid = NoiseAugmentation(
+            noise, tuple(dict.fromkeys(map(float, options.snr_db))) or _SNRS_DB
+        )
         record = {
             "arrivals": [file.name for file in files],
             "channels": len(channels),
@@ -201,7 +203,7 @@ class Ocean:
             "snr_db": list(amid.snrs_db),
         }
         noisy = bool(noise or options.snr_db)
-        return cls(Through(channels) if channels else None, amid, noisy, record)
+        return cls(MultipathAugmentation(channels) if channels else None, amid, noisy, record)
 
     @property
     def augmentations(self) -> tuple[Augmentation, ...]:

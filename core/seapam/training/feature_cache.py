@@ -278,7 +278,7 @@ def _jobs(labelled: LabelledRecording, grid_s: int) -> Iterator[_Job]:
     unknown = gaps(labelled.reviewed, whole)
     marks = [*labelled.marks, *(Mark(start_s, end_s, UNSURE) for start_s, end_s in unknown)]
     starts_s, ends_s = np.array([(m.start_s, m.end_s) for m in marks]).reshape(-1, 2).T
-    for start_s, stop_s in labelled.recording.stretches(grid_s):
+    for start_s, stop_s in labelled.recording.chunk_spans_s(grid_s):
         if not any(first < stop_s and last > start_s for first, last in labelled.reviewed):
             continue
         inside = []

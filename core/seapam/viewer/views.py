@@ -10,7 +10,7 @@ import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam.audio.files import open_recording
-from seapam.audio.recording import audio_checksum, file_marks
+from seapam.audio.recording import audio_checksum, file_checksum_and_mtime
 from seapam.base.arrays import Floats
 from seapam.base.errors import PamError, UnreadableAudio
 from seapam.base.intervals import Interval
@@ -46,7 +46,7 @@ def recording_of(candidate: Candidate, readers: Sequence[Reader]) -> Iterator[Au
             if candidate.audio_checksum:
                 is_same = audio_checksum(audio) == candidate.audio_checksum
             else:
-                is_same = file_marks(path)[0] == candidate.checksum
+                is_same = file_checksum_and_mtime(path)[0] == candidate.checksum
             if not is_same:
                 raise PamError(
                     f"{path} is not the recording that was analysed: it has changed, or another"
