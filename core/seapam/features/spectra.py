@@ -1,13 +1,11 @@
-"""Windows of audio, their short-time spectra, and spectrograms as colour images."""
+"""Short-time spectra, and spectrograms as colour images."""
 
 from functools import cache
-from math import ceil
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from seapam.base.arrays import Floats
-from seapam.spec.block import CELLS_PER_S, SOUND, Block
 
 VALUES_PER_BATCH = 100_000  # stays in the processor's cache
 
@@ -47,22 +45,6 @@ def _mirrored(samples: Floats, start: int, stop: int) -> Floats:
     beyond = np.arange(start, min(0, stop)) % period, np.arange(max(length, start), stop) % period
     head, tail = (samples[..., np.minimum(at, period - at)] for at in beyond)
     return np.concatenate([head, samples[..., max(0, start) : max(0, stop)], tail], axis=-1)
-
-
-def heard_windows(block: Block, window_s: int) -> list[Floats]:
-    """Each window's samples, less any silence or damage, which may leave none.
-
-    A tail is moved back to be of full length, so only a block shorter than a window gives less.
-    """
-    length, windows = window_s * block.rate_hz, []
-    for index in range(max(1, ceil(len(block.samples) / length))):
-        start = max(0, min(index * length, len(block.samples) - length))
-        samples = block.samples[start : start + length]
-        first = start * CELLS_PER_S // block.rate_hz
-        if (block.cells[first : (index + 1) * window_s * CELLS_PER_S] != SOUND).any():
-            samples = samples[block.heard_at((start + np.arange(len(samples))) / block.rate_hz)]
-        windows.append(samples)
-    return windows
 
 
 def paint(shades: Floats) -> Floats:

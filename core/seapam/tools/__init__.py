@@ -1,1 +1,5 @@
-"""Building blocks for plugins, by job. With the names in `seapam`, they are all that is public."""
+"""Building blocks for plugins, grouped by job.
+
+These and the names in `seapam` are all that is public. docs/reference/tools.md lists them, and a
+test keeps that page complete.
+"""

@@ -1,4 +1,4 @@
-"""For a plugin's own calls on arrays, as `seapam.detect` is the host's."""
+"""For a plugin's own functions on NumPy arrays: the analysis behind `seapam.detect`."""
 
 from seapam.pipeline.detect import analyse_samples
 

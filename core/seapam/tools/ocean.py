@@ -1,4 +1,4 @@
-"""The ocean channel: BELLHOP's arrivals, what they do to a sound, and noise at a ratio."""
+"""The ocean channel: BELLHOP's arrivals, their effect on a sound, and noise at a given SNR."""
 
 from seapam.simulation.bellhop import Environment, compute_arrivals
 from seapam.simulation.multipath import Arrivals, impulse_response, read_arrivals, received

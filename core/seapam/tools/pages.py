@@ -1,9 +1,7 @@
-"""For reporters and commands: pages, pictures and phrases."""
+"""For reporters and commands: HTML pages, charts, spectrogram clips and phrases."""
 
-from seapam.base import phrases as wording
-from seapam.media import charts, clips, drawing as plots
+from seapam.base import phrases
+from seapam.media import charts, clips, drawing
 from seapam.media.pages import write_page
-from seapam.results import derived as stamps
-from seapam.results.derived import derived_folder
 
-__all__ = ["charts", "clips", "derived_folder", "plots", "stamps", "wording", "write_page"]
+__all__ = ["charts", "clips", "drawing", "phrases", "write_page"]

@@ -1,6 +1,6 @@
 """Reading tables as users save them or as DataFrames, writing files atomically, and caches."""
 
-from seapam.base import storage, storage as caching
+from seapam.base import storage
 from seapam.base.frames import read_frame
 from seapam.base.outputs import replacing_files
 from seapam.base.paths import FileNames, slug
@@ -13,7 +13,6 @@ __all__ = [
     "FileNames",
     "Table",
     "TableRow",
-    "caching",
     "plain",
     "read_frame",
     "read_table",

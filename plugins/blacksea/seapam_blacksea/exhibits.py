@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from seapam import Exhibit, Results
-from seapam.tools.pages import wording
+from seapam.tools.pages import phrases
 from seapam_blacksea.anomalies.exhibit import anomaly_exhibits
 from seapam_blacksea.labels import STUDY
 from seapam_blacksea.levels import pictures
@@ -37,7 +37,7 @@ def level_exhibits(results: Results) -> Iterator[Exhibit]:
                     f"{row['measure']} ({row['low_hz']} to {row['high_hz']} Hz)".replace(
                         ".0 ", " "
                     ),
-                    wording.duration(float(row["effort_s"])),
+                    phrases.duration(float(row["effort_s"])),
                     *(_level(row[column]) for column in _STATISTICS.values()),
                     _series(row).unit,
                 ]

@@ -7,7 +7,7 @@ from typing import Any
 
 from seapam import Exhibit, PamError, Results
 from seapam.tools.matching import RunRecordings
-from seapam.tools.pages import stamps
+from seapam.tools.results import why_outdated
 from seapam.tools.tables import storage
 from seapam_bowhead.seasons import hours
 from seapam_bowhead.seasons.inputs import STUDY
@@ -38,7 +38,7 @@ def _seasons(results: Results, folder: Path, record: dict[str, Any]) -> Iterator
     pictures = _pictures(folder, record)
     seasons = hours.read_seasons(results, STUDY, RunRecordings(results, STUDY), record["min_calls"])
     sources, agrees = hours.seasons_stamp(seasons), partial(hours.agree_with, folder, seasons)
-    if cause := stamps.why_outdated(record, "pam bowhead presence", sources, agrees, pictures):
+    if cause := why_outdated(record, "pam bowhead presence", sources, agrees, pictures):
         yield Exhibit(_PRESENCE, cause)
         return
     text = "Each site and year" + (", above the sea ice there." if record["ice"] else ".")
@@ -69,7 +69,7 @@ def _why_songs_are_outdated(results: Results, folder: Path, record: dict[str, An
         return "The song sheets cannot be read, so it is left out. `pam bowhead songs` says why."
     shown = [folder / "songs.csv", *_pictures(folder, record)]
     agrees = partial(sources.agree_with, folder)
-    return stamps.why_outdated(record, "pam bowhead songs", sources.stamp(), agrees, shown)
+    return why_outdated(record, "pam bowhead songs", sources.stamp(), agrees, shown)
 
 
 def _pictures(folder: Path, record: dict[str, Any]) -> list[Path]:

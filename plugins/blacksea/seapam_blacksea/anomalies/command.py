@@ -15,8 +15,8 @@ from seapam import (
     UsageError,
     silent,
 )
-from seapam.tools.pages import clips, wording, write_page
-from seapam.tools.recordings import with_audio
+from seapam.tools.pages import clips, phrases, write_page
+from seapam.tools.results import with_audio
 from seapam.tools.tables import read_frame, replacing_files, storage
 from seapam_blacksea.anomalies.exhibit import PAGE, RECORD, TABLE, sites_of, sources_stamp
 from seapam_blacksea.anomalies.ranking import FEWEST_MOMENTS, Anomaly, Ranking, rankings
@@ -48,7 +48,7 @@ class Anomalies(Outcome):
             listed = f"of which the {len(each.anomalies):,} most unusual are listed"
             yield (
                 f"{each.group.title}:"
-                f" {wording.counted(each.moments, 'moment')},"
+                f" {phrases.counted(each.moments, 'moment')},"
                 f" {listed if each.anomalies else 'too few to rank'}"
             )
         yield f"Open {self.folder / PAGE}. The table is {TABLE}, beside it."

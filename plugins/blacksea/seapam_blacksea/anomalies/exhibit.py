@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from seapam import Exhibit, Results
-from seapam.tools.pages import stamps
+from seapam.tools.results import stamp, why_outdated
 from seapam.tools.tables import storage
 from seapam_blacksea.anomalies.ranking import RankedMoment, rankable_moments, top_percent
 from seapam_blacksea.labels import STUDY
@@ -22,7 +22,7 @@ def anomaly_exhibits(results: Results) -> Iterator[Exhibit]:
         return
     command, sources = f"pam {STUDY} anomalies", sources_stamp(results)
     shown = [folder / TABLE]
-    if cause := stamps.why_outdated(record, command, sources, lambda: _agrees(results), shown):
+    if cause := why_outdated(record, command, sources, lambda: _agrees(results), shown):
         yield Exhibit(_TITLE, cause)
         return
     columns = ("site", "rank", "file", "start_s", "start_time", "frequency_hz")
@@ -46,7 +46,7 @@ def sources_stamp(results: Results) -> str:
     """Of the levels, by the hash that the run recorded, and of their sites and times."""
     sites, effort = sites_of(results), results.rows(STUDY, "effort.csv")
     places = [(row["file"], sites[row["file"]], row["start_time"]) for row in effort]
-    return stamps.stamp([results.settings["sha256"][f"{STUDY}/{moments.FILE}"], *places])
+    return stamp([results.settings["sha256"][f"{STUDY}/{moments.FILE}"], *places])
 
 
 def _agrees(results: Results) -> bool:

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
+from math import ceil
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from seapam import Block, Floats
-from seapam.tools.signal import hann, heard_windows, magnitudes
+from seapam.tools.signal import CELLS_PER_S, SOUND, hann, magnitudes
 from seapam_blacksea.features import spectrum
 from seapam_blacksea.features.bands import ROUNDING, TINY, FeatureBands, mean, median
 from seapam_blacksea.features.impulses import impulse_powers, impulses
@@ -164,3 +165,19 @@ def _chunk_means(frames: int, chunks: int) -> Floats:
     return FeatureBands(
         np.arange(float(frames)), np.linspace(0, frames, chunks + 1).tolist()
     ).means.T
+
+
+def heard_windows(block: Block, window_s: int) -> list[Floats]:
+    """Each window's samples, less any silence or damage, which may leave none.
+
+    A tail is moved back to be of full length, so only a block shorter than a window gives less.
+    """
+    length, windows = window_s * block.rate_hz, []
+    for index in range(max(1, ceil(len(block.samples) / length))):
+        start = max(0, min(index * length, len(block.samples) - length))
+        samples = block.samples[start : start + length]
+        first = start * CELLS_PER_S // block.rate_hz
+        if (block.cells[first : (index + 1) * window_s * CELLS_PER_S] != SOUND).any():
+            samples = samples[block.heard_at((start + np.arange(len(samples))) / block.rate_hz)]
+        windows.append(samples)
+    return windows

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from seapam import Detection
-from seapam.tools.pages import wording
+from seapam.tools.pages import phrases
 from seapam.tools.recordings import HOUR_S, PlacedRecording
 from seapam.tools.tables import storage
 from seapam_blacksea.levels import moments, summary
@@ -51,7 +51,7 @@ def remarks(
     lines = {"Levels": "\n".join(means[:_SHOWN] + more) or "nothing could be measured"}
     if bare := {source.series.site for source in used if not source.calibration}:
         lines["Uncalibrated"] = (
-            f"Levels at {wording.some(sorted(bare))} are relative to full scale, not to 1 µPa."
+            f"Levels at {phrases.some(sorted(bare))} are relative to full scale, not to 1 µPa."
             " Give --calibration, or calibration_db in --deployments."
         )
     curves = {
@@ -61,12 +61,12 @@ def remarks(
     }
     if curves:
         lines["Curve"] = (
-            f"{wording.some(sorted(curves))}. Nothing is extrapolated: other frequencies have no"
+            f"{phrases.some(sorted(curves))}. Nothing is extrapolated: other frequencies have no"
             " level, and no part in the broadband one."
         )
     if clipped := sum(row["clipped_minutes"] for _, row in broad):
         lines["Clipped"] = (
-            f"{wording.counted(clipped, 'minute')} reached full scale. Such levels are flagged:"
+            f"{phrases.counted(clipped, 'minute')} reached full scale. Such levels are flagged:"
             " the broadband one is too low, and distortion raises others."
         )
     return lines

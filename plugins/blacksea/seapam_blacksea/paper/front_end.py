@@ -8,7 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam import Block, Floats, Mask
-from seapam.tools.signal import hann, heard_windows, mel
+from seapam.tools.signal import hann, mel
+from seapam_blacksea.features.featuriser import heard_windows
 
 RATE_HZ, WINDOW_S = 44_100, 5
 BANDS_HZ = 10, 500, 5000, 22_050

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seapam import PamError, Progress, Step, UsageError, silent
-from seapam.tools.pages import wording
+from seapam.tools.pages import phrases
 from seapam_bowhead.ice.grids import BadGrid, open_grid
 from seapam_bowhead.ice.measuring import OffGrid, Place, Sea, Sighting, measure
 from seapam_bowhead.ice.table import IceDay
@@ -52,9 +52,9 @@ def files_by_day(inputs: Iterable[Path]) -> tuple[dict[date, list[GridFile]], li
         else:
             undated.append(path.name)
     if not by_day:
-        found = f" These have no date in their names: {wording.some(undated)}." if undated else ""
+        found = f" These have no date in their names: {phrases.some(undated)}." if undated else ""
         raise UsageError(
-            f"No daily ice grid was found in {wording.some(inputs)}. Give NetCDF or GeoTIFF files"
+            f"No daily ice grid was found in {phrases.some(inputs)}. Give NetCDF or GeoTIFF files"
             f" named like asi-AMSR2-n6250-20200101-v5.4.nc; HDF files are not read.{found}"
         )
     return {day: sorted(by_day[day]) for day in sorted(by_day)}, undated
@@ -91,9 +91,9 @@ class Ice:
 
     def summary(self) -> str:
         first, last = self.days[0].date, self.days[-1].date
-        lines = [f"Sea ice on {wording.counted(len(self.days), 'day')} from {first} to {last}."]
+        lines = [f"Sea ice on {phrases.counted(len(self.days), 'day')} from {first} to {last}."]
         if missing := (last - first).days + 1 - len(self.days):
-            lines.append(f"Left out: {wording.counted(missing, 'day')} without a grid.")
+            lines.append(f"Left out: {phrases.counted(missing, 'day')} without a grid.")
         blank = [d.date for d in self.days if isnan(d.concentration_percent + d.edge_distance_km)]
         for what, things in (
             ("Days with an empty cell, for lack of data or of an edge on the grid", blank),
@@ -101,7 +101,7 @@ class Ice:
             ("Grids not used, as they do not cover the position", self.elsewhere),
             ("Files not used, as their names hold no date", self.undated),
         ):
-            lines += wording.noted(what, things)
+            lines += phrases.noted(what, things)
         return "\n".join(lines)
 
 
@@ -177,4 +177,4 @@ def _refusal(position: str, sightings: dict[date, Sighting | None], sea: Sea, ic
         )
     if ice.elsewhere:
         return UsageError(f"{position} is outside the grid of {ice.elsewhere[0]}. {advice}")
-    return PamError(f"No ice grid could be read. {wording.some(ice.damaged, separator='; ')}.")
+    return PamError(f"No ice grid could be read. {phrases.some(ice.damaged, separator='; ')}.")

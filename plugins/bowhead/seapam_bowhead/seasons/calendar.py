@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from seapam import Floats, Ints
-from seapam.tools.pages import plots
+from seapam.tools.pages import drawing
 from seapam.tools.tables import storage
 from seapam_bowhead.seasons.hours import EXCLUDED, Season, date_of
 
@@ -40,7 +40,7 @@ def paper_figure(stem: Path, heights_in: Sequence[float]) -> Iterator[tuple["Fig
     from matplotlib import rc_context
 
     with rc_context(_STYLE):
-        figure, axes = plots.new_figure(len(heights_in), 1, (_WIDTH_IN, sum(heights_in) + 0.45))
+        figure, axes = drawing.new_figure(len(heights_in), 1, (_WIDTH_IN, sum(heights_in) + 0.45))
         axes[0].get_gridspec().set_height_ratios(heights_in)
         yield figure, axes
         marks = {

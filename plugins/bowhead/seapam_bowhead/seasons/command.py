@@ -10,7 +10,8 @@ import numpy as np
 
 from seapam import Ints, Line, Location, Outcome, PamError, Results, UsageError
 from seapam.tools.matching import RunRecordings
-from seapam.tools.pages import derived_folder, wording
+from seapam.tools.pages import phrases
+from seapam.tools.results import derived_folder
 from seapam.tools.tables import read_frame
 from seapam_bowhead.seasons.agreement import Agreement, compare_hours, write_agreement
 from seapam_bowhead.seasons.calendar import Panel, SeasonLine, paper_figure
@@ -179,7 +180,7 @@ def presence(
         )
     lines, agreements = ice_lines(ice, found), []
     undated = [file for file in recordings.files if not recordings.time_of(file, 0)]
-    notes = wording.noted("Recordings left out, as they have no start time", undated)
+    notes = phrases.noted("Recordings left out, as they have no start time", undated)
     if compare:
         other = OtherDetector(found, recordings, _NAMES, compare_labels, compare_timezone)
         other.read(compare)

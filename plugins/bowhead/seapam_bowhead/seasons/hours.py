@@ -13,8 +13,8 @@ import numpy as np
 
 from seapam import Ints, Mask, PamError, Results, UsageError
 from seapam.tools.matching import RunRecordings
-from seapam.tools.pages import stamps
 from seapam.tools.recordings import HOUR_S, Instant
+from seapam.tools.results import stamp
 from seapam.tools.tables import storage
 
 MISSING, EXCLUDED, NONE, FEW, MANY, DETECTED = range(6)
@@ -144,9 +144,7 @@ def _season(site: str, is_utc: bool, hours: dict[int, int], limits: set[int]) ->
 
 def seasons_stamp(seasons: list[Season]) -> str:
     """Changes with any hour's evidence, and with no verdict that leaves that as it was."""
-    return stamps.stamp(
-        (s.site, s.clock, s.first_day, s.many, s.evidence.tolist()) for s in seasons
-    )
+    return stamp((s.site, s.clock, s.first_day, s.many, s.evidence.tolist()) for s in seasons)
 
 
 def agree_with(folder: Path, seasons: list[Season]) -> bool:

@@ -5,7 +5,7 @@ from os import PathLike, fspath
 
 from seapam import Location, Results, UsageError
 from seapam.tools.matching import at_sites
-from seapam.tools.pages import wording
+from seapam.tools.pages import phrases
 from seapam_bowhead.ice.table import read_ice
 from seapam_bowhead.seasons.calendar import SeasonLine
 from seapam_bowhead.seasons.hours import Season
@@ -37,7 +37,7 @@ def ice_lines(
         if not sites:
             raise UsageError(
                 f"{path} is of one position. Say which, as --ice SITE={path}. The sites with times"
-                f" are: {wording.some(names, 10) or 'none'}."
+                f" are: {phrases.some(names, 10) or 'none'}."
             )
         days = read_ice(path)
         dates = [day.date for day in days]

@@ -15,7 +15,7 @@ from seapam.tools.matching import (
     parse_zone,
     sites_named,
 )
-from seapam.tools.pages import wording
+from seapam.tools.pages import phrases
 from seapam.tools.recordings import HOUR_S, Instant
 from seapam.tools.tables import WORKBOOK_SUFFIXES, Table, TableRow, plain, read_table
 from seapam_bowhead.seasons.hours import Season, date_of
@@ -131,7 +131,7 @@ def _wanted(
     if not wanted and not labels:
         raise UsageError(
             f"It is not evident which labels in {table.path} mean the animal. Give --compare-label"
-            f" one or more of: {wording.some(sorted(found), 10)}."
+            f" one or more of: {phrases.some(sorted(found), 10)}."
         )
     return wanted
 
@@ -171,8 +171,8 @@ class OtherDetector:
             "Tables that list only detections, so that the other detector is taken to have listened"
             " from the first day in each to the last"
         )
-        skipped = (note for what, own in self._skipped.items() for note in wording.noted(what, own))
-        return [*wording.noted(assumed, self._assumed), *skipped]
+        skipped = (note for what, own in self._skipped.items() for note in phrases.noted(what, own))
+        return [*phrases.noted(assumed, self._assumed), *skipped]
 
     def read(self, given: Iterable[Location]) -> None:
         """Each is a table or a folder of them, and may start with SITE=."""
@@ -184,7 +184,7 @@ class OtherDetector:
         is_silent = not any(any(own.values()) for own in self.hours.values())
         if self._labels and is_silent:
             raise UsageError(
-                f"No row has the label {wording.some(self._labels)}. Check --compare-label."
+                f"No row has the label {phrases.some(self._labels)}. Check --compare-label."
             )
 
     def _add(self, table: Table, sites: list[str]) -> None:
@@ -255,7 +255,7 @@ class OtherDetector:
         if not row["site"]:
             raise ValueError(
                 "The row names no site. Add a site column, or give the table as SITE=TABLE. The"
-                f" sites are: {wording.some(self._sites, 10)}."
+                f" sites are: {phrases.some(self._sites, 10)}."
             )
         named = sites_named(row["site"], allowed or self._sites)
         if not named:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from seapam import Line, Location, Outcome, PamError, Progress, Results, silent
 from seapam.tools.matching import RunRecordings
-from seapam.tools.pages import derived_folder, wording
+from seapam.tools.pages import phrases
+from seapam.tools.results import derived_folder
 from seapam.tools.tables import read_frame
 from seapam_bowhead.seasons.hours import read_seasons
 from seapam_bowhead.seasons.inputs import (
@@ -19,13 +20,13 @@ from seapam_bowhead.seasons.inputs import (
     listed,
     open_results,
 )
-from seapam_bowhead.songs import phrases
 from seapam_bowhead.songs.counts import draw_songs, write_counts
 from seapam_bowhead.songs.decisions import NO_SONG, UNCLEAR
 from seapam_bowhead.songs.grouping import group
 from seapam_bowhead.songs.naming import NamedSample, Song, letter_groups, name_samples, number_songs
 from seapam_bowhead.songs.page import write_songs_page
 from seapam_bowhead.songs.patterns import hear
+from seapam_bowhead.songs.phrases import NO_AUDIO, NO_UNITS
 from seapam_bowhead.songs.sheets import Sheets, Sources
 
 if TYPE_CHECKING:
@@ -99,12 +100,12 @@ class Songs(Outcome):
         )
         names = Counter(name for each in self.named for name in each.names)
         lines: list[Line] = [
-            f"{wording.counted(len(self.named), 'sample')}, one for each hour with detections:"
+            f"{phrases.counted(len(self.named), 'sample')}, one for each hour with detections:"
             f" {decided:,} decided by a person, {len(self.named) - decided:,} only suggested.",
-            f"{wording.counted(sure, 'song')} decided, and {len(self.found) - sure:,} only"
+            f"{phrases.counted(sure, 'song')} decided, and {len(self.found) - sure:,} only"
             f" suggested. Samples with no song: {names[NO_SONG]:,}; unclear: {names[UNCLEAR]:,}.",
             *(
-                f"  {song.title}: {wording.counted(len(song.days(decided_only=True)), 'day')}"
+                f"  {song.title}: {phrases.counted(len(song.days(decided_only=True)), 'day')}"
                 f" decided, {len(song.days()):,} with suggestions"
                 for song in self.found[:_LISTED]
             ),
@@ -151,8 +152,8 @@ def analyse(results: Results, ice: Sequence[Location], seed: int, progress: Prog
 
 def _notes(named: Sequence[NamedSample]) -> list[str]:
     undated = [each.sample.file for each in named if not each.sample.time]
-    notes = wording.noted("Samples that count for no day, as they have no start time", undated)
-    for finding in (phrases.NO_AUDIO, phrases.NO_UNITS):
+    notes = phrases.noted("Samples that count for no day, as they have no start time", undated)
+    for finding in (NO_AUDIO, NO_UNITS):
         files = [e.sample.file for e in named if e.pattern.finding == finding and not e.decision]
-        notes += wording.noted(f"Samples without a suggestion, as {finding}", files)
+        notes += phrases.noted(f"Samples without a suggestion, as {finding}", files)
     return notes

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 
 from seapam import Results, UsageError
 from seapam.tools.matching import FILE_SPELLINGS, RunRecordings
-from seapam.tools.pages import wording
+from seapam.tools.pages import phrases
 from seapam.tools.tables import Table, TableRow, read_table
 from seapam_bowhead.seasons.inputs import STUDY
 from seapam_bowhead.songs.sampling import SampleSpan
@@ -62,7 +62,7 @@ def read_decisions(sheets: list[Path], results: Results, recordings: RunRecordin
     reader = _Reader(results, recordings)
     for path in sheets:
         reader.read(read_table(path, "songs", _SPELLINGS, [("file", "song"), ("start_s", "song")]))
-    notes = [note for what, own in reader.unused.items() for note in wording.noted(what, own)]
+    notes = [note for what, own in reader.unused.items() for note in phrases.noted(what, own)]
     return Decisions(reader.by_piece, notes)
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from seapam import Results
 from seapam.tools.matching import RunRecordings
-from seapam.tools.pages import clips, plots, write_page
-from seapam.tools.recordings import with_audio
-from seapam.tools.tables import caching, storage
+from seapam.tools.pages import clips, drawing, write_page
+from seapam.tools.results import with_audio
+from seapam.tools.tables import storage
 from seapam_bowhead.songs.decisions import NO_SONG, UNCLEAR
 from seapam_bowhead.songs.naming import NamedSample, Song
 from seapam_bowhead.songs.patterns import densest
@@ -42,7 +42,7 @@ def write_songs_page(
         sections=sections,
         examples=examples,
         clips=_clips(results, recordings, [e.sample for own in examples.values() for e in own]),
-        figures=[(title, plots.data_url(png.read_bytes())) for title, png in figures],
+        figures=[(title, drawing.data_url(png.read_bytes())) for title, png in figures],
         **values,
     )
 
@@ -64,7 +64,7 @@ def _clips(
         start_s = max(0.25 * _SHOWN_S, min(first_s + 3, recording.duration_s - 1.3 * _SHOWN_S))
         key = storage.digest([recording.checksum, sample.channel, start_s])
         path = results.folder / ".cache" / "bowhead-songs" / f"clip-{key}"
-        if kept := caching.load(path):
+        if kept := storage.load(path):
             drawn[sample] = clips.Clip(*kept)
         else:
             wanted[sample] = min(start_s, recording.duration_s / 2), path
@@ -72,6 +72,6 @@ def _clips(
         start_s, path = wanted[sample]
         if audio:
             clip = clips.draw_clip(audio, sample.channel, start_s, start_s + _SHOWN_S, _RATE_HZ)
-            caching.save(path, astuple(clip))
+            storage.save(path, astuple(clip))
             drawn[sample] = clip
     return drawn

@@ -9,8 +9,9 @@ import numpy as np
 
 from seapam import AudioFile, Floats, Progress, Results, Step, UnreadableAudio
 from seapam.tools.matching import RunRecordings
-from seapam.tools.recordings import in_order, read_blocks, usable_cores, with_audio
-from seapam.tools.tables import caching, storage
+from seapam.tools.recordings import in_order, read_blocks, usable_cores
+from seapam.tools.results import with_audio
+from seapam.tools.tables import storage
 from seapam_bowhead.songs import phrases, units
 from seapam_bowhead.songs.phrases import Pattern
 from seapam_bowhead.songs.sampling import Sample
@@ -51,7 +52,7 @@ def hear(
         units_s = densest(units_s, _STRETCH_S)
         key = [_METHOD, recordings.files[sample.file].checksum, sample.channel, units_s.tolist()]
         path = cache / storage.digest(key)
-        if kept := caching.load(path):
+        if kept := storage.load(path):
             patterns[sample] = _unpacked(kept)
         else:
             wanted[sample] = units_s, path
@@ -63,7 +64,7 @@ def hear(
     found = in_order(_pattern, excerpts, usable_cores())
     for done, (sample, pattern) in enumerate(zip(wanted, found, strict=True), 1):
         if pattern:
-            caching.save(wanted[sample][1], _packed(pattern))
+            storage.save(wanted[sample][1], _packed(pattern))
         patterns[sample] = _unpacked(_packed(pattern or Pattern.without(phrases.NO_AUDIO)))
         progress(Step("Comparing units", done, len(wanted)))
     return [patterns[sample] for sample in samples]

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from seapam import PamError, Results
 from seapam.tools.matching import RunRecordings
-from seapam.tools.pages import stamps, wording
+from seapam.tools.pages import phrases
+from seapam.tools.results import stamp
 from seapam.tools.tables import replacing_files, storage
 from seapam_bowhead.seasons.hours import Season, date_of
 from seapam_bowhead.songs.decisions import (
@@ -54,7 +55,7 @@ class Sheets:
     def notes(self) -> list[str]:
         read = {*sheets_in(self.folder), self.folder / _RECORD}
         others = [path.name for path in self.folder.glob("sheet*") if path not in read]
-        return wording.noted("Sheets not read; save them as CSV or .xlsx", others)
+        return phrases.noted("Sheets not read; save them as CSV or .xlsx", others)
 
     def earlier_letter(self, sample: Sample) -> str:
         return self._letters.get(self._key(sample), "")
@@ -146,7 +147,7 @@ class Sources:
             (_place(sample), sample.units_s.tolist(), self._names(sample))
             for sample in self.samples
         )
-        return stamps.stamp([*samples, *self._days_listened()])
+        return stamp([*samples, *self._days_listened()])
 
     def agree_with(self, folder: Path) -> bool:
         """Whether the tables in the songs' folder have these samples, decisions and days."""

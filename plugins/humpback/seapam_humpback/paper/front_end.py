@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from seapam import Block, Floats
-from seapam.tools.signal import colours, hann, mel
+from seapam.tools.signal import hann, mel, paint, strong_rows
 
 SPAN = 2
 """The frames that one window covers."""
@@ -43,12 +43,12 @@ class MelImages:
         for index in range(len(images)):
             first = min(index * length // SPAN, max(0, len(block.samples) - length))
             levels_db = mel.decibels(self._power(block.samples[first:][:length]), self.range_db)
-            images[index] = colours.paint(self._shades(levels_db)[::-1])
+            images[index] = paint(self._shades(levels_db)[::-1])
         return images
 
     def band_hz(self, frames: Floats) -> tuple[float, float]:
         """The span of the bands that come near the strongest, which may be those of the noise."""
-        lowest, highest = colours.strong_rows(frames, _CALL_DB / self.range_db)
+        lowest, highest = strong_rows(frames, _CALL_DB / self.range_db)
         return float(self._corners_hz[lowest]), float(self._corners_hz[highest + 2])
 
     def _shades(self, levels_db: Floats) -> Floats:

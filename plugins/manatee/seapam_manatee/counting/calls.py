@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seapam import AudioFile, Floats, Ints, Mask, Results
-from seapam.tools.pages import stamps
 from seapam.tools.recordings import read_blocks
+from seapam.tools.results import stamp
 
 FORMAT_VERSION = 1
 RECORD_FILE, PAGE_FILE = "count.json", "count.html"
@@ -25,7 +25,7 @@ Place = tuple[str, int, float, float]
 
 def calls_stamp(places: Iterable[Place]) -> str:
     """Changes when a call comes, goes or moves, but not when one is confirmed."""
-    return stamps.stamp(sorted(places))
+    return stamp(sorted(places))
 
 
 class Call(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from seapam import Floats, Location, Progress, Results, silent
 from seapam.tools.pages import clips, write_page
-from seapam.tools.recordings import with_audio
+from seapam.tools.results import with_audio
 from seapam.tools.tables import replacing_files, storage
 from seapam_manatee.counting import figures
 from seapam_manatee.counting.calls import (

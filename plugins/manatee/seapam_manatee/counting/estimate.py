@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seapam import Ints, Line, Outcome, PamError, Progress, Results, Step, UsageError, silent
-from seapam.tools.pages import wording
-from seapam.tools.recordings import with_audio
+from seapam.tools.pages import phrases
+from seapam.tools.results import with_audio
 from seapam.tools.tables import read_frame
 from seapam_manatee.counting import voices
 from seapam_manatee.counting.calls import (
@@ -71,8 +71,8 @@ class Count(Outcome):
     def lines(self) -> Iterator[Line]:
         spread = " (range {} to {})".format(*self.range) if self.range else ""
         yield (
-            f"{wording.counted(self.animals, 'animal')}{spread} from"
-            f" {wording.counted(self.calls_used, 'call')}, by the {self.method.name} method."
+            f"{phrases.counted(self.animals, 'animal')}{spread} from"
+            f" {phrases.counted(self.calls_used, 'call')}, by the {self.method.name} method."
         )
         if self.left_out:
             yield f"Left out {self.left_out_in_words}."
@@ -86,7 +86,7 @@ class Count(Outcome):
     def left_out_in_words(self) -> str:
         """The `reasons`, as a phrase."""
         reasons = self.reasons.items()
-        return "; ".join(f"{wording.counted(n, 'call')}: {REASONS[why]}" for why, n in reasons)
+        return "; ".join(f"{phrases.counted(n, 'call')}: {REASONS[why]}" for why, n in reasons)
 
     @property
     def calls_used(self) -> int:
@@ -201,7 +201,7 @@ def _missing(results: Results, left_out: list[tuple[Call, str]]) -> str:
     files = sorted({call.file for call, reason in left_out if reason == "audio_missing"})
     if not files:
         return ""
-    recordings = wording.counted(len(files), "recording")
+    recordings = phrases.counted(len(files), "recording")
     return (
         f"The audio of {recordings} has moved or changed since the run, such as"
         f" {results.path_of(files[0])}. Put it back, or run `pam run manatee` on it again."

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seapam import Exhibit, Results
-from seapam.tools.pages import stamps, wording
+from seapam.tools.pages import phrases
+from seapam.tools.results import why_outdated
 from seapam.tools.tables import storage
 from seapam_manatee.counting.calls import (
     FORMAT_VERSION,
@@ -33,13 +34,13 @@ def count_exhibits(results: Results) -> Iterator[Exhibit]:
         listed = list(_listed_calls(folder))
         return len(listed) == count["calls"] and calls_stamp(listed) == sources
 
-    if cause := stamps.why_outdated(count, "pam manatee count", sources, tables_agree):
+    if cause := why_outdated(count, "pam manatee count", sources, tables_agree):
         yield Exhibit(_TITLE, cause)
         return
     spread = " (range {} to {})".format(*count["range"]) if count["range"] else ""
     found = (
-        f"Grouping {count['calls_used']:,} of {wording.counted(count['calls'], 'detection')} by"
-        f" voice suggests {wording.counted(count['animals'], 'animal')}{spread}, by the"
+        f"Grouping {count['calls_used']:,} of {phrases.counted(count['calls'], 'detection')} by"
+        f" voice suggests {phrases.counted(count['animals'], 'animal')}{spread}, by the"
         f" {count['method']} method."
     )
     rows = [

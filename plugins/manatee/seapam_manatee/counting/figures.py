@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seapam import Floats
-from seapam.tools.pages import plots
+from seapam.tools.pages import drawing
 from seapam_manatee.counting.estimate import Count
 
 if TYPE_CHECKING:
@@ -24,11 +24,11 @@ def draw(count: Count) -> list[tuple[str, str]]:
         figures = [_clusters(count, count.grouping.projection), _elbow(count), _ranking(count)]
     else:
         figures = [_voices(count), _stability(count)]
-    return [(caption, plots.data_url(plots.as_png(figure))) for caption, figure in figures]
+    return [(caption, drawing.data_url(drawing.as_png(figure))) for caption, figure in figures]
 
 
 def _voices(count: Count) -> tuple[str, "Figure"]:
-    figure, (left, right) = plots.new_figure(1, 2, _SIZE_IN)
+    figure, (left, right) = drawing.new_figure(1, 2, _SIZE_IN)
     pitch_hz, duration_s, arch, _ = count.grouping.values.T
     _scatter(left, count, pitch_hz, duration_s).set(xlabel=_PITCH, ylabel="Duration (s)")
     _scatter(right, count, pitch_hz, arch).set(xlabel=_PITCH, ylabel="Arch (middle over ends, log)")
@@ -38,7 +38,7 @@ def _voices(count: Count) -> tuple[str, "Figure"]:
 
 def _stability(count: Count) -> tuple[str, "Figure"]:
     resampled = count.grouping.details.get("resampled_counts")
-    figure, axes = plots.new_figure(1, 2 if resampled else 1, (10, 3))
+    figure, axes = drawing.new_figure(1, 2 if resampled else 1, (10, 3))
     order = np.arange(len(count.measured)) + 1.0
     _scatter(axes[0], count, order, count.grouping.values[:, 0])
     axes[0].set(xlabel="Call, in order of file and time", ylabel=_PITCH)
@@ -57,7 +57,7 @@ def _clusters(count: Count, projection: Floats) -> tuple[str, "Figure"]:
     """The right panel is the paper's figure 10."""
     from scipy.stats import gaussian_kde
 
-    figure, (left, right) = plots.new_figure(1, 2, _SIZE_IN)
+    figure, (left, right) = drawing.new_figure(1, 2, _SIZE_IN)
     _scatter(left, count, *projection.T).set(xlabel="First component", ylabel="Second component")
     pairs = count.grouping.values[:, [0, count.method.descriptors.index("bandwidth_hz")]]
     _scatter(right, count, *pairs.T).set(xlabel=_PITCH, ylabel="Bandwidth (Hz)")
@@ -71,7 +71,7 @@ def _clusters(count: Count, projection: Floats) -> tuple[str, "Figure"]:
 
 
 def _elbow(count: Count) -> tuple[str, "Figure"]:
-    figure, axes = plots.new_figure(1, 2, (10, 3))
+    figure, axes = drawing.new_figure(1, 2, (10, 3))
     sweep = count.grouping.details["sweep"]
     clusters = [fit["k"] for fit in sweep]
     for axis, score in zip(axes, ("inertia", "silhouette"), strict=True):
@@ -83,7 +83,7 @@ def _elbow(count: Count) -> tuple[str, "Figure"]:
 
 
 def _ranking(count: Count) -> tuple[str, "Figure"]:
-    figure, (left, right) = plots.new_figure(1, 2, (10, 4.4))
+    figure, (left, right) = drawing.new_figure(1, 2, (10, 4.4))
     names, details = count.method.descriptors, count.grouping.details
     ranked = sorted(names, key=details["importance"].get)
     colours = [_BAR_COLOUR if name in details["kept_descriptors"] else "silver" for name in ranked]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from seapam import Block, Floats
-from seapam.tools.signal import colours
+from seapam.tools.signal import paint, strong_rows
 
 if TYPE_CHECKING:
     from seapam_manatee.paper.imaging import Imager
@@ -59,7 +59,7 @@ class PaperImages:
         times_s = np.arange(len(windows))[:, None] + np.linspace(0.005, 0.995, 100)
         heard = block.heard_at(times_s).any(axis=1)
         images = np.empty((len(windows), *self.frame_shape), np.float32)
-        images[~heard] = colours.paint(np.zeros(1))
+        images[~heard] = paint(np.zeros(1))
         for first in range(0, heard.sum(), _WINDOWS_PER_BATCH):
             batch = np.flatnonzero(heard)[first : first + _WINDOWS_PER_BATCH]
             images[batch] = self._imager(windows[batch])
@@ -67,5 +67,5 @@ class PaperImages:
 
     def band_hz(self, frames: Floats) -> tuple[float, float]:
         """The span of the rows that come near the strongest."""
-        lowest, highest = colours.strong_rows(frames, _CALL_DB / self.range_db)
+        lowest, highest = strong_rows(frames, _CALL_DB / self.range_db)
         return float(self.edges_hz[lowest]), float(self.edges_hz[highest + 1])

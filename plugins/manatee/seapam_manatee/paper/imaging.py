@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, signal, sparse
 
 from seapam import Floats
-from seapam.tools.signal import colours
+from seapam.tools.signal import paint
 
 if TYPE_CHECKING:
     from seapam_manatee.paper.front_end import PaperImages
@@ -116,7 +116,7 @@ class Imager:
         np.maximum(points, 10 ** (-s.range_db / 20), out=points)
         shades = 1 + np.log10(points) * (20 / s.range_db)
         rows = shades.reshape(s.size, _POINTS_PER_ROW, *shades.shape[1:]).mean(axis=1)
-        return colours.paint(_apply(self._to_columns, rows.swapaxes(0, 1)).T)
+        return paint(_apply(self._to_columns, rows.swapaxes(0, 1)).T)
 
 
 def _apply(matrix: sparse.csr_array, values: Floats) -> Floats:
