@@ -16,8 +16,8 @@ import time
 from pathlib import Path
 
 import seapam
-from seapam.evaluation.predictions import hear
-from seapam.evaluation.scoring import type_figures
+from seapam.evaluation.predictions import predict_recordings
+from seapam.evaluation.scoring import call_type_metrics
 from seapam.models.folder import load_model, trainable_parameters
 from seapam.training.call_types import detected_types, learn_types, type_scores
 from seapam.training.clips import ClipReader
@@ -31,7 +31,7 @@ STUDY = REGISTRY.study("dolphin")
 
 def starter(sides: list) -> dict:
     detector = load_model(STUDY.starter, STUDY, REGISTRY).detector()
-    heard = (hear(detector, STUDY, side, REGISTRY.readers) for side in sides[2:])
+    heard = (predict_recordings(detector, STUDY, side, REGISTRY.readers) for side in sides[2:])
     return tested([detected_types(each, TYPES, STUDY) for each in heard])
 
 
@@ -50,7 +50,9 @@ def trained(recipe: seapam.Recipe, sides: list, options: seapam.TrainOptions, cu
         "validation_accuracy": [round(epoch.validation_accuracy, 2) for epoch in learned.history],
         **tested(
             [
-                type_figures(clips.targets, type_scores(learned.detector, clips.frames[0]), TYPES)
+                call_type_metrics(
+                    clips.targets, type_scores(learned.detector, clips.frames[0]), TYPES
+                )
                 for clips in tests
             ]
         ),

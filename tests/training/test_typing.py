@@ -12,7 +12,7 @@ import soundfile
 
 import seapam
 from seapam.evaluation.predictions import Predictions
-from seapam.evaluation.scoring import type_figures
+from seapam.evaluation.scoring import call_type_metrics
 from seapam.training.call_types import detected_types
 from seapam.training.clips import Clips
 
@@ -179,7 +179,7 @@ def test_an_experiment_without_an_ocean_refuses_one(pam):
 def test_average_precision_is_the_mean_precision_at_each_true_call():
     targets = np.eye(3)[[0, 1, 0, 1]]
     scores = np.array([[0.9, 0.1, 0], [0.8, 0.2, 0], [0.7, 0.3, 0], [0, 0, 0]])
-    figures = type_figures(targets, scores, "abc")
+    figures = call_type_metrics(targets, scores, "abc")
     assert figures["ap"] == {"a": pytest.approx((1 + 2 / 3) / 2), "b": 0.5, "c": None}
     assert figures["map"] == pytest.approx(2 / 3)
     assert figures["confusion"] == [[2, 0, 0, 0], [1, 0, 0, 1], [0, 0, 0, 0]]

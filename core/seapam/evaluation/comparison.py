@@ -83,7 +83,7 @@ def _draw_importance(folds: Folds) -> bytes:
     return as_png(figure)
 
 
-def figures(metrics: Mapping[str, Any]) -> dict[str, Any]:
+def compared_metrics(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """The part of one fold's metrics that is compared."""
     return {
         **{name: metrics[name] for name in _HEADLINE},

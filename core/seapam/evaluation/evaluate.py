@@ -18,7 +18,7 @@ from seapam.evaluation.bootstrap import HEADLINE
 from seapam.evaluation.by_recorder import RECORDER_FILE, recorder_counts, write
 from seapam.evaluation.metrics import measure
 from seapam.evaluation.page import find_mistakes, write_evaluation_page, write_mistakes
-from seapam.evaluation.predictions import Predictions, hear
+from seapam.evaluation.predictions import Predictions, predict_recordings
 from seapam.evaluation.tallies import COUNTS
 from seapam.models.detector import Detector
 from seapam.models.folder import Model, load_model
@@ -166,7 +166,7 @@ def evaluate(
 
     folder = as_path(output)
     with claim(folder, METRICS_FILE, _FILES):
-        heard = hear(detector, chosen, labelled.recordings, readers, progress)
+        heard = predict_recordings(detector, chosen, labelled.recordings, readers, progress)
         metrics = measure(heard, detector, chosen)
         if not metrics["coverage"]["recordings"]:
             reasons = " ".join(metrics["warnings"])

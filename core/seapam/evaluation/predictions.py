@@ -38,7 +38,7 @@ class Predictions:
     skipped: tuple[Effort, ...] = ()  # the rest of the time, and why
 
 
-def hear(
+def predict_recordings(
     detector: Detector,
     study: Study,
     recordings: Sequence[LabelledRecording],

@@ -215,7 +215,7 @@ def tally_windows(case: Case, detector: Detector, labels: Sequence[str], window_
     return tally_units(holds[kept], scores[kept], detector.threshold, hours)
 
 
-def type_figures(targets: Floats, scores: Floats, types: Sequence[str]) -> dict[str, Any]:
+def call_type_metrics(targets: Floats, scores: Floats, types: Sequence[str]) -> dict[str, Any]:
     """Both are (calls, types). A call whose scores are all 0 was given no type.
 
     A type's average precision is None unless some calls have it and some do not. `map` is the

@@ -16,8 +16,8 @@ from seapam.base.parallel import in_order, usable_cores
 from seapam.base.progress import Progress
 from seapam.base.storage import digest
 from seapam.evaluation.call_type_comparison import BOTH, ORIGINAL, SIMULATED
-from seapam.evaluation.predictions import Predictions, hear
-from seapam.evaluation.scoring import match, type_figures
+from seapam.evaluation.predictions import Predictions, predict_recordings
+from seapam.evaluation.scoring import call_type_metrics, match
 from seapam.models.call_types import type_logits
 from seapam.models.clip_classifier import probabilities
 from seapam.models.detector import Detector
@@ -203,7 +203,7 @@ class TypeTrial:
     def _figures(self, clips: Clips, scores: Floats) -> Iterator[tuple[str, dict[str, Any]]]:
         for name, own in self._sets.items():
             targets = np.tile(clips.targets, (len(own), 1))
-            yield name, type_figures(targets, np.concatenate(scores[own]), self.types)
+            yield name, call_type_metrics(targets, np.concatenate(scores[own]), self.types)
 
     def _detecting(
         self,
@@ -216,7 +216,9 @@ class TypeTrial:
         started = time.perf_counter()
         learned = learn(lesson, cache, work, progress)
         costs = _costs(lesson, learned, started)
-        heard = hear(learned.detector, cache.study, test, cache.registry.readers, progress)
+        heard = predict_recordings(
+            learned.detector, cache.study, test, cache.registry.readers, progress
+        )
         as_recorded = {"trained_on": ORIGINAL, "tested_on": ORIGINAL, "snr_db": None}
         yield {**costs, **as_recorded, **detected_types(heard, self.types, cache.study)}
 
@@ -233,7 +235,7 @@ def detected_types(
             label, score = (found[index].label, found[index].score) if index in found else ("", 0)
             targets.append(names == mark.label)
             scores.append((names == label) * score)
-    return type_figures(np.array(targets, float), np.array(scores, float), types)
+    return call_type_metrics(np.array(targets, float), np.array(scores, float), types)
 
 
 def _costs(

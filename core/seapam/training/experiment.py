@@ -30,7 +30,7 @@ from seapam.evaluation import comparison
 from seapam.evaluation.by_recorder import RECORDER_FILE, recorder_counts, write_recorder_comparison
 from seapam.evaluation.call_type_comparison import CALL_TYPE_FILES, write_call_type_comparison
 from seapam.evaluation.metrics import measure
-from seapam.evaluation.predictions import hear
+from seapam.evaluation.predictions import predict_recordings
 from seapam.models.folder import trainable_parameters
 from seapam.models.window_classifier import Estimator
 from seapam.plugins.registry import Registry, load_plugins
@@ -242,10 +242,12 @@ def _trial(
     started = time.perf_counter()
     learned = learn(lesson, cache, work, progress)
     trained = time.perf_counter()
-    heard = hear(learned.detector, cache.study, test, cache.registry.readers, progress)
+    heard = predict_recordings(
+        learned.detector, cache.study, test, cache.registry.readers, progress
+    )
     speed = sum(covered(h.analysed) for h in heard) / (time.perf_counter() - trained)
     return {
-        **comparison.figures(measure(heard, learned.detector, cache.study, resamples=0)),
+        **comparison.compared_metrics(measure(heard, learned.detector, cache.study, resamples=0)),
         "recorders": recorder_counts(heard, learned.detector.threshold, cache.study),
         "notes": learned.notes,
         "threshold": learned.detector.threshold,

@@ -18,7 +18,7 @@ from seapam.base.errors import PamError, UsageError
 from seapam.base.progress import Progress
 from seapam.base.storage import Location, digest
 from seapam.evaluation.metrics import choose_threshold
-from seapam.evaluation.predictions import Predictions, hear
+from seapam.evaluation.predictions import Predictions, predict_recordings
 from seapam.models.call_finder import CallFinder
 from seapam.models.detector import Detector
 from seapam.models.folder import GRAPH_FILE, WEIGHTS_FILE, Model, load_model, weights_file
@@ -263,7 +263,9 @@ def learn(
     detector = Detector(
         recipe, study.labels, on_any_gpu(recipe, load_graph(graph), lambda: module), 0.5
     )
-    validated = hear(detector, study, lesson.validation, cache.registry.readers, progress)
+    validated = predict_recordings(
+        detector, study, lesson.validation, cache.registry.readers, progress
+    )
     if not recipe.training.goal:
         detector = replace(detector, threshold=choose_threshold(validated, detector, study))
     notes = [*window_notes(windows_s), *goal_notes(checkpoint.history, recipe.training.goal)]

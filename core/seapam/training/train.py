@@ -15,7 +15,7 @@ from seapam.base.errors import UsageError
 from seapam.base.outputs import claim, place_aside, replacing_files, set_aside
 from seapam.base.progress import Progress, silent
 from seapam.base.storage import Location, as_path, as_paths, write_bytes, write_table
-from seapam.evaluation.scoring import type_figures
+from seapam.evaluation.scoring import call_type_metrics
 from seapam.media.drawing import as_png, new_figure
 from seapam.models.folder import FINDER_FILES, MODEL_FILES, Model, load_model, save_model
 from seapam.plugins.registry import Registry, load_plugins
@@ -200,7 +200,7 @@ def _type(
     learned = learn_types(lesson, types, clips, work / cache.version, progress)
     scores = type_scores(learned.detector, clips[1].frames[0])
     notes = [*notes, *typing_notes([*lesson.learning, *lesson.validation], types, study)]
-    figures = type_figures(clips[1].targets, scores, types)
+    figures = call_type_metrics(clips[1].targets, scores, types)
     learning, validation = (  # so that the card counts only the labels that were used
         [replace(each, marks=tuple(typed(each, types, study))) for each in side]
         for side in (lesson.learning, lesson.validation)
