@@ -11,6 +11,7 @@ from scipy import signal
 import seapam
 from seapam.audio import recording as planning
 from seapam.audio.bandwidth import Bandwidth
+from seapam.audio.blocks import read_blocks
 from seapam.audio.memory import InMemory
 from seapam.spec.block import SILENT, SOUND, judge_cells
 
@@ -52,7 +53,14 @@ def as_stored(samples):
 
 
 def limit_hz(samples, needed_hz=16_000):
-    return Bandwidth(InMemory(samples, RATE_HZ)).limits_hz([1], 0, 60, needed_hz).get(1)
+    """The limit, which must be the same whether or not the audio was resampled for a detector."""
+    audio = InMemory(samples, RATE_HZ)
+    as_recorded = Bandwidth(audio).limits_hz([1], 0, 60, needed_hz, {})
+    for detector_hz in (needed_hz, 2 * needed_hz):
+        [block] = read_blocks(audio, [1], 0, 2, detector_hz)
+        resampled = {1: block.part(0, 1)}
+        assert Bandwidth(audio).limits_hz([1], 0, 60, needed_hz, resampled) == as_recorded
+    return as_recorded.get(1)
 
 
 def effort(results, study="manatee"):

@@ -3,10 +3,8 @@
 import errno
 import os
 import pickle
-import random
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +17,18 @@ from seapam.results import refreshing
 
 pytestmark = pytest.mark.usefixtures("pam")
 RUN = [sys.executable, "-m", "seapam_cli", "run", "manatee", "--input", "drive"]
+
+# Stalls once a stage of the run is partly done, so that a kill is sure to land in that stage.
+STALLING_RUN = """
+import sys, time, seapam
+
+def progress(step):
+    if step.stage.startswith(sys.argv[1]) and step.done >= float(sys.argv[2]) * step.total:
+        print("stalled", flush=True)
+        time.sleep(60)
+
+seapam.run("manatee", "drive", "killed", progress=progress)
+"""
 
 # Ends its process when it reads a file named for it: always, or until a marker exists.
 DEADLY_READER = """
@@ -65,17 +75,18 @@ def tables(folder):
     return {path.name: path.read_bytes() for path in paths}
 
 
-def test_runs_killed_at_random_moments_end_with_the_same_tables(drive):
-    started = time.perf_counter()
-    subprocess.run([*RUN, "--output", "whole", "--workers", "1"], check=True, capture_output=True)
-    whole_s, rng = time.perf_counter() - started, random.Random(0)
-    for trial in range(3):
-        for _ in range(2):
-            with subprocess.Popen([*RUN, "--output", str(trial)], stderr=subprocess.DEVNULL) as run:
-                time.sleep(rng.uniform(0.4, 1) * whole_s)
-                run.kill()
-        seapam.run("manatee", "drive", str(trial), workers=2)
-        assert tables(str(trial)) == tables("whole")
+@pytest.mark.parametrize("stage", ["Reading headers", "Listening"])
+def test_a_run_that_is_killed_and_run_again_ends_with_the_same_tables(drive, stage):
+    seapam.run("manatee", "drive", "whole", workers=1)
+    for share in ("0.01", "0.95"):
+        command = [sys.executable, "-c", STALLING_RUN, stage, share]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
+            assert run.stdout.readline() == "stalled\n"
+            run.kill()
+        assert run.returncode != 0
+        assert not Path("killed/run.json").exists()
+    seapam.run("manatee", "drive", "killed", workers=2)
+    assert tables("killed") == tables("whole")
 
 
 def test_a_file_that_crashes_the_process_is_named_and_left_out_next_time(drive, deadly, save, sea):

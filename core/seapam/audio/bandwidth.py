@@ -6,7 +6,7 @@ band below. Audio is band-limited only if it shows one of these two signs. A ban
 quiet, or that fades gradually, could still hold a call.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from math import ceil
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seapam.base.arrays import Floats, Ints
-from seapam.spec.block import SOUND, judge_cells
+from seapam.spec.block import SOUND, Block, judge_cells
 from seapam.spec.reader import AudioFile, playable
 
 _LOWEST_NEEDED_HZ = 1000  # under this sample rate, frames have too few bins to judge by
@@ -30,6 +30,7 @@ _LIMITED_BELOW, _CHECKED_UP_TO = 0.77, 0.95
 
 _QUICK_FRAMES, _QUICK_BINS, _MIRROR_BINS = 12, 16, 64
 _QUICK_FRAME_SAMPLES, _SHORTEST_FRAME_SAMPLES = 400, 100  # at the needed rate
+_FEWEST_STEP_SAMPLES, _MOST_STEP_SAMPLES = 2048, 32_768  # to find the step between sample values
 _FRAME_S, _MOST_FRAMES, _FEWEST_FRAMES = 0.4, 64, 16
 _KAISER_BETA, _MAIN_LOBE_BINS = 16, 6  # beyond its main lobe, it leaks less than -120 dB
 _LOWEST_EDGE_BIN = 30  # below it, a tone is too wide to be told from a band of noise
@@ -56,17 +57,15 @@ class _Spectra:
     variance: float  # of the samples
 
     @classmethod
-    def of(cls, frames: Floats, starts: Ints, rate_hz: int, needed_hz: int) -> "_Spectra":
-        """Less the quarter of the frames that are loudest at the top, as where audio is clipped."""
+    def of(
+        cls, frames: Floats, starts: Ints, rate_hz: int, needed_hz: int, rounding_power: float
+    ) -> "_Spectra":
+        """The frames' spectra, less the quarter that are loudest at the top, as if clipped."""
         size = frames.shape[1]
-        gaps = np.diff(np.sort(frames[0]))
-        step = float(gaps[gaps > 0].min()) if gaps.any() else 0  # whatever the recording's level
         offsets = frames.mean(axis=1, keepdims=True, dtype=float)
         varying = frames - offsets
         variance = float(np.vdot(varying, varying)) / varying.size
-        floor = _ROUNDING_POWER * step**2 + _ARITHMETIC_POWER * (
-            variance + float(offsets.mean()) ** 2
-        )
+        floor = rounding_power + _ARITHMETIC_POWER * (variance + float(offsets.mean()) ** 2)
         bins = int(_CHECKED_UP_TO * needed_hz / 2 * size / rate_hz)
         values = np.fft.rfft(varying * _window(size))[:, :bins]
         loudness = _squared(values[:, int(_LIMITED_BELOW * bins) :]).sum(axis=1)
@@ -134,19 +133,25 @@ class Bandwidth:
         self._read_opening = cache(audio.read)  # several studies ask for the same second
 
     def limits_hz(
-        self, channels: Sequence[int], start_s: float, stop_s: float, needed_hz: int
+        self,
+        channels: Sequence[int],
+        start_s: float,
+        stop_s: float,
+        needed_hz: int,
+        resampled: Mapping[int, Block],
     ) -> dict[int, int]:
         """The channels that are too narrow for the sample rate `needed_hz` between two times.
 
-        Each comes with a sample rate that would hold all its sound.
+        Each comes with a sample rate that would hold all its sound. `resampled` has, by channel,
+        the first second as a detector was given it, which is quicker to judge than as recorded.
         """
-        rate_hz, (first, stop) = self._audio.header.rate_hz, self._span(start_s, stop_s)
+        first, stop = self._span(start_s, stop_s)
         if needed_hz < _LOWEST_NEEDED_HZ or stop <= first:
             return {}
         limits_hz = {}
         for channel in channels:
-            opening = self._read_opening(first, min(first + rate_hz, stop))[:, channel - 1]
-            if _is_plainly_full(opening, rate_hz, needed_hz):
+            opening = self._opening_spectra(channel, first, stop, needed_hz, resampled.get(channel))
+            if opening and _is_plainly_full(opening, needed_hz):
                 continue
             spectra = _read_spectra(self._audio, channel, first, stop, needed_hz)
             limit_hz = spectra and (_rate_by_images(spectra, needed_hz) or _rate_by_edge(spectra))
@@ -159,32 +164,56 @@ class Bandwidth:
     ) -> bool:
         """Whether a moment of band-limited audio may hold more than images and rounding noise."""
         samples = self._audio.read(*self._span(start_s, stop_s))[:, channel - 1]
-        spectra = _quick_spectra(samples, self._audio.header.rate_hz, needed_hz)
+        spectra = _quick_spectra(
+            samples, self._audio.header.rate_hz, needed_hz, _rounding_power(samples)
+        )
         return not spectra or any(band.mean() > 0 for band in _unexplained_power(spectra, limit_hz))
+
+    def _opening_spectra(
+        self, channel: int, first: int, stop: int, needed_hz: int, resampled: Block | None
+    ) -> _Spectra | None:
+        """Spectra of the second that starts at the sample `first`."""
+        rate_hz = self._audio.header.rate_hz
+        if resampled and needed_hz <= resampled.rate_hz < rate_hz:
+            recorded = self._read_opening(first, min(first + _FEWEST_STEP_SAMPLES, stop))[
+                :, channel - 1
+            ]
+            # Rounding noise is white, so resampling keeps only a share of its power.
+            if rounding_power := _rounding_power(recorded) * resampled.rate_hz / rate_hz:
+                return _quick_spectra(
+                    resampled.samples, resampled.rate_hz, needed_hz, rounding_power
+                )
+        recorded = self._read_opening(first, min(first + rate_hz, stop))[:, channel - 1]
+        return _quick_spectra(recorded, rate_hz, needed_hz, _rounding_power(recorded))
 
     def _span(self, start_s: float, stop_s: float) -> tuple[int, int]:
         header = self._audio.header
         return round(start_s * header.rate_hz), min(round(stop_s * header.rate_hz), header.samples)
 
 
-def _quick_spectra(samples: Floats, rate_hz: int, needed_hz: int) -> _Spectra | None:
+def _rounding_power(recorded: Floats) -> float:
+    """The most power that rounding gave these samples, whatever their level. 0 if all are alike."""
+    gaps = np.diff(np.sort(playable(recorded[:_MOST_STEP_SAMPLES])))
+    return _ROUNDING_POWER * float(gaps[gaps > 0].min()) ** 2 if gaps.any() else 0
+
+
+def _quick_spectra(
+    samples: Floats, rate_hz: int, needed_hz: int, rounding_power: float
+) -> _Spectra | None:
     """A few short frames of a moment. None if it is too short."""
     size = _frame_size(min(_QUICK_FRAME_SAMPLES / needed_hz, len(samples) / rate_hz / 4), rate_hz)
     if size / rate_hz * needed_hz < _SHORTEST_FRAME_SAMPLES:
         return None
     starts = np.arange(_QUICK_FRAMES) * (len(samples) - size) // (_QUICK_FRAMES - 1)
-    frames = playable(np.lib.stride_tricks.sliding_window_view(samples, size)[starts])
-    return _Spectra.of(frames, starts, rate_hz, needed_hz)
+    frames = playable(np.array([samples[start : start + size] for start in starts.tolist()]))
+    return _Spectra.of(frames, starts, rate_hz, needed_hz, rounding_power)
 
 
-def _is_plainly_full(samples: Floats, rate_hz: int, needed_hz: int) -> bool:
+def _is_plainly_full(spectra: _Spectra, needed_hz: int) -> bool:
     """Whether a moment of audio has sound of its own near the top of the needed band.
 
     Nearly all audio has, and this quick test spares it the others.
     """
-    spectra = _quick_spectra(samples, rate_hz, needed_hz)
-    if spectra is None:
-        return False
     first = spectra.highest_edge + _MAIN_LOBE_BINS
     bins = np.arange(first, spectra.bins, ceil((spectra.bins - first) / _QUICK_BINS))
     if _squared(spectra.values[:, bins]).mean(axis=1).min() < spectra.floor:
@@ -208,8 +237,8 @@ def _read_spectra(
             frames[start] = frame
     if len(frames) < _FEWEST_FRAMES:
         return None
-    starts = np.array(list(frames))
-    return _Spectra.of(np.array(list(frames.values())), starts, rate_hz, needed_hz)
+    starts, samples = np.array(list(frames)), np.array(list(frames.values()))
+    return _Spectra.of(samples, starts, rate_hz, needed_hz, _rounding_power(samples[0]))
 
 
 def _rate_by_images(spectra: _Spectra, needed_hz: int) -> int | None:

@@ -50,6 +50,8 @@ def mark_overlaps(drive: Drive, same_sound: SameSound) -> Drive:
             by_recorder[_recorder_of(each)].append(each)
     marked, clashing = {}, defaultdict(list)
     for files in by_recorder.values():
+        if _are_apart(files):
+            continue
         files.sort(key=lambda each: (_extent(each)[0], -_extent(each)[1]))
         for each in _marked(files, _layers(files, same_sound)):
             marked[each.recording.name] = each
@@ -60,6 +62,12 @@ def mark_overlaps(drive: Drive, same_sound: SameSound) -> Drive:
         notes=[*drive.notes, *_assumptions(by_recorder)],
         doubts=[*drive.doubts, *(_doubt(site, files) for site, files in clashing.items())],
     )
+
+
+def _are_apart(files: Sequence[PlacedRecording]) -> bool:
+    """Whether no file overlaps the one before it, as on nearly every drive."""
+    extents = sorted(map(_extent, files))
+    return not any(_is_overlap(later, earlier[1]) for earlier, later in pairwise(extents))
 
 
 def _recorder_of(placed: PlacedRecording) -> _Recorder:

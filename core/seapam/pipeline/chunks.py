@@ -1,7 +1,7 @@
 """One study's work on one stretch of one file, from its audio to its calls and its effort."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import ceil, inf
 from typing import Any, NamedTuple
@@ -167,11 +167,29 @@ def is_proven(
     )
 
 
+Openings = Mapping[int, Mapping[int, Block]]
+"""The first second of each minute, by the minute's start in seconds and then by channel."""
+
+
+def minute_openings(request: ReadRequest, blocks: Sequence[tuple[int, Block]]) -> Openings:
+    """Copy each minute's first second out of the blocks, so that those can be freed."""
+    openings: dict[int, dict[int, Block]] = {}
+    first_s = ceil(request.start_s / MINUTE_S) * MINUTE_S
+    for channel, block in blocks:
+        for start_s in range(first_s, request.start_s + int(block.duration_s), MINUTE_S):
+            second = block.part(start_s - request.start_s, start_s - request.start_s + 1)
+            openings.setdefault(start_s, {})[channel] = replace(
+                second, samples=second.samples.copy()
+            )
+    return openings
+
+
 def within_bandwidth(
     findings: ChunkResult,
     stretch: Chunk,
     listener: ChunkDetector,
     bandwidth: Bandwidth,
+    openings: Openings,
     analyse: Callable[[Chunk], ChunkResult],
 ) -> ChunkResult:
     """The findings, less what the audio is too narrow to show.
@@ -186,7 +204,9 @@ def within_bandwidth(
     for start_s in range(first_s, ceil(stretch.stop_s), MINUTE_S):
         stop_s = min(start_s + MINUTE_S, stretch.recording.duration_s)
         heard = {row.channel for row in findings.effort if _is_analysed_in(row, start_s, stop_s)}
-        limits_hz = bandwidth.limits_hz(sorted(heard), start_s, stop_s, needed_hz)
+        limits_hz = bandwidth.limits_hz(
+            sorted(heard), start_s, stop_s, needed_hz, openings.get(start_s, {})
+        )
         whole = findings
         if limits_hz and (start_s < stretch.start_s or stretch.stop_s < stop_s):
             whole = analyse(stretch._replace(start_s=start_s, stop_s=stop_s))

@@ -9,7 +9,14 @@ from math import ceil, lcm
 from seapam.audio.bandwidth import Bandwidth
 from seapam.audio.blocks import serve_requests
 from seapam.audio.recording import Recording
-from seapam.pipeline.chunks import Chunk, ChunkDetector, ChunkResult, within_bandwidth
+from seapam.pipeline.chunks import (
+    Chunk,
+    ChunkDetector,
+    ChunkResult,
+    Openings,
+    minute_openings,
+    within_bandwidth,
+)
 from seapam.results.tables import FAILED, UNREADABLE, Effort
 from seapam.spec.block import Block
 from seapam.spec.meter import ReadRequest
@@ -59,6 +66,7 @@ class ChunkProcessor:
         channels = self._channels(recording)
         found: dict[int, ChunkResult] = {}
         readings: dict[int, list[tuple[int, str]]] = {}
+        openings: dict[int, Openings] = {}
         try:
             audio = opened(recording)
             if audio.header != recording.header:
@@ -70,11 +78,14 @@ class ChunkProcessor:
                         readings[index] = by_channel
                     else:
                         found[index] = self._findings(visit[index], by_channel)
+                        openings[index] = minute_openings(order, by_channel)
                 del made, by_channel  # before the next blocks are joined
             bandwidth, analyse = Bandwidth(audio), partial(self._analyse_alone, audio)
             for index, findings in found.items():
                 stretch, listener = visit[index], self.listeners[visit[index].listener]
-                found[index] = within_bandwidth(findings, stretch, listener, bandwidth, analyse)
+                found[index] = within_bandwidth(
+                    findings, stretch, listener, bandwidth, openings[index], analyse
+                )
         except Exception as error:
             return [self.nothing(each, UNREADABLE, f"reading failed: {error}") for each in visit]
         for index, stretch in enumerate(visit):

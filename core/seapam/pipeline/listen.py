@@ -96,7 +96,7 @@ class LiveEffort:
         self._calls = [call for call in self._calls if call.start_s >= stop_s]
         heard_s = self._minute_heard_s.pop(start_s)
         needed_hz = max(self._rates_hz.values(), default=self._min_rate_hz)
-        limit_hz = bandwidth.limits_hz([1], start_s, stop_s, needed_hz).get(1)
+        limit_hz = bandwidth.limits_hz([1], start_s, stop_s, needed_hz, {}).get(1)
         if limit_hz:
             lost = lost_labels(self._rates_hz, limit_hz)
             calls = [call for call in calls if call.label in lost]

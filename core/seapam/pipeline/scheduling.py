@@ -129,7 +129,7 @@ def analyse_recordings(
 ) -> Generator[tuple[Chunk, ChunkResult]]:
     """Each listener's findings in order of file and time, at least one for every recording."""
 
-    @lru_cache(maxsize=crew.backlog + 1)
+    @lru_cache(maxsize=2 * (crew.backlog + 1))  # asked for when a job starts, and when it ends
     def known_as(recording: Recording) -> str:
         """Another input changes a file's name, and another mount its path."""
         assert keeping
