@@ -1,4 +1,4 @@
-"""One study's work on one stretch of one file, from its audio to its calls and its effort."""
+"""One study's work on one chunk of one file, from its audio to its detections and its effort."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -39,7 +39,7 @@ _PROVING_SCORE = 0.5  # not the run's threshold, so that effort does not depend 
 
 
 class ChunkResult(NamedTuple):
-    """Times are in seconds from the start of the file."""
+    """What one study found in one chunk. Times are in seconds from the start of the file."""
 
     detections: list[tuple[int, Detection]]  # each with its channel
     effort: list[Effort]
@@ -49,6 +49,7 @@ class ChunkResult(NamedTuple):
 
     @classmethod
     def from_json(cls, stored: Any) -> "ChunkResult":
+        """The result as the cache holds it, where JSON has turned each tuple into a list."""
         detections, effort, clipped_s, noise, readings = stored
         return cls(
             [
@@ -63,24 +64,29 @@ class ChunkResult(NamedTuple):
 
 
 class Chunk(NamedTuple):
+    """A few minutes of one recording, to be analysed by one study."""
+
     recording: Recording
     start_s: float
     stop_s: float
-    listener: int = 0  # of those that share the pass
-    measuring: ReadRequest | None = None  # for that study's meter
+    study_index: int = 0  # among the studies that share the pass over the audio
+    meter_request: ReadRequest | None = None  # for that study's meter
 
 
 @dataclass(frozen=True)
 class ChunkDetector:
+    """A study's detector, applied to chunks: it says what to read, and analyses it."""
+
     detector: Detector
     min_rate_hz: int
     band_hz: tuple[float, float] | None = None  # in which to measure the background
 
-    def stretch_s(self, recording: Recording) -> int:
+    def chunk_length_s(self, recording: Recording) -> int:
+        """The length of the chunks into which this study cuts a recording."""
         return recording.chunk_length_s(sum(self.detector.context_s), self.detector.grid_s)
 
-    def excuse(self, recording: Recording) -> tuple[str, str] | None:
-        """The effort's status and message, for a readable file that it cannot listen to."""
+    def skip_reason(self, recording: Recording) -> tuple[str, str] | None:
+        """The effort's status and message, if this study cannot analyse a readable file."""
         assert recording.header
         if (rate_hz := recording.header.rate_hz) < self.min_rate_hz:
             needs = f"sampled at {rate_hz} Hz, and the study needs {self.min_rate_hz} Hz"
@@ -90,52 +96,56 @@ class ChunkDetector:
     def label_rates_hz(self, recorded_hz: int) -> dict[str, int]:
         """The sample rate that each label needs, for those that a recording's own rate allows."""
         detector = self.detector.for_scoring()
-        own_hz = (
+        label_rates_hz = (
             detector.soundscape.min_rates_hz if isinstance(detector, SoundscapeDetector) else {}
         )
-        rates_hz = {label: max(self.min_rate_hz, own_hz.get(label, 0)) for label in detector.labels}
+        rates_hz = {
+            label: max(self.min_rate_hz, label_rates_hz.get(label, 0)) for label in detector.labels
+        }
         return {label: rate_hz for label, rate_hz in rates_hz.items() if rate_hz <= recorded_hz}
 
-    def order(self, stretch: Chunk) -> BlockRequest:
-        """The stretch with the audio around it that its calls depend on, and a little more."""
+    def request(self, chunk: Chunk) -> BlockRequest:
+        """The audio to read: the chunk, and the context around it on which its calls depend."""
         steps = zip(self.detector.context_s, _CONTEXT_STEPS_S, strict=True)
         before_s, after_s = (max(1, ceil(needed_s / step_s)) * step_s for needed_s, step_s in steps)
-        start_s = max(0, min(int(stretch.start_s) - before_s, self._first_s(stretch)))
-        return BlockRequest(start_s, ceil(stretch.stop_s) + after_s, self.detector.rate_hz)
+        start_s = max(0, min(int(chunk.start_s) - before_s, self._first_s(chunk)))
+        return BlockRequest(start_s, ceil(chunk.stop_s) + after_s, self.detector.rate_hz)
 
-    def findings(self, stretch: Chunk, blocks: Sequence[tuple[int, Block]]) -> ChunkResult:
-        """From each channel's block of its `order`."""
-        recording, start_s, stop_s = stretch[:3]
-        read_s, first_s = self.order(stretch).start_s, self._first_s(stretch)
+    def analyse(self, chunk: Chunk, blocks: Sequence[tuple[int, Block]]) -> ChunkResult:
+        """Detect calls, and measure effort and noise, in each channel's block of `request`."""
+        recording, start_s, stop_s = chunk[:3]
+        read_s, first_s = self.request(chunk).start_s, self._first_s(chunk)
         last_s, end_s = ceil(stop_s) + self.detector.context_s[1], recording.duration_s
         # The last output step may lie just past the file's last sample.
-        owned_s = (start_s - first_s, stop_s - first_s if stop_s < end_s else inf)
+        kept_s = (start_s - first_s, stop_s - first_s if stop_s < end_s else inf)
         detections, effort, noise, clipped = [], list[Effort](), list[Noise](), []
         for channel, block in blocks:
-            calls = self.detector.detect(block.part(first_s - read_s, last_s - read_s), *owned_s)
+            calls = self.detector.detect(block.part(first_s - read_s, last_s - read_s), *kept_s)
             detections += [(channel, call.shifted(first_s, end_s)) for call in calls]
-            own = block.part(int(start_s) - read_s, ceil(stop_s) - read_s)
-            effort += _effort(own.cells, channel, start_s, stop_s)
-            noise += self._noise(stretch, channel, own)
-            clipped.append(own.clipped)
+            without_context = block.part(int(start_s) - read_s, ceil(stop_s) - read_s)
+            effort += _effort(without_context.cells, channel, start_s, stop_s)
+            noise += self._noise(chunk, channel, without_context)
+            clipped.append(without_context.clipped)
         return ChunkResult(
             detections, effort, int(np.any(clipped, axis=0).sum()) / CELLS_PER_S, noise
         )
 
-    def _first_s(self, stretch: Chunk) -> int:
-        return self.detector.block_start_s(stretch.start_s - self.detector.context_s[0])
+    def _first_s(self, chunk: Chunk) -> int:
+        return self.detector.block_start_s(chunk.start_s - self.detector.context_s[0])
 
-    def _noise(self, stretch: Chunk, channel: int, own: Block) -> Iterator[Noise]:
-        assert stretch.recording.header
-        rate_hz, length_s = stretch.recording.header.rate_hz, stretch.stop_s - stretch.start_s
+    def _noise(self, chunk: Chunk, channel: int, block: Block) -> Iterator[Noise]:
+        """The background level of each minute of a chunk, in the study's band."""
+        assert chunk.recording.header
+        rate_hz, length_s = chunk.recording.header.rate_hz, chunk.stop_s - chunk.start_s
         for at_s in range(0, ceil(length_s), _NOISE_S):
-            minute = own.part(at_s, at_s + _NOISE_S)
+            minute = block.part(at_s, at_s + _NOISE_S)
             if self.band_hz and (powers := background(minute, self.band_hz, rate_hz)):
-                start_s = stretch.start_s + at_s
-                yield Noise(channel, start_s, min(start_s + _NOISE_S, stretch.stop_s), powers)
+                start_s = chunk.start_s + at_s
+                yield Noise(channel, start_s, min(start_s + _NOISE_S, chunk.stop_s), powers)
 
 
 def _effort(cells: Ints, channel: int, start_s: float, stop_s: float) -> Iterator[Effort]:
+    """A row of effort for each run of cells of one kind, such as sound or digital silence."""
     starts = np.flatnonzero(np.diff(cells, prepend=-1))
     edges_s = [*(start_s + starts / CELLS_PER_S).tolist(), stop_s]
     for index, start in enumerate(starts):
@@ -185,67 +195,71 @@ def minute_openings(request: ReadRequest, blocks: Sequence[tuple[int, Block]]) -
 
 
 def within_bandwidth(
-    findings: ChunkResult,
-    stretch: Chunk,
-    listener: ChunkDetector,
+    result: ChunkResult,
+    chunk: Chunk,
+    chunk_detector: ChunkDetector,
     bandwidth: Bandwidth,
     openings: Openings,
     analyse: Callable[[Chunk], ChunkResult],
 ) -> ChunkResult:
-    """The findings, less what the audio is too narrow to show.
+    """A chunk's result, less the labels and the effort that band-limited audio cannot show.
 
-    Where a stretch holds only a part of a band-limited minute, `analyse` is given all of it, so
-    that the result does not depend on where stretches end.
+    Where a chunk holds only a part of a band-limited minute, `analyse` is given all of it, so
+    that the result does not depend on where chunks end.
     """
-    assert stretch.recording.header
-    rates_hz = listener.label_rates_hz(stretch.recording.header.rate_hz)
-    needed_hz = max(rates_hz.values(), default=listener.min_rate_hz)
-    first_s = int(stretch.start_s) // MINUTE_S * MINUTE_S
-    for start_s in range(first_s, ceil(stretch.stop_s), MINUTE_S):
-        stop_s = min(start_s + MINUTE_S, stretch.recording.duration_s)
-        heard = {row.channel for row in findings.effort if _is_analysed_in(row, start_s, stop_s)}
+    assert chunk.recording.header
+    rates_hz = chunk_detector.label_rates_hz(chunk.recording.header.rate_hz)
+    needed_hz = max(rates_hz.values(), default=chunk_detector.min_rate_hz)
+    first_s = int(chunk.start_s) // MINUTE_S * MINUTE_S
+    for start_s in range(first_s, ceil(chunk.stop_s), MINUTE_S):
+        stop_s = min(start_s + MINUTE_S, chunk.recording.duration_s)
+        analysed = {row.channel for row in result.effort if _is_analysed_in(row, start_s, stop_s)}
         limits_hz = bandwidth.limits_hz(
-            sorted(heard), start_s, stop_s, needed_hz, openings.get(start_s, {})
+            sorted(analysed), start_s, stop_s, needed_hz, openings.get(start_s, {})
         )
-        whole = findings
-        if limits_hz and (start_s < stretch.start_s or stretch.stop_s < stop_s):
-            whole = analyse(stretch._replace(start_s=start_s, stop_s=stop_s))
+        whole = result
+        if limits_hz and (start_s < chunk.start_s or chunk.stop_s < stop_s):
+            whole = analyse(chunk._replace(start_s=start_s, stop_s=stop_s))
         for channel, limit_hz in limits_hz.items():
             lost = lost_labels(rates_hz, limit_hz)
             calls = [
                 call
-                for own, call in whole.detections
-                if own == channel and call.label in lost and start_s <= call.start_s < stop_s
+                for call_channel, call in whole.detections
+                if call_channel == channel
+                and call.label in lost
+                and start_s <= call.start_s < stop_s
             ]
             if not is_proven(bandwidth, channel, limit_hz, needed_hz, calls):
-                is_deaf = is_too_narrow(limit_hz, listener.min_rate_hz)
-                status = BAND_LIMITED if is_deaf else ANALYSED
+                is_unusable = is_too_narrow(limit_hz, chunk_detector.min_rate_hz)
+                status = BAND_LIMITED if is_unusable else ANALYSED
                 usable_hz = max([limit_hz, *(rates_hz[label] for label in rates_hz.keys() - lost)])
                 cause = limit_message(limit_hz)
                 minute = Effort(channel, start_s, stop_s, status, cause, usable_hz)
-                findings = _restricted(findings, minute, lost)
-    return findings
+                result = _restricted(result, minute, lost)
+    return result
 
 
 def _is_analysed_in(row: Effort, start_s: float, stop_s: float) -> bool:
     return row.status == ANALYSED and row.start_s < stop_s and start_s < row.end_s
 
 
-def _restricted(findings: ChunkResult, minute: Effort, lost: set[str]) -> ChunkResult:
-    """With the minute's status and message, and without what could not have been heard in it."""
+def _restricted(result: ChunkResult, minute: Effort, lost: set[str]) -> ChunkResult:
+    """The result, with a band-limited minute marked and its impossible detections removed."""
 
     def is_inside(channel: int, time_s: float) -> bool:
         return channel == minute.channel and minute.start_s <= time_s < minute.end_s
 
-    is_deaf = minute.status == BAND_LIMITED
+    is_unusable = minute.status == BAND_LIMITED
     detections = [
         (channel, call)
-        for channel, call in findings.detections
-        if not (is_inside(channel, call.start_s) and (is_deaf or call.label in lost))
+        for channel, call in result.detections
+        if not (is_inside(channel, call.start_s) and (is_unusable or call.label in lost))
     ]
-    noise = [row for row in findings.noise if not (is_deaf and is_inside(row.channel, row.start_s))]
-    effort = [part for row in findings.effort for part in _marked(row, minute)]
-    return findings._replace(detections=detections, effort=effort, noise=noise)
+    noise = [
+        row for row in result.noise if not (is_unusable and is_inside(row.channel, row.start_s))
+    ]
+    effort = [part for row in result.effort for part in _marked(row, minute)]
+    return result._replace(detections=detections, effort=effort, noise=noise)
 
 
 def _marked(row: Effort, minute: Effort) -> Iterator[Effort]:

@@ -1,7 +1,7 @@
 """Files that bring the whole process down, as a fault in a decoder's native code can.
 
 Each thread writes down what it is reading. After a sudden end, the next run tries those
-stretches in a process of their own, and leaves out the files that kill it too.
+parts of files in a process of their own, and leaves out the files that kill it too.
 """
 
 import json
@@ -24,15 +24,15 @@ _PROBE = "from seapam.pipeline.crashes import probe; probe()"
 
 
 class CrashWatch:
-    """Without a folder for its notes, it watches nothing."""
+    """Notes on disk what each thread is reading. Without a folder, it notes nothing."""
 
-    def __init__(self, folder: Path | None = None, deadly: dict[str, str] | None = None) -> None:
-        self._folder, self._deadly = folder, deadly or {}
+    def __init__(self, folder: Path | None = None, crashing: dict[str, str] | None = None) -> None:
+        self._folder, self._crashing = folder, crashing or {}
         self._notes: dict[int, FileIO] = {}
 
     @contextmanager
     def reading(self, path: Path, start_s: float = 0, stop_s: float = 0) -> Iterator[None]:
-        if str(path) in self._deadly and self._deadly[str(path)] == _state(path):
+        if str(path) in self._crashing and self._crashing[str(path)] == _state(path):
             raise UnreadableAudio("reading it crashes the decoder; convert it with another tool")
         self._note(json.dumps([str(path), start_s, stop_s]))
         try:
@@ -55,23 +55,23 @@ class CrashWatch:
 
 @contextmanager
 def watching(folder: Path, software: object) -> Iterator[CrashWatch]:
-    """Other `software` gets another try at the files that crashed."""
+    """A watch that knows which files crashed earlier runs with the same `software`."""
     record = folder / f"crashes-{digest(software)}.json"
-    deadly = read_record(record)
+    crashing = read_record(record)
     for note in folder.glob("*.reading"):
         with suppress(ValueError, OSError):  # nothing was being read, or the file has gone
             line = note.read_text("ascii").partition("\n")[0]
             path = Path(json.loads(line)[0])
             if _crashes(line):
-                deadly[str(path)] = _state(path)
-                write_json(record, deadly)
+                crashing[str(path)] = _state(path)
+                write_json(record, crashing)
         note.unlink()
-    with closing(CrashWatch(folder, deadly)) as watch:
+    with closing(CrashWatch(folder, crashing)) as watch:
         yield watch
 
 
 def probe() -> None:
-    """Read the stretch that standard input names."""
+    """Read the part of a file that standard input names."""
     path, start_s, stop_s = json.load(sys.stdin)
     readers = load_plugins().readers
     print(_BEGUN, flush=True)
@@ -84,9 +84,10 @@ def probe() -> None:
     print(_SURVIVED, flush=True)
 
 
-def _crashes(stretch: str) -> bool:
+def _crashes(note: str) -> bool:
+    """Whether reading the part of a file that a note names kills a fresh process."""
     command = [sys.executable, "-P", "-c", _PROBE]
-    said = subprocess.run(command, input=stretch.encode(), capture_output=True).stdout
+    said = subprocess.run(command, input=note.encode(), capture_output=True).stdout
     return _BEGUN.encode() in said and _SURVIVED.encode() not in said
 
 

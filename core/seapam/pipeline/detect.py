@@ -1,4 +1,4 @@
-"""`detect`: a study on an array. It takes the way that a file takes through `run`."""
+"""`detect`: a study on an array. The array is analysed just as `run` analyses a file."""
 
 import warnings
 from collections import defaultdict
@@ -25,7 +25,7 @@ from seapam.pipeline.study_runs import (
     check_options,
     describe_study_run,
     draft_tables,
-    study_run,
+    make_study_run,
 )
 from seapam.plugins.registry import load_plugins
 from seapam.results import tables
@@ -60,7 +60,7 @@ def detect(
     """
     chosen = replace(load_plugins().study(study), meter=None)
     with TemporaryDirectory() as scratch:
-        own = analyse_samples(
+        folder = analyse_samples(
             *(chosen, samples, rate_hz, Path(scratch)),
             model=model,
             threshold=threshold,
@@ -68,7 +68,7 @@ def detect(
             workers=workers,
             progress=progress,
         )
-        found = read_frame(own / tables.DETECTIONS_FILE)
+        found = read_frame(folder / tables.DETECTIONS_FILE)
     return found.drop(columns=["file", "start_time", "time_uncertainty_s"])
 
 
@@ -94,23 +94,23 @@ def analyse_samples(
     if is_too_slow and not study.meter:  # a meter works at any rate
         raise UsageError(study.too_slow(audio.header.rate_hz))
     options = {"threshold": threshold, "channel": channel}
-    task = study_run(study, load_model(model, study, load_plugins()), options)
+    study_run = make_study_run(study, load_model(model, study, load_plugins()), options)
     drive = place([recording], [Input(folder / _NAME, "")], DeploymentInfo(calibration=calibration))
-    crew = ThreadExecutor(workers or usable_cores(), [Reader(_NAME, open=lambda _: audio)])
-    draft_tables(folder, [task], drive.placed, crew, lambda _: None, progress)
+    executor = ThreadExecutor(workers or usable_cores(), [Reader(_NAME, open=lambda _: audio)])
+    draft_tables(folder, [study_run], drive.placed, executor, lambda _: None, progress)
     if lost := _lost_effort(folder / study.name / tables.EFFORT_FILE, may_be_all=is_too_slow):
         _warn(f"Not listened to: {lost}.")
     if study.meter and study.meter.call_tables:
-        draft_reviewed(folder, study.name, describe_study_run(task))
+        draft_reviewed(folder, study.name, describe_study_run(study_run))
     if study.soundscape and not is_too_slow:
-        labels = task.detector.labels
+        labels = study_run.detector.labels
         if unheard := [each for each in labels if not study.soundscape.can_hear(each, rate_hz)]:
             _warn(f"Audio at {audio.header.rate_hz} Hz cannot show: {', '.join(unheard)}.")
     return folder / study.name
 
 
 def _lost_effort(effort: Path, may_be_all: bool) -> str:
-    """There is no table of effort here to tell what was not heard from what was not listened to."""
+    """In words, the audio that was not analysed, as `detect` returns no table of effort."""
     lost_s: dict[tuple[str, str], float] = defaultdict(float)
     rows = list(read_rows(effort))
     for row in rows:

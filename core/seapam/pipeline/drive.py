@@ -31,7 +31,7 @@ class AudioComparer:
     watch: CrashWatch
     workers: int
     progress: Progress
-    memo: ResultCache | None = None  # so that a rerun need not read them again
+    cache: ResultCache | None = None  # so that a rerun need not read them again
     most_reads: float = inf  # of each file, for a quick look
 
     def digests(self, wanted: Sequence[tuple[Recording, int]]) -> list[str]:
@@ -75,11 +75,11 @@ class AudioComparer:
             return None
 
     def _recall(self, key: object) -> Any:
-        return self.memo.get(key) if self.memo else None
+        return self.cache.get(key) if self.cache else None
 
     def _keep(self, key: object, value: object) -> None:
-        if self.memo and value is not None:
-            self.memo.put(key, value)
+        if self.cache and value is not None:
+            self.cache.put(key, value)
 
 
 def arrange(

@@ -30,19 +30,24 @@ _CONNECT_S = 15
 _WAITING = "Waiting for the cluster's workers"
 
 Submit = Callable[[Job], Callable[[], list[ChunkResult]]]
-"""Sets work going on a visit, and returns a function that waits for its stretches' findings."""
+"""Starts a job, and returns a function that waits for the results of its chunks."""
 
 
 class Executor(Protocol):
+    """Workers that analyse jobs: threads, processes or a cluster."""
+
     @property
     def backlog(self) -> int:
-        """How many visits must be under way to keep it busy."""
+        """How many jobs must be under way to keep it busy."""
 
-    def working(self, party: ChunkProcessor) -> AbstractContextManager[Submit]: ...
+    def working(self, processor: ChunkProcessor) -> AbstractContextManager[Submit]:
+        """Give the workers a processor. Inside the context, jobs can be submitted to them."""
 
 
 @dataclass(frozen=True)
 class ThreadExecutor:
+    """Analyses jobs on threads of this process."""
+
     count: int
     readers: Sequence[Reader]
     watch: CrashWatch = field(default_factory=CrashWatch)
@@ -52,22 +57,22 @@ class ThreadExecutor:
         return JOBS_PER_WORKER * self.count
 
     @contextmanager
-    def working(self, party: ChunkProcessor) -> Iterator[Submit]:
-        def work(visit: Job) -> list[ChunkResult]:
-            with self.watch.reading(visit[0].recording.path, *party.span_s(visit)):
-                return party.analyse(visit, files.get)
+    def working(self, processor: ChunkProcessor) -> Iterator[Submit]:
+        def work(job: Job) -> list[ChunkResult]:
+            with self.watch.reading(job[0].recording.path, *processor.span_s(job)):
+                return processor.analyse(job, files.get)
 
-        with workbench(self.readers) as files:
+        with worker_setup(self.readers) as files:
             pool = ThreadPoolExecutor(self.count)
             try:
-                yield lambda visit: pool.submit(work, visit).result
+                yield lambda job: pool.submit(work, job).result
             finally:
                 pool.shutdown(cancel_futures=True)
 
 
 @contextmanager
-def workbench(readers: Sequence[Reader]) -> Iterator["OpenFiles"]:
-    """Sets a process up for analysing."""
+def worker_setup(readers: Sequence[Reader]) -> Iterator["OpenFiles"]:
+    """Set this process up for analysing, and give its cache of open files."""
     # Once a block this large has been freed, glibc reuses smaller ones without asking the kernel.
     np.empty(_KEPT_BYTES, np.uint8)
     # Threads of a matrix library's own would only spin against the workers.
@@ -97,7 +102,7 @@ class OpenFiles:
 
 @contextmanager
 def connect(address: str, software: dict[str, str], progress: Progress) -> Iterator["DaskExecutor"]:
-    """Waits for a first worker, which a batch queue may hold back for hours."""
+    """Connect to a Dask scheduler, and wait for a first worker, which may be queued for hours."""
     try:
         import distributed
     except ImportError as error:
@@ -120,31 +125,33 @@ def connect(address: str, software: dict[str, str], progress: Progress) -> Itera
 
 @dataclass(frozen=True)
 class DaskExecutor:
+    """Analyses jobs on the workers of a Dask cluster."""
+
     client: Any
     software: dict[str, str]
     backlog: int = 4096  # workers join at any time, so this is not tied to their number
 
     @contextmanager
-    def working(self, party: ChunkProcessor) -> Iterator[Submit]:
+    def working(self, processor: ChunkProcessor) -> Iterator[Submit]:
         # A task's result, unlike scattered data, is made again if its worker dies.
-        parcel = self.client.submit(bytes, pickle.dumps(party))
+        pickled_processor = self.client.submit(bytes, pickle.dumps(processor))
 
-        def start(visit: Job) -> Callable[[], list[ChunkResult]]:
-            job = partial(_analyse, self.software, visit)
-            future = self.client.submit(job, parcel, pure=False)
-            return partial(_outcome, future, party, visit)
+        def start(job: Job) -> Callable[[], list[ChunkResult]]:
+            analyse = partial(_analyse, self.software, job)
+            future = self.client.submit(analyse, pickled_processor, pure=False)
+            return partial(_outcome, future, processor, job)
 
         yield start
 
 
-def _outcome(future: Any, party: ChunkProcessor, visit: Job) -> list[ChunkResult]:
+def _outcome(future: Any, processor: ChunkProcessor, job: Job) -> list[ChunkResult]:
     from distributed import KilledWorker
 
     try:
-        findings: list[ChunkResult] = future.result()
+        results: list[ChunkResult] = future.result()
     except KilledWorker:
         cause = "each worker that tried to analyse it died"
-        return [party.nothing(stretch, FAILED, cause) for stretch in visit]
+        return [processor.skipped(chunk, FAILED, cause) for chunk in job]
     except PamError:
         raise
     except Exception as error:
@@ -152,10 +159,11 @@ def _outcome(future: Any, party: ChunkProcessor, visit: Job) -> list[ChunkResult
             f"The cluster failed: {error!r}. Check that the scheduler is running and that its"
             " workers have pam and its plugins, then run the command again to carry on."
         ) from error
-    return findings
+    return results
 
 
-def _analyse(software: dict[str, str], visit: Job, parcel: bytes) -> list[ChunkResult]:
+def _analyse(software: dict[str, str], job: Job, pickled_processor: bytes) -> list[ChunkResult]:
+    """Analyse a job on a Dask worker, if that has the same software and can see the file."""
     installed, readers = _installation()
     for name, version in software.items():
         if name != "python" and installed.get(name) != version:
@@ -163,13 +171,13 @@ def _analyse(software: dict[str, str], visit: Job, parcel: bytes) -> list[ChunkR
                 f"A worker has {name} {installed.get(name, 'missing')}, and this computer has"
                 f" {version}. Give them the same versions, so that results are not mixed."
             )
-    if not (folder := visit[0].recording.path.parent).exists():
+    if not (folder := job[0].recording.path.parent).exists():
         raise PamError(
             f"A worker cannot see {folder}. The recordings must be at the"
             " same path on every machine."
         )
     with closing(OpenFiles(readers)) as files:
-        return _unpacked(parcel).analyse(visit, files.get)
+        return _unpickled(pickled_processor).analyse(job, files.get)
 
 
 @cache
@@ -179,6 +187,6 @@ def _installation() -> tuple[dict[str, str], list[Reader]]:
 
 
 @lru_cache(maxsize=4)
-def _unpacked(parcel: bytes) -> ChunkProcessor:
-    party: ChunkProcessor = pickle.loads(parcel)
-    return party
+def _unpickled(pickled_processor: bytes) -> ChunkProcessor:
+    processor: ChunkProcessor = pickle.loads(pickled_processor)
+    return processor

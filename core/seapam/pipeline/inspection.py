@@ -28,7 +28,7 @@ from seapam.deployments.coverage import Coverage, coverages
 from seapam.pipeline.coverage_plot import draw_coverage
 from seapam.pipeline.crashes import watching
 from seapam.pipeline.drive import AudioComparer, arrange
-from seapam.pipeline.options import OptionResolver, drive_options, field_notes, remembered
+from seapam.pipeline.options import OptionResolver, deployment_info, drive_options, remembered
 from seapam.pipeline.rerun import EarlierRecordings
 from seapam.pipeline.writers import AudioFaults, recording_row
 from seapam.plugins.registry import load_plugins
@@ -142,7 +142,7 @@ def inspect(
     registry = load_plugins()
     tables_given = {"deployments": deployments, "exclude": exclude}
     given = drive_options({}, timezone=timezone, time_pattern=time_pattern, **tables_given)
-    known = field_notes(given)
+    known = deployment_info(given)
     found = find_recordings(as_paths(inputs), registry.readers)
     studies: list[Study] = list(registry.parts("studies").values())
     folder = as_path(output)
@@ -157,12 +157,12 @@ def inspect(
     ):
         recordings = survey(found.files, registry.readers, 1, progress, watch.reading)
         comparer = AudioComparer(registry.readers, watch, 1, progress, most_reads=_COMPARED_PARTS)
-        choices = OptionResolver(registry)
+        resolver = OptionResolver(registry)
         if run and EarlierRecordings(run, recordings).is_same_drive(found.inputs):
-            choices.remembered = remembered(run.folder, run.settings, registry.parts("studies"))
-        known = choices.field_notes(given, known)
+            resolver.remembered = remembered(run.folder, run.settings, registry.parts("studies"))
+        known = resolver.deployment_info(given, known)
         drive = arrange(recordings, found.inputs, known, comparer)
-        kept = noted("Options kept from the run in that folder", choices.kept, 5)
+        kept = noted("Options kept from the run in that folder", resolver.kept, 5)
         notes = [*kept, *drive.notes, *_keep_edited(folder)]
         rows = (
             (*recording_row(each, AudioFaults()), " ".join(_served(each.recording, studies)))
@@ -188,7 +188,7 @@ def _hashes(folder: Path) -> dict[str, str]:
 
 
 def _keep_edited(folder: Path) -> Iterator[str]:
-    """Users make their deployments table out of sites.csv."""
+    """Archive tables that were edited, as users make a deployments table out of sites.csv."""
     written = read_record(folder / tables.INSPECTION_FILE).get("sha256", {})
     if _hashes(folder).items() - written.items():
         target = set_aside(folder, tables.INSPECTION_FILES)

@@ -1,4 +1,4 @@
-"""The unit of work: one visit to a part of a file, which is read once for all the studies."""
+"""The unit of work: a job is a part of a file, which is read once for all the studies."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -23,99 +23,106 @@ from seapam.spec.meter import ReadRequest
 from seapam.spec.reader import AudioFile
 
 Job = Sequence[Chunk]
-"""Stretches of one file that lie together."""
+"""The chunks, of all studies, that cover one part of one file."""
 
 
 @dataclass(frozen=True)
 class ChunkProcessor:
-    """Each listener has its own stretches, so its findings never depend on its company."""
+    """Cuts recordings into jobs, and reads and analyses each job for all the studies.
 
-    listeners: tuple[ChunkDetector, ...]
+    Each study has chunks of its own, so its results never depend on which others are run.
+    """
+
+    detectors: tuple[ChunkDetector, ...]
     channel: int | None  # None for all
 
-    def excuse(self, recording: Recording) -> tuple[str, str] | None:
-        """The effort's status and message, for a file that nobody can listen to."""
+    def skip_reason(self, recording: Recording) -> tuple[str, str] | None:
+        """The effort's status and message, if no study can analyse a file."""
         if recording.header is None:
             return UNREADABLE, recording.problem
         if self.channel and self.channel > recording.header.channels:
             return "no_such_channel", f"the file has no channel {self.channel}"
         return None
 
-    def visits(self, recording: Recording) -> Iterator[list[Chunk]]:
-        lengths_s = [listener.stretch_s(recording) for listener in self.listeners]
-        visit_s, end_s = lcm(*lengths_s), recording.duration_s
-        for first_s in range(0, ceil(end_s), visit_s):
+    def jobs(self, recording: Recording) -> Iterator[list[Chunk]]:
+        """A recording's jobs. Each is long enough for a whole number of every study's chunks."""
+        lengths_s = [detector.chunk_length_s(recording) for detector in self.detectors]
+        job_s, end_s = lcm(*lengths_s), recording.duration_s
+        for first_s in range(0, ceil(end_s), job_s):
             yield [
                 Chunk(recording, start_s, min(start_s + length_s, end_s), index)
                 for index, length_s in enumerate(lengths_s)
-                for start_s in range(first_s, min(first_s + visit_s, ceil(end_s)), length_s)
+                for start_s in range(first_s, min(first_s + job_s, ceil(end_s)), length_s)
             ]
 
-    def nothing(self, stretch: Chunk, status: str, cause: str) -> ChunkResult:
-        span_s, channels = (stretch.start_s, stretch.stop_s), self._channels(stretch.recording)
+    def skipped(self, chunk: Chunk, status: str, cause: str) -> ChunkResult:
+        """The result of a chunk that was not analysed: only effort, which gives the cause."""
+        span_s, channels = (chunk.start_s, chunk.stop_s), self._channels(chunk.recording)
         return ChunkResult([], [Effort(channel, *span_s, status, cause) for channel in channels])
 
-    def span_s(self, visit: Job) -> tuple[int, int]:
-        """What is read for it."""
-        orders = self._orders(visit)
-        return min(order.start_s for order in orders), max(order.stop_s for order in orders)
+    def span_s(self, job: Job) -> tuple[int, int]:
+        """The start and stop of the audio that a job reads, context included."""
+        requests = self._requests(job)
+        return min(request.start_s for request in requests), max(
+            request.stop_s for request in requests
+        )
 
-    def analyse(self, visit: Job, opened: Callable[[Recording], AudioFile]) -> list[ChunkResult]:
-        """Whatever goes wrong is told in the effort, so that the other stretches go on."""
-        recording, orders = visit[0].recording, self._orders(visit)
+    def analyse(self, job: Job, open_file: Callable[[Recording], AudioFile]) -> list[ChunkResult]:
+        """A result for each chunk of a job. An error goes into the effort, so other jobs go on."""
+        recording, requests = job[0].recording, self._requests(job)
         channels = self._channels(recording)
-        found: dict[int, ChunkResult] = {}
+        results: dict[int, ChunkResult] = {}
         readings: dict[int, list[tuple[int, str]]] = {}
         openings: dict[int, Openings] = {}
         try:
-            audio = opened(recording)
+            audio = open_file(recording)
             if audio.header != recording.header:
                 raise OSError("the file changed during the run")
-            for order, made in serve_requests(audio, channels, orders):
+            for request, made in serve_requests(audio, channels, requests):
                 by_channel = list(zip(channels, made, strict=True))
-                for index in orders[order]:
-                    if order == visit[index].measuring:
+                for index in requests[request]:
+                    if request == job[index].meter_request:
                         readings[index] = by_channel
                     else:
-                        found[index] = self._findings(visit[index], by_channel)
-                        openings[index] = minute_openings(order, by_channel)
+                        results[index] = self._analyse_chunk(job[index], by_channel)
+                        openings[index] = minute_openings(request, by_channel)
                 del made, by_channel  # before the next blocks are joined
             bandwidth, analyse = Bandwidth(audio), partial(self._analyse_alone, audio)
-            for index, findings in found.items():
-                stretch, listener = visit[index], self.listeners[visit[index].listener]
-                found[index] = within_bandwidth(
-                    findings, stretch, listener, bandwidth, openings[index], analyse
+            for index, result in results.items():
+                chunk, detector = job[index], self.detectors[job[index].study_index]
+                results[index] = within_bandwidth(
+                    result, chunk, detector, bandwidth, openings[index], analyse
                 )
         except Exception as error:
-            return [self.nothing(each, UNREADABLE, f"reading failed: {error}") for each in visit]
-        for index, stretch in enumerate(visit):
-            if excuse := self.listeners[stretch.listener].excuse(recording):
-                found[index] = self.nothing(stretch, *excuse)
-        return [found[i]._replace(readings=readings.get(i, ())) for i in range(len(visit))]
+            return [self.skipped(each, UNREADABLE, f"reading failed: {error}") for each in job]
+        for index, chunk in enumerate(job):
+            if skip_reason := self.detectors[chunk.study_index].skip_reason(recording):
+                results[index] = self.skipped(chunk, *skip_reason)
+        return [results[i]._replace(readings=readings.get(i, ())) for i in range(len(job))]
 
-    def _analyse_alone(self, audio: AudioFile, stretch: Chunk) -> ChunkResult:
-        channels = self._channels(stretch.recording)
+    def _analyse_alone(self, audio: AudioFile, chunk: Chunk) -> ChunkResult:
+        channels = self._channels(chunk.recording)
         [(_, blocks)] = serve_requests(
-            audio, channels, [self.listeners[stretch.listener].order(stretch)]
+            audio, channels, [self.detectors[chunk.study_index].request(chunk)]
         )
-        return self._findings(stretch, list(zip(channels, blocks, strict=True)))
+        return self._analyse_chunk(chunk, list(zip(channels, blocks, strict=True)))
 
     def _channels(self, recording: Recording) -> Sequence[int]:
         count = recording.header.channels if recording.header else 1
         return [self.channel] if self.channel else range(1, count + 1)
 
-    def _orders(self, visit: Job) -> dict[ReadRequest, list[int]]:
-        """With the stretches that wait for each. A meter works at any sample rate."""
-        orders: dict[ReadRequest, list[int]] = defaultdict(list)
-        for index, stretch in enumerate(visit):
-            if not (listener := self.listeners[stretch.listener]).excuse(stretch.recording):
-                orders[listener.order(stretch)].append(index)
-            if stretch.measuring:
-                orders[stretch.measuring].append(index)
-        return orders
+    def _requests(self, job: Job) -> dict[ReadRequest, list[int]]:
+        """What to read, with the indexes of the chunks that need it. Meters take any rate."""
+        requests: dict[ReadRequest, list[int]] = defaultdict(list)
+        for index, chunk in enumerate(job):
+            if not (detector := self.detectors[chunk.study_index]).skip_reason(chunk.recording):
+                requests[detector.request(chunk)].append(index)
+            if chunk.meter_request:
+                requests[chunk.meter_request].append(index)
+        return requests
 
-    def _findings(self, stretch: Chunk, blocks: Sequence[tuple[int, Block]]) -> ChunkResult:
+    def _analyse_chunk(self, chunk: Chunk, blocks: Sequence[tuple[int, Block]]) -> ChunkResult:
         try:
-            return self.listeners[stretch.listener].findings(stretch, blocks)
+            return self.detectors[chunk.study_index].analyse(chunk, blocks)
         except Exception as error:
-            return self.nothing(stretch, FAILED, f"the analysis failed: {error!r}")
+            return self.skipped(chunk, FAILED, f"the analysis failed: {error!r}")

@@ -32,16 +32,16 @@ _GARBLED_JUMP = 0.6  # the RMS step between samples, of full scale. Random bytes
 
 _STEP_S = 0.2  # the least new audio that is worth another look
 _RESAMPLER_S = 0.05
-_LOOK_AGAIN_S = 1  # a call's end can move a little between two looks
+_LOOK_AGAIN_S = 1  # a call's end can move a little between two steps
 _SAME_S = 0.005
 
 
 class LiveEffort:
     """Follows a stream, warns as each fault begins, and sums up at the end."""
 
-    def __init__(self, stream: Stream, listener: ChunkDetector) -> None:
-        self._stream, self._min_rate_hz = stream, listener.min_rate_hz
-        self._rates_hz = listener.label_rates_hz(stream.header.rate_hz)
+    def __init__(self, stream: Stream, chunk_detector: ChunkDetector) -> None:
+        self._stream, self._min_rate_hz = stream, chunk_detector.min_rate_hz
+        self._rates_hz = chunk_detector.label_rates_hz(stream.header.rate_hz)
         self._calls: list[Detection] = []
         self._checked_s = 0  # for silence
         self._silent_s = self._outage_s = self._heard_s = 0.0
@@ -151,7 +151,7 @@ def _settled(
 
     Each look analyses the newest audio as a block, with the context that `run` gives one.
     """
-    settled_s, told = 0.0, list[Detection]()
+    settled_s, reported = 0.0, list[Detection]()
     past_s = sum(detector.context_s) + longest_s + _LOOK_AGAIN_S
     try:
         while settled_s < inf:
@@ -165,8 +165,10 @@ def _settled(
             settled_s = end_s - detector.lag_s - _RESAMPLER_S if is_open else inf
             found = (call.shifted(first_s, end_s) for call in detector.detect(block))
             recent = [call for call in found if since_s < call.end_s <= settled_s]
-            new = [call for call in recent if not any(_same(call, old) for old in told)]
-            told = [call for call in told + new if call.end_s > settled_s - 2 * _LOOK_AGAIN_S]
+            new = [call for call in recent if not any(_same(call, old) for old in reported)]
+            reported = [
+                call for call in reported + new if call.end_s > settled_s - 2 * _LOOK_AGAIN_S
+            ]
             yield new, settled_s
             effort.update(new, settled_s)
         effort.finish()
@@ -175,11 +177,11 @@ def _settled(
 
 
 def _whole_calls(
-    looks: Iterator[tuple[list[Detection], float]], detector: Detector
+    steps: Iterator[tuple[list[Detection], float]], detector: Detector
 ) -> Iterator[Detection]:
     """A run of windows is held back until no later window can join it."""
     held, window_s = list[Detection](), 0.0
-    for new, settled_s in looks:
+    for new, settled_s in steps:
         if detector.recipe.network.joins:
             window_s = max([window_s, *(call.end_s - call.start_s for call in new)])
         calls = detector.join(held + new)

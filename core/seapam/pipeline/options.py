@@ -13,7 +13,7 @@ from seapam.base.storage import as_path, file_hash
 from seapam.deployments.calibrations import read_calibration
 from seapam.deployments.placing import DeploymentInfo
 from seapam.models.folder import Model, load_model
-from seapam.pipeline.study_runs import OptionValues, StudyRun, study_run
+from seapam.pipeline.study_runs import OptionValues, StudyRun, make_study_run
 from seapam.plugins.registry import Registry
 from seapam.spec.study import Study
 
@@ -35,7 +35,7 @@ class RunOptions:
     studies: dict[str, OptionValues] = field(default_factory=dict)
 
     def without(self, names: Iterable[str], studies: Iterable[str]) -> "RunOptions":
-        """Less these options, for the drive and for these studies."""
+        """A copy without the named options, for the drive and for these studies."""
         names, studies = set(names), set(studies)
         return RunOptions(
             {name: value for name, value in self.drive.items() if name not in names},
@@ -55,7 +55,7 @@ def drive_options(calibration: Mapping[str, object], **others: object) -> Option
     return {name: values[name] for name in DRIVE_OPTIONS if values[name] is not None}
 
 
-def field_notes(drive: OptionValues) -> DeploymentInfo:
+def deployment_info(drive: OptionValues) -> DeploymentInfo:
     """Read the tables and the calibration that a drive's options name."""
     return DeploymentInfo.read(
         drive.get("timezone"),
@@ -198,13 +198,13 @@ class OptionResolver:
     kept: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
 
-    def field_notes(self, given: OptionValues, as_given: DeploymentInfo) -> DeploymentInfo:
+    def deployment_info(self, given: OptionValues, as_given: DeploymentInfo) -> DeploymentInfo:
         """Settle the drive's options. `as_given` is what `given` alone comes to."""
         kept = {name: value for name, value in self.remembered.drive.items() if name not in given}
         self.drive = kept | given
         self.kept += typed(kept)
         with self.blaming_kept():
-            known = field_notes(self.drive) if kept else as_given
+            known = deployment_info(self.drive) if kept else as_given
         if self.earlier:
             self.changed += changes(self.before.drive, self.drive)
             hashes, old = file_hashes(self.drive), self.earlier.get("options_sha256", {})
@@ -212,7 +212,7 @@ class OptionResolver:
             self.changed += [f"the content of the {name} table" for name in edited]
         return known
 
-    def task(self, study: Study, given: OptionValues, model: Model | None) -> StudyRun:
+    def resolve_study(self, study: Study, given: OptionValues, model: Model | None) -> StudyRun:
         """Settle a study's options. `model` is the one that `given` names, if it names one."""
         kept = self.remembered.studies.get(study.name, {})
         kept = {name: value for name, value in kept.items() if name not in given}
@@ -222,22 +222,22 @@ class OptionResolver:
         if is_new_model:  # its scores mean something else
             kept.pop("threshold", None)
         options, before = kept | given, self.before.studies.get(study.name, {})
-        task = study_run(study, model, options)
+        study_run = make_study_run(study, model, options)
         self.kept += [f"{option} for {study.name}" for option in typed(kept)]
         if earlier:
             different = list(changes(before, options))
             if is_new_model and before.get("model") == options.get("model"):
                 different.append("another model in the same place")
             self.changed += [f"{change} for {study.name}" for change in different]
-        return task
+        return study_run
 
-    def same_task(self, study: Study, earlier: dict[str, Any]) -> StudyRun:
-        """For a study that was not asked for: just as `earlier`, its part of `run.json`, had it."""
+    def repeat_study(self, study: Study, earlier: dict[str, Any]) -> StudyRun:
+        """A study that was not asked for, just as `earlier`, its part of `run.json`, had it."""
         options = self.before.studies[study.name]
         model = load_model(options.get("model"), study, self.registry)
         if model.fingerprint != earlier["model"]["fingerprint"]:
             raise PamError(f"The model in {model.folder} is another one now.")
-        return study_run(study, model, options)
+        return make_study_run(study, model, options)
 
     @contextmanager
     def blaming_kept(self) -> Iterator[None]:
@@ -253,7 +253,7 @@ class OptionResolver:
             ) from error
 
     def record(self, present: Collection[str]) -> Mapping[str, Any]:
-        """For the `run.json` of a folder that will hold these studies."""
+        """The options' entries in the `run.json` of a folder that will hold these studies."""
         known = studies_of(self.earlier) if self.earlier else {}
         archived = {
             name: {"options": self.before.studies[name], "model": own["model"]}

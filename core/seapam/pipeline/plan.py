@@ -11,7 +11,7 @@ from seapam.base.phrases import some
 from seapam.deployments.placing import DeploymentInfo, Drive
 from seapam.models.folder import Model, models_for
 from seapam.pipeline.drive import AudioComparer, arrange
-from seapam.pipeline.options import OptionResolver, field_notes, remembered
+from seapam.pipeline.options import OptionResolver, deployment_info, remembered
 from seapam.pipeline.rerun import EarlierRecordings
 from seapam.pipeline.study_runs import OptionValues, StudyRun, check_channel
 from seapam.pipeline.writers import AudioFaults
@@ -52,53 +52,55 @@ class RunRequest:
             folders, forget = [path for path in folders if path != _STARTER], {*forget, "model"}
         models = models_for(studies, folders, registry)
         given = {name: value for name, value in for_each_study.items() if value is not None}
-        return cls(registry, studies, named, models, given, drive, field_notes(drive), forget)
+        return cls(registry, studies, named, models, given, drive, deployment_info(drive), forget)
 
 
 @dataclass
 class RunPlan:
     """The recordings and the studies of a run, and what becomes of the folder's earlier run."""
 
-    choices: OptionResolver
+    resolver: OptionResolver
     known: DeploymentInfo
     drive: Drive
     earlier: EarlierRecordings | None
-    tasks: list[StudyRun] = field(default_factory=list)
+    study_runs: list[StudyRun] = field(default_factory=list)
     leaving: dict[str, str] = field(default_factory=dict)  # earlier studies, each with the reason
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
 
     @property
     def studies(self) -> set[str]:
-        """Those that the folder will hold."""
+        """The names of the studies that the folder will hold."""
         before = self.earlier.run.settings["studies"] if self.earlier else {}
-        return {task.study.name for task in self.tasks} | (before.keys() - self.leaving.keys())
+        return {study_run.study.name for study_run in self.study_runs} | (
+            before.keys() - self.leaving.keys()
+        )
 
-    def check_may_replace(self, flaws: AudioFaults) -> None:
+    def check_may_replace(self, faults: AudioFaults) -> None:
         """Refuse to replace results with a run that has lost its drive, or has read nothing."""
         if not self.earlier:
             return
-        self.earlier.check_drive_is_there(damaged := self._damaged(flaws))
-        if not flaws.was_any_read and self.earlier.has_any:
+        self.earlier.check_drive_is_there(damaged := self._damaged(faults))
+        if not faults.was_any_read and self.earlier.has_any:
             first = damaged[0]
             raise PamError(
                 f"No recording could be read, so the results in {self.earlier.run.folder} are as"
-                f" they were. {first.name}: {first.problem or flaws.damage[first.name]}."
+                f" they were. {first.name}: {first.problem or faults.damage[first.name]}."
             )
 
-    def archive(self, flaws: AudioFaults) -> dict[str, str]:
+    def archive(self, faults: AudioFaults) -> dict[str, str]:
         """The earlier studies that must be kept, each with the reason."""
-        damaged = {each.name for each in self._damaged(flaws)}
+        damaged = {each.name for each in self._damaged(faults)}
         if not (self.earlier and (lost := self.earlier.lost(damaged))):
             return self.leaving
         reason = f"they cover audio that this run lacks: {some(lost)}"
-        redone = {task.study.name for task in self.tasks}
+        redone = {study_run.study.name for study_run in self.study_runs}
         before = self.earlier.run.settings["studies"]
         return dict.fromkeys(redone.intersection(before), reason) | self.leaving
 
-    def _damaged(self, flaws: AudioFaults) -> list[Recording]:
+    def _damaged(self, faults: AudioFaults) -> list[Recording]:
         recordings = (each.recording for each in self.drive.placed)
-        return [each for each in recordings if each.problem or each.name in flaws.damage]
+        return [each for each in recordings if each.problem or each.name in faults.damage]
 
 
 def plan_run(
@@ -111,23 +113,23 @@ def plan_run(
     """Settle the options, place the recordings, and find which studies have to be done."""
     registry, run = request.registry, earlier_run(folder)
     earlier = EarlierRecordings(run, recordings) if run else None
-    choices = OptionResolver(registry)
+    resolver = OptionResolver(registry)
     if earlier:
         earlier.check_drive_is_there([each for each in recordings if not each.header])
         recordings = earlier.with_first_identities()
         if earlier.is_same_drive(found.inputs):
             before = remembered(folder, earlier.run.settings, registry.parts("studies"))
             left = before.without(request.forget, (study.name for study in request.studies))
-            choices = OptionResolver(registry, earlier.run.settings, before, left)
-    known = choices.field_notes(request.drive, request.known)
-    with choices.blaming_kept():
+            resolver = OptionResolver(registry, earlier.run.settings, before, left)
+    known = resolver.deployment_info(request.drive, request.known)
+    with resolver.blaming_kept():
         drive = arrange(recordings, found.inputs, known, comparer)
-    plan = RunPlan(choices, known, drive, earlier)
+    plan = RunPlan(resolver, known, drive, earlier)
     _add_requested(plan, request)
-    with choices.blaming_kept():
-        for task in plan.tasks:
-            check_channel(task.channel, recordings)
-    if earlier and choices.earlier:
+    with resolver.blaming_kept():
+        for study_run in plan.study_runs:
+            check_channel(study_run.channel, recordings)
+    if earlier and resolver.earlier:
         _add_outdated(plan, earlier)
     elif earlier:
         _leave_all(plan, earlier)
@@ -138,7 +140,7 @@ def _add_requested(plan: RunPlan, request: RunRequest) -> None:
     """A study without a model is left out of `all`, unless it is named too, or none has one."""
 
     def has_model(study: Study) -> bool:
-        is_remembered = "model" in plan.choices.remembered.studies.get(study.name, {})
+        is_remembered = "model" in plan.resolver.remembered.studies.get(study.name, {})
         return study.has_starter or study.name in request.models or is_remembered
 
     is_any_ready = any(map(has_model, request.studies))
@@ -152,22 +154,22 @@ def _add_requested(plan: RunPlan, request: RunRequest) -> None:
         model, given = request.models.get(study.name), dict(request.for_each_study)
         if model:
             given["model"] = str(model.folder.absolute())
-        plan.tasks.append(plan.choices.task(study, given, model))
+        plan.study_runs.append(plan.resolver.resolve_study(study, given, model))
 
 
 def _add_outdated(plan: RunPlan, earlier: EarlierRecordings) -> None:
     """The folder's other studies stay as they are, unless the recordings are placed otherwise."""
-    asked = {task.study.name for task in plan.tasks}
+    asked = {study_run.study.name for study_run in plan.study_runs}
     for name, own in earlier.run.settings["studies"].items():
         if name in asked or earlier.still_holds(name, plan.drive.placed):
             continue
         why = "the recordings, or their sites, times, exclusions or calibration, have changed"
         try:
-            task = plan.choices.same_task(plan.choices.registry.study(name), own)
+            study_run = plan.resolver.repeat_study(plan.resolver.registry.study(name), own)
         except PamError as error:
             plan.leaving[name] = f"{why}, and they cannot be made again as they were. {error}"
         else:
-            plan.tasks.append(task)
+            plan.study_runs.append(study_run)
             plan.leaving[name] = f"{why}. That study was done again too"
 
 

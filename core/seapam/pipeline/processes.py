@@ -18,7 +18,7 @@ from typing import Any
 
 from seapam.base.errors import PamError
 from seapam.pipeline.chunks import ChunkResult
-from seapam.pipeline.executors import Submit, workbench
+from seapam.pipeline.executors import Submit, worker_setup
 from seapam.pipeline.jobs import ChunkProcessor, Job
 from seapam.plugins.registry import load_plugins
 from seapam.results.tables import FAILED
@@ -27,7 +27,7 @@ WORTHWHILE_FILES = 300
 """With fewer, starting the processes costs more than it saves."""
 
 
-_BATCH_VISITS, _BATCH_S = 16, 120
+_BATCH_JOBS, _BATCH_S = 16, 120
 _BATCHES_PER_WORKER = 4
 _HUNG_UP = (EOFError, OSError, pickle.UnpicklingError)  # between messages, or within one
 
@@ -43,8 +43,8 @@ serve(answers)
 
 
 @contextmanager
-def started(count: int) -> Iterator["ProcessExecutor"]:
-    """They get ready while the caller goes on."""
+def start_processes(count: int) -> Iterator["ProcessExecutor"]:
+    """Start `count` worker processes, which get ready while the caller goes on."""
     workers = [_Worker() for _ in range(count)]
     try:
         yield ProcessExecutor(workers)
@@ -55,45 +55,52 @@ def started(count: int) -> Iterator["ProcessExecutor"]:
 
 @dataclass
 class _Batch:
-    visits: list[Job] = field(default_factory=list)
+    """Jobs that are sent to a worker together, as each message has a cost."""
+
+    jobs: list[Job] = field(default_factory=list)
     audio_s: float = 0
     outcome: Future[list[list[ChunkResult]]] | None = None
 
 
 @dataclass(frozen=True)
 class ProcessExecutor:
+    """Analyses jobs in worker processes, in batches."""
+
     workers: Sequence["_Worker"]
 
     @property
     def backlog(self) -> int:
-        return _BATCH_VISITS * _BATCHES_PER_WORKER * len(self.workers)
+        return _BATCH_JOBS * _BATCHES_PER_WORKER * len(self.workers)
 
     @contextmanager
-    def working(self, party: ChunkProcessor) -> Iterator[Submit]:
-        idle, batch = SimpleQueue[_Worker](), _Batch()
+    def working(self, processor: ChunkProcessor) -> Iterator[Submit]:
+        idle, open_batch = SimpleQueue[_Worker](), _Batch()
         for worker in self.workers:
             idle.put(worker)
 
-        def work(visits: Sequence[Job]) -> list[list[ChunkResult]]:
+        def work(jobs: Sequence[Job]) -> list[list[ChunkResult]]:
             worker = idle.get()
             try:
-                return worker.analyse(party, visits)
+                return worker.analyse(processor, jobs)
             finally:
                 idle.put(worker)
 
-        def sent(own: _Batch) -> Future[list[list[ChunkResult]]]:
-            own.outcome = own.outcome or pool.submit(work, own.visits)
-            return own.outcome
+        def send(batch: _Batch) -> Future[list[list[ChunkResult]]]:
+            if batch.outcome is None:
+                batch.outcome = pool.submit(work, batch.jobs)
+            return batch.outcome
 
-        def start(visit: Job) -> Callable[[], list[ChunkResult]]:
-            nonlocal batch
-            own = batch = _Batch() if batch.outcome else batch
-            index = len(own.visits)
-            own.visits.append(visit)
-            own.audio_s += visit[-1].stop_s - visit[0].start_s
-            if len(own.visits) >= _BATCH_VISITS or own.audio_s >= _BATCH_S:
-                sent(own)
-            return lambda: sent(own).result()[index]
+        def start(job: Job) -> Callable[[], list[ChunkResult]]:
+            nonlocal open_batch
+            if open_batch.outcome:  # it has been sent
+                open_batch = _Batch()
+            batch = open_batch
+            index = len(batch.jobs)
+            batch.jobs.append(job)
+            batch.audio_s += job[-1].stop_s - job[0].start_s
+            if len(batch.jobs) >= _BATCH_JOBS or batch.audio_s >= _BATCH_S:
+                send(batch)
+            return lambda: send(batch).result()[index]
 
         pool = ThreadPoolExecutor(len(self.workers))
         try:
@@ -103,29 +110,29 @@ class ProcessExecutor:
 
 
 class _Worker:
-    """One process at a time: one that dies is replaced."""
+    """A worker process, which is replaced if it dies."""
 
     def __init__(self) -> None:
-        self._party: ChunkProcessor | None = None  # the one that the process has been sent
+        self._processor: ChunkProcessor | None = None  # the one that the process has been sent
         self._is_retired = False
         self._launch()
 
-    def analyse(self, party: ChunkProcessor, visits: Sequence[Job]) -> list[list[ChunkResult]]:
-        if self._party is not party:
-            if self._ask(party) is None:
+    def analyse(self, processor: ChunkProcessor, jobs: Sequence[Job]) -> list[list[ChunkResult]]:
+        if self._processor is not processor:
+            if self._ask(processor) is None:
                 raise PamError("A worker process did not start. Try again with --workers 1.")
-            self._party = party
-        if (found := self._ask(visits)) is not None:
+            self._processor = processor
+        if (found := self._ask(jobs)) is not None:
             return found
         if self._is_retired:  # a second Ctrl+C does not wait for the work in hand
             raise CancelledError
         self._stop()
         self._launch()
-        self._party = None
-        if len(visits) > 1:
-            return [self.analyse(party, [visit])[0] for visit in visits]
+        self._processor = None
+        if len(jobs) > 1:
+            return [self.analyse(processor, [job])[0] for job in jobs]
         cause = "the process that analysed it died; convert the file with another tool"
-        return [[party.nothing(stretch, FAILED, cause) for stretch in visits[0]]]
+        return [[processor.skipped(chunk, FAILED, cause) for chunk in jobs[0]]]
 
     def retire(self) -> None:
         self._is_retired = True
@@ -144,7 +151,7 @@ class _Worker:
         )
 
     def _ask(self, question: object) -> Any:
-        """None if the process died."""
+        """Send the process a message, and return its answer, or None if it died."""
         assert self._process.stdin
         assert self._process.stdout
         with suppress(*_HUNG_UP):
@@ -155,18 +162,18 @@ class _Worker:
 
 
 def serve(answers: Any) -> None:
-    """In a worker: take a party, and then batches of visits, until the parent has gone."""
+    """In a worker: take a chunk processor, and then batches of jobs, until the parent has gone."""
     import onnxruntime  # noqa: F401 - while there is nothing else to do
 
     def answer(outcome: object) -> None:
         answers.write(pickle.dumps(outcome))
         answers.flush()
 
-    with workbench(load_plugins().readers) as files, suppress(*_HUNG_UP), answers:
+    with worker_setup(load_plugins().readers) as files, suppress(*_HUNG_UP), answers:
         while True:
             question = pickle.load(sys.stdin.buffer)
             if isinstance(question, ChunkProcessor):
-                party = question
+                processor = question
                 answer(True)
             else:
-                answer([party.analyse(visit, files.get) for visit in question])
+                answer([processor.analyse(job, files.get) for job in question])

@@ -126,7 +126,7 @@ class EarlierRecordings:
         return True
 
     def _seems_converted(self, name: str) -> bool:
-        """By its name and length, which is all that results of version 1 have to go by."""
+        """Whether a file was converted, judged by name and length: all that version 1 has."""
         row = self._rows[name]
         namesakes = (self._recordings[place] for place in self._now.named_like(Identity.of(row)))
         return not row.get("audio_checksum") and any(
@@ -137,9 +137,9 @@ class EarlierRecordings:
 
 
 def curve_digests(placed: Sequence[PlacedRecording]) -> list[str]:
-    """Of the calibration curves in use, whose files can be edited while their names stay."""
-    own = (known for each in placed for _, known in each.calibration.by_channel)
-    return sorted({repr(known.curve) for known in own if known.curve})
+    """The calibration curves in use, as text. Their files can be edited while their names stay."""
+    calibrations = (known for each in placed for _, known in each.calibration.by_channel)
+    return sorted({repr(known.curve) for known in calibrations if known.curve})
 
 
 def _known_as(recording: Recording, row: Row) -> Recording:

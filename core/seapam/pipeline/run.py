@@ -94,37 +94,41 @@ def run(
     ):
         with ExitStack() as stack:
             threads = ThreadExecutor(workers or usable_cores(), registry.readers, watch)
-            crew: Executor = threads
-            is_much = threads.count > 1 and len(found.files) >= processes.WORTHWHILE_FILES
-            if is_much and not scheduler:  # they start up while the headers are read
-                crew = stack.enter_context(processes.started(threads.count))
-            memo = stack.enter_context(open_cache(work / "memo.sqlite"))
+            executor: Executor = threads
+            has_many_files = threads.count > 1 and len(found.files) >= processes.WORTHWHILE_FILES
+            if has_many_files and not scheduler:  # they start up while the headers are read
+                executor = stack.enter_context(processes.start_processes(threads.count))
+            cache = stack.enter_context(open_cache(work / "memo.sqlite"))
             recordings = survey(
                 found.files, threads.readers, threads.count, progress, watch.reading
             )
-            comparer = AudioComparer(registry.readers, watch, threads.count, progress, memo)
+            comparer = AudioComparer(registry.readers, watch, threads.count, progress, cache)
             plan = plan_run(request, folder, found, recordings, comparer)
             if scheduler:
-                crew = stack.enter_context(connect(scheduler, software, progress))
-            elif any(task.model.takes_gpu for task in plan.tasks):
-                crew = threads  # other processes would be sent the graph, and run it on the CPU
+                executor = stack.enter_context(connect(scheduler, software, progress))
+            elif any(study_run.model.takes_gpu for study_run in plan.study_runs):
+                executor = threads  # other processes would be sent the graph, and run it on the CPU
 
-            def keeping(tasks: Sequence[StudyRun]) -> CacheKeys:
+            def cache_keys(study_runs: Sequence[StudyRun]) -> CacheKeys:
                 keys = [
-                    (task.model.fingerprint, task.listener.detector.threshold, task.channel)
-                    for task in tasks
+                    (
+                        study_run.model.fingerprint,
+                        study_run.chunk_detector.detector.threshold,
+                        study_run.channel,
+                    )
+                    for study_run in study_runs
                 ]
-                return CacheKeys(memo, [(*key, software) for key in keys])
+                return CacheKeys(cache, [(*key, software) for key in keys])
 
-            measured, flaws = draft_tables(
-                stage, plan.tasks, plan.drive.placed, crew, keeping, progress
+            measured, faults = draft_tables(
+                stage, plan.study_runs, plan.drive.placed, executor, cache_keys, progress
             )
-        plan.check_may_replace(flaws)
+        plan.check_may_replace(faults)
         record = _record(folder, found, plan, measured, registry)
-        for name, own in record["studies"].items():
-            draft_reviewed(stage, name, own, Journal(folder, name).standing())
+        for name, settings in record["studies"].items():
+            draft_reviewed(stage, name, settings, Journal(folder, name).standing())
         with tables_lock(folder):
-            publish(folder, stage, record, plan.archive(flaws))
+            publish(folder, stage, record, plan.archive(faults))
         results = Results(folder)
         _report(results, registry)
     return results
@@ -146,11 +150,11 @@ def _record(
         "software": software,
     }
     studies = {}
-    for task in plan.tasks:
-        name = task.study.name
-        studies[name] = describe_study_run(task) | shared | {"measured": measured[name]}
+    for study_run in plan.study_runs:
+        name = study_run.study.name
+        studies[name] = describe_study_run(study_run) | shared | {"measured": measured[name]}
         studies[name]["learned_from_reviewed"] = _learned_from_reviewed(
-            folder, task, plan.drive, registry
+            folder, study_run, plan.drive, registry
         )
     return {
         "format_version": tables.FORMAT_VERSION,
@@ -160,29 +164,31 @@ def _record(
         "passed_over": dict(found.passed_over),
         "notes": [*plan.notes, *plan.drive.notes],
         "doubts": [*plan.doubts, *plan.drive.doubts],
-        **plan.choices.record(plan.studies),
+        **plan.resolver.record(plan.studies),
         "studies": studies,
         "software": software,
     }
 
 
-def _learned_from_reviewed(folder: Path, task: StudyRun, drive: Drive, registry: Registry) -> bool:
+def _learned_from_reviewed(
+    folder: Path, study_run: StudyRun, drive: Drive, registry: Registry
+) -> bool:
     """Whether the model was trained on any recording that has verdicts here."""
-    if "model" not in task.options:
+    if "model" not in study_run.options:
         return False
-    verdicts = Journal(folder, task.study.name).standing()
+    verdicts = Journal(folder, study_run.study.name).standing()
     checksums = {checksum for v in verdicts for checksum in (v.checksum, v.audio_checksum)} - {""}
     readers = registry.readers
     for recording in (each.recording for each in drive.placed):
         if checksums & {recording.checksum, recording.audio_checksum}:
             with suppress(PamError), closing(open_recording(recording.path, readers)) as audio:
-                if fingerprint(audio) in task.model.training_recordings:
+                if fingerprint(audio) in study_run.model.training_recordings:
                     return True
     return False
 
 
 def _report(results: Results, registry: Registry) -> None:
-    """Every reporter gets its turn, whichever fails."""
+    """Run every reporter, even if an earlier one fails."""
     failures = []
     for name, reporter in registry.parts("reporters").items():
         try:

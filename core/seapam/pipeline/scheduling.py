@@ -107,74 +107,74 @@ def _primary_code(error: sqlite3.Error) -> int:
 
 
 _PendingJob = tuple[list[tuple[Chunk, ChunkResult | None]], Callable[[], list[ChunkResult]]]
-"""A visit's stretches with what is known of them, and a wait for the rest."""
+"""A job's chunks, each with its cached result if any, and a function that waits for the rest."""
 
 
 @dataclass(frozen=True)
 class CacheKeys:
-    """Where findings are kept, and for each listener all else that they depend on."""
+    """The cache of chunks' results, and for each study the settings that those depend on."""
 
-    memo: ResultCache
+    cache: ResultCache
     settings: Sequence[object]
 
 
 def analyse_recordings(
     recordings: Sequence[Recording],
-    party: ChunkProcessor,
-    crew: Executor,
+    processor: ChunkProcessor,
+    executor: Executor,
     stage: str,
     progress: Progress,
-    keeping: CacheKeys | None = None,
-    measuring: Callable[[Chunk], ReadRequest | None] = lambda stretch: None,
+    cache_keys: CacheKeys | None = None,
+    meter_request: Callable[[Chunk], ReadRequest | None] = lambda chunk: None,
 ) -> Generator[tuple[Chunk, ChunkResult]]:
-    """Each listener's findings in order of file and time, at least one for every recording."""
+    """Each chunk with its result, in order of file and time. Every recording has at least one."""
 
-    @lru_cache(maxsize=2 * (crew.backlog + 1))  # asked for when a job starts, and when it ends
-    def known_as(recording: Recording) -> str:
-        """Another input changes a file's name, and another mount its path."""
-        assert keeping
+    @lru_cache(maxsize=2 * (executor.backlog + 1))  # asked for when a job starts, and when it ends
+    def cache_name(recording: Recording) -> str:
+        """A file's name in the cache, which outlasts a change of either its input or its path."""
+        assert cache_keys
         state = recording.identity[1:]
-        return keeping.memo.alias([(recording.name, *state), (str(recording.path), *state)])
+        return cache_keys.cache.alias([(recording.name, *state), (str(recording.path), *state)])
 
-    def key(stretch: Chunk) -> object:
-        assert keeping
-        recording, start_s, stop_s, listener, order = stretch
+    def key(chunk: Chunk) -> object:
+        assert cache_keys
+        recording, start_s, stop_s, study_index, request = chunk
         tones = recording.header and recording.header.may_open_with_tones  # a log may come later
-        return settings[listener], known_as(recording), tones, start_s, stop_s, repr(order)
+        return settings[study_index], cache_name(recording), tones, start_s, stop_s, repr(request)
 
-    def known(stretch: Chunk) -> ChunkResult | None:
-        excuse = party.listeners[stretch.listener].excuse(stretch.recording)
-        if excuse and not stretch.measuring:
-            return party.nothing(stretch, *excuse)
-        stored = keeping and keeping.memo.get(key(stretch))
+    def cached_result(chunk: Chunk) -> ChunkResult | None:
+        skip_reason = processor.detectors[chunk.study_index].skip_reason(chunk.recording)
+        if skip_reason and not chunk.meter_request:
+            return processor.skipped(chunk, *skip_reason)
+        stored = cache_keys and cache_keys.cache.get(key(chunk))
         return ChunkResult.from_json(stored) if stored else None
 
-    def jobs(start: Submit) -> Iterator[_PendingJob]:
+    def start_jobs(start: Submit) -> Iterator[_PendingJob]:
         for recording in recordings:
-            if excuse := party.excuse(recording):
-                wholes = (Chunk(recording, 0, recording.duration_s, i) for i in range(listeners))
-                yield [(whole, party.nothing(whole, *excuse)) for whole in wholes], list
+            if skip_reason := processor.skip_reason(recording):
+                wholes = (Chunk(recording, 0, recording.duration_s, i) for i in range(study_count))
+                yield [(whole, processor.skipped(whole, *skip_reason)) for whole in wholes], list
                 continue
-            for visit in party.visits(recording):
-                ordered = (stretch._replace(measuring=measuring(stretch)) for stretch in visit)
-                parts = [(stretch, known(stretch)) for stretch in ordered]
-                new = [stretch for stretch, findings in parts if findings is None]
+            for job in processor.jobs(recording):
+                chunks = (chunk._replace(meter_request=meter_request(chunk)) for chunk in job)
+                parts = [(chunk, cached_result(chunk)) for chunk in chunks]
+                new = [chunk for chunk, result in parts if result is None]
                 yield parts, start(new) if new else list
 
-    listeners = len(party.listeners)
-    settings = [digest(own) for own in keeping.settings] if keeping else []
+    study_count = len(processor.detectors)
+    settings = [digest(study) for study in cache_keys.settings] if cache_keys else []
     done_s, total_s = 0.0, sum(recording.duration_s for recording in recordings)
     progress(Step(stage, 0, total_s, is_audio=True))
-    with crew.working(party) as start:
-        for parts, wait in ahead(jobs(start), crew.backlog):
+    with executor.working(processor) as start:
+        for parts, wait in ahead(start_jobs(start), executor.backlog):
             new = iter(wait())
-            for stretch, findings in parts:
-                if findings is None:
-                    findings = next(new)
+            for chunk, result in parts:
+                if result is None:
+                    result = next(new)
                     # A failure may be a loose cable, so it is tried again next time.
-                    if keeping and all(row.status not in LOST for row in findings.effort):
-                        keeping.memo.put(key(stretch), findings)
-                if stretch.listener == 0:
-                    done_s += stretch.stop_s - stretch.start_s
+                    if cache_keys and all(row.status not in LOST for row in result.effort):
+                        cache_keys.cache.put(key(chunk), result)
+                if chunk.study_index == 0:
+                    done_s += chunk.stop_s - chunk.start_s
                     progress(Step(stage, done_s, total_s, is_audio=True))
-                yield stretch, findings
+                yield chunk, result

@@ -38,7 +38,7 @@ class StudyRun:
     study: Study
     model: Model
     detector: Detector
-    chance: FalseAlarms | None
+    false_alarms: FalseAlarms | None
     options: OptionValues  # those of the model, the threshold and the channel that are set
 
     @property
@@ -46,9 +46,10 @@ class StudyRun:
         return self.options.get("channel")
 
     @property
-    def listener(self) -> ChunkDetector:
-        keen = replace(self.detector, threshold=min(LOWEST_SCORE, self.detector.threshold))
-        return ChunkDetector(keen, self.study.min_rate_hz, self.study.band_hz)
+    def chunk_detector(self) -> ChunkDetector:
+        """The detector with a low threshold, so that cached results serve any higher one."""
+        sensitive = replace(self.detector, threshold=min(LOWEST_SCORE, self.detector.threshold))
+        return ChunkDetector(sensitive, self.study.min_rate_hz, self.study.band_hz)
 
 
 def check_options(channel: int | None, workers: int | None) -> None:
@@ -64,18 +65,18 @@ def check_channel(channel: int | None, recordings: Sequence[Recording]) -> None:
         raise UsageError(f"No recording has a channel {channel}: the most is {most}.")
 
 
-def study_run(study: Study, model: Model, options: OptionValues) -> StudyRun:
+def make_study_run(study: Study, model: Model, options: OptionValues) -> StudyRun:
     detector = model.detector(options.get("threshold"))
-    chance = FalseAlarms.fit(model.card.get("noise", []), detector.threshold)
-    return StudyRun(study, model, detector, chance, options)
+    false_alarms = FalseAlarms.fit(model.card.get("noise", []), detector.threshold)
+    return StudyRun(study, model, detector, false_alarms, options)
 
 
 def draft_tables(
     stage: Path,
-    tasks: Sequence[StudyRun],
+    study_runs: Sequence[StudyRun],
     placed: Sequence[PlacedRecording],
-    crew: Executor,
-    keeping: Callable[[Sequence[StudyRun]], CacheKeys | None],
+    executor: Executor,
+    cache_keys: Callable[[Sequence[StudyRun]], CacheKeys | None],
     progress: Progress,
 ) -> tuple[dict[str, dict[str, str]], AudioFaults]:
     """Write all but presence into `stage`. Returns each study's meter's lines, and the damage.
@@ -83,76 +84,94 @@ def draft_tables(
     Studies share one pass over the audio, unless they are of different channels.
     """
     measured: dict[str, dict[str, str]] = {}
-    flaws = AudioFaults()
-    for channel in dict.fromkeys(task.channel for task in tasks):
-        own = [task for task in tasks if task.channel == channel]
-        measured |= _draft_pass(stage, own, placed, crew, keeping(own), flaws, progress)
-    rows = (recording_row(each, flaws) for each in placed)
+    faults = AudioFaults()
+    for channel in dict.fromkeys(study_run.channel for study_run in study_runs):
+        sharing = [study_run for study_run in study_runs if study_run.channel == channel]
+        measured |= _draft_pass(
+            stage, sharing, placed, executor, cache_keys(sharing), faults, progress
+        )
+    rows = (recording_row(each, faults) for each in placed)
     write_table(stage / tables.RECORDINGS_FILE, tables.RECORDING_COLUMNS, rows)
-    return measured, flaws
+    return measured, faults
 
 
 def _draft_pass(
     stage: Path,
-    tasks: Sequence[StudyRun],
+    study_runs: Sequence[StudyRun],
     with_copies: Sequence[PlacedRecording],
-    crew: Executor,
-    keeping: CacheKeys | None,
-    flaws: AudioFaults,
+    executor: Executor,
+    cache_keys: CacheKeys | None,
+    faults: AudioFaults,
     progress: Progress,
 ) -> dict[str, dict[str, str]]:
-    paths = {name: stage / name for task in tasks for name in table_names(task.study)}
+    """Read the audio once, write these studies' tables, and return their meters' lines."""
+    paths = {
+        name: stage / name for study_run in study_runs for name in table_names(study_run.study)
+    }
     placed = [each for each in with_copies if not each.copy_of]
     by_name = {each.recording.name: each for each in placed}
 
-    def measuring(stretch: Chunk) -> ReadRequest | None:
-        meter, span_s = tasks[stretch.listener].study.meter, (stretch.start_s, stretch.stop_s)
-        return meter.order(by_name[stretch.recording.name], *map(ceil, span_s)) if meter else None
+    def meter_request(chunk: Chunk) -> ReadRequest | None:
+        meter, span_s = study_runs[chunk.study_index].study.meter, (chunk.start_s, chunk.stop_s)
+        return meter.order(by_name[chunk.recording.name], *map(ceil, span_s)) if meter else None
 
     with ExitStack() as stack:
-        ledgers, drafts = [], []
-        for task in tasks:
-            (own := stage / task.study.name).mkdir()
-            meter = task.study.meter
-            ledgers.append(stack.enter_context(meter.ledger(own, placed)) if meter else None)
-            drafts.append(TableWriter(paths, task.study, task.detector, ledgers[-1], flaws, stack))
-        party = ChunkProcessor(tuple(task.listener for task in tasks), tasks[0].channel)
-        title = f"Listening for {f'{len(tasks)} studies' if tasks[1:] else tasks[0].study.name}"
+        meter_writers, writers = [], []
+        for study_run in study_runs:
+            folder = stage / study_run.study.name
+            folder.mkdir()
+            meter = study_run.study.meter
+            meter_writers.append(
+                stack.enter_context(meter.ledger(folder, placed)) if meter else None
+            )
+            writers.append(
+                TableWriter(
+                    paths, study_run.study, study_run.detector, meter_writers[-1], faults, stack
+                )
+            )
+        processor = ChunkProcessor(
+            tuple(study_run.chunk_detector for study_run in study_runs), study_runs[0].channel
+        )
+        subject = f"{len(study_runs)} studies" if len(study_runs) > 1 else study_runs[0].study.name
+        title = f"Listening for {subject}"
         recordings = [each.recording for each in placed]
-        heard = analyse_recordings(recordings, party, crew, title, progress, keeping, measuring)
-        with closing(heard):
-            for name, parts in groupby(heard, lambda part: part[0].recording.name):
-                for stretch, findings in parts:
-                    drafts[stretch.listener].add(by_name[name], findings, stretch.stop_s)
-                for draft in drafts:
-                    draft.end_file(by_name[name])
+        analysed = analyse_recordings(
+            recordings, processor, executor, title, progress, cache_keys, meter_request
+        )
+        with closing(analysed):
+            for name, parts in groupby(analysed, lambda part: part[0].recording.name):
+                for chunk, result in parts:
+                    writers[chunk.study_index].add(by_name[name], result, chunk.stop_s)
+                for writer in writers:
+                    writer.end_file(by_name[name])
         for copy in filter(lambda each: each.copy_of, with_copies):
-            for draft in drafts:
-                draft.add_copy(copy)
+            for writer in writers:
+                writer.add_copy(copy)
         return {
-            task.study.name: ledger.finish() if ledger else {}
-            for task, ledger in zip(tasks, ledgers, strict=True)
+            study_run.study.name: meter_writer.finish() if meter_writer else {}
+            for study_run, meter_writer in zip(study_runs, meter_writers, strict=True)
         }
 
 
-def describe_study_run(task: StudyRun) -> dict[str, Any]:
-    model, soundscape = task.model, task.study.soundscape
+def describe_study_run(study_run: StudyRun) -> dict[str, Any]:
+    """A study's entry in `run.json`."""
+    model, soundscape = study_run.model, study_run.study.soundscape
     return {
-        "options": task.options,
-        "threshold": task.detector.threshold,
-        "channel": task.channel,
-        "band_hz": task.study.band_hz,
+        "options": study_run.options,
+        "threshold": study_run.detector.threshold,
+        "channel": study_run.channel,
+        "band_hz": study_run.study.band_hz,
         "concurrent_labels": bool(soundscape),
         "background_label": soundscape and soundscape.background,
         "min_rates_hz": dict(soundscape.min_rates_hz) if soundscape else {},
-        "call_tables": list(task.study.meter.call_tables) if task.study.meter else [],
-        "false_alarms": task.chance and asdict(task.chance),
+        "call_tables": list(study_run.study.meter.call_tables) if study_run.study.meter else [],
+        "false_alarms": study_run.false_alarms and asdict(study_run.false_alarms),
         "model": {
             "folder": str(model.folder.absolute()),
             "recipe": model.recipe.name,
-            "labels": task.detector.labels,
+            "labels": study_run.detector.labels,
             "fingerprint": model.fingerprint,
-            "sample_rate": task.detector.rate_hz,
+            "sample_rate": study_run.detector.rate_hz,
             "threshold": model.threshold,
             "summary": model.card.get("summary", ""),
             "caveat": model.card.get("caveat", ""),

@@ -1,4 +1,4 @@
-"""Findings as the rows of the results folder's tables."""
+"""Chunks' results as the rows of the results folder's tables."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -35,14 +35,15 @@ def table_names(study: Study) -> list[str]:
 
 
 @contextmanager
-def detection_writer(drafts: Mapping[str, Path], study: Study) -> Iterator[AddDetection]:
-    path, measures = drafts[f"{study.name}/{tables.DETECTIONS_FILE}"], study.contour_measures
+def detection_writer(paths: Mapping[str, Path], study: Study) -> Iterator[AddDetection]:
+    """Open a study's detections table, and its contours table if it traces contours."""
+    path, measures = paths[f"{study.name}/{tables.DETECTIONS_FILE}"], study.contour_measures
     if measures is None:
         with table_writer(path, tables.DETECTION_COLUMNS) as add_row:
             yield lambda *facts: add_row(_row(*facts))
         return
     columns, numbers = (*tables.DETECTION_COLUMNS, *tables.TRACED_COLUMNS, *measures), count(1)
-    contours_path = drafts[f"{study.name}/{tables.CONTOURS_FILE}"]
+    contours_path = paths[f"{study.name}/{tables.CONTOURS_FILE}"]
     with (
         table_writer(path, columns) as add_row,
         table_writer(contours_path, tables.CONTOUR_COLUMNS) as points,
@@ -92,71 +93,72 @@ class AudioFaults:
 
 
 class TableWriter:
-    """One study's tables, written as its findings come, by file and then time."""
+    """One study's tables, written as its results come, by file and then time."""
 
     def __init__(
         self,
-        drafts: Mapping[str, Path],
+        paths: Mapping[str, Path],
         study: Study,
         detector: Detector,
-        ledger: MeterWriter | None,
-        flaws: AudioFaults,
+        meter_writer: MeterWriter | None,
+        faults: AudioFaults,
         stack: ExitStack,
     ) -> None:
         def table(name: str, columns: Sequence[str]) -> Callable[[Iterable[object]], None]:
-            return stack.enter_context(table_writer(drafts[f"{study.name}/{name}"], columns))
+            return stack.enter_context(table_writer(paths[f"{study.name}/{name}"], columns))
 
-        self._add_call = stack.enter_context(detection_writer(drafts, study))
+        self._add_call = stack.enter_context(detection_writer(paths, study))
         self._add_effort = table(tables.EFFORT_FILE, tables.EFFORT_COLUMNS)
         self._add_noise = table(tables.NOISE_FILE, tables.NOISE_COLUMNS)
-        self._band_hz, self._detector, self._flaws = study.band_hz, detector, flaws
-        self._ledger = ledger
+        self._band_hz, self._detector, self._faults = study.band_hz, detector, faults
+        self._meter_writer = meter_writer
         # Windows can join over any length, so they wait for the end of their file.
         self._waits = detector.recipe.network.joins or bool(study.soundscape)
         self._calls: dict[int, list[Detection]] = defaultdict(list)  # not yet written, by channel
         self._effort: list[Effort] = []
         self._clipped_s = 0.0
 
-    def add(self, placed: PlacedRecording, findings: ChunkResult, stop_s: float) -> None:
-        """Of a stretch that stops then. Only detections that reach the threshold are kept."""
+    def add(self, placed: PlacedRecording, result: ChunkResult, stop_s: float) -> None:
+        """Take the result of a chunk that ends at `stop_s`. Weak detections are dropped."""
         calls: dict[int, list[Detection]] = defaultdict(list)
-        for channel, call in findings.detections:
+        for channel, call in result.detections:
             if call.score >= self._detector.threshold:
                 calls[channel].append(call)
                 self._calls[channel].append(call)
-        self._effort += findings.effort
-        self._clipped_s += findings.clipped_s
-        for noise in findings.noise:
+        self._effort += result.effort
+        self._clipped_s += result.clipped_s
+        for noise in result.noise:
             self._write_noise(placed, noise)
-        listened = {row.channel for row in findings.effort if row.status == tables.ANALYSED}
-        for channel, reading in findings.readings:
-            assert self._ledger
-            own = self._detector.join(calls[channel]) if channel in listened else None
-            self._ledger.add(placed, channel, reading, own)
+        listened = {row.channel for row in result.effort if row.status == tables.ANALYSED}
+        for channel, reading in result.readings:
+            assert self._meter_writer
+            joined = self._detector.join(calls[channel]) if channel in listened else None
+            self._meter_writer.add(placed, channel, reading, joined)
         if not self._waits and stop_s < placed.recording.duration_s:
             next_block_s = self._detector.block_start_s(stop_s - self._detector.context_s[0])
             self._write_calls(placed, before_s=next_block_s)
 
     def end_file(self, placed: PlacedRecording) -> None:
+        """Write a file's remaining detections and its effort."""
         file = placed.recording.name
         self._write_calls(placed, before_s=inf)
         for row in _joined(self._effort):
             if row.status in tables.LOST:
                 cause = f"from {row.start_s:.2f} s to {row.end_s:.2f} s, {row.message}"
-                self._flaws.damage.setdefault(file, cause)
+                self._faults.damage.setdefault(file, cause)
             else:
-                self._flaws.was_any_read = True
+                self._faults.was_any_read = True
             for part in _parts(row, placed):
                 times = round(part.start_s, 6), round(part.end_s, 6)
                 start = placed.time_text(part.start_s)
                 status = part.status, part.message
                 self._add_effort((file, row.channel, *times, *status, start, row.usable_rate_hz))
         if self._clipped_s:
-            self._flaws.clipped_s[file] = self._clipped_s
+            self._faults.clipped_s[file] = self._clipped_s
         self._calls, self._effort, self._clipped_s = defaultdict(list), [], 0.0
 
     def add_copy(self, copy: PlacedRecording) -> None:
-        """A file that is not analysed, as its original is."""
+        """Write the effort of a copy, which is not analysed because its original is."""
         assert copy.recording.header
         span_s, cause = (0, round(copy.recording.duration_s, 6)), f"of {copy.copy_of}"
         for channel in range(1, copy.recording.header.channels + 1):
@@ -165,9 +167,9 @@ class TableWriter:
 
     def _write_calls(self, placed: PlacedRecording, before_s: float) -> None:
         due = {}
-        for channel, own in self._calls.items():
-            due[channel] = [call for call in own if call.start_s < before_s]
-            own[:] = [call for call in own if call.start_s >= before_s]
+        for channel, waiting in self._calls.items():
+            due[channel] = [call for call in waiting if call.start_s < before_s]
+            waiting[:] = [call for call in waiting if call.start_s >= before_s]
         for call, channel in sorted(_calls(due, placed, self._detector)):
             written = call.rounded()
             start = placed.time_text(written.start_s, "milliseconds")
@@ -184,14 +186,15 @@ class TableWriter:
             self._add_noise((placed.recording.name, channel, *when, *cells))
 
 
-def recording_row(placed: PlacedRecording, flaws: AudioFaults) -> tuple[object, ...]:
+def recording_row(placed: PlacedRecording, faults: AudioFaults) -> tuple[object, ...]:
+    """A recording's row of `recordings.csv`."""
     recording, timing, deployment = placed.recording, placed.timing, placed.deployment
-    header, problem = recording.header, recording.problem or flaws.damage.get(recording.name, "")
+    header, problem = recording.header, recording.problem or faults.damage.get(recording.name, "")
     facts: tuple[object, ...] = ("", "", "", tables.UNREADABLE)
     if header:
         status = tables.TRUNCATED if problem else tables.OK
         facts = round(header.duration_s, 6), header.rate_hz, header.channels, status
-    clipped_s = flaws.clipped_s.get(recording.name)
+    clipped_s = faults.clipped_s.get(recording.name)
     clipping = f"{clipped_s:.2f} s of it is clipped" if clipped_s else ""
     time = (timing.at(0).text(), timing.source) if timing else ("", "")
     where = (deployment.latitude, deployment.longitude) if deployment else ("", "")
@@ -211,6 +214,7 @@ def _uncertainty_s(placed: PlacedRecording) -> float | None:
 def _calls(
     by_channel: Mapping[int, Sequence[Detection]], placed: PlacedRecording, detector: Detector
 ) -> Iterator[tuple[Detection, int]]:
+    """Each call with its channel, after dropping excluded periods and joining windows."""
     for channel, found in by_channel.items():
         counted = compress(found, ~touching(spans(found), spans(placed.ruled_out)))
         yield from ((call, channel) for call in detector.join(counted))
