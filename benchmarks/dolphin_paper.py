@@ -19,7 +19,7 @@ import seapam
 from seapam.evaluation.predictions import predict_recordings
 from seapam.evaluation.scoring import call_type_metrics
 from seapam.models.folder import load_model, trainable_parameters
-from seapam.training.call_types import detected_types, learn_types, type_scores
+from seapam.training.call_types import detected_types, train_classifier, type_scores
 from seapam.training.clips import ClipReader
 from seapam.training.learning import TrainingJob
 from seapam_dolphin.calls import TYPES
@@ -40,9 +40,9 @@ def trained(recipe: seapam.Recipe, sides: list, options: seapam.TrainOptions, cu
     if recipe.featuriser not in cut:
         cut[recipe.featuriser] = [reader.read(side, [()]) for side in sides]
     learning, validation, *tests = cut[recipe.featuriser]
-    lesson, started = TrainingJob(recipe, *sides[:2], options), time.process_time()
+    job, started = TrainingJob(recipe, *sides[:2], options), time.process_time()
     with tempfile.TemporaryDirectory() as work:
-        learned = learn_types(lesson, TYPES, (learning, validation), Path(work), seapam.silent)
+        learned = train_classifier(job, TYPES, (learning, validation), Path(work), seapam.silent)
     return {
         "cpu_s": round(time.process_time() - started),
         "parameters": trainable_parameters(learned.module, recipe.training),

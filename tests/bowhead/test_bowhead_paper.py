@@ -49,7 +49,7 @@ def stopped(rates, patience=3):
     training, history, faults = replace(PAPER.training, patience=patience), [], []
     for pair in rates:
         history.append(Epoch(0, 1, 1, None, *pair))
-        faults.append(history[-1].fault(training.goal))
+        faults.append(history[-1].selection_error(training.goal))
         if epochs._is_over(faults, training):
             break
     return history, len(faults) - epochs._epochs_since_best(faults)
@@ -116,7 +116,7 @@ def test_the_experiment_tests_on_a_recorder_that_it_left_out(pam, recorders, mon
 
     starter = load_model(None, STUDY, seapam.load_plugins()).detector()
     learned = SimpleNamespace(detector=starter, module=nnx.Module(), history=[], notes=["Late."])
-    monkeypatch.setattr("seapam.training.experiment.learn", lambda *lesson: learned)
+    monkeypatch.setattr("seapam.training.experiment.train_detector", lambda *job: learned)
     result = pam("experiment", "bowhead", *recorders, "--only", "default", "--output", "x")
     assert result.status == 0, result.err
     assert "Sensitivity" in result.out

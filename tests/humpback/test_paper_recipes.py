@@ -13,7 +13,7 @@ from seapam.models.detector import Detector
 from seapam.models.folder import trainable_parameters
 from seapam.models.inference import export_graph, load_graph
 from seapam.spec.calls import UNSURE
-from seapam.training.feature_cache import altered_frames, window_marks
+from seapam.training.feature_cache import augmented_frames, window_marks
 from seapam_humpback.paper.recipes import RECIPES, PaperVit
 from seapam_humpback.study import HUMPBACK
 
@@ -96,7 +96,7 @@ def test_a_frame_is_labelled_by_all_that_its_image_shows(duration_s, marks, expe
 
 def test_a_window_that_is_cut_out_has_the_image_that_a_run_gives_it():
     block = Block.of(np.random.default_rng(0).normal(size=250_000), 22_050)
-    frames = altered_frames(block, [], CNN, lambda samples: samples)
+    frames = augmented_frames(block, [], CNN, lambda samples: samples)
     np.testing.assert_array_equal(frames, CNN.featuriser(block))
 
 

@@ -8,13 +8,13 @@ from seapam.training import experiment
 
 def test_a_grid_can_be_run_in_parts_on_one_split(pam, tiny, site, monkeypatch):
     site("audio", files=5)
-    trained, learn = [], experiment.learn
+    trained, learn = [], experiment.train_detector
 
-    def counting(lesson, *rest):
-        trained.append(lesson.recipe.name)
-        return learn(lesson, *rest)
+    def counting(job, *rest):
+        trained.append(job.recipe.name)
+        return learn(job, *rest)
 
-    monkeypatch.setattr(experiment, "learn", counting)
+    monkeypatch.setattr(experiment, "train_detector", counting)
     command = ["experiment", "tiny", "sizes", "--input", "audio", "--output", "out", "--folds", 1]
 
     assert pam(*command, "--only", "sm*").status == 0
@@ -44,7 +44,7 @@ def test_a_recipe_that_fails_is_reported_with_its_cause(pam, tiny, site, monkeyp
     def refuse(*_):
         raise experiment.PamError("the weights are not to be had")
 
-    monkeypatch.setattr(experiment, "learn", refuse)
+    monkeypatch.setattr(experiment, "train_detector", refuse)
     result = pam(
         "experiment", "tiny", "--input", site("audio", files=3), "--output", "out", "--folds", 9
     )

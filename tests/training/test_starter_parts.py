@@ -142,7 +142,7 @@ def test_real_recordings_are_taught_only_where_something_is_known():
     )
     material = Material(Corpus(RATE, (source,)), speeds=(1.0,), scene_s=8)
 
-    material.learn_from(Detector(), lift_alarms=True)
+    material.mine_errors(Detector(), lift_alarms=True)
 
     scene, _ = material.as_recorded(np.random.default_rng(0), (35, 2500))
     spans = [(mark.start_s, mark.end_s, mark.label) for mark in scene.marks]

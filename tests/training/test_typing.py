@@ -122,7 +122,7 @@ def test_a_typed_model_holds_its_detector_and_is_known_by_both(pam, pitched):
 
     ocean = seapam.OceanOptions("sea.arr", snr_db=[10])
     tuned = seapam.train("pitched", "audio", "after-other", start="after-other", ocean=ocean)
-    assert tuned.finder.fingerprint == second.finder.fingerprint
+    assert tuned.detector_model.fingerprint == second.detector_model.fingerprint
     assert tuned.card["started_from"]["fingerprint"] == second.fingerprint
     assert tuned.card["validation"]["map"] == 1
 

@@ -42,18 +42,18 @@ def test_verdicts_cannot_measure_a_model_and_none_cannot_teach_one(pam, drive):
 def test_training_on_a_results_folder_goes_on_from_its_model_and_recordings(
     pam, drive, monkeypatch
 ):
-    def stop(lesson, *_):
-        raise InterruptedError(lesson)
+    def stop(job, *_):
+        raise InterruptedError(job)
 
     with seapam.Review("pam-results", "manatee") as review:
         for candidate in review.queue("all"):
             review.confirm(candidate)
-    monkeypatch.setitem(seapam.train.__globals__, "learn", stop)
+    monkeypatch.setitem(seapam.train.__globals__, "train_detector", stop)
     with pytest.raises(InterruptedError) as stopped:
         seapam.train("manatee", None, "model", labels="pam-results")
-    [lesson] = stopped.value.args
-    assert lesson.start.fingerprint == drive.settings["studies"]["manatee"]["model"]["fingerprint"]
-    [held], [own, *simulated] = lesson.validation, lesson.learning
+    [job] = stopped.value.args
+    assert job.start.fingerprint == drive.settings["studies"]["manatee"]["model"]["fingerprint"]
+    [held], [own, *simulated] = job.validation_set, job.training_set
     assert {each.recording.name[:4] for each in (own, held)} == {"bay/"}
     assert {mark.label for each in simulated for mark in each.marks} == {"unsure"}
 

@@ -11,7 +11,7 @@ from seapam.base.errors import UsageError
 from seapam.base.outcome import Line, Outcome
 from seapam.base.outputs import is_clutter
 from seapam.base.storage import Location, as_path, write_bytes, write_json
-from seapam.models.folder import FINDER_FILES, MODEL_FILES, SETTINGS_FILE, load_model
+from seapam.models.folder import DETECTOR_FILES, MODEL_FILES, SETTINGS_FILE, load_model
 from seapam.plugins.registry import load_plugins
 
 _NAMING_FILES = ("notes", "doubts", "unreadable", "earlier_model")
@@ -49,7 +49,7 @@ def ship(study: str, model: Location, output: Location, *, learned_from: str) ->
             f"The {chosen.name} plugin would not find a model in {folder}. Give the folder"
             f" {chosen.starter.parent.name}/{chosen.starter.name} in its source as the output."
         )
-    names = (*FINDER_FILES, *MODEL_FILES)  # the record that vouches for the rest comes last
+    names = (*DETECTOR_FILES, *MODEL_FILES)  # the record that vouches for the rest comes last
     for path in folder.rglob("[!.]*"):
         if path.is_file() and not is_clutter(path) and path not in map(folder.joinpath, names):
             raise UsageError(f"{path} would be published with the model. Move it away first.")

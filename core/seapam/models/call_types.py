@@ -33,49 +33,62 @@ def centred_clip(block: Block, centre_s: float, featuriser: Featuriser) -> Float
 
 
 def frame_of(clip: Floats, featuriser: Featuriser) -> Floats:
-    """In float16, in which training keeps it."""
+    """A clip's one frame of features, in float16 as in training."""
     return featuriser(Block.of(clip, featuriser.rate_hz))[0].astype(np.float16)
 
 
-def type_logits(typist: Detector, frames: Floats) -> Floats:
-    """(clips, *frame_shape) to (clips, types), a few at a time to bound the network's memory."""
-    at_once = getattr(typist.forward, "frames_at_once", _CLIPS_AT_ONCE)
+def type_logits(classifier: Detector, frames: Floats) -> Floats:
+    """A classifier's logits for some clips.
+
+    (clips, *frame_shape) to (clips, types), a few at a time to bound the network's memory.
+    """
+    at_once = getattr(classifier.forward, "frames_at_once", _CLIPS_AT_ONCE)
     parts = np.array_split(frames, ceil(len(frames) / at_once))
-    return np.concatenate([typist.forward(part[None].astype(np.float32))[0] for part in parts])
+    return np.concatenate([classifier.forward(part[None].astype(np.float32))[0] for part in parts])
 
 
 @dataclass(frozen=True)
 class CallTypeDetector(Detector):
-    """Times, bands, contours and scores are the finder's, so its false alarms are unchanged."""
+    """A detector followed by a call-type classifier, which changes only the labels.
 
-    finder: Detector
-    typist: Detector  # its recipe has a `ClipClassifier`
+    Times, bands, contours and scores are the detector's, so its false alarms are unchanged.
+    """
+
+    call_detector: Detector  # finds the calls
+    classifier: Detector  # its recipe has a `ClipClassifier`
 
     @classmethod
-    def of(cls, finder: Detector, typist: Detector) -> "CallTypeDetector":
+    def of(cls, call_detector: Detector, classifier: Detector) -> "CallTypeDetector":
         # Only labels that it can give: any other would be reported as not detected.
-        return cls(**{**vars(finder), "labels": typist.labels}, finder=finder, typist=typist)
+        return cls(
+            **{**vars(call_detector), "labels": classifier.labels},
+            call_detector=call_detector,
+            classifier=classifier,
+        )
 
     @property
     def context_s(self) -> tuple[int, int]:
-        before_s, after_s = self.finder.context_s
+        before_s, after_s = self.call_detector.context_s
         return before_s + ceil(self._reach_s), after_s + ceil(self._reach_s)
 
     @property
     def lag_s(self) -> float:
-        return max(self.finder.lag_s, self._reach_s)
+        return max(self.call_detector.lag_s, self._reach_s)
 
     @property
     def _reach_s(self) -> float:
-        return self.typist.recipe.featuriser.frame_s / 2 + MARGIN_S
+        """The audio that a clip needs on each side of a call's centre."""
+        return self.classifier.recipe.featuriser.frame_s / 2 + MARGIN_S
 
     def detect(self, block: Block, start_s: float = 0, stop_s: float = np.inf) -> list[Detection]:
-        calls = replace(self.finder, threshold=self.threshold).detect(block, start_s, stop_s)
+        calls = replace(self.call_detector, threshold=self.threshold).detect(block, start_s, stop_s)
         if not calls:
             return []
-        featuriser, network = self.typist.recipe.featuriser, self.typist.recipe.network
+        featuriser, network = self.classifier.recipe.featuriser, self.classifier.recipe.network
         clips = (centred_clip(block, (c.start_s + c.end_s) / 2, featuriser) for c in calls)
-        logits = type_logits(self.typist, np.stack([frame_of(clip, featuriser) for clip in clips]))
+        logits = type_logits(
+            self.classifier, np.stack([frame_of(clip, featuriser) for clip in clips])
+        )
         types = network.decode(logits, featuriser.frame_s, 0)
         return [
             call._replace(label=self.labels[event.label_index])

@@ -1,4 +1,4 @@
-"""From a block to detections."""
+"""`Detector`: a featuriser and a trained network, which turn a block of audio into detections."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ Forward = Callable[[Floats], Floats]
 
 @dataclass(frozen=True)
 class Detector:
-    """Safe to share between threads."""
+    """A recipe's trained network, with its labels and threshold. Threads can share one."""
 
     recipe: Recipe
     labels: tuple[str, ...]
@@ -36,7 +36,7 @@ class Detector:
 
     @cached_property
     def context_s(self) -> tuple[int, int]:
-        """The audio needed before and after a stretch for its calls to be those of a whole file."""
+        """The audio needed before and after a chunk for its calls to be those of a whole file."""
         featuriser = self.recipe.featuriser
         reach_s = self.recipe.network.reach_s(featuriser.frame_s)
         before_s, after_s = featuriser.reach_s
@@ -50,46 +50,52 @@ class Detector:
 
     @property
     def grid_s(self) -> int:
-        """A block that starts on a multiple of this has its frames where its file's are."""
+        """The spacing of the block starts at which a block's frames line up with its file's."""
         return ceil(self.recipe.featuriser.frame_s)
 
     def block_start_s(self, time_s: float) -> int:
-        """The latest such start up to `time_s`."""
+        """The last multiple of `grid_s` that is not after `time_s`."""
         return max(0, floor(time_s / self.grid_s) * self.grid_s)
 
     def for_scoring(self) -> "Detector":
-        """Without the detections that only stand for the absence of others."""
+        """The detector to evaluate: one that does not report background as a detection."""
         return self
 
     def detect(self, block: Block, start_s: float = 0, stop_s: float = np.inf) -> list[Detection]:
         """The calls anchored between two times, all in seconds from the start of the block."""
         featuriser, network = self.recipe.featuriser, self.recipe.network
         frames = featuriser(block)
-        if short := -len(frames) % network.stride:
-            frames = np.concatenate([frames, np.zeros((short, *frames.shape[1:]), np.float32)])
-        skipped_s, heeded = self._heeded(frames, start_s, stop_s)
-        # Frames that are judged alone go a few at a time, to bound a large network's memory.
-        step = len(heeded)
+        if padding := -len(frames) % network.stride:
+            frames = np.concatenate([frames, np.zeros((padding, *frames.shape[1:]), np.float32)])
+        skipped_s, needed = self._needed_frames(frames, start_s, stop_s)
+        # Independent frames go a few at a time, to bound a large network's memory.
+        frames_at_once = len(needed)
         if frames.ndim > 2 and not any(network.reach_s(featuriser.frame_s)):
-            step = getattr(self.forward, "frames_at_once", 4) * network.stride
-        parts = (heeded[None, first : first + step] for first in range(0, len(heeded), step))
+            frames_at_once = getattr(self.forward, "frames_at_once", 4) * network.stride
+        parts = (
+            needed[None, first : first + frames_at_once]
+            for first in range(0, len(needed), frames_at_once)
+        )
         outputs = np.concatenate([self.forward(part)[0] for part in parts])
         detections = []
         for event in network.decode(outputs, featuriser.frame_s, self.threshold):
             span_s = skipped_s + event.start_s, skipped_s + event.end_s
-            heard_s = block.heard_part(*span_s)
-            if not heard_s or not start_s <= skipped_s + event.anchor_s < stop_s:
+            audible_s = block.heard_part(*span_s)
+            if not audible_s or not start_s <= skipped_s + event.anchor_s < stop_s:
                 continue
-            first_s, last_s = heard_s
+            first_s, last_s = audible_s
             inside = frames[int(first_s / featuriser.frame_s) : ceil(last_s / featuriser.frame_s)]
-            contour = contour_part(event.contour, span_s, heard_s)
+            contour = contour_part(event.contour, span_s, audible_s)
             band_hz = (min(contour), max(contour)) if contour else featuriser.band_hz(inside)
             label = self.labels[event.label_index]
-            detections.append(Detection(*heard_s, *band_hz, label, event.score, contour))
+            detections.append(Detection(*audible_s, *band_hz, label, event.score, contour))
         return detections
 
-    def _heeded(self, frames: Floats, start_s: float, stop_s: float) -> tuple[float, Floats]:
-        """Less the steps that were only context for the featuriser; and when the rest begin."""
+    def _needed_frames(self, frames: Floats, start_s: float, stop_s: float) -> tuple[float, Floats]:
+        """The start time and the frames that the network needs for calls between two times.
+
+        The frames that are left out were only context for the featuriser.
+        """
         network, frame_s = self.recipe.network, self.recipe.featuriser.frame_s
         (before_s, after_s), step_s = network.reach_s(frame_s), network.stride * frame_s
         steps = len(frames) // network.stride
@@ -100,32 +106,39 @@ class Detector:
     def join(self, detections: Iterable[Detection]) -> list[Detection]:
         """One channel's detections from all its blocks, as whole calls in time order."""
         calls: list[Detection] = []
-        for new in sorted(detections, key=lambda detection: (detection.label, detection.start_s)):
-            old = calls[-1] if calls and self.recipe.network.joins else None
-            if old and old.label == new.label and new.start_s <= old.end_s + 1e-6:
-                calls[-1] = old._replace(
-                    end_s=max(old.end_s, new.end_s),
-                    low_hz=min(old.low_hz, new.low_hz),
-                    high_hz=max(old.high_hz, new.high_hz),
-                    score=max(old.score, new.score),
+        for current in sorted(detections, key=lambda each: (each.label, each.start_s)):
+            previous = calls[-1] if calls and self.recipe.network.joins else None
+            if (
+                previous
+                and previous.label == current.label
+                and current.start_s <= previous.end_s + 1e-6
+            ):
+                calls[-1] = previous._replace(
+                    end_s=max(previous.end_s, current.end_s),
+                    low_hz=min(previous.low_hz, current.low_hz),
+                    high_hz=max(previous.high_hz, current.high_hz),
+                    score=max(previous.score, current.score),
                 )
             else:
-                calls.append(new)
+                calls.append(current)
         return sorted(calls)
 
 
 @dataclass(frozen=True)
 class SoundscapeDetector(Detector):
-    """Its last label is the background: that of a window in which no source reaches the threshold.
+    """A detector that labels every window, with its sound sources or else as background.
 
+    The last label is the background: that of a window in which no source reaches the threshold.
     Callers filter by score between `detect` and `join`. So `detect` offers the background for every
-    window, with a score that is raised by 1 to pass any filter, and `join` settles it.
+    window, with a score that is raised by 1 to pass any filter, and `join` keeps it only where no
+    source is left.
     """
 
     soundscape: Soundscape
 
     @classmethod
     def of(cls, sources: Detector, soundscape: Soundscape) -> "SoundscapeDetector":
+        """The detector of `sources`, with the soundscape's background as a further label."""
         labels = (*sources.labels, soundscape.background)
         return cls(**{**vars(sources), "labels": labels}, soundscape=soundscape)
 
@@ -133,13 +146,14 @@ class SoundscapeDetector(Detector):
         return replace(self, labels=tuple(filter(self._is_source, self.labels)))
 
     def detect(self, block: Block, start_s: float = 0, stop_s: float = np.inf) -> list[Detection]:
+        """The sources that reach the threshold, and a background candidate for each window."""
         top_hz, kept = block.recorded_hz / 2, []
-        windows: dict[float, Detection] = {}
+        best_by_window: dict[float, Detection] = {}
         for found in Detector.detect(replace(self, threshold=0), block, start_s, stop_s):
             found = found._replace(high_hz=min(found.high_hz, top_hz))
             score = found.score * self.soundscape.can_hear(found.label, block.recorded_hz)
-            if found.start_s not in windows or score > windows[found.start_s].score:
-                windows[found.start_s] = found._replace(score=score)
+            if found.start_s not in best_by_window or score > best_by_window[found.start_s].score:
+                best_by_window[found.start_s] = found._replace(score=score)
             if score and score >= self.threshold:
                 low_hz, high_hz = self.soundscape.bands_hz.get(found.label, found[2:4])
                 kept.append(found._replace(low_hz=low_hz, high_hz=min(high_hz, top_hz)))
@@ -147,11 +161,14 @@ class SoundscapeDetector(Detector):
             return kept
         return kept + [
             best._replace(label=background, score=1 + max(1 - best.score, _LEAST_SCORE))
-            for best in windows.values()
+            for best in best_by_window.values()
         ]
 
     def join(self, detections: Iterable[Detection]) -> list[Detection]:
-        """The background's score is 1 less that of the likeliest source."""
+        """Join the sources, and the background candidates that no source overlaps.
+
+        The background's score is 1 less that of the likeliest source.
+        """
         given = list(detections)
         sources = [each for each in given if self._is_source(each.label)]
         offered = [each for each in given if not self._is_source(each.label)]

@@ -1,6 +1,6 @@
 """A model on disk: `model.json`, `weights.safetensors` and `model.onnx`. None of it is code.
 
-A typing stage also holds a copy of the detector that it follows, in `detector/`.
+A call-type classifier also holds a copy of the detector that it follows, in `detector/`.
 """
 
 import hashlib
@@ -27,12 +27,12 @@ from seapam.spec.study import Soundscape, Study
 if TYPE_CHECKING:
     from flax import nnx
 
-FORMAT_VERSION = 2  # a model without a typing stage is still written as version 1
+FORMAT_VERSION = 2  # a model without a call-type classifier is still written as version 1
 SETTINGS_FILE, WEIGHTS_FILE, GRAPH_FILE = "model.json", "weights.safetensors", "model.onnx"
 
 MODEL_FILES = (WEIGHTS_FILE, GRAPH_FILE, SETTINGS_FILE)
-_FINDER = "detector"
-FINDER_FILES = tuple(f"{_FINDER}/{name}" for name in MODEL_FILES)
+_DETECTOR_FOLDER = "detector"
+DETECTOR_FILES = tuple(f"{_DETECTOR_FOLDER}/{name}" for name in MODEL_FILES)
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ class Model:
     card: dict[str, Any]
     fingerprint: str  # of all that decides its detections, but for the threshold
     files: dict[str, bytes] = field(repr=False)  # as they were read
-    finder: "Model | None" = None  # the detector that a typing stage follows
-    soundscape: Soundscape | None = None  # its study's
+    detector_model: "Model | None" = None  # the detector that a classifier follows
+    soundscape: Soundscape | None = None  # the study's settings, if it is a soundscape study
 
     @property
     def training_recordings(self) -> set[str]:
@@ -57,9 +57,11 @@ class Model:
 
     @property
     def takes_gpu(self) -> bool:
-        return takes_gpu(self.recipe) or bool(self.finder and self.finder.takes_gpu)
+        """Whether this model, or the detector that it follows, will run on a GPU."""
+        return takes_gpu(self.recipe) or bool(self.detector_model and self.detector_model.takes_gpu)
 
     def detector(self, threshold: float | None = None) -> Detector:
+        """The model ready to run, at its saved threshold unless another is given."""
         if threshold is not None and not 0 < threshold <= 1:
             raise UsageError(f"The threshold must be above 0 and at most 1, not {threshold}.")
         try:
@@ -67,12 +69,16 @@ class Model:
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise PamError(f"{self.folder / GRAPH_FILE} cannot be loaded: {error}") from error
         chosen = self.threshold if threshold is None else float(threshold)
-        own = Detector(
+        detector = Detector(
             self.recipe, self.labels, on_any_gpu(self.recipe, forward, self.module), chosen
         )
         if self.soundscape:
-            return SoundscapeDetector.of(own, self.soundscape)
-        return CallTypeDetector.of(self.finder.detector(chosen), own) if self.finder else own
+            return SoundscapeDetector.of(detector, self.soundscape)
+        return (
+            CallTypeDetector.of(self.detector_model.detector(chosen), detector)
+            if self.detector_model
+            else detector
+        )
 
     def module(self) -> "nnx.Module":
         """The Flax network with its weights, ready for inference."""
@@ -98,17 +104,19 @@ def save_model(
     module: "nnx.Module",
     graph: bytes,
     card: dict[str, Any],
-    finder: Model | None = None,
+    detector_model: Model | None = None,
 ) -> None:
+    """Write a model folder. `model.json` comes last, with the checksums of the other files."""
     recipe, files = detector.recipe, {WEIGHTS_FILE: weights_file(module), GRAPH_FILE: graph}
     for name, content in files.items():
         write_bytes(folder / name, content)
-    for name, content in finder.files.items() if finder else ():
-        write_bytes(folder / _FINDER / name, content)
+    if detector_model:
+        for name, content in detector_model.files.items():
+            write_bytes(folder / _DETECTOR_FOLDER / name, content)
     write_json(
         folder / SETTINGS_FILE,
         {
-            "format_version": FORMAT_VERSION if finder else 1,
+            "format_version": FORMAT_VERSION if detector_model else 1,
             "study": study,
             "recipe": recipe.name,
             "labels": detector.labels,
@@ -118,19 +126,21 @@ def save_model(
             "network": _describe(recipe.network),
             "training": asdict(recipe.training),
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
-            **({"detector": finder.fingerprint} if finder else {}),
+            **({"detector": detector_model.fingerprint} if detector_model else {}),
             "card": card,
         },
     )
 
 
 def weights_file(module: "nnx.Module") -> bytes:
+    """A module's weights, as the content of a safetensors file."""
     from safetensors.numpy import save
 
     return save({name: np.asarray(variable[...]) for name, variable in _variables(module).items()})
 
 
 def assign_weights(module: "nnx.Module", tensors: Mapping[str, Floats]) -> None:
+    """Set every weight of a module from the tensors of a `weights_file`."""
     for name, variable in _variables(module).items():
         set_weight(variable, tensors, name)
 
@@ -139,11 +149,11 @@ def trainable_parameters(module: "nnx.Module", training: Training) -> int:
     """How many numbers any stage of training changes."""
     from flax import nnx
 
-    beginnings = tuple(start for stage in training.stages for start in stage.trainable)
+    prefixes = tuple(start for stage in training.stages for start in stage.trainable)
     return sum(
         variable.size
         for name, variable in _variables(module).items()
-        if isinstance(variable, nnx.Param) and name.startswith(beginnings)
+        if isinstance(variable, nnx.Param) and name.startswith(prefixes)
     )
 
 
@@ -176,10 +186,12 @@ def load_model(location: Location | None, study: Study, registry: InstalledParts
             _rebuild(saved["network"], "models", registry),
             _training(saved["training"]),
         )
-        deciding = [saved[key] for key in ("labels", "featuriser", "network", "sha256")]
-        finder = _finder(folder, saved["detector"], study, registry) if recipe.types_only else None
-        deciding += [finder.fingerprint] if finder else []
-        fingerprint = hashlib.sha256(json.dumps(deciding).encode()).hexdigest()
+        fingerprinted = [saved[key] for key in ("labels", "featuriser", "network", "sha256")]
+        detector_model = None
+        if recipe.types_only:
+            detector_model = _load_detector_model(folder, saved["detector"], study, registry)
+            fingerprinted.append(detector_model.fingerprint)
+        fingerprint = hashlib.sha256(json.dumps(fingerprinted).encode()).hexdigest()
         return Model(
             folder,
             study.name,
@@ -189,7 +201,7 @@ def load_model(location: Location | None, study: Study, registry: InstalledParts
             dict(saved["card"]),
             fingerprint,
             {**files, SETTINGS_FILE: settings},
-            finder,
+            detector_model,
             study.soundscape,
         )
     except (KeyError, OSError, TypeError, ValueError) as error:
@@ -198,7 +210,10 @@ def load_model(location: Location | None, study: Study, registry: InstalledParts
 
 
 def _check_band(folder: Path, card: Mapping[str, Any], study: Study) -> None:
-    """Effort and the methods go by the study's band, so another's model would give false ones."""
+    """Refuse a model that was trained for another band than the study's.
+
+    Effort and the methods text go by the study's band, so they would be false for that model.
+    """
     low_hz, high_hz = card.get("band_hz", study.band_hz)
     if (low_hz, high_hz) != study.band_hz:
         raise UsageError(
@@ -208,25 +223,33 @@ def _check_band(folder: Path, card: Mapping[str, Any], study: Study) -> None:
         )
 
 
-def _finder(folder: Path, fingerprint: str, study: Study, registry: InstalledParts) -> Model:
-    if not (folder / _FINDER / SETTINGS_FILE).is_file():
-        raise ValueError(f"{_FINDER}/{SETTINGS_FILE} is missing")
-    finder = load_model(folder / _FINDER, study, registry)
-    if finder.fingerprint != fingerprint:
-        raise ValueError(f"{_FINDER}/ is not the detector that was saved with {SETTINGS_FILE}")
-    return finder
+def _load_detector_model(
+    folder: Path, fingerprint: str, study: Study, registry: InstalledParts
+) -> Model:
+    """The detector in a call-type classifier's folder, checked against its saved fingerprint."""
+    if not (folder / _DETECTOR_FOLDER / SETTINGS_FILE).is_file():
+        raise ValueError(f"{_DETECTOR_FOLDER}/{SETTINGS_FILE} is missing")
+    detector_model = load_model(folder / _DETECTOR_FOLDER, study, registry)
+    if detector_model.fingerprint != fingerprint:
+        raise ValueError(
+            f"{_DETECTOR_FOLDER}/ is not the detector that was saved with {SETTINGS_FILE}"
+        )
+    return detector_model
 
 
 def _training(saved: dict[str, Any]) -> Training:
+    """The training settings, from their form in `model.json`."""
     stages = tuple(Stage(tuple(s["trainable"]), s["rate_scale"]) for s in saved["stages"])
     return Training(**{**saved, "stages": stages})
 
 
 def _describe(part: Any) -> dict[str, Any]:
+    """A featuriser or a network, in the form that `model.json` holds."""
     return {"name": part.name, "settings": asdict(part)}
 
 
 def _rebuild(described: dict[str, Any], kind: str, registry: InstalledParts) -> Any:
+    """The featuriser or network that `_describe` described, from the installed plugins."""
     name, known = described["name"], registry.parts(kind)
     if name not in known:
         raise PamError(f"The model needs {name!r}, which no working plugin has among its {kind}.")
@@ -239,6 +262,7 @@ def from_settings(kind: type, settings: Mapping[str, Any]) -> Any:
 
 
 def _variables(module: "nnx.Module") -> dict[str, Any]:
+    """A module's parameters and batch statistics, by dotted path."""
     from flax import nnx
 
     return {

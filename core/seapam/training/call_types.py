@@ -28,7 +28,7 @@ from seapam.spec.recipe import Recipe
 from seapam.spec.study import Study
 from seapam.training.clips import ClipReader, Clips, Variant, typed, types_in
 from seapam.training.feature_cache import FeatureCache
-from seapam.training.learning import TrainingJob, TrainingResult, first_module, learn
+from seapam.training.learning import TrainingJob, TrainingResult, initial_module, train_detector
 from seapam.training.splits import without_recordings
 
 if TYPE_CHECKING:
@@ -42,36 +42,36 @@ _TENTHS = 10
 
 
 @dataclass(frozen=True)
-class LearnedTypes:
+class TrainedClassifier:
     module: "nnx.Module"
     graph: bytes
     detector: Detector  # its frames are clips, and its labels the types
     history: list["Epoch"]
 
 
-def learn_types(
-    lesson: TrainingJob,
+def train_classifier(
+    job: TrainingJob,
     types: tuple[str, ...],
     clips: tuple[Clips, Clips],
     work: Path,
     progress: Progress,
-) -> LearnedTypes:
+) -> TrainedClassifier:
     """Train on the first clips, going on from a checkpoint in `work` if this lesson has one."""
     from seapam.training.epochs import Checkpoint, run_epochs
 
-    recipe, seed = lesson.recipe, lesson.options.seed
-    module = first_module(lesson, len(types))
-    checkpoint = Checkpoint(work / f"{digest([lesson.signature, types])}.checkpoint")
+    recipe, seed = job.recipe, job.options.seed
+    module = initial_module(job, len(types))
+    checkpoint = Checkpoint(work / f"{digest([job.signature, types])}.checkpoint")
     module = run_epochs(module, recipe, *clips, checkpoint, seed, progress)
     graph = export_graph(module, recipe.featuriser.frame_shape)
-    typist = Detector(recipe, types, on_any_gpu(recipe, load_graph(graph), lambda: module), 0.5)
-    return LearnedTypes(module, graph, typist, checkpoint.history)
+    classifier = Detector(recipe, types, on_any_gpu(recipe, load_graph(graph), lambda: module), 0.5)
+    return TrainedClassifier(module, graph, classifier, checkpoint.history)
 
 
-def type_scores(typist: Detector, frames: Floats) -> Floats:
+def type_scores(classifier: Detector, frames: Floats) -> Floats:
     """(clips, types): the probabilities that the exported network gives."""
-    jobs = (frames[i : i + _CLIPS_PER_JOB] for i in range(0, len(frames), _CLIPS_PER_JOB))
-    logits = in_order(lambda job: type_logits(typist, job), jobs, usable_cores())
+    batches = (frames[i : i + _CLIPS_PER_JOB] for i in range(0, len(frames), _CLIPS_PER_JOB))
+    logits = in_order(lambda batch: type_logits(classifier, batch), batches, usable_cores())
     return probabilities(np.concatenate(list(logits)))
 
 
@@ -145,14 +145,14 @@ class TypeTrial:
 
     def __call__(
         self,
-        lesson: TrainingJob,
+        job: TrainingJob,
         test: Sequence[LabelledRecording],
         cache: FeatureCache,
         work: Path,
         progress: Progress,
     ) -> dict[str, Any]:
-        trial = self._typing if lesson.recipe.types_only else self._detecting
-        return {"types": self.types, "tests": list(trial(lesson, test, cache, work, progress))}
+        trial = self._typing if job.recipe.types_only else self._detecting
+        return {"types": self.types, "tests": list(trial(job, test, cache, work, progress))}
 
     @property
     def _sets(self) -> dict[str, list[int]]:
@@ -171,15 +171,15 @@ class TypeTrial:
 
     def _typing(
         self,
-        lesson: TrainingJob,
+        job: TrainingJob,
         test: Sequence[LabelledRecording],
         cache: FeatureCache,
         work: Path,
         progress: Progress,
     ) -> Iterator[dict[str, Any]]:
-        recipe, seed = lesson.recipe, lesson.options.seed
+        recipe, seed = job.recipe, job.options.seed
         reader = ClipReader(cache.study, cache.registry.readers, recipe, self.types, seed, progress)
-        sides = [reader.read(side, self._echoes) for side in (lesson.learning, lesson.validation)]
+        sides = [reader.read(side, self._echoes) for side in (job.training_set, job.validation_set)]
         tests = {
             snr_db: reader.read(test, [(*echoes, *noise) for echoes in self._echoes])
             for snr_db, noise in self._noises()
@@ -188,10 +188,10 @@ class TypeTrial:
             started = time.perf_counter()
             learning, validation = (replace(side, frames=side.frames[own]) for side in sides)
             place = work / cache.version / f"{trained_on}-{self.signature}"
-            learned = learn_types(lesson, self.types, (learning, validation), place, progress)
-            costs = _costs(lesson, learned, started) | {"trained_on": trained_on}
+            result = train_classifier(job, self.types, (learning, validation), place, progress)
+            costs = _costs(job, result, started) | {"trained_on": trained_on}
             for snr_db, clips in tests.items():
-                scores = np.stack([type_scores(learned.detector, each) for each in clips.frames])
+                scores = np.stack([type_scores(result.detector, each) for each in clips.frames])
                 for tested_on, figures in self._figures(clips, scores):
                     yield {**costs, "tested_on": tested_on, "snr_db": snr_db, **figures}
 
@@ -207,17 +207,17 @@ class TypeTrial:
 
     def _detecting(
         self,
-        lesson: TrainingJob,
+        job: TrainingJob,
         test: Sequence[LabelledRecording],
         cache: FeatureCache,
         work: Path,
         progress: Progress,
     ) -> Iterator[dict[str, Any]]:
         started = time.perf_counter()
-        learned = learn(lesson, cache, work, progress)
-        costs = _costs(lesson, learned, started)
+        result = train_detector(job, cache, work, progress)
+        costs = _costs(job, result, started)
         heard = predict_recordings(
-            learned.detector, cache.study, test, cache.registry.readers, progress
+            result.detector, cache.study, test, cache.registry.readers, progress
         )
         as_recorded = {"trained_on": ORIGINAL, "tested_on": ORIGINAL, "snr_db": None}
         yield {**costs, **as_recorded, **detected_types(heard, self.types, cache.study)}
@@ -239,10 +239,10 @@ def detected_types(
 
 
 def _costs(
-    lesson: TrainingJob, learned: TrainingResult | LearnedTypes, started: float
+    job: TrainingJob, result: TrainingResult | TrainedClassifier, started: float
 ) -> dict[str, Any]:
     return {
-        "epochs": len(learned.history),
-        "trainable_parameters": trainable_parameters(learned.module, lesson.recipe.training),
+        "epochs": len(result.history),
+        "trainable_parameters": trainable_parameters(result.module, job.recipe.training),
         "training_s": round(time.perf_counter() - started, 1),
     }

@@ -1,4 +1,4 @@
-"""What a model that a user has trained says about itself."""
+"""The model card of a model that a user has trained."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -22,81 +22,92 @@ _FEW_CALLS = 10
 
 
 def detector_card(
-    lesson: TrainingJob, learned: TrainingResult, study: Study, notes: Sequence[str]
+    job: TrainingJob, result: TrainingResult, study: Study, notes: Sequence[str]
 ) -> dict[str, Any]:
-    scores = measure(learned.validated, learned.detector, study, seed=lesson.options.seed)
-    figures = {name: scores[name] for name in ("basis", *HEADLINE, "intervals")}
+    """A detector's card, with its validation metrics, threshold and false alarms."""
+    scores = measure(result.validation_predictions, result.detector, study, seed=job.options.seed)
+    metrics = {name: scores[name] for name in ("basis", *HEADLINE, "intervals")}
     return {
-        **_card(lesson, learned.history, study, notes, figures, "epoch and threshold"),
-        "threshold": learned.detector.threshold,
-        "noise": list(noise_records(learned.validated, learned.detector)),
+        **_card(job, result.history, study, notes, metrics, "epoch and threshold"),
+        "threshold": result.detector.threshold,
+        "noise": list(noise_records(result.validation_predictions, result.detector)),
     }
 
 
-def typing_card(
-    lesson: TrainingJob,
+def classifier_card(
+    job: TrainingJob,
     history: Sequence["Epoch"],
     study: Study,
     notes: Sequence[str],
-    figures: Mapping[str, Any],
-    finder: Model,
+    metrics: Mapping[str, Any],
+    detector_model: Model,
 ) -> dict[str, Any]:
-    """The false alarms are the detector's, since relabelling neither adds nor removes any."""
-    card = _card(lesson, history, study, notes, figures, "epoch")
+    """A call-type classifier's card.
+
+    The false alarms are the detector's, since relabelling neither adds nor removes any.
+    """
+    card = _card(job, history, study, notes, metrics, "epoch")
     return {
         **card,
         "summary": (
             f"{card['summary']} It only gives types, to the calls that this detector finds:"
-            f" {finder.card.get('summary', finder.recipe.name)}"
+            f" {detector_model.card.get('summary', detector_model.recipe.name)}"
         ),
         "never_tested": list(
-            dict.fromkeys([*card["never_tested"], *finder.card.get("never_tested", [])])
+            dict.fromkeys([*card["never_tested"], *detector_model.card.get("never_tested", [])])
         ),
-        "training_recordings": sorted({*card["training_recordings"], *finder.training_recordings}),
-        "threshold": finder.threshold,
-        "noise": finder.card.get("noise", []),
+        "training_recordings": sorted(
+            {*card["training_recordings"], *detector_model.training_recordings}
+        ),
+        "threshold": detector_model.threshold,
+        "noise": detector_model.card.get("noise", []),
     }
 
 
 def _card(
-    lesson: TrainingJob,
+    job: TrainingJob,
     history: Sequence["Epoch"],
     study: Study,
     notes: Sequence[str],
-    figures: Mapping[str, Any],
-    chosen: str,
+    metrics: Mapping[str, Any],
+    tuned: str,
 ) -> dict[str, Any]:
-    parent, own = lesson.start, _amounts(lesson.learning)
+    """The entries common to all cards. `tuned` names what the validation set chose."""
+    parent = job.start
+    trained_on = _amounts(job.training_set)
     inherited = parent.training_recordings if parent else set()
-    if seen := sum(labelled.fingerprint in inherited for labelled in lesson.validation):
+    if seen := sum(labelled.fingerprint in inherited for labelled in job.validation_set):
         notes = [*notes, f"The model to start from had met {seen} of the validation recordings."]
-    if (few := sum(map(calls_in, lesson.validation))) < _FEW_CALLS:
-        notes = [*notes, f"Only {counted(few, 'label')} chose the {chosen}. Label more files."]
+    if (validation_calls := sum(map(calls_in, job.validation_set))) < _FEW_CALLS:
+        notes = [
+            *notes,
+            f"Only {counted(validation_calls, 'label')} chose the {tuned}. Label more files.",
+        ]
     origin = "afresh"
     if parent:
         origin = f"from {parent.folder.absolute().name}"
-    elif lesson.recipe.pretrained:
+    elif job.recipe.pretrained:
         origin = "from pre-trained weights"
-    used = [*lesson.learning, *lesson.validation]
+    used = [*job.training_set, *job.validation_set]
     return {
         "summary": (
-            f"A {study.name} model trained {origin} on {counted(own['calls'], 'label')} in"
-            f" {duration(60 * own['minutes'])} of its user's recordings."
-            f"{_simulated(lesson.learning)}"
+            f"A {study.name} model trained {origin} on {counted(trained_on['calls'], 'label')} in"
+            f" {duration(60 * trained_on['minutes'])} of its user's recordings."
+            f"{_simulated_sentence(job.training_set)}"
         ),
         "band_hz": study.band_hz,
-        "learned_from": own,
+        "learned_from": trained_on,
         "started_from": parent
         and {
             "fingerprint": parent.fingerprint,
             **{k: parent.card.get(k) for k in ("summary", "learned_from", "started_from")},
         },
         "validation": {
-            "method": f"These recordings chose the {chosen}, so this is optimistic.",
-            **_amounts(lesson.validation),
-            **figures,
+            "method": f"These recordings chose the {tuned}, so this is optimistic.",
+            **_amounts(job.validation_set),
+            **metrics,
         },
-        "seed": lesson.options.seed,
+        "seed": job.options.seed,
         "epochs": list(map(asdict, history)),
         "notes": list(notes),
         "never_tested": ["recordings other than those that it was trained and validated on"],
@@ -104,7 +115,8 @@ def _card(
     }
 
 
-def _simulated(recordings: Sequence[LabelledRecording]) -> str:
+def _simulated_sentence(recordings: Sequence[LabelledRecording]) -> str:
+    """A sentence on how many of the recordings are simulated, if any are."""
     names = {labelled.recording.name for labelled in recordings}
     count = sum(map(is_simulated, names))
     if count == len(names):
@@ -113,6 +125,7 @@ def _simulated(recordings: Sequence[LabelledRecording]) -> str:
 
 
 def _amounts(recordings: Sequence[LabelledRecording]) -> dict[str, Any]:
+    """The numbers of recordings, groups, calls and reviewed minutes."""
     return {
         "recordings": len({labelled.recording.name for labelled in recordings}),
         "groups": len({labelled.group for labelled in recordings}),

@@ -17,7 +17,7 @@ _OUTPUTS = ("logits.kernel", "logits.bias")
 
 
 def recipe_for(classes: Sequence[str], recipe: Recipe, study: Study) -> Recipe:
-    """Its pre-trained weights have an output for each of the study's own labels."""
+    """The recipe, with its pre-trained output layer mapped from the study's labels to `classes`."""
     weights = recipe.pretrained
     if not isinstance(weights, Pretrained) or tuple(classes) == study.labels:
         return recipe
@@ -26,13 +26,15 @@ def recipe_for(classes: Sequence[str], recipe: Recipe, study: Study) -> Recipe:
         recipe,
         pretrained=replace(
             weights,
-            assign=lambda module, own: assign(module, _relabelled(own, study.labels, classes)),
+            assign=lambda module, tensors: assign(
+                module, _relabelled(tensors, study.labels, classes)
+            ),
         ),
     )
 
 
 def model_for(classes: Sequence[str], model: Model | None) -> Model | None:
-    """The same model, to go on from."""
+    """A soundscape model to fine-tune, with its output layer mapped to `classes`."""
     if model is None or not model.soundscape:
         return model
     weights = _relabelled(load(model.files[MODEL_FILES[0]]), model.labels, classes)
@@ -41,19 +43,23 @@ def model_for(classes: Sequence[str], model: Model | None) -> Model | None:
 
 
 def lost_classes(classes: Sequence[str], model: Model | None) -> list[str]:
-    """A note. If they were kept, training would teach the model that they never occur."""
-    lost = (
-        [label for label in model.labels if label not in classes]
-        if model and model.soundscape
-        else []
-    )
+    """A note on the model's classes that no label has, and that fine-tuning drops.
+
+    If they were kept, training would teach the model that they never occur.
+    """
+    lost = []
+    if model and model.soundscape:
+        lost = [label for label in model.labels if label not in classes]
     return noted("Classes that the new model no longer finds, as no label has them", lost)
 
 
 def _relabelled(
     tensors: Mapping[str, Floats], old: Sequence[str], new: Sequence[str]
 ) -> dict[str, Floats]:
-    """A class that was known keeps its output, and a new one starts from zero."""
+    """Weights with the output layer rearranged from the `old` labels to the `new`.
+
+    A class that was known keeps its output, and a new one starts from zero.
+    """
     moves = np.equal.outer(np.array(old, object), np.array(new, object)).astype(np.float32)
 
     def moved(tensor: Floats) -> Floats:

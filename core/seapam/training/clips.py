@@ -58,7 +58,7 @@ def typed(labelled: LabelledRecording, types: Sequence[str], study: Study) -> li
     ]
 
 
-def typing_notes(
+def call_type_notes(
     recordings: Sequence[LabelledRecording], types: Sequence[str], study: Study
 ) -> list[str]:
     calls = [(r, mark) for r in recordings for mark in r.marks if mark.label in study.labels]
@@ -100,7 +100,7 @@ class Clips:
         frames, targets = self.frames[variants, calls, None], self.targets[calls, None]
         return Batch(frames, targets, np.array(weights, np.float32))
 
-    def judge(self, forward: Forward, size: int) -> tuple[float, float]:
+    def loss_and_accuracy(self, forward: Forward, size: int) -> tuple[float, float]:
         """Cross-entropy and accuracy. Batches are of one size, so the network is compiled once."""
         frames = self.frames.reshape(self.per_epoch, 1, *self.frames.shape[2:])
         firsts = range(0, len(frames), size)

@@ -16,25 +16,27 @@ from seapam.models.detector import Forward
 from seapam.models.window_classifier import WindowClassifier
 from seapam.spec.calls import OTHER, UNSURE, Mark, contour_part
 from seapam.spec.recipe import Event, Recipe
-from seapam.training.feature_cache import Piece
+from seapam.training.feature_cache import FeatureChunk
 
 BACKGROUND = "background"
 
-_HARD_SCORE = 0.1
-_BARE_CLIP_SHARE = 0.25
-_SEARCHED_PER_LEARNED = 3  # at about equal cost
+_HARD_SCORE = 0.1  # a false alarm with this score or more is a hard negative
+_BARE_CLIP_SHARE = 0.25  # of short clips, which get no background around them
+_MINED_PER_TRAINED = 3  # examples that can be mined for the cost of training on one
 
 
-class Spot(NamedTuple):
-    """Where an example is drawn around."""
+class SamplingPoint(NamedTuple):
+    """A time in a chunk, around which a training example can be cut."""
 
-    piece: int
+    chunk: int  # an index into `Examples.chunks`
     time_s: float
     label: str  # one of the study's, or BACKGROUND
-    loose: bool = False  # it stands for a label on a whole file
+    weak: bool = False  # it stands for a weak label on a whole file
 
 
 class Batch(NamedTuple):
+    """The inputs, targets and loss weights of one training step."""
+
     frames: Floats  # (examples, frames, ...)
     targets: Floats
     weights: Floats  # (examples,)
@@ -42,137 +44,160 @@ class Batch(NamedTuple):
 
 @dataclass
 class MinedErrors:
-    """What passes of the network over the pieces have shown so far."""
+    """What mining has found so far. The fields' names are keys in a checkpoint."""
 
-    located: list[Spot]  # the likeliest call under each label on a whole file
-    hard: list[Spot]  # false alarms in the latest pass
-    unmarked: list[tuple[int, float, float, float]]  # piece, start, end, best score in any pass
+    located: list[SamplingPoint]  # the likeliest call under each label on a whole file
+    hard: list[SamplingPoint]  # hard negatives: the false alarms of the latest pass
+    unmarked: list[tuple[int, float, float, float]]  # chunk, start, end, best score in any pass
 
 
 class Examples:
-    def __init__(self, pieces: Sequence[Piece], recipe: Recipe, labels: Sequence[str]) -> None:
+    """The training or validation examples that can be cut from some chunks of features."""
+
+    def __init__(
+        self, chunks: Sequence[FeatureChunk], recipe: Recipe, labels: Sequence[str]
+    ) -> None:
         self.span = recipe.span
         if isinstance(recipe.network, WindowClassifier):  # its frames have their windows' marks
             recipe = replace(recipe, network=replace(recipe.network, span=1))
-        self.pieces, self._recipe, self.labels = pieces, recipe, labels
+        self.chunks, self._recipe, self.labels = chunks, recipe, labels
         self._frame_s, stride = recipe.featuriser.frame_s, recipe.network.stride
-        longest = max(p.length for p in pieces if any(m.label in labels for m in p.marks))
+        longest = max(p.length for p in chunks if any(m.label in labels for m in p.marks))
         # Short clips of calls are set in background, but need not fill a whole example.
         frames = np.clip(2 * longest, 0, recipe.training.example_s / self._frame_s)
         self._length = stride * ceil(frames / stride)
         self.length_s = self._length * self._frame_s
-        self._calls: list[Spot] = []
-        self._others: list[Spot] = []
-        self._tiles: list[Spot] = []
-        bags: dict[object, Spot] = {}
-        for index, piece in enumerate(pieces):
-            for mark in piece.marks:
-                spot = Spot(index, (mark.start_s + mark.end_s) / 2, mark.label)
+        self._calls: list[SamplingPoint] = []
+        self._others: list[SamplingPoint] = []  # marked sounds that are not calls
+        self._windows: list[SamplingPoint] = []
+        bags: dict[object, SamplingPoint] = {}
+        for index, chunk in enumerate(chunks):
+            for mark in chunk.marks:
+                point = SamplingPoint(index, (mark.start_s + mark.end_s) / 2, mark.label)
                 if mark.label == OTHER:
-                    self._others.append(spot._replace(label=BACKGROUND))
-                elif _is_on_file(mark, piece):
-                    spot = spot._replace(loose=True)
-                    bags.setdefault(self._bag(spot), spot)
+                    self._others.append(point._replace(label=BACKGROUND))
+                elif _is_on_file(mark, chunk):
+                    point = point._replace(weak=True)
+                    bags.setdefault(self._bag(point), point)
                 elif mark.label != UNSURE:
-                    self._calls.append(spot)
-            self._tiles += self._tile(index)
-        self._quiet = [tile for tile in self._tiles if tile.label == BACKGROUND] or self._tiles
-        self.findings = MinedErrors(list(bags.values()), [], [])
+                    self._calls.append(point)
+            self._windows += self._windows_of(index)
+        self._background = [
+            window for window in self._windows if window.label == BACKGROUND
+        ] or self._windows
+        self.mined = MinedErrors(list(bags.values()), [], [])
 
     @property
     def per_epoch(self) -> int:
-        """Enough examples to meet each recorded call, or with no balancing each moment, once."""
-        counts = [bool(self._recipe.training.copies) or not piece.copy for piece in self.pieces]
+        """The examples in an epoch: enough to meet each call once or, unbalanced, each window."""
+        is_counted = [bool(self._recipe.training.copies) or not chunk.copy for chunk in self.chunks]
         if self._recipe.training.balance == "bootstrap":
-            calls = sum(counts[s.piece] for s in self._calls + self.findings.located)
-            # Calls that nobody placed are sought afresh for each epoch, which must be worth that.
-            return max(2 * calls, self.needs_locating * self.per_pass // _SEARCHED_PER_LEARNED)
-        return sum(counts[spot.piece] for spot in self._tiles + self.findings.located)
+            calls = sum(is_counted[s.chunk] for s in self._calls + self.mined.located)
+            if not self.needs_locating:
+                return 2 * calls
+            # Weakly labelled calls are located afresh for each epoch, which must be worth that.
+            return max(2 * calls, self.per_pass // _MINED_PER_TRAINED)
+        return sum(is_counted[point.chunk] for point in self._windows + self.mined.located)
 
     @property
     def per_pass(self) -> int:
-        return sum(ceil(self.pieces[index].length / self._length) for index in self._searched())
+        """The number of examples in one pass of `mine`."""
+        return sum(ceil(self.chunks[index].length / self._length) for index in self._mined_chunks())
 
     @property
     def needs_locating(self) -> bool:
-        return any(self.pieces[spot.piece].length > self._length for spot in self.findings.located)
+        """Whether any weakly labelled file is longer than an example, so its call must be found."""
+        return any(self.chunks[point.chunk].length > self._length for point in self.mined.located)
 
-    def draw(self, rng: Generator, count: int) -> list[tuple[Spot, float]]:
-        """Spots with their weights, sampled with replacement."""
-        training, located = self._recipe.training, self.findings.located
+    def draw(self, rng: Generator, count: int) -> list[tuple[SamplingPoint, float]]:
+        """Points with their loss weights, sampled with replacement and balanced between classes."""
+        training, located = self._recipe.training, self.mined.located
         if training.balance != "bootstrap":
-            classes: dict[str, list[Spot]] = defaultdict(list)
-            spots = self._tiles + located
-            for spot in spots:
-                classes[spot.label].append(spot)
-            weights = {label: len(spots) / len(classes) / len(c) for label, c in classes.items()}
-            chosen = [spots[i] for i in rng.integers(len(spots), size=count)]
+            classes: dict[str, list[SamplingPoint]] = defaultdict(list)
+            points = self._windows + located
+            for point in points:
+                classes[point.label].append(point)
+            weights = {label: len(points) / len(classes) / len(c) for label, c in classes.items()}
+            chosen = [points[i] for i in rng.integers(len(points), size=count)]
             return [(s, weights[s.label] if training.balance == "weights" else 1) for s in chosen]
 
         # A file's one call stands for all that it holds, so marked calls must not outnumber it.
-        kinds: dict[tuple[str, bool], list[Spot]] = defaultdict(list)
-        for spot in self._calls + located:
-            kinds[spot.label, spot.loose].append(spot)
-        pools = [(spots, 0.5 / len(kinds)) for spots in kinds.values()]
-        for special in (self._others, self.findings.hard):
+        kinds: dict[tuple[str, bool], list[SamplingPoint]] = defaultdict(list)
+        for point in self._calls + located:
+            kinds[point.label, point.weak].append(point)
+        pools = [(points, 0.5 / len(kinds)) for points in kinds.values()]
+        for special in (self._others, self.mined.hard):
             pools.append((special, training.hard_share * min(1, len(special) / 20)))
-        pools.append((self._quiet, 0.5 - pools[-1][1] - pools[-2][1]))
-        shares = np.array([share if spots else 0 for spots, share in pools])
+        pools.append((self._background, 0.5 - pools[-1][1] - pools[-2][1]))
+        shares = np.array([share if points else 0 for points, share in pools])
         # Evenly spaced draws give each pool its exact share.
         picks = np.searchsorted(shares.cumsum() / shares.sum(), (np.arange(count) + 0.5) / count)
         picks = rng.permutation(picks)
-        drawn = {p: self._some(rng, pools[p][0], (picks == p).sum()) for p in np.unique(picks)}
+        drawn = {p: self._sample(rng, pools[p][0], (picks == p).sum()) for p in np.unique(picks)}
         return [(next(drawn[p]), 1) for p in picks]
 
-    def _some(self, rng: Generator, spots: Sequence[Spot], count: int) -> Iterator[Spot]:
+    def _sample(
+        self, rng: Generator, points: Sequence[SamplingPoint], count: int
+    ) -> Iterator[SamplingPoint]:
+        """Points from one pool. With `even_recordings`, a recording weighs as its count's root."""
         if not self._recipe.training.even_recordings:
-            return (spots[int(rng.integers(len(spots)))] for _ in range(count))
-        names = [self.pieces[spot.piece].labelled.recording.name for spot in spots]
-        held = Counter(names)
-        odds = np.array([held[name] for name in names]) ** -0.5
-        return (spots[index] for index in rng.choice(len(spots), count, p=odds / odds.sum()))
+            return (points[int(rng.integers(len(points)))] for _ in range(count))
+        names = [self.chunks[point.chunk].labelled.recording.name for point in points]
+        per_recording = Counter(names)
+        weights = np.array([per_recording[name] for name in names]) ** -0.5
+        return (
+            points[index] for index in rng.choice(len(points), count, p=weights / weights.sum())
+        )
 
-    def batch(self, rng: Generator, spots: Sequence[tuple[Spot, float]]) -> Batch:
-        frames, marks = zip(*(self.cut(rng, spot) for spot, _ in spots), strict=True)
+    def batch(self, rng: Generator, points: Sequence[tuple[SamplingPoint, float]]) -> Batch:
+        """Cut an example around each of the drawn points, and turn its marks into targets."""
+        frames, marks = zip(*(self.cut(rng, point) for point, _ in points), strict=True)
         network = self._recipe.network
         targets = [network.targets(m, self.labels, self._length, self._frame_s) for m in marks]
-        return Batch(np.stack(frames), np.stack(targets), np.array([w for _, w in spots], "f4"))
+        return Batch(np.stack(frames), np.stack(targets), np.array([w for _, w in points], "f4"))
 
-    def cut(self, rng: Generator, spot: Spot) -> tuple[Floats, list[Mark]]:
+    def cut(self, rng: Generator, point: SamplingPoint) -> tuple[Floats, list[Mark]]:
         """One example with the spot somewhere in it, and its marks.
 
         A short clip mostly gets background on both sides. Otherwise, with calls in clips and
         background in long files, the network would learn to look for the ends of a file.
         """
-        parts = [self._excerpt(rng, spot, self._length)]
-        if self._quiet and rng.random() > _BARE_CLIP_SHARE:
+        parts = [self._excerpt(rng, point, self._length)]
+        if self._background and rng.random() > _BARE_CLIP_SHARE:
             while missing := self._length - sum(len(frames) for frames, _ in parts):
                 length = int(rng.integers(missing)) + 1 if len(parts) == 1 else missing
-                filler = self._excerpt(rng, self._quiet[rng.integers(len(self._quiet))], length)
+                filler = self._excerpt(
+                    rng, self._background[rng.integers(len(self._background))], length
+                )
                 parts.insert(0 if len(parts) == 1 else len(parts), filler)
         marks, start_s = [], 0.0
-        for frames, own in parts:
-            marks += [replace(m, start_s=m.start_s + start_s, end_s=m.end_s + start_s) for m in own]
+        for frames, part_marks in parts:
+            marks += [
+                replace(m, start_s=m.start_s + start_s, end_s=m.end_s + start_s) for m in part_marks
+            ]
             start_s += len(frames) * self._frame_s
         if self.length_s - start_s > self._frame_s / 2:
             marks.append(Mark(start_s, self.length_s, UNSURE))
         return self._padded(np.concatenate([frames for frames, _ in parts])), marks
 
-    def _excerpt(self, rng: Generator, spot: Spot, length: int) -> tuple[Floats, list[Mark]]:
-        piece = self.pieces[spot.piece]
-        first = int(spot.time_s / self._frame_s) - int(rng.uniform(0.1, 0.9) * length)
-        first = max(0, min(first, piece.length - length))
-        frames = piece.frames(first, length)
+    def _excerpt(
+        self, rng: Generator, point: SamplingPoint, length: int
+    ) -> tuple[Floats, list[Mark]]:
+        """Up to `length` frames around a point, with their marks. Calls cut short are unsure."""
+        chunk = self.chunks[point.chunk]
+        first = int(point.time_s / self._frame_s) - int(rng.uniform(0.1, 0.9) * length)
+        first = max(0, min(first, chunk.length - length))
+        frames = chunk.frames(first, length)
         start_s, length_s = first * self._frame_s, len(frames) * self._frame_s
         marks = []
-        for mark in piece.marks:
+        for mark in chunk.marks:
             if mark.end_s <= start_s or mark.start_s - start_s >= length_s:
                 continue
             first_s, last_s = max(mark.start_s - start_s, 0), min(mark.end_s - start_s, length_s)
             if first_s >= last_s:
                 continue
-            if _is_on_file(mark, piece):  # only the example around its likeliest call has one
-                holds = spot.loose and spot.label == mark.label
+            if _is_on_file(mark, chunk):  # only the example around its likeliest call has one
+                holds = point.weak and point.label == mark.label
             elif mark.loose:  # a window, whose call may be in any part of it
                 holds = last_s - first_s > mark.end_s - mark.start_s - self._frame_s
             else:
@@ -183,123 +208,139 @@ class Examples:
             marks.append(Mark(first_s, last_s, label, mark.loose, contour))
         return frames, marks
 
-    def search(self, forward: Forward, batch_size: int, rng: Generator) -> None:
-        """Pass the network over the pieces, and bring `findings` up to date.
+    def mine(self, forward: Forward, batch_size: int, rng: Generator) -> None:
+        """Run the network over the chunks to locate weakly labelled calls and hard negatives.
 
-        A call is located by lot, so that a network that knows nothing yet does not settle on its
-        first guess. Lots go by the square of its odds: by the odds themselves, the many faint
-        guesses in a long file would outweigh one fair call, and noise would be learned as calls.
+        The results go in `mined`. A call is located by a random draw, so that an untrained network
+        does not settle on its first guess. Draws are weighted by the square of the odds: by the
+        odds themselves, the many faint guesses in a long file would outweigh one fair call, and
+        noise would be learned as calls.
         """
-        best: dict[object, tuple[float, Spot]] = {}
+        best: dict[object, tuple[float, SamplingPoint]] = {}
         hard, unmarked, agreed = [], [], 0
         for index, event in self._events(forward, batch_size):
-            piece = self.pieces[index]
-            under = [m for m in piece.marks if m.start_s < event.end_s and m.end_s > event.start_s]
-            own = [mark for mark in under if mark.label == self.labels[event.label_index]]
-            for mark in (mark for mark in own if _is_on_file(mark, piece)):
-                spot = Spot(index, event.anchor_s, mark.label, True)
-                lot = (event.score / (1 + 1e-9 - event.score)) ** 2 / rng.exponential()
-                best[self._bag(spot)] = max(best.get(self._bag(spot), (0, spot)), (lot, spot))
-            if event.score >= _HARD_SCORE and not piece.copy:
-                agreed += bool(own) and event.score > 0.5
-                if all(mark.label == OTHER for mark in under):
-                    hard.append(Spot(index, event.anchor_s, BACKGROUND))
-                if not under:
+            chunk = self.chunks[index]
+            overlapping = [
+                m for m in chunk.marks if m.start_s < event.end_s and m.end_s > event.start_s
+            ]
+            same_label = [
+                mark for mark in overlapping if mark.label == self.labels[event.label_index]
+            ]
+            for mark in (mark for mark in same_label if _is_on_file(mark, chunk)):
+                point = SamplingPoint(index, event.anchor_s, mark.label, True)
+                priority = (event.score / (1 + 1e-9 - event.score)) ** 2 / rng.exponential()
+                best[self._bag(point)] = max(
+                    best.get(self._bag(point), (0, point)), (priority, point)
+                )
+            if event.score >= _HARD_SCORE and not chunk.copy:
+                agreed += bool(same_label) and event.score > 0.5
+                if all(mark.label == OTHER for mark in overlapping):
+                    hard.append(SamplingPoint(index, event.anchor_s, BACKGROUND))
+                if not overlapping:
                     end_s = event.end_s + (self.span - 1) * self._frame_s
                     unmarked.append((index, event.start_s, end_s, event.score))
-        located = [best.get(self._bag(spot), (0, spot))[1] for spot in self.findings.located]
+        located = [best.get(self._bag(point), (0, point))[1] for point in self.mined.located]
         # Every pass counts, as the network soon learns a forgotten call as background; but not
         # one in which it fires at nothing or at everything.
         if 3 * agreed <= sum(score > 0.5 for *_, score in unmarked):
             unmarked = []
-        self.findings = MinedErrors(located, hard, _strongest(self.findings.unmarked + unmarked))
+        self.mined = MinedErrors(located, hard, _strongest(self.mined.unmarked + unmarked))
 
     def rates(self, forward: Forward, batch_size: int) -> tuple[float | None, float | None]:
-        """Sensitivity and false-positive rate at 0.5, over labelled files and judged examples."""
+        """Sensitivity and false-positive rate at 0.5, over labelled files and example windows."""
 
-        def unit(spot: Spot) -> object:
-            return self._bag(spot) if spot.loose else (spot.piece, spot.time_s // self.length_s)
+        def unit(point: SamplingPoint) -> object:
+            return self._bag(point) if point.weak else (point.chunk, point.time_s // self.length_s)
 
         fired = {
-            unit(Spot(index, event.anchor_s, self.labels[event.label_index], loose))
+            unit(SamplingPoint(index, event.anchor_s, self.labels[event.label_index], weak))
             for index, event in self._events(forward, batch_size)
-            for loose in (False, True)
+            for weak in (False, True)
             if event.score >= 0.5
         }
-        said: dict[bool, list[bool]] = {True: [], False: []}
-        for spot in self._tiles + self.findings.located:
-            said[spot.label != BACKGROUND].append(unit(spot) in fired)
-        with_calls, without = (sum(own) / len(own) if own else None for own in said.values())
-        return with_calls, without
+        on_calls, on_background = [], []
+        for point in self._windows + self.mined.located:
+            if point.label == BACKGROUND:
+                on_background.append(unit(point) in fired)
+            else:
+                on_calls.append(unit(point) in fired)
+        sensitivity = sum(on_calls) / len(on_calls) if on_calls else None
+        false_positive_rate = sum(on_background) / len(on_background) if on_background else None
+        return sensitivity, false_positive_rate
 
-    def _searched(self) -> list[int]:
+    def _mined_chunks(self) -> list[int]:
+        """The indices of the original chunks, and of augmented copies with a call to locate."""
         return [
             index
-            for index, piece in enumerate(self.pieces)
-            if not piece.copy
-            or (piece.length > self._length and any(_is_on_file(m, piece) for m in piece.marks))
+            for index, chunk in enumerate(self.chunks)
+            if not chunk.copy
+            or (chunk.length > self._length and any(_is_on_file(m, chunk) for m in chunk.marks))
         ]
 
     def _events(self, forward: Forward, batch_size: int) -> Iterator[tuple[int, Event]]:
-        """Batches are all of one shape, so that the network is compiled once."""
-        tiles = [
+        """The network's events in the mined chunks, each with its chunk's index.
+
+        Batches are all of one shape, so that the network is compiled once.
+        """
+        windows = [
             (index, first)
-            for index in self._searched()
-            for first in range(0, self.pieces[index].length, self._length)
+            for index in self._mined_chunks()
+            for first in range(0, self.chunks[index].length, self._length)
         ]
-        for offset in range(0, len(tiles), batch_size):
-            part = tiles[offset : offset + batch_size]
-            frames = [self._padded(self.pieces[i].frames(first, self._length)) for i, first in part]
+        for offset in range(0, len(windows), batch_size):
+            part = windows[offset : offset + batch_size]
+            frames = [self._padded(self.chunks[i].frames(first, self._length)) for i, first in part]
             outputs = forward(np.stack(frames + frames[:1] * (batch_size - len(part))))
             for (index, first), output in zip(part, outputs, strict=False):
-                end_s, shift_s = self.pieces[index].length * self._frame_s, first * self._frame_s
+                end_s, shift_s = self.chunks[index].length * self._frame_s, first * self._frame_s
                 for event in self._recipe.network.decode(output, self._frame_s, 1e-6):
                     anchor_s, start_s, stop_s = (time_s + shift_s for time_s in event[:3])
                     if anchor_s < end_s:
                         yield index, Event(anchor_s, max(start_s, 0), stop_s, *event[3:])
 
-    def _tile(self, index: int) -> Iterator[Spot]:
-        """Example-sized steps through a piece, less those about which nothing is known."""
-        piece = self.pieces[index]
-        for first in range(0, piece.length, self._length):
+    def _windows_of(self, index: int) -> Iterator[SamplingPoint]:
+        """A point for each example-sized window of a chunk, unless its label is unknown."""
+        chunk = self.chunks[index]
+        for first in range(0, chunk.length, self._length):
             start_s = first * self._frame_s
-            end_s = min(first + self._length, piece.length) * self._frame_s
-            marks = [m for m in piece.marks if m.start_s < end_s and m.end_s > start_s]
+            end_s = min(first + self._length, chunk.length) * self._frame_s
+            marks = [m for m in chunk.marks if m.start_s < end_s and m.end_s > start_s]
             unknown = [
                 (max(m.start_s, start_s), min(m.end_s, end_s))
                 for m in marks
                 if m.loose or m.label == UNSURE
             ]
-            on_file = any(_is_on_file(mark, piece) for mark in marks)  # which may end in this step
+            on_file = any(_is_on_file(mark, chunk) for mark in marks)  # which may end in this step
             if not on_file and covered(unknown) < 0.9 * (end_s - start_s):
                 label = next((m.label for m in marks if m.label in self.labels), BACKGROUND)
-                yield Spot(index, (start_s + end_s) / 2, label)
+                yield SamplingPoint(index, (start_s + end_s) / 2, label)
 
-    def _bag(self, spot: Spot) -> object:
-        """What the spots under one loose mark share. A file's mark runs through all its pieces."""
-        piece = self.pieces[spot.piece]
-        return piece.labelled.recording.name, piece.labelled.channel, piece.copy, spot.label
+    def _bag(self, point: SamplingPoint) -> object:
+        """The multiple-instance bag of a point: its file's weak label spans all the chunks."""
+        chunk = self.chunks[point.chunk]
+        return chunk.labelled.recording.name, chunk.labelled.channel, chunk.copy, point.label
 
     def _padded(self, frames: Floats) -> Floats:
         missing = self._length - len(frames)
         return np.pad(frames, [(0, missing)] + [(0, 0)] * (frames.ndim - 1)) if missing else frames
 
 
-def _is_on_file(mark: Mark, piece: Piece) -> bool:
-    """Whether it is part of a label on the whole file. Other loose marks are windows."""
+def _is_on_file(mark: Mark, chunk: FeatureChunk) -> bool:
+    """Whether a mark is part of a label on the whole file. Other weak labels are on windows."""
     if not mark.loose:
         return False
-    whole = Mark(0, piece.labelled.recording.duration_s, mark.label, loose=True)
-    return whole in takewhile(lambda m: not m.start_s, piece.labelled.marks)
+    whole = Mark(0, chunk.labelled.recording.duration_s, mark.label, loose=True)
+    return whole in takewhile(lambda m: not m.start_s, chunk.labelled.marks)
 
 
 def _strongest(
     found: list[tuple[int, float, float, float]], most: int = 100
 ) -> list[tuple[int, float, float, float]]:
+    """The highest-scoring rows of (chunk, start, end, score) that do not overlap."""
     kept: list[tuple[int, float, float, float]] = []
-    for piece, start_s, end_s, score in sorted(found, key=lambda row: -row[3]):
-        if not any(piece == p and start_s < last and end_s > first for p, first, last, _ in kept):
-            kept.append((piece, start_s, end_s, score))
+    for chunk, start_s, end_s, score in sorted(found, key=lambda row: -row[3]):
+        if not any(chunk == p and start_s < last and end_s > first for p, first, last, _ in kept):
+            kept.append((chunk, start_s, end_s, score))
             if len(kept) == most:
                 break
     return kept

@@ -39,7 +39,7 @@ from seapam.spec.study import Experiment, Study
 from seapam.training import splits
 from seapam.training.call_types import TypeTrial, halved_folds
 from seapam.training.classes import recipe_for
-from seapam.training.clips import types_in, typing_notes
+from seapam.training.clips import call_type_notes, types_in
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.learning import (
     TrainingJob,
@@ -47,7 +47,7 @@ from seapam.training.learning import (
     TrainOptions,
     describe,
     explain_estimator,
-    learn,
+    train_detector,
 )
 from seapam.training.outcomes import SPLIT_FILE, Comparison
 
@@ -97,7 +97,7 @@ def experiment(
     if grid.by_clip:
         types = types_in(labelled.recordings, chosen, grid.recipes[0])
         sides = halved_folds(labelled.recordings, types, chosen, folds, training.seed)
-        notes += typing_notes(labelled.recordings, types, chosen)
+        notes += call_type_notes(labelled.recordings, types, chosen)
         trial = typing = TypeTrial(types, sea)
         report, setting = write_call_type_comparison, [typing.signature]
     else:
@@ -117,13 +117,13 @@ def experiment(
             if grid.by_window:
                 plan = replace(plan, training=replace(plan.training, threshold_by="window"))
             for fold, (learning, validation, test) in enumerate(sides, start=1):
-                lesson = TrainingJob(plan, learning, validation, training)
-                key = digest([*version, lesson.signature, describe(test)])
+                job = TrainingJob(plan, learning, validation, training)
+                key = digest([*version, job.signature, describe(test)])
                 path = work / "folds" / key
                 if recipe.name in wanted and not load(path) and recipe.name not in errors:
                     told = _as_one_stage(progress, f"{recipe.name}, fold {fold} of {len(sides)}")
                     try:
-                        save(path, trial(lesson, test, cache, work / "checkpoints", told))
+                        save(path, trial(job, test, cache, work / "checkpoints", told))
                         shutil.rmtree(work / "checkpoints", ignore_errors=True)
                     except DiskFull:
                         raise  # no fault of the recipe's
@@ -233,36 +233,34 @@ def _sides(recordings: Sequence[LabelledRecording], grid: Experiment, seed: int)
 
 
 def _trial(
-    lesson: TrainingJob,
+    job: TrainingJob,
     test: Sequence[LabelledRecording],
     cache: FeatureCache,
     work: Path,
     progress: Progress,
 ) -> dict[str, Any]:
     started = time.perf_counter()
-    learned = learn(lesson, cache, work, progress)
+    result = train_detector(job, cache, work, progress)
     trained = time.perf_counter()
-    heard = predict_recordings(
-        learned.detector, cache.study, test, cache.registry.readers, progress
-    )
+    heard = predict_recordings(result.detector, cache.study, test, cache.registry.readers, progress)
     speed = sum(covered(h.analysed) for h in heard) / (time.perf_counter() - trained)
     return {
-        **comparison.compared_metrics(measure(heard, learned.detector, cache.study, resamples=0)),
-        "recorders": recorder_counts(heard, learned.detector.threshold, cache.study),
-        "notes": learned.notes,
-        "threshold": learned.detector.threshold,
-        "epochs": len(learned.history),
-        "trainable_parameters": trainable_parameters(learned.module, lesson.recipe.training),
+        **comparison.compared_metrics(measure(heard, result.detector, cache.study, resamples=0)),
+        "recorders": recorder_counts(heard, result.detector.threshold, cache.study),
+        "notes": result.notes,
+        "threshold": result.detector.threshold,
+        "epochs": len(result.history),
+        "trainable_parameters": trainable_parameters(result.module, job.recipe.training),
         "training_s": round(trained - started, 1),
         "times_real_time": round(speed, 1),
-        **_how_it_learned(lesson, learned),
+        **_how_it_learned(job, result),
     }
 
 
-def _how_it_learned(lesson: TrainingJob, learned: TrainingResult) -> dict[str, Any]:
-    if isinstance(lesson.recipe.network, Estimator):
-        return {**explain_estimator(lesson.recipe, learned.examples), "trainable_parameters": None}
-    epochs = enumerate(learned.history, start=1)
+def _how_it_learned(job: TrainingJob, result: TrainingResult) -> dict[str, Any]:
+    if isinstance(job.recipe.network, Estimator):
+        return {**explain_estimator(job.recipe, result.examples), "trainable_parameters": None}
+    epochs = enumerate(result.history, start=1)
     return {"losses": [(n, epoch.training_loss, epoch.validation_loss) for n, epoch in epochs]}
 
 

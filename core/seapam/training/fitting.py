@@ -20,6 +20,7 @@ _OLDER_GENERATOR = {"xla_cpu_use_fusion_emitters": False}  # JAX 0.11 no longer 
 
 
 def optimiser_for(training: Training, rate: float, steps: int) -> optax.GradientTransformation:
+    """The optimiser that a recipe names, with its learning-rate schedule over `steps`."""
     if training.optimiser == "sgd":
         descent = optax.sgd(optax.cosine_decay_schedule(rate, steps), momentum=0.9)
         return optax.chain(optax.add_decayed_weights(training.weight_decay), descent)
@@ -45,20 +46,25 @@ def optimiser_for(training: Training, rate: float, steps: int) -> optax.Gradient
 
 
 def _head_kernels(weights: Any) -> Any:
+    """A mask of the kernels in the network's head, which alone get Adam's L2 penalty."""
     return jax.tree.map_with_path(
         lambda path, leaf: str(path[0].key).startswith("head") and leaf.ndim > 1, weights
     )
 
 
 def _matrix_axes(pack: jax.Array) -> Any:
+    """Muon's matrix axes for a stack of kernels. None sends the vector to Adam."""
     return optax.contrib.MuonDimensionNumbers(1, 2) if pack.ndim == 3 else None
 
 
 def _on_packs(inner: optax.GradientTransformation) -> optax.GradientTransformation:
-    """The same updates from far fewer arrays. XLA compiles several loops for each."""
+    """An optimiser that works on `_packed` weights.
 
-    def update(slopes: Any, state: Any, weights: Any) -> Any:
-        updates, state = inner.update(_packed(slopes), state, _packed(weights))
+    Its updates are the same, from far fewer arrays. XLA compiles several loops for each array.
+    """
+
+    def update(gradients: Any, state: Any, weights: Any) -> Any:
+        updates, state = inner.update(_packed(gradients), state, _packed(weights))
         return jax.linear_transpose(_packed, weights)(updates)[0], state  # that unpacks them
 
     return optax.GradientTransformation(lambda weights: inner.init(_packed(weights)), update)
@@ -126,22 +132,25 @@ class Fitter:
 
         def step(state: Any, *batch: Any) -> tuple[Any, Any]:
             weights, rest, moments = state
-            (value, rest), slopes = jax.value_and_grad(objective, has_aux=True)(
+            (value, rest), gradients = jax.value_and_grad(objective, has_aux=True)(
                 weights, rest, *batch
             )
-            updates, moments = optimiser.update(slopes, moments, weights)
+            updates, moments = optimiser.update(gradients, moments, weights)
             return (optax.apply_updates(weights, updates), rest, moments), value
 
         self._step, self._losses = _jit(step), _jit(losses)
         self._forward = _jit(lambda state, x: self._merged(state)(x.astype(jnp.float32)))
 
     def step(self, frames: Floats, targets: Floats, weights: Floats | float = 1.0) -> jax.Array:
-        """Returns at once, while the device works. Reading the loss waits for it."""
+        """Take one gradient step, and return its loss.
+
+        It returns at once, while the device works. Reading the loss waits for it.
+        """
         self._state, value = self._step(self._state, frames, targets, weights)
         return value
 
     def compile_step(self, frames: Floats, targets: Floats, weights: Floats) -> None:
-        """Get ready for batches like this one, without learning from it."""
+        """Compile the step for batches of this shape, without changing the weights."""
         self._step(self._state, frames, targets, weights)
 
     def forward(self, frames: Floats) -> Floats:
@@ -149,6 +158,7 @@ class Fitter:
         return np.asarray(self._forward(self._state[:2], frames))
 
     def loss(self, frames: Floats, targets: Floats, weights: Floats) -> float:
+        """The weighted mean loss of a batch, in inference mode."""
         return float(np.mean(np.asarray(self._losses(self.forward(frames), targets)) * weights))
 
     def module(self) -> nnx.Module:
@@ -163,6 +173,7 @@ class Fitter:
         }
 
     def restore(self, snapshot: Mapping[str, Any]) -> None:
+        """Return the weights and the optimiser to the state of a `snapshot`."""
         leaves, structure = jax.tree.flatten(self._state)
         self._state = jax.tree.unflatten(
             structure, [_like(leaf, snapshot[str(index)]) for index, leaf in enumerate(leaves)]
@@ -181,6 +192,7 @@ def _is_key(leaf: Any) -> bool:
 
 
 def _like(leaf: Any, values: Any) -> Any:
+    """Saved values as a JAX array of the same kind as `leaf`, which may be a random key."""
     if _is_key(leaf):
         return jax.random.wrap_key_data(values, impl=jax.random.key_impl(leaf))
     return jnp.asarray(values)

@@ -1,4 +1,4 @@
-"""From labelled recordings to a detector: what `train` and `experiment` share."""
+"""Training a detector on labelled recordings: the part that `train` and `experiment` share."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
     from seapam.training.epochs import Epoch
 
-_SHARES = (0.1, 0.25, 0.5, 0.75, 1)
+_CURVE_SHARES = (0.1, 0.25, 0.5, 0.75, 1)  # of the training windows, for a learning curve
 _SEARCH_BATCH = 256
 
 _BALANCES = ("bootstrap", "weights", "none")
@@ -43,51 +43,60 @@ _CALLS_PER_EXAMPLE = 3
 
 
 def fit_estimator(recipe: Recipe, examples: tuple[Examples, Examples]) -> bytes:
-    """Its graph, from the first examples. Both are then searched for unmarked sounds."""
+    """Fit a classical estimator to the training examples, and return its ONNX graph.
+
+    The training and validation examples are then both mined for unmarked sounds.
+    """
     network = recipe.network
     assert isinstance(network, Estimator)
-    features, classes = _table(recipe, examples[0])
+    features, classes = _feature_table(recipe, examples[0])
     graph = network.graph(network.fit(features, classes, examples[0].labels), features.shape[1])
     forward = load_graph(graph)
-    for side in examples:
-        side.search(
+    for subset in examples:
+        subset.mine(
             lambda x: forward(x.astype(np.float32)), _SEARCH_BATCH, np.random.default_rng(0)
         )
     return graph
 
 
 def explain_estimator(recipe: Recipe, examples: tuple[Examples, Examples]) -> dict[str, Any]:
-    """The curve has the windows learned from, and the accuracy on them and on the validation's."""
+    """An estimator's learning curve and feature importances.
+
+    Each point of the curve is: training windows, training accuracy, validation accuracy.
+    """
     network = recipe.network
     assert isinstance(network, Estimator)
-    (features, classes), validation = (_table(recipe, side) for side in examples)
+    (features, classes), validation = (_feature_table(recipe, subset) for subset in examples)
     rng, curve = np.random.default_rng(0), []
-    shuffled = [rng.permutation(np.flatnonzero(classes == own)) for own in np.unique(classes)]
-    for share in _SHARES:
-        rows = np.sort(np.concatenate([own[: max(2, round(share * len(own)))] for own in shuffled]))
+    shuffled = [rng.permutation(np.flatnonzero(classes == each)) for each in np.unique(classes)]
+    for share in _CURVE_SHARES:
+        kept = [of_class[: max(2, round(share * len(of_class)))] for of_class in shuffled]
+        rows = np.sort(np.concatenate(kept))
         fitted = network.fit(features[rows], classes[rows], examples[0].labels)
         forward = load_graph(network.graph(fitted, features.shape[1]))
-        sides = (features[rows], classes[rows]), validation
-        accuracies = (np.mean(forward(x[None])[0].argmax(axis=1) == y) for x, y in sides)
+        subsets = (features[rows], classes[rows]), validation
+        accuracies = (np.mean(forward(x[None])[0].argmax(axis=1) == y) for x, y in subsets)
         curve.append([len(rows), *map(float, accuracies)])
-    shares = network.importances(fitted)
+    importances = network.importances(fitted)
     names = getattr(recipe.featuriser, "columns", range(1, features.shape[1] + 1))
     return {
         "learning_curve": curve,
-        "importance": {} if shares is None else dict(zip(names, shares.tolist(), strict=True)),
+        "importance": {}
+        if importances is None
+        else dict(zip(names, importances.tolist(), strict=True)),
     }
 
 
-def _table(recipe: Recipe, examples: Examples) -> tuple[Floats, Ints]:
-    """Every judged window, once for each of its classes."""
+def _feature_table(recipe: Recipe, examples: Examples) -> tuple[Floats, Ints]:
+    """The features and class of every labelled window, with a row for each of its classes."""
     features, classes, labels = [], [], examples.labels
-    for piece in examples.pieces:
+    for chunk in examples.chunks:
         targets = recipe.network.targets(
-            piece.marks, labels, piece.length, recipe.featuriser.frame_s
+            chunk.marks, labels, chunk.length, recipe.featuriser.frame_s
         )
-        windows, own = np.nonzero(targets[:, : 1 + len(labels)])
-        features.append(piece.frames(0, piece.length)[windows])
-        classes.append(own)
+        windows, window_classes = np.nonzero(targets[:, : 1 + len(labels)])
+        features.append(chunk.frames(0, chunk.length)[windows])
+        classes.append(window_classes)
     return np.concatenate(features).astype(np.float32), np.concatenate(classes)
 
 
@@ -120,13 +129,16 @@ def _shapes(weights: Mapping[str, Floats]) -> dict[str, tuple[int, ...]]:
 
 
 def _as_exported(weight: Floats) -> bytes:
-    """ONNX has a convolution's kernel as (outputs, inputs, *kernel), and all else as Flax does."""
+    """A weight's bytes in the layout of an ONNX graph.
+
+    ONNX has a convolution's kernel as (outputs, inputs, *kernel), and all else as Flax does.
+    """
     return (np.moveaxis(weight, (-1, -2), (0, 1)) if weight.ndim > 2 else weight).tobytes()
 
 
 @dataclass(frozen=True)
 class TrainOptions:
-    """Departures from a recipe's own settings."""
+    """A user's overrides of a recipe's training settings."""
 
     epochs: int | None = None
     batch_size: int | None = None
@@ -151,6 +163,7 @@ class TrainOptions:
             raise UsageError(f"The seed cannot be negative, as {self.seed} is.")
 
     def applied_to(self, recipe: Recipe) -> Recipe:
+        """The recipe with these overrides."""
         names = ("epochs", "batch_size", "learning_rate", "balance")
         changes: dict[str, Any] = {n: getattr(self, n) for n in names if getattr(self, n)}
         if self.learning_rate:
@@ -164,16 +177,17 @@ class TrainOptions:
 
 @dataclass(frozen=True)
 class TrainingJob:
-    """All that decides what is learned."""
+    """Everything that decides the outcome of training one model."""
 
     recipe: Recipe
-    learning: Sequence[LabelledRecording]
-    validation: Sequence[LabelledRecording]
+    training_set: Sequence[LabelledRecording]
+    validation_set: Sequence[LabelledRecording]
     options: TrainOptions
-    start: Model | None = None
+    start: Model | None = None  # the model to fine-tune
 
     @property
     def signature(self) -> str:
+        """A hash of the job. It names the checkpoint, so only the same job resumes from it."""
         recipe: Any = self.recipe
         return digest(
             [
@@ -185,98 +199,116 @@ class TrainingJob:
                     str(self.options.weights),
                     self.start and self.start.fingerprint,
                 ],
-                describe(self.learning),
-                describe(self.validation),
+                describe(self.training_set),
+                describe(self.validation_set),
             ]
         )
 
 
 @dataclass(frozen=True)
 class TrainingResult:
+    """A trained detector, with what its card and diagnostics are made from."""
+
     module: "nnx.Module"
     graph: bytes
     detector: Detector  # with the threshold that suits the validation recordings
-    validated: list[Predictions]
+    validation_predictions: list[Predictions]
     history: list["Epoch"]
-    examples: tuple[Examples, Examples]  # learning and validation
+    examples: tuple[Examples, Examples]  # training and validation
     notes: list[str]
 
 
 def describe(recordings: Sequence[LabelledRecording]) -> list[object]:
+    """The identity and labels of each recording, in a form that can be hashed."""
     return [
         (r.recording.name, r.recording.identity, r.channel, r.reviewed, list(map(astuple, r.marks)))
         for r in recordings
     ]
 
 
-def first_module(lesson: TrainingJob, labels: int) -> "nnx.Module":
-    """The network before any training."""
+def initial_module(job: TrainingJob, labels: int) -> "nnx.Module":
+    """The network before training: the start model's, or new with any pre-trained weights."""
     share_gpu_memory()
-    if lesson.start:
-        return lesson.start.module()
-    recipe, weights = lesson.recipe, lesson.options.weights
-    module = recipe.network.build(recipe.featuriser.frame_shape, labels, lesson.options.seed)
+    if job.start:
+        return job.start.module()
+    recipe, weights = job.recipe, job.options.weights
+    module = recipe.network.build(recipe.featuriser.frame_shape, labels, job.options.seed)
     if recipe.pretrained:
         recipe.pretrained.load_into(module, weights if weights is None else str(weights))
     return module
 
 
-def learn(
-    lesson: TrainingJob, cache: FeatureCache, work: Path, progress: Progress
+def train_detector(
+    job: TrainingJob, cache: FeatureCache, work: Path, progress: Progress
 ) -> TrainingResult:
-    """Train, going on from a checkpoint in `work` if this lesson has one, and set the threshold."""
-    from seapam.training.epochs import Checkpoint, compiling, goal_notes, run_epochs
+    """Train a detector, and choose its threshold on the validation set.
 
-    recipe, study, seed = lesson.recipe, cache.study, lesson.options.seed
-    module = first_module(lesson, len(study.labels))
+    Training resumes from a checkpoint in `work`, if this job has one.
+    """
+    from seapam.training.epochs import Checkpoint, goal_notes, precompile_fitter, run_epochs
+
+    recipe, study, seed = job.recipe, cache.study, job.options.seed
+    module = initial_module(job, len(study.labels))
     is_estimator = isinstance(recipe.network, Estimator)
     windows_s: set[float] = set()
     if isinstance(recipe.network, CallFinder):
-        windows_s = window_lengths_s([*lesson.learning, *lesson.validation])
-    learning, validation = (
-        [loosened(labelled, windows_s) for labelled in side]
-        for side in (lesson.learning, lesson.validation)
+        windows_s = window_lengths_s([*job.training_set, *job.validation_set])
+    training_set, validation_set = (
+        [loosened(labelled, windows_s) for labelled in recordings]
+        for recordings in (job.training_set, job.validation_set)
     )
-    if validation != list(lesson.validation):  # a window is not one call
+    if validation_set != list(job.validation_set):  # a window is not one call
         recipe = replace(recipe, training=replace(recipe.training, threshold_by="window"))
-    recipe = replace(recipe, training=_for_marks(recipe.training, learning, lesson.options))
+    recipe = replace(
+        recipe, training=_settings_for_labels(recipe.training, training_set, job.options)
+    )
 
     def examples_of(
-        side: Sequence[LabelledRecording], stage: str, seed: int | None = None
+        recordings: Sequence[LabelledRecording], stage: str, seed: int | None = None
     ) -> Examples:
-        return Examples(cache.pieces(side, recipe, seed, progress, stage), recipe, study.labels)
+        return Examples(
+            cache.chunks(recordings, recipe, seed, progress, stage), recipe, study.labels
+        )
 
-    own, ready = examples_of(learning, "Features to learn"), None
+    training_examples = examples_of(training_set, "Features to learn")
+    precompiled = None
     with ThreadPoolExecutor() as pool:
         if recipe.augmentations:
-            # XLA compiles while the copies are made, unless they would change its plan.
-            if not (is_estimator or recipe.training.copies or own.needs_locating):
-                ready = compiling(module, recipe, own, pool)
-            own = examples_of(learning, "Augmenting", seed)
-        examples = own, examples_of(validation, "Features to validate")
-    checkpoint = Checkpoint(work / f"{cache.version}-{lesson.signature}.checkpoint")
+            # XLA compiles while the augmented copies are made, unless they would change its plan.
+            if not (is_estimator or recipe.training.copies or training_examples.needs_locating):
+                precompiled = precompile_fitter(module, recipe, training_examples, pool)
+            training_examples = examples_of(training_set, "Augmenting", seed)
+        examples = training_examples, examples_of(validation_set, "Features to validate")
+    checkpoint = Checkpoint(work / f"{cache.version}-{job.signature}.checkpoint")
     if is_estimator:
         graph = fit_estimator(recipe, examples)
     else:
-        module = run_epochs(module, recipe, *examples, checkpoint, seed, progress, ready)
-        graph = _graph(module, lesson, cache)
+        module = run_epochs(module, recipe, *examples, checkpoint, seed, progress, precompiled)
+        graph = _onnx_graph(module, job, cache)
     detector = Detector(
         recipe, study.labels, on_any_gpu(recipe, load_graph(graph), lambda: module), 0.5
     )
-    validated = predict_recordings(
-        detector, study, lesson.validation, cache.registry.readers, progress
+    validation_predictions = predict_recordings(
+        detector, study, job.validation_set, cache.registry.readers, progress
     )
     if not recipe.training.goal:
-        detector = replace(detector, threshold=choose_threshold(validated, detector, study))
+        detector = replace(
+            detector, threshold=choose_threshold(validation_predictions, detector, study)
+        )
     notes = [*window_notes(windows_s), *goal_notes(checkpoint.history, recipe.training.goal)]
-    return TrainingResult(module, graph, detector, validated, checkpoint.history, examples, notes)
+    return TrainingResult(
+        module, graph, detector, validation_predictions, checkpoint.history, examples, notes
+    )
 
 
-def _for_marks(
-    training: Training, learning: Sequence[LabelledRecording], options: TrainOptions
+def _settings_for_labels(
+    training: Training, training_set: Sequence[LabelledRecording], options: TrainOptions
 ) -> Training:
-    """The recipe's brief settings, unless some calls have still to be found in files or windows."""
-    calls = [m for each in learning for m in each.marks if m.label not in (OTHER, UNSURE)]
+    """The recipe's settings for shorter examples, if it has any and no label is weak.
+
+    Under a weak label, on a whole file or a window, the call has still to be located.
+    """
+    calls = [m for each in training_set for m in each.marks if m.label not in (OTHER, UNSURE)]
     if training.brief_example_s is None or any(mark.loose for mark in calls):
         return training
     needed_s = ceil(_CALLS_PER_EXAMPLE * median(mark.end_s - mark.start_s for mark in calls))
@@ -288,12 +320,15 @@ def _for_marks(
     )
 
 
-def _graph(module: "nnx.Module", lesson: TrainingJob, cache: FeatureCache) -> bytes:
-    """Only a network that the starter does not share needs exporting."""
-    recipe = lesson.recipe
+def _onnx_graph(module: "nnx.Module", job: TrainingJob, cache: FeatureCache) -> bytes:
+    """The module as an ONNX graph. The starter's graph is reused if it is the same network."""
+    recipe = job.recipe
     with suppress(PamError):  # a study need not have a starter
         starter = load_model(None, cache.study, cache.registry)
-        own, its = ((r.network, r.featuriser.frame_shape) for r in (recipe, starter.recipe))
-        if own == its and (graph := refilled_graph(starter, module)):
+        is_same_network = (
+            recipe.network == starter.recipe.network
+            and recipe.featuriser.frame_shape == starter.recipe.featuriser.frame_shape
+        )
+        if is_same_network and (graph := refilled_graph(starter, module)):
             return graph
     return export_graph(module, recipe.featuriser.frame_shape)

@@ -96,7 +96,7 @@ class Material:
         self._calm_shares = self._shares.copy()
         self._hard: list[tuple[int, float]] = []
 
-    def learn_from(self, detector: Detector, lift_alarms: bool) -> None:
+    def mine_errors(self, detector: Detector, lift_alarms: bool) -> None:
         """Note where the network, as it stands, is fooled, and where it hears the real calls.
 
         Scenes then return often to its false alarms, and seldom put calls near them.

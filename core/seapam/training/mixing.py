@@ -84,14 +84,14 @@ class Mixing:
     silenced_share: float = 0.15  # with all but a few clips made silent
     strips: int = 0  # of each step's new examples, how many are strips of short clips
     uses: int = 3  # making a scene costs more than learning from it, so each is used a few times
-    lessons_at: tuple[float, ...] = (0, 0.3, 0.6)  # shares of training at which to `learn_from`
+    mining_at: tuple[float, ...] = (0, 0.3, 0.6)  # shares of training at which to `mine_errors`
 
 
 class Mixer:
     """With an empty corpus, everything is simulated."""
 
     def __init__(self, study: Study, recipe: Recipe, corpus: Corpus, mixing: Mixing) -> None:
-        self.labels, self.lessons_at = study.labels, mixing.lessons_at if corpus.sources else ()
+        self.labels, self.mining_at = study.labels, mixing.mining_at if corpus.sources else ()
         self._simulator, self._band_hz = study.simulator, study.band_hz
         self._lowest_top_hz = 0.45 * study.min_rate_hz
         self._featuriser, self._network = recipe.featuriser, recipe.network
@@ -100,8 +100,8 @@ class Mixer:
         self._fresh = -(-recipe.training.batch_size // mixing.uses)
         self._real = Material(corpus, mixing.speeds, recipe.training.example_s)
 
-    def learn_from(self, detector: Detector) -> None:
-        self._real.learn_from(detector, lift_alarms=self._mixing.real_lookalike_share > 0)
+    def mine_errors(self, detector: Detector) -> None:
+        self._real.mine_errors(detector, lift_alarms=self._mixing.real_lookalike_share > 0)
 
     def examples(self, seed: tuple[int, int]) -> list[Example]:
         """The new examples for one step of training."""

@@ -48,7 +48,7 @@ class TrainedModel(Outcome, Model):
         return read_frame(self.folder / SPLIT_FILE)
 
     def unmarked(self) -> "pd.DataFrame":
-        """Sounds without a label that it takes for calls. A typing stage has no such table."""
+        """Sounds without a label that it takes for calls. A call-type classifier has none."""
         return read_frame(self.folder / UNMARKED_FILE)
 
     def lines(self) -> Iterator[Line]:
@@ -56,16 +56,16 @@ class TrainedModel(Outcome, Model):
         for heading, key in (("Learned from", "learned_from"), ("Validated on", "validation")):
             calls, files = card[key]["calls"], card[key]["recordings"]
             yield heading, f"{counted(calls, 'label')} in {counted(files, 'recording')}"
-        figures = ("map", "accuracy") if self.finder else ("f1", "precision", "recall")
+        metrics = ("map", "accuracy") if self.detector_model else ("f1", "precision", "recall")
         shown = ", ".join(
-            f"{k} {card['validation'][k]:.2f}" for k in figures if card["validation"][k] is not None
+            f"{k} {card['validation'][k]:.2f}" for k in metrics if card["validation"][k] is not None
         )
-        basis = "on marked calls" if self.finder else f"at threshold {self.threshold:.2f}"
+        basis = "on marked calls" if self.detector_model else f"at threshold {self.threshold:.2f}"
         yield "Validation", f"{shown} {basis}"
         yield "", "These are optimistic. Test on other recordings with pam evaluate."
         yield from (("Note", note) for note in card["notes"] if note not in self.doubts())
         unmarked = self.folder / UNMARKED_FILE
-        rows = () if self.finder else read_rows(unmarked)
+        rows = () if self.detector_model else read_rows(unmarked)
         if suspects := sum(float(row["score"]) >= _SUSPECT_SCORE for row in rows):
             yield (
                 "To check",
@@ -90,18 +90,18 @@ class Comparison(Outcome):
     notes: list[str]
     failures: Mapping[str, str]  # by recipe, the cause
     unreadable: Mapping[str, str]  # by recording, the cause
-    label_doubts: Sequence[str] = ()  # those of the notes that make the figures doubtful
+    label_doubts: Sequence[str] = ()  # those of the notes that make the metrics doubtful
 
     def recipes(self) -> "pd.DataFrame":
-        """Each recipe's figures over its folds. One that failed has the cause in `error`."""
+        """Each recipe's metrics over its folds. One that failed has the cause in `error`."""
         return read_frame(self.folder / TABLE)
 
     def folds(self) -> "pd.DataFrame":
-        """Each recipe's figures in each fold."""
+        """Each recipe's metrics in each fold."""
         return read_frame(self.folder / FOLDS)
 
     def split(self) -> "pd.DataFrame":
-        """The side that each recording is on, in each fold."""
+        """The subset that each recording is in, in each fold."""
         return read_frame(self.folder / SPLIT_FILE)
 
     def lines(self) -> Iterator[Line]:
@@ -119,7 +119,7 @@ class Comparison(Outcome):
         return [f"{file}: {cause}" for file, cause in self.unreadable.items()]
 
     def _cells(self) -> list[list[str]]:
-        """The chief figures, under their headings."""
+        """The chief metrics, under their headings."""
         table = self.recipes()
         columns = {key: shown for key, shown in _COLUMNS.items() if key in table}
         if noisy := [key for key in table.columns if key.startswith("map_") and "_db" in key]:

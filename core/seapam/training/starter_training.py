@@ -40,10 +40,10 @@ class SceneSource(Protocol):
     def labels(self) -> tuple[str, ...]: ...
 
     @property
-    def lessons_at(self) -> tuple[float, ...]:
-        """The shares of training at which to `learn_from` the network."""
+    def mining_at(self) -> tuple[float, ...]:
+        """The shares of training at which to `mine_errors` the network."""
 
-    def learn_from(self, detector: Detector) -> None: ...
+    def mine_errors(self, detector: Detector) -> None: ...
 
     def examples(self, seed: tuple[int, int]) -> list[Example]:
         """One step's new examples. Earlier ones fill the rest of its batch."""
@@ -65,9 +65,9 @@ def pretrain(
     detector = Detector(recipe, mixer.labels, _in_pieces(fitter.forward, recipe), LOWEST_SCORE)
     rng = np.random.default_rng(seed)
     kept: deque[Example] = deque(maxlen=_KEPT_SCENES)
-    lessons = sorted({0, steps, *(int(share * steps) for share in mixer.lessons_at)})
+    lessons = sorted({0, steps, *(int(share * steps) for share in mixer.mining_at)})
     for first, stop in pairwise(lessons):
-        mixer.learn_from(detector)
+        mixer.mine_errors(detector)
         for fresh in _supply(mixer, [(seed, step) for step in range(first, stop)], workers):
             kept.extend(fresh)
             again = rng.integers(len(kept), size=recipe.training.batch_size - len(fresh))

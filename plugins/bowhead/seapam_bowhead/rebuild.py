@@ -47,7 +47,7 @@ PLAN = StarterPlan(
         silenced_share=0,
         strips=1,
         uses=2,
-        lessons_at=(0,),
+        mining_at=(0,),
     ),
     summary=(
         "The bowhead starter model. It learned from simulated calls and song, among real and"

@@ -16,7 +16,7 @@ _MIXING = Mixing(
     silenced_share=0,
     strips=1,
     uses=2,
-    lessons_at=(0, 0.4),
+    mining_at=(0, 0.4),
 )
 
 PLAN = StarterPlan(
@@ -38,7 +38,7 @@ PLAN = StarterPlan(
     training=Training(example_s=24, batch_size=8, learning_rate=4e-3),
     mixing=_MIXING,
     # Song dominates the first round, and leaves the network unsure of a clear call on its own.
-    further_rounds=(replace(_MIXING, song_share=0.4, scattered_db=9, uses=3, lessons_at=(0,)),),
+    further_rounds=(replace(_MIXING, song_share=0.4, scattered_db=9, uses=3, mining_at=(0,)),),
     summary=(
         "The humpback starter model. It learned from simulated songs and social calls, and from"
         " real ones whose times are model-labelled, among real and simulated sea noise."

@@ -36,10 +36,10 @@ class WhistleMixer:
         recipe: Recipe,
         noise: Sequence[NoiseRecording],
         contours: Sequence[Traced],
-        lessons_at: tuple[float, ...],
+        mining_at: tuple[float, ...],
         borderline: bool = False,
     ) -> None:
-        self.labels, self.lessons_at = study.labels, lessons_at
+        self.labels, self.mining_at = study.labels, mining_at
         self._recipe, self._simulator = recipe, study.simulator
         self._rate_hz = self._recipe.featuriser.rate_hz
         self._noise, self._contours, self._borderline = noise, contours, borderline
@@ -48,7 +48,7 @@ class WhistleMixer:
         self._shares = shares / shares.sum()
         self._hard: list[tuple[int, float]] = []
 
-    def learn_from(self, detector: Detector) -> None:
+    def mine_errors(self, detector: Detector) -> None:
         """Note where the network, as it stands, is fooled, so as to return there often."""
         for index, bed in enumerate(self._noise):
             found = detector.detect(Block.of(bed.samples, self._rate_hz))

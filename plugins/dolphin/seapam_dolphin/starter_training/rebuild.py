@@ -14,7 +14,7 @@ from seapam_dolphin.starter_training.mixing import WhistleMixer
 class _Spell(NamedTuple):
     steps_share: float
     learning_rate: float
-    lessons_at: tuple[float, ...]  # when to look for its false alarms, in shares of the spell
+    mining_at: tuple[float, ...]  # when to look for its false alarms, in shares of the spell
     borderline: bool
     all_sites: bool
 
@@ -39,7 +39,7 @@ def _build(study: Study, data: Path, output: Path, steps: int, progress: Progres
         training = replace(_TRAINING, learning_rate=spell.learning_rate)
         recipe = replace(study.recipe(), training=training)
         beds = [bed for bed in noise if spell.all_sites or bed.split == "train"]
-        mixer = WhistleMixer(study, recipe, beds, known, spell.lessons_at, spell.borderline)
+        mixer = WhistleMixer(study, recipe, beds, known, spell.mining_at, spell.borderline)
         trainees.append(trainees[-1].after_scenes(mixer, training, counts[seed], seed, tick))
     *_, trial, final = trainees
     card = make_card(study, trial.detector, final.detector, contours, noise, data)
