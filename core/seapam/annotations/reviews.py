@@ -68,11 +68,11 @@ def verdict_rows(
     for folder in folders:
         snapshot = Snapshot(folder, study.name, _settings(folder, study))
         journal = Journal(folder, study.name)
-        if not (verdicts := journal.standing()):
+        if not (verdicts := journal.active()):
             raise UsageError(
                 f"{folder} has no verdicts on {study.name}. Give some with pam review."
             )
-        judged, long = snapshot.judge(verdicts), []
+        judged, long = snapshot.matcher(verdicts), []
         located = list(_located(verdicts, files, judged, snapshot))
         lost = {verdict.file for verdict, names in located if not names}
         by_channel: dict[tuple[str, int], list[Verdict]] = defaultdict(list)
@@ -110,7 +110,7 @@ def _located(
 ) -> Iterator[tuple[Verdict, list[str]]]:
     """Only files with the right name are opened, unless some verdict finds none."""
     # The run may know a recording better than a verdict from before it was converted does.
-    placed = {verdict.id: snapshot.tracks.identities[file] for file, verdict in judged.placed}
+    placed = {verdict.id: snapshot.timelines.identities[file] for file, verdict in judged.placed}
     wanted = [placed.get(verdict.id, verdict.recording) for verdict in verdicts]
     stems, readers = {each.stem for each in wanted}, load_plugins().readers
     for some in ({name: path for name, path in files.items() if path.stem in stems}, dict(files)):

@@ -1,12 +1,10 @@
 """A user's table about a run: which recording, site and clock time each row means."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, tzinfo
 from functools import cached_property
-from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +16,7 @@ from seapam.base.paths import fold, path_parts
 from seapam.base.phrases import some
 from seapam.base.storage import Location, as_path
 from seapam.deployments.exclusions import is_at
+from seapam.deployments.file_clock import FileClock
 from seapam.deployments.timing import in_zone
 from seapam.results import tables
 from seapam.results.folder import Results
@@ -94,11 +93,17 @@ class RunRecordings:
 
     def time_of(self, file: str, time_s: float) -> Instant | None:
         """Allows for breaks in the recorder's clock."""
-        own = self.effort.get(file, [])
-        stretch = own[max(0, bisect_right(own, (time_s, inf)) - 1)] if own else None
-        if not stretch or not stretch.start:
-            return None
-        return stretch.start._replace(epoch_s=stretch.start.epoch_s + time_s - stretch.start_s)
+        clock = self._clocks.get(file)
+        return clock.at(time_s) if clock else None
+
+    @cached_property
+    def _clocks(self) -> dict[str, FileClock]:
+        """Of the files that have a start time."""
+        clocks = {}
+        for file, spans in self.effort.items():
+            if starts := {span.start_s: span.start for span in spans if span.start}:
+                clocks[file] = FileClock.of(starts)
+        return clocks
 
     def named(self, written: str, table: Path) -> str | None:
         """The recording, even if the drive has moved, but not another folder's of the same name."""

@@ -1,15 +1,18 @@
-"""The tables that pam writes, as pandas DataFrames."""
+"""The tables that pam writes, as pandas DataFrames or NumPy columns."""
 
-import csv
 import re
-from collections.abc import Collection, Hashable
+import warnings
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seapam.base.errors import UsageError
+from seapam.base.storage import open_table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from seapam.base.arrays import Floats
 
 _TEXT = {
     *("file", "site", "label", "status", "message", "time_source", "checksum", "recorder"),
@@ -36,9 +39,8 @@ def read_frame(table: Path, text: Collection[str] = ()) -> "pd.DataFrame":
 
     if not table.is_file():
         raise UsageError(f"There is no table {table}. This study or command does not write one.")
-    with table.open(encoding="utf-8-sig", newline="") as file:
-        rows = csv.reader(file)
-        names, is_empty = next(rows), next(rows, None) is None
+    with open_table(table) as (names, file):
+        is_empty = not file.readline()
     times = [name for name in names if _TIME.fullmatch(name)]
     words = [name for name in names if name in _TEXT or name in text or name in times]
     kinds: dict[Hashable, Any] = {name: float for name in names if name.endswith(_MEASURES)}
@@ -53,6 +55,31 @@ def read_frame(table: Path, text: Collection[str] = ()) -> "pd.DataFrame":
     for name in times:
         frame[name] = as_times(frame[name])
     return frame
+
+
+def read_columns(
+    table: Path, names: Sequence[str], codes: Mapping[str, Mapping[str, int]]
+) -> dict[str, "Floats"]:
+    """These columns of a table, as views of one array. A million rows take under a second.
+
+    `codes` gives, for each column of text, the number that stands for each of its values.
+    """
+    import numpy as np
+
+    with (
+        open_table(table) as (header, file),
+        warnings.catch_warnings(action="ignore", category=UserWarning),  # of a table with no rows
+    ):
+        numbers = np.loadtxt(
+            file,
+            delimiter=",",
+            quotechar='"',
+            comments=None,
+            usecols=[header.index(name) for name in names],
+            converters={header.index(name): code.__getitem__ for name, code in codes.items()},
+            ndmin=2,
+        )
+    return dict(zip(names, numbers.T, strict=True))
 
 
 def as_times(texts: "pd.Series[str]") -> "pd.Series[pd.Timestamp]":

@@ -154,7 +154,8 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]
 
 def read_rows(path: Path, only: Iterable[int] | None = None) -> Iterator[dict[str, str]]:
     """The rows of a CSV table that a program wrote. `only` holds their places from 0, in order."""
-    with _rows(path) as (header, rows):
+    with open_table(path) as (header, file):
+        rows = _rows(file)
         if only is not None:
             skips = (place - before - 1 for before, place in pairwise(chain([-1], only)))
             rows = chain.from_iterable(map(partial(_row_after, rows), skips))
@@ -163,15 +164,24 @@ def read_rows(path: Path, only: Iterable[int] | None = None) -> Iterator[dict[st
 
 def read_cells(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, ...]]:
     """Two or more columns of such a table, in half the time."""
-    with _rows(path) as (header, rows):
-        yield from map(itemgetter(*map(header.index, columns)), rows)
+    with open_table(path) as (header, file):
+        yield from map(itemgetter(*map(header.index, columns)), _rows(file))
 
 
 @contextmanager
-def _rows(path: Path) -> Iterator[tuple[list[str], Iterator[list[str]]]]:
+def open_table(path: Path) -> Iterator[tuple[list[str], TextIO]]:
+    """Open a CSV table that pam or a plugin wrote. Yields its header, and the file after that.
+
+    Every reader of such tables starts here: `read_rows` and `read_cells` for text, and
+    `frames.read_columns` and `frames.read_frame` for arrays and DataFrames.
+    """
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = filter(None, csv.reader(file))
-        yield next(rows, []), rows
+        yield next(_rows(file), []), file
+
+
+def _rows(file: TextIO) -> Iterator[list[str]]:
+    """The cells of each line that is not blank."""
+    return filter(None, csv.reader(file))
 
 
 def _row_after(rows: Iterator[list[str]], skipped: int) -> Iterator[list[str]]:

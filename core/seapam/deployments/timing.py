@@ -1,6 +1,5 @@
 """A recording's place in time: from its metadata or its name, and in which zone."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -8,6 +7,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from seapam.audio.recorders.names import NAME_SOURCE
 from seapam.base.instants import Instant
 from seapam.base.intervals import Interval
+from seapam.deployments.file_clock import FileClock
 from seapam.spec.reader import Clock
 
 AGREEMENT_S = 2
@@ -34,8 +34,7 @@ class Timing:
         )
 
     def at(self, time_s: float) -> Instant:
-        index = max(0, bisect_right(self.starts_s, time_s) - 1)
-        return Instant(self.epochs_s[index] + time_s - self.starts_s[index], self.is_utc)
+        return FileClock(self.is_utc, self.starts_s, self.epochs_s).at(time_s)
 
     def spans(self) -> list[Interval]:
         """When it was recording, in seconds since 1970."""

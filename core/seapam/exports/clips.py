@@ -26,8 +26,8 @@ _MARGIN_S, _LONGEST_S = 0.5, 60
 
 def write_clips(subject: StudyResults, delivery: Delivery, progress: Progress) -> None:
     """A call that several channels or files hold is cut once, from the one that scored highest."""
-    results, tracks = subject.results, subject.tracks
-    calls = np.concatenate([tracks.detections[:0], *(track.calls for track in tracks.tracks)])
+    results, tracks = subject.results, subject.timelines
+    calls = tracks.all_calls()
     wanted = [s for own in by_recording(subject, calls) for s in own if s.label != subject.ambient]
     index = delivery.place(subject.name, "clips", suffix=".csv")
     _check_room(subject, wanted, delivery)

@@ -26,7 +26,7 @@ from seapam.reports.site_series import (
 from seapam.results import tables
 from seapam.results.study_results import StudyResults
 from seapam.results.tables import Row
-from seapam.results.timelines import END, START, SiteTimeline
+from seapam.results.timelines import SiteTimeline
 
 DETECTION_DATA = (
     *("deployment_code", "analysis_organization_code", "analysis_sound_source_codes"),
@@ -61,7 +61,7 @@ Cells = dict[str, Answer]
 
 
 def site_tracks(subject: StudyResults) -> dict[str, SiteTimeline]:
-    return {t.site: t for t in subject.tracks.tracks if t.is_utc and t.analysed}
+    return {t.site: t for t in subject.timelines.sites if t.is_utc and t.analysed}
 
 
 def day_rows(
@@ -87,7 +87,7 @@ def day_rows(
                 "analysis_end_datetime": stamp(stop * DAY_S),
             }
         )
-        heard = union(map(tuple, track.confirmed[:, [START, END]].tolist()))
+        heard = union(map(tuple, track.confirmed.timeline_spans_s().tolist()))
         validated = Counter(int(start_s // DAY_S) for start_s, _ in heard)
         for day in range(first, stop):
             if (start := stamp(day * DAY_S)) not in presence[site]:
@@ -210,9 +210,12 @@ def _sites(subjects: Sequence[StudyResults], notes: list[str]) -> dict[str, list
 
 def _pausing(subject: StudyResults) -> Iterator[str]:
     """Recordings that hold several cycles, as a HARP's do. Their lengths are not the schedule."""
-    files, _, shifts_s = subject.tracks.shifts.T
-    jumps = (np.diff(files) == 0) & (np.abs(np.diff(shifts_s)) > _CLOCK_ERROR_S)
-    return (subject.tracks.files[int(file)] for file in np.unique(files[1:][jumps]))
+    for file, clock in subject.timelines.clocks.items():
+        if (
+            len(clock.starts_s) > 1
+            and abs(np.diff(clock.segment_shifts_s())).max() > _CLOCK_ERROR_S
+        ):
+            yield subject.timelines.files[file]
 
 
 def _known(recordings: Sequence[Row], pausing: set[str]) -> Cells:

@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from seapam.annotations.recognition import UNREVIEWED
-from seapam.base.arrays import Floats
 from seapam.base.storage import FORMULA_STARTS
 from seapam.exports.delivery import Delivery
 from seapam.results import tables, verdicts
+from seapam.results.detections import Detections
 from seapam.results.study_results import StudyResults
-from seapam.results.timelines import CHANNEL, FILE, LABEL, ROW, SCORE, START_S
 
 _RAVEN_COLUMNS = (
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),
@@ -36,27 +35,32 @@ class Selection(NamedTuple):
     verdict: str
 
 
-def by_recording(subject: StudyResults, rows: Floats) -> Iterator[list[Selection]]:
+def by_recording(subject: StudyResults, table: Detections) -> Iterator[list[Selection]]:
     """These detections and the missed calls, in time order, one recording at a time."""
-    files, missed = subject.tracks.files, dict[str, list[Selection]]()
+    files, missed = subject.timelines.files, dict[str, list[Selection]]()
     for call in subject.missed:
         box = map(float, (call.start_s, call.end_s, call.low_hz, call.high_hz))
         said = _named(subject, call.label, verdicts.MISSED), None, verdicts.MISSED
         marked = Selection._make((call.file, *box, call.channel, *said))
         missed.setdefault(call.file, []).append(marked)
-    order = np.argsort(rows[:, FILE], kind="stable")
-    edges = np.searchsorted(rows[order, FILE], np.arange(1, len(files)))
+    order = np.argsort(table.file, kind="stable")
+    edges = np.searchsorted(table.file[order], np.arange(1, len(files)))
     for file, own in zip(files, np.split(order, edges), strict=True):
-        found = [_selection(subject, file, row) for row in rows[own].tolist()]
+        found = list(_selections(subject, file, table[own])) if len(own) else []
         if found := found + missed.get(file, []):
             yield sorted(found, key=itemgetter(slice(6)))
 
 
-def _selection(subject: StudyResults, file: str, row: list[float]) -> Selection:
-    label, verdict = subject.tracks.labels[int(row[LABEL])], UNREVIEWED
-    if given := subject.verdicts.get(int(row[ROW])):
-        label, verdict = _named(subject, label, given.verdict), given.verdict
-    return Selection._make((file, *row[START_S:], int(row[CHANNEL]), label, row[SCORE], verdict))
+def _selections(subject: StudyResults, file: str, table: Detections) -> Iterator[Selection]:
+    """One recording's detections, each with its verdict."""
+    place = table.start_s, table.end_s, table.low_hz, table.high_hz, table.channel
+    places = zip(*(column.tolist() for column in place), strict=True)
+    facts = table.row.tolist(), table.label.tolist(), table.score.tolist()
+    for where, row, number, score in zip(places, *facts, strict=True):
+        label, verdict = subject.timelines.labels[number], UNREVIEWED
+        if given := subject.verdicts.get(row):
+            label, verdict = _named(subject, label, given.verdict), given.verdict
+        yield Selection._make((file, *where, label, score, verdict))
 
 
 def _named(subject: StudyResults, label: str, verdict: str) -> str:
@@ -69,7 +73,7 @@ def _named(subject: StudyResults, label: str, verdict: str) -> str:
 
 
 def write_raven(subject: StudyResults, delivery: Delivery) -> None:
-    for own in by_recording(subject, subject.standing):
+    for own in by_recording(subject, subject.active_detections):
         file = own[0].file
         name = _text(f"./{file}" if file.startswith('"') else file)
         lines = (
@@ -87,7 +91,7 @@ def write_audacity(subject: StudyResults, delivery: Delivery) -> None:
     """A label has no room for a channel or a verdict, so each of those gets a track."""
     recordings = subject.results.rows(tables.RECORDINGS_FILE)
     mono = {row["file"] for row in recordings if row["channels"] == "1"}
-    for own in by_recording(subject, subject.standing):
+    for own in by_recording(subject, subject.active_detections):
         tracks: dict[str, list[Selection]] = defaultdict(list)
         for each in own:
             is_open = each.verdict in (UNREVIEWED, verdicts.UNSURE)

@@ -126,7 +126,7 @@ def run(
         plan.check_may_replace(faults)
         record = _record(folder, found, plan, measured, registry)
         for name, settings in record["studies"].items():
-            draft_reviewed(stage, name, settings, Journal(folder, name).standing())
+            draft_reviewed(stage, name, settings, Journal(folder, name).active())
         with tables_lock(folder):
             publish(folder, stage, record, plan.archive(faults))
         results = Results(folder)
@@ -176,7 +176,7 @@ def _learned_from_reviewed(
     """Whether the model was trained on any recording that has verdicts here."""
     if "model" not in study_run.options:
         return False
-    verdicts = Journal(folder, study_run.study.name).standing()
+    verdicts = Journal(folder, study_run.study.name).active()
     checksums = {checksum for v in verdicts for checksum in (v.checksum, v.audio_checksum)} - {""}
     readers = registry.readers
     for recording in (each.recording for each in drive.placed):

@@ -17,9 +17,9 @@ from seapam.media.drawing import data_url
 from seapam.media.sounds import HIGHEST_TOP_HZ, make_sound
 from seapam.results import tables, verdicts
 from seapam.results.derived import with_audio
+from seapam.results.detections import NO_DETECTIONS
 from seapam.results.study_results import StudyResults
 from seapam.results.tables import Row
-from seapam.results.timelines import LABEL, ROW, SCORE
 from seapam.spec.reader import AudioFile
 
 _POINT = re.compile(rb"(\d+),.*,([\d.]+),([\d.]+)\s*")
@@ -81,9 +81,11 @@ def examples(subject: StudyResults) -> tuple[list[Example], int]:
 
 
 def _choose(subject: StudyResults) -> list[int]:
-    tracks = subject.tracks
-    parts = tracks.detections[:0], *(track.calls for track in tracks.tracks)
-    labels, scores, places = (np.concatenate([p[:, c] for p in parts]) for c in (LABEL, SCORE, ROW))
+    tracks = subject.timelines
+    parts = NO_DETECTIONS, *(site.calls for site in tracks.sites)
+    labels = np.concatenate([calls.label for calls in parts])
+    scores = np.concatenate([calls.score for calls in parts])
+    places = np.concatenate([calls.row for calls in parts])
     present = {tracks.labels[int(label)]: label for label in np.unique(labels)}
     is_sure = subject.given(places, (verdicts.CONFIRMED, verdicts.RELABELLED))
 

@@ -51,8 +51,12 @@ def summary(subject: StudyResults, timelines: Sequence[SiteSeries]) -> Iterator[
     if not effort_s:
         yield "No audio could be analysed, so these recordings show neither presence nor absence."
         return
-    sites = counted(len({track.site for track in subject.tracks.tracks if track.analysed}), "site")
-    untimed = [track for track in subject.tracks.tracks if track.is_utc is None and track.analysed]
+    sites = counted(
+        len({track.site for track in subject.timelines.sites if track.analysed}), "site"
+    )
+    untimed = [
+        track for track in subject.timelines.sites if track.is_utc is None and track.analysed
+    ]
     when = "" if untimed else f" ({dates(timelines)})"
     opening = f"In {duration(effort_s)} of audio from {sites}{when},"
     if subject.ambient:
@@ -173,7 +177,7 @@ def methods(
         yield f"Audio that was not analysed ({', '.join(skipped)}) was not counted as effort."
     if copies := sum(bool(totals.analysed_s.get(row.get("copy_of", ""))) for row in recordings):
         yield f"Another {counted(copies, 'file')} repeated those recordings, and did not count."
-    if any(track.overlap_of for track in subject.tracks.tracks):
+    if any(track.overlap_of for track in subject.timelines.sites):
         yield "Where one recorder's files overlapped in time with different sound, all counted."
     if timelines:
         clocks = {

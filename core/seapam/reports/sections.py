@@ -27,7 +27,6 @@ from seapam.results.folder import Totals
 from seapam.results.study_results import StudyResults
 from seapam.results.summary import label_times, not_analysed
 from seapam.results.tables import Row
-from seapam.results.timelines import LABEL
 from seapam.spec.study import Exhibit
 
 TABLE_ROWS = 200
@@ -106,9 +105,9 @@ class Section:
             if row["period"] == "hour":
                 hours[row["label"]][state_of(row)] += 1
         calls: Counter[str] = Counter()
-        for track in subject.tracks.tracks:
-            counts = np.bincount(track.calls[:, LABEL].astype(int)).tolist()
-            calls.update(dict(zip(subject.tracks.labels, counts, strict=False)))
+        for track in subject.timelines.sites:
+            counts = np.bincount(track.calls.label).tolist()
+            calls.update(dict(zip(subject.timelines.labels, counts, strict=False)))
         amounts = {label: f"{calls[label]:,}" for label in subject.labels}
         if subject.ambient:
             for label, (held_s, of_s) in label_times(subject).items():

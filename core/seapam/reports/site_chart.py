@@ -21,7 +21,6 @@ from seapam.reports.site_series import (
     STATES,
     SiteSeries,
 )
-from seapam.results.timelines import START
 
 _J2000_S = 946_728_000
 _SUNSET_DEG = -0.833  # the top of the disc is on the horizon, allowing for refraction
@@ -98,7 +97,7 @@ class SiteChart:
                 names[n]: (self._hours() == n).sum(axis=1).astype(float)
                 for n in (*shown, NOT_DETECTED)
             }
-        calls = np.diff(np.searchsorted(line.track.calls[:, START], edges_s)).astype(float)
+        calls = np.diff(np.searchsorted(line.track.calls.timeline_start_s, edges_s)).astype(float)
         return {names[state]: calls * (self.states == state) for state in shown}
 
     def table(self) -> Iterator[tuple[object, ...]]:

@@ -177,7 +177,7 @@ def read_site_series(subject: StudyResults, recordings: list[Row]) -> list[SiteS
             noise.get(place, []),
             subject.labelled[index] if subject.ambient else {},
         )
-        for index, track in enumerate(subject.tracks.tracks)
+        for index, track in enumerate(subject.timelines.sites)
         if (place := (track.site, track.is_utc)) in hours
     ]
 

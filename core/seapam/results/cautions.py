@@ -34,7 +34,7 @@ def verdict_doubts(study: str, reviewed: ReviewedTimelines) -> Iterator[str]:
 
 def verdict_notes(study: str, reviewed: ReviewedTimelines) -> Iterator[str]:
     """On verdicts for other recordings, which leave this run's numbers as they are."""
-    absent = list(set(reviewed.judged.lapsed) - set(reviewed.changed))
+    absent = list(set(reviewed.matched.lapsed) - set(reviewed.changed))
     yield from _not_applied(study, absent, "this run lacks the recording")
 
 

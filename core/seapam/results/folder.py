@@ -22,7 +22,7 @@ from seapam.results.cautions import folder_doubts, verdict_doubts, verdict_notes
 from seapam.results.refreshing import reviewed_tables, study_timelines, write_reviewed
 from seapam.results.store import RunTables, audio_path, finished_run
 from seapam.results.tables import Row
-from seapam.results.timelines import FILE, ROW, StudyTimelines
+from seapam.results.timelines import StudyTimelines
 from seapam.results.verdict_matching import ReviewedTimelines, apply_verdicts
 from seapam.results.verdicts import VERDICT_COLUMNS, Journal, Verdict, stamp
 
@@ -118,7 +118,7 @@ class Results(Outcome):
         """Those that stand and belong to this run's recordings, under this run's file names."""
         import pandas as pd
 
-        placed = self.reviewed(study).judged.placed
+        placed = self.reviewed(study).matched.placed
         table = pd.DataFrame([astuple(verdict) for _, verdict in placed], columns=VERDICT_COLUMNS)
         numbers = dict.fromkeys(("start_s", "end_s", "low_hz", "high_hz", "score"), float)
         table = table.astype({**dict.fromkeys(table, str), **numbers, "channel": "int64"})
@@ -150,7 +150,7 @@ class Results(Outcome):
 
     def verdicts_by_row(self, study: str) -> dict[int, Verdict]:
         """The verdict on each reviewed detection, by its row's place in the table, from 0."""
-        return self.reviewed(study).judged.by_row if self._state(study).verdicts else {}
+        return self.reviewed(study).matched.by_row if self._state(study).verdicts else {}
 
     def missed_calls(self, study: str) -> list[Verdict]:
         """Calls that a person marked, or confirmed in an earlier run, that no row stands for."""
@@ -179,8 +179,8 @@ class Results(Outcome):
         """What is good to know of the drive and the folder, but casts no doubt on a number."""
         found = list(self.settings["notes"])
         for study in self.studies:
-            tracks, listed = self.tracks(study), self.totals(study).analysed_s
-            if left := len(tracks.files) - len(tracks.originals) - len(listed):
+            timelines, listed = self.timelines(study), self.totals(study).analysed_s
+            if left := len(timelines.files) - len(timelines.originals) - len(listed):
                 recordings = counted(left, "newer recording")
                 found.append(f"The {study} study has not been run on {recordings}.")
         return found + self.verdict_notes()
@@ -215,9 +215,9 @@ class Results(Outcome):
         """The effort and the number of calls."""
         state = self._state(study)
         if state.totals is None:
-            timelines = self.tracks(study)
-            files = (track.calls[:, FILE].astype(int).tolist() for track in timelines.tracks)
-            effort_s = sum(track.effort_s for track in timelines.tracks)
+            timelines = self.timelines(study)
+            files = (timeline.calls.file.tolist() for timeline in timelines.sites)
+            effort_s = sum(timeline.effort_s for timeline in timelines.sites)
             calls = Counter(map(timelines.files.__getitem__, chain.from_iterable(files)))
             totals = Totals(round(effort_s, 3), {}, calls, defaultdict(dict))
             for file, by_status in self._effort_by_file(study).items():
@@ -229,23 +229,23 @@ class Results(Outcome):
             state.totals = totals
         return state.totals
 
-    def tracks(self, study: str) -> StudyTimelines:
+    def timelines(self, study: str) -> StudyTimelines:
         """Each site's effort and calls on one timeline."""
-        return self.reviewed(study).tracks
+        return self.reviewed(study).timelines
 
     def _calls(self, study: str) -> tuple[dict[int, Verdict], list[int], Path]:
         """All of one run: the verdicts by row, the rows that stand for calls, and their table."""
         reviewed = self.reviewed(study)
-        rows = (track.calls[:, ROW].astype(int).tolist() for track in reviewed.tracks.tracks)
+        rows = (timeline.calls.row.tolist() for timeline in reviewed.timelines.sites)
         table = self._run.path(f"{study}/{tables.DETECTIONS_FILE}")
-        return reviewed.judged.by_row, sorted(chain.from_iterable(rows)), table
+        return reviewed.matched.by_row, sorted(chain.from_iterable(rows)), table
 
     def reviewed(self, study: str) -> ReviewedTimelines:
-        """The study's tracks with the verdicts that stand applied to them."""
+        """The study's timelines with the verdicts that stand applied to them."""
         state = self._state(study)
         if state.reviewed is None:
-            tracks = study_timelines(self._run.path, study, self._run.settings["studies"][study])
-            state.reviewed = apply_verdicts(tracks, state.verdicts)
+            timelines = study_timelines(self._run.path, study, self._run.settings["studies"][study])
+            state.reviewed = apply_verdicts(timelines, state.verdicts)
         return state.reviewed
 
     def _reviewed_studies(self) -> list[str]:
@@ -265,7 +265,7 @@ class Results(Outcome):
                 f"{self.folder} has no {study} results, only: {', '.join(studies)}. Name one"
                 f" of those, or run `pam run {study}` first."
             )
-        verdicts = self._journals.setdefault(study, Journal(self.folder, study)).standing()
+        verdicts = self._journals.setdefault(study, Journal(self.folder, study)).active()
         if study not in self._states or self._states[study].verdicts != verdicts:
             self._states[study] = _StudyState(verdicts)
         return self._states[study]

@@ -118,11 +118,11 @@ def estimate_precision(
 ) -> Precision | None:
     """Of the model's detections, before any were rejected. None if there is no sample yet."""
     results = results if isinstance(results, Results) else Results(results)
-    verdicts = Journal(results.folder, study).standing()
+    verdicts = Journal(results.folder, study).active()
     if study not in results.studies or all(verdict.queue != SAMPLE for verdict in verdicts):
         return None
     snapshot = Snapshot(results.folder, study, results.settings)
-    return from_sample(snapshot, snapshot.judge(verdicts).by_row, site, label)
+    return from_sample(snapshot, snapshot.matcher(verdicts).by_row, site, label)
 
 
 def from_sample(
@@ -132,7 +132,7 @@ def from_sample(
         return None
     rows, strata = snapshot.strata(site, label)
     # A call of another type is still a call of the animal.
-    good = (CONFIRMED,) if label or snapshot.tracks.finder.concurrent else (CONFIRMED, RELABELLED)
+    good = (CONFIRMED,) if label or snapshot.timelines.model.concurrent else (CONFIRMED, RELABELLED)
     bands: list[ScoreBand] = []
     for stratum in reversed(strata):
         drawn = takewhile(by_row.__contains__, (int(rows[index]) for index in stratum.members))

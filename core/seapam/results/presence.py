@@ -11,7 +11,8 @@ from seapam.base.instants import DAY_S, HOUR_S, Instant
 from seapam.base.intervals import inside_s
 from seapam.models.false_alarms import BOUT_S, FalseAlarms
 from seapam.results import tables
-from seapam.results.timelines import END, LABEL, SCORE, START, SiteTimeline, StudyTimelines
+from seapam.results.detections import Calls
+from seapam.results.timelines import SiteTimeline, StudyTimelines
 from seapam.results.verdicts import CONFIRMED, REJECTED
 
 RISK = 0.01
@@ -39,60 +40,66 @@ class _Effort(NamedTuple):
 
 
 class _Heard(NamedTuple):
-    calls: Floats
-    confirmed: Floats
-    dismissed: Floats
+    """What the model detected at a site, and what a person confirmed or dismissed."""
+
+    calls: Calls
+    confirmed: Calls
+    dismissed: Calls
 
     def only(self, label: int) -> "_Heard":
-        return _Heard(*(own[own[:, LABEL] == label] for own in self))
+        return _Heard(*(calls[calls.label == label] for calls in self))
 
     def less(self, label: int) -> "_Heard":
-        return _Heard(*(own[own[:, LABEL] != label] for own in self))
+        return _Heard(*(calls[calls.label != label] for calls in self))
 
 
 def presence_rows(
-    tracks: StudyTimelines, labels: Sequence[str], chance: FalseAlarms | None
+    timelines: StudyTimelines, labels: Sequence[str], chance: FalseAlarms | None
 ) -> Iterator[tuple[object, ...]]:
     """Without the model's false alarms, only what a person confirmed is detected."""
-    numbers = {label: number for number, label in enumerate(tracks.labels)}
-    for track in tracks.tracks:
-        if track.is_utc is None or not track.recorded:
+    numbers = {label: number for number, label in enumerate(timelines.labels)}
+    for timeline in timelines.sites:
+        if timeline.is_utc is None or not timeline.recorded:
             continue
-        heard = _Heard(track.calls[:, : LABEL + 1], track.confirmed, track.dismissed)
+        heard = _Heard(timeline.calls.as_calls(), timeline.confirmed, timeline.dismissed)
         by_label = {label: heard.only(numbers.get(label, -1)) for label in labels}
         if len(labels) > 1:
-            by_label[tables.ANY] = heard.less(numbers.get(tracks.finder.background or "", -1))
-        rates_hz = [tracks.finder.min_rates_hz.get(label, 0) for label in by_label]
-        able = {rate_hz: track.at_least(rate_hz) for rate_hz in set(rates_hz)}
+            by_label[tables.ANY] = heard.less(numbers.get(timelines.model.background or "", -1))
+        rates_hz = [timelines.model.min_rates_hz.get(label, 0) for label in by_label]
+        able = {rate_hz: timeline.at_least(rate_hz) for rate_hz in set(rates_hz)}
         for period, length_s in PERIODS_S.items():
-            spans_s = _spans_s(track, length_s)
+            spans_s = _spans_s(timeline, length_s)
             efforts = {rate_hz: _effort(own, spans_s) for rate_hz, own in able.items()}
             judged = [
                 _periods(own, efforts[rate_hz], chance)
                 for own, rate_hz in zip(by_label.values(), rates_hz, strict=True)
             ]
             for start_s, *found in zip(spans_s[:, 0].tolist(), *judged, strict=True):
-                start = Instant(start_s, track.is_utc).text()
+                start = Instant(start_s, timeline.is_utc).text()
                 for label, figures in zip(by_label, found, strict=True):
-                    yield track.site, period, start, label, *figures
+                    yield timeline.site, period, start, label, *figures
 
 
-def _spans_s(track: SiteTimeline, length_s: int) -> Floats:
+def _spans_s(timeline: SiteTimeline, length_s: int) -> Floats:
     numbers: list[int] = []
-    for first_s, last_s in track.eras_s:
+    for first_s, last_s in timeline.eras_s:
         first = floor(first_s / length_s)
         numbers += range(first, max(first + 1, ceil((last_s - _ROUNDING_S) / length_s)))
     return (np.array(numbers)[:, None] + [0.0, 1.0]) * length_s
 
 
-def _effort(track: SiteTimeline, spans_s: Floats) -> _Effort:
+def _effort(timeline: SiteTimeline, spans_s: Floats) -> _Effort:
     # Time listened so far rises at each start and levels off at each end.
-    edges_s = np.array([span for own in track.listened.values() for span in own]).reshape(-1, 2)
+    edges_s = np.array(
+        [span for own in timeline.analysed_by_feed.values() for span in own]
+    ).reshape(-1, 2)
     so_far = [
         _time_since(edges_s[:, side] - spans_s[0, 0], spans_s - spans_s[0, 0]) for side in (0, 1)
     ]
     channel_s = np.diff(so_far[0] - so_far[1])[:, 0]
-    return _Effort(spans_s, track.effort_in(spans_s), inside_s(spans_s, track.analysed), channel_s)
+    return _Effort(
+        spans_s, timeline.effort_in(spans_s), inside_s(spans_s, timeline.analysed), channel_s
+    )
 
 
 def _time_since(edges_s: Floats, times_s: Floats) -> Floats:
@@ -107,7 +114,7 @@ def _periods(heard: _Heard, effort: _Effort, chance: FalseAlarms | None) -> Iter
         return np.diff(np.searchsorted(times_s, effort.spans_s))[:, 0].tolist()
 
     (times_s, scores), (sure_s, _), (ruled_out_s, _) = map(_moments, heard)
-    started, sure, ruled_out = map(counts, (heard.calls[:, START], sure_s, ruled_out_s))
+    started, sure, ruled_out = map(counts, (heard.calls.timeline_start_s, sure_s, ruled_out_s))
     minutes = counts(60 * np.unique(np.r_[times_s, sure_s] // 60))
     for index, (first, stop) in enumerate(np.searchsorted(times_s, effort.spans_s).tolist()):
         effort_s = round(float(effort.analysed_s[index]), 3)
@@ -127,11 +134,11 @@ def _periods(heard: _Heard, effort: _Effort, chance: FalseAlarms | None) -> Iter
         yield Period(effort_s, started[index], minutes[index], *outcome)
 
 
-def _moments(calls: Floats) -> tuple[Floats, Floats]:
+def _moments(calls: Calls) -> tuple[Floats, Floats]:
     """Times and scores, in order: each call's start, and every half minute of a long one."""
-    owners, times_s = spread(calls[:, START], calls[:, END])
+    owners, times_s = spread(calls.timeline_start_s, calls.timeline_end_s)
     order = np.argsort(times_s, kind="stable")
-    return times_s[order], calls[owners[order], SCORE]
+    return times_s[order], calls.score[owners[order]]
 
 
 def spread(starts_s: Floats, ends_s: Floats) -> tuple[Ints, Floats]:

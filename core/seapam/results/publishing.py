@@ -40,7 +40,7 @@ def claim_results(folder: Path, studies: Collection[str]) -> Iterator[Path]:
     refuse_foreign(folder, tables.RUN_FILE)
     with claim(folder, tables.RUN_FILE, file_names(studies)) as work:
         for study in studies:  # damaged verdicts are refused before any work is done
-            Journal(folder, study).standing()
+            Journal(folder, study).active()
         yield work
 
 

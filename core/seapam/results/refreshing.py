@@ -29,8 +29,10 @@ def study_timelines(
 ) -> StudyTimelines:
     """`own` is the study's part of `run.json`."""
     model, sources = own["model"], (own["background_label"], own["min_rates_hz"])
-    finder = ModelInfo(model["fingerprint"], model["labels"], own["concurrent_labels"], *sources)
-    return read_timelines(study, path_of, finder)
+    model_info = ModelInfo(
+        model["fingerprint"], model["labels"], own["concurrent_labels"], *sources
+    )
+    return read_timelines(study, path_of, model_info)
 
 
 def reviewed_tables(own: dict[str, Any]) -> list[str]:
@@ -60,7 +62,7 @@ def write_reviewed(
         if name == tables.PRESENCE_FILE:
             chance = own["false_alarms"] and FalseAlarms(**own["false_alarms"])
             with table_writer(path, tables.PRESENCE_COLUMNS) as add:
-                for row in presence_rows(reviewed.tracks, own["model"]["labels"], chance):
+                for row in presence_rows(reviewed.timelines, own["model"]["labels"], chance):
                     add(row)
         else:
             from seapam.plugins.registry import load_plugins  # a study's declaration needs results
@@ -73,10 +75,10 @@ def write_reviewed(
 def refresh(folder: Path, study: str) -> None:
     """Bring the study's files up to date with the verdicts, unless a run is replacing them."""
     journal = Journal(folder, study)
-    if not _is_behind(read_run_file(folder), study, journal.standing()):
+    if not _is_behind(read_run_file(folder), study, journal.active()):
         return
     with tables_lock(folder):
-        settings, verdicts = read_run_file(folder), journal.standing()
+        settings, verdicts = read_run_file(folder), journal.active()
         if _is_behind(settings, study, verdicts):
             _rewrite(RunTables(folder, settings), study, verdicts)
 

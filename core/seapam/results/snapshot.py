@@ -19,23 +19,10 @@ from seapam.base.errors import UsageError
 from seapam.base.instants import Instant
 from seapam.base.intervals import Interval, touching
 from seapam.base.phrases import some
+from seapam.results.detections import Calls
 from seapam.results.refreshing import study_timelines
 from seapam.results.store import RunTables, audio_path
-from seapam.results.timelines import (
-    CHANNEL,
-    END,
-    END_S,
-    FILE,
-    HIGH_HZ,
-    LABEL,
-    LOW_HZ,
-    ROW,
-    SCORE,
-    START,
-    START_S,
-    StudyTimelines,
-    picked,
-)
+from seapam.results.timelines import StudyTimelines
 from seapam.results.verdict_matching import MatchedVerdicts, VerdictMatcher, on_timelines
 from seapam.results.verdicts import Verdict
 from seapam.spec.study import Listing
@@ -50,12 +37,12 @@ class Stratum:
     members: Ints  # indices into the rows that were given, in the order of their lots
 
 
-def strata(tracks: StudyTimelines, rows: Ints, threshold: float) -> list[Stratum]:
+def strata(timelines: StudyTimelines, rows: Ints, threshold: float) -> list[Stratum]:
     """The bands that hold any of these rows, from the lowest."""
-    lowest = tracks.detections[rows, SCORE].min(initial=threshold)
+    lowest = timelines.detections.score[rows].min(initial=threshold)
     edges = [float(lowest), *(edge for edge in _EDGES if edge > threshold), 1]
-    order = np.argsort(_lots(tracks, rows), kind="stable")
-    bands = np.searchsorted(edges[1:-1], tracks.detections[rows, SCORE], "right")[order]
+    order = np.argsort(_lots(timelines, rows), kind="stable")
+    bands = np.searchsorted(edges[1:-1], timelines.detections.score[rows], "right")[order]
     found = (Stratum(low, high, order[bands == n]) for n, (low, high) in enumerate(pairwise(edges)))
     return [stratum for stratum in found if len(stratum.members)]
 
@@ -69,15 +56,18 @@ def interleaved(bands: list[Stratum]) -> Ints:
     return members[np.argsort(np.concatenate(turns), kind="stable")]
 
 
-def _lots(tracks: StudyTimelines, rows: Ints) -> Ints:
-    def of(names: list[str], column: int) -> Ints:
-        codes = np.array([crc32(name.encode()) for name in names], np.int64)
-        return codes[tracks.detections[rows, column].astype(int)]
+def _lots(timelines: StudyTimelines, rows: Ints) -> Ints:
+    """A pseudo-random sort key for each row, from its recording, channel, start and pitch."""
+    table = timelines.detections
 
-    extents = (1000 * tracks.detections[rows, column] for column in (CHANNEL, START_S, LOW_HZ))
-    checksums = [each.checksum for each in tracks.identities]
+    def hashed(by_file: list[str]) -> Ints:
+        codes = np.array([crc32(text.encode()) for text in by_file], np.int64)
+        return codes[table.file[rows]]
+
+    checksums = [identity.checksum for identity in timelines.identities]
+    place = (1000 * column[rows] for column in (table.channel, table.start_s, table.low_hz))
     lots = np.zeros(len(rows), np.uint64)
-    for part in (of(checksums, FILE), of(tracks.first_names, FILE), *extents):
+    for part in (hashed(checksums), hashed(timelines.first_names), *place):
         lots += part.round().astype(np.uint64) + np.uint64(1)
         # SplitMix64's finaliser.
         lots = (lots ^ lots >> 30) * np.uint64(0xBF58476D1CE4E5B9)
@@ -110,11 +100,13 @@ class Snapshot:
     def __init__(self, folder: Path, study: str, settings: dict[str, Any]) -> None:
         self.settings, self.own = settings, settings["studies"][study]
         self.band_hz = self.own["band_hz"]
-        self.tracks = study_timelines(RunTables(folder, settings).path, study, self.own)
-        self.judge = VerdictMatcher(self.tracks)
-        self.sites = list(dict.fromkeys(track.site for track in self.tracks.tracks))
-        self._is_dated = np.array([track.is_utc is not None for track in self.tracks.tracks])
-        self._files = {name: file for file, name in enumerate(self.tracks.files)}
+        self.timelines = study_timelines(RunTables(folder, settings).path, study, self.own)
+        self.matcher = VerdictMatcher(self.timelines)
+        self.sites = list(dict.fromkeys(timeline.site for timeline in self.timelines.sites))
+        self._is_dated = np.array(
+            [timeline.is_utc is not None for timeline in self.timelines.sites]
+        )
+        self._files = {name: file for file, name in enumerate(self.timelines.files)}
         self._strata: dict[tuple[str | None, str | None], tuple[Ints, list[Stratum]]] = {}
 
     @property
@@ -126,86 +118,94 @@ class Snapshot:
         for what, chosen, known in (("site", site, self.sites), ("label", label, self.labels)):
             if chosen is not None and chosen not in known:
                 raise UsageError(f"There is no {what} {chosen!r}. There is: {some(known, 10)}.")
-        tracks = (track for track in self.tracks.tracks if site in (None, track.site))
-        rows = np.concatenate([track.calls[:, ROW] for track in tracks]).astype(int)
-        background = self.tracks.finder.background
-        wanted = [name == label if label else name != background for name in self.tracks.labels]
-        return rows[np.array(wanted, bool)[self.tracks.detections[rows, LABEL].astype(int)]]
+        chosen_sites = (each for each in self.timelines.sites if site in (None, each.site))
+        rows = np.concatenate([each.calls.row for each in chosen_sites])
+        background = self.timelines.model.background
+        wanted = [name == label if label else name != background for name in self.timelines.labels]
+        return rows[np.array(wanted, bool)[self.timelines.detections.label[rows]]]
 
     def strata(self, site: str | None, label: str | None) -> tuple[Ints, list[Stratum]]:
         if (site, label) not in self._strata:
             rows = self.rows(site, label)
-            self._strata[site, label] = rows, strata(self.tracks, rows, self.own["threshold"])
+            self._strata[site, label] = rows, strata(self.timelines, rows, self.own["threshold"])
         return self._strata[site, label]
 
     def listing(self, rows: Ints) -> Listing:
-        return self._listing(picked(self.tracks.detections[:, : FILE + 1], rows))
+        return self._listing(self.timelines.detections.as_calls().take(rows))
 
     def heard(self, placed: Sequence[tuple[int, Verdict]], label: str | None) -> Listing:
         """The calls that a person confirmed or marked."""
-        wanted = [label] if label else self.tracks.labels if self.tracks.finder.concurrent else None
+        wanted = (
+            [label] if label else self.timelines.labels if self.timelines.model.concurrent else None
+        )
         calls = [(f, v) for f, v in placed if v.is_call and (wanted is None or v.label in wanted)]
-        return self._listing(on_timelines(self.tracks, calls))
+        return self._listing(on_timelines(self.timelines, calls))
 
     def candidate(self, row: int) -> Candidate:
-        tracks, facts = self.tracks, self.tracks.detections[row].tolist()
-        file = int(facts[FILE])
-        track = tracks.tracks[tracks.track_of[file]]
-        start = Instant(facts[START], bool(track.is_utc)).text("seconds")
+        timelines, table = self.timelines, self.timelines.detections
+        file = int(table.file[row])
+        timeline = timelines.sites[timelines.site_of[file]]
+        start = Instant(float(table.timeline_start_s[row]), bool(timeline.is_utc)).text("seconds")
         return Candidate(
-            file=tracks.files[file],
-            checksum=tracks.identities[file].checksum,
-            channel=int(facts[CHANNEL]),
-            start_s=facts[START_S],
-            end_s=facts[END_S],
-            low_hz=facts[LOW_HZ],
-            high_hz=facts[HIGH_HZ],
-            label=tracks.labels[int(facts[LABEL])],
-            score=facts[SCORE],
-            model=tracks.finder.fingerprint,
-            site=track.site,
-            start_time="" if track.is_utc is None else start,
-            path=audio_path(self.settings, tracks.files[file]),
-            audio_checksum=tracks.identities[file].audio_checksum,
+            file=timelines.files[file],
+            checksum=timelines.identities[file].checksum,
+            channel=int(table.channel[row]),
+            start_s=float(table.start_s[row]),
+            end_s=float(table.end_s[row]),
+            low_hz=float(table.low_hz[row]),
+            high_hz=float(table.high_hz[row]),
+            label=timelines.labels[int(table.label[row])],
+            score=float(table.score[row]),
+            model=timelines.model.fingerprint,
+            site=timeline.site,
+            start_time="" if timeline.is_utc is None else start,
+            path=audio_path(self.settings, timelines.files[file]),
+            audio_checksum=timelines.identities[file].audio_checksum,
         )
 
     def rows_beside(self, candidate: Candidate, start_s: float, end_s: float) -> Ints:
         """Those that reach into this time of its recording and channel, if this run has that."""
         file = self._files.get(candidate.file)
-        if file is None or self.tracks.identities[file].checksum != candidate.checksum:
+        if file is None or self.timelines.identities[file].checksum != candidate.checksum:
             return np.zeros(0, int)
-        rows = self.judge.rows_in(file)
-        wanted = [CHANNEL, START_S, END_S]
-        channels, starts_s, ends_s = self.tracks.detections[rows][:, wanted].T
-        return rows[(channels == candidate.channel) & (starts_s <= end_s) & (ends_s >= start_s)]
+        rows, table = self.matcher.rows_in(file), self.timelines.detections
+        reaches = (table.start_s[rows] <= end_s) & (table.end_s[rows] >= start_s)
+        return rows[reaches & (table.channel[rows] == candidate.channel)]
 
-    def unreviewed_beside(self, verdict: Verdict, judged: MatchedVerdicts) -> list[Interval]:
+    def unreviewed_beside(self, verdict: Verdict, matched: MatchedVerdicts) -> list[Interval]:
         """The detections in its recording and channel that have no verdict, less background."""
-        background, labels = self.tracks.finder.background, self.tracks.labels
-        rows = [row for file, _ in self.judge([verdict]).placed for row in self.judge.rows_in(file)]
-        wanted = [ROW, CHANNEL, LABEL, START_S, END_S]
+        background, labels = self.timelines.model.background, self.timelines.labels
+        rows = [
+            row for file, _ in self.matcher([verdict]).placed for row in self.matcher.rows_in(file)
+        ]
+        table = self.timelines.detections[np.array(rows, int)]
+        table = table[table.channel == verdict.channel]
+        columns = table.row, table.label, table.start_s, table.end_s
         return [
             (start_s, end_s)
-            for row, channel, label, start_s, end_s in self.tracks.detections[rows][
-                :, wanted
-            ].tolist()
-            if channel == verdict.channel and labels[int(label)] != background
-            if int(row) not in judged.by_row
+            for row, label, start_s, end_s in zip(*(c.tolist() for c in columns), strict=True)
+            if labels[label] != background and row not in matched.by_row
         ]
 
     def was_analysed(self, verdict: Verdict) -> bool:
         """Whether any of its time was. So it is taken to be, if this run lacks its recording."""
-        placed = self.judge([verdict]).placed[:1]
-        tracks = [self.tracks.tracks[self.tracks.track_of[file]] for file, _ in placed]
-        spans_s = on_timelines(self.tracks, placed)[:, :SCORE]
-        return all(touching(spans_s, track.analysed)[0] for track in tracks)
+        placed = self.matcher([verdict]).placed[:1]
+        sites = [self.timelines.sites[self.timelines.site_of[file]] for file, _ in placed]
+        spans_s = on_timelines(self.timelines, placed).timeline_spans_s()
+        return all(touching(spans_s, site.analysed)[0] for site in sites)
 
     def row_of(self, candidate: Candidate) -> int | None:
         rows = self.rows_beside(candidate, candidate.start_s, candidate.start_s)
         return next((row for row in rows.tolist() if self.candidate(row) == candidate), None)
 
-    def _listing(self, calls: Floats) -> Listing:
-        site = self.tracks.track_of[calls[:, FILE].astype(int)]
-        kind = calls[:, LABEL].astype(int) * self.tracks.finder.concurrent
-        times_s = calls[:, START], calls[:, END]
-        return Listing(site, self._is_dated[site], *times_s, calls[:, SCORE], kind)
+    def _listing(self, calls: Calls) -> Listing:
+        site = self.timelines.site_of[calls.file]
+        is_concurrent = self.timelines.model.concurrent
+        return Listing(
+            site=site,
+            is_dated=self._is_dated[site],
+            start_s=calls.timeline_start_s,
+            end_s=calls.timeline_end_s,
+            score=calls.score,
+            kind=calls.label.astype(int) if is_concurrent else np.zeros(len(calls), int),
+        )

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seapam.base.arrays import Floats, Mask
+from seapam.base.arrays import Ints, Mask
 from seapam.base.intervals import Interval, covered, intersection, union
 from seapam.plugins.registry import load_plugins
+from seapam.results.detections import Detections
 from seapam.results.folder import Results
 from seapam.results.precision import Precision, estimate_precision
-from seapam.results.timelines import END, FILE, LABEL, START, StudyTimelines
+from seapam.results.timelines import StudyTimelines
 from seapam.results.verdicts import Verdict
 from seapam.spec.study import Study
 
@@ -42,8 +43,8 @@ class StudyResults:
         return self.settings["background_label"]
 
     @cached_property
-    def tracks(self) -> StudyTimelines:
-        return self.results.tracks(self.name)
+    def timelines(self) -> StudyTimelines:
+        return self.results.timelines(self.name)
 
     @cached_property
     def verdicts(self) -> dict[int, Verdict]:
@@ -56,7 +57,7 @@ class StudyResults:
     @cached_property
     def given_here(self) -> list[Verdict]:
         """Every verdict on this run's recordings, whichever run's detection it was given on."""
-        placed = self.results.reviewed(self.name).judged.placed
+        placed = self.results.reviewed(self.name).matched.placed
         return list({verdict.id: verdict for _, verdict in placed}.values())
 
     @cached_property
@@ -68,12 +69,12 @@ class StudyResults:
     @cached_property
     def found(self) -> int:
         """The model's detections before any review, each sound once."""
-        return int(np.count_nonzero(np.bincount(self.tracks.best)))
+        return int(np.count_nonzero(np.bincount(self.timelines.best)))
 
     @cached_property
     def reviewed(self) -> Counter[str]:
         """How many of those got each verdict."""
-        by_call = {int(self.tracks.best[row]): each for row, each in self.verdicts.items()}
+        by_call = {int(self.timelines.best[row]): each for row, each in self.verdicts.items()}
         return Counter(self.verdicts.get(row, each).verdict for row, each in by_call.items())
 
     @cached_property
@@ -81,23 +82,25 @@ class StudyResults:
         return estimate_precision(self.results, self.name) if self.verdicts else None
 
     @cached_property
-    def standing(self) -> Floats:
-        return self.results.reviewed(self.name).standing()
+    def active_detections(self) -> Detections:
+        """Every channel's detections, less the rejected, with the labels that a person gave."""
+        return self.results.reviewed(self.name).active_detections()
 
     @cached_property
     def labelled(self) -> list[dict[str, LabelTime]]:
-        """Of a soundscape: by track, and then by label."""
-        tracks, rows = self.tracks, self.standing
+        """Of a soundscape: by timeline, and then by label."""
+        timelines, table = self.timelines, self.active_detections
+        columns = table.file, table.timeline_start_s, table.timeline_end_s, table.label
         held = defaultdict(list)
-        for file, start_s, end_s, label in rows[:, [FILE, START, END, LABEL]].tolist():
-            home = int(tracks.track_of[int(file)])
-            overlap = tracks.tracks[home].overlap_of.get(int(file), 0)
-            held[home, overlap, tracks.labels[int(label)]].append((start_s, end_s))
+        for file, start_s, end_s, label in zip(*(c.tolist() for c in columns), strict=True):
+            home = int(timelines.site_of[file])
+            overlap = timelines.sites[home].overlap_of.get(file, 0)
+            held[home, overlap, timelines.labels[label]].append((start_s, end_s))
 
         def of(home: int, label: str) -> LabelTime:
             """A detection spans any dropout within it, which is no effort."""
-            rate_hz = tracks.finder.min_rates_hz.get(label, 0)
-            able = tracks.tracks[home].at_least(rate_hz)
+            rate_hz = timelines.model.min_rates_hz.get(label, 0)
+            able = timelines.sites[home].at_least(rate_hz)
             parts = [
                 intersection(held[home, overlap, label], audible)
                 for overlap, audible in able.analysed_by_overlap.items()
@@ -106,10 +109,10 @@ class StudyResults:
             return LabelTime(whole, able.analysed, sum(map(covered, parts)), able.effort_s)
 
         return [
-            {name: of(home, name) for name in self.labels} for home in range(len(tracks.tracks))
+            {name: of(home, name) for name in self.labels} for home in range(len(timelines.sites))
         ]
 
-    def given(self, places: Floats, kinds: Collection[str]) -> Mask:
+    def given(self, places: Ints, kinds: Collection[str]) -> Mask:
         """Which of these places in the table of detections have one of these verdicts."""
         return np.isin(places, [n for n, v in self.verdicts.items() if v.verdict in kinds])
 

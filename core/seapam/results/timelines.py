@@ -1,43 +1,35 @@
 """A study's tables as timelines, on which a moment or a call counts once."""
 
 import csv
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
+from itertools import count, pairwise
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seapam.base.arrays import Floats, Ints
 from seapam.base.errors import PamError
 from seapam.base.instants import DAY_S, Instant
 from seapam.base.intervals import Interval, covered, inside_s, same_calls, touching, union
 from seapam.base.storage import read_rows
+from seapam.deployments.file_clock import FileClock
 from seapam.deployments.timing import AGREEMENT_S
 from seapam.results import tables
+from seapam.results.detections import NO_CALLS, NO_DETECTIONS, Calls, Detections, read_detections
 from seapam.results.identities import Identity
 
-START, END, SCORE, LABEL, FILE, CHANNEL, ROW, START_S, END_S, LOW_HZ, HIGH_HZ = range(11)
-"""The columns of detections and calls. Labels and files are indices; ROW is that of the table.
-
-START and END are on the track's timeline, and START_S and END_S count from the file's start.
-"""
-
-
-_SOURCES = ("start_s", "end_s", "score", "label", "file", "channel", "low_hz", "high_hz")
 _WILD_S = 366 * DAY_S
 _RESET_S = 5 * 366 * DAY_S
 _CLOCK_ERROR_S = 1  # between two files that hold the same call
 
 
 def best_duplicates(
-    spans_s: Floats, scores: Floats, listeners: Floats, kinds: Floats, slack_s: float
+    spans_s: Floats, scores: Floats, listeners: Ints | Floats, kinds: Floats, slack_s: float
 ) -> Ints:
     """For each detection, the index of the one that scores its call highest.
 
@@ -84,18 +76,17 @@ class SiteTimeline:
     site: str
     is_utc: bool | None  # None if times count from the start of the file
     recorded: list[Interval] = field(default_factory=list)  # analysed or not
-    listened: dict[Feed, list[Interval]] = field(default_factory=lambda: defaultdict(list))
+    analysed_by_feed: dict[Feed, list[Interval]] = field(default_factory=lambda: defaultdict(list))
     # By file, where it is not 0. Files with different numbers share neither effort nor calls.
     overlap_of: dict[int, int] = field(default_factory=dict)
     # In time order, each as the channel and file that scored it highest.
-    calls: Floats = field(default_factory=lambda: np.zeros((0, HIGH_HZ + 1)))
-    # These two have the columns up to LABEL: what a person heard, and what one ruled out.
-    confirmed: Floats = field(default_factory=lambda: np.zeros((0, LABEL + 1)))
-    dismissed: Floats = field(default_factory=lambda: np.zeros((0, LABEL + 1)))
+    calls: Detections = NO_DETECTIONS
+    confirmed: Calls = NO_CALLS  # what a person confirmed or marked
+    dismissed: Calls = NO_CALLS  # what a person rejected, or took this label from
 
     @cached_property
     def analysed(self) -> list[Interval]:
-        return union(span for spans in self.listened.values() for span in spans)
+        return union(span for spans in self.analysed_by_feed.values() for span in spans)
 
     @cached_property
     def analysed_by_overlap(self) -> dict[int, list[Interval]]:
@@ -103,7 +94,7 @@ class SiteTimeline:
         if not self.overlap_of:
             return {0: self.analysed}
         spans: dict[int, list[Interval]] = defaultdict(list)
-        for feed, own in self.listened.items():
+        for feed, own in self.analysed_by_feed.items():
             spans[self.overlap_of.get(feed.file, 0)] += own
         return {overlap: union(own) for overlap, own in spans.items()}
 
@@ -118,8 +109,9 @@ class SiteTimeline:
 
     def at_least(self, rate_hz: int) -> "SiteTimeline":
         """With only the effort at this sample rate or more."""
-        listened = {feed: own for feed, own in self.listened.items() if feed.rate_hz >= rate_hz}
-        return self if len(listened) == len(self.listened) else replace(self, listened=listened)
+        feeds = self.analysed_by_feed
+        kept = {feed: spans for feed, spans in feeds.items() if feed.rate_hz >= rate_hz}
+        return self if len(kept) == len(feeds) else replace(self, analysed_by_feed=kept)
 
     @property
     def span_s(self) -> Interval:
@@ -144,7 +136,7 @@ class SiteTimeline:
     def overlaps(self) -> Iterator[Interval]:
         """Time that several files cover, by more than their clocks' error."""
         by_file: dict[int, list[Interval]] = defaultdict(list)
-        for feed, spans in self.listened.items():
+        for feed, spans in self.analysed_by_feed.items():
             by_file[feed.file] += spans
         reached_s = -inf
         for start_s, end_s in sorted(span for own in by_file.values() for span in union(own)):
@@ -165,155 +157,152 @@ class ModelInfo(NamedTuple):
 
 @dataclass(frozen=True)
 class StudyTimelines:
-    tracks: list[SiteTimeline]  # by site
+    """One study's detections, and the timeline of each of its sites."""
+
+    sites: list[SiteTimeline]
     files: list[str]
     identities: list[Identity]  # by file
-    first_names: list[str]  # by file: its own name, without folders, when it was first analysed
+    first_names: list[str]  # by file: its name, without folders, when it was first analysed
     originals: dict[int, int]  # of the files that are copies
-    track_of: Ints  # by file
-    shifts: Floats  # (file, start_s, what to add to the file's time from there on), in order
+    site_of: Ints  # by file, an index into `sites`
+    clocks: dict[int, FileClock]  # of the files with effort. An undated file's starts at 0
     labels: list[str]
-    finder: ModelInfo
-    detections: Floats  # every row of the table
-    best: Ints  # for each row, the row that stands for its call
+    model: ModelInfo
+    detections: Detections  # every row of the table
+    best: Ints  # for each row, the row that scores its call highest
 
-    def shift_s(self, files: Floats, times_s: Floats) -> Floats:
-        """What takes these times in these files to their tracks' timelines."""
-        edges, owners = self._shift_keys
-        within = np.searchsorted(edges, files + 1j * np.maximum(times_s, 0), "right") - 1
-        within = np.maximum(within, np.searchsorted(owners, files))
-        if (self.shifts[within, 0] != files).any():
-            raise LookupError("a recording has detections but no effort")
-        return self.shifts[within, 2]
+    def shifts_s(self, files: Ints, times_s: Floats) -> Floats:
+        """What to add to these times in these files to put them on their sites' timelines."""
+        shifts_s = np.zeros(len(files))
+        # A file's rows usually follow each other, so each file is looked up once.
+        firsts = np.flatnonzero(np.diff(files, prepend=-1))
+        runs = pairwise([*firsts.tolist(), len(files)])
+        for file, (first, stop) in zip(files[firsts].tolist(), runs, strict=True):
+            if file not in self.clocks:
+                raise LookupError("a recording has detections but no effort")
+            shifts_s[first:stop] = self.clocks[file].shifts_s(times_s[first:stop])
+        return shifts_s
 
     def time_text(self, name: str, time_s: float) -> str:
-        """A time in a file by the clock, as tables have it."""
-        file = self._numbers[name]
-        if (is_utc := self.tracks[self.track_of[file]].is_utc) is None:
+        """The clock time at `time_s` into a file, as tables write it. Empty if it is unknown."""
+        file = self._file_numbers[name]
+        if self.sites[self.site_of[file]].is_utc is None:
             return ""
-        [shift_s] = self.shift_s(np.array([float(file)]), np.array([time_s])).tolist()
-        return Instant(time_s + shift_s, is_utc).text("milliseconds")
+        return self.clocks[file].at(time_s).text("milliseconds")
+
+    def all_calls(self) -> Detections:
+        """Every site's calls in one table, by site and then by time."""
+        return NO_DETECTIONS.followed_by([site.calls for site in self.sites if len(site.calls)])
 
     @cached_property
-    def _shift_keys(self) -> tuple[NDArray[np.complex128], Floats]:
-        """Complex numbers sort by their real part, and then by the other."""
-        return self.shifts[:, 0] + 1j * self.shifts[:, 1], self.shifts[:, 0].copy()
-
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
+    def _file_numbers(self) -> dict[str, int]:
         return {name: file for file, name in enumerate(self.files)}
 
 
 def read_timelines(
-    study: str, path_of: Callable[[str], Path], finder: ModelInfo = ModelInfo()
+    study: str, path_of: Callable[[str], Path], model: ModelInfo = ModelInfo()
 ) -> StudyTimelines:
-    """`path_of` finds a table of the results folder. Its rows may be in any order."""
-    by_key: dict[tuple[str, str], SiteTimeline] = {}
-    own: dict[str, tuple[int, SiteTimeline]] = {}
+    """Read a study's recordings, effort and detections, whose rows may be in any order.
+
+    `path_of` gives the path of a table from its name within the results folder.
+    """
+    sites: dict[tuple[str, str], SiteTimeline] = {}
+    by_name: dict[str, tuple[int, SiteTimeline]] = {}
     labels: dict[str, int] = defaultdict(count().__next__)
-    keys, identities, first_names, rates_hz, shifts = [], [], [], [], []
+    clock_times: dict[int, dict[float, Instant]] = defaultdict(dict)
+    site_keys, identities, first_names, rates_hz = [], [], [], []
     copies = {}
     try:
         for file, row in enumerate(read_rows(path_of(tables.RECORDINGS_FILE))):
-            name, site, start = row["file"], row["site"], row["start_time"]
+            name, start = row["file"], row["start_time"]
             is_utc = Instant.parse(start).is_utc if start else None
-            key = site, (row.get("copy_of") or name) if is_utc is None else "/" * (1 + is_utc)
-            track = by_key.get(key) or by_key.setdefault(key, SiteTimeline(site, is_utc))
-            own[name] = file, track
-            keys.append(key)
+            key = _timeline_key(row, is_utc)
+            if key not in sites:
+                sites[key] = SiteTimeline(row["site"], is_utc)
+            by_name[name] = file, sites[key]
+            site_keys.append(key)
             identities.append(Identity.of(row))
             first_names.append(row.get("former_name") or name.rpartition("/")[2])
             rates_hz.append(float(row["sample_rate"] or 0))
             if row.get("copy_of"):
                 copies[file] = row["copy_of"]
             if overlap := int(row.get("overlap", 0)):
-                track.overlap_of[file] = overlap
+                sites[key].overlap_of[file] = overlap
         for row in read_rows(path_of(f"{study}/{tables.EFFORT_FILE}")):
             if row["status"] == tables.COPY:
                 continue
-            (file, track), start_s = own[row["file"]], float(row["start_s"])
-            shift_s = Instant.parse(row["start_time"]).epoch_s - start_s if row["start_time"] else 0
-            shifts.append((file, start_s, shift_s))
-            track.recorded.append(span := (start_s + shift_s, float(row["end_s"]) + shift_s))
+            (file, site), start_s = by_name[row["file"]], float(row["start_s"])
+            time = (
+                Instant.parse(row["start_time"]) if row["start_time"] else Instant(start_s, False)
+            )
+            clock_times[file][start_s] = time
+            shift_s = time.epoch_s - start_s
+            span = start_s + shift_s, float(row["end_s"]) + shift_s
+            site.recorded.append(span)
             if row["status"] == tables.ANALYSED:
                 rate_hz = float(row.get("usable_rate_hz") or rates_hz[file])
-                track.listened[Feed(file, int(row["channel"]), rate_hz)].append(span)
-        files = {name: file for name, (file, _) in own.items()}
-        rows = _detections(path_of(f"{study}/{tables.DETECTIONS_FILE}"), files, labels)
-        numbers = {key: number for number, key in enumerate(sorted(by_key))}
-        tracks = StudyTimelines(
-            [by_key[key] for key in numbers],
-            list(own),
-            identities,
-            first_names,
-            {copy: files[original] for copy, original in copies.items()},
-            np.array([numbers[key] for key in keys], int),
-            np.array(sorted(shifts), float).reshape(-1, 3),
-            list(labels),
-            finder,
-            rows,
-            np.arange(len(rows)),
+                site.analysed_by_feed[Feed(file, int(row["channel"]), rate_hz)].append(span)
+        files = {name: file for name, (file, _) in by_name.items()}
+        clocks = {file: FileClock.of(clock_times.pop(file)) for file in list(clock_times)}
+        detections = read_detections(path_of(f"{study}/{tables.DETECTIONS_FILE}"), files, labels)
+        site_numbers = {key: number for number, key in enumerate(sorted(sites))}
+        timelines = StudyTimelines(
+            sites=[sites[key] for key in site_numbers],
+            files=list(by_name),
+            identities=identities,
+            first_names=first_names,
+            originals={copy: files[original] for copy, original in copies.items()},
+            site_of=np.array([site_numbers[key] for key in site_keys], int),
+            clocks=clocks,
+            labels=list(labels),
+            model=model,
+            detections=detections,
+            best=np.arange(len(detections)),
         )
-        rows[:, START : END + 1] += tracks.shift_s(rows[:, FILE], rows[:, START_S])[:, None]
+        detections = detections.shifted(timelines.shifts_s(detections.file, detections.start_s))
     except (LookupError, TypeError, ValueError, csv.Error) as error:
         raise PamError(
             f"The results' tables do not add up: {error!r}. Run the analysis again."
         ) from error
-    _find_calls(tracks)
-    return tracks
+    timelines = replace(timelines, detections=detections)
+    _merge_duplicates(timelines)
+    return timelines
 
 
-def picked(table: Floats, rows: Ints) -> Floats:
-    """Not to be changed: rows that follow each other, as most do, are not copied."""
-    if len(rows) and (np.diff(rows) == 1).all():
-        return table[rows[0] : rows[-1] + 1]
-    return table[rows]
+def _timeline_key(recording: tables.Row, is_utc: bool | None) -> tuple[str, str]:
+    """Equal for the recordings whose times can be compared, and which so share a timeline."""
+    if is_utc is None:
+        return recording["site"], recording.get("copy_of") or recording["file"]
+    return recording["site"], "//" if is_utc else "/"  # neither can be a file's name
 
 
-def _detections(path: Path, files: Mapping[str, int], labels: Mapping[str, int]) -> Floats:
-    """With START and END as in the file. NumPy reads a million rows in under a second."""
-    with (
-        path.open(encoding="utf-8-sig", errors="replace", newline="") as file,
-        warnings.catch_warnings(action="ignore", category=UserWarning),  # of a table with no rows
-    ):
-        column = next(csv.reader(file), [""]).index
-        read = np.loadtxt(
-            file,
-            delimiter=",",
-            quotechar='"',
-            comments=None,
-            usecols=[column(name) for name in _SOURCES],
-            converters={column("file"): files.__getitem__, column("label"): labels.__getitem__},
-            ndmin=2,
-        )
-    rows = read.T[[0, 1, 2, 3, 4, 5, 0, 0, 1, 6, 7]].T  # each column in one piece, for speed
-    rows[:, ROW] = np.arange(len(rows))
-    return rows
-
-
-def _find_calls(tracks: StudyTimelines) -> None:
-    rows, best = tracks.detections, tracks.best
-    homes = tracks.track_of[rows[:, FILE].astype(int)]
-    order = np.argsort(homes, kind="stable")
-    edges = np.searchsorted(homes[order], np.arange(1, len(tracks.tracks)))
-    kinds = rows[:, LABEL] * tracks.finder.concurrent
-    overlap_of = np.zeros(len(tracks.files))
-    for track in tracks.tracks:
-        overlap_of[list(track.overlap_of)] = list(track.overlap_of.values())
-    for track, own in zip(tracks.tracks, np.split(order, edges), strict=False):
-        if not len(own):
+def _merge_duplicates(timelines: StudyTimelines) -> None:
+    """Fill in `timelines.best` and each site's `calls`, so that every call counts once."""
+    table, best = timelines.detections, timelines.best
+    site_numbers = timelines.site_of[table.file]
+    order = np.argsort(site_numbers, kind="stable")
+    edges = np.searchsorted(site_numbers[order], np.arange(1, len(timelines.sites)))
+    kinds = table.label if timelines.model.concurrent else np.zeros_like(table.label)
+    overlap_of = np.zeros(len(timelines.files))
+    for site in timelines.sites:
+        overlap_of[list(site.overlap_of)] = list(site.overlap_of.values())
+    label_count = len(timelines.labels)
+    for site, rows in zip(timelines.sites, np.split(order, edges), strict=False):
+        if not len(rows):
             continue
-        if len({feed.channel for feed in track.listened}) > 1:
-            in_file = rows[own, FILE] * len(tracks.labels) + kinds[own]
-            spans_s = rows[own, START_S : END_S + 1]
-            best[own] = own[
-                best_duplicates(spans_s, rows[own, SCORE], rows[own, CHANNEL], in_file, 0)
-            ]
-        if overlaps := list(track.overlaps()):
-            shared = own[(best[own] == own) & touching(rows[own, START : END + 1], overlaps)]
-            facts = rows[shared, START : END + 1], rows[shared, SCORE], rows[shared, FILE]
-            apart = kinds[shared] + overlap_of[rows[shared, FILE].astype(int)] * len(tracks.labels)
-            best[shared] = shared[best_duplicates(*facts, apart, _CLOCK_ERROR_S / 2)]
-            best[own] = best[best[own]]
-        own = own[best[own] == own]
-        track.calls = picked(rows, own[np.argsort(rows[own, START], kind="stable")])
+        if len({feed.channel for feed in site.analysed_by_feed}) > 1:  # between a file's channels
+            groups = table.file[rows].astype(float) * label_count + kinds[rows]
+            spans_s = np.column_stack((table.start_s[rows], table.end_s[rows]))
+            winners = best_duplicates(spans_s, table.score[rows], table.channel[rows], groups, 0)
+            best[rows] = rows[winners]
+        if overlaps := list(site.overlaps()):  # between files that cover the same time
+            shared = rows[(best[rows] == rows) & touching(table.timeline_spans_s(rows), overlaps)]
+            spans_s, files = table.timeline_spans_s(shared), table.file[shared]
+            groups = overlap_of[files] * label_count + kinds[shared]
+            winners = best_duplicates(
+                spans_s, table.score[shared], files, groups, _CLOCK_ERROR_S / 2
+            )
+            best[shared] = shared[winners]
+            best[rows] = best[best[rows]]
+        rows = rows[best[rows] == rows]
+        site.calls = table.take(rows[np.argsort(table.timeline_start_s[rows], kind="stable")])

@@ -9,21 +9,9 @@ import numpy as np
 
 from seapam.base.arrays import Floats, Ints
 from seapam.base.intervals import touching
+from seapam.results.detections import Calls, Detections
 from seapam.results.identities import Identity, RecordingIndex
-from seapam.results.timelines import (
-    CHANNEL,
-    END_S,
-    FILE,
-    HIGH_HZ,
-    LABEL,
-    LOW_HZ,
-    ROW,
-    SCORE,
-    START,
-    START_S,
-    SiteTimeline,
-    StudyTimelines,
-)
+from seapam.results.timelines import SiteTimeline, StudyTimelines
 from seapam.results.verdicts import CONFIRMED, REJECTED, RELABELLED, Verdict
 from seapam.spec.calls import Mark
 
@@ -46,8 +34,8 @@ class MatchedVerdicts:
 class VerdictMatcher:
     """It remembers where each verdict fell, so that one more costs little."""
 
-    def __init__(self, tracks: StudyTimelines) -> None:
-        self._tracks = tracks
+    def __init__(self, timelines: StudyTimelines) -> None:
+        self._timelines = timelines
         self._fallen: dict[tuple[Verdict, int], tuple[Verdict, list[_Claim]]] = {}
 
     def __call__(self, verdicts: Sequence[Verdict]) -> MatchedVerdicts:
@@ -77,10 +65,10 @@ class VerdictMatcher:
         order, edges = self._by_file
         return order[edges[file] : edges[file + 1]]
 
-    def twins_of(self, row: int) -> Ints:
+    def duplicates_of(self, row: int) -> Ints:
         """The rows of its call, itself among them."""
         order, bests = self._by_call
-        best = self._tracks.best[row]
+        best = self._timelines.best[row]
         return order[np.searchsorted(bests, best) : np.searchsorted(bests, best, "right")]
 
     def _files_of(self, verdicts: Sequence[Verdict]) -> dict[Identity, list[int]]:
@@ -89,7 +77,7 @@ class VerdictMatcher:
         for verdict in verdicts:
             if not found[verdict.recording] and not verdict.audio_checksum:
                 found[verdict.recording] = self._with_its_detection(verdict)
-        originals = self._tracks.originals
+        originals = self._timelines.originals
         return {
             recording: sorted({originals.get(file, file) for file in files})
             for recording, files in found.items()
@@ -99,56 +87,62 @@ class VerdictMatcher:
         """A converted file is known, without an audio checksum, by giving the very same score."""
         files = []
         for file in self._recordings.named_like(verdict.recording):
-            rows, is_exact = self._matches(self._tracks.originals.get(file, file), verdict)
-            if is_exact and verdict.score in self._tracks.detections[rows, SCORE].tolist():
+            rows, is_exact = self._matches(self._timelines.originals.get(file, file), verdict)
+            if is_exact and verdict.score in self._timelines.detections.score[rows].tolist():
                 files.append(file)
         return files
 
     def _fall(self, verdict: Verdict, file: int) -> tuple[Verdict, list[_Claim]]:
         """The verdict under the file's name, and the rows that it claims there."""
-        rows, labels = self._tracks.detections, self._tracks.finder.labels
+        table, labels = self._timelines.detections, self._timelines.model.labels
         if len(labels) == 1:  # any call of the animal has this model's one label
             verdict = replace(verdict, label=labels[0], detected=verdict.detected and labels[0])
-        named = replace(verdict, file=self._tracks.files[file])
-        matched, is_exact = self._matches(file, verdict)
-        claims = [(1 + is_exact, row, self._on(row, named)) for row in matched]
-        for row in matched:
-            twins = self.twins_of(row)
-            lengths_s = rows[twins, END_S] - rows[twins, START_S]
-            seen = twins[lengths_s <= verdict.end_s - verdict.start_s + _UNSEEN_S]
-            claims += [(0, twin, self._on(twin, named)) for twin in seen.tolist() if twin != row]
+        named = replace(verdict, file=self._timelines.files[file])
+        rows, is_exact = self._matches(file, verdict)
+        claims = [(1 + is_exact, row, self._on(row, named)) for row in rows]
+        for row in rows:
+            duplicates = self.duplicates_of(row)
+            lengths_s = table.end_s[duplicates] - table.start_s[duplicates]
+            seen = duplicates[lengths_s <= verdict.end_s - verdict.start_s + _UNSEEN_S]
+            claims += [
+                (0, duplicate, self._on(duplicate, named))
+                for duplicate in seen.tolist()
+                if duplicate != row
+            ]
         return named, claims
 
     def _matches(self, file: int, verdict: Verdict) -> tuple[list[int], bool]:
-        tracks, own = self._tracks, self.rows_in(file)
-        rows = tracks.detections[own]
-        shared_s = np.minimum(rows[:, END_S], verdict.end_s)
-        shared_s -= np.maximum(rows[:, START_S], verdict.start_s)
-        near = (shared_s >= 0) & (rows[:, CHANNEL] == verdict.channel)
-        own, rows, shared_s = own[near], rows[near], shared_s[near]
-        labels = np.array([tracks.labels[int(label)] for label in rows[:, LABEL]], object)
-        extent = verdict.start_s, verdict.end_s, verdict.low_hz, verdict.high_hz
-        exact = (rows[:, START_S : HIGH_HZ + 1] == extent).all(axis=1)
-        if (exact := exact & (labels == verdict.detected)).any():
-            return own[exact].tolist(), True
-        lengths_s = rows[:, END_S] - rows[:, START_S]
-        shared_hz = np.minimum(rows[:, HIGH_HZ], verdict.high_hz)
-        shared_hz -= np.maximum(rows[:, LOW_HZ], verdict.low_hz)
-        widths_hz = np.minimum(rows[:, HIGH_HZ] - rows[:, LOW_HZ], verdict.high_hz - verdict.low_hz)
+        """The rows of a file that a verdict applies to, and whether it was given on those."""
+        timelines, rows = self._timelines, self.rows_in(file)
+        table = timelines.detections
+        shared_s = np.minimum(table.end_s[rows], verdict.end_s)
+        shared_s -= np.maximum(table.start_s[rows], verdict.start_s)
+        is_near = (shared_s >= 0) & (table.channel[rows] == verdict.channel)
+        near, shared_s = table[rows[is_near]], shared_s[is_near]
+        labels = np.array([timelines.labels[label] for label in near.label.tolist()], object)
+        exact = (near.start_s == verdict.start_s) & (near.end_s == verdict.end_s)
+        exact &= (near.low_hz == verdict.low_hz) & (near.high_hz == verdict.high_hz)
+        exact &= labels == verdict.detected
+        if exact.any():
+            return near.row[exact].tolist(), True
+        lengths_s = near.end_s - near.start_s
+        shared_hz = np.minimum(near.high_hz, verdict.high_hz)
+        shared_hz -= np.maximum(near.low_hz, verdict.low_hz)
+        widths_hz = np.minimum(near.high_hz - near.low_hz, verdict.high_hz - verdict.low_hz)
         fits = (shared_hz >= widths_hz / 2) & (lengths_s - shared_s <= _UNSEEN_S)
-        if verdict.model == tracks.finder.fingerprint:
+        if verdict.model == timelines.model.fingerprint:
             # A stronger detection is another sound, and so is any beside a call that it missed.
-            fits &= rows[:, SCORE] <= (-1 if verdict.score is None else verdict.score)
+            fits &= near.score <= (-1 if verdict.score is None else verdict.score)
         # To say that there is no call, or to name its type, holds whatever a model calls it.
-        if tracks.finder.concurrent or (verdict.is_call and verdict.verdict != RELABELLED):
+        if timelines.model.concurrent or (verdict.is_call and verdict.verdict != RELABELLED):
             fits &= (labels == verdict.detected) | (labels == verdict.label)
         if not verdict.is_call:
-            return own[fits & (shared_s >= lengths_s / 2)].tolist(), False
+            return near.row[fits & (shared_s >= lengths_s / 2)].tolist(), False
         shares = fits * _shares(shared_s, lengths_s, verdict.end_s - verdict.start_s)
-        return ([int(own[shares.argmax()])] if (shares >= _LEAST_SHARE).any() else []), False
+        return ([int(near.row[shares.argmax()])] if (shares >= _LEAST_SHARE).any() else []), False
 
     def _on(self, row: int, verdict: Verdict) -> Verdict:
-        label = self._tracks.labels[int(self._tracks.detections[row, LABEL])]
+        label = self._timelines.labels[self._timelines.detections.label[row]]
         if not verdict.is_call:
             return replace(verdict, detected=label, label=label)
         kind = CONFIRMED if verdict.label == label else RELABELLED
@@ -156,18 +150,18 @@ class VerdictMatcher:
 
     @cached_property
     def _recordings(self) -> RecordingIndex:
-        return RecordingIndex(self._tracks.identities)
+        return RecordingIndex(self._timelines.identities)
 
     @cached_property
     def _by_file(self) -> tuple[Ints, Ints]:
-        files = self._tracks.detections[:, FILE].astype(int)
+        files = self._timelines.detections.file
         order = np.argsort(files, kind="stable")
-        return order, np.searchsorted(files[order], np.arange(len(self._tracks.files) + 1))
+        return order, np.searchsorted(files[order], np.arange(len(self._timelines.files) + 1))
 
     @cached_property
     def _by_call(self) -> tuple[Ints, Ints]:
-        order = np.argsort(self._tracks.best, kind="stable")
-        return order, self._tracks.best[order]
+        order = np.argsort(self._timelines.best, kind="stable")
+        return order, self._timelines.best[order]
 
 
 def is_rejected(verdict: Verdict | None) -> bool:
@@ -180,101 +174,117 @@ def _shares(shared_s: Floats, lengths_s: Floats, length_s: float) -> Floats:
 
 @dataclass(frozen=True)
 class ReviewedTimelines:
-    tracks: (
-        StudyTimelines  # their calls lack the rejected, and have the labels that the person gave
-    )
-    judged: MatchedVerdicts
+    """A study's timelines with the verdicts applied, and what became of each verdict."""
+
+    timelines: StudyTimelines  # its calls lack the rejected, and have the labels that were given
+    matched: MatchedVerdicts
     missed: list[Verdict]  # calls in analysed time that no detection stands for
     unanalysed: list[Verdict]  # calls in time that this run did not analyse
     changed: list[Verdict]  # of the lapsed, those whose file's name now has other audio
 
-    def standing(self) -> Floats:
+    def active_detections(self) -> Detections:
         """Every channel's detections, less the rejected, with the labels that a person gave."""
-        verdicts, labels = self.judged.by_row, self.tracks.detections[:, LABEL].copy()
+        verdicts, table = self.matched.by_row, self.timelines.detections
+        labels, is_kept = table.label.copy(), np.ones(len(table), bool)
         for row, verdict in verdicts.items():
-            labels[row] = self.tracks.labels.index(verdict.label)
-        rejected = [row for row in verdicts if is_rejected(verdicts[row])]
-        rows = np.delete(self.tracks.detections, rejected, axis=0)
-        rows[:, LABEL] = np.delete(labels, rejected)
-        return rows
+            labels[row] = self.timelines.labels.index(verdict.label)
+            is_kept[row] = not is_rejected(verdict)
+        return replace(table, label=labels)[is_kept]
 
     def by_channel(self) -> dict[tuple[str, int], list[Mark]]:
-        """The same, by file and channel."""
-        calls, tracks = defaultdict(list), self.tracks
-        columns = [FILE, CHANNEL, LABEL, START_S, END_S]
-        for file, channel, label, start_s, end_s in self.standing()[:, columns].tolist():
-            call = Mark(start_s, end_s, tracks.labels[int(label)])
-            calls[tracks.files[int(file)], int(channel)].append(call)
+        """The active detections as marks, by file and channel."""
+        calls, table = defaultdict(list), self.active_detections()
+        columns = table.file, table.channel, table.label, table.start_s, table.end_s
+        values = zip(*(column.tolist() for column in columns), strict=True)
+        for file, channel, label, start_s, end_s in values:
+            call = Mark(start_s, end_s, self.timelines.labels[label])
+            calls[self.timelines.files[file], channel].append(call)
         return dict(calls)
 
 
-def apply_verdicts(tracks: StudyTimelines, verdicts: Sequence[Verdict]) -> ReviewedTimelines:
-    judge = VerdictMatcher(tracks)
-    judged = judge(verdicts)
-    changed = list(filter(judge.has_namesake, judged.lapsed))
-    if not judged.placed:
-        return ReviewedTimelines(tracks, judged, [], [], changed)
-    labels = list(dict.fromkeys([*tracks.labels, *(v.label for _, v in judged.placed)]))
-    tracks = replace(tracks, tracks=list(tracks.tracks), labels=labels)
+def apply_verdicts(timelines: StudyTimelines, verdicts: Sequence[Verdict]) -> ReviewedTimelines:
+    matcher = VerdictMatcher(timelines)
+    matched = matcher(verdicts)
+    changed = list(filter(matcher.has_namesake, matched.lapsed))
+    if not matched.placed:
+        return ReviewedTimelines(timelines, matched, [], [], changed)
+    labels = list(dict.fromkeys([*timelines.labels, *(v.label for _, v in matched.placed)]))
+    timelines = replace(timelines, sites=list(timelines.sites), labels=labels)
     rows, heard = defaultdict(set), defaultdict(list)
-    for row in judged.by_row:
-        rows[tracks.track_of[int(tracks.detections[row, FILE])]].add(int(tracks.best[row]))
-    for file, verdict in judged.placed:
+    for row in matched.by_row:
+        rows[timelines.site_of[timelines.detections.file[row]]].add(int(timelines.best[row]))
+    for file, verdict in matched.placed:
         if verdict.is_call:
-            heard[tracks.track_of[file]].append((file, verdict))
-    found, missed, unanalysed = {verdict.id for verdict in judged.by_row.values()}, [], []
+            heard[timelines.site_of[file]].append((file, verdict))
+    found, missed, unanalysed = {verdict.id for verdict in matched.by_row.values()}, [], []
     for number in sorted(rows.keys() | heard.keys()):
-        track = tracks.tracks[number] = _amended(tracks, number, rows[number], judge, judged)
-        confirmed = _confirm(tracks, track, heard[number])
+        timeline = timelines.sites[number] = _amended(
+            timelines, number, rows[number], matcher, matched
+        )
+        confirmed = _confirm(timelines, timeline, heard[number])
         missed += [verdict for verdict in confirmed if verdict.id not in found]
         counted = {verdict.id for verdict in confirmed}
         unanalysed += [verdict for _, verdict in heard[number] if verdict.id not in counted]
-    return ReviewedTimelines(tracks, judged, missed, unanalysed, changed)
+    return ReviewedTimelines(timelines, matched, missed, unanalysed, changed)
 
 
-def on_timelines(tracks: StudyTimelines, placed: Sequence[tuple[int, Verdict]]) -> Floats:
-    """As calls, with the columns up to FILE. A label that the tracks lack is -1."""
-    numbers = {label: number for number, label in enumerate(tracks.labels)}
-    facts = [(v.start_s, v.end_s, 1, numbers.get(v.label, -1), file) for file, v in placed]
-    calls = np.array(facts, float).reshape(-1, FILE + 1)
-    calls[:, :SCORE] += tracks.shift_s(calls[:, FILE], calls[:, START])[:, None]
-    return calls
+def on_timelines(timelines: StudyTimelines, placed: Sequence[tuple[int, Verdict]]) -> Calls:
+    """Verdicts, each with its file's index, as calls. A label that the timelines lack is -1."""
+    numbers = {label: number for number, label in enumerate(timelines.labels)}
+    files = np.array([file for file, _ in placed], int)
+    starts_s = np.array([verdict.start_s for _, verdict in placed], float)
+    ends_s = np.array([verdict.end_s for _, verdict in placed], float)
+    shifts_s = timelines.shifts_s(files, starts_s)
+    return Calls(
+        file=files,
+        label=np.array([numbers.get(verdict.label, -1) for _, verdict in placed], int),
+        score=np.ones(len(placed)),
+        timeline_start_s=starts_s + shifts_s,
+        timeline_end_s=ends_s + shifts_s,
+    )
 
 
 def _amended(
-    tracks: StudyTimelines,
+    timelines: StudyTimelines,
     number: int,
     bests: set[int],
-    judge: VerdictMatcher,
-    judged: MatchedVerdicts,
+    matcher: VerdictMatcher,
+    matched: MatchedVerdicts,
 ) -> SiteTimeline:
-    track, rows = tracks.tracks[number], tracks.detections
-    kept, dismissed = list[int](), [track.dismissed]
+    """A site's timeline after the verdicts on the calls whose best rows are `bests`."""
+    timeline, table = timelines.sites[number], timelines.detections
+    kept, dismissed = list[int](), list[int]()
     relabelled: dict[int, int] = {}
     for best in sorted(bests):
-        verdicts = {twin: judged.by_row.get(twin) for twin in judge.twins_of(best).tolist()}
-        left = [twin for twin, verdict in verdicts.items() if not is_rejected(verdict)]
+        verdicts = {
+            duplicate: matched.by_row.get(duplicate)
+            for duplicate in matcher.duplicates_of(best).tolist()
+        }
+        left = [duplicate for duplicate, verdict in verdicts.items() if not is_rejected(verdict)]
         if left:
-            row = best if best in left else max(left, key=lambda twin: rows[twin, SCORE])
+            row = best if best in left else max(left, key=lambda duplicate: table.score[duplicate])
             kept.append(row)
             if (verdict := verdicts[row]) and verdict.verdict == RELABELLED:
-                relabelled[row] = tracks.labels.index(verdict.label)
-        if not left or relabelled.get(row, rows[row, LABEL]) != rows[best, LABEL]:
-            dismissed.append(rows[[best], : LABEL + 1])
-    places = track.calls[:, ROW].astype(int)
-    places = np.r_[places[~np.isin(places, list(bests))], np.array(kept, int)]
-    places = places[np.argsort(rows[places, START], kind="stable")]
-    calls = rows[places]  # the only copy, of what may be millions
-    changed = np.flatnonzero(np.isin(places, list(relabelled)))
-    calls[changed, LABEL] = [relabelled[row] for row in places[changed].tolist()]
-    return replace(track, calls=calls, dismissed=np.concatenate(dismissed))
+                relabelled[row] = timelines.labels.index(verdict.label)
+        if not left or relabelled.get(row, table.label[row]) != table.label[best]:
+            dismissed.append(best)
+    unreviewed = timeline.calls.row[~np.isin(timeline.calls.row, list(bests))]
+    rows = np.r_[unreviewed, np.array(kept, int)]
+    rows = rows[np.argsort(table.timeline_start_s[rows], kind="stable")]
+    calls = table[rows]  # the only copy, of what may be millions, so it is ours to change
+    changed = np.flatnonzero(np.isin(rows, list(relabelled)))
+    calls.label[changed] = [relabelled[row] for row in rows[changed].tolist()]
+    newly_dismissed = table.as_calls()[np.array(dismissed, int)]
+    return replace(
+        timeline, calls=calls, dismissed=timeline.dismissed.followed_by([newly_dismissed])
+    )
 
 
 def _confirm(
-    tracks: StudyTimelines, track: SiteTimeline, heard: Sequence[tuple[int, Verdict]]
+    timelines: StudyTimelines, timeline: SiteTimeline, heard: Sequence[tuple[int, Verdict]]
 ) -> list[Verdict]:
-    """Put on the track those of the calls that lie in analysed time, and return them."""
-    calls = on_timelines(tracks, heard)
-    counted = touching(calls[:, :SCORE], track.analysed)
-    track.confirmed = calls[counted, : LABEL + 1]
+    """Put on the timeline those of the calls that lie in analysed time, and return them."""
+    calls = on_timelines(timelines, heard)
+    counted = touching(calls.timeline_spans_s(), timeline.analysed)
+    timeline.confirmed = calls[counted]
     return [verdict for (_, verdict), counts in zip(heard, counted, strict=True) if counts]

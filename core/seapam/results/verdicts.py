@@ -95,7 +95,7 @@ class Journal:
             self._lines.append(line)
         return [verdict for verdict in self._given.values() if verdict.id not in self._undone]
 
-    def standing(self) -> list[Verdict]:
+    def active(self) -> list[Verdict]:
         """Those that no later one corrects, oldest first."""
         given = self.given()
         replaced = {verdict.replaces for verdict in given}

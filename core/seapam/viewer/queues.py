@@ -127,6 +127,6 @@ class QueueCursor:
 
     def _marks(self, rows: list[int]) -> Mask:
         """Which places of the queue hold these rows."""
-        marked = np.zeros(len(self.snapshot.tracks.detections), bool)
+        marked = np.zeros(len(self.snapshot.timelines.detections), bool)
         marked[rows] = True
         return marked[self._rows]

@@ -110,7 +110,7 @@ class Review(Outcome):
         """The verdicts that stand, each with the detections that it is about."""
         key = self.snapshot, self.journal.state()
         if not self._judged or self._judged[0] != key:
-            self._judged = key, self.snapshot.judge(self.journal.standing())
+            self._judged = key, self.snapshot.matcher(self.journal.active())
         return self._judged[1]
 
     def verdict_on(self, candidate: Candidate) -> Verdict | None:
@@ -171,7 +171,9 @@ class Review(Outcome):
         rows = [row for row, verdict in self.judged().by_row.items() if verdict.id == last.id]
         self.journal.undo(last, _now())
         self.walk.passed.difference_update(rows)
-        return last, self.snapshot.candidate(self.snapshot.tracks.best[rows[0]]) if rows else None
+        return last, self.snapshot.candidate(
+            self.snapshot.timelines.best[rows[0]]
+        ) if rows else None
 
     def lines(self) -> Iterator[Line]:
         placed = [verdict for _, verdict in self.judged().placed]
@@ -198,7 +200,7 @@ class Review(Outcome):
         return [*folder_doubts(run), *verdict_doubts(self.study, self._reviewed())]
 
     def _reviewed(self) -> ReviewedTimelines:
-        return apply_verdicts(self.snapshot.tracks, self.journal.standing())
+        return apply_verdicts(self.snapshot.timelines, self.journal.active())
 
     def _give(self, candidate: Candidate, kind: str, label: str, note: str = "") -> Verdict:
         verdict = replace(self._verdict(candidate, kind, label), note=note)

@@ -70,7 +70,7 @@ class ReviewServer:
         """Until the person finishes on the page. Presence is rewritten in their pauses."""
         server, written_s = self._server, 0.0
         while not server.finished.wait(_TICK_S):
-            rows = sum(len(review.snapshot.tracks.detections) for review in self.reviews)
+            rows = sum(len(review.snapshot.timelines.detections) for review in self.reviews)
             if written_s < server.acted_s < monotonic() - 0.5 - rows / _DETECTIONS_PER_IDLE_S:
                 written_s = server.acted_s
                 for review in self.reviews:

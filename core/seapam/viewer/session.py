@@ -63,7 +63,7 @@ class ReviewSession:
         review, candidate, (start_s, end_s) = self._place(asked)
         with self._lock:
             snapshot, judged = review.snapshot, review.judged()
-        background = snapshot.tracks.finder.background
+        background = snapshot.timelines.model.background
         boxes = [
             _box(other, judged.by_row[row].verdict if row in judged.by_row else "")
             for row in snapshot.rows_beside(candidate, start_s, end_s)[:_MOST_NEIGHBOURS].tolist()

@@ -103,7 +103,7 @@ def _write(results: Results, seed: int, progress: Progress) -> list[Ranking]:
 
 
 def _rows(results: Results, ranked: Sequence[Ranking]) -> Iterator[tuple[object, ...]]:
-    tracks = results.tracks(STUDY)
+    tracks = results.timelines(STUDY)
     for group, _, listed in ranked:
         for anomaly in listed:
             time = tracks.time_text(anomaly.file, anomaly.start_s)

@@ -55,7 +55,7 @@ def _agrees(results: Results) -> bool:
     for row in storage.read_rows(results.folder / STUDY / TABLE):
         place = row["file"], int(row["channel"]), float(row["start_s"])
         unmatched[RankedMoment(*place, float(row["spl_db"]))] = row
-    tracks, sites = results.tracks(STUDY), sites_of(results)
+    tracks, sites = results.timelines(STUDY), sites_of(results)
     for count, group in rankable_moments(results.table_path(STUDY, moments.FILE), sites):
         listed = {moment: unmatched.pop(moment) for moment in group if moment in unmatched}
         if not listed:
