@@ -18,7 +18,7 @@ from seapam_cli.options import (
     Threshold,
     TimePattern,
     Timezone,
-    several_studies,
+    complete_studies,
 )
 from seapam_cli.terminal import complain, finish, progress_bars
 
@@ -29,7 +29,7 @@ def run(
         typer.Argument(
             metavar="STUDY[,STUDY...]",
             help="For example: manatee,dolphin or all.",
-            autocompletion=several_studies,
+            autocompletion=complete_studies,
         ),
     ],
     inputs: Inputs,

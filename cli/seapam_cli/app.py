@@ -39,11 +39,12 @@ _OFF = dict.fromkeys(("help", "install_completion", "show_completion"), False)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """The command, in a process that has other things to do."""
+    """Run the command inside another program, such as a test, without tuning the process."""
     run_app(build_app(), arguments)
 
 
 def run_app(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
+    """Run the app, and turn errors into a message and exit status 1, or 2 for wrong usage."""
     try:
         with _quiet_if_completing():
             app(args=arguments, prog_name="pam", default_map={**_OFF, "list-plugins": _OFF})
@@ -56,7 +57,7 @@ def run_app(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
 
 
 def _cause_of(error: OSError) -> str:
-    """For an error of the system's that no command has explained."""
+    """The message for an operating-system error that no command has explained."""
     cause = error.strerror or str(error)
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         cause = "The disk is full. Make room, and run the command again to carry on."
@@ -64,6 +65,7 @@ def _cause_of(error: OSError) -> str:
 
 
 def build_app() -> typer.Typer:
+    """The Typer app, with pam's commands and the plugins'. It warns of broken plugins."""
     app = new_app(
         no_args_is_help=True,
         context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
@@ -82,7 +84,7 @@ def build_app() -> typer.Typer:
 
 
 def _quiet_if_completing() -> AbstractContextManager[object]:
-    """A warning would land in the middle of the line that the user is typing."""
+    """Hide warnings during shell completion, as they would land in the line being typed."""
     return redirect_stderr(StringIO()) if os.environ.get("_PAM_COMPLETE") else nullcontext()
 
 

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 import seapam
-from seapam_cli import options
 from seapam_cli.options import (
     Arrivals,
     CheckedExports,
@@ -18,16 +17,18 @@ from seapam_cli.options import (
     LabelColumn,
     LabelMap,
     Labels,
+    ModelFolder,
     Noise,
     OnlyMarks,
     Seed,
     Snr,
     StudyName,
-    compared_recipes,
-    experiments,
+    Threshold,
+    complete_compared_recipe,
+    complete_experiment,
+    complete_recipe,
     label_options,
     one_of,
-    recipes,
 )
 from seapam_cli.terminal import finish, progress_bars, show
 
@@ -50,7 +51,7 @@ def train(
         typer.Option(
             help="For example: paper-cnn.",
             show_default="default",
-            autocompletion=recipes,
+            autocompletion=complete_recipe,
         ),
     ] = None,
     start: Annotated[
@@ -121,19 +122,19 @@ def train(
 
 
 def evaluate(
-    study: options.StudyName,
-    inputs: options.Inputs,
+    study: StudyName,
+    inputs: Inputs,
     output: Annotated[Path, typer.Option(help="A folder for the figures and the page.")],
-    labels: options.Labels = None,
-    model: options.ModelFolder = None,
-    threshold: options.Threshold = None,
-    label_column: options.LabelColumn = None,
-    label_map: options.LabelMap = None,
-    only_marks: options.OnlyMarks = False,
-    keywords: options.Keywords = False,
-    checked_exports: options.CheckedExports = False,
-    group_by: options.GroupBy = "recording",
-    channel: options.LabelChannel = None,
+    labels: Labels = None,
+    model: ModelFolder = None,
+    threshold: Threshold = None,
+    label_column: LabelColumn = None,
+    label_map: LabelMap = None,
+    only_marks: OnlyMarks = False,
+    keywords: Keywords = False,
+    checked_exports: CheckedExports = False,
+    group_by: GroupBy = "recording",
+    channel: LabelChannel = None,
 ) -> None:
     """Score a model against labelled recordings, and show its worst errors.
 
@@ -141,7 +142,7 @@ def evaluate(
       pam evaluate manatee --input labelled --output scores
       pam evaluate manatee --input audio --labels calls.csv --model my-model --output scores
     """
-    reading = options.label_options(
+    reading = label_options(
         label_column, label_map, only_marks, group_by, channel, keywords, checked_exports
     )
     with progress_bars() as progress:
@@ -167,7 +168,7 @@ def experiment(
         typer.Argument(
             help="Which experiment.",
             show_default="the study's first",
-            autocompletion=experiments,
+            autocompletion=complete_experiment,
         ),
     ] = None,
     labels: Labels = None,
@@ -176,7 +177,7 @@ def experiment(
         typer.Option(
             metavar="RECIPE...",
             help="Run these recipes; * matches anything.",
-            autocompletion=compared_recipes,
+            autocompletion=complete_compared_recipe,
         ),
     ] = None,
     folds: Annotated[

@@ -11,36 +11,40 @@ import seapam
 from seapam_cli.terminal import installed
 
 
-def studies() -> list[str]:
+def complete_study() -> list[str]:
     return list(installed().parts("studies"))
 
 
-def several_studies(incomplete: str) -> list[str]:
-    """The last of a list with commas."""
+def complete_studies(incomplete: str) -> list[str]:
+    """Completions for the last study in a list with commas."""
     earlier, comma, _ = incomplete.rpartition(",")
-    names = [name for name in studies() if name not in earlier.split(",")]
+    names = [name for name in complete_study() if name not in earlier.split(",")]
     return [earlier + comma + name for name in names] + ["all"]
 
 
-def recipes(ctx: typer.Context) -> list[str]:
-    return _of_study(ctx, lambda study: (recipe.name for recipe in study.recipes))
+def complete_recipe(ctx: typer.Context) -> list[str]:
+    return _names_in_study(ctx, lambda study: (recipe.name for recipe in study.recipes))
 
 
-def experiments(ctx: typer.Context) -> list[str]:
+def complete_experiment(ctx: typer.Context) -> list[str]:
     if ctx.params.get("inputs"):  # the next word would be one more of them
         return []
-    return _of_study(ctx, lambda study: (experiment.name for experiment in study.experiments))
+    return _names_in_study(ctx, lambda study: (experiment.name for experiment in study.experiments))
 
 
-def compared_recipes(ctx: typer.Context) -> list[str]:
-    return _of_study(ctx, lambda study: study.every_recipe)
+def complete_compared_recipe(ctx: typer.Context) -> list[str]:
+    return _names_in_study(ctx, lambda study: study.every_recipe)
 
 
 def one_of(*words: str) -> Callable[[], list[str]]:
+    """A completion function that offers these fixed words."""
     return lambda: list(words)
 
 
-def _of_study(ctx: typer.Context, names: Callable[["seapam.Study"], Iterable[str]]) -> list[str]:
+def _names_in_study(
+    ctx: typer.Context, names: Callable[["seapam.Study"], Iterable[str]]
+) -> list[str]:
+    """The `names` in the study on the command line, or none if no study is named yet."""
     # While an option waits for its value, the arguments before it are left unparsed.
     for word in (ctx.params.get("study"), *ctx.args):
         with suppress(seapam.PamError):
@@ -50,7 +54,7 @@ def _of_study(ctx: typer.Context, names: Callable[["seapam.Study"], Iterable[str
 
 StudyName = Annotated[
     str,
-    typer.Argument(metavar="STUDY", help="For example: manatee.", autocompletion=studies),
+    typer.Argument(metavar="STUDY", help="For example: manatee.", autocompletion=complete_study),
 ]
 Inputs = Annotated[
     list[Path],
@@ -142,6 +146,7 @@ def label_options(
     keywords: bool,
     checked_exports: bool,
 ) -> "seapam.LabelOptions":
+    """The options for reading labels, with each `--map YOURS=OURS` parsed."""
     mapping = {}
     for pair in pairs or []:
         theirs, equals, ours = pair.rpartition("=")

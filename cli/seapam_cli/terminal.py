@@ -20,12 +20,13 @@ def printable(text: str) -> str:
 
 
 def complain(message: str, kind: str = "Error") -> None:
+    """Print an error or a warning on standard error."""
     heading = typer.style(f"{kind}: ", "red" if kind == "Error" else "yellow", bold=True)
     typer.echo(heading + printable(message), err=True)
 
 
 def show(lines: Iterable[tuple[str, str]]) -> None:
-    """Headings and their text. It is not wrapped, so that a command or a path can be copied."""
+    """Print headings and their text, unwrapped, so that a command or a path can be copied."""
     for heading, text in lines:
         typer.echo(typer.style(printable(heading), bold=True) + printable(text))
 
@@ -38,7 +39,7 @@ def finish(outcome: "seapam.Outcome") -> None:
 
 
 def installed() -> "seapam.Registry":
-    """What a plugin prints as it loads is no part of a command's output."""
+    """The installed plugins. What they print as they load goes to standard error."""
     with redirect_stdout(sys.stderr):
         return seapam.load_plugins()
 

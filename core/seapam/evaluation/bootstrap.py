@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from math import isnan
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from seapam.base.arrays import Floats
 from seapam.base.intervals import Interval
-from seapam.evaluation.tallies import COUNTS, Pool, Tally, ratio
+from seapam.evaluation.tallies import COUNTS, PooledTallies, Tally, ratio
 
 ENOUGH_RECORDINGS = 5
 """With fewer, resampling alone gives intervals that are far too narrow."""
@@ -25,7 +26,7 @@ _GROUPS_WITH_INTERVALS = 100
 
 
 def draw_weights(recordings: int, resamples: int, seed: int) -> Floats:
-    """How often each recording is in each resample: (resamples, recordings)."""
+    """How often each recording is drawn in each bootstrap resample: (resamples, recordings)."""
     rng = np.random.default_rng(seed)
     weights = np.empty((recordings, resamples if recordings > 1 else 0)).T
     for row in weights:
@@ -33,38 +34,44 @@ def draw_weights(recordings: int, resamples: int, seed: int) -> Floats:
     return weights
 
 
-def interval(
+def confidence_interval(
     name: str, values: Floats, totals: dict[str, float], recordings: int
 ) -> list[float] | None:
-    """`values` is a figure and then its resamples.
+    """A metric's 95% interval, or None if there is too little data to give one.
 
-    It is never narrower than if every call were independent, which is all that can be said of
-    one recording, or of a test without errors.
+    `values` holds the metric, and then its value in each resample. The interval is never narrower
+    than if every call were independent, which is all that can be said of one recording, or of a
+    test without errors.
     """
     if np.isnan(values[0]):
         return None
     resampled = values[1:][~np.isnan(values[1:])]
     ends = np.percentile(resampled, [2.5, 97.5]).tolist() if len(resampled) else []
-    if independent := _if_independent(name, float(values[0]), totals):
+    if independent := _interval_if_independent(name, float(values[0]), totals):
         ends.extend(independent)
     elif not ends or recordings < ENOUGH_RECORDINGS or ends[1] - ends[0] < 1e-9:
         return None
     return [min(*ends, float(values[0])), max(*ends, float(values[0]))]
 
 
-def _if_independent(name: str, value: float, totals: dict[str, float]) -> Interval | None:
+def _interval_if_independent(name: str, value: float, totals: dict[str, float]) -> Interval | None:
+    """The Wilson or Poisson interval of a metric that has one, taking calls as independent."""
     from seapam.base.uncertainty import (
         rate_interval,
         wilson_interval,  # SciPy is slow
     )
 
-    hits, false = totals["true_positives"], totals["false_positives"]
+    hits, false_alarms = totals["true_positives"], totals["false_positives"]
     missed = totals["false_negatives"]
-    trials = {"precision": hits + false, "recall": hits + missed, "accuracy": totals["units"]}
+    trials = {
+        "precision": hits + false_alarms,
+        "recall": hits + missed,
+        "accuracy": totals["units"],
+    }
     if name in trials:
         return wilson_interval(value, round(trials[name]))
-    if name == "f1":  # it rises with the share of hits among hits, false alarms and misses
-        low, high = wilson_interval(value / (2 - value), round(hits + false + missed))
+    if name == "f1":  # F1 = 2J / (1 + J), where J = hits / (hits + false alarms + misses)
+        low, high = wilson_interval(value / (2 - value), round(hits + false_alarms + missed))
         return 2 * low / (1 + low), 2 * high / (1 + high)
     if name == "false_alarms_per_hour":
         return rate_interval(round(totals["alarms"]), totals["hours"])
@@ -72,27 +79,32 @@ def _if_independent(name: str, value: float, totals: dict[str, float]) -> Interv
 
 
 class Resampling(NamedTuple):
+    """The settings of the bootstrap. With 0 resamples, no intervals are computed."""
+
     resamples: int
     seed: int
 
 
-def section(
+def metrics_by_unit(
     unit: str,
     tallies: Sequence[Tally],
     groups: Sequence[str],
     labels: Sequence[str],
     resampling: Resampling,
 ) -> dict[str, Any]:
-    """`tallies` and `groups` have an entry for each recording."""
+    """The `by_call`, `by_window` or `by_file` part of `metrics.json`.
+
+    `tallies` and `groups` have an entry for each recording.
+    """
     members: dict[str, list[Tally]] = defaultdict(list)
     for group, tally in zip(groups, tallies, strict=True):
-        if _counts(tally):
+        if _has_test_data(tally):
             members[group].append(tally)
-    counting = [tally for tally in tallies if _counts(tally)] or tallies[:1]
-    overall, *classes = _summaries(unit, counting, len(labels), resampling, curves=True)
+    tested = [tally for tally in tallies if _has_test_data(tally)] or tallies[:1]
+    overall, *classes = _summaries(unit, tested, len(labels), resampling, curves=True)
     if len(members) > _GROUPS_WITH_INTERVALS:
         resampling = resampling._replace(resamples=0)
-    confusion = np.sum([tally.confusion for tally in counting], axis=0).tolist()
+    confusion = np.sum([tally.confusion for tally in tested], axis=0).tolist()
     if unit == "call":
         confusion[-1][-1] = None
     return {
@@ -106,32 +118,38 @@ def section(
     }
 
 
-def _counts(tally: Tally) -> bool:
+def _has_test_data(tally: Tally) -> bool:
     return bool(tally.hours or tally.units)
 
 
 def _summaries(
     unit: str, tallies: Sequence[Tally], labels: int, resampling: Resampling, curves: bool
 ) -> list[dict[str, Any]]:
-    """Of all labels together, and then of each."""
+    """The metrics, counts and intervals of all labels together, and then of each label.
+
+    Without `curves`, only the first is computed.
+    """
     weights = draw_weights(len(tallies), *resampling)
-    pools = [Pool(tallies), *(Pool(tallies, label) for label in range(labels) if labels > 1)]
-    figures = [pool.figures(weights) for pool in pools]
-    precisions = np.array([each["ap"] for each in figures[-labels:]])
-    figures[0]["map"] = ratio(np.nansum(precisions, 0), (~np.isnan(precisions)).sum(0))
-    recordings = sum(map(_counts, tallies))
+    pools = [
+        PooledTallies(tallies),
+        *(PooledTallies(tallies, label) for label in range(labels) if labels > 1),
+    ]
+    metrics = [pool.metrics(weights) for pool in pools]
+    precisions = np.array([each["ap"] for each in metrics[-labels:]])
+    metrics[0]["map"] = ratio(np.nansum(precisions, 0), (~np.isnan(precisions)).sum(0))
+    recordings = sum(map(_has_test_data, tallies))
     summaries = []
-    for pool, values in zip(pools, figures, strict=True):
+    for pool, values in zip(pools, metrics, strict=True):
         totals = {name: float(total[0]) for name, total in pool.totals.items()}
         summary: dict[str, Any] = {
-            **{name: _numbers(values[name][:1])[0] for name in values},
+            **{name: _json_numbers(values[name][:1])[0] for name in values},
             **{name: round(totals[name]) for name in COUNTS},
             **dict.fromkeys(_UNDEFINED[unit]),
             "hours": totals["hours"],
             "recordings": recordings,
         }
         summary["intervals"] = {
-            name: interval(name, values[name], totals, recordings)
+            name: confidence_interval(name, values[name], totals, recordings)
             if resampling.resamples and summary[name] is not None
             else None
             for name in values
@@ -141,20 +159,24 @@ def _summaries(
         summaries.append(summary)
         if not curves:
             break
-    return summaries if labels > 1 else summaries * 2
+    if labels > 1:
+        return summaries
+    return [summaries[0], summaries[0]]  # the only label's summary is the overall one
 
 
-def _curve(pool: Pool, unit: str) -> dict[str, list[float | None]]:
-    """The figures at each threshold, from the highest down."""
-    scores, true, false = pool.steps()
-    hits, alarms, totals = np.cumsum(true), np.cumsum(false), pool.totals
+def _curve(pool: PooledTallies, unit: str) -> dict[str, list[float | None]]:
+    """Precision, recall and the rate of false alarms at each threshold, from the highest down."""
+    scores, true_gains, false_gains = pool.steps()
+    hits, alarms, totals = np.cumsum(true_gains), np.cumsum(false_gains), pool.totals
     # Evenly along the curve, however many scores crowd at one end of it.
-    travelled = sum(np.cumsum(np.abs(gain)) / max(np.abs(gain).sum(), 1) for gain in (true, false))
+    distance = sum(
+        np.cumsum(np.abs(gain)) / max(np.abs(gain).sum(), 1) for gain in (true_gains, false_gains)
+    )
     kept = np.arange(len(scores))
     if len(scores) > _CURVE_POINTS:
-        stops = np.linspace(0, np.max(travelled), _CURVE_POINTS)
-        kept = np.unique(np.searchsorted(travelled, stops))
-    tested = totals["chances"] > 0
+        stops = np.linspace(0, np.max(distance), _CURVE_POINTS)
+        kept = np.unique(np.searchsorted(distance, stops))
+    tested = totals["negative_exposure"] > 0
     curve = {
         "threshold": scores,
         "precision": ratio(hits, (hits + alarms) * tested),
@@ -163,9 +185,10 @@ def _curve(pool: Pool, unit: str) -> dict[str, list[float | None]]:
     if unit == "call":
         curve["false_alarms_per_hour"] = ratio(alarms, totals["hours"] * tested)
     else:
-        curve["false_positive_rate"] = ratio(alarms, totals["chances"])
-    return {name: _numbers(values[kept]) for name, values in curve.items()}
+        curve["false_positive_rate"] = ratio(alarms, totals["negative_exposure"])
+    return {name: _json_numbers(values[kept]) for name, values in curve.items()}
 
 
-def _numbers(values: Floats) -> list[float | None]:
-    return [value if value == value else None for value in values.tolist()]
+def _json_numbers(values: Floats) -> list[float | None]:
+    """The values as a list, with None in place of NaN."""
+    return [None if isnan(value) else value for value in values.tolist()]

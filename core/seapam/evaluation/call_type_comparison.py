@@ -1,4 +1,4 @@
-"""Recipes side by side by the types that they give to marked calls, as tables and a plot."""
+"""An experiment's comparison of call-type classifiers, as tables and a plot."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,62 +16,72 @@ ORIGINAL, SIMULATED, BOTH = "original", "simulated", "both"
 _CONFUSION = "types.csv"
 CALL_TYPE_FILES = (_CONFUSION,)
 
-_CELL = ["recipe", "tested_on", "trained_on"]
+_AUDIO_KINDS = ["tested_on", "trained_on"]
+_CONDITION = ["recipe", *_AUDIO_KINDS]  # what tells the comparison's rows apart
 _COSTS = ["epochs", "trainable_parameters", "training_s"]
 
 
 def write_call_type_comparison(
     folder: Path, rows: Sequence[Mapping[str, Any]], errors: Mapping[str, str]
 ) -> "pd.DataFrame":
-    """`rows` has one entry for each recipe and fold. Returns the means over the folds."""
+    """Write the comparison's tables and plot, and return the means over the folds.
+
+    `rows` has one entry for each recipe and fold. `errors` says why each failed recipe failed.
+    """
     import pandas as pd
 
     types = rows[0]["types"] if rows else []
-    aps = [f"ap_{name}" for name in types]
+    ap_columns = [f"ap_{name}" for name in types]
     tests = [
         {"recipe": row["recipe"], "fold": row["fold"], **test}
         | {f"ap_{name}": value for name, value in test["ap"].items()}
         for row in rows
         for test in sorted(
-            row["tests"], key=lambda t: (ORIGINAL, SIMULATED, BOTH).index(t[_CELL[1]])
+            row["tests"], key=lambda t: (ORIGINAL, SIMULATED, BOTH).index(t["tested_on"])
         )
     ]
-    figures = ["snr_db", "calls", "map", *aps, "accuracy", *_COSTS]
-    folds = pd.DataFrame(tests, columns=[*_CELL, "fold", *figures])
-    folds = folds.astype(dict.fromkeys(figures, float))
-    clean = folds[folds["snr_db"].isna()].groupby(_CELL, sort=False)
+    metrics = ["snr_db", "calls", "map", *ap_columns, "accuracy", *_COSTS]
+    folds = pd.DataFrame(tests, columns=[*_CONDITION, "fold", *metrics])
+    folds = folds.astype(dict.fromkeys(metrics, float))
+    clean = folds[folds["snr_db"].isna()].groupby(_CONDITION, sort=False)
     noisy = [
-        own.groupby(_CELL, sort=False)["map"].mean().rename(f"map_{snr_db:g}_db")
-        for snr_db, own in folds.groupby("snr_db", sort=False)
+        at_snr.groupby(_CONDITION, sort=False)["map"].mean().rename(f"map_{snr_db:g}_db")
+        for snr_db, at_snr in folds.groupby("snr_db", sort=False)
     ]
     columns: list[Any] = [clean.size().rename("folds"), clean["map"].mean(), *noisy]
-    columns += [clean["map"].std().rename("map_sd"), clean[[*aps, "accuracy", *_COSTS]].mean()]
+    columns += [
+        clean["map"].std().rename("map_sd"),
+        clean[[*ap_columns, "accuracy", *_COSTS]].mean(),
+    ]
     table = pd.concat(columns, axis=1).reset_index()
     write_bytes(folder / PLOT, _draw(table))
     failed = pd.DataFrame(errors.items(), columns=["recipe", "error"])
     table = pd.concat([table, failed], ignore_index=True).fillna({"error": "", "folds": 0})
     if not noisy:
-        table, folds = table.drop(columns=_CELL[1:]), folds.drop(columns=[*_CELL[1:], "snr_db"])
+        table, folds = (
+            table.drop(columns=_AUDIO_KINDS),
+            folds.drop(columns=[*_AUDIO_KINDS, "snr_db"]),
+        )
     confusion = [
-        [*(test[key] for key in _CELL), name, *counts]
+        [*(test[key] for key in _CONDITION), name, *counts]
         for test in tests
         for name, counts in zip(types, test["confusion"], strict=True)
         if test["snr_db"] is None
     ]
-    counts = pd.DataFrame(confusion, columns=[*_CELL, "marked", *types, "none"])
-    summed = counts.groupby([*_CELL, "marked"], sort=False).sum().reset_index()
+    counts = pd.DataFrame(confusion, columns=[*_CONDITION, "marked", *types, "none"])
+    summed = counts.groupby([*_CONDITION, "marked"], sort=False).sum().reset_index()
     for name, frame in ((FOLDS, folds), (TABLE, table), (_CONFUSION, summed)):
         write_frame(folder / name, frame)
     return table
 
 
 def _draw(table: "pd.DataFrame") -> bytes:
-    """The table, shaded: by ratio if there was noise, and otherwise by type."""
+    """A PNG of the table, shaded: by signal-to-noise ratio if noise was added, or else by type."""
     noisy = table.filter(regex="_db$")
     values = table[["map", *(noisy if noisy.size else table.filter(regex="^ap_"))]]
     names = [
         f"{recipe}: trained on {trained_on}, tested on {tested_on}" if noisy.size else recipe
-        for recipe, tested_on, trained_on in table[_CELL].itertuples(index=False)
+        for recipe, tested_on, trained_on in table[_CONDITION].itertuples(index=False)
     ]
     figure, [axes] = new_figure(1, 1, (13, 1.2 + 0.3 * max(len(values), 2)))
     if len(values):

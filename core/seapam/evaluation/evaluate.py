@@ -1,4 +1,4 @@
-"""`evaluate`: from labelled recordings to a model's figures, its errors and a page."""
+"""`evaluate`: from labelled recordings to a model's metrics, its errors and a page."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from seapam.base.phrases import counted, duration, some
 from seapam.base.progress import Progress, silent
 from seapam.base.storage import Location, as_path, write_json
 from seapam.evaluation.bootstrap import HEADLINE
-from seapam.evaluation.by_recorder import RECORDER_FILE, recorder_counts, write
+from seapam.evaluation.by_recorder import RECORDER_FILE, recorder_counts, write_recorder_counts
 from seapam.evaluation.metrics import measure
 from seapam.evaluation.page import find_mistakes, write_evaluation_page, write_mistakes
 from seapam.evaluation.predictions import Predictions, predict_recordings
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 METRICS_FILE, PAGE_FILE, ERRORS_FILE = "metrics.json", "evaluation.html", "errors.csv"
 
 _UNITS = ("call", "window", "file")
-_FIGURES = {
+_SUMMARY_FORMATS = {
     "precision": ("Precision", "{:.3f}", ""),
     "recall": ("Recall", "{:.3f}", ""),
     "f1": ("F1", "{:.3f}", ""),
@@ -57,23 +57,23 @@ class Evaluation(Outcome):
         return self.metrics[name]
 
     def scores(self) -> "pd.DataFrame":
-        """For each unit: all labels together, as `any`, and then each of several."""
-        return _table(
-            {"unit": unit, "label": label, **_figures(figures)}
+        """A table of metrics for each unit: all labels together, as `any`, and each of several."""
+        return _as_frame(
+            {"unit": unit, "label": label, **_metric_columns(summary)}
             for unit in _UNITS
-            for label, figures in self._by_label(unit).items()
+            for label, summary in self._by_label(unit).items()
         )
 
     def groups(self) -> "pd.DataFrame":
-        """The same for each group of recordings, with all labels together."""
-        return _table(
-            {"unit": unit, "group": group, **_figures(figures)}
+        """A table of metrics for each unit and group of recordings, with all labels together."""
+        return _as_frame(
+            {"unit": unit, "group": group, **_metric_columns(summary)}
             for unit in _UNITS
-            for group, figures in self[f"by_{unit}"]["per_group"].items()
+            for group, summary in self[f"by_{unit}"]["per_group"].items()
         )
 
     def curve(self) -> "pd.DataFrame":
-        """Precision and recall at each threshold, in the unit of the headline figures."""
+        """Precision and recall at each threshold, in the unit of the headline metrics."""
         import pandas as pd
 
         return pd.DataFrame(self[f"by_{self['basis']}"]["curve"], dtype=float)
@@ -88,17 +88,17 @@ class Evaluation(Outcome):
 
     def lines(self) -> Iterator[Line]:
         metrics = self.metrics
-        basis, amounts = metrics["basis"], metrics["coverage"]
-        chief = metrics[f"by_{basis}"]
+        basis, coverage = metrics["basis"], metrics["coverage"]
+        headline = metrics[f"by_{basis}"]
         yield from (("Note", note) for note in metrics["label_notes"])
-        recordings = counted(amounts["recordings"], "recording")
-        yield "Tested on", f"{duration(amounts['reviewed_and_analysed_s'])} in {recordings}"
+        recordings = counted(coverage["recordings"], "recording")
+        yield "Tested on", f"{duration(coverage['reviewed_and_analysed_s'])} in {recordings}"
         yield (
             f"By {basis}",
-            f"{chief['true_positives']:,} found, {chief['false_negatives']:,} missed and"
-            f" {chief['false_positives']:,} false, at a threshold of {metrics['threshold']:g}",
+            f"{headline['true_positives']:,} found, {headline['false_negatives']:,} missed and"
+            f" {headline['false_positives']:,} false, at a threshold of {metrics['threshold']:g}",
         )
-        for name, (heading, form, unit) in _FIGURES.items():
+        for name, (heading, form, unit) in _SUMMARY_FORMATS.items():
             if metrics[name] is None:
                 yield heading, "not defined for these labels and detections"
             else:
@@ -119,7 +119,8 @@ class Evaluation(Outcome):
         return {ANY: section, **(section["per_class"] if len(section["per_class"]) > 1 else {})}
 
 
-def _figures(summary: dict[str, Any]) -> dict[str, float | None]:
+def _metric_columns(summary: dict[str, Any]) -> dict[str, float | None]:
+    """A table's row: each headline metric with the ends of its interval, and the counts."""
     row: dict[str, float | None] = {}
     for name in HEADLINE:
         low, high = summary["intervals"][name] or (None, None)
@@ -127,7 +128,8 @@ def _figures(summary: dict[str, Any]) -> dict[str, float | None]:
     return row | {name: summary[name] for name in (*COUNTS, "hours", "recordings")}
 
 
-def _table(rows: Iterator[dict[str, Any]]) -> "pd.DataFrame":
+def _as_frame(rows: Iterator[dict[str, Any]]) -> "pd.DataFrame":
+    """The rows as a data frame, in which a column that is all None becomes NaN."""
     import pandas as pd
 
     table = pd.DataFrame(list(rows))
@@ -145,7 +147,7 @@ def evaluate(
     options: LabelOptions = LabelOptions(),
     progress: Progress = silent,
 ) -> Evaluation:
-    """Score a model against labels, and write the figures, the errors and a page into `output`.
+    """Score a model against labels, and write the metrics, the errors and a page into `output`.
 
     `labels` defaults to the tables beside the audio, `model` to the study's starter and
     `threshold` to the model's.
@@ -166,19 +168,19 @@ def evaluate(
 
     folder = as_path(output)
     with claim(folder, METRICS_FILE, _FILES):
-        heard = predict_recordings(detector, chosen, labelled.recordings, readers, progress)
-        metrics = measure(heard, detector, chosen)
+        predictions = predict_recordings(detector, chosen, labelled.recordings, readers, progress)
+        metrics = measure(predictions, detector, chosen)
         if not metrics["coverage"]["recordings"]:
             reasons = " ".join(metrics["warnings"])
             raise PamError(f"None of the reviewed audio could be analysed. {reasons}")
-        seen = _seen_in_training(heard, loaded)
+        seen = _seen_in_training(predictions, loaded)
         doubts = [_overlap_warning(seen)] if seen else []
-        doubts += [*labelled.doubts, *_own_detections_warning(heard, detector)]
+        doubts += [*labelled.doubts, *_copied_detections_warning(predictions, detector)]
         metrics |= {
             "doubts": doubts,
             "warnings": [*doubts, *metrics["warnings"]],
             "training_overlap": seen,
-            "damaged_recordings": {**labelled.unreadable, **_damaged(heard)},
+            "damaged_recordings": {**labelled.unreadable, **_damaged(predictions)},
             "label_notes": [note for note in labelled.notes if note not in doubts],
             "model": {
                 "folder": str(loaded.folder.absolute()),
@@ -188,18 +190,25 @@ def evaluate(
             },
             "software": registry.software(),
         }
-        mistakes = find_mistakes(heard, detector)
+        mistakes = find_mistakes(predictions, detector)
         with replacing_files(folder, _FILES) as drafts:
             write_mistakes(drafts / ERRORS_FILE, mistakes)
-            write(drafts, recorder_counts(heard, detector.threshold, chosen))
+            write_recorder_counts(drafts, recorder_counts(predictions, detector.threshold, chosen))
             write_json(drafts / METRICS_FILE, metrics)
             write_evaluation_page(drafts / PAGE_FILE, metrics, mistakes, chosen, detector, readers)
     return Evaluation(folder, metrics)
 
 
-def _seen_in_training(heard: Sequence[Predictions], model: Model) -> list[str]:
+def _seen_in_training(predictions: Sequence[Predictions], model: Model) -> list[str]:
+    """The names of the test recordings that the model was trained on."""
     known = model.training_recordings
-    return sorted({h.labelled.recording.name for h in heard if h.labelled.fingerprint in known})
+    return sorted(
+        {
+            channel.labelled.recording.name
+            for channel in predictions
+            if channel.labelled.fingerprint in known
+        }
+    )
 
 
 def _overlap_warning(seen: Sequence[str]) -> str:
@@ -209,15 +218,17 @@ def _overlap_warning(seen: Sequence[str]) -> str:
     )
 
 
-def _own_detections_warning(heard: Sequence[Predictions], detector: Detector) -> list[str]:
-    """No person draws the model's edges to the millisecond, so these labels came from its output.
+def _copied_detections_warning(predictions: Sequence[Predictions], detector: Detector) -> list[str]:
+    """A warning if the labels were made from this model's own detections, or else nothing.
+
+    No person draws the model's edges to the millisecond, so labels that share them are copies.
 
     This finds exports that no longer look like pam's. It cannot for windows, whose edges are fixed.
     """
     if detector.recipe.network.joins:
         return []
     calls = copied = 0
-    for each in heard:
+    for each in predictions:
         detected = {(round(d.start_s, 3), round(d.end_s, 3)) for d in each.detections}
         marks = [m for m in each.labelled.marks if m.label not in (OTHER, UNSURE) and not m.loose]
         calls += len(marks)
@@ -231,10 +242,10 @@ def _own_detections_warning(heard: Sequence[Predictions], detector: Detector) ->
     ]
 
 
-def _damaged(heard: Sequence[Predictions]) -> dict[str, str]:
+def _damaged(predictions: Sequence[Predictions]) -> dict[str, str]:
     """The recordings that could be read only in part, each with the cause."""
     damaged = {}
-    for each in heard:
+    for each in predictions:
         recording = each.labelled.recording
         failures = (row.message for row in each.skipped if row.status == UNREADABLE)
         if cause := recording.problem or next(failures, ""):

@@ -1,23 +1,30 @@
-"""From what a model heard in labelled recordings to its figures, and to its best threshold."""
+"""From a model's predictions on labelled recordings to its metrics and its best threshold."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from seapam.base.arrays import Floats, Mask
 from seapam.base.errors import PamError
 from seapam.base.intervals import covered, inside_s, spans, without
 from seapam.base.phrases import counted, duration, some
-from seapam.evaluation.bootstrap import ENOUGH_RECORDINGS, HEADLINE, Resampling, section
-from seapam.evaluation.cases import NOT_ANALYSED, NOT_REVIEWED, UNDER_VAGUE_MARK, Case, as_cases
+from seapam.evaluation.bootstrap import ENOUGH_RECORDINGS, HEADLINE, Resampling, metrics_by_unit
+from seapam.evaluation.cases import (
+    NOT_ANALYSED,
+    NOT_REVIEWED,
+    UNDER_VAGUE_MARK,
+    EvaluationCase,
+    evaluation_cases,
+)
 from seapam.evaluation.predictions import Predictions
-from seapam.evaluation.scoring import judge, tally_calls, tally_file, tally_windows
-from seapam.evaluation.tallies import Pool, Tally
+from seapam.evaluation.scoring import match_calls, tally_calls, tally_file, tally_windows
+from seapam.evaluation.tallies import PooledTallies, Tally
 from seapam.models.detector import Detector
 from seapam.models.false_alarms import LOWEST_SCORE, noise_record
 from seapam.spec.study import Study
 
-_PLACES = {
+_LEFT_OUT_PHRASES = {
     NOT_ANALYSED: "in time that could not be analysed",
     NOT_REVIEWED: "outside the reviewed time",
     UNDER_VAGUE_MARK: "under an unsure, whole-file or point label",
@@ -28,7 +35,8 @@ _THRESHOLD_RANGE = (0.1, 0.95)  # a small validation set is no evidence for anyt
 _MOST_SLACK = 0.1  # of the best F1
 
 
-def coverage(cases: Sequence[Case]) -> dict[str, Any]:
+def coverage(cases: Sequence[EvaluationCase]) -> dict[str, Any]:
+    """The `coverage` and `warnings` of `metrics.json`: what could be scored, and what not."""
     reasons = [why for case in cases for _, why in case.left_out]
     amounts = {
         "recordings": sum(bool(case.known_time) for case in cases),
@@ -36,35 +44,44 @@ def coverage(cases: Sequence[Case]) -> dict[str, Any]:
         "unsure_s": sum(covered(case.unsure) for case in cases),
         "not_analysed_s": sum(map(_not_analysed_s, cases)),
         "calls": sum(len(case.calls) for case in cases),
-        "loose_marks": sum(len(case.loose) for case in cases),
-        "calls_left_out": {why: reasons.count(why) for why in _PLACES},
+        "loose_marks": sum(len(case.weak_labels) for case in cases),
+        "calls_left_out": {why: reasons.count(why) for why in _LEFT_OUT_PHRASES},
     }
     return {"coverage": amounts, "warnings": list(_warnings(cases, amounts))}
 
 
-def _not_analysed_s(case: Case) -> float:
-    skipped = spans(row for heard in case.channels for row in heard.skipped)
-    return covered(without(skipped, (span for heard in case.channels for span in heard.analysed)))
+def _not_analysed_s(case: EvaluationCase) -> float:
+    """The seconds of a recording that were skipped, and analysed on no channel."""
+    skipped = spans(row for channel in case.channels for row in channel.skipped)
+    return covered(
+        without(skipped, (span for channel in case.channels for span in channel.analysed))
+    )
 
 
-def _warnings(cases: Sequence[Case], amounts: dict[str, Any]) -> Iterator[str]:
-    if lacking := [case for case in cases if _not_analysed_s(case)]:
-        reasons = {row.status for case in lacking for h in case.channels for row in h.skipped}
+def _warnings(cases: Sequence[EvaluationCase], amounts: dict[str, Any]) -> Iterator[str]:
+    """Sentences on what the metrics leave out or cannot show."""
+    if incomplete := [case for case in cases if _not_analysed_s(case)]:
+        reasons = {
+            row.status
+            for case in incomplete
+            for channel in case.channels
+            for row in channel.skipped
+        }
         yield (
             f"{duration(amounts['not_analysed_s'])} could not be analysed"
-            f" ({', '.join(sorted(reasons)).replace('_', ' ')}), in {_names(lacking)}."
+            f" ({', '.join(sorted(reasons)).replace('_', ' ')}), in {_names(incomplete)}."
         )
     for reason, count in amounts["calls_left_out"].items():
-        if holding := [case for case in cases if any(why == reason for _, why in case.left_out)]:
+        if affected := [case for case in cases if any(why == reason for _, why in case.left_out)]:
             calls = counted(count, "labelled call")
-            yield f"Recall leaves out {calls} {_PLACES[reason]}, in {_names(holding)}."
+            yield f"Recall leaves out {calls} {_LEFT_OUT_PHRASES[reason]}, in {_names(affected)}."
     if amounts["calls"] and amounts["loose_marks"]:
-        loose = counted(amounts["loose_marks"], "label")
-        yield f"Only the figures by file use the {loose} of whole files or of points in time."
-    if partly := [case for case in cases if case.islands and case.calls]:
+        weak_labels = counted(amounts["loose_marks"], "label")
+        yield f"Only the figures by file use the {weak_labels} of whole files or of points in time."
+    if partly_reviewed := [case for case in cases if case.call_only_time and case.calls]:
         yield (
-            f"Only the marked calls were reviewed in {_names(partly)}. False alarms elsewhere"
-            " cannot be counted, so rely on recall alone."
+            f"Only the marked calls were reviewed in {_names(partly_reviewed)}. False alarms"
+            " elsewhere cannot be counted, so rely on recall alone."
         )
     if 0 < amounts["recordings"] < ENOUGH_RECORDINGS:
         yield (
@@ -73,35 +90,40 @@ def _warnings(cases: Sequence[Case], amounts: dict[str, Any]) -> Iterator[str]:
         )
 
 
-def _names(cases: Sequence[Case]) -> str:
+def _names(cases: Sequence[EvaluationCase]) -> str:
     return some([case.recording.name for case in cases])
 
 
 def measure(
-    heard: Sequence[Predictions],
+    predictions: Sequence[Predictions],
     detector: Detector,
     study: Study,
     *,
     seed: int = 0,
     resamples: int = 1000,
 ) -> dict[str, Any]:
-    """The content of `metrics.json` at the detector's threshold. No resamples, no intervals."""
-    cases, labels = _cases(heard), _labels(detector, study)
+    """The content of `metrics.json` at the detector's threshold.
+
+    With 0 `resamples`, it has no intervals.
+    """
+    cases, labels = _checked_cases(predictions), _labels(detector, study)
     tallies = _by_call_and_file(cases, detector, labels)
     tallies["window"] = [tally_windows(case, detector, labels, study.window_s) for case in cases]
     groups = [case.group for case in cases]
     sections = {
-        f"by_{unit}": section(unit, tallies[unit], groups, labels, Resampling(resamples, seed))
+        f"by_{unit}": metrics_by_unit(
+            unit, tallies[unit], groups, labels, Resampling(resamples, seed)
+        )
         for unit in ("call", "window", "file")
     }
     basis = "window" if cases[0].by_window else _basis(cases)
-    chief = sections[f"by_{basis}"]
+    headline = sections[f"by_{basis}"]
     return {
         "format_version": FORMAT_VERSION,
         "study": study.name,
         "basis": basis,
-        **{name: chief[name] for name in HEADLINE},
-        "intervals": {name: chief["intervals"][name] for name in HEADLINE},
+        **{name: headline[name] for name in HEADLINE},
+        "intervals": {name: headline["intervals"][name] for name in HEADLINE},
         "threshold": float(detector.threshold),
         "window_s": study.window_s,
         "resamples": resamples,
@@ -111,20 +133,25 @@ def measure(
     }
 
 
-def choose_threshold(heard: Sequence[Predictions], detector: Detector, study: Study) -> float:
-    """The middle, in logits, of the widest range of thresholds that give the best F1.
+def choose_threshold(predictions: Sequence[Predictions], detector: Detector, study: Study) -> float:
+    """The threshold in the middle, in logits, of the widest range that gives the best F1.
 
     A few calls leave a wide range, and either end of it is one unlucky call from being wrong.
     Where no threshold finds anything, the detector keeps its own.
     """
-    cases, labels = _cases(heard), _labels(detector, study)
+    cases, labels = _checked_cases(predictions), _labels(detector, study)
     pool = None
     if detector.recipe.training.threshold_by == "window":
-        pool = Pool([tally_windows(case, detector, labels, study.window_s) for case in cases])
-    if pool is None or not pool.steps()[1].any():  # labels on long files give no window a call
-        pool = Pool(_by_call_and_file(cases, detector, labels)[_basis(cases)])
-    scores, true, false = pool.steps()
-    hits, alarms = np.cumsum(true), np.cumsum(false)
+        pool = PooledTallies(
+            [tally_windows(case, detector, labels, study.window_s) for case in cases]
+        )
+        _, true_gains, _ = pool.steps()
+        if not true_gains.any():  # labels on long files give no window a call
+            pool = None
+    if pool is None:
+        pool = PooledTallies(_by_call_and_file(cases, detector, labels)[_basis(cases)])
+    scores, true_gains, false_gains = pool.steps()
+    hits, alarms = np.cumsum(true_gains), np.cumsum(false_gains)
     expected = pool.totals["true_positives"] + pool.totals["false_negatives"]
     # Any threshold from a score down to just above the next one gives the same result.
     edges = np.clip(np.r_[scores, 0], *_THRESHOLD_RANGE)
@@ -136,33 +163,46 @@ def choose_threshold(heard: Sequence[Predictions], detector: Detector, study: St
     tops, bottoms = logits[:-1][possible], logits[1:][possible]
     # An error costs about 1 / (2 × calls) of F1. Among few calls, one or two are luck.
     slack = min(detector.recipe.training.threshold_slack / (2 * expected), _MOST_SLACK * f1.max())
-    changes = np.flatnonzero(np.diff(np.r_[False, f1 >= f1.max() - slack, False]))
-    plateaus = np.column_stack([bottoms[changes[1::2] - 1], tops[changes[::2]]])
-    widest = plateaus[np.diff(plateaus).argmax()]
-    low, middle, high = (
-        1 / (1 + np.exp(-np.array([widest[0], widest.mean(), widest[1]])))
-    ).tolist()
+    return _middle_of_widest_range(f1 >= f1.max() - slack, bottoms, tops)
+
+
+def _middle_of_widest_range(is_best: Mask, bottoms: Floats, tops: Floats) -> float:
+    """The threshold in the middle of the widest unbroken run of the best steps.
+
+    Each step spans the logits from its bottom to its top, and the steps go from the highest down.
+    """
+    changes = np.flatnonzero(np.diff(np.r_[False, is_best, False]))
+    firsts, lasts = changes[::2], changes[1::2] - 1
+    ranges = np.column_stack([bottoms[lasts], tops[firsts]])
+    widest = ranges[np.diff(ranges).argmax()]
+    logits = np.array([widest[0], widest.mean(), widest[1]])
+    low, middle, high = (1 / (1 + np.exp(-logits))).tolist()
     return round(middle, 3) if low < round(middle, 3) < high else middle
 
 
-def _cases(heard: Sequence[Predictions]) -> list[Case]:
-    if not heard:
+def _checked_cases(predictions: Sequence[Predictions]) -> list[EvaluationCase]:
+    if not predictions:
         raise PamError("There are no labelled recordings to measure the model on.")
-    return as_cases(heard)
+    return evaluation_cases(predictions)
 
 
 def _labels(detector: Detector, study: Study) -> list[str]:
+    """The labels to score: the study's, and any more that the detector gives."""
     return list(dict.fromkeys((*study.labels, *(() if study.unproven else detector.labels))))
 
 
-def _basis(cases: Sequence[Case]) -> str:
-    only_loose = any(case.loose for case in cases) and not any(case.calls for case in cases)
-    return "file" if only_loose else "call"
+def _basis(cases: Sequence[EvaluationCase]) -> str:
+    """The unit of the headline metrics: `file` if there are only weak labels, or else `call`."""
+    only_weak_labels = any(case.weak_labels for case in cases) and not any(
+        case.calls for case in cases
+    )
+    return "file" if only_weak_labels else "call"
 
 
 def _by_call_and_file(
-    cases: Sequence[Case], detector: Detector, labels: Sequence[str]
+    cases: Sequence[EvaluationCase], detector: Detector, labels: Sequence[str]
 ) -> dict[str, list[Tally]]:
+    """Each recording's tally, under the keys `call` and `file`."""
     calls = [tally_calls(case, detector, labels) for case in cases]
     files = [
         tally_file(case, tally, labels, detector.threshold)
@@ -171,18 +211,23 @@ def _by_call_and_file(
     return {"call": calls, "file": files}
 
 
-def noise_records(heard: Sequence[Predictions], detector: Detector) -> Iterator[dict[str, Any]]:
-    """Each recording's time without calls, as if it were one stretch."""
-    for case in as_cases(heard):
-        empty = without(case.judged, [*case.islands, *spans(case.calls)])
+def noise_records(
+    predictions: Sequence[Predictions], detector: Detector
+) -> Iterator[dict[str, Any]]:
+    """For the false-alarm model, each recording's time without calls and the alarms in it.
+
+    The pieces of that time are put end to end, and each alarm is timed within the result.
+    """
+    for case in evaluation_cases(predictions):
+        background = without(case.scored_time, [*case.call_only_time, *spans(case.calls)])
         # At a low threshold, windows that join could hide several alarms in one.
         strong, weak = (
-            [alarm for _, alarm in judge(case, detector, threshold).false_alarms]
+            [alarm for _, alarm in match_calls(case, detector, threshold).false_alarms]
             for threshold in (detector.threshold, LOWEST_SCORE)
         )
         alarms = strong + [alarm for alarm in weak if alarm.score < detector.threshold]
-        times_s = inside_s([(0, alarm.start_s) for alarm in alarms], empty).tolist()
-        if empty:
+        times_s = inside_s([(0, alarm.start_s) for alarm in alarms], background).tolist()
+        if background:
             scores = (alarm.score for alarm in alarms)
             timed = zip(times_s, scores, strict=True)
-            yield noise_record(case.group, covered(empty), timed, case.by_window)
+            yield noise_record(case.group, covered(background), timed, case.by_window)

@@ -1,4 +1,4 @@
-"""`evaluation.html`: a model's figures, its curves, and pictures of its worst errors."""
+"""`evaluation.html` and `errors.csv`: a model's metrics, its curves and its worst errors."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,10 +9,10 @@ import numpy as np
 from seapam.audio.recording import Recording
 from seapam.base.intervals import overlapping
 from seapam.base.storage import write_table
-from seapam.evaluation.cases import Case, as_cases
+from seapam.evaluation.cases import EvaluationCase, evaluation_cases
 from seapam.evaluation.predictions import Predictions
-from seapam.evaluation.scoring import best_detections, judge
-from seapam.media.clips import Moment, draw_clips
+from seapam.evaluation.scoring import best_detections, match_calls
+from seapam.media.clips import AudioSpan, draw_clips
 from seapam.media.drawing import as_png, data_url, new_figure
 from seapam.media.pages import write_page
 from seapam.models.detector import Detector
@@ -36,6 +36,8 @@ _AXIS_NAMES = {
 
 
 class Mistake(NamedTuple):
+    """A row of `errors.csv`: a miss, a false alarm, or a labelled call that was left out."""
+
     recording: Recording
     channel: int
     call: Mark | Detection
@@ -43,11 +45,11 @@ class Mistake(NamedTuple):
     score: float | None  # of a miss, the best that any detection of its label gave it
 
 
-def find_mistakes(heard: Sequence[Predictions], detector: Detector) -> list[Mistake]:
-    """In order of file and time."""
+def find_mistakes(predictions: Sequence[Predictions], detector: Detector) -> list[Mistake]:
+    """The model's mistakes at its threshold, in order of file and time."""
     return [
         mistake
-        for case in as_cases(heard)
+        for case in evaluation_cases(predictions)
         for mistake in sorted(_mistakes(case, detector), key=lambda m: m.call.start_s)
     ]
 
@@ -62,25 +64,29 @@ def _row(mistake: Mistake) -> tuple[object, ...]:
     return recording.name, channel, *times, call.label, kind, score and round(score, 4)
 
 
-def _mistakes(case: Case, detector: Detector) -> Iterator[Mistake]:
+def _mistakes(case: EvaluationCase, detector: Detector) -> Iterator[Mistake]:
+    """One recording's mistakes by call, and then by file if it has weak labels."""
+
     def of_mark(mark: Mark, kind: str, score: float | None) -> Mistake:
         return Mistake(case.recording, case.channel_of[mark], mark, kind, score)
 
-    _, false_alarms, misses = judge(case, detector, detector.threshold)
+    _, false_alarms, misses = match_calls(case, detector, detector.threshold)
     for channel, call in false_alarms:
         yield Mistake(case.recording, channel, call, FALSE_ALARM, call.score)
-    doubtful = [detection for _, detection in case.detections()]
-    for mark, near in zip(misses, overlapping(misses, doubtful), strict=True):
-        scores = (doubtful[index].score for index in near if doubtful[index].label == mark.label)
+    at_any_score = [detection for _, detection in case.detections()]
+    for mark, near in zip(misses, overlapping(misses, at_any_score), strict=True):
+        scores = (
+            at_any_score[index].score for index in near if at_any_score[index].label == mark.label
+        )
         yield of_mark(mark, MISS, max(scores, default=0))
     yield from (of_mark(mark, why, None) for mark, why in case.left_out)
-    if not case.loose:
+    if not case.weak_labels:
         return
     best = best_detections(case)
-    for label, mark in {mark.label: mark for mark in case.loose}.items():
+    for label, mark in {mark.label: mark for mark in case.weak_labels}.items():
         if (score := best[label][1].score if label in best else 0) < detector.threshold:
             yield of_mark(mark, MISSED_FILE, score)
-    present = {mark.label for mark in (*case.calls, *case.loose)}
+    present = {mark.label for mark in (*case.calls, *case.weak_labels)}
     listed = {call.label for _, call in false_alarms}
     for label, (channel, call) in best.items():
         if label not in present | listed and call.score >= detector.threshold:
@@ -95,13 +101,14 @@ def write_evaluation_page(
     detector: Detector,
     readers: Sequence[Reader],
 ) -> None:
+    """Write the self-contained page, with spectrograms of the worst misses and false alarms."""
     units = _UNITS[_UNITS.index(metrics["basis"]) :]
     misses = [m for m in mistakes if m.kind in (MISS, MISSED_FILE)]
     false_alarms = [m for m in mistakes if m.kind in (FALSE_ALARM, FALSE_FILE)]
-    galleries = [
-        (len(these), _pictures(_worst(these, sign), study, detector.rate_hz, readers))
-        for these, sign in ((misses, 1), (false_alarms, -1))
-    ]
+    worst_misses = sorted(misses, key=lambda miss: miss.score or 0)[:_PICTURES]
+    worst_alarms = sorted(false_alarms, key=lambda alarm: -(alarm.score or 0))[:_PICTURES]
+    miss_pictures = _pictures(worst_misses, study, detector.rate_hz, readers)
+    alarm_pictures = _pictures(worst_alarms, study, detector.rate_hz, readers)
     groups = metrics[f"by_{metrics['basis']}"]["per_group"]
     most_wrong = sorted(
         groups.items(), key=lambda g: -g[1]["false_positives"] - g[1]["false_negatives"]
@@ -112,38 +119,35 @@ def write_evaluation_page(
         metrics=metrics,
         sections={unit: metrics[f"by_{unit}"] for unit in units},
         curves=_curves(metrics, units),
-        misses=galleries[0],
-        false_alarms=galleries[1],
+        misses=(len(misses), miss_pictures),
+        false_alarms=(len(false_alarms), alarm_pictures),
         groups=most_wrong[:_TABLE_ROWS],
         table_rows=_TABLE_ROWS,
     )
 
 
-def _worst(mistakes: Sequence[Mistake], sign: int) -> list[Mistake]:
-    return sorted(mistakes, key=lambda mistake: sign * (mistake.score or 0))[:_PICTURES]
-
-
 def _pictures(
     mistakes: Sequence[Mistake], study: Study, rate_hz: int, readers: Sequence[Reader]
 ) -> list[dict[str, Any]]:
+    """For each mistake whose audio can be read, its spectrogram and the box to draw on it."""
     longest_s = _LONGEST_PICTURE_CALLS * study.longest_call_s
-    moments = [
-        Moment(recording.path, call.start_s, min(call.end_s, call.start_s + longest_s), channel)
+    spans = [
+        AudioSpan(recording.path, call.start_s, min(call.end_s, call.start_s + longest_s), channel)
         for recording, channel, call, *_ in mistakes
     ]
     pictures = []
-    clips = draw_clips(moments, rate_hz, readers)
-    for mistake, moment, clip in zip(mistakes, moments, clips, strict=True):
+    clips = draw_clips(spans, rate_hz, readers)
+    for mistake, span, clip in zip(mistakes, spans, clips, strict=True):
         if clip:
             call = mistake.call
             band_hz = (call.low_hz, call.high_hz) if isinstance(call, Detection) else study.band_hz
-            box = moment.start_s, moment.end_s, *(min(hz, clip.top_hz) for hz in band_hz)
+            box = span.start_s, span.end_s, *(min(hz, clip.top_hz) for hz in band_hz)
             pictures.append({"mistake": mistake, "clip": clip, "box": box})
     return pictures
 
 
 def _curves(metrics: dict[str, Any], units: Sequence[str]) -> str | None:
-    """For each unit, precision against recall, and recall against false alarms."""
+    """A data URL of each unit's precision-recall and ROC curves, or None if none has any."""
     units = [unit for unit in units if metrics[f"by_{unit}"]["ap"] is not None]
     if not units:
         return None
@@ -155,8 +159,8 @@ def _curves(metrics: dict[str, Any], units: Sequence[str]) -> str | None:
     figure, axes = new_figure(rows, len(panels) // rows, (3.4 * len(panels) / rows, 3 * rows))
     for axis, (unit, x, y) in zip(axes, panels, strict=True):
         classes = metrics[f"by_{unit}"]["per_class"]
-        for index, (label, figures) in enumerate(classes.items()):
-            _draw_curve(axis, figures, x, y, label, f"C{index}")
+        for index, (label, summary) in enumerate(classes.items()):
+            _draw_curve(axis, summary, x, y, label, f"C{index}")
         title = f"{'ROC, by' if x == 'false_positive_rate' else 'By'} {unit}"
         axis.set(title=title, xlabel=_AXIS_NAMES[x], ylabel=_AXIS_NAMES[y], ylim=(-0.03, 1.03))
         if x == "false_alarms_per_hour":
@@ -171,16 +175,18 @@ def _curves(metrics: dict[str, Any], units: Sequence[str]) -> str | None:
 
 
 def _draw_curve(
-    axis: Any, figures: dict[str, Any], x: str, y: str, label: str, colour: str
+    axis: Any, summary: dict[str, Any], x: str, y: str, label: str, colour: str
 ) -> None:
-    xs, ys = (np.array(figures["curve"][name], float) for name in (x, y))
+    """Draw metric `y` against metric `x`, with a dot at the model's threshold."""
+    xs, ys = (np.array(summary["curve"][name], float) for name in (x, y))
+    zero = 0 * xs[:1]  # where the curve starts; empty or NaN if the curve is
     if y == "precision":  # in steps, so that the area under it is AP
-        axis.step(np.r_[0 * xs[:1], xs], np.r_[ys[:1], ys], color=colour, label=label)
+        axis.step(np.r_[zero, xs], np.r_[ys[:1], ys], color=colour, label=label)
     else:
-        axis.plot(np.r_[0 * xs[:1], xs], np.r_[0 * ys[:1], ys], color=colour, label=label)
-    negatives = figures["false_positives"] + (figures["true_negatives"] or 0)
-    at = {
-        **figures,
-        "false_positive_rate": figures["false_positives"] / negatives if negatives else None,
+        axis.plot(np.r_[zero, xs], np.r_[0 * ys[:1], ys], color=colour, label=label)
+    negatives = summary["false_positives"] + (summary["true_negatives"] or 0)
+    operating_point = {
+        **summary,
+        "false_positive_rate": summary["false_positives"] / negatives if negatives else None,
     }
-    axis.plot(*np.array([at[x], at[y]], float), "o", color=colour)
+    axis.plot(*np.array([operating_point[x], operating_point[y]], float), "o", color=colour)

@@ -21,7 +21,7 @@ from seapam.spec.calls import OTHER, UNSURE, Detection
 from seapam.spec.reader import Reader
 from seapam.spec.study import Study
 
-FLOOR = 0.02
+_LOWEST_KEPT_SCORE = 0.02
 """The lowest score that is kept for curves. Below it, all scores tie at 0."""
 
 
@@ -30,10 +30,10 @@ _STAGE = "Listening to the labelled audio"
 
 @dataclass(frozen=True)
 class Predictions:
-    """What a model made of one channel of one recording."""
+    """A model's detections in one channel of one labelled recording."""
 
     labelled: LabelledRecording
-    detections: tuple[Detection, ...]  # not yet joined, and down to the floor
+    detections: tuple[Detection, ...]  # not yet joined, and with low scores too
     analysed: tuple[Interval, ...]
     skipped: tuple[Effort, ...] = ()  # the rest of the time, and why
 
@@ -45,52 +45,59 @@ def predict_recordings(
     readers: Sequence[Reader],
     progress: Progress = silent,
 ) -> list[Predictions]:
-    """Listen as `run` does, but keep the doubtful detections too. The order is kept."""
-    keen = replace(detector, threshold=min(FLOOR, detector.threshold))
-    if study.unproven:  # its calls are judged as the study's own
-        keen = replace(keen, labels=study.labels)
+    """Run the detector as `run` does, but keep low scores too. One result for each, in order."""
+    sensitive = replace(detector, threshold=min(_LOWEST_KEPT_SCORE, detector.threshold))
+    if study.unproven:  # its detections are scored under the study's labels
+        sensitive = replace(sensitive, labels=study.labels)
     found: dict[int, dict[Recording, ChunkResult]] = defaultdict(dict)
     for labelled in recordings:
         found[labelled.channel][labelled.recording] = ChunkResult([], [])
-    crew = ThreadExecutor(usable_cores(), readers)
+    executor = ThreadExecutor(usable_cores(), readers)
     for channel, files in found.items():
-        party = ChunkProcessor((ChunkDetector(keen, study.min_rate_hz),), channel)
-        with closing(analyse_recordings(list(files), party, crew, _STAGE, progress)) as stretches:
-            for stretch, findings in stretches:
-                files[stretch.recording].detections.extend(findings.detections)
-                files[stretch.recording].effort.extend(findings.effort)
-    heard = [_heard(each, found[each.channel][each.recording]) for each in recordings]
-    return [_with_tail_joined(h, study.window_s) if h.labelled.by_window else h for h in heard]
+        processor = ChunkProcessor((ChunkDetector(sensitive, study.min_rate_hz),), channel)
+        with closing(
+            analyse_recordings(list(files), processor, executor, _STAGE, progress)
+        ) as chunks:
+            for chunk, result in chunks:
+                files[chunk.recording].detections.extend(result.detections)
+                files[chunk.recording].effort.extend(result.effort)
+    predictions = [
+        _as_predictions(each, found[each.channel][each.recording]) for each in recordings
+    ]
+    return [
+        _with_tail_joined(each, study.window_s) if each.labelled.by_window else each
+        for each in predictions
+    ]
 
 
-def _heard(labelled: LabelledRecording, findings: ChunkResult) -> Predictions:
+def _as_predictions(labelled: LabelledRecording, result: ChunkResult) -> Predictions:
     return Predictions(
         labelled,
-        tuple(detection for _, detection in findings.detections),
-        tuple(union((e.start_s, e.end_s) for e in findings.effort if e.status == ANALYSED)),
-        tuple(e for e in findings.effort if e.status != ANALYSED),
+        tuple(detection for _, detection in result.detections),
+        tuple(union((e.start_s, e.end_s) for e in result.effort if e.status == ANALYSED)),
+        tuple(e for e in result.effort if e.status != ANALYSED),
     )
 
 
-def _with_tail_joined(heard: Predictions, window_s: float) -> Predictions:
+def _with_tail_joined(predictions: Predictions, window_s: float) -> Predictions:
     """Make a short tail and the window before it one window, which holds what either does."""
-    end_s = heard.labelled.recording.duration_s
+    end_s = predictions.labelled.recording.duration_s
     last_s = window_s * (scored_windows(end_s, window_s) - 1)
     if end_s - last_s <= window_s + INSTANT_S:
-        return heard
+        return predictions
     marks = []
-    for mark in heard.labelled.marks:
+    for mark in predictions.labelled.marks:
         is_last = mark.start_s >= last_s - INSTANT_S and mark.label not in (OTHER, UNSURE)
         marks.append(replace(mark, start_s=last_s, end_s=end_s) if is_last else mark)
     earlier, best_by_label = [], {}
-    for detection in sorted(heard.detections, key=lambda detection: detection.score):
+    for detection in sorted(predictions.detections, key=lambda detection: detection.score):
         if detection.start_s >= last_s - INSTANT_S:
             best_by_label[detection.label] = detection._replace(start_s=last_s, end_s=end_s)
         else:
             earlier.append(detection)
     in_order = sorted(set(marks), key=lambda mark: (mark.start_s, mark.end_s, mark.label))
     return replace(
-        heard,
-        labelled=replace(heard.labelled, marks=tuple(in_order)),
+        predictions,
+        labelled=replace(predictions.labelled, marks=tuple(in_order)),
         detections=tuple(sorted([*earlier, *best_by_label.values()])),
     )

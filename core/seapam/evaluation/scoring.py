@@ -20,12 +20,12 @@ from seapam.base.intervals import (
     touching,
     without,
 )
-from seapam.evaluation.cases import UNDER_VAGUE_MARK, Case, across_channels
+from seapam.evaluation.cases import UNDER_VAGUE_MARK, EvaluationCase, group_across_channels
 from seapam.evaluation.tallies import Tally, tally_units
 from seapam.models.detector import Detector
 from seapam.spec.calls import Detection, Mark
 
-_GRID = 1 / (1 + np.exp(-np.r_[-4:4:0.25, 4:14:1.0]))
+_THRESHOLD_GRID = 1 / (1 + np.exp(-np.r_[-4:4:0.25, 4:14:1.0]))
 """The thresholds tried when each needs its own matching and a recording has many scores."""
 
 
@@ -43,93 +43,107 @@ def match(detections: Sequence[Detection], marks: Sequence[Mark]) -> Ints:
     taken: set[int] = set()
     found = np.full(len(detections), -1)
     for index in sorted(range(len(detections)), key=lambda i: -detections[i].score):
-        fits = {i: _fit(detections[index], marks[i]) for i in candidates[index] if i not in taken}
-        if fits:
-            found[index] = best = max(fits, key=fits.__getitem__)
+        ious = {
+            i: _time_iou(detections[index], marks[i]) for i in candidates[index] if i not in taken
+        }
+        if ious:
+            found[index] = best = max(ious, key=ious.__getitem__)
             taken.add(best)
     return found
 
 
-def _fit(detection: Detection, mark: Mark) -> float:
+def _time_iou(detection: Detection, mark: Mark) -> float:
+    """The intersection over union, in time, of a detection and a mark that overlap."""
     either_s = max(detection.end_s, mark.end_s) - min(detection.start_s, mark.start_s)
     return shared_s(detection, mark) / either_s
 
 
 class CallMatches(NamedTuple):
+    """One recording's hits, false alarms and misses at one threshold."""
+
     hits: list[Detection]
     false_alarms: list[tuple[int, Detection]]  # each with its channel
     misses: list[Mark]
 
 
-def judge(case: Case, detector: Detector, threshold: float) -> CallMatches:
-    """The fate of the calls that `run` would write at this threshold."""
+def match_calls(case: EvaluationCase, detector: Detector, threshold: float) -> CallMatches:
+    """Match the detections that `run` would write at this threshold to the labelled calls."""
     join: Callable[[Iterable[Detection]], list[Detection]]
     join = sorted if case.by_window else detector.join
     written = {
-        heard.labelled.channel: case.in_known_time(
-            heard.labelled.channel,
-            join(d for d in heard.detections if d.score >= threshold),
+        channel.labelled.channel: case.in_known_time(
+            channel.labelled.channel,
+            join(d for d in channel.detections if d.score >= threshold),
         )
-        for heard in case.channels
+        for channel in case.channels
     }
-    by_label: dict[str, tuple[list[tuple[int, Detection]], list[Mark]]]
-    by_label = defaultdict(lambda: ([], []))
-    for same in across_channels(written):
-        by_label[same[0][1].label][0].append(max(same, key=lambda one: one[1].score))
+    detections_by_label: dict[str, list[tuple[int, Detection]]] = defaultdict(list)
+    for same_call in group_across_channels(written):
+        best_channel, best = max(same_call, key=lambda one: one[1].score)
+        detections_by_label[best.label].append((best_channel, best))
+    marks_by_label: dict[str, list[Mark]] = defaultdict(list)
     for mark in case.calls:
-        by_label[mark.label][1].append(mark)
+        marks_by_label[mark.label].append(mark)
 
-    hits, spare, misses = [], [], []
-    for placed, marks in by_label.values():
+    hits, unmatched, misses = [], [], []
+    for label in dict.fromkeys([*detections_by_label, *marks_by_label]):
+        placed, marks = detections_by_label[label], marks_by_label[label]
         found = match([detection for _, detection in placed], marks).tolist()
         hits += [one[1] for one, index in zip(placed, found, strict=True) if index >= 0]
-        spare += [one for one, index in zip(placed, found, strict=True) if index < 0]
+        unmatched += [one for one, index in zip(placed, found, strict=True) if index < 0]
         misses += [marks[index] for index in sorted(set(range(len(marks))) - set(found))]
-    stretches = spans(detection for _, detection in spare)
-    wrong = mostly_in(stretches, case.judged) & ~touching(stretches, case.excused)
-    return CallMatches(hits, [spare[index] for index in np.flatnonzero(wrong)], misses)
+    extents = spans(detection for _, detection in unmatched)
+    wrong = mostly_in(extents, case.scored_time) & ~touching(extents, case.ignored_time)
+    return CallMatches(hits, [unmatched[index] for index in np.flatnonzero(wrong)], misses)
 
 
-def tally_calls(case: Case, detector: Detector, labels: Sequence[str]) -> Tally:
-    verdicts = judge(case, detector, detector.threshold)
-    false_alarms = [detection for _, detection in verdicts.false_alarms]
-    kinds = [_by_label(k, labels) for k in (verdicts.hits, false_alarms, verdicts.misses, [])]
-    searched = without(case.judged, case.islands)
+def tally_calls(case: EvaluationCase, detector: Detector, labels: Sequence[str]) -> Tally:
+    """One recording's tally by call, at the detector's threshold."""
+    matches = match_calls(case, detector, detector.threshold)
+    false_alarms = [detection for _, detection in matches.false_alarms]
+    hit_counts = _count_by_label(matches.hits, labels)
+    alarm_counts = _count_by_label(false_alarms, labels)
+    miss_counts = _count_by_label(matches.misses, labels)
+    true_negatives = [0] * len(labels)  # non-calls cannot be counted
+    searched = without(case.scored_time, case.call_only_time)
     background_s = [
         covered(without(searched, spans(m for m in case.calls if m.label == label)))
         for label in labels
     ]
     return Tally(
-        counts=np.array(kinds).T,
-        chances=np.array(background_s),
-        alarms=np.array(kinds[1]),
-        hours=covered(case.judged) / 3600,
-        steps=np.array(list(_steps(case, detector, labels)), float).reshape(-1, 4),
-        confusion=np.array(_confusion(verdicts.hits, false_alarms, verdicts.misses, labels)),
+        counts=np.array([hit_counts, alarm_counts, miss_counts, true_negatives]).T,
+        negative_exposure=np.array(background_s),
+        alarms=np.array(alarm_counts),
+        hours=covered(case.scored_time) / 3600,
+        steps=np.array(list(_curve_steps(case, detector, labels)), float).reshape(-1, 4),
+        confusion=np.array(_confusion(matches.hits, false_alarms, matches.misses, labels)),
     )
 
 
-def _by_label(calls: Sequence[Detection | Mark], labels: Sequence[str]) -> list[int]:
+def _count_by_label(calls: Sequence[Detection | Mark], labels: Sequence[str]) -> list[int]:
     counts = Counter(call.label for call in calls)
     return [counts[label] for label in labels]
 
 
-def _steps(case: Case, detector: Detector, labels: Sequence[str]) -> Iterator[Sequence[float]]:
+def _curve_steps(
+    case: EvaluationCase, detector: Detector, labels: Sequence[str]
+) -> Iterator[Sequence[float]]:
+    """The rows of `Tally.steps`: the hits and false alarms gained as the threshold falls."""
     if len(case.channels) == 1 and (case.by_window or not detector.recipe.network.joins):
         # Nothing merges, so one matching holds at every threshold.
-        hits, false_alarms, _ = judge(case, detector, 0)
+        hits, false_alarms, _ = match_calls(case, detector, 0)
         yield from ((labels.index(d.label), d.score, 1, 0) for d in hits)
         yield from ((labels.index(d.label), d.score, 0, 1) for _, d in false_alarms)
         return
-    levels = np.unique([d.score for heard in case.channels for d in heard.detections])
-    if len(levels) > len(_GRID):
-        kept = np.searchsorted(levels, [0, detector.threshold, *_GRID])
+    levels = np.unique([d.score for channel in case.channels for d in channel.detections])
+    if len(levels) > len(_THRESHOLD_GRID):
+        kept = np.searchsorted(levels, [0, detector.threshold, *_THRESHOLD_GRID])
         levels = levels[np.unique(kept[kept < len(levels)])]
     before = np.zeros((len(labels), 2))
     for level in levels[::-1].tolist():
-        hits, false_alarms, _ = judge(case, detector, level)
+        hits, false_alarms, _ = match_calls(case, detector, level)
         wrong = [detection for _, detection in false_alarms]
-        now = np.column_stack([_by_label(hits, labels), _by_label(wrong, labels)])
+        now = np.column_stack([_count_by_label(hits, labels), _count_by_label(wrong, labels)])
         yield from ((i, level, *gain) for i, gain in enumerate(now - before) if gain.any())
         before = now
 
@@ -137,53 +151,67 @@ def _steps(case: Case, detector: Detector, labels: Sequence[str]) -> Iterator[Se
 def _confusion(
     hits: list[Detection], false_alarms: list[Detection], misses: list[Mark], labels: Sequence[str]
 ) -> list[list[int]]:
-    """A false alarm on a missed call is that call under the wrong label."""
+    """The confusion matrix by call: (true, predicted) over the labels and then "none".
+
+    A false alarm on a missed call counts as that call under the wrong label.
+    """
     found = match(false_alarms, misses).tolist()
     pairs: Counter[tuple[str | None, str | None]] = Counter((d.label, d.label) for d in hits)
     for detection, index in zip(false_alarms, found, strict=True):
         pairs[misses[index].label if index >= 0 else None, detection.label] += 1
     pairs.update((misses[index].label, None) for index in set(range(len(misses))) - set(found))
-    return [[pairs[truth, said] for said in (*labels, None)] for truth in (*labels, None)]
+    return [[pairs[truth, predicted] for predicted in (*labels, None)] for truth in (*labels, None)]
 
 
-def best_detections(case: Case) -> dict[str, tuple[int, Detection]]:
-    """By label, the detection that speaks for the file, with its channel."""
+def best_detections(case: EvaluationCase) -> dict[str, tuple[int, Detection]]:
+    """Each label's highest-scoring detection in time that can be scored, with its channel."""
     placed = case.detections()
-    stretches = spans(detection for _, detection in placed)
-    doubtful = [
+    extents = spans(detection for _, detection in placed)
+    uncertain_time = [
         *case.unsure,
         *spans(mark for mark, why in case.left_out if why != UNDER_VAGUE_MARK),
     ]
-    fair = mostly_in(stretches, case.known_time) & ~touching(stretches, doubtful)
-    fair |= touching(stretches, spans(case.calls))
-    ranked = sorted((placed[index] for index in np.flatnonzero(fair)), key=lambda p: p[1].score)
+    is_scorable = mostly_in(extents, case.known_time) & ~touching(extents, uncertain_time)
+    is_scorable |= touching(extents, spans(case.calls))
+    ranked = sorted(
+        (placed[index] for index in np.flatnonzero(is_scorable)), key=lambda p: p[1].score
+    )
     return {detection.label: (channel, detection) for channel, detection in ranked}
 
 
-def tally_file(case: Case, calls: Tally, labels: Sequence[str], threshold: float) -> Tally:
-    """`calls` is its tally by call, which gives the false alarms of a file without calls."""
-    present = {mark.label for mark in (*case.calls, *case.loose)}
+def tally_file(
+    case: EvaluationCase, calls: Tally, labels: Sequence[str], threshold: float
+) -> Tally:
+    """One recording's tally by file: does it hold each label?
+
+    `calls` is its tally by call, which gives the false alarms of a file without calls.
+    """
+    present = {mark.label for mark in (*case.calls, *case.weak_labels)}
     best = best_detections(case)
     truth = np.array([[label in present for label in labels]])
     scores = np.array([[best[label][1].score if label in best else 0 for label in labels]], float)
-    units = 1 if present or case.judged else 0
-    hours, alarms = (0, 0 * calls.alarms) if present else (calls.hours, calls.alarms)
+    units = 1 if present or case.scored_time else 0  # 0 leaves the file out
+    hours, alarms = (0, np.zeros_like(calls.alarms)) if present else (calls.hours, calls.alarms)
     return tally_units(truth[:units], scores[:units], threshold, hours, alarms)
 
 
-def tally_windows(case: Case, detector: Detector, labels: Sequence[str], window_s: float) -> Tally:
-    """A window holds a call if it has half of it, or is half filled by it.
+def tally_windows(
+    case: EvaluationCase, detector: Detector, labels: Sequence[str], window_s: float
+) -> Tally:
+    """One recording's tally by window of `window_s`.
+
+    A window holds a call if it has half of it, or is half filled by it.
 
     One that a call only grazes is left out: either answer is defensible there. Of a model's
     overlapping windows only those that lie end to end count, so that each is judged on its own.
     """
-    end_s = max((span[1] for heard in case.channels for span in heard.analysed), default=0)
+    end_s = max((span[1] for channel in case.channels for span in channel.analysed), default=0)
     starts_s = window_s * np.arange(scored_windows(end_s, window_s))
     windows = np.column_stack([starts_s, starts_s + window_s]).astype(float)
     windows[-1:, 1] = end_s
     lengths_s = windows[:, 1] - windows[:, 0]
 
-    def under(start_s: float, stop_s: float) -> range:
+    def windows_under(start_s: float, stop_s: float) -> range:
         first = max(0, min(len(windows) - 1, int((start_s + INSTANT_S) / window_s)))
         return range(first, min(len(windows), ceil((stop_s - INSTANT_S) / window_s)))
 
@@ -192,31 +220,33 @@ def tally_windows(case: Case, detector: Detector, labels: Sequence[str], window_
     for _, detection in sorted(case.detections(), key=lambda one: one[1].score):
         if int((detection.start_s + INSTANT_S) / frame_s) % span:
             continue
-        reached = under(detection.start_s, detection.end_s)
+        reached = windows_under(detection.start_s, detection.end_s)
         scores[reached.start : reached.stop, labels.index(detection.label)] = detection.score
 
     holds, near = np.zeros((2, *scores.shape), bool)
     collar_s = 0 if case.by_window else _COLLAR * window_s
     for call, (first_s, last_s) in zip(case.calls, spans(case.calls), strict=True):
         label, last_s = labels.index(call.label), min(last_s, end_s)
-        for index in under(first_s - collar_s, last_s + collar_s):
+        for index in windows_under(first_s - collar_s, last_s + collar_s):
             part_s = min(last_s, windows[index, 1]) - max(first_s, index * window_s)
             holds[index, label] |= part_s >= min(last_s - first_s, window_s) / 2 - INSTANT_S
             near[index, label] = True
 
-    for mark in case.loose:  # such as the label of a clip that is no longer than a window
-        if len(only := under(mark.start_s, min(mark.end_s, end_s))) == 1:
+    for mark in case.weak_labels:  # such as the label of a clip that is no longer than a window
+        if len(only := windows_under(mark.start_s, min(mark.end_s, end_s))) == 1:
             holds[only.start, labels.index(mark.label)] = True
 
-    judged_s = inside_s(windows, case.judged)
-    clear = (judged_s > np.maximum(lengths_s - _SLACK_S, 0)) & ~touching(windows, case.excused)
+    scored_s = inside_s(windows, case.scored_time)
+    clear = (scored_s > np.maximum(lengths_s - _SLACK_S, 0)) & ~touching(windows, case.ignored_time)
     kept = (holds | (clear[:, None] & ~near)).all(axis=1)
     hours = float(lengths_s[kept].sum()) / 3600
     return tally_units(holds[kept], scores[kept], detector.threshold, hours)
 
 
 def call_type_metrics(targets: Floats, scores: Floats, types: Sequence[str]) -> dict[str, Any]:
-    """Both are (calls, types). A call whose scores are all 0 was given no type.
+    """The average precision, accuracy and confusion matrix of a call-type classifier.
+
+    `targets` and `scores` are (calls, types). A call whose scores are all 0 was given no type.
 
     A type's average precision is None unless some calls have it and some do not. `map` is the
     mean of the others. `confusion` has a row for each true type, and a last column for none.

@@ -1,4 +1,4 @@
-"""Small spectrograms of moments in recordings, for pages."""
+"""Small spectrograms of calls, for pages."""
 
 import io
 from collections.abc import Sequence
@@ -25,13 +25,17 @@ _COLUMNS = 256
 
 @dataclass(frozen=True)
 class Clip:
+    """A spectrogram as an image, with the limits of its axes."""
+
     image: str  # a data URL
     start_s: float
     end_s: float
     top_hz: float
 
 
-class Moment(NamedTuple):
+class AudioSpan(NamedTuple):
+    """A span of time in one channel of a recording."""
+
     path: Path
     start_s: float
     end_s: float
@@ -39,7 +43,7 @@ class Moment(NamedTuple):
 
 
 def draw_clip(audio: AudioFile, channel: int, start_s: float, end_s: float, rate_hz: int) -> Clip:
-    """The call with some time on either side, up to half of `rate_hz` or of the file's rate."""
+    """A spectrogram of a call and some time around it, up to half the lower of the two rates."""
     header = audio.header
     rate_hz = min(rate_hz, header.rate_hz)
     window = 2 ** max(8, round(log2(rate_hz / 64)))
@@ -50,25 +54,24 @@ def draw_clip(audio: AudioFile, channel: int, start_s: float, end_s: float, rate
     samples = soxr.resample(samples - samples.mean(), header.rate_hz, rate_hz)
     spectra = magnitudes(samples, window, int(np.clip(len(samples) // _COLUMNS, 1, window)))
     level_db = 20 * np.log10(spectra + 1e-4 * spectra.max() + 1e-30)
-    # The sea's slope is taken out in wide bands, so that steady tones still show.
-    sounding = level_db[spectra.mean(axis=1) >= 1e-3 * spectra.mean(axis=1).max()]
-    background_db = np.sort(sounding, axis=0)[len(sounding) // 2]
+    # The background's spectral slope is taken out in wide bands, so that steady tones still show.
+    not_silent = level_db[spectra.mean(axis=1) >= 1e-3 * spectra.mean(axis=1).max()]
+    background_db = np.sort(not_silent, axis=0)[len(not_silent) // 2]
     level_db -= np.sort(sliding_window_view(np.pad(background_db, 12, "edge"), 25))[:, 12]
     image = as_image(level_db / np.clip(level_db.max(), 20, 45))
     return Clip(image, first / header.rate_hz, last / header.rate_hz, rate_hz / 2)
 
 
 def draw_clips(
-    moments: Sequence[Moment], rate_hz: int, readers: Sequence[Reader]
+    spans: Sequence[AudioSpan], rate_hz: int, readers: Sequence[Reader]
 ) -> list[Clip | None]:
-    """In the order given. None where the drive has been unplugged: the figures still stand."""
-    clips: dict[Moment, Clip] = {}
-    for path, in_file in groupby(sorted(moments), lambda moment: moment.path):
+    """A spectrogram of each span, in order, or None where its recording can no longer be read."""
+    clips: dict[AudioSpan, Clip] = {}
+    for path, in_file in groupby(sorted(spans), lambda span: span.path):
         with suppress(UnreadableAudio, OSError), closing(open_recording(path, readers)) as audio:
-            for moment in in_file:
-                span_s = moment.start_s, moment.end_s
-                clips[moment] = draw_clip(audio, moment.channel, *span_s, rate_hz)
-    return [clips.get(moment) for moment in moments]
+            for span in in_file:
+                clips[span] = draw_clip(audio, span.channel, span.start_s, span.end_s, rate_hz)
+    return [clips.get(span) for span in spans]
 
 
 def as_image(values: Floats) -> str:

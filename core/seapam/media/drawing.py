@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 INK = "#33424e"
 _PRINTED_IN, _PRINTED_DPI = 180 / 25.4, 300  # two columns of a journal
-_SEA_SHADES = np.array(
+_SPECTROGRAM_SHADES = np.array(
     [[8, 16, 38], [24, 62, 110], [28, 140, 150], [160, 214, 130], [255, 250, 205]]
 )
 
@@ -40,6 +40,7 @@ def as_png(figure: "Figure") -> bytes:
 
 
 def data_url(content: bytes, kind: str = "png", medium: str = "image") -> str:
+    """The content as a URL that a self-contained page can embed."""
     return f"data:{medium}/{kind};base64,{base64.b64encode(content).decode()}"
 
 
@@ -47,7 +48,7 @@ Anchor = Literal["start", "middle", "end"]
 
 
 class Box(NamedTuple):
-    """From the top left, as all positions are."""
+    """A rectangle. Like all positions in a drawing, it is measured from the top left."""
 
     x: float
     y: float
@@ -56,16 +57,22 @@ class Box(NamedTuple):
 
     @property
     def corners(self) -> Floats:
-        return np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]) * self[2:] + self[:2]
+        """The closed outline: (5, 2)."""
+        unit_square = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+        return unit_square * (self.width, self.height) + (self.x, self.y)
 
 
 class Shape(NamedTuple):
+    """Lines or filled polygons of one colour."""
+
     parts: list[Floats]  # each (points, 2)
     colour: str
     stroke: float = 0  # the width of a line; without one, the parts are filled
 
 
 class Text(NamedTuple):
+    """A line of text in a drawing."""
+
     x: float
     y: float  # of the baseline
     words: str
@@ -74,12 +81,14 @@ class Text(NamedTuple):
 
 
 class Picture(NamedTuple):
+    """A bitmap that is scaled to fill a box."""
+
     box: Box
     pixels: Ints  # (rows, columns, 3) bytes
 
     @property
     def url(self) -> str:
-        """Enlarged beforehand, as not every viewer can be told to keep the edges sharp."""
+        """A data URL of the bitmap, enlarged, as not every viewer can keep the edges sharp."""
         from PIL import Image
 
         repeats = max(1, int(2 * self.box.width / self.pixels.shape[1]))
@@ -90,6 +99,8 @@ class Picture(NamedTuple):
 
 @dataclass
 class Drawing:
+    """A chart as a list of shapes, texts and bitmaps, which can be written as SVG, PDF or PNG."""
+
     width: float
     height: float = 0
     items: list[Shape | Text | Picture] = field(default_factory=list)  # from the back
@@ -103,17 +114,18 @@ class Drawing:
         self.add(Shape([box.corners for box in boxes if box.width and box.height], colour))
 
     def svg(self) -> str:
-        """Its text is escaped."""
+        """The drawing as an `<svg>` element for a page, with its text escaped."""
         return (
             f'<svg class="chart" viewBox="0 0 {self.width} {self.height}" role="img"'
             f' font-size="{self.TEXT_SIZE}" fill="{INK}" stroke-linecap="round">'
-            f"{''.join(map(_element, self.items))}</svg>"
+            f"{''.join(map(_svg_element, self.items))}</svg>"
         )
 
     def svg_file(self) -> bytes:
-        own = '<svg xmlns="http://www.w3.org/2000/svg" font-family="sans-serif"'
-        own += ' style="background: white"'
-        return self.svg().replace("<svg", own, 1).encode("utf-8", "backslashreplace")
+        """The drawing as the content of an SVG file."""
+        opening = '<svg xmlns="http://www.w3.org/2000/svg" font-family="sans-serif"'
+        opening += ' style="background: white"'
+        return self.svg().replace("<svg", opening, 1).encode("utf-8", "backslashreplace")
 
     def printed(self) -> dict[str, bytes]:
         """The contents of a PDF and of a PNG, by suffix."""
@@ -127,7 +139,9 @@ class Drawing:
         for order, item in enumerate(self.items):
             if isinstance(item, Text):
                 axes.text(
-                    *item[:3],
+                    item.x,
+                    item.y,
+                    item.words,
                     ha={"start": "left", "middle": "center", "end": "right"}[item.anchor],
                     weight="bold" if item.is_bold else "normal",
                     size=0.92 * self.TEXT_SIZE * points,  # its font is wider than a browser's
@@ -157,16 +171,16 @@ def rgb(colours: Iterable[str]) -> Ints:
     return np.array([list(bytes.fromhex(colour[1:])) for colour in colours], np.uint8)
 
 
-def shaded(values: Floats, shades: Ints = _SEA_SHADES) -> Ints:
+def shaded(values: Floats, shades: Ints = _SPECTROGRAM_SHADES) -> Ints:
     """Values from 0 to 1 as (..., 3) bytes, running through evenly spaced (shades, 3)."""
     positions = np.linspace(0, 255, len(shades))
     palette = np.column_stack([np.interp(np.arange(256), positions, c) for c in shades.T])
     return palette.astype(np.uint8).take((np.clip(values, 0, 1) * 255).astype(np.uint8), axis=0)
 
 
-def _element(item: Shape | Text | Picture) -> str:
+def _svg_element(item: Shape | Text | Picture) -> str:
     if isinstance(item, Text):
-        weight = ' font-weight="bold"' * item.is_bold
+        weight = ' font-weight="bold"' if item.is_bold else ""
         place = f'x="{item.x:.1f}" y="{item.y:.1f}" text-anchor="{item.anchor}"'
         return f"<text {place}{weight}>{escape(item.words)}</text>"
     if isinstance(item, Picture):

@@ -1,4 +1,4 @@
-"""A moment of a recording as a small sound that a person can hear on a laptop."""
+"""A span of a recording as a small WAV file that a person can hear on a laptop."""
 
 import io
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ _FADE_S = 0.01
 
 @dataclass(frozen=True)
 class Sound:
+    """A playable WAV file, which may be sped up or slowed down to bring it into hearing."""
+
     wav: bytes
     speed: float  # 2 is twice as fast as it was recorded, and so an octave higher
 
@@ -31,7 +33,7 @@ class Sound:
 
 
 def speed_for(top_hz: float) -> float:
-    """The fewest octaves of change that bring a band which ends here into hearing."""
+    """The playback speed, as the power of two nearest 1, that makes a band up to here audible."""
     speed = 1.0
     while top_hz * speed > HIGHEST_TOP_HZ:
         speed /= 2
@@ -48,7 +50,7 @@ def make_sound(
     band_hz: tuple[float, float],
     compact: bool = False,
 ) -> Sound:
-    """What the file has of this stretch, less the rumble below the band, at a steady loudness.
+    """A span of one channel, without the rumble below the band and at a standard loudness.
 
     `compact` uses 8 bits, for a page that carries many sounds.
     """
@@ -64,14 +66,14 @@ def make_sound(
         samples = playable(audio.read(first, last)[:, channel - 1])
         samples = soxr.resample(samples - samples.mean(), header.rate_hz * speed, rate_hz)
     if len(samples):
-        samples = _levelled(_above(samples, rate_hz, min(band_hz[0], top_hz / 2) * speed))
+        samples = _normalised(_high_pass(samples, rate_hz, min(band_hz[0], top_hz / 2) * speed))
     content = io.BytesIO()
     soundfile.write(content, samples, rate_hz, "PCM_U8" if compact else "PCM_16", format="WAV")
     return Sound(content.getvalue(), speed)
 
 
-def _above(samples: Floats, rate_hz: int, low_hz: float) -> Floats:
-    """Faded in and out, with nothing left an octave below `low_hz`."""
+def _high_pass(samples: Floats, rate_hz: int, low_hz: float) -> Floats:
+    """The samples, faded in and out, with nothing left an octave below `low_hz`."""
     from_edge = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1])
     faded = samples * np.minimum(1, from_edge / (_FADE_S * rate_hz)).astype(np.float32)
     size = 1 << (len(samples) - 1).bit_length()
@@ -80,12 +82,12 @@ def _above(samples: Floats, rate_hz: int, low_hz: float) -> Floats:
     return np.fft.irfft(spectrum, size)[: len(samples)]
 
 
-def _levelled(samples: Floats) -> Floats:
-    """A few clicks are clipped, so that they do not leave the rest too quiet."""
-    sizes = np.abs(samples, dtype=float)
-    rank = int(0.999 * (len(sizes) - 1))
-    peak = np.partition(sizes, rank)[rank]
+def _normalised(samples: Floats) -> Floats:
+    """The samples at a standard loudness. A few clicks are clipped, or the rest would be faint."""
+    amplitudes = np.abs(samples, dtype=float)
+    rank = int(0.999 * (len(amplitudes) - 1))
+    peak = np.partition(amplitudes, rank)[rank]
     if not peak:
         return np.zeros_like(samples)
-    rms = np.sqrt(np.mean(np.minimum(sizes, peak) ** 2))
+    rms = np.sqrt(np.mean(np.minimum(amplitudes, peak) ** 2))
     return np.clip(samples * min(_PEAK / peak, _LOUDEST_RMS / rms), -0.99, 0.99)
