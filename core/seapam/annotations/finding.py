@@ -132,7 +132,7 @@ def _open_table(
 
 
 def _read(heads: list[Sheet], label_column: str | None) -> LabelTable | None:
-    head = one_sheet([sheet.grid.page for sheet in heads], "labels")
+    head = one_sheet([sheet.grid for sheet in heads], "labels").page
     page = next(page for page in read_pages(head.path) if page.sheet == head.sheet)
     sheet = find_sheet(page, label_column)
     return read_table(sheet, label_column) if sheet else None

@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from seapam.results import verdicts
-from seapam.tables.columns import Columns, columns_of
-from seapam.tables.grids import NOTHING, Grid, first_lines, grids_from, plain, tidy
+from seapam.tables.columns import LABEL_TABLE_SPELLINGS, Columns, columns_of
+from seapam.tables.grids import NOTHING, Grid, first_lines, plain, tidy
 from seapam.tables.pages import Page
+from seapam.tables.schema import Schema, find_header
 from seapam.tables.values import seconds
 
 _AUDACITY = columns_of(("start", "end", "label"), None)
@@ -59,24 +60,45 @@ class Sheet:
         return (row for row in self.grid.rows() if not (self.is_audacity and row[1][0] == "\\"))
 
 
+@dataclass(frozen=True)
+class LabelSchema(Schema):
+    """A Raven selection table, an Audacity label track, or any table of labels with a header."""
+
+    label_column: str | None = None
+
+    takes_first_header = True
+
+    def header_score(self, names: tuple[str, ...]) -> int:
+        # The second try finds a table that lacks the wanted column, to say so.
+        return int(columns_of(names, self.label_column).is_header or columns_of(names, None).is_header)
+
+    def headerless_grid(self, page: Page, index: int) -> Grid | None:
+        """An Audacity track: two times and perhaps a label, with nothing but titles above."""
+        cells = _tab_cells(page.lines[index])
+        if page.is_typed or len(cells) not in (2, 3) or None in map(seconds, cells[:2]):
+            return None
+        above = (line for at, line in first_lines(page) if at < index)
+        if any(len(_tab_cells(line)) != 1 or starts_with_numbers(line) for line in above):
+            return None
+        # Audacity does not quote, so a quotation mark in a label must not swallow rows.
+        return Grid(page, "\t", _AUDACITY.names, index, is_quoted=False, has_header=False)
+
+    def is_raven(self, grid: Grid) -> bool:
+        return columns_of(grid.names, self.label_column).is_raven
+
+
 def find_sheet(page: Page, label_column: str | None) -> Sheet | None:
-    """None if the page does not start as a label table does."""
-    # Raven and Audacity do not quote, so a quotation mark in a comment must not swallow rows.
-    only_titles = not page.is_typed
-    for index, line in first_lines(page):
-        cells = tuple(tidy(line.split("\t")))
-        if only_titles and len(cells) in (2, 3) and None not in map(seconds, cells[:2]):
-            return Sheet(
-                Grid(page, "\t", _AUDACITY.names, index, is_quoted=False), _AUDACITY, cells
-            )
-        only_titles &= len(cells) == 1 and not starts_with_numbers(line)
-        for grid in grids_from(page, index):
-            columns = columns_of(grid.names, label_column)
-            # The second try finds a table that lacks the wanted column, to say so.
-            if columns.is_header or columns_of(grid.names, None).is_header:
-                is_raven = columns.is_raven and grid.delimiter == "\t"
-                return Sheet(replace(grid, is_quoted=not is_raven), columns)
-    return None
+    """The page as a label table, or None if it does not start as one does."""
+    grid = find_header(page, LabelSchema("labels", LABEL_TABLE_SPELLINGS, label_column=label_column))
+    if grid is None:
+        return None
+    if grid.has_header:
+        return Sheet(grid, columns_of(grid.names, label_column))
+    return Sheet(grid, _AUDACITY, _tab_cells(page.lines[grid.lines_above]))
+
+
+def _tab_cells(line: str) -> tuple[str, ...]:
+    return tuple(tidy(line.split("\t")))
 
 
 def starts_with_numbers(line: str) -> bool:

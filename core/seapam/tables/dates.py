@@ -1,12 +1,13 @@
 """Dates as people and spreadsheets write them. What cannot be read is a ValueError."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from seapam.base.instants import DAY_S
+from seapam.tables.grids import Grid, blaming
 from seapam.tables.values import parse_zone, with_ascii_minus
 
 _MONTHS = (
@@ -33,6 +34,7 @@ _CLOCK = re.compile(
     r"(?:(?P<h>\d\d?)(?:[:.h](?P<m>\d\d)(?:[:.](?P<s>\d\d(?:[.,]\d+)?))?|(?= ?[ap]\.? ?m))"
     r"|(?P<packed>\d{3,4}|\d{6})) ?(?:(?P<half>[ap])\.? ?m\.?)? ?\(?(?P<zone>[-+a-z][^)]*)?\)?"
 )
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _SERIAL = re.compile(r"[2-7]\d{4}([.,]\d+)?")  # days, from 1954 to 2119
 _SERIAL_ZERO = date(1899, 12, 30)
 _WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -119,6 +121,24 @@ class DateReader:
                 " add (dd/mm/yyyy) or (mm/dd/yyyy) to the column's heading."
             )
         return left.pop()
+
+
+def check_day_month_swap(grid: Grid, cells: Sequence[tuple[int, str]]) -> None:
+    """Refuse a workbook's dates if the spreadsheet may have swapped their day and month.
+
+    One that expects the month first leaves 31/05 as text, but stores 03/05 as 5 March.
+    """
+    stored = [(line, text) for line, text in cells if ISO_DATE.match(text)]
+    month, day = slice(5, 7), slice(8, 10)
+    swappable = [(n, text) for n, text in stored if text[day] <= "12" and text[day] != text[month]]
+    typed = next((text for _, text in cells if depends_on_order(text)), None)
+    if typed and swappable and all(text[day] <= "12" for _, text in stored):
+        with blaming(grid, swappable[0][0]):
+            raise ValueError(
+                f'The spreadsheet made the date {swappable[0][1]} but left "{typed}" as text,'
+                " so it may have swapped day and month. Check the dates, and type all of them"
+                " as 2024-05-31."
+            )
 
 
 def _tidy(text: str) -> str:

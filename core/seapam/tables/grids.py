@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -37,6 +38,7 @@ class Grid:
     lines_above: int  # titles and the header
     width: int = 0  # of the header, with the columns at its end that have no name
     is_quoted: bool = True
+    has_header: bool = True  # otherwise the schema supplied the names
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row that says something, with its line number and a cell for every column."""
@@ -84,16 +86,25 @@ def grids_from(page: Page, index: int) -> Iterator[Grid]:
         yield Grid(page, delimiter, tuple(tidy(raw)), index + reader.line_num, len(raw))
 
 
-def one_sheet(pages: Sequence[Page], title: str) -> Page:
-    """Of the pages that hold the wanted kind of table, the only one, or the one named so."""
-    named = [page for page in pages if plain(page.sheet or "") == title]
-    if len(named or pages) > 1:
-        sheets = ", ".join(f'"{page.sheet}"' for page in pages)
+def one_sheet(grids: Sequence[Grid], title: str) -> Grid:
+    """Of the sheets that hold the wanted kind of table, the only one, or the one named `title`."""
+    named = [grid for grid in grids if plain(grid.page.sheet or "") == title]
+    if len(named or grids) > 1:
+        sheets = ", ".join(f'"{grid.page.sheet}"' for grid in grids)
         raise UsageError(
-            f"{pages[0].path} has several sheets that could be the {title}: {sheets}. Put all the"
-            f' rows in one sheet and name it "{title}".'
+            f"{grids[0].page.path} has several sheets that could be the {title}: {sheets}. Put all"
+            f' the rows in one sheet and name it "{title}".'
         )
-    return (named or pages)[0]
+    return (named or grids)[0]
+
+
+@contextmanager
+def blaming(grid: Grid, line: int) -> Iterator[None]:
+    """Put the file and the line before the message of a cell that cannot be read."""
+    try:
+        yield
+    except (ValueError, UsageError) as error:
+        raise UsageError(f"{grid.page.place(line)}: {error}") from None
 
 
 def tidy(raw: Iterable[str]) -> list[str]:

@@ -1,16 +1,14 @@
 """The start and the end of each row in a table, from one column each or from dates and times."""
 
 import re
-from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 
-from seapam.tables.dates import DateReader, Written, depends_on_order, is_serial, read_clock
-from seapam.tables.grids import Grid
-from seapam.tables.records import Record, Records, blaming
+from seapam.tables.dates import DateReader, Written, ISO_DATE, check_day_month_swap, is_serial, read_clock
+from seapam.tables.grids import blaming
+from seapam.tables.schema import Table, TableRow
 from seapam.tables.values import parse_zone
 
 _ROLES = ("date", "start", "end")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def instant(moment: datetime, zone: tzinfo | None) -> datetime:
@@ -21,24 +19,24 @@ def instant(moment: datetime, zone: tzinfo | None) -> datetime:
 class PeriodReader:
     """Raises ValueError for a row whose period is in doubt."""
 
-    def __init__(self, records: Records) -> None:
-        self._is_typed = records.grid.page.is_typed
-        self._cells = [(row.line, row[role]) for row in records.rows for role in _ROLES]
+    def __init__(self, table: Table) -> None:
+        self._is_typed = table.grid.page.is_typed
+        self._cells = [(row.line, row[role]) for row in table.rows for role in _ROLES]
         self._dates = DateReader(self._cells)
-        own = {role: records.headings.get(role, []) for role in _ROLES}
-        self._is_split = len(own["end"]) > 1
-        self._ends_have_times = any(re.search(r":|^\d{5}[.,]", row["end"]) for row in records.rows)
-        orders = {role: next((h.order for h in own[role] if h.order), "") for role in _ROLES}
+        columns = {role: table.columns.get(role, []) for role in _ROLES}
+        self._is_split = len(columns["end"]) > 1
+        self._ends_have_times = any(re.search(r":|^\d{5}[.,]", row["end"]) for row in table.rows)
+        orders = {role: next((h.order for h in columns[role] if h.order), "") for role in _ROLES}
         self._orders = {role: orders[role] or max(orders.values()) for role in _ROLES}
-        with blaming(records.grid, records.grid.lines_above):
+        with blaming(table.grid, table.grid.lines_above):
             self._zones = {
-                role: next((parse_zone(h.zone) for h in (*own[role], *own["date"]) if h.zone), None)
+                role: next((parse_zone(h.zone) for h in (*columns[role], *columns["date"]) if h.zone), None)
                 for role in _ROLES
             }
         if self._is_typed:
-            check_conversion(records.grid, self._cells)
+            check_day_month_swap(table.grid, self._cells)
 
-    def __call__(self, row: Record, zone: tzinfo | None) -> tuple[datetime | None, datetime | None]:
+    def __call__(self, row: TableRow, zone: tzinfo | None) -> tuple[datetime | None, datetime | None]:
         """An end that is only a date is the midnight after it."""
         day = self._written(row, "date", None)
         first = self._written(row, "start", day)
@@ -59,15 +57,15 @@ class PeriodReader:
             )
         return start, end
 
-    def _written(self, row: Record, role: str, default: Written | None) -> Written | None:
-        cells = [cell for cell in row.cells.get(role, ()) if cell]
+    def _written(self, row: TableRow, role: str, default: Written | None) -> Written | None:
+        cells = [cell for cell in row.parts(role) if cell]
         if not cells:
             return None
         # 2021 is a year sooner than 20:21, unless a date stands beside it.
         is_number = len(cells) == 1 and cells[0].isdecimal() and not row["date"]
         clock = None if is_number or role == "date" else read_clock(cells[-1])
         if len(cells) == 1 and clock:
-            if default is None or (role == "end" and len(row.cells[role]) > 1 and not row["date"]):
+            if default is None or (role == "end" and len(row.parts(role)) > 1 and not row["date"]):
                 raise ValueError(f'The {role} "{cells[0]}" has no date. Write 2024-05-31 14:30.')
             return Written(default.day, clock._replace(zone=clock.zone or default.moment.tzinfo))
         written = self._dates(cells[0], self._orders[role])
@@ -83,27 +81,13 @@ class PeriodReader:
         moment = written.moment
         return moment if moment.tzinfo else moment.replace(tzinfo=self._zones[role])
 
-    def _check_midnight(self, row: Record, first: Written | None, last: Written) -> None:
+    def _check_midnight(self, row: TableRow, first: Written | None, last: Written) -> None:
         """A spreadsheet stores 31 May and 31 May 00:00 alike, and as ends they are a day apart."""
-        is_stored = is_serial(row["end"]) or (self._is_typed and _ISO_DATE.fullmatch(row["end"]))
+        is_stored = is_serial(row["end"]) or (self._is_typed and ISO_DATE.fullmatch(row["end"]))
         is_timed = self._ends_have_times or (first and first.clock)
         if is_stored and is_timed and not self._is_split:
             raise ValueError(
                 f"The end, {last.day}, may be the start or the end of that day, as a spreadsheet"
                 f" stores 00:00 as a date alone. Write {last.day - timedelta(days=1)} 23:59:59 or"
                 f" {last.day} 23:59:59."
-            )
-
-
-def check_conversion(grid: Grid, cells: Sequence[tuple[int, str]]) -> None:
-    """Where 31/05 stayed text, a spreadsheet that expects the month first has swapped 03/05."""
-    stored = [(line, text) for line, text in cells if _ISO_DATE.match(text)]
-    swappable = [(n, text) for n, text in stored if "12" >= text[8:10] != text[5:7]]
-    typed = next((text for _, text in cells if depends_on_order(text)), None)
-    if typed and swappable and all(text[8:10] <= "12" for _, text in stored):
-        with blaming(grid, swappable[0][0]):
-            raise ValueError(
-                f'The spreadsheet made the date {swappable[0][1]} but left "{typed}" as text,'
-                " so it may have swapped day and month. Check the dates, and type all of them"
-                " as 2024-05-31."
             )

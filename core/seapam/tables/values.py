@@ -10,10 +10,15 @@ from zoneinfo import ZoneInfo, available_timezones
 from seapam.base.errors import UsageError
 from seapam.tables.grids import Grid
 
-_DECIMAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:E[-+]\d\d)?"
+_DIGITS = r"(?:\d+(?:\.\d*)?|\.\d+)"
+_EXPONENT = r"[eE][-+]?\d\d?"
+_SPREADSHEET_EXPONENT = r"[eE][-+]\d\d"  # as in 1.5E+03
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.'\s])\d{3}(?!\1)[,.]\d+")  # as in 1,234.5
+
 _MARKS = re.compile("[°º˚'\u2032\u2019\u2018\u00b4`\"\u2033\u201d\u201c:]|deg(rees)?", re.I)
 _ANGLE = re.compile(
-    rf"(?P<before>[NSEW]?) ?(?P<sign>[-+]?) ?(?P<parts>(?:\d+ ){{0,2}}{_DECIMAL})"
+    "(?P<before>[NSEW]?) ?(?P<sign>[-+]?) ?"
+    rf"(?P<parts>(?:\d+ ){{0,2}}{_DIGITS}(?:{_SPREADSHEET_EXPONENT})?)"
     " ?(?P<after>[NSEW]?)"
 )
 _AXES = {"latitude": ("NS", 90), "longitude": ("EW", 180)}
@@ -26,8 +31,6 @@ _OFFSET = re.compile(
 _ADVICE = "Give an offset from UTC, such as UTC-5 or +05:30, or a name such as America/New_York."
 
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d(?:\.\d*)?)")
-_NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*s?")
-_GROUPED = re.compile(r"([1-9]\d{0,2})([,.'\s])(\d{3})(?!\2)([,.]\d+)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _WHOLE_MINUTES = re.compile(r"\d+:\d\d:00")
 
@@ -36,11 +39,33 @@ def with_ascii_minus(text: str) -> str:
     return re.sub("[\u2010-\u2015\u2212]", "-", text)
 
 
+def parse_number(text: str, suffix: str = "", exponent: str = _EXPONENT) -> str | None:
+    """The number in a cell, as text that `float` reads, or None if the cell is not a number.
+
+    The decimal mark is a point or a comma. `suffix` is a pattern for what follows, such as a unit.
+    """
+    number = re.fullmatch(f"([-+]?{_DIGITS}(?:{exponent})?){suffix}", text.replace(",", "."))
+    return number[1] if number else None
+
+
+def _without_thousands_mark(text: str) -> str:
+    """1,234.5 as 1234.5. Only where a number has both marks is it certain which is which."""
+    grouped = _GROUPED.fullmatch(text)
+    return text.replace(grouped[1], "") if grouped else text
+
+
+def number_or_percent(text: str) -> float:
+    """A number, which may be followed by a percent sign. Anything else is a ValueError."""
+    text = _without_thousands_mark(with_ascii_minus(text))
+    if (number := parse_number(text, " ?%?")) is None:
+        raise ValueError(f'"{text}" is not a number.')
+    return float(number)
+
+
 def quantity(text: str, unit: str) -> str | None:
-    """The number as plain decimal text, or None if it is not one. `unit` is a pattern."""
-    written = with_ascii_minus(text).replace(",", ".")
-    number = re.fullmatch(rf"([-+]?{_DECIMAL})\s*(?:{unit})?", written, re.I)
-    return format(Decimal(number[1]).normalize(), "f") if number else None
+    """A number, perhaps with its unit, as plain decimal text, or None. `unit` is a pattern."""
+    number = parse_number(with_ascii_minus(text), rf"\s*(?i:{unit})?", _SPREADSHEET_EXPONENT)
+    return format(Decimal(number).normalize(), "f") if number else None
 
 
 def decibels(text: str) -> str | None:
@@ -122,11 +147,10 @@ def _names() -> dict[str, str]:
 
 
 def seconds(text: str) -> float | None:
-    """Reads 83.5, 83,5, 1:23.5 and 0:01:23.5."""
-    text = text.replace(",", ".")
-    if number := _NUMBER.fullmatch(text):
-        return float(number[1])
-    if clock := _CLOCK.fullmatch(text):
+    """The seconds in 83.5, 83,5, 1:23.5 or 0:01:23.5, or None if the text is not a time."""
+    if number := parse_number(text, r"\s*s?"):
+        return float(number)
+    if clock := _CLOCK.fullmatch(text.replace(",", ".")):
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
     return None
 
@@ -142,8 +166,8 @@ class TimeReader:
         self._examples: dict[str, str] = {}  # by decimal mark
 
     def __call__(self, text: str) -> float:
-        if grouped := _GROUPED.fullmatch(text):  # with both marks, which is which is plain
-            text = grouped.expand(r"\1\3\4")
+        if not text.startswith(("-", "+")):
+            text = _without_thousands_mark(text)
         value = seconds(text)
         if value is None:
             raise ValueError(

@@ -6,12 +6,13 @@ from functools import lru_cache
 
 from seapam.base.errors import UsageError
 from seapam.tables.grids import plain
+from seapam.tables.headings import Spellings, match_roles
 
 _UNIT = "(s|sec|secs|seconds)"
 _START, _END = "(start|begin|onset)(time)?", "(end|stop)(time)?"
 _AUDIO = "(audio|sound|wav|recording|clip)"
 
-SEQUENCE_SPELLINGS = {
+SEQUENCE_SPELLINGS: Spellings = {
     "offset_s": (f"fileoffset{_UNIT}?",),
     "file_sample": ("beg(in)?filesamp(le)?(samples)?",),
     "end_file_sample": ("endfilesamp(le)?(samples)?",),
@@ -25,7 +26,7 @@ SEQUENCE_SPELLINGS = {
 
 
 # Each role's spellings, best first: pam's own tables have both start_s and a clock's start_time.
-_ROLES = {
+LABEL_TABLE_SPELLINGS: Spellings = {
     "start": (_START + _UNIT, f"{_START}|tmin|tstart|from"),
     "end": (f"({_END}|offset){_UNIT}", f"{_END}|offset|tmax|tend|to"),
     "duration": (f"(duration|deltatime|length){_UNIT}?",),
@@ -40,11 +41,14 @@ _ROLES = {
     ),
     **SEQUENCE_SPELLINGS,
 }
-_LABELS = (
-    "labels?",
-    "annotations?|species|class|classname|category|tags?|commonname|speciescode|manualid",
-)
-_KINDS = "(call|sound|signal)?type"  # a label only where nothing better is filled in
+# The label column is the first of these that is filled in, so they are matched separately.
+_LABEL_SPELLINGS: Spellings = {
+    "label": ("labels?",),
+    "class": (
+        "annotations?|species|class|classname|category|tags?|commonname|speciescode|manualid",
+    ),
+    "type": ("(call|sound|signal)?type",),  # this alone does not show a table of labels
+}
 _TIMELIKE = re.compile("start|begin|onset|offset|^end|^stop|^time|^t[012]$")
 _MEASUREMENT = re.compile(
     r"(\(.*\)|[ _](s|hz|khz|db)|^view|^score|^confidence|^id|^)$|^(begin|end|start)[ _]", re.I
@@ -117,21 +121,17 @@ class Columns:
 
 @lru_cache(maxsize=256)  # thousands of tables share one header
 def columns_of(names: tuple[str, ...], label_column: str | None) -> Columns:
-    keys = [plain(name) for name in names]
-
-    def matching(pattern: str) -> tuple[int, ...]:
-        return tuple(index for index, key in enumerate(keys) if re.fullmatch(pattern, key))
-
-    roles = {}
-    for role, patterns in _ROLES.items():
-        if found := next(filter(None, map(matching, patterns)), None):
-            roles[role] = found[0]
+    """The roles of a label table's columns. `label_column` is the user's --label-column."""
+    columns = match_roles(names, LABEL_TABLE_SPELLINGS)
+    keys = {role: headings[0].key for role, headings in columns.items()}
     # An offset is an end only after an onset. Elsewhere it is as often a start.
-    is_offset = "end" in roles and keys[roles["end"]].startswith("offset")
-    if is_offset and not ("start" in roles and keys[roles["start"]].startswith("onset")):
-        del roles["end"]
+    if keys.get("end", "").startswith("offset") and not keys.get("start", "").startswith("onset"):
+        del columns["end"]
+    roles = {role: headings[0].index for role, headings in columns.items()}
+
+    spellings = _LABEL_SPELLINGS
     if label_column is not None:
-        named = matching(re.escape(plain(label_column)))
-        return Columns(names, roles, (named,), bool(named))
-    ranks = tuple(map(matching, _LABELS))
-    return Columns(names, roles, (*ranks, matching(_KINDS)), any(ranks))
+        spellings = {"label": (re.escape(plain(label_column)),)}
+    labels = match_roles(names, spellings)
+    ranks = tuple(tuple(heading.index for heading in rank) for rank in labels.values())
+    return Columns(names, roles, ranks, has_label="label" in labels or "class" in labels)
