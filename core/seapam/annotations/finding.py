@@ -15,11 +15,11 @@ from seapam.annotations.recognition import (
     never_labels,
     starts_with_numbers,
 )
-from seapam.annotations.tables import LabelTable, read_table
+from seapam.annotations.tables import LabelTable, read_label_table
 from seapam.base.errors import UsageError
 from seapam.results.tables import RUN_FILE
-from seapam.tables.columns import columns_of
 from seapam.tables.grids import one_sheet
+from seapam.tables.label_columns import columns_of
 from seapam.tables.pages import WORKBOOK_SUFFIXES, is_workbook, read_pages
 from seapam.tables.values import seconds
 
@@ -135,7 +135,7 @@ def _read(heads: list[Sheet], label_column: str | None) -> LabelTable | None:
     head = one_sheet([sheet.grid for sheet in heads], "labels").page
     page = next(page for page in read_pages(head.path) if page.sheet == head.sheet)
     sheet = find_sheet(page, label_column)
-    return read_table(sheet, label_column) if sheet else None
+    return read_label_table(sheet, label_column) if sheet else None
 
 
 def _is_evident(sheet: Sheet) -> bool:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from seapam.results import verdicts
-from seapam.tables.columns import LABEL_TABLE_SPELLINGS, Columns, columns_of
 from seapam.tables.grids import NOTHING, Grid, first_lines, plain, tidy
+from seapam.tables.label_columns import LABEL_TABLE_SPELLINGS, Columns, columns_of
 from seapam.tables.pages import Page
 from seapam.tables.schema import Schema, find_header
 from seapam.tables.values import seconds
@@ -70,7 +70,9 @@ class LabelSchema(Schema):
 
     def header_score(self, names: tuple[str, ...]) -> int:
         # The second try finds a table that lacks the wanted column, to say so.
-        return int(columns_of(names, self.label_column).is_header or columns_of(names, None).is_header)
+        return int(
+            columns_of(names, self.label_column).is_header or columns_of(names, None).is_header
+        )
 
     def headerless_grid(self, page: Page, index: int) -> Grid | None:
         """An Audacity track: two times and perhaps a label, with nothing but titles above."""
@@ -89,7 +91,9 @@ class LabelSchema(Schema):
 
 def find_sheet(page: Page, label_column: str | None) -> Sheet | None:
     """The page as a label table, or None if it does not start as one does."""
-    grid = find_header(page, LabelSchema("labels", LABEL_TABLE_SPELLINGS, label_column=label_column))
+    grid = find_header(
+        page, LabelSchema("labels", LABEL_TABLE_SPELLINGS, label_column=label_column)
+    )
     if grid is None:
         return None
     if grid.has_header:

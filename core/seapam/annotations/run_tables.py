@@ -20,10 +20,10 @@ from seapam.deployments.file_clock import FileClock
 from seapam.deployments.timing import in_zone
 from seapam.results import tables
 from seapam.results.folder import Results
-from seapam.tables.columns import SEQUENCE_SPELLINGS
 from seapam.tables.dates import TimeOfDay, Written, read_clock
 from seapam.tables.grids import plain
-from seapam.tables.roles import Table, TableRow
+from seapam.tables.label_columns import SEQUENCE_SPELLINGS
+from seapam.tables.schema import Table, TableRow
 from seapam.tables.values import TimeReader, parse_zone
 
 _UNIT = "(s|sec|secs|seconds)"

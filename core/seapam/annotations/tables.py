@@ -22,8 +22,8 @@ from seapam.base.phrases import counted, noted, some
 from seapam.results import verdicts
 from seapam.results.verdicts import CONFIRMED
 from seapam.spec.calls import OTHER, UNSURE
-from seapam.tables.columns import Columns, columns_of
 from seapam.tables.grids import NOTHING, plain
+from seapam.tables.label_columns import Columns, columns_of
 from seapam.tables.values import TimeReader
 
 _LABEL_BY_VERDICT = {verdicts.REJECTED: OTHER, verdicts.UNSURE: UNSURE}
@@ -60,7 +60,7 @@ class LabelTable:
     is_export: bool = False  # pam wrote it, though a person may have changed it since
 
 
-def read_table(sheet: Sheet, label_column: str | None) -> LabelTable:
+def read_label_table(sheet: Sheet, label_column: str | None) -> LabelTable:
     sheet = with_own_columns(sheet, label_column)
     _check_header(sheet)
     path, columns = sheet.path, sheet.columns

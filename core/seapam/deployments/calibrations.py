@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,15 +10,19 @@ from typing import NamedTuple
 from seapam.base.errors import UsageError
 from seapam.base.storage import Location
 from seapam.spec.calibration import Calibration, Curve, end_to_end, from_parts, negated
-from seapam.tables.grids import NOTHING, Grid, first_lines, grids_from, one_sheet, plain
-from seapam.tables.pages import Page, read_pages
+from seapam.tables.grids import NOTHING, Grid, grids_from, plain
+from seapam.tables.headings import ColumnsByRole, headings_of, match_roles
+from seapam.tables.pages import Page
+from seapam.tables.schema import Schema, read_table
 from seapam.tables.values import decibels, quantity
 
 _MAX_POINTS = 200_000
 _LOWEST_TOP_HZ = 500  # a curve that ends lower may be in kHz
-_FREQUENCY = re.compile("freq|^f?k?hz$|^f$")
-_LEVEL = re.compile("sens|cal|db|endtoend|rvr|ocv|value|level|^c$")
-_ASIDE = re.compile("phase|uncert|error|std|note")
+_SPELLINGS = {
+    "frequency": ("freq.*|f?k?hz|f",),
+    "level": (".*(sens|cal|db|endtoend|rvr|ocv|value|level).*|c",),
+    "aside": (".*(phase|uncert|error|std|note).*",),
+}
 _SOUNDTRAP_HEADING = "analogsensitivity"
 
 ALL = 0
@@ -82,40 +86,47 @@ def _figure_or_curve(text: str, folder: Path) -> tuple[Calibration, str]:
             f'The calibration "{text}" is not a number, and there is no file {path}. Give dB, or'
             " the path of a curve."
         )
-    grids = {page.sheet: grid for page in read_pages(Path(path)) if (grid := _grid(page))}
-    if not grids:
-        raise UsageError(
+    table = read_table(Path(path), _CurveSchema("calibration", _SPELLINGS))
+    frequency, level = table.headings["frequency"], table.headings["level"]
+    return Calibration(0, _curve(table.grid, frequency.index, level.index), path), level.text
+
+
+class _CurveSchema(Schema):
+    """A calibration curve: a column of frequencies and one of dB, with or without a header."""
+
+    takes_first_header = True
+
+    def match(self, names: Sequence[str]) -> ColumnsByRole:
+        return match_roles(names, self.spellings)
+
+    def header_score(self, names: tuple[str, ...]) -> int:
+        words = [name for name in names if name and not decibels(name)]
+        return int(len(words) > 1 and "frequency" in self.match(words))
+
+    def headerless_grid(self, page: Page, index: int) -> Grid | None:
+        for grid in grids_from(page, index):
+            if len(grid.names) == 2 and all(map(decibels, grid.names)):
+                return replace(grid, names=("frequency", "dB"), lines_above=index, has_header=False)
+        return None
+
+    def choose_columns(self, grid: Grid) -> ColumnsByRole:
+        found = self.match(grid.names)
+        frequency = found["frequency"][0]
+        taken = [frequency, *found.get("aside", ())]
+        others = [h for h in headings_of(grid.names) if h.text and h not in taken]
+        levels = [heading for heading in others if heading in found.get("level", ())] or others
+        if len(levels) != 1:
+            raise ValueError(
+                f"a curve has one column of dB, and this has {len(levels)}"
+                f" ({', '.join(heading.text for heading in levels)}). Keep one in each file."
+            )
+        return {"frequency": [frequency], "level": levels}
+
+    def no_header_message(self, path: Path, pages: Sequence[Page]) -> str:
+        return (
             f"{path} is not a calibration curve. That has a column of frequencies and one of dB,"
             " under a header such as frequency_hz,calibration_db."
         )
-    grid = grids[one_sheet([grid.page for grid in grids.values()], "calibration").sheet]
-    columns = _columns(grid)
-    return Calibration(0, _curve(grid, *columns), path), grid.names[columns[1]]
-
-
-def _grid(page: Page) -> Grid | None:
-    """Under the first line that names a frequency and more, or else from the first two numbers."""
-    for index, _ in first_lines(page):
-        for grid in grids_from(page, index):
-            if len(grid.names) == 2 and all(map(decibels, grid.names)):
-                return replace(grid, names=("frequency", "dB"), lines_above=index)
-            headings = [plain(name) for name in grid.names if name and not decibels(name)]
-            if len(headings) > 1 and any(map(_FREQUENCY.match, headings)):
-                return grid
-    return None
-
-
-def _columns(grid: Grid) -> tuple[int, int]:
-    named = {i: plain(name) for i, name in enumerate(grid.names) if name}
-    frequency = next(i for i, name in named.items() if _FREQUENCY.match(name))
-    others = [i for i, name in named.items() if i != frequency and not _ASIDE.search(name)]
-    levels = [i for i in others if _LEVEL.search(named[i])] or others
-    if len(levels) != 1:
-        raise UsageError(
-            f"{grid.page.place(grid.lines_above)}: a curve has one column of dB, and this has"
-            f" {len(levels)} ({', '.join(grid.names[i] for i in levels)}). Keep one in each file."
-        )
-    return frequency, levels[0]
 
 
 def _curve(grid: Grid, frequency: int, level: int) -> Curve:

@@ -21,14 +21,18 @@ from seapam.base.phrases import some
 from seapam.deployments.path_patterns import Patterns
 from seapam.deployments.table import Deployment
 from seapam.deployments.timing import Timing, in_zone
-from seapam.tables.columns import columns_of
 from seapam.tables.dates import could_be_date
-from seapam.tables.headings import OR_IGNORE, unknown_headings
+from seapam.tables.deployment_columns import OR_IGNORE, DeploymentSchema, row_path, row_site
+from seapam.tables.grids import blaming
+from seapam.tables.label_columns import columns_of
 from seapam.tables.periods import PeriodReader
-from seapam.tables.records import Record, Records, blaming, read_records
+from seapam.tables.schema import Table, TableRow, read_table
 from seapam.tables.values import TimeReader, parse_zone, seconds
 
 _ROLES = ("site", "path", "file", "date", "start", "end", "start_s", "end_s", "timezone", "reason")
+_SCHEMA = DeploymentSchema.of(
+    "exclusions", _ROLES, example="site,start,end,reason or file,start_s,end_s"
+)
 
 OUT_OF_WATER, EXCLUDED = "out_of_water", "excluded"
 
@@ -55,28 +59,28 @@ class Exclusion:
 
 
 def read_exclusions(path: Path) -> list[Exclusion]:
-    records = read_records(
-        path, "exclusions", _ROLES, "site,start,end,reason or file,start_s,end_s"
-    )
+    records = read_table(path, _SCHEMA)
     _check_columns(records)
     records = replace(records, rows=[_with_seconds(row, records) for row in records.rows])
     period = PeriodReader(records)
     time = TimeReader(
         records.grid, (r[role] for r in records.rows for role in ("start_s", "end_s"))
     )
-    patterns = Patterns((row.path for row in records.rows if row.path), path.parent)
+    patterns = Patterns((row_path(row) for row in records.rows if row_path(row)), path.parent)
     exclusions = []
     for row in records.rows:
         with blaming(records.grid, row.line):
             times = (*_period(row, period), *_seconds(row, time))
-            if not row.path and times == (None,) * 4:
+            if not row_path(row) and times == (None,) * 4:
                 raise ValueError("The row names no time and no file. Give a start and an end.")
-        exclusions.append(Exclusion(row.line, row.site, row.path, *times, row["reason"], patterns))
+        exclusions.append(
+            Exclusion(row.line, row_site(row), row_path(row), *times, row["reason"], patterns)
+        )
     return exclusions
 
 
-def _check_columns(records: Records) -> None:
-    grid, roles = records.grid, records.headings.keys()
+def _check_columns(records: Table) -> None:
+    grid, roles = records.grid, records.columns.keys()
     columns = columns_of(grid.names, None)
     with blaming(grid, grid.lines_above):
         if columns.is_raven:
@@ -95,21 +99,21 @@ def _check_columns(records: Records) -> None:
             )
         # A column that was not understood would widen every row: to all sites, or whole files.
         is_wide = not has_times or roles.isdisjoint(("site", "path", "file"))
-        for heading in unknown_headings(grid.names, _ROLES) if is_wide else ():
+        for heading in _SCHEMA.unknown_headings(grid.names) if is_wide else ():
             raise ValueError(
                 f'The column "{heading.text}" is not known, and may say where or when. Name it'
                 f" site, file, start or end, {OR_IGNORE}"
             )
 
 
-def _with_seconds(row: Record, records: Records) -> Record:
+def _with_seconds(row: TableRow, records: Table) -> TableRow:
     """Plain numbers under start and end are seconds, as in a label table."""
     start, end = row["start"], row["end"]
-    if row.has("start_s") and "end" not in records.headings:  # pam's own detections
-        return replace(row, cells=row.cells | {"start": [""]})
+    if row.has("start_s") and "end" not in records.columns:  # pam's own detections
+        return replace(row, columns=row.columns | {"start": []})
     are_numbers = all(":" not in text and seconds(text) is not None for text in (start, end))
-    is_split = row["date"] or any(len(own) > 1 for own in records.headings.values())
-    if not row.path or not are_numbers or is_split or row.has("start_s"):
+    is_split = row["date"] or any(len(own) > 1 for own in records.columns.values())
+    if not row_path(row) or not are_numbers or is_split or row.has("start_s"):
         return row
     if could_be_date(start) and could_be_date(end):
         with blaming(records.grid, row.line):
@@ -117,11 +121,11 @@ def _with_seconds(row: Record, records: Records) -> Record:
                 f'"{start}" may be seconds or a date. Name the columns start_s and end_s, or write'
                 " dates as 2024-05-31 14:30."
             )
-    moved = {"start": [""], "end": [""], "start_s": [start], "end_s": [end]}
-    return replace(row, cells=row.cells | moved)
+    moved = {"start": [], "end": [], "start_s": row.columns["start"], "end_s": row.columns["end"]}
+    return replace(row, columns=row.columns | moved)
 
 
-def _period(row: Record, period: PeriodReader) -> tuple[datetime | None, datetime | None]:
+def _period(row: TableRow, period: PeriodReader) -> tuple[datetime | None, datetime | None]:
     if row.has("start_s") or row.has("end_s"):
         if row.has("start") or row.has("end"):
             raise ValueError("The row has both clock times and seconds in a file. Keep one pair.")
@@ -131,10 +135,10 @@ def _period(row: Record, period: PeriodReader) -> tuple[datetime | None, datetim
     return start, end
 
 
-def _seconds(row: Record, time: TimeReader) -> tuple[float | None, float | None]:
+def _seconds(row: TableRow, time: TimeReader) -> tuple[float | None, float | None]:
     if not row["start_s"] and not row["end_s"]:
         return None, None
-    if not (row.path and row["start_s"] and row["end_s"]):
+    if not (row_path(row) and row["start_s"] and row["end_s"]):
         raise ValueError("Seconds need a file, a start_s and an end_s. Give all three.")
     start_s, end_s = time(row["start_s"]), time(row["end_s"])
     if not 0 <= start_s < end_s:

@@ -14,13 +14,16 @@ from seapam.base.paths import fold, path_parts
 from seapam.deployments.calibrations import CalibrationEntry, parse_channel, read_calibration
 from seapam.deployments.path_patterns import Patterns
 from seapam.spec.calibration import Calibration
+from seapam.tables.deployment_columns import DeploymentSchema, row_path, row_site
+from seapam.tables.grids import blaming
 from seapam.tables.periods import PeriodReader, instant
-from seapam.tables.records import Record, Records, blaming, read_records
+from seapam.tables.schema import Table, TableRow, read_table
 from seapam.tables.values import degrees, parse_zone
 
 _COLUMNS = ("path", "site", "latitude", "longitude", "timezone", "calibration_db", "start", "end")
 _PARTS = ("sensitivity_db", "gain_db", "peak_v")
 _ROLES = (*_COLUMNS, *_PARTS, "channel", "file", "override_timezone")
+_SCHEMA = DeploymentSchema.of("deployments", _ROLES, example=",".join(_COLUMNS))
 _FACTS = ("site", "latitude", "longitude", "zone", "override_zone", "calibration")
 _EARLIEST, _LATEST = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 
@@ -78,7 +81,7 @@ class Deployments:
 
 
 def read_deployments(path: Path) -> Deployments:
-    records = read_records(path, "deployments", _ROLES, ",".join(_COLUMNS))
+    records = read_table(path, _SCHEMA)
     _check_columns(records)
     period = PeriodReader(records)
     calibrate = cache(partial(read_calibration, folder=path.parent))  # rows share their curves
@@ -90,13 +93,13 @@ def read_deployments(path: Path) -> Deployments:
         rows.append(replace(row, site=sites.setdefault(fold(row.site), row.site)))
     rows = _with_figures_joined(rows)
     _check_periods(rows, path)
-    read = {heading.index for own in records.headings.values() for heading in own}
+    read = {heading.index for own in records.columns.values() for heading in own}
     ignored = (name for index, name in enumerate(records.grid.names) if name and index not in read)
     return Deployments(path, tuple(rows), tuple(ignored))
 
 
-def _check_columns(records: Records) -> None:
-    grid, roles = records.grid, records.headings.keys()
+def _check_columns(records: Table) -> None:
+    grid, roles = records.grid, records.columns.keys()
     with blaming(grid, grid.lines_above):
         if roles.isdisjoint(("path", "file")):
             raise ValueError(
@@ -108,7 +111,7 @@ def _check_columns(records: Records) -> None:
                 f"Only the path is known among the columns ({', '.join(grid.names)}). Name the"
                 f" others any of {', '.join(_COLUMNS[1:])}."
             )
-        for heading in records.headings.get("peak_v", ()):
+        for heading in records.columns.get("peak_v", ()):
             if re.search("p-?p|pk-pk|peak.to.peak|mv", heading.text, re.I):
                 raise ValueError(
                     f'The column "{heading.text}" must hold the peak in volts, which is half of the'
@@ -119,15 +122,15 @@ def _check_columns(records: Records) -> None:
 
 
 def _deployment(
-    record: Record,
-    records: Records,
+    record: TableRow,
+    records: Table,
     period: PeriodReader,
     calibrate: Callable[..., Calibration | None],
 ) -> Deployment:
-    if not record.path:
+    if not row_path(record):
         raise ValueError("The path is empty. Give a folder or a pattern, or * for all recordings.")
     latitude, longitude = (
-        degrees(record[axis], axis, records.headings[axis][0].side) if record[axis] else None
+        degrees(record[axis], axis, records.columns[axis][0].side) if record[axis] else None
         for axis in ("latitude", "longitude")
     )
     if (latitude is None) != (longitude is None):
@@ -141,8 +144,10 @@ def _deployment(
     own = calibrate(record["calibration_db"] or None, *parts)
     gain = gain_setting(record["gain_db"])
     figures = (CalibrationEntry(parse_channel(record["channel"]), gain, own),) if own else ()
-    facts = (record.site, latitude, longitude, zone or override, figures)
-    return Deployment(record.line, record.path, *facts, *period(record, zone or override), override)
+    facts = (row_site(record), latitude, longitude, zone or override, figures)
+    return Deployment(
+        record.line, row_path(record), *facts, *period(record, zone or override), override
+    )
 
 
 def _with_figures_joined(rows: list[Deployment]) -> list[Deployment]:

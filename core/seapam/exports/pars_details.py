@@ -11,7 +11,7 @@ from seapam.base.errors import UsageError
 from seapam.base.paths import fold
 from seapam.base.storage import FORMULA_STARTS, write_table
 from seapam.tables.grids import plain
-from seapam.tables.roles import read_table
+from seapam.tables.schema import Schema, read_table
 from seapam.tables.values import degrees, quantity
 
 ALL, SITE, STUDY = "all", "site", "study"
@@ -137,7 +137,7 @@ def _write_template(path: Path, known: Facts, suggested: Facts) -> None:
 
 def _read(path: Path, wanted: list[str]) -> tuple[dict[str, dict[str, Answer]], list[str]]:
     """Rows for other sites and studies are passed over, so one table can serve several runs."""
-    table = read_table(path, "details", _SPELLINGS, [("field", "for", "value")])
+    table = read_table(path, Schema("details", _SPELLINGS, [("field", "for", "value")]))
     given: dict[str, dict[str, Answer]] = {whom: {} for whom in (ALL, *wanted)}
     spelt = {_loosely(whom): whom for whom in given} | {"": ALL}
     spelt = {_loosely(whom.partition(" ")[2]): whom for whom in wanted} | spelt

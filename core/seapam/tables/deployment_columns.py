@@ -12,7 +12,14 @@ from pathlib import Path
 from unicodedata import normalize
 
 from seapam.tables.grids import NOTHING, Grid, plain
-from seapam.tables.headings import LOCAL_TIME, ColumnsByRole, Heading, Spellings, headings_of, match_roles
+from seapam.tables.headings import (
+    LOCAL_TIME,
+    ColumnsByRole,
+    Heading,
+    Spellings,
+    headings_of,
+    match_roles,
+)
 from seapam.tables.pages import Page
 from seapam.tables.schema import Schema, TableRow, opening_text
 
@@ -32,9 +39,7 @@ def _axis_spellings(name: str, sides: str) -> tuple[str]:
 _AUDIO, _NAME = "(audio|sound|wav|data|recordings?)?", "(name|id|code)?"
 _SECONDS = "(time)?(s|sec|secs|seconds)"
 _SPELLINGS: Spellings = {
-    "path": (
-        f"{_AUDIO}(file|folder)?paths?", f"{_AUDIO}(folders?|directory|dir)(name|orpattern)?"
-    ),
+    "path": (f"{_AUDIO}(file|folder)?paths?", f"{_AUDIO}(folders?|directory|dir)(name|orpattern)?"),
     "file": (f"{_AUDIO}(files?(name)?|(file)?pattern|glob)", "recording"),
     "site": (f"site{_NAME}", f"station{_NAME}", f"(location|locality|mooring){_NAME}"),
     "latitude": _axis_spellings("lat|latitude", "n|s|north|south"),

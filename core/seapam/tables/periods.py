@@ -3,7 +3,14 @@
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
 
-from seapam.tables.dates import DateReader, Written, ISO_DATE, check_day_month_swap, is_serial, read_clock
+from seapam.tables.dates import (
+    ISO_DATE,
+    DateReader,
+    Written,
+    check_day_month_swap,
+    is_serial,
+    read_clock,
+)
 from seapam.tables.grids import blaming
 from seapam.tables.schema import Table, TableRow
 from seapam.tables.values import parse_zone
@@ -30,13 +37,17 @@ class PeriodReader:
         self._orders = {role: orders[role] or max(orders.values()) for role in _ROLES}
         with blaming(table.grid, table.grid.lines_above):
             self._zones = {
-                role: next((parse_zone(h.zone) for h in (*columns[role], *columns["date"]) if h.zone), None)
+                role: next(
+                    (parse_zone(h.zone) for h in (*columns[role], *columns["date"]) if h.zone), None
+                )
                 for role in _ROLES
             }
         if self._is_typed:
             check_day_month_swap(table.grid, self._cells)
 
-    def __call__(self, row: TableRow, zone: tzinfo | None) -> tuple[datetime | None, datetime | None]:
+    def __call__(
+        self, row: TableRow, zone: tzinfo | None
+    ) -> tuple[datetime | None, datetime | None]:
         """An end that is only a date is the midnight after it."""
         day = self._written(row, "date", None)
         first = self._written(row, "start", day)

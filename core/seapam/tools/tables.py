@@ -6,11 +6,12 @@ from seapam.base.outputs import replacing_files
 from seapam.base.paths import FileNames, slug
 from seapam.tables.grids import plain
 from seapam.tables.pages import WORKBOOK_SUFFIXES
-from seapam.tables.roles import Table, TableRow, read_table
+from seapam.tables.schema import Schema, Table, TableRow, read_table
 
 __all__ = [
     "WORKBOOK_SUFFIXES",
     "FileNames",
+    "Schema",
     "Table",
     "TableRow",
     "plain",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seapam import UsageError
-from seapam.tools.tables import read_table, storage
+from seapam.tools.tables import Schema, read_table, storage
 
 
 class IceDay(NamedTuple):
@@ -45,7 +45,7 @@ def write_ice(path: Path, days: Iterable[IceDay]) -> None:
 
 def read_ice(path: Path) -> list[IceDay]:
     """In order of date."""
-    table = read_table(path, "sea ice", _SPELLINGS, [IceDay._fields])
+    table = read_table(path, Schema("sea ice", _SPELLINGS, [IceDay._fields]))
     dates, days = table.dates("date"), {}
     for row in table.rows:
         with table.blaming(row):

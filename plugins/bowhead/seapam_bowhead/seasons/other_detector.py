@@ -17,7 +17,7 @@ from seapam.tools.matching import (
 )
 from seapam.tools.pages import phrases
 from seapam.tools.recordings import HOUR_S, Instant
-from seapam.tools.tables import WORKBOOK_SUFFIXES, Table, TableRow, plain, read_table
+from seapam.tools.tables import WORKBOOK_SUFFIXES, Schema, Table, TableRow, plain, read_table
 from seapam_bowhead.seasons.hours import Season, date_of
 
 _YES = {"yes", "y", "true", "t", "x", "present", "presence", "p", "detected", "possiblydetected"}
@@ -180,7 +180,7 @@ class OtherDetector:
             paths = sorted(place.rglob("[!.~]*")) if place.is_dir() else []
             for path in [path for path in paths if path.suffix.lower() in _SUFFIXES] or [place]:
                 spellings = {**_SPELLINGS, **verdict_spellings([*self._names, *self._labels])}
-                self._add(read_table(path, "detections", spellings, _NEEDED), sites)
+                self._add(read_table(path, Schema("detections", spellings, _NEEDED)), sites)
         is_silent = not any(any(own.values()) for own in self.hours.values())
         if self._labels and is_silent:
             raise UsageError(

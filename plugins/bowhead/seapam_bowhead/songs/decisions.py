@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from seapam import Results, UsageError
 from seapam.tools.matching import FILE_SPELLINGS, RunRecordings
 from seapam.tools.pages import phrases
-from seapam.tools.tables import Table, TableRow, read_table
+from seapam.tools.tables import Schema, Table, TableRow, read_table
 from seapam_bowhead.seasons.inputs import STUDY
 from seapam_bowhead.songs.sampling import SampleSpan
 
@@ -22,6 +22,7 @@ _SPELLINGS = {
     "suggestion": ("suggestion",),
     "recording": ("recording",),
 }
+_SCHEMA = Schema("songs", _SPELLINGS, needed=[("file", "song"), ("start_s", "song")])
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 _WORDS = {
     NO_SONG: "no|none|no ?song|not (a )?song|non-?song|noise|calls?|-",
@@ -61,7 +62,7 @@ def sheets_in(folder: Path) -> list[Path]:
 def read_decisions(sheets: list[Path], results: Results, recordings: RunRecordings) -> Decisions:
     reader = _Reader(results, recordings)
     for path in sheets:
-        reader.read(read_table(path, "songs", _SPELLINGS, [("file", "song"), ("start_s", "song")]))
+        reader.read(read_table(path, _SCHEMA))
     notes = [note for what, own in reader.unused.items() for note in phrases.noted(what, own)]
     return Decisions(reader.by_piece, notes)
 
