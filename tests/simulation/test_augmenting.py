@@ -39,7 +39,7 @@ def test_short_noise_fills_the_scene_and_silence_is_never_drawn(save):
     hiss = np.random.default_rng(0).normal(0, 0.1, RATE_HZ)
     ocean = load(noise=save("noise.wav", np.r_[hiss, np.zeros(5 * RATE_HZ)]))
     for seed in range(4):
-        noise = ocean.amid.noise(np.random.default_rng(seed), 4 * RATE_HZ, RATE_HZ)
+        noise = ocean.added_noise.noise(np.random.default_rng(seed), 4 * RATE_HZ, RATE_HZ)
         assert noise.reshape(40, -1).std(axis=1) == pytest.approx(0.1, rel=0.1)
 
 

@@ -1,1 +1,1 @@
-"""From files to resampled blocks."""
+"""Reading recordings: from files and their metadata to resampled blocks of samples."""

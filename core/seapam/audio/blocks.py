@@ -1,4 +1,4 @@
-"""Reading a file once, as resampled blocks for all who want a part of it."""
+"""Read a file once, and resample the parts of it that detectors and meters ask for."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,9 @@ _VALUES_PER_READ = 500_000  # stays in the processor's cache, whatever the rate 
 def read_pieces(
     audio: AudioFile, channels: Sequence[int], start_s: int, stop_s: int
 ) -> Iterator[tuple[int, list[Block]]]:
-    """A few seconds at a time, as recorded: their start, and a block for each channel (from 1).
+    """Read a span a few seconds at a time, at the file's sample rate.
+
+    Yields each piece's start in seconds, and a block for each channel (counted from 1).
 
     A recorder's calibration tones are silenced, and so is what cannot be decoded.
     """
@@ -32,16 +34,18 @@ def read_pieces(
     tone_cells = ceil(tones_end_s(audio) * CELLS_PER_S) if may_have_tones else 0
     for start in range(start_s * header.rate_hz, stop, step):
         piece = audio.read(start, min(start + step, stop))
-        tones = max(0, tone_cells - start // header.rate_hz * CELLS_PER_S)
+        silenced_cells = max(0, tone_cells - start // header.rate_hz * CELLS_PER_S)
         blocks = []
         for channel in channels:
             mono = np.ascontiguousarray(piece[:, channel - 1])
             cells, clipped = judge_cells(mono, header.rate_hz)
             if (cells == DAMAGED).any():
                 mono = playable(mono)
-            if tones:
-                cells[:tones], clipped[:tones] = TONES, False
-                mono = mono * (np.arange(len(mono)) >= tones * header.rate_hz // CELLS_PER_S)
+            if silenced_cells:
+                cells[:silenced_cells], clipped[:silenced_cells] = TONES, False
+                mono = mono * (
+                    np.arange(len(mono)) >= silenced_cells * header.rate_hz // CELLS_PER_S
+                )
             blocks.append(Block(mono, header.rate_hz, cells, clipped))
         yield start // header.rate_hz, blocks
 
@@ -67,6 +71,7 @@ class Resampler:
         self._feed(piece.samples, False)
 
     def finish(self) -> Block:
+        """The block of all the pieces that were added."""
         self._feed(np.zeros(0, np.float32), True)
         count = int(self._taken * self._rate_hz / self._from_hz + 0.5)  # as one stage would give
         cells, clipped = map(np.concatenate, zip(*self._cells, strict=True))
@@ -83,7 +88,7 @@ class Resampler:
 def read_blocks(
     audio: AudioFile, channels: Sequence[int], start_s: int, stop_s: int, rate_hz: int
 ) -> list[Block]:
-    """One block for each channel (counted from 1), cut short where the file ends."""
+    """Read one resampled block for each channel (counted from 1), cut short at the file's end."""
     most_s = max(0, min(stop_s, ceil(audio.header.duration_s)) - start_s)
     resamplers = [Resampler(audio.header.rate_hz, rate_hz, most_s) for _ in channels]
     for _, pieces in read_pieces(audio, channels, start_s, stop_s):
@@ -94,7 +99,7 @@ def read_blocks(
 
 @dataclass(frozen=True)
 class BlockRequest:
-    """An order for blocks."""
+    """A request for a span of a file, as one block for each channel at `rate_hz`."""
 
     start_s: int
     stop_s: int
@@ -105,20 +110,28 @@ class BlockRequest:
 
 
 def serve_requests(
-    audio: AudioFile, channels: Sequence[int], orders: Collection[ReadRequest]
+    audio: AudioFile, channels: Sequence[int], requests: Collection[ReadRequest]
 ) -> Iterator[tuple[ReadRequest, list[Any]]]:
-    """Each order with what its taps made of each channel, as soon as its audio has been read."""
+    """Serve all the requests from one pass through the file.
+
+    Yields each request with its result for each channel, as soon as its span has been read.
+    """
     rate_hz = audio.header.rate_hz
-    taps = {order: [order.tap(rate_hz, channel) for channel in channels] for order in orders}
-    span_s = min(order.start_s for order in orders), max(order.stop_s for order in orders)
+    consumers = {
+        request: [request.tap(rate_hz, channel) for channel in channels] for request in requests
+    }
+    span_s = (
+        min(request.start_s for request in requests),
+        max(request.stop_s for request in requests),
+    )
     for start_s, pieces in read_pieces(audio, channels, *span_s):
         end_s = start_s + pieces[0].duration_s
-        for order in [order for order in taps if order.start_s < end_s]:
-            part_s = max(0, order.start_s - start_s), order.stop_s - start_s
-            for tap, piece in zip(taps[order], pieces, strict=True):
-                tap.add(piece.part(*part_s))
-            if order.stop_s <= end_s:
-                yield order, [tap.finish() for tap in taps.pop(order)]
-    while taps:  # the file has ended
-        order = next(iter(taps))
-        yield order, [tap.finish() for tap in taps.pop(order)]
+        for request in [request for request in consumers if request.start_s < end_s]:
+            part_s = max(0, request.start_s - start_s), request.stop_s - start_s
+            for consumer, piece in zip(consumers[request], pieces, strict=True):
+                consumer.add(piece.part(*part_s))
+            if request.stop_s <= end_s:
+                yield request, [consumer.finish() for consumer in consumers.pop(request)]
+    while consumers:  # the file has ended
+        request = next(iter(consumers))
+        yield request, [consumer.finish() for consumer in consumers.pop(request)]

@@ -14,7 +14,8 @@ from seapam.base.arrays import Floats
 
 _REJECTION_DB = 130  # a little more than the second stage's
 _LEAST_FACTOR = 3  # with less, one stage is as fast
-_OUTPUTS, _ROWS = 8, 64  # of every product, so that a sample's rounding never depends on the pieces
+# Every product has the same shape, so that a sample's rounding never depends on the size of a read.
+_OUTPUTS, _ROWS = 8, 64
 
 
 @cache
@@ -25,7 +26,10 @@ def first_factor(from_hz: int, to_hz: int) -> int:
 
 
 class Decimator:
-    """Keeps one sample in `factor`, without delay, and unchanged below half of `to_hz`."""
+    """A low-pass filter that keeps one sample in `factor`.
+
+    It adds no delay, and leaves the frequencies below half of `to_hz` unchanged.
+    """
 
     def __init__(self, from_hz: int, factor: int, to_hz: int) -> None:
         self._factor = factor
@@ -36,7 +40,7 @@ class Decimator:
         self._waiting, self._reach = np.zeros(reach, np.float32), reach
 
     def add(self, samples: Floats, last: bool = False) -> Floats:
-        """What can be made so far or, after the `last` samples, all the rest."""
+        """Take more samples, and return the output that is ready: after the `last`, all of it."""
         new = len(self._waiting) + len(samples) - self._reach
         groups = ceil(new / self._group) if last else max(0, new - self._reach) // self._group
         silence = np.zeros(groups * self._group + self._reach - new if last else 0, np.float32)
@@ -48,14 +52,17 @@ class Decimator:
             (groups, self._phases, _ROWS, len(self._weights)),
             [step * samples.itemsize for step in (self._group, row, self._phases * row, 1)],
         )
-        made = np.empty((groups, _ROWS, self._phases, _OUTPUTS), np.float32)
-        np.matmul(rows, self._weights, out=made.swapaxes(1, 2))
-        return made.ravel()[: ceil(new / self._factor)]
+        outputs = np.empty((groups, _ROWS, self._phases, _OUTPUTS), np.float32)
+        np.matmul(rows, self._weights, out=outputs.swapaxes(1, 2))
+        return outputs.ravel()[: ceil(new / self._factor)]
 
 
 @cache
 def _design(from_hz: int, factor: int, to_hz: int) -> tuple[Floats, int]:
-    """A Kaiser low-pass, shifted along for each of a row's outputs, and its reach either way."""
+    """The weights of a Kaiser low-pass filter, and how many samples it reaches either way.
+
+    The weights have a column for each of a row's outputs, shifted along by `factor` each time.
+    """
     transition = 2 * np.pi * (1 / factor - to_hz / from_hz)
     reach = ceil((_REJECTION_DB - 8) / (2.285 * transition) / 2)
     taps = np.sinc(np.arange(-reach, reach + 1) / factor)

@@ -1,4 +1,4 @@
-"""libsndfile, driven so that a sample has one value however it is reached."""
+"""Decoding with libsndfile, so that a sample has the same value whatever seek reached it."""
 
 import io
 import os
@@ -18,7 +18,7 @@ from seapam.base.arrays import Floats
 # Scaling these here is several times faster than asking for floats; for 24 bits it is not.
 _INTEGERS: dict[str, type[np.signedinteger[Any]]] = {"PCM_16": np.int16, "PCM_32": np.int32}
 
-# Lossy frames lean on earlier ones. An MP3 frame at 8 kbit/s can reach 85 frames back.
+# Lossy frames depend on earlier ones. An MP3 frame at 8 kbit/s can reach 85 frames back.
 _RUN_UP_SAMPLES = {"MPEG_LAYER_III": 65_536, "VORBIS": 8_192, "OPUS": 48_000}
 
 
@@ -36,7 +36,7 @@ class ByteSource:
 
 @dataclass(frozen=True)
 class ContainerLayout:
-    """What a look at a file's bytes found."""
+    """What a file really holds, as found by inspecting its container."""
 
     source: ByteSource
     samples: int | None = None  # None where libsndfile counts the source correctly
@@ -53,7 +53,7 @@ CUT_SHORT = "the file is cut short"
 
 
 class Decoder:
-    """Decodes any stretch of a source, or says that it cannot."""
+    """Decodes any span of a byte source, and reports how much of it could be decoded."""
 
     def __init__(self, source: ByteSource) -> None:
         self._source = source
@@ -61,7 +61,7 @@ class Decoder:
         self._open()
 
     def decode(self, start: int, out: Floats) -> int:
-        """Fill `out` (samples, channels); return how much is good, which is none after an error."""
+        """Fill `out` (samples, channels). Returns the number of good samples: 0 after an error."""
         start += self._source.lead_in
         try:
             count = self._read(out) if self._move_to(start) else 0
@@ -100,6 +100,7 @@ class Decoder:
         self._position = 0
 
     def _move_to(self, start: int) -> bool:
+        """Move to a sample, decoding a run-up for lossy formats. Returns whether it was reached."""
         # Vorbis seeks exactly only in a file that has just been opened.
         if self.sound.closed or (self.sound.subtype == "VORBIS" and start != self._position):
             self._open()
@@ -122,13 +123,15 @@ class Decoder:
 
 
 class _NoSeekSoundFile(soundfile.SoundFile):  # type: ignore[misc]
+    """A sound file that is read without implicit seeks."""
+
     def seekable(self) -> bool:
         """Stops soundfile from seeking after each read, which upsets MP3 and Vorbis."""
         return False
 
 
 class _ByteRangeFile:
-    """Some bytes of a file, after a prefix, posing as a file."""
+    """A read-only file object made of a prefix and then a range of another file's bytes."""
 
     def __init__(self, file: io.BufferedReader, excerpt: range, prefix: bytes) -> None:
         self._file = file
@@ -141,7 +144,8 @@ class _ByteRangeFile:
         return self._position
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = max(0, offset + (0, self._position, self._size)[whence])
+        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._size}
+        self._position = max(0, offset + origins[whence])
         return self._position
 
     def read(self, count: int) -> bytes:

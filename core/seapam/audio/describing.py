@@ -1,4 +1,4 @@
-"""Joining what the recorders' readers say about an open file into its header."""
+"""Merge what the recorders' readers find in a file's metadata into its header."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -25,33 +25,35 @@ _ZONE_STEP_S, _WIDEST_ZONE_S = 15 * 60, 14 * 3600
 
 
 def with_recorder_metadata(audio: AudioFile, path: Path, readers: Sequence[Reader]) -> AudioFile:
-    """The file, with its recorder and clock.
+    """The file, with its recorder, clock and gain added to its header.
 
-    A time with a zone beats one without. Otherwise the opener's word comes first, and then that
-    of the reader that was registered last.
+    A time with a zone beats one without. Otherwise the reader that opened the file comes first, and
+    then the reader that was registered last.
     """
     header = audio.header
     chunks = getattr(audio, "chunks", ())  # only the built-in opener has them
     metadata = Metadata(path, header, dict(chunks), read_tags(chunks))
-    said = list(_descriptions(metadata, readers))
-    if not said:
+    descriptions = list(_descriptions(metadata, readers))
+    if not descriptions:
         return audio
-    own = Description(
+    from_opener = Description(
         header.recorder, header.clock, header.notes, header.may_open_with_tones, header.gain
     )
-    said.insert(0, own)
-    clocks = sorted((d.clock for d in said if d.clock), key=lambda c: c.start.tzinfo is None)
-    amplifications = next((d.amplifications for d in said if d.amplifications), ())
+    descriptions.insert(0, from_opener)
+    clocks = sorted(
+        (d.clock for d in descriptions if d.clock), key=lambda c: c.start.tzinfo is None
+    )
+    amplifications = next((d.amplifications for d in descriptions if d.amplifications), ())
     header = replace(
         header,
         clock=clocks[0] if clocks else None,
-        recorder=next((d.recorder for d in said if d.recorder), ""),
-        notes=(*(note for d in said for note in d.notes), *_disagreements(clocks)),
-        may_open_with_tones=any(d.may_open_with_tones for d in said),
-        gain=next((d.gain for d in said if d.gain), ""),
+        recorder=next((d.recorder for d in descriptions if d.recorder), ""),
+        notes=(*(note for d in descriptions for note in d.notes), *_disagreements(clocks)),
+        may_open_with_tones=any(d.may_open_with_tones for d in descriptions),
+        gain=next((d.gain for d in descriptions if d.gain), ""),
         amplification=min((a.factor for a in amplifications), default=header.amplification),
         placeholders_s=next(
-            (d.placeholders_s for d in said if d.placeholders_s), header.placeholders_s
+            (d.placeholders_s for d in descriptions if d.placeholders_s), header.placeholders_s
         ),
     )
     return _DescribedFile(header, audio, amplifications)
@@ -59,6 +61,8 @@ def with_recorder_metadata(audio: AudioFile, path: Path, readers: Sequence[Reade
 
 @dataclass(frozen=True)
 class _DescribedFile:
+    """An open file with the header that its metadata gives."""
+
     header: Header
     audio: AudioFile
     amplifications: tuple[Amplification, ...]
@@ -85,6 +89,7 @@ class _DescribedFile:
 
 
 def _descriptions(metadata: Metadata, readers: Sequence[Reader]) -> Iterator[Description]:
+    """Each reader's description of the file, from the last registered. A failure becomes a note."""
     for reader in reversed(readers):
         try:
             if reader.describe and (description := reader.describe(metadata)):
@@ -94,7 +99,7 @@ def _descriptions(metadata: Metadata, readers: Sequence[Reader]) -> Iterator[Des
 
 
 def _checked(description: Description, duration_s: float) -> Description:
-    """Without a clock that cannot be right, or segments that the file does not reach."""
+    """The description without an implausible clock, or segments that the file does not reach."""
     clock = description.clock
     if clock is None:
         return description
@@ -111,6 +116,7 @@ def _checked(description: Description, duration_s: float) -> Description:
 
 
 def _disagreements(clocks: Sequence[Clock]) -> Iterator[str]:
+    """A note for each clock that differs from the first, which is the one used."""
     for other in clocks[1:]:
         if _differ(clocks[0].start, other.start):
             yield (
@@ -120,6 +126,7 @@ def _disagreements(clocks: Sequence[Clock]) -> Iterator[str]:
 
 
 def _differ(used: datetime, other: datetime) -> bool:
+    """Whether two start times differ by more than rounding, or an unstated zone, can explain."""
     if used.tzinfo is None or other.tzinfo is not None:
         return abs((used - other).total_seconds()) > _ROUNDING_S
     # A time with no zone agrees if there is a zone in which it would.

@@ -1,4 +1,4 @@
-"""Finding the recordings under the paths that a user gave, and naming them."""
+"""Finding the recordings under the paths that a user gave, naming them and opening them."""
 
 import os
 import posixpath
@@ -29,11 +29,13 @@ class Input:
     prefix: str
 
     def name_of(self, path: Path) -> str:
+        """The name that results give to a file under this input."""
         name = Path(self.prefix, path.relative_to(self.path)).as_posix()
         # "./" keeps the name a valid path and stops a spreadsheet from running it.
         return f"./{name}" if name.startswith(FORMULA_STARTS) else name
 
     def path_of(self, name: str) -> Path | None:
+        """The path that a recording's name stands for, or None if the name is not of this input."""
         if Path(name).is_relative_to(self.prefix):
             return self.path / Path(name).relative_to(self.prefix)
         return None
@@ -41,6 +43,8 @@ class Input:
 
 @dataclass(frozen=True)
 class FoundFiles:
+    """The recordings under the inputs, and a count of the files that were passed over."""
+
     inputs: list[Input]
     # By name, in order. Dangling links and folders that cannot be listed are among them, as they
     # may hide recordings.
@@ -78,9 +82,9 @@ def find_recordings(paths: Sequence[Path], readers: Sequence[Reader]) -> FoundFi
             special[entry.kind].append(given.name_of(entry.path))
         elif suffix in _OTHER_AUDIO:
             passed_over[suffix] += 1
-    for kind, alike in special.items():
-        passed_over[f"{kind} ({some(alike)})"] = len(alike)
-    for reason, outputs in _own_outputs(names, [given.path for given in inputs]):
+    for kind, special_names in special.items():
+        passed_over[f"{kind} ({some(special_names)})"] = len(special_names)
+    for reason, outputs in _pam_outputs(names, [given.path for given in inputs]):
         folders = dict.fromkeys(posixpath.dirname(names.pop(path)) or "." for path in outputs)
         passed_over[f"{reason} ({some(folders)})"] = len(outputs)
     if not names:
@@ -90,7 +94,8 @@ def find_recordings(paths: Sequence[Path], readers: Sequence[Reader]) -> FoundFi
     )
 
 
-def _own_outputs(files: Collection[Path], inputs: Sequence[Path]) -> list[tuple[str, list[Path]]]:
+def _pam_outputs(files: Collection[Path], inputs: Sequence[Path]) -> list[tuple[str, list[Path]]]:
+    """The files that pam itself wrote, grouped under the reason for passing them over."""
     in_results = in_results_folders(files, inputs)
     clips = [path for path in exported_clips(files, inputs) if path not in in_results]
     kinds = ("audio in a results folder", in_results), ("clips that pam exported", clips)
@@ -110,7 +115,7 @@ def _nothing_found(
 
 
 def open_recording(path: Path, readers: Sequence[Reader]) -> AudioFile:
-    """Try the readers that claim the file's suffix, plugins' before the host's."""
+    """Open a file with a reader that claims its suffix, trying plugins' before the host's."""
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file can raise
         if reason := why_not_a_file(path):
             raise UnreadableAudio(reason)
@@ -130,6 +135,7 @@ def open_recording(path: Path, readers: Sequence[Reader]) -> AudioFile:
 
 
 def name_inputs(paths: Sequence[Path]) -> list[Input]:
+    """Give each input the shortest prefix that tells it from the others. A lone folder has none."""
     for path in paths:
         if not path.exists():
             if reason := why_not_a_file(path):
@@ -149,7 +155,7 @@ def name_inputs(paths: Sequence[Path]) -> list[Input]:
 
 
 def _entries(inputs: Sequence[Input]) -> Iterator[tuple[Input, _FolderEntry]]:
-    """All that lies under the inputs. Each folder is searched once."""
+    """Everything under the inputs, each with its input. Each folder is searched once."""
     seen: set[str] = set()
     # Links come last, so that a file keeps the name, and so the site, of its real place.
     starts = deque((given, given.path) for given in inputs)
@@ -162,7 +168,10 @@ def _entries(inputs: Sequence[Input]) -> Iterator[tuple[Input, _FolderEntry]]:
 
 
 def _walk(start: Path, seen: set[str], links: list[Path]) -> Iterator[_FolderEntry]:
-    """Links are not followed, but added to `links`, unless they lead back up the tree."""
+    """Everything under a folder, breadth first.
+
+    Links are not followed, but added to `links`, unless they lead back up the tree.
+    """
     waiting = deque([(start, os.path.realpath(start))])
     while waiting:
         path, real = waiting.popleft()
@@ -193,7 +202,10 @@ def _walk(start: Path, seen: set[str], links: list[Path]) -> Iterator[_FolderEnt
 
 
 def _is_hidden(entry: os.DirEntry[str]) -> bool:
-    """A file whose name merely starts with a dot is not. "._" marks macOS's notes on a file."""
+    """Whether to skip an entry: a hidden or system folder, or macOS's "._" notes on a file.
+
+    Any other file whose name starts with a dot is kept.
+    """
     if entry.name.startswith("."):
         return entry.name.startswith("._") or not os.path.isfile(entry)  # noqa: PTH113
     return entry.name.lower() in _SYSTEM_FOLDERS

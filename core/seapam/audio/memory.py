@@ -1,4 +1,4 @@
-"""An array of samples, posing as a recording."""
+"""An array of samples, read as if it were an audio file."""
 
 from math import isfinite
 
@@ -13,7 +13,10 @@ _MOST_CHANNELS = 1024  # as in a WAV file
 
 
 class InMemory:
-    """Integers are PCM, whose full scale is that of their type. The array is never copied whole."""
+    """An `AudioFile` over an array of (samples,) or (samples, channels).
+
+    Integers are PCM, whose full scale is that of their type. The array is never copied whole.
+    """
 
     def __init__(self, samples: ArrayLike, rate_hz: float) -> None:
         if not (isinstance(rate_hz, int | float | np.number) and isfinite(rate_hz)):
@@ -30,21 +33,24 @@ class InMemory:
 
     def read(self, start: int, stop: int) -> Floats:
         piece = self._samples[start:stop]
-        values = np.ma.filled(piece.astype(np.float32), np.nan)  # what is masked was not heard
+        values = np.ma.filled(piece.astype(np.float32), np.nan)  # masked samples are missing
         if piece.dtype.kind != "f":
             values *= 2.0 ** (1 - 8 * piece.itemsize)
-            values -= piece.dtype.kind == "u"
+            if piece.dtype.kind == "u":
+                values -= 1  # unsigned PCM is centred on half of its range
         return values
 
     def close(self) -> None:
         pass
 
 
-def _check(shape: tuple[int, ...], kind: np.dtype[np.generic]) -> None:
-    if kind.kind != "f" and kind.name not in ("int8", "uint8", "int16", "int32"):
+def _check(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> None:
+    """Refuse an array whose type or shape cannot be audio."""
+    if dtype.kind != "f" and dtype.name not in ("int8", "uint8", "int16", "int32"):
+        advice = "For files, use seapam.run." if dtype.kind in "UO" else "Divide by full scale."
         raise UsageError(
-            f"The samples must be floats, or PCM as int16, int32, int8 or uint8, not {kind.name}."
-            + (" For files, use seapam.run." if kind.kind in "UO" else " Divide by full scale.")
+            f"The samples must be floats, or PCM as int16, int32, int8 or uint8, not {dtype.name}."
+            f" {advice}"
         )
     if len(shape) not in (1, 2) or 0 in shape:
         raise UsageError(f"The shape must be (samples,) or (samples, channels), not {shape}.")

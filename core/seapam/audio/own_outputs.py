@@ -28,7 +28,7 @@ def in_results_folders(files: Collection[Path], inputs: Sequence[Path]) -> set[P
 
     @cache
     def is_in_results(folder: Path) -> bool:
-        under_input = takewhile(lambda above: above not in given, _upwards(folder))
+        under_input = takewhile(lambda above: above not in given, _with_parents(folder))
         return any(map(is_results_folder, under_input))
 
     return {path for path in files if path not in given and is_in_results(path.parent)}
@@ -49,34 +49,38 @@ def exported_clips(files: Collection[Path], inputs: Sequence[Path]) -> list[Path
     given = set(inputs)
     # The user may have added clips of their own to an export's class folders.
     recording_folders = {path.parent for path in recordings if path.parent.parent not in exports}
-    clip_inputs = given.difference(*map(_upwards, recording_folders))
+    clip_inputs = given.difference(*map(_with_parents, recording_folders))
 
     def is_passed_over(clip: Path) -> bool:
         if (export := clip.parent.parent) in exports:
             named = {clip, clip.parent, export} & given or export.parent in clip_inputs
             return not named
-        return clip_inputs.isdisjoint(_upwards(clip)) and _ends_in(sources[clip], stems)
+        return clip_inputs.isdisjoint(_with_parents(clip)) and _ends_in(sources[clip], stems)
 
     return list(filter(is_passed_over, sources))
 
 
-def _upwards(path: Path) -> tuple[Path, ...]:
+def _with_parents(path: Path) -> tuple[Path, ...]:
     return (path, *path.parents)
 
 
 def _ends_in(name: str, stems: Collection[str]) -> bool:
-    """A clip's name starts with its recording's folders, which are joined by underscores."""
+    """Whether a name ends in one of these recordings' stems.
+
+    A clip's name starts with its recording's folders, which are joined by underscores.
+    """
     starts = [0, *(separator.end() for separator in re.finditer("[_ ]", name))]
     return any(name[start:] in stems for start in starts)
 
 
 def _is_export(folder: Path) -> bool:
-    """A spreadsheet may have saved the table again, with other separators."""
+    """Whether a folder holds pam's `clips.csv`, even if a spreadsheet changed its separators."""
     headings = re.findall(r"\w+", _start_of(folder / "clips.csv", 200).decode("ascii", "ignore"))
     return tuple(headings[:5]) == CLIP_COLUMNS[:5]
 
 
 def _is_results_folder(folder: Path) -> bool:
+    """Whether a folder holds a `run.json` that pam wrote."""
     try:
         settings = json.loads(_start_of(folder / "run.json"))
     except ValueError:

@@ -22,18 +22,22 @@ _CHECKSUM_SIXTHS, _CHECKSUM_SAMPLES = (1, 3, 5), 1024
 _VARIED, _CONSTANT = "a", "c"
 
 BLOCK_S = 120
-"""Long enough that the context around it costs little, short enough to share one file out."""
+"""The usual length of a chunk of a recording.
+
+It is long enough that its context costs little, and short enough to spread a file over workers.
+"""
 
 
 _PROBE_BYTES = 8192
 _FILES_PER_JOB = 32
 _QUICK_JOB_S = 0.05  # a job that takes longer is waiting for the drive
 _USUAL_CONTEXT_S = 20
-_PARTS_BY_CHANNELS = ((4, 1), (8, 2), (16, 4), (inf, 12))  # many channels share a block's memory
+# Up to so many channels, a chunk is so many times shorter, to bound the memory that it takes.
+_PARTS_BY_CHANNELS = ((4, 1), (8, 2), (16, 4), (inf, 12))
 
 
 def fingerprint(audio: AudioFile) -> str:
-    """The name under which a model's card lists a recording that it was trained on."""
+    """A hash of some of the samples, by which a model's card lists a training recording."""
     samples = audio.header.samples
     length = min(_FINGERPRINT_SAMPLES, samples)
     starts = np.linspace(0, samples - length, _FINGERPRINT_PROBES).astype(int)
@@ -41,7 +45,7 @@ def fingerprint(audio: AudioFile) -> str:
 
 
 def audio_checksum(audio: AudioFile) -> str:
-    """The name under which results know a recording. It is cheap enough to take of every file."""
+    """A hash of a few samples, by which results identify a recording. It is cheap to compute."""
     samples = audio.header.samples
     length = min(_CHECKSUM_SAMPLES, samples)
     starts = [(samples - length) * sixths // 6 for sixths in _CHECKSUM_SIXTHS]
@@ -66,6 +70,8 @@ def _hash(audio: AudioFile, excerpts: Iterable[Floats]) -> str:
 
 @dataclass(frozen=True)
 class Recording:
+    """An audio file among the inputs, with its header and the checksums that identify it."""
+
     name: str
     path: Path
     header: Header | None  # None if it cannot be opened
@@ -90,20 +96,24 @@ class Recording:
 
     @property
     def identity(self) -> tuple[str, str, int]:
-        """Changes when the file does, but not when its drive is mounted elsewhere."""
+        """A key that changes when the file does, but not when its drive is mounted elsewhere."""
         return self.name, self.checksum, self.modified_ns
 
     def chunk_length_s(self, context_s: int = 0, grid_s: int = 1) -> int:
-        """The length of its stretches: a multiple of `grid_s`, which never depends on the workers.
+        """The length of the chunks in which the recording is analysed.
 
-        They are longer for a model that needs much `context_s` around each.
+        It is a multiple of `grid_s`, and never depends on the number of workers. It is longer for a
+        model that needs much `context_s` around each chunk.
         """
         channels = self.header.channels if self.header else 1
         parts = next(n for most, n in _PARTS_BY_CHANNELS if channels <= most)
-        return lcm(max(1, BLOCK_S // parts) * (1 + (context_s > _USUAL_CONTEXT_S)), grid_s)
+        length_s = max(1, BLOCK_S // parts)
+        if context_s > _USUAL_CONTEXT_S:
+            length_s *= 2
+        return lcm(length_s, grid_s)
 
     def chunk_spans_s(self, grid_s: int = 1) -> list[tuple[int, int]]:
-        """Start and stop in whole seconds."""
+        """Each chunk's start and stop, in whole seconds. The last may run past the file's end."""
         length_s = self.chunk_length_s(grid_s=grid_s)
         return [(at_s, at_s + length_s) for at_s in range(0, ceil(self.duration_s), length_s)]
 
@@ -122,30 +132,42 @@ def survey(
         try:
             with guard(path), closing(open_recording(path, readers)) as audio:
                 header, checksum = audio.header, audio_checksum(audio)
-            marks = *file_checksum_and_mtime(path), checksum, path.stat().st_size
-            return Recording(name, path, header, header.damage, *marks)
+            file_checksum, modified_ns = file_checksum_and_mtime(path)
+            return Recording(
+                name,
+                path,
+                header,
+                header.damage,
+                checksum=file_checksum,
+                modified_ns=modified_ns,
+                audio_checksum=checksum,
+                file_bytes=path.stat().st_size,
+            )
         except (UnreadableAudio, OSError) as error:
             return Recording(name, path, None, str(error))
 
+    def describe_batch(batch: list[str]) -> list[Recording]:
+        return [describe(name) for name in batch]
+
     names, recordings = list(files), []
     batches = (names[i : i + _FILES_PER_JOB] for i in range(0, len(names), _FILES_PER_JOB))
-    for batch in in_order_if_slow(lambda b: list(map(describe, b)), batches, workers, _QUICK_JOB_S):
+    for batch in in_order_if_slow(describe_batch, batches, workers, _QUICK_JOB_S):
         recordings += batch
         progress(Step("Reading headers", len(recordings), len(files)))
     return recordings
 
 
 def file_checksum_and_mtime(path: Path) -> tuple[str, int]:
-    """A checksum, and when the file was changed.
+    """A checksum of the file's size and some of its bytes, and its modification time in ns.
 
     The date is not enough: a recorder with an unset clock gives each card's files the same names,
     sizes and dates.
     """
     with path.open("rb", buffering=0) as file:
-        facts = os.fstat(file.fileno())
-        checksum = hashlib.blake2b(str(facts.st_size).encode(), digest_size=8)
-        for offset in (0, facts.st_size // 2, max(0, facts.st_size - _PROBE_BYTES)):
+        status = os.fstat(file.fileno())
+        checksum = hashlib.blake2b(str(status.st_size).encode(), digest_size=8)
+        for offset in (0, status.st_size // 2, max(0, status.st_size - _PROBE_BYTES)):
             file.seek(offset)
             checksum.update(file.read(_PROBE_BYTES))
     # The letter keeps spreadsheets from reading a number.
-    return f"x{checksum.hexdigest()}", facts.st_mtime_ns
+    return f"x{checksum.hexdigest()}", status.st_mtime_ns

@@ -46,6 +46,7 @@ def open_sound_file(path: Path) -> AudioFile:
 
 
 def _survey(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> ContainerLayout:
+    """Refuse a rate or format that pam cannot use, and find what the container really holds."""
     if not _MIN_RATE_HZ <= sound.samplerate <= MAX_RATE_HZ:
         raise UnreadableAudio(
             f"the header gives a sample rate of {sound.samplerate} Hz; the limit is"
@@ -68,11 +69,12 @@ def _survey(path: Path, file: BinaryIO, sound: soundfile.SoundFile) -> Container
     return survey_chunks(path, file, sound)
 
 
-def _header(survey: ContainerLayout, sound: soundfile.SoundFile) -> Header:
-    rate_hz, damage = sound.samplerate, survey.damage
-    samples = sound.frames if survey.samples is None else survey.samples
-    if survey.promised:
-        promised_s, held_s = survey.promised / rate_hz, samples / rate_hz
+def _header(layout: ContainerLayout, sound: soundfile.SoundFile) -> Header:
+    """The header, with the true length and a description of any damage."""
+    rate_hz, damage = sound.samplerate, layout.damage
+    samples = sound.frames if layout.samples is None else layout.samples
+    if layout.promised:
+        promised_s, held_s = layout.promised / rate_hz, samples / rate_hz
         digits = next((n for n in range(1, 7) if round(promised_s, n) != round(held_s, n)), 7)
         damage = (
             f"the header promises {promised_s:.{digits}f} s"
@@ -82,16 +84,18 @@ def _header(survey: ContainerLayout, sound: soundfile.SoundFile) -> Header:
 
 
 class _SoundFile:
-    def __init__(self, decoder: Decoder, survey: ContainerLayout) -> None:
+    """An open audio file. Samples that are outside it, or cannot be decoded, read as NaN."""
+
+    def __init__(self, decoder: Decoder, layout: ContainerLayout) -> None:
         self._decoder = decoder
-        decoder.switch_to(survey.source)
-        self.chunks = survey.chunks
-        self.header = _header(survey, self._decoder.sound)
+        decoder.switch_to(layout.source)
+        self.chunks = layout.chunks
+        self.header = _header(layout, self._decoder.sound)
         if self.header.samples <= 0:
             raise UnreadableAudio("the file holds no samples")
-        self._survey = survey
+        self._layout = layout
         # Keeping the last read spares a compressed file the seek back for an overlapping block.
-        self._keeps = self._decoder.sound.format in _COMPRESSED
+        self._keeps_last_read = self._decoder.sound.format in _COMPRESSED
         self._kept_start, self._kept = 0, np.empty((0, self.header.channels), np.float32)
 
     def read(self, start: int, stop: int) -> Floats:
@@ -108,30 +112,29 @@ class _SoundFile:
     @cached_property
     def _end(self) -> int:
         """Where the audio whose position is certain ends."""
-        count_intact = self._survey.count_intact
+        count_intact = self._layout.count_intact
         try:
             return count_intact() if count_intact else self.header.samples
         except OSError:
             return 0
 
     def _fill(self, start: int, out: Floats) -> None:
-        known = (
-            self._kept[start - self._kept_start :][: len(out)]
-            if start >= self._kept_start
-            else out[:0]
-        )
+        """Fill `out` from the last read where they overlap, and decode the rest."""
+        known = out[:0]
+        if start >= self._kept_start:
+            known = self._kept[start - self._kept_start :][: len(out)]
         out[: len(known)] = known
         rest = out[len(known) :]
         if not len(rest):
             return
         if self._decoder.decode(start + len(known), rest) < len(rest):
             self._salvage(start + len(known), rest)
-        if self._keeps:
+        if self._keeps_last_read:
             self._kept_start, self._kept = start, out.copy()
 
     def _salvage(self, start: int, out: Floats) -> None:
         """Decode a frame at a time, leaving NaN for those that fail."""
-        step, stop = self._survey.frame_samples, start + len(out)
+        step, stop = self._layout.frame_samples, start + len(out)
         for edge in range(start - start % step, stop, step):
             first = max(start, edge)
             piece = out[first - start : edge + step - start]

@@ -1,4 +1,4 @@
-"""Raw audio from a pipe, posing as a recording that grows."""
+"""Raw audio from a pipe, read as if it were an audio file that grows."""
 
 import io
 import re
@@ -97,20 +97,22 @@ def _take_wav_header(pipe: _Pipe, rate_hz: int) -> int:
 
 
 def _check_format(chunk: bytes, rate_hz: int) -> None:
+    """Refuse a WAV format chunk that is not 16-bit mono PCM at this rate."""
     chunk = chunk.ljust(_SUBFORMAT_AT + 2, b"\0")
-    encoding, channels, own_hz, _, _, bits = struct.unpack_from("<HHIIHH", chunk)
+    encoding, channels, stated_hz, _, _, bits = struct.unpack_from("<HHIIHH", chunk)
     if encoding == _EXTENSIBLE:
         [encoding] = struct.unpack_from("<H", chunk, _SUBFORMAT_AT)
     if encoding != _PCM:
         raise UsageError(f"The input is a WAV file whose samples are not integers. {RAW_ADVICE}")
-    if (channels, bits, own_hz) != (1, 16, rate_hz):
+    if (channels, bits, stated_hz) != (1, 16, rate_hz):
         raise UsageError(
-            f"The input is a WAV file with {channels} channels of {bits} bits at {own_hz} Hz,"
+            f"The input is a WAV file with {channels} channels of {bits} bits at {stated_hz} Hz,"
             f" not one of 16 bits at {rate_hz} Hz. {RAW_ADVICE}"
         )
 
 
 def _chunk_bytes(pipe: _Pipe) -> int:
+    """The size that the next WAV chunk states for its content."""
     return int.from_bytes(pipe.peek(8)[4:], "little")
 
 
@@ -122,7 +124,10 @@ def _skip_chunk(pipe: _Pipe) -> None:
 
 
 class Stream:
-    """A thread drains the pipe, so that a fast writer's audio is taken in large pieces."""
+    """An `AudioFile` that holds the newest audio from a pipe.
+
+    A thread drains the pipe, so that a fast writer's audio is taken in large pieces.
+    """
 
     def __init__(self, pcm: BinaryIO, rate_hz: int) -> None:
         if rate_hz > MAX_RATE_HZ:
@@ -166,6 +171,7 @@ class Stream:
             self._changed.notify_all()
 
     def _drain(self, pcm: BinaryIO) -> None:
+        """Move bytes from the pipe to the backlog, pausing while that is full. Runs in a thread."""
         most = min(_MOST_BYTES, _BACKLOG_S * self.header.rate_hz * _SAMPLE.itemsize)
         read = getattr(pcm, "read1", pcm.read)  # whatever has arrived, without waiting for more
         try:

@@ -28,6 +28,8 @@ _LOUDER_DB, _MUTED_DB = 20, 10  # than the sea that follows
 
 
 class _Tone(NamedTuple):
+    """A run of frames that hold one steady pitch."""
+
     start: int  # frames
     stop: int
     bin: int
@@ -40,27 +42,27 @@ def tones_end_s(audio: AudioFile) -> float:
     header = audio.header
     if not header.may_open_with_tones or header.rate_hz <= 2 * _REFERENCE_HZ[1]:
         return 0
-    size = header.rate_hz // _FRAMES_PER_S
-    bin_hz = header.rate_hz / size
-    opening = _spectra(audio, size, range(_LATEST_START_S))
+    frame_samples = header.rate_hz // _FRAMES_PER_S
+    bin_hz = header.rate_hz / frame_samples
+    opening = _spectra(audio, frame_samples, range(_LATEST_START_S))
     if not any(_tones(opening, bin_hz)):
         return 0
 
-    later = _spectra(audio, size, range(_LATEST_START_S, LONGEST_TONES_S + 2))
+    later = _spectra(audio, frame_samples, range(_LATEST_START_S, LONGEST_TONES_S + 2))
     spectra = np.concatenate([opening, later])
-    sea = np.median(spectra[-_FRAMES_PER_S // 2 :], axis=0)
-    series = _opening_series(_tones(spectra, bin_hz), sea)
+    background = np.median(spectra[-_FRAMES_PER_S // 2 :], axis=0)
+    series = _opening_series(_tones(spectra, bin_hz), background)
     if not _is_calibration(series):
         return 0
     stop = series[-1].stop + 1  # the frame in which the last tone ends
-    muted = spectra.sum(axis=1) < sea.sum() / 10 ** (_MUTED_DB / 10)
-    if run := int(np.cumprod(muted[stop:]).sum()):
-        stop += run + 1
-    return min(stop * size / header.rate_hz, header.duration_s, LONGEST_TONES_S)
+    muted = spectra.sum(axis=1) < background.sum() / 10 ** (_MUTED_DB / 10)
+    if muted_frames := int(np.cumprod(muted[stop:]).sum()):
+        stop += muted_frames + 1
+    return min(stop * frame_samples / header.rate_hz, header.duration_s, LONGEST_TONES_S)
 
 
 def _spectra(audio: AudioFile, size: int, seconds: range) -> Floats:
-    """Power (frames, bins) in all channels, as far as the file goes."""
+    """Power spectra (frames, bins) of these seconds, summed over channels, up to the file's end."""
     window = np.hanning(size).astype(np.float32)
     spectra = [np.empty((0, size // 2 + 1), np.float32)]
     for second in seconds:
@@ -92,20 +94,21 @@ def _tones(spectra: Floats, bin_hz: float) -> Iterator[_Tone]:
             yield _Tone(start, last + 1, int(peaks[start]), float(hz[start]), float(power[start]))
 
 
-def _opening_series(tones: Iterator[_Tone], sea: Floats) -> list[_Tone]:
-    """The tones that follow each other from the start, less any that the sea goes on making."""
+def _opening_series(tones: Iterator[_Tone], background: Floats) -> list[_Tone]:
+    """The tones that follow each other from the start, less any that stay in the background."""
     series: list[_Tone] = []
     latest = _LATEST_START_S * _FRAMES_PER_S
     for tone in tones:
         if tone.start > latest:
             break
-        if tone.power > sea[tone.bin + _PEAK_BINS].sum() * 10 ** (_LOUDER_DB / 10):
+        if tone.power > background[tone.bin + _PEAK_BINS].sum() * 10 ** (_LOUDER_DB / 10):
             series.append(tone)
             latest = tone.stop + _LONGEST_MUTE_FRAMES
     return series
 
 
 def _is_calibration(series: list[_Tone]) -> bool:
+    """Whether a series of tones is long enough, ends in time and includes one at 1 kHz."""
     low_hz, high_hz = _REFERENCE_HZ
     at_reference = [tone.stop - tone.start for tone in series if low_hz < tone.hz < high_hz]
     return (

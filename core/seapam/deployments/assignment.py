@@ -15,84 +15,93 @@ from seapam.deployments.zones import overrules, set_at
 
 
 def assign_deployments(
-    clues: Sequence[RecordingEvidence], sheet: Deployments
+    files: Sequence[RecordingEvidence], table: Deployments
 ) -> tuple[list[RecordingEvidence], list[str]]:
-    """The clues with their rows, sites and zones, and notes on what did not match."""
+    """The files with their deployment rows, sites and zones, and notes on what did not match."""
     calendars: dict[int, Calendar[Deployment]] = {}
     deployed = []
-    for clue in clues:
-        rows: Sequence[Deployment] = sheet.matching(clue.recording.name, clue.recording.path)
+    for file in files:
+        rows: Sequence[Deployment] = table.matching(file.recording.name, file.recording.path)
         if id(rows) not in calendars:  # the table keeps one tuple for each set of rows
             calendars[id(rows)] = Calendar(rows)
-        if len(rows) > 1 and clue.clock:
-            timing = Timing.of(clue.clock, clue.recording.duration_s, None)
+        if len(rows) > 1 and file.clock:
+            timing = Timing.of(file.clock, file.recording.duration_s, None)
             rows = calendars[id(rows)].near(timing) or calendars[id(rows)].nearest(timing)
-        row = _own_row(clue, rows)
-        deployed.append(replace(clue, rows=rows, row=row, zone=(row and row.zone) or clue.zone))
+        row = _best_row(file, rows)
+        deployed.append(replace(file, rows=rows, row=row, zone=(row and row.zone) or file.zone))
 
     used = {row for calendar in calendars.values() for row in calendar.rows}
     if not used:
         raise UsageError(
-            f"No path in {sheet.table} matches a recording. They have names such as"
-            f" {clues[0].recording.name}."
+            f"No path in {table.table} matches a recording. They have names such as"
+            f" {files[0].recording.name}."
         )
     remarks = {
-        "These columns of the deployments table are not used": sheet.ignored,
+        "These columns of the deployments table are not used": table.ignored,
         "No recording matches these deployments": [
-            f"{row.path} (line {row.line})" for row in sheet.rows if row not in used
+            f"{row.path} (line {row.line})" for row in table.rows if row not in used
         ],
         "In no deployment, so placed by folder and recorder": [
-            clue.recording.name for clue in deployed if not clue.row
+            file.recording.name for file in deployed if not file.row
         ],
     }
-    return _with_sites(deployed), [
-        f"{what}: {some(own, 5)}." for what, own in remarks.items() if own
-    ]
+    notes = [f"{what}: {some(names, 5)}." for what, names in remarks.items() if names]
+    return _with_sites(deployed), notes
 
 
-def out_of_water(clue: RecordingEvidence, timing: Timing) -> list[Interval]:
-    """The stretches of the file that no deployment at its site covers."""
-    if not clue.row:
+def out_of_water(file: RecordingEvidence, timing: Timing) -> list[Interval]:
+    """The spans of the file that no deployment at its site covers."""
+    if not file.row:
         return []
-    stays = (row for row in clue.rows if _where(row) == _where(clue.row))
-    name = clue.recording.name
-    periods = (period_s(row, "deployments", row.zone or clue.zone, timing, name) for row in stays)
-    wet = (part for period in periods for part in timing.within(period))
-    return gaps(wet, (0, timing.duration_s))
+    rows_at_site = (row for row in file.rows if _location(row) == _location(file.row))
+    name = file.recording.name
+    periods = (
+        period_s(row, "deployments", row.zone or file.zone, timing, name) for row in rows_at_site
+    )
+    in_water = (part for period in periods for part in timing.within(period))
+    return gaps(in_water, (0, timing.duration_s))
 
 
-def _own_row(clue: RecordingEvidence, rows: Sequence[Deployment]) -> Deployment | None:
+def _best_row(file: RecordingEvidence, rows: Sequence[Deployment]) -> Deployment | None:
     """The deployment that holds most of the recording, or else the nearest in time."""
-    if len(rows) < 2 or not clue.clock:
-        return rows[0] if len(set(map(_where, rows))) == 1 else None
-    stated = clue.clock
+    if len(rows) < 2 or not file.clock:
+        return rows[0] if len(set(map(_location, rows))) == 1 else None
+    stated = file.clock
 
     def fit(row: Deployment) -> tuple[float, float]:
-        clock = stated.without_zone() if overrules(row, clue) else stated
-        zone, clock_zone = row.zone or clue.zone, row.clock_zone or clue.zone
+        clock = stated.without_zone() if overrules(row, file) else stated
+        zone, clock_zone = row.zone or file.zone, row.clock_zone or file.zone
         reading = clock.start.replace(tzinfo=None)
         offset = fixed_offset(clock_zone, set_at(reading, row)) if clock_zone else None
-        timing = Timing.of(clock, clue.recording.duration_s, offset)
-        start_s, end_s = period_s(row, "deployments", zone, timing, clue.recording.name)
+        timing = Timing.of(clock, file.recording.duration_s, offset)
+        start_s, end_s = period_s(row, "deployments", zone, timing, file.recording.name)
         first_s = timing.epochs_s[0]
-        return covered(timing.within((start_s, end_s))), -max(start_s - first_s, first_s - end_s)
+        distance_s = max(start_s - first_s, first_s - end_s)
+        return covered(timing.within((start_s, end_s))), -distance_s
 
     return max(rows, key=fit)
 
 
-def _with_sites(clues: Sequence[RecordingEvidence]) -> list[RecordingEvidence]:
-    """Rows without a site's name are still different places if their positions differ."""
+def _with_sites(files: Sequence[RecordingEvidence]) -> list[RecordingEvidence]:
+    """The files with their deployments' sites.
+
+    Rows without a site's name are still different places if their positions differ.
+    """
     positions = defaultdict(set)
-    for clue in clues:
-        if clue.row:
-            positions[clue.site].add(_where(clue.row))
+    for file in files:
+        if file.row:
+            positions[file.site].add(_location(file.row))
 
-    def site(clue: RecordingEvidence, row: Deployment) -> str:
-        is_moved = len(positions[clue.site]) > 1 and row.latitude is not None
-        return row.site or clue.site + f" at {row.latitude} {row.longitude}" * is_moved
+    def site(file: RecordingEvidence, row: Deployment) -> str:
+        if row.site:
+            return row.site
+        if len(positions[file.site]) > 1 and row.latitude is not None:
+            return f"{file.site} at {row.latitude} {row.longitude}"
+        return file.site
 
-    return [replace(clue, site=site(clue, clue.row)) if clue.row else clue for clue in clues]
+    return [replace(file, site=site(file, file.row)) if file.row else file for file in files]
 
 
-def _where(row: Deployment) -> object:
+def _location(row: Deployment) -> object:
+    """What tells one row's place from another's: its site's name, or else its position."""
     return row.site or (row.latitude, row.longitude)

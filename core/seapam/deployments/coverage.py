@@ -14,6 +14,8 @@ _FEWEST_CYCLES = 3
 
 
 class Break(NamedTuple):
+    """A gap or an overlap between two of a recorder's files."""
+
     kind: str  # "gap" or "overlap"
     start_s: float  # since 1970
     end_s: float
@@ -23,6 +25,8 @@ class Break(NamedTuple):
 
 @dataclass(frozen=True)
 class Coverage:
+    """The periods that one recorder covered at one site, with its duty cycle and its breaks."""
+
     site: str
     recorder: str
     is_utc: bool | None  # None if the files have no times
@@ -45,11 +49,12 @@ class Coverage:
         return sorted({p.recording.header.channels for p in self.placed if p.recording.header})
 
     def of_kind(self, kind: str) -> list[Interval]:
+        """The periods of the gaps, or of the overlaps."""
         return [(each.start_s, each.end_s) for each in self.breaks if each.kind == kind]
 
 
 def coverages(placed: Sequence[PlacedRecording]) -> list[Coverage]:
-    """One for each recorder at each site."""
+    """The coverage of each recorder at each site."""
     groups: dict[tuple[str, str, bool | None], list[PlacedRecording]] = {}
     for each in placed:
         key = each.site, each.recorder, each.timing.is_utc if each.timing else None
@@ -69,7 +74,8 @@ def _coverage(
     if not parts:
         recorded_s = sum(each.recording.duration_s for each in placed)
         return Coverage(site, recorder, is_utc, placed, [], recorded_s, None, [])
-    breaks, (first_s, reached_s, last) = [], parts[0]
+    breaks = []
+    first_s, reached_s, last = parts[0]
     for start_s, end_s, name in parts[1:]:
         if start_s > reached_s + AGREEMENT_S:
             breaks.append(Break("gap", reached_s, start_s, last, name))
@@ -77,15 +83,15 @@ def _coverage(
             breaks.append(Break("overlap", start_s, min(end_s, reached_s), last, name))
         if end_s > reached_s:
             reached_s, last = end_s, name
-    cycle_s = _cycle(first_s, [each for each in breaks if each.kind == "gap"])
+    cycle_s = _duty_cycle(first_s, [each for each in breaks if each.kind == "gap"])
     pause_s = cycle_s[1] - cycle_s[0] + _slack_s(cycle_s[1]) if cycle_s else 0
     breaks = [b for b in breaks if b.kind == "overlap" or b.end_s - b.start_s > pause_s]
     spans = union(part[:2] for part in parts)
     return Coverage(site, recorder, is_utc, placed, spans, covered(spans), cycle_s, breaks)
 
 
-def _cycle(first_s: float, pauses: Sequence[Break]) -> tuple[float, float] | None:
-    """The schedule that most spells of recording keep to, if there is one."""
+def _duty_cycle(first_s: float, pauses: Sequence[Break]) -> tuple[float, float] | None:
+    """The seconds on, and the period, that most recordings keep to. None if they are irregular."""
     starts_s = np.array([first_s, *(pause.end_s for pause in pauses)])
     on_s = np.array([pause.start_s for pause in pauses]) - starts_s[:-1]
     every_s = np.diff(starts_s)
@@ -99,4 +105,5 @@ def _cycle(first_s: float, pauses: Sequence[Break]) -> tuple[float, float] | Non
 
 
 def _slack_s(every_s: float) -> float:
+    """How far a cycle of this period may be off, and still be on schedule."""
     return AGREEMENT_S + 0.002 * every_s

@@ -13,6 +13,8 @@ from seapam.spec.reader import Clock
 
 @dataclass(frozen=True)
 class RecordingEvidence:
+    """What is known of one recording's time and place. `place` fills it in step by step."""
+
     recording: Recording
     named: datetime | None
     clock: Clock | None
@@ -36,11 +38,13 @@ class RecordingEvidence:
 
     @property
     def reading(self) -> datetime | None:
-        """Its start, if its clock names no zone."""
+        """What its clock showed at the start, if that clock names no zone. Otherwise None."""
         return None if self.start is None or self.start.tzinfo else self.start
 
 
 class DriveProblem(NamedTuple):
+    """A fault in some files' times or calibrations, with the text that reports it."""
+
     note: str  # for each file's row of recordings.csv; may be empty
     sentence: str  # for the summary, with "{files}" where the files are named
     files: Sequence[RecordingEvidence]
@@ -49,5 +53,6 @@ class DriveProblem(NamedTuple):
 
     @property
     def text(self) -> str:
-        names = [clue.recording.name for clue in self.files]
+        """The sentence for the summary, with the files named."""
+        names = [file.recording.name for file in self.files]
         return self.sentence.replace("{files}", f"{counted(len(names), 'file')} ({some(names, 2)})")

@@ -45,22 +45,22 @@ class _Recorder(NamedTuple):
 def mark_overlaps(drive: Drive, same_sound: SameSound) -> Drive:
     """The drive, with clashing files kept apart, their times marked uncertain, and a doubt."""
     by_recorder = defaultdict(list)
-    for each in drive.placed:
-        if each.timing and each.is_in_use:
-            by_recorder[_recorder_of(each)].append(each)
+    for file in drive.placed:
+        if file.timing and file.is_in_use:
+            by_recorder[_recorder_of(file)].append(file)
     marked, clashing = {}, defaultdict(list)
     for files in by_recorder.values():
         if _are_apart(files):
             continue
-        files.sort(key=lambda each: (_extent(each)[0], -_extent(each)[1]))
-        for each in _marked(files, _layers(files, same_sound)):
-            marked[each.recording.name] = each
-            clashing[each.site].append(each)
+        files.sort(key=lambda file: (_extent(file)[0], -_extent(file)[1]))
+        for file in _mark_clashes(files, _layers(files, same_sound)):
+            marked[file.recording.name] = file
+            clashing[file.site].append(file)
     return replace(
         drive,
-        placed=[marked.get(each.recording.name, each) for each in drive.placed],
+        placed=[marked.get(file.recording.name, file) for file in drive.placed],
         notes=[*drive.notes, *_assumptions(by_recorder)],
-        doubts=[*drive.doubts, *(_doubt(site, files) for site, files in clashing.items())],
+        doubts=[*drive.doubts, *(_clash_warning(site, files) for site, files in clashing.items())],
     )
 
 
@@ -71,7 +71,10 @@ def _are_apart(files: Sequence[PlacedRecording]) -> bool:
 
 
 def _recorder_of(placed: PlacedRecording) -> _Recorder:
-    """Folders that a table joins into one site are different recorders, if nothing says more."""
+    """The recorder that made a file.
+
+    Folders that a table joins into one site are different recorders, if nothing says more.
+    """
     recording = placed.recording
     channel = tuple(_CHANNEL.findall(recording.path.stem.lower()))
     recorder = _Recorder(placed.site, _timing(placed).is_utc, channel)
@@ -91,8 +94,8 @@ def _assumptions(by_recorder: Mapping[_Recorder, Sequence[PlacedRecording]]) -> 
             recorded[recorder._replace(folder=None)].append(union(map(_extent, files)))
     sites = set()
     for recorder, by_folder in recorded.items():
-        _, spare_s = _crowded([span for spans in by_folder for span in spans])
-        if max(spare_s, default=0) > AGREEMENT_S:
+        _, excess_s = _crowded([span for spans in by_folder for span in spans])
+        if max(excess_s, default=0) > AGREEMENT_S:
             sites.add(recorder.site)
     if sites:
         yield (
@@ -103,29 +106,32 @@ def _assumptions(by_recorder: Mapping[_Recorder, Sequence[PlacedRecording]]) -> 
 
 
 def _layers(files: Sequence[PlacedRecording], same_sound: SameSound) -> list[int]:
-    """For files in order of time, numbers that differ for any two that clash. Most are 0."""
+    """A layer number for each file, such that any two that clash differ. Most are 0.
+
+    The files must be in order of time.
+    """
     layers, latest = [], files[0]  # of layer 0, the file that ends last
     busy: list[tuple[float, int]] = []  # the other layers, by when their last files end
     recent = deque[tuple[PlacedRecording, int]](maxlen=_COMPARED_CLASHES)  # of their files
-    for each in files:
-        start_s, end_s = _extent(each)
-        parents = (layer for other, layer in recent if _agree(other, each, same_sound))
+    for file in files:
+        start_s, end_s = _extent(file)
+        parents = (layer for other, layer in recent if _agree(other, file, same_sound))
         if layer := next(parents, 0):  # an excerpt of a file that clashes
             layers.append(layer)
-        elif each is latest or _agree(latest, each, same_sound) is not False:
-            latest = max(latest, each, key=lambda file: _extent(file)[1])
+        elif file is latest or _agree(latest, file, same_sound) is not False:
+            latest = max(latest, file, key=lambda other: _extent(other)[1])
             layers.append(0)
         else:
             is_free = busy and not _is_overlap((start_s, end_s), busy[0][0])
             layer = heappop(busy)[1] if is_free else len(busy) + 1
             heappush(busy, (end_s, layer))
-            recent.append((each, layer))
+            recent.append((file, layer))
             layers.append(layer)
     return layers
 
 
 def _agree(earlier: PlacedRecording, later: PlacedRecording, same_sound: SameSound) -> bool | None:
-    """Whether they hold the same sound where they overlap. None if they do not overlap."""
+    """Whether two files hold the same sound where they overlap. None if they do not overlap."""
     if not _is_overlap(_extent(later), _extent(earlier)[1]):
         return None
     first, second = _timing(earlier), _timing(later)
@@ -138,54 +144,68 @@ def _agree(earlier: PlacedRecording, later: PlacedRecording, same_sound: SameSou
 
 
 def _is_overlap(span: Interval, reached_s: float) -> bool:
-    """By more than the rounding of a name's time explains, or for all of a short file."""
+    """Whether a span really overlaps audio that ends at `reached_s`.
+
+    It must do so by more than the rounding of a name's time explains, or for all of its length.
+    """
     start_s, end_s = span
     return reached_s - start_s > AGREEMENT_S or end_s <= reached_s
 
 
-def _marked(files: Sequence[PlacedRecording], layers: Sequence[int]) -> Iterator[PlacedRecording]:
-    """The files that clash. Each is uncertain by all the audio for which its spell has no room."""
+def _mark_clashes(
+    files: Sequence[PlacedRecording], layers: Sequence[int]
+) -> Iterator[PlacedRecording]:
+    """The files that clash, each with its layer, a note and a greater uncertainty.
+
+    The uncertainty grows by all the audio that does not fit into the crowded periods that the file
+    touches.
+    """
     if not any(layers):
         return
     by_layer = defaultdict(list)
-    for each, layer in zip(files, layers, strict=True):
-        by_layer[layer].append(_extent(each))
-    recorded = [span for own in by_layer.values() for span in union(own)]
-    spells, spare_s = _crowded(recorded)
-    extents = [_extent(each) for each in files]
-    shared_s = inside_s(extents, spells).tolist()
-    starts_s, ends_s = np.array(spells).T
-    for each, layer, (start_s, end_s), own_s in zip(files, layers, extents, shared_s, strict=True):
-        if layer or own_s > min(AGREEMENT_S, (end_s - start_s) / 2):
+    for file, layer in zip(files, layers, strict=True):
+        by_layer[layer].append(_extent(file))
+    recorded = [span for layer_extents in by_layer.values() for span in union(layer_extents)]
+    periods, excess_s = _crowded(recorded)
+    extents = [_extent(file) for file in files]
+    shared_s = inside_s(extents, periods).tolist()
+    starts_s, ends_s = np.array(periods).T
+    for file, layer, (start_s, end_s), overlap_s in zip(
+        files, layers, extents, shared_s, strict=True
+    ):
+        if layer or overlap_s > min(AGREEMENT_S, (end_s - start_s) / 2):
             touched = slice(ends_s.searchsorted(start_s, "right"), starts_s.searchsorted(end_s))
-            timing = _timing(each)
-            timing = replace(timing, uncertainty_s=timing.uncertainty_s + sum(spare_s[touched]))
-            notes = (*each.notes, _NOTE)
-            yield replace(each, timing=timing, notes=notes, overlap=layer, overlap_s=own_s)
+            timing = _timing(file)
+            timing = replace(timing, uncertainty_s=timing.uncertainty_s + sum(excess_s[touched]))
+            notes = (*file.notes, _NOTE)
+            yield replace(file, timing=timing, notes=notes, overlap=layer, overlap_s=overlap_s)
 
 
 def _crowded(spans: Sequence[Interval]) -> tuple[list[Interval], list[float]]:
-    """The spells that several spans cover, and for each the length of all but one of those."""
+    """The periods that several spans cover at once, and the seconds of excess audio in each.
+
+    The excess is what is left over once one span has filled the period.
+    """
     edges = sorted([(start_s, 1) for start_s, _ in spans] + [(end_s, -1) for _, end_s in spans])
-    spells: list[Interval] = []
-    spare_s: list[float] = []
+    periods: list[Interval] = []
+    excess_s: list[float] = []
     count = 0
     for (from_s, step), (to_s, _) in pairwise(edges):
         count += step
         if count < 2 or to_s == from_s:
             continue
-        if not spells or spells[-1][1] < from_s:
-            spells.append((from_s, to_s))
-            spare_s.append(0)
-        spells[-1] = spells[-1][0], to_s
-        spare_s[-1] += (count - 1) * (to_s - from_s)
-    return spells, spare_s
+        if not periods or periods[-1][1] < from_s:
+            periods.append((from_s, to_s))
+            excess_s.append(0)
+        periods[-1] = periods[-1][0], to_s
+        excess_s[-1] += (count - 1) * (to_s - from_s)
+    return periods, excess_s
 
 
-def _doubt(site: str, files: Sequence[PlacedRecording]) -> str:
+def _clash_warning(site: str, files: Sequence[PlacedRecording]) -> str:
     return (
         f"At {site}, {counted(len(files), 'file')} of one recorder overlap in time but hold"
-        f" different sound: {some([each.recording.name for each in files])}. Perhaps they are"
+        f" different sound: {some([file.recording.name for file in files])}. Perhaps they are"
         " parts of one recording, or the clock was unset or put back. Every call and all the effort"
         " are counted, but their hours may be wrong. Correct the names, or give --time-pattern. If"
         " they are from several recorders, put each one's files in a folder of its own."
@@ -193,6 +213,7 @@ def _doubt(site: str, files: Sequence[PlacedRecording]) -> str:
 
 
 def _extent(placed: PlacedRecording) -> Interval:
+    """From a file's earliest moment to its latest, in seconds since 1970."""
     spans = _timing(placed).spans()
     return min(start_s for start_s, _ in spans), max(end_s for _, end_s in spans)
 

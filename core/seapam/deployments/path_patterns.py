@@ -16,12 +16,14 @@ _EXACT = 1_000_000  # more letters than any pattern has
 
 
 class Closeness(NamedTuple):
+    """How specifically a table's cell names a recording."""
+
     folder: tuple[int, int]  # the depth of the last folder that is named, and the letters given
     letters: int = 0  # of the file's name, without its suffix
     has_suffix: bool = False
 
     def beats(self, other: "Closeness") -> bool:
-        """Neither of a folder and a pattern of file names is within the other."""
+        """Whether this is the more specific. Of a folder and a file pattern, neither is."""
         is_within = self.folder >= other.folder and self.letters >= other.letters
         return (is_within and self > other) or self.letters == _EXACT > other.letters
 
@@ -48,10 +50,10 @@ class _Node:
             node = node.children[part]
         node.cells.append(cell)
 
-    def exactly(self, *names: str) -> list["_Node"]:
+    def children_named(self, *names: str) -> list["_Node"]:
         return [self.children[name] for name in names if name in self.children]
 
-    def loosely(self, name: str) -> Iterator["_Node"]:
+    def wildcards_matching(self, name: str) -> Iterator["_Node"]:
         for length, by_piece in self.wild.items():
             pieces = {name[at : at + length] for at in range(len(name) - length + 1)}
             for piece in pieces & by_piece.keys():
@@ -59,6 +61,7 @@ class _Node:
 
     @property
     def letters(self) -> int:
+        """How many letters the part spells out: `_EXACT` if it has no wildcard."""
         return len(_WILDCARD.sub("", self.part)) if _WILDCARD.search(self.part) else _EXACT
 
 
@@ -86,13 +89,13 @@ class Patterns:
             written = os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111
             is_absolute = bool(PureWindowsPath(written).anchor)
             if not is_absolute and ".." not in written.split("/"):
-                parts = _without_everything(path_parts(written))
+                parts = _without_trailing_stars(path_parts(written))
                 self._relative.add(parts, cell)
                 if not parts or (len(parts) == 1 and _WILDCARD.search(written)):
                     continue
             for folder in folders:
                 whole = os.path.normpath(written if is_absolute else f"{folder}/{written}")
-                self._absolute.add(_without_everything(path_parts(whole)), cell)
+                self._absolute.add(_without_trailing_stars(path_parts(whole)), cell)
 
     def naming(self, name: str, path: Path) -> dict[str, list[Closeness]]:
         """Each cell that names the recording, with the ways in which it does."""
@@ -102,33 +105,39 @@ class Patterns:
         return last[2]
 
     def closest(self, name: str, path: Path) -> frozenset[str]:
+        """The cells that name a recording, less those that a more specific one beats."""
         found = self.naming(name, path)
-        ways = [way for own in found.values() for way in own]
-        best = {way for way in ways if not any(other.beats(way) for other in ways)}
-        return frozenset(cell for cell, own in found.items() if not best.isdisjoint(own))
+        closenesses = [closeness for of_cell in found.values() for closeness in of_cell]
+        best = {
+            closeness
+            for closeness in closenesses
+            if not any(other.beats(closeness) for other in closenesses)
+        }
+        return frozenset(cell for cell, of_cell in found.items() if not best.isdisjoint(of_cell))
 
     def _naming(self, name: str, path: Path) -> dict[str, list[Closeness]]:
-        key = (str(path).removesuffix(path.name), name.removeprefix("./").count("/"))
+        levels = name.removeprefix("./").count("/")
+        key = (str(path).removesuffix(path.name), levels)
         if key not in self._reaches:
-            self._reaches[key] = self._reach(path.parent, key[1])
+            self._reaches[key] = self._reach(path.parent, levels)
         reach, file = self._reaches[key], "".join(path_parts(path.name))
         hits = list(reach.hits)
         for node, folder in reach.here:
-            for child in node.exactly(file, file.rpartition(".")[0]):
-                if self._may_start(node, child, path, key[1]):
+            for child in node.children_named(file, file.rpartition(".")[0]):
+                if self._may_start(node, child, path, levels):
                     hits += [(cell, Closeness(folder, _EXACT)) for cell in child.cells]
         for node, folder in reach.above:
-            for child in node.loosely(file):
+            for child in node.wildcards_matching(file):
                 stem = re.sub(r"\.(\*|[a-z]\w*)$", "", child.part)
-                way = Closeness(folder, len(_WILDCARD.sub("", stem)), stem != child.part)
-                hits += [(cell, way) for cell in child.cells]
+                closeness = Closeness(folder, len(_WILDCARD.sub("", stem)), stem != child.part)
+                hits += [(cell, closeness) for cell in child.cells]
         found: dict[str, list[Closeness]] = {}
-        for cell, way in hits:
-            found.setdefault(cell, []).append(way)
+        for cell, closeness in hits:
+            found.setdefault(cell, []).append(closeness)
         return found
 
     def _reach(self, folder: Path, levels: int) -> _Reach:
-        """`levels` is how far the folder lies below the input."""
+        """Match the cells against a folder, which lies `levels` below the input."""
         parts = path_parts(folder)
         top = len(parts) - levels
         start = (self._relative, (0, 0))
@@ -144,7 +153,7 @@ class Patterns:
                 first = {s for s in first if self._is_free(s[0], folder, levels, depth - top - 1)}
             relative = _stepped(relative, part, depth) | first
             passed |= absolute | relative if depth >= top else absolute
-        hits = [(cell, Closeness(way)) for node, way in passed for cell in node.cells]
+        hits = [(cell, Closeness(closeness)) for node, closeness in passed for cell in node.cells]
         here = _with_skips({start, *absolute, *relative})
         return _Reach(here, {state for state in _with_skips(passed) if state[0].wild}, hits)
 
@@ -152,7 +161,10 @@ class Patterns:
         return node is not self._relative or self._is_free(child, path.parent, levels, levels)
 
     def _is_free(self, first: _Node, folder: Path, levels: int, below: int) -> bool:
-        """A cell may start below the top of the input only if nothing at the top has that name."""
+        """Whether a cell's first part may match `below` levels under the top of the input.
+
+        A cell may start below the top of the input only if nothing at the top has that name.
+        """
         if not below or levels > len(folder.parents):
             return True
         top = folder.parents[levels - 1]
@@ -160,29 +172,34 @@ class Patterns:
             self._listings[top] = set()
             with suppress(OSError):
                 for name in ("".join(path_parts(entry.name)) for entry in top.iterdir()):
-                    self._listings[top].update(self._relative.exactly(name))
-                    self._listings[top].update(self._relative.loosely(name))
+                    self._listings[top].update(self._relative.children_named(name))
+                    self._listings[top].update(self._relative.wildcards_matching(name))
         return first not in self._listings[top]
 
 
 def _stepped(states: _States, part: str, depth: int) -> _States:
+    """The states that follow from matching one more folder of the path."""
     stepped = {state for state in states if state[0].part == "**"}
-    for node, way in _with_skips(states):
-        for child in (*node.exactly(part), *node.loosely(part)):
-            stepped.add((child, (depth, child.letters) if child.letters else way))
+    for node, closeness in _with_skips(states):
+        for child in (*node.children_named(part), *node.wildcards_matching(part)):
+            stepped.add((child, (depth, child.letters) if child.letters else closeness))
     return stepped
 
 
 def _with_skips(states: _States) -> _States:
-    """** may stand for no folder at all."""
-    return states | {(child, way) for node, way in states for child in node.exactly("**")}
+    """The states, and those after a `**`, which may stand for no folder at all."""
+    return states | {
+        (child, closeness) for node, closeness in states for child in node.children_named("**")
+    }
 
 
-def _without_everything(parts: Parts) -> Parts:
+def _without_trailing_stars(parts: Parts) -> Parts:
+    """A path's parts, less any wildcards at its end that match everything."""
     while parts and parts[-1] in ("*", "**", "*.*"):
         parts = parts[:-1]
     return parts
 
 
 def _escaped(pattern: str) -> str:
+    """A pattern for `fnmatch`, in which square brackets are plain characters."""
     return pattern.replace("[", "[[]")

@@ -56,6 +56,7 @@ class DeploymentInfo:
         exclude: Location | None,
         calibration: Calibration | None = None,
     ) -> "DeploymentInfo":
+        """Check the user's options, and read the tables that they name."""
         if time_pattern is not None:
             check_pattern(time_pattern)
         tables = {"deployments": deployments, "exclude": exclude}
@@ -71,9 +72,9 @@ class DeploymentInfo:
             | {name: str(paths[name]) if name in paths else None for name in tables},
         )
 
-    def zones_for(self, clue: RecordingEvidence) -> list[tzinfo]:
+    def zones_for(self, file: RecordingEvidence) -> list[tzinfo]:
         """The zones that have been given for a recording, whichever its deployment proves to be."""
-        recording = clue.recording
+        recording = file.recording
         rows = self.deployments.matching(recording.name, recording.path) if self.deployments else ()
         return list(dict.fromkeys(filter(None, (*(row.clock_zone for row in rows), self.zone))))
 
@@ -91,7 +92,7 @@ class PlacedRecording:
     notes: tuple[str, ...]
     calibration: Calibrations
     copy_of: str = ""  # the name of the recording whose samples and start time it repeats
-    overlap: int = 0  # of one recorder's different files that claim one time, each has its own
+    overlap: int = 0  # a layer number that differs between one recorder's files that clash in time
     overlap_s: float = 0  # how much of its time such files claim too
     has_reset_clock: bool = False
     gain: str = ""  # its recorder's setting, such as "high"; empty if it is not stated
@@ -122,17 +123,19 @@ class PlacedRecording:
 
     @property
     def trusted_timing(self) -> Timing | None:
-        """None if a clock fault has put a minute of it, or half, on top of other audio."""
+        """Its timing, or None if a clock fault puts a minute or half of it on other audio."""
         is_misplaced = self.overlap_s and self.overlap_s >= min(60, self.recording.duration_s / 2)
         return None if is_misplaced else self.timing
 
     def time_text(self, time_s: float, timespec: str = "auto") -> str:
-        """A time in the file by the clock, as tables have it."""
+        """The clock time of a moment in the file, as tables write it. Empty without a clock."""
         return self.timing.at(time_s).text(timespec) if self.timing else ""
 
 
 @dataclass(frozen=True)
 class Drive:
+    """All the recordings under the inputs, placed, with the notes and warnings on them."""
+
     placed: list[PlacedRecording]
     notes: list[str]  # about the drive as a whole
     doubts: list[str] = field(default_factory=list)  # faults that make its numbers doubtful
@@ -144,32 +147,38 @@ def place(
     known: DeploymentInfo,
     other_sites: Collection[str] = (),
 ) -> Drive:
-    """`other_sites` are those of files that are left out, which an exclusion may still name."""
-    clues = prefer_names(_clues(recordings, inputs, known), known.zones_for)
-    clues, notes = list(borrow_zones(clues)), list[str]()
+    """Work out each recording's site, clock, calibration and excluded periods.
+
+    `other_sites` are those of files that are left out, which an exclusion may still name.
+    """
+    evidence = prefer_names(_gather_evidence(recordings, inputs, known), known.zones_for)
+    evidence, notes = list(borrow_zones(evidence)), list[str]()
     if known.deployments:
-        clues, notes = assign_deployments(clues, known.deployments)
-    clues, conflicts = under_row_zones(clues)
-    clues = fix_offsets(clues)
+        evidence, notes = assign_deployments(evidence, known.deployments)
+    evidence, conflicts = under_row_zones(evidence)
+    evidence = fix_offsets(evidence)
 
     rules = ExclusionRules(known.exclusions)
     listed = known.deployments.rows if known.deployments else ()
-    sites = {*(clue.site for clue in clues), *(row.site for row in listed if row.site)}
+    sites = {*(file.site for file in evidence), *(row.site for row in listed if row.site)}
     rules.check_sites({*sites, *other_sites})
-    found, mixtures = scales(clues, known.calibration)
-    placed = [_placed(clue, rules, scale) for clue, scale in zip(clues, found, strict=True)]
-    troubles = [*conflicts, *_date_troubles(clues, placed), *mixtures]
-    notes += [trouble.text for trouble in troubles if not trouble.is_doubt]
+    level_scales, calibration_problems = scales(evidence, known.calibration)
+    placed = [
+        _placed(file, rules, scale) for file, scale in zip(evidence, level_scales, strict=True)
+    ]
+    problems = [*conflicts, *_date_problems(evidence, placed), *calibration_problems]
+    notes += [problem.text for problem in problems if not problem.is_doubt]
     return Drive(
-        _with_troubles(placed, troubles),
-        [*notes, *rules.notes(), *offset_notes(clues), *_notes(placed)],
-        [trouble.text for trouble in troubles if trouble.is_doubt],
+        _with_problems(placed, problems),
+        [*notes, *rules.notes(), *offset_notes(evidence), *_notes(placed)],
+        [problem.text for problem in problems if problem.is_doubt],
     )
 
 
-def _clues(
+def _gather_evidence(
     recordings: Sequence[Recording], inputs: Sequence[Input], known: DeploymentInfo
 ) -> list[RecordingEvidence]:
+    """What each recording's metadata, name and folder say, before any table is applied."""
     stems = [recording.path.stem for recording in recordings]
     # The user's pattern comes first; a drive may hold other recorders too.
     patterned = [_by_pattern(stem, known.time_pattern) for stem in stems]
@@ -199,21 +208,23 @@ def _clues(
 
 
 def _by_pattern(stem: str, pattern: str | None) -> ParsedName | None:
+    """A name as the user's pattern reads it, or None if that does not fit."""
     name = None if pattern is None else read_name(stem, pattern)
     return name if name and name.time else None
 
 
-def _date_troubles(
-    clues: Sequence[RecordingEvidence], placed: Sequence[PlacedRecording]
+def _date_problems(
+    evidence: Sequence[RecordingEvidence], placed: Sequence[PlacedRecording]
 ) -> Iterator[DriveProblem]:
-    """Unlikely dates, but for files that the user has excluded or has given that very period."""
+    """Problems of unlikely dates, except in files that the user has accounted for."""
     settled = {each.recording.name for each in placed if _is_accounted_for(each)}
-    for trouble in unlikely_dates(clues):
-        if files := [clue for clue in trouble.files if clue.recording.name not in settled]:
-            yield trouble._replace(files=files)
+    for problem in unlikely_dates(evidence):
+        if files := [file for file in problem.files if file.recording.name not in settled]:
+            yield problem._replace(files=files)
 
 
 def _is_accounted_for(placed: PlacedRecording) -> bool:
+    """Whether the user has excluded the whole file, or given a deployment that holds its period."""
     excluded = [rule[:2] for rule in placed.ruled_out if rule.status == EXCLUDED]
     if excluded and not gaps(excluded, (0, placed.recording.duration_s)):
         return True
@@ -224,16 +235,17 @@ def _is_accounted_for(placed: PlacedRecording) -> bool:
     )
 
 
-def _with_troubles(
-    placed: Sequence[PlacedRecording], troubles: Sequence[DriveProblem]
+def _with_problems(
+    placed: Sequence[PlacedRecording], problems: Sequence[DriveProblem]
 ) -> list[PlacedRecording]:
+    """The recordings, each with the notes of the problems that it has."""
     added: dict[str, list[str]] = defaultdict(list)
     reset = set()
-    for trouble in troubles:
-        for clue in trouble.files:
-            added[clue.recording.name] += filter(None, [trouble.note])
-            if trouble.is_reset:
-                reset.add(clue.recording.name)
+    for problem in problems:
+        for file in problem.files:
+            added[file.recording.name] += filter(None, [problem.note])
+            if problem.is_reset:
+                reset.add(file.recording.name)
     return [
         replace(each, notes=(*each.notes, *added[name]), has_reset_clock=name in reset)
         if (name := each.recording.name) in added
@@ -243,6 +255,7 @@ def _with_troubles(
 
 
 def _notes(placed: Sequence[PlacedRecording]) -> Iterator[str]:
+    """Notes on sites that were guessed, and on missing start times and zones."""
     if numbered := {p.site for p in placed if COUNTER_MARK in p.recorder and not p.deployment}:
         yield (
             f"Numbered files in sequence are taken as one site: {some(sorted(numbered))}."
@@ -262,16 +275,25 @@ def _notes(placed: Sequence[PlacedRecording]) -> Iterator[str]:
         )
 
 
-def _placed(clue: RecordingEvidence, rules: ExclusionRules, scale: Scale) -> PlacedRecording:
-    recording, timing, dry = clue.recording, None, []
-    notes = [*(recording.header.notes if recording.header else ()), *clue.notes]
-    if clue.clock:
-        timing = Timing.of(clue.clock, recording.duration_s, clue.offset)
-        notes.append(disagreement(clue.clock, clue.named, clue.offset))
-        dry = out_of_water(clue, timing)
-    elif any(row.start or row.end for row in clue.rows):
+def _placed(file: RecordingEvidence, rules: ExclusionRules, scale: Scale) -> PlacedRecording:
+    """The placed recording that one file's evidence, exclusions and calibration make."""
+    recording, timing, out_of_water_s = file.recording, None, []
+    notes = [*(recording.header.notes if recording.header else ()), *file.notes]
+    if file.clock:
+        timing = Timing.of(file.clock, recording.duration_s, file.offset)
+        notes.append(disagreement(file.clock, file.named, file.offset))
+        out_of_water_s = out_of_water(file, timing)
+    elif any(row.start or row.end for row in file.rows):
         notes.append("without a start time, it is taken to have been in the water")
-    ruled_out = rules.applied_to(recording, clue.site, timing, clue.zone, dry)
-    told = tuple(filter(None, notes))
-    where = clue.site, clue.recorder, timing, clue.row
-    return PlacedRecording(recording, *where, ruled_out, told, scale.calibration, gain=scale.gain)
+    ruled_out = rules.applied_to(recording, file.site, timing, file.zone, out_of_water_s)
+    return PlacedRecording(
+        recording,
+        site=file.site,
+        recorder=file.recorder,
+        timing=timing,
+        deployment=file.row,
+        ruled_out=ruled_out,
+        notes=tuple(filter(None, notes)),
+        calibration=scale.calibration,
+        gain=scale.gain,
+    )

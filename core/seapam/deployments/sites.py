@@ -80,15 +80,15 @@ def recorder_labels(files: Sequence[NamedFile]) -> list[str]:
     labels = _without_readings([file.label for file in files])
     pieces = [_NUMBERS.split(label) for label in labels]  # text and numbers in turn
     alike = defaultdict(list)
-    for file, own in zip(files, pieces, strict=True):
-        alike[tuple(own[::2])].append((file, own))
+    for file, label_pieces in zip(files, pieces, strict=True):
+        alike[tuple(label_pieces[::2])].append((file, label_pieces))
     for members in alike.values():
         _mark_counters(members)
-    return ["".join(own) for own in pieces]
+    return ["".join(label_pieces) for label_pieces in pieces]
 
 
 def _without_readings(labels: Sequence[str]) -> list[str]:
-    """Readings go from labels that differ in nothing else. One that never varies may stay."""
+    """The labels, less readings such as a voltage where labels differ in nothing else."""
     bare = {}
     for label in set(labels):
         parts = (part.strip(_SEPARATORS) for part in _READING.sub("/", label).split("/"))
@@ -104,25 +104,31 @@ def _mark_counters(members: Sequence[tuple[NamedFile, list[str]]]) -> None:
     others. So in `7001_003`, the counter goes first and the serial number then stays.
     """
     positions = range(1, len(members[0][1]), 2)
-    values = {at: len({pieces[at] for _, pieces in members}) for at in positions}
+    values = {position: len({pieces[position] for _, pieces in members}) for position in positions}
     # A second number that changes with nearly every file would leave each file on its own.
     steadier = [
-        at for at in positions if values[at] <= len(members) / 2 or _is_place(members[0][1], at)
+        position
+        for position in positions
+        if values[position] <= len(members) / 2 or _is_place(members[0][1], position)
     ]
-    for at in sorted(positions, key=lambda at: (values[at], at), reverse=True):
-        if _is_place(members[0][1], at):
+    for position in sorted(
+        positions, key=lambda position: (values[position], position), reverse=True
+    ):
+        if _is_place(members[0][1], position):
             continue
         groups = defaultdict(list)
         for file, pieces in members:
-            groups[tuple(pieces[other] for other in steadier if other != at)].append((file, pieces))
+            groups[tuple(pieces[other] for other in steadier if other != position)].append(
+                (file, pieces)
+            )
         for group in groups.values():
-            numbers = sorted({_Number(f.start_s, f.end_s, pieces[at]) for f, pieces in group})
+            numbers = sorted({_Number(f.start_s, f.end_s, pieces[position]) for f, pieces in group})
             file, pieces = group[0]
-            before, after = pieces[at - 1 : at + 2 : 2]
-            ends_name = at == positions[-1] and file.stem.endswith(pieces[at])
+            before, after = pieces[position - 1 : position + 2 : 2]
+            ends_name = position == positions[-1] and file.stem.endswith(pieces[position])
             if _varies_within_recorder(numbers, before, after, ends_name):
                 for _, pieces in group:
-                    pieces[at] = COUNTER_MARK
+                    pieces[position] = COUNTER_MARK
 
 
 def _is_place(pieces: Sequence[str], at: int) -> bool:
@@ -136,7 +142,7 @@ def _varies_within_recorder(
     """Whether a number behaves as a counter or a reading does, and not as a place or a serial."""
     texts = [number.text for number in numbers]
     distinct, digits = len(set(texts)), min(len(text.lstrip("-")) for text in texts)
-    if distinct < 2 or not _take_turns(numbers):
+    if distinct < 2 or not _are_one_at_a_time(numbers):
         return False
     is_in_word = bool(_WORD_BEFORE.search(before))
     if _UNIT_AFTER.match(after) and not is_in_word:
@@ -157,7 +163,7 @@ def _varies_within_recorder(
     return is_padded or is_suffix or (distinct > 2 and _keep_schedule(numbers))
 
 
-def _take_turns(numbers: Sequence[_Number]) -> bool:
+def _are_one_at_a_time(numbers: Sequence[_Number]) -> bool:
     """Whether one recorder could have made all the files, allowing for a rare slip of its clock."""
     together = sum(
         earlier.text != later.text
@@ -187,6 +193,8 @@ def _decimals(number: str) -> int:
 
 
 class SiteAndRecorder(NamedTuple):
+    """The recorder that made a file, and the site that it is taken to be from."""
+
     recorder: str  # as its metadata or its name tells; empty if neither does
     site: str
 
@@ -197,6 +205,7 @@ def sites_and_recorders(
     starts: Sequence[datetime | None],
     inputs: Sequence[Input],
 ) -> list[SiteAndRecorder]:
+    """Each recording's recorder and default site, from its metadata, name and folder."""
     roots = {i.path: i for i in name_inputs([_folder(given.path) for given in inputs])}
     parents = [recording.path.parent for recording in recordings]
     days = defaultdict(set)
@@ -224,7 +233,10 @@ def _folder(path: Path) -> Path:
 
 
 def _without_dates(folder: str, days: set[datetime]) -> str:
-    """Less the folders that only sort files by day or month. 201901 can also be a code."""
+    """A folder's path, less the parts that only sort files by day or month.
+
+    A part such as 201901 can also be a code, so it goes only if the files' `days` match it.
+    """
 
     def is_their_date(text: str) -> bool:
         digits, near = re.sub(r"\D", "", text), [timedelta(days=n) for n in (0, -1, 1)]
@@ -261,16 +273,16 @@ def _labels(
 def _recorders(
     recordings: Sequence[Recording], labels: Sequence[str], folders: Sequence[str]
 ) -> list[str]:
-    """A serial number from the metadata, or else the make and the label."""
-    told = [recording.header.recorder if recording.header else "" for recording in recordings]
+    """Each file's recorder: a serial number from the metadata, or else the make and the label."""
+    stated = [recording.header.recorder if recording.header else "" for recording in recordings]
     # A file that is damaged, or converted without its tags, belongs with those named like it.
     siblings = defaultdict(set)
-    for recording, folder, label, recorder in zip(recordings, folders, labels, told, strict=True):
+    for recording, folder, label, recorder in zip(recordings, folders, labels, stated, strict=True):
         if recorder:
             siblings[folder, label].add(recorder)
             siblings[folder, recording.path.stem].add(recorder)
     recorders = []
-    for recording, folder, label, recorder in zip(recordings, folders, labels, told, strict=True):
+    for recording, folder, label, recorder in zip(recordings, folders, labels, stated, strict=True):
         like = siblings[folder, label if label or not recording.header else recording.path.stem]
         if not recorder and len(like) == 1:
             [recorder] = like

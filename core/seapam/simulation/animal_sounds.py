@@ -22,7 +22,7 @@ from seapam.simulation.synthesis import (
 def voice(
     rng: Generator, pitch_hz: Floats, rate_hz: int, peak_hz: float, slope: float, jitter: float = 0
 ) -> Floats:
-    """Pulses through one resonance, whose flanks fall by `slope` dB an octave."""
+    """A voiced sound: pulses through one resonance, whose flanks fall by `slope` dB an octave."""
     colour_db = resonance_db(rate_hz, peak_hz, 0.6, slope) + 3 * wander(rng, 512, 12)
     sound = equalise(pulses(rng, pitch_hz, rate_hz, jitter), colour_db)
     return sound * fade(len(sound), rng.uniform(0.03, 0.3), rng.uniform(0.03, 0.3))
@@ -38,7 +38,7 @@ def repeated(rng: Generator, sound: Floats, rate_hz: int, every_s: float, count:
     steps_s = every_s * np.exp(rng.normal(0, log_uniform(rng, 0.005, 0.2), int(count)))
     steps_s *= np.linspace(1, log_uniform(rng, 0.6, 1.6), len(steps_s))
     gains = gain(3 * wander(rng, len(steps_s), 2) + rng.normal(0, 1.5, len(steps_s)))
-    return series([sound * gain for gain in gains], np.cumsum(steps_s) - steps_s[0], rate_hz)
+    return series([sound * factor for factor in gains], np.cumsum(steps_s) - steps_s[0], rate_hz)
 
 
 def rorqual(rng: Generator, rate_hz: int) -> Floats:
@@ -83,7 +83,7 @@ def grouper(rng: Generator, rate_hz: int) -> Floats:
 
 
 def boatwhistle(rng: Generator, rate_hz: int) -> Floats:
-    """A toadfish's hoot: short, dead level and rich in harmonics."""
+    """A toadfish's hoot: short, constant in pitch and rich in harmonics."""
     time = shares(rng.uniform(0.15, 0.6), rate_hz)
     pitch_hz = log_uniform(rng, 90, 330) * (1 + rng.normal(0, 0.012) * time)
     return voice(rng, pitch_hz, rate_hz, pitch_hz[0] * rng.uniform(1, 2.5), rng.uniform(5, 16))
@@ -99,7 +99,7 @@ def rasp(rng: Generator, rate_hz: int) -> Floats:
 
 
 def clicks(rng: Generator, rate_hz: int) -> Floats:
-    """A sperm whale, an echo sounder or a tapping shackle."""
+    """The regular clicks of a sperm whale, an echo sounder or a tapping shackle."""
     colour_db = resonance_db(rate_hz, log_uniform(rng, 300, 3000), 1, rng.uniform(2, 15))
     samples = rate_hz // 20
     click = white_noise(rng, samples) * gain(np.linspace(0, -rng.uniform(40, 300), samples))
@@ -109,7 +109,7 @@ def clicks(rng: Generator, rate_hz: int) -> Floats:
 
 
 def chorus(rng: Generator, rate_hz: int) -> Floats:
-    """So many fish that they make a flickering band of noise."""
+    """A chorus of so many fish that they make a flickering band of noise."""
     duration_s = rng.uniform(6, 24)
     samples = int(duration_s * rate_hz)
     flicker = white_noise(rng, int(duration_s * log_uniform(rng, 2, 25)))
@@ -131,7 +131,7 @@ def puffs(rng: Generator, rate_hz: int) -> Floats:
 
 
 def barks(rng: Generator, rate_hz: int) -> Floats:
-    """A sea lion's: short, hoarse, arched and evenly spaced."""
+    """A sea lion's barks: short, hoarse, arched and evenly spaced."""
     time = shares(rng.uniform(0.14, 0.38), rate_hz)
     contour = rng.normal(-0.06, 0.08) * (2 * time - 1) ** 2 + rng.normal(0, 0.08) * time
     contour += rng.uniform(0.01, 0.05) * wander(rng, len(time), 5)
@@ -144,7 +144,7 @@ def barks(rng: Generator, rate_hz: int) -> Floats:
 
 
 def killer_whale(rng: Generator, rate_hz: int) -> Floats:
-    """Parts with abrupt shifts of pitch between them, and most energy above 1 kHz."""
+    """A killer whale's call: parts with abrupt shifts of pitch, and most energy above 1 kHz."""
     duration_s, usual_hz = rng.uniform(0.5, 1.8), log_uniform(rng, 480, 1700)
     parts = []
     for _ in range(rng.integers(1, 5)):
@@ -160,7 +160,7 @@ def killer_whale(rng: Generator, rate_hz: int) -> Floats:
 
 
 def low_whistles(rng: Generator, rate_hz: int) -> Floats:
-    """The lowest of dolphins' and pilot whales'."""
+    """The lowest of dolphins' and pilot whales' whistles."""
     whistles, usual_hz = [], rng.uniform(1300, 2600)
     for _ in range(rng.integers(1, 7)):
         samples = int(log_uniform(rng, 0.15, 3) * rate_hz)
@@ -171,7 +171,7 @@ def low_whistles(rng: Generator, rate_hz: int) -> Floats:
 
 
 def bearded_seals(rng: Generator, rate_hz: int) -> Floats:
-    """Up to 24 s of one male's trill, or of several that overlap."""
+    """Up to 24 s of one male bearded seal's trill, or of several that overlap."""
     count = rng.choice([1, 2, 4], p=(0.45, 0.25, 0.3))
     trills = [_trill(rng, rate_hz) * 10 ** (rng.uniform(-15, 0) / 20) for _ in range(count)]
     starts_s = np.array([rng.uniform(0, 24 - len(trill) / rate_hz) for trill in trills])

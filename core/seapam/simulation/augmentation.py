@@ -15,7 +15,7 @@ from seapam.spec.study import Simulator
 
 
 def change_speed(rng: Generator, scene: Scene) -> None:
-    """Up to a tenth faster or slower, in pitch as in time."""
+    """Play the scene up to a tenth faster or slower, which changes its pitch too."""
     speed = log_uniform(rng, 0.9, 1.1)
     scene.samples = at_speed(scene.samples, speed)
     scene.marks = [
@@ -24,17 +24,18 @@ def change_speed(rng: Generator, scene: Scene) -> None:
 
 
 def add_noise(rng: Generator, scene: Scene) -> None:
-    """Simulated sea noise, from well under the recording's own to a little over it."""
+    """Add simulated sea noise, from well under the recording's background to a little over it."""
     scene.add_noise(sea_noise(rng, len(scene.samples), scene.rate_hz), rng.uniform(-12, 3))
 
 
 def add_echoes(rng: Generator, scene: Scene) -> None:
+    """Add shallow-water echoes and a short reverberation."""
     echoing = propagate(rng, scene.samples, scene.rate_hz, log_uniform(rng, 0.02, 0.3))
     scene.samples = echoing[: len(scene.samples)]
 
 
 def add_lookalikes(simulator: Simulator, per_s: float = 0.4) -> Augmentation:
-    """Other sounds among the calls, so that a model of one quiet site still rejects them."""
+    """An augmentation that adds other sounds, so that a model of one quiet site rejects them."""
 
     def lookalikes(rng: Generator, scene: Scene) -> None:
         calls = np.array([(m.start_s, m.end_s) for m in scene.marks if m.label != OTHER])
@@ -50,7 +51,9 @@ def add_lookalikes(simulator: Simulator, per_s: float = 0.4) -> Augmentation:
 
 
 def add_songs(simulator: Simulator, least_db: float = 4) -> Augmentation:
-    """Simulated songs and bouts, many of them near `least_db`, where no call is marked.
+    """An augmentation that adds simulated songs and bouts to scenes that have no marked call.
+
+    Many of them are near `least_db`.
 
     The same background is then met with and without calls, so it cannot stand for either.
     """
@@ -66,7 +69,7 @@ def add_songs(simulator: Simulator, least_db: float = 4) -> Augmentation:
 
 
 def add_far_lookalikes(simulator: Simulator) -> Augmentation:
-    """Bouts of other sounds, by the same paths and at the same levels as those of `add_songs`."""
+    """An augmentation that adds bouts of other sounds, by the paths and levels of `add_songs`."""
 
     def far_lookalikes(rng: Generator, scene: Scene) -> None:
         calling, rate_hz = _has_calls(scene), scene.rate_hz

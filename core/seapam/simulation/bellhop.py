@@ -43,7 +43,7 @@ class Environment:
 
     @classmethod
     def read(cls, path: Path) -> "Environment":
-        """From a TOML file whose keys are the fields' names."""
+        """Read a TOML file whose keys are the fields' names."""
         try:
             settings = tomllib.loads(path.read_text("utf-8-sig"))
             if unknown := settings.keys() - {field.name for field in fields(cls)}:
@@ -65,23 +65,26 @@ class Environment:
             1,
             "'CVWT'",  # linear in speed, a vacuum above, loss per wavelength, Thorp's absorption
             f"0 0 {depth_m}",
-            *map(_list, self.sound_speed),
+            *map(_fortran_list, self.sound_speed),
             "'A*' 0" if self.seabed else "'A' 0",
-            _list([depth_m, self.seabed_speed_m_s, 0, *sediment]),
-            *_counted(self.source_depths_m),
-            *_counted(self.receiver_depths_m),
-            *_counted([range_m / 1000 for range_m in self.ranges_m]),
+            _fortran_list([depth_m, self.seabed_speed_m_s, 0, *sediment]),
+            *_counted_list(self.source_depths_m),
+            *_counted_list(self.receiver_depths_m),
+            *_counted_list([range_m / 1000 for range_m in self.ranges_m]),
             "'A'",
             self.beams,
-            _list([-self.widest_angle_deg, self.widest_angle_deg]),
+            _fortran_list([-self.widest_angle_deg, self.widest_angle_deg]),
             f"0 {1.01 * depth_m} {edge_km}",
         ]
-        points = [_list([range_m / 1000, bed_m]) for range_m, bed_m in self.seabed]
-        files = {".env": env} | ({".bty": ["'L'", len(points), *points]} if points else {})
+        points = [_fortran_list([range_m / 1000, bed_m]) for range_m, bed_m in self.seabed]
+        files = {".env": env}
+        if points:
+            files[".bty"] = ["'L'", len(points), *points]
         return {suffix: "".join(f"{line}\n" for line in files[suffix]) for suffix in files}
 
 
 def _check_numbers(name: str, value: object, kind: object) -> None:
+    """Refuse a setting that is negative, or whose shape is not that of its field's type."""
     axes = str(kind).count("Sequence")
     try:
         array = np.array(value)
@@ -95,12 +98,13 @@ def _check_numbers(name: str, value: object, kind: object) -> None:
         raise UsageError(f"{name} must be {shape}, and nothing negative.")
 
 
-def _list(values: Sequence[float]) -> str:
+def _fortran_list(values: Sequence[float]) -> str:
     return " ".join(map(str, values)) + " /"
 
 
-def _counted(values: Sequence[float]) -> tuple[int, str]:
-    return len(set(values)), _list(sorted(set(values)))
+def _counted_list(values: Sequence[float]) -> tuple[int, str]:
+    """The two lines in which BELLHOP takes a set of values: their number, and the values."""
+    return len(set(values)), _fortran_list(sorted(set(values)))
 
 
 def compute_arrivals(
@@ -129,6 +133,7 @@ def compute_arrivals(
 
 
 def _run(case: Path, results: Path, origin: Path) -> bytes:
+    """Run BELLHOP on an `.env` file, and return its arrivals file. Errors name `origin`."""
     try:
         import pelagic
     except ImportError as error:

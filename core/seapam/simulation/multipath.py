@@ -29,14 +29,14 @@ class Arrivals:
     phases_rad: Floats
 
     def strong(self, share: float = 0.01) -> "Arrivals":
-        """Without the paths that are under this share of the strongest."""
+        """These arrivals, without the paths that are under this share of the strongest."""
         kept = self.amplitudes >= share * self.amplitudes.max()
         paths = self.delays_s[kept], self.amplitudes[kept], self.phases_rad[kept]
         return Arrivals(self.source_depth_m, self.receiver_depth_m, self.range_m, *paths)
 
 
 def read_arrivals(file: Location) -> list[Arrivals]:
-    """One entry for each source and receiver that any sound reaches, in the file's order."""
+    """Read an `.arr` file's arrivals for each source and receiver that sound reaches, in order."""
     path = as_path(file)
     try:
         return parse_arrivals(path.read_bytes(), path)
@@ -45,8 +45,9 @@ def read_arrivals(file: Location) -> list[Arrivals]:
 
 
 def parse_arrivals(content: bytes, origin: Path) -> list[Arrivals]:
+    """As `read_arrivals`, from a file's content. Errors name `origin`."""
     try:
-        found = _parse(_Numbers(content))
+        found = _parse(_NumberReader(content))
     except ValueError as error:
         raise UsageError(
             f"{origin} is not a usable BELLHOP arrivals file: {error}. Give the ASCII .arr of a"
@@ -60,8 +61,8 @@ def parse_arrivals(content: bytes, origin: Path) -> list[Arrivals]:
     return found
 
 
-class _Numbers:
-    """What follows the first line. Fortran wraps long lists, so line ends mean nothing."""
+class _NumberReader:
+    """Reads an arrivals file's numbers in turn. Fortran wraps lists, so line ends mean nothing."""
 
     def __init__(self, content: bytes) -> None:
         if b"\0" in content:
@@ -96,7 +97,7 @@ class _Numbers:
             raise ValueError("it goes on after its last receiver")
 
 
-def _parse(numbers: _Numbers) -> list[Arrivals]:
+def _parse(numbers: _NumberReader) -> list[Arrivals]:
     [frequency_hz] = numbers.take(1, "the frequency")
     sources_m, depths_m, ranges_m = (
         numbers.take(numbers.count(what), what).tolist()
@@ -159,9 +160,9 @@ def received(sound: Floats, arrivals: Arrivals, rate_hz: int) -> tuple[Floats, f
     with the sound.
     """
     response = impulse_response(arrivals.strong(), rate_hz)
-    heard = convolve(sound, response.taps / (np.abs(response.taps).max() or 1))
+    arrived = convolve(sound, response.taps / (np.abs(response.taps).max() or 1))
     # The offset of the recorder's converter would correlate at every lag.
-    likeness = convolve(heard, (sound - sound.mean())[::-1])[len(sound) - 1 : len(heard)]
-    lag = int(np.abs(likeness).argmax())
-    heard = heard[lag : lag + len(sound)]
-    return heard * (sound.std() / (heard.std() or 1)), (response.first + lag) / rate_hz
+    correlation = convolve(arrived, (sound - sound.mean())[::-1])[len(sound) - 1 : len(arrived)]
+    lag = int(np.abs(correlation).argmax())
+    arrived = arrived[lag : lag + len(sound)]
+    return arrived * (sound.std() / (arrived.std() or 1)), (response.first + lag) / rate_hz

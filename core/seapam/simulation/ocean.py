@@ -37,7 +37,7 @@ _LOUD_ECHO = 0.25  # of the strongest path's amplitude
 
 
 def band_power(samples: Floats, rate_hz: int, band_hz: tuple[float, float]) -> float:
-    """The mean square of what lies in the band."""
+    """The mean square of the part of a signal that lies in the band."""
     from scipy.signal import periodogram
 
     # A short taper keeps strong rumble from leaking into the band, and weighs time almost evenly.
@@ -65,6 +65,7 @@ class RecordedNoise:
     def find(
         cls, paths: Sequence[Path], readers: Sequence[Reader], min_rate_hz: int
     ) -> "RecordedNoise":
+        """Find the recordings under these paths, and refuse any that cannot serve as noise."""
         files = find_recordings(paths, readers).files
         recordings = survey(files, readers, usable_cores(), silent)
         if faults := [f"{r.name} ({f})" for r in recordings if (f := _fault(r, min_rate_hz))]:
@@ -86,7 +87,7 @@ class RecordedNoise:
     def _read(
         self, rng: Generator, recording: Recording, start_s: float, samples: int, rate_hz: int
     ) -> Floats:
-        """Up to `samples`, ending early at the file's end or at silence."""
+        """Read up to `samples` of a random channel, stopping at the file's end or at silence."""
         span_s = int(start_s), ceil(start_s + samples / rate_hz)
         try:
             with closing(open_recording(recording.path, self.readers)) as audio:
@@ -100,6 +101,7 @@ class RecordedNoise:
 
 
 def _fault(recording: Recording, min_rate_hz: int) -> str:
+    """Why a recording cannot serve as noise. Empty if it can."""
     if recording.header is None:
         return recording.problem
     if recording.header.rate_hz < min_rate_hz:
@@ -109,7 +111,7 @@ def _fault(recording: Recording, min_rate_hz: int) -> str:
 
 @dataclass(frozen=True)
 class OceanOptions:
-    """Which sea the audio is put through."""
+    """The user's choice of echoes and noise to put the audio through."""
 
     arrivals: Location | Iterable[Location] = ()  # .arr files or folders; .toml or .env to trace
     noise: Location | Iterable[Location] = ()  # recordings without calls, or folders of them
@@ -128,7 +130,7 @@ class MultipathAugmentation:
 
     @property
     def __name__(self) -> str:
-        """Features and checkpoints are kept under it."""
+        """The key under which features and checkpoints made with these paths are kept."""
         paths = (np.r_[each.delays_s, each.amplitudes, each.phases_rad] for each in self.channels)
         return f"through-{digest([values.tolist() for values in paths])}"
 
@@ -159,6 +161,7 @@ class NoiseAugmentation:
 
     @property
     def __name__(self) -> str:
+        """The key under which features and checkpoints made with this noise are kept."""
         files = self.noise and [recording.identity for recording in self.noise.recordings]
         return f"amid-{digest([files, list(self.snrs_db)])}"
 
@@ -178,9 +181,9 @@ class NoiseAugmentation:
 class Ocean:
     """`OceanOptions`, with their files read and checked."""
 
-    through: MultipathAugmentation | None
-    amid: NoiseAugmentation
-    noisy: bool  # whether noise was asked for
+    multipath: MultipathAugmentation | None
+    added_noise: NoiseAugmentation
+    wants_noise: bool  # whether noise was asked for
     record: dict[str, Any]  # for a card
 
     @classmethod
@@ -193,31 +196,35 @@ class Ocean:
         ]
         paths = as_paths(options.noise)
         noise = RecordedNoise.find(paths, readers, study.min_rate_hz) if paths else None
-        amid = NoiseAugmentation(
+        added_noise = NoiseAugmentation(
             noise, tuple(dict.fromkeys(map(float, options.snr_db))) or _SNRS_DB
         )
         record = {
             "arrivals": [file.name for file in files],
             "channels": len(channels),
             "noise": [recording.name for recording in noise.recordings] if noise else "simulated",
-            "snr_db": list(amid.snrs_db),
+            "snr_db": list(added_noise.snrs_db),
         }
-        noisy = bool(noise or options.snr_db)
-        return cls(MultipathAugmentation(channels) if channels else None, amid, noisy, record)
+        wants_noise = bool(noise or options.snr_db)
+        return cls(
+            MultipathAugmentation(channels) if channels else None, added_noise, wants_noise, record
+        )
 
     @property
     def augmentations(self) -> tuple[Augmentation, ...]:
-        return tuple(filter(None, (self.through, self.amid if self.noisy else None)))
+        """The augmentations that the user asked for."""
+        return tuple(filter(None, (self.multipath, self.added_noise if self.wants_noise else None)))
 
     @property
     def used(self) -> dict[str, Any] | None:
         """The part of the record that `augmentations` use."""
-        unused = () if self.noisy else ("noise", "snr_db")
+        unused = () if self.wants_noise else ("noise", "snr_db")
         record = {key: value for key, value in self.record.items() if key not in unused}
         return record if self.augmentations else None
 
 
 def _arrival_files(path: Path) -> list[Path]:
+    """The file itself, or the `.arr` files under a folder."""
     if not path.exists():
         raise UsageError(f"The arrivals {path} do not exist.")
     if not path.is_dir():
@@ -228,4 +235,5 @@ def _arrival_files(path: Path) -> list[Path]:
 
 
 def _is_to_trace(file: Path) -> bool:
+    """Whether a file is an environment that BELLHOP has yet to trace."""
     return file.suffix.lower() in (".toml", ".env")

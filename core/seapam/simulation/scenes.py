@@ -25,6 +25,8 @@ _LEAD_S = 8  # of a bout before the scene, whose echoes reach into it
 
 
 class TimedSound(NamedTuple):
+    """A labelled sound, and when it starts in a scene."""
+
     start_s: float
     label: str
     sound: Floats
@@ -127,15 +129,17 @@ class Scene:
         spectra, under = self._spectra(track), self._spectra(self.samples) ** 2
         frames = [slice(int(m.start_s / frame_s), int(m.end_s / frame_s) + 1) for m in marks]
         ridge = (spectra / self._floor).max(axis=1)
-        levels = [max(np.median(ridge[own]), 0.4 * ridge[own].max()) for own in frames]
+        levels = [max(np.median(ridge[span]), 0.4 * ridge[span].max()) for span in frames]
         # The last term bounds the gain of sounds that lie almost wholly outside the band.
         level = max(np.median(levels), 0.03 * ridge.max(), 0.01 * track.std() / self._floor.max())
         scale = np.float32(10 ** (snr_db / 20) / (level + 1e-30))
         self.samples += scale * track
-        for mark, own in zip(marks, frames, strict=True):
-            noise = np.maximum(self._floor**2, 0.6 * under[own].mean(axis=0))
-            lost = np.linalg.norm((scale * spectra[own]) ** 2 / noise) < _AUDIBLE
-            self.marks.append(replace(mark, label=UNSURE) if lost and mark.label != OTHER else mark)
+        for mark, span in zip(marks, frames, strict=True):
+            noise = np.maximum(self._floor**2, 0.6 * under[span].mean(axis=0))
+            is_masked = np.linalg.norm((scale * spectra[span]) ** 2 / noise) < _AUDIBLE
+            self.marks.append(
+                replace(mark, label=UNSURE) if is_masked and mark.label != OTHER else mark
+            )
 
     def _add(
         self,
@@ -147,6 +151,7 @@ class Scene:
         decay_s: float,
         second_db: float = -np.inf,
     ) -> None:
+        """Mix in a sound with echoes, scaled to be `snr_db` above the `floor` spectrum."""
         received = propagate(rng, sound, self.rate_hz, decay_s)
         if self._cutoff:
             received = low_pass(received, self._cutoff)
@@ -172,10 +177,12 @@ class Scene:
 
 
 Draw = Callable[[], tuple[str, Floats]]
-"""Gives a new sound, with its label."""
+"""A function that makes a new sound, and returns its label and its samples."""
 
 
 class _Unit(NamedTuple):
+    """One unit of a song's phrase: a sound, its number of repeats and the gap after each."""
+
     label: str
     sound: Floats
     repeats: int
@@ -207,7 +214,7 @@ def scattered(rng: Generator, draw: Draw, duration_s: float, rate_hz: int) -> li
     start_s = rng.uniform(-0.5 * len(sound) / rate_hz, min(pause_s, 0.8 * duration_s))
     sounds = []
     while start_s < duration_s:
-        sounds.append(TimedSound(start_s, label, _varied(rng, _levelled(sound))))
+        sounds.append(TimedSound(start_s, label, _varied(rng, _normalised(sound))))
         start_s += len(sound) / rate_hz + 0.15 + (pause_s if even else rng.exponential(pause_s))
         if rng.random() >= again and start_s < duration_s:
             label, sound = draw()
@@ -215,17 +222,20 @@ def scattered(rng: Generator, draw: Draw, duration_s: float, rate_hz: int) -> li
 
 
 def _unit(rng: Generator, draw: Draw, rate_hz: int) -> _Unit:
+    """Draw a new unit for a phrase."""
     label, sound = draw()
     most = int(1 + 4 * rate_hz / len(sound))  # short units come in runs
     repeats = 1 if rng.random() < 0.45 else int(rng.integers(1, min(most, 12) + 1))
     level = 10 ** (rng.normal(0, 3) / 20)
-    return _Unit(label, _levelled(sound) * level, repeats, log_uniform(rng, 0.25, 2.8))
+    return _Unit(label, _normalised(sound) * level, repeats, log_uniform(rng, 0.25, 2.8))
 
 
 def _varied(rng: Generator, sound: Floats) -> Floats:
+    """The sound with a small random change of speed and level."""
     level = 10 ** (rng.normal(0, 2) / 20)
     return at_speed(sound, 1 + rng.normal(0, 0.025)) * level
 
 
-def _levelled(sound: Floats) -> Floats:
+def _normalised(sound: Floats) -> Floats:
+    """The sound, scaled to a standard deviation of 1."""
     return sound / (sound.std() + 1e-30)

@@ -95,9 +95,9 @@ def click_train(rng: Generator, rate_hz: int) -> Floats:
     samples = int(log_uniform(rng, 0.1, 1.5) * rate_hz)
     change = rng.uniform(0, 0.4) * wander(rng, samples, rng.uniform(0.5, 2))
     per_s = log_uniform(rng, 15, 900) * np.exp(change)
-    pulses = np.diff(np.floor(np.cumsum(per_s / rate_hz, dtype=float)), prepend=-1)
+    impulses = np.diff(np.floor(np.cumsum(per_s / rate_hz, dtype=float)), prepend=-1)
     envelope = fade(samples + 2, 0.1, 0.1)[1:-1]
-    return convolve(pulses.astype(np.float32) * envelope, _click(rng, rate_hz))
+    return convolve(impulses.astype(np.float32) * envelope, _click(rng, rate_hz))
 
 
 def noise_burst(rng: Generator, rate_hz: int) -> Floats:
@@ -205,7 +205,8 @@ def long_sweep(rng: Generator, rate_hz: int) -> Floats:
     end_hz = start_hz * (1 if rng.random() < 0.35 else log_uniform(rng, 0.75, 1.4))
     hopping, parts = rng.random() < 0.5, []
     for _ in range(rng.integers(1, 4)):
-        pitch_hz = np.linspace(start_hz, end_hz, samples) * (1 + hopping * rng.normal(0, 0.08))
+        hop = 1 + rng.normal(0, 0.08)  # drawn even if it is not used
+        pitch_hz = np.linspace(start_hz, end_hz, samples) * (hop if hopping else 1)
         parts.append(harmonics(rng, pitch_hz, np.zeros(1), rate_hz) * fade(samples, 0.01, 0.01))
     return np.concatenate(parts)
 
@@ -219,6 +220,7 @@ def bang(rng: Generator, rate_hz: int) -> Floats:
 
 
 def _click(rng: Generator, rate_hz: int) -> Floats:
+    """One click of up to 3 ms, with unit energy."""
     samples = max(int(log_uniform(rng, 0.0003, 0.003) * rate_hz), 4)
     click = white_noise(rng, samples) * gain(np.linspace(0, -30, samples))
     return np.asarray(click / np.linalg.norm(click), np.float32)
@@ -227,9 +229,9 @@ def _click(rng: Generator, rate_hz: int) -> Floats:
 def stock_lookalikes(
     band_hz: tuple[float, float], longest_call_s: float
 ) -> dict[Synthesiser, float]:
-    """For a `Simulator`: splashes, knocks, clicks, motors and pingers."""
-    stretch = min(max(longest_call_s / _USUAL_CALL_S, 0.3), 5)
-    shares = {
+    """Look-alikes for a `Simulator`, with weights: splashes, knocks, clicks, motors and pingers."""
+    length_factor = min(max(longest_call_s / _USUAL_CALL_S, 0.3), 5)
+    weights = {
         noise_burst: 3,
         knock: 2,
         click_train: 1,
@@ -237,13 +239,17 @@ def stock_lookalikes(
         ping: 1,
     }
     return {
-        partial(_scaled, make, 2.2 * band_hz[1], stretch): share for make, share in shares.items()
+        partial(_scaled, make, 2.2 * band_hz[1], length_factor): weight
+        for make, weight in weights.items()
     }
 
 
 def _scaled(
-    make: Synthesiser, full_hz: float, stretch: float, rng: Generator, rate_hz: int
+    make: Synthesiser, full_hz: float, length_factor: float, rng: Generator, rate_hz: int
 ) -> Floats:
-    """Their pitch follows the rate that they are made at, and their length the rate of playing."""
-    sound = make(rng, max(_LEAST_RATE_HZ, round(full_hz * stretch)))
+    """A stock sound, moved to a study's band and to the length of its calls.
+
+    Its pitch follows the rate that it is made at, and its length the rate that it is played at.
+    """
+    sound = make(rng, max(_LEAST_RATE_HZ, round(full_hz * length_factor)))
     return at_speed(sound, full_hz / rate_hz)

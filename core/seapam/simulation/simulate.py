@@ -42,10 +42,10 @@ _RECORD = "simulation.json"
 
 
 def tried_calls(study: Study, label: str, rate_hz: int) -> list[Floats]:
-    """A call for each seed from 0. Refuses those that the study could not find."""
+    """Simulate a few calls, from seed 0 up, and refuse them if the study could not find them."""
     title, made_by = f"The simulated call {label!r}", study.simulator.calls
     draws = max(_DRAWS // len(made_by), _FEWEST_DRAWS)
-    calls = [_sound(title, made_by[label], rate_hz, seed) for seed in range(draws)]
+    calls = [_checked_sound(title, made_by[label], rate_hz, seed) for seed in range(draws)]
     if (longest_s := max(map(len, calls)) / rate_hz) > study.longest_call_s:
         raise BadDeclaration(
             f"{title} lasts {longest_s:.3g} s at {rate_hz} Hz, but longest_call_s is"
@@ -65,11 +65,13 @@ def tried_calls(study: Study, label: str, rate_hz: int) -> list[Floats]:
 
 
 def try_lookalikes(study: Study, rate_hz: int) -> None:
+    """Simulate each look-alike once, and refuse any that fails."""
     for make in study.simulator.lookalikes:
-        _sound(f"The look-alike {getattr(make, '__name__', make)}", make, rate_hz, 0)
+        _checked_sound(f"The look-alike {getattr(make, '__name__', make)}", make, rate_hz, 0)
 
 
-def _sound(title: str, make: Synthesiser, rate_hz: int, seed: int) -> Floats:
+def _checked_sound(title: str, make: Synthesiser, rate_hz: int, seed: int) -> Floats:
+    """Call a study's synthesiser, and raise BadDeclaration unless it returns usable audio."""
     try:
         sound: object = make(np.random.default_rng(seed), rate_hz)
     except Exception as error:
@@ -92,6 +94,7 @@ def _sound(title: str, make: Synthesiser, rate_hz: int, seed: int) -> Floats:
 
 
 def _kind(sound: object) -> str:
+    """What a synthesiser returned, in words."""
     if isinstance(sound, np.ndarray):
         return f"{sound.dtype} of shape {sound.shape}"
     return "None" if sound is None else f"of type {type(sound).__name__}"
@@ -169,18 +172,17 @@ def simulate(
 
 
 def is_simulated(file: str) -> bool:
-    """By the name that `simulate` gave it, which goes with it to any folder."""
+    """Whether a file has a name that `simulate` gives, which goes with it to any folder."""
     return bool(re.fullmatch(r"simulated-[\w-]+-\d+-\d{4,}", Path(file).stem))
 
 
 def _earlier_audio(folder: Path) -> list[str]:
     """The recordings of an earlier simulation. A folder with anyone else's is refused."""
     record, audio, labels = folder / _RECORD, folder / "audio", folder / "labels.csv"
-    own = set(read_record(record).get("simulated_files", []))
+    simulated = set(read_record(record).get("simulated_files", []))
     present = [path for path in audio.glob("*") if not path.name.startswith(".")]
-    if any(path.name not in own for path in present) or (
-        not own and (labels.exists() or record.exists())
-    ):
+    has_other_audio = any(path.name not in simulated for path in present)
+    if has_other_audio or (not simulated and (labels.exists() or record.exists())):
         raise UsageError(
             f"{folder} holds audio or labels that pam did not simulate. Give another folder."
         )
@@ -188,7 +190,7 @@ def _earlier_audio(folder: Path) -> list[str]:
 
 
 def simulated_scene(rng: Generator, study: Study, duration_s: float) -> Scene:
-    """Clear calls that do not overlap, among look-alikes. There is always a call, if one fits."""
+    """A scene of clear, separate calls among look-alikes. There is always a call, if one fits."""
     simulator = study.simulator
     if simulator.scene:
         return simulator.scene(rng, duration_s)

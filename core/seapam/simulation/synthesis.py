@@ -10,6 +10,7 @@ from seapam.base.arrays import Floats
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
+    """A random number from `low` to `high`, uniform on a logarithmic scale."""
     return float(low * (high / low) ** rng.random())
 
 
@@ -33,7 +34,7 @@ def stretch(values: Floats, samples: int) -> Floats:
 
 
 def at_speed(samples: Floats, speed: float) -> Floats:
-    """Played faster or slower, which changes pitch and length together."""
+    """The samples played faster or slower, which changes pitch and length together."""
     return np.asarray(soxr.resample(samples, speed, 1))
 
 
@@ -44,6 +45,7 @@ def fade(samples: int, rise: float, fall: float) -> Floats:
 
 
 def gain(level_db: Floats) -> Floats:
+    """The amplitude factors for levels in dB."""
     return np.exp(level_db.astype(np.float32) * np.float32(np.log(10) / 20))
 
 
@@ -94,6 +96,7 @@ def series(sounds: Sequence[Floats], starts_s: Floats, rate_hz: int) -> Floats:
 
 
 def white_noise(rng: Generator, samples: int) -> Floats:
+    """Gaussian noise with a standard deviation of 1."""
     return rng.standard_normal(samples, dtype=np.float32)
 
 
@@ -110,16 +113,19 @@ def low_pass(samples: Floats, share: float) -> Floats:
 
 
 def convolve(samples: Floats, response: Floats) -> Floats:
-    """Long audio goes in parts, whose transforms fit in the processor's cache."""
+    """The full convolution of samples with an impulse response, by overlap-add.
+
+    Long audio goes in parts, whose transforms fit in the processor's cache.
+    """
     length, tail = len(samples) + len(response) - 1, len(response) - 1
     size = _fft_size(min(length, max(4 * len(response), 4096)))
     hop = size - tail
     parts = np.pad(samples, (0, -len(samples) % hop)).reshape(-1, hop)
     spectra = np.fft.rfft(parts, size, norm="ortho") * np.fft.rfft(response, size, norm="ortho")
-    rung = np.fft.irfft(spectra, size, norm="ortho")
-    if len(rung) > 1:
-        rung[1:, :tail] += rung[:-1, hop:]
-    whole = np.concatenate([rung[:-1, :hop].ravel(), rung[-1]])
+    filtered = np.fft.irfft(spectra, size, norm="ortho")
+    if len(filtered) > 1:
+        filtered[1:, :tail] += filtered[:-1, hop:]
+    whole = np.concatenate([filtered[:-1, :hop].ravel(), filtered[-1]])
     return (whole[:length] * size**0.5).astype(np.float32)
 
 
@@ -155,7 +161,7 @@ def long_path(rng: Generator, rate_hz: int) -> Floats:
 
 
 def dispersed(rng: Generator, sound: Floats, rate_hz: int) -> Floats:
-    """After miles of shallow water: a few modes, in each of which low frequencies come late.
+    """The sound after miles of shallow water: a few modes, in which low frequencies come late.
 
     They are those of an ideal waveguide, cut short where a real seabed would absorb them.
     """

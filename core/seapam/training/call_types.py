@@ -161,13 +161,13 @@ class TypeTrial:
 
     @property
     def _echoes(self) -> list[Variant]:
-        return [(), (self.ocean.through,)] if self.ocean and self.ocean.through else [()]
+        return [(), (self.ocean.multipath,)] if self.ocean and self.ocean.multipath else [()]
 
     def _noises(self) -> Iterator[tuple[float | None, Variant]]:
         yield None, ()
         if self.ocean:
-            for snr_db in self.ocean.amid.snrs_db:
-                yield snr_db, (replace(self.ocean.amid, snrs_db=(snr_db,)),)
+            for snr_db in self.ocean.added_noise.snrs_db:
+                yield snr_db, (replace(self.ocean.added_noise, snrs_db=(snr_db,)),)
 
     def _typing(
         self,
@@ -197,7 +197,7 @@ class TypeTrial:
 
     @property
     def signature(self) -> str:
-        sea = (self.ocean.through, self.ocean.amid) if self.ocean else ()
+        sea = (self.ocean.multipath, self.ocean.added_noise) if self.ocean else ()
         return digest([self.types, [a.__name__ for a in sea if a]])
 
     def _figures(self, clips: Clips, scores: Floats) -> Iterator[tuple[str, dict[str, Any]]]:

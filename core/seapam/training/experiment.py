@@ -103,7 +103,7 @@ def experiment(
     else:
         sides = _sides(labelled.recordings, replace(grid, folds=folds), training.seed)
         report = write_recorder_comparison if grid.by_file else report
-    if sea and not sea.amid.noise:
+    if sea and not sea.added_noise.noise:
         notes.append("The noise is simulated. Give recordings of your own with --noise.")
     if len(sides) < folds:
         notes.append(f"The recordings allow only {len(sides)} folds, not {folds}.")

@@ -26,6 +26,8 @@ _MAX_CHUNK_BYTES = 2**22  # a HARP's longest table of segments fits
 
 @dataclass(frozen=True)
 class _Dialect:
+    """How one member of the RIFF family lays out the name and size of a chunk."""
+
     order: Literal["little", "big"]
     name_bytes: int = 4
     size_bytes: int = 4
@@ -145,6 +147,7 @@ def _audio_ends_at(file: BinaryIO, dialect: _Dialect, end: int, file_bytes: int)
 
 
 def _is_padding(file: BinaryIO, offset: int, file_bytes: int) -> bool:
+    """Whether the rest of the file is short, and all but empty."""
     file.seek(offset)
     return file_bytes - offset <= _MAX_PADDING_BYTES and len(file.read().strip(b"\0")) < 8
 
@@ -155,4 +158,5 @@ def _starts_another_file(file: BinaryIO, offset: int) -> bool:
 
 
 def _is_name(name: bytes) -> bool:
+    """Whether four bytes are printable, as a chunk's name is."""
     return len(name) == 4 and all(32 <= letter < 127 for letter in name)

@@ -39,18 +39,18 @@ def survey_flac(path: Path, file: BinaryIO, channels: int) -> ContainerLayout:
 
     last_seek = max(0, samples // frame_samples - 4) * frame_samples
     source = ByteSource(path, last_seek=last_seek)
-    survey = ContainerLayout(source, samples, frame_samples=frame_samples, chunks=chunks)
+    layout = ContainerLayout(source, samples, frame_samples=frame_samples, chunks=chunks)
     if samples == claimed:
-        return survey
+        return layout
     # With a wrong length in the header, seeking is slow or fails.
     source = ByteSource(path, range(first, end), _header(info, samples), last_seek=last_seek)
     if samples < claimed:
-        return replace(survey, source=source, promised=claimed)
-    return replace(survey, source=source, damage=UNFINISHED)
+        return replace(layout, source=source, promised=claimed)
+    return replace(layout, source=source, damage=UNFINISHED)
 
 
 def _read_blocks(file: BinaryIO) -> tuple[int, tuple[MetadataChunk, ...]]:
-    """The offset of the first frame, and the tags and the chunks kept from a WAV before it."""
+    """The first frame's offset, and the metadata before it: tags, and chunks kept from a WAV."""
     offset = skip_tags(file, 0) + 4
     chunks = []
     while True:
@@ -85,6 +85,7 @@ def _possible_frames(file: BinaryIO, first: int, file_bytes: int) -> Iterator[in
 
 
 def _decodes(source: ByteSource, channels: int) -> bool:
+    """Whether the first sample of a source can be decoded."""
     decoder = Decoder(source)
     count = decoder.decode(0, np.empty((1, channels), np.float32))
     decoder.close()

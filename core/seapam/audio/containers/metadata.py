@@ -10,12 +10,14 @@ VORBIS_COMMENT = b"vorbis comment"
 
 
 class MetadataChunk(NamedTuple):
+    """A named part of a container other than its audio, such as a WAV's `bext` chunk."""
+
     name: bytes
     content: bytes
 
 
 def text_of(field: bytes) -> str:
-    """A field up to its first zero byte."""
+    """The text of a binary field, up to its first zero byte."""
     return field.partition(b"\0")[0].decode(errors="replace").strip()
 
 
@@ -37,7 +39,8 @@ def _info_tags(content: bytes) -> Iterator[tuple[str, str]]:
         if name in _INFO_TAGS:
             yield _INFO_TAGS[name], text_of(content[at + 8 : at + 8 + size])
         at += 8 + size
-        at += content[at : at + 1] == b"\0"  # not every writer pads an odd size
+        if content[at : at + 1] == b"\0":  # not every writer pads an odd size
+            at += 1
 
 
 def _vorbis_tags(content: bytes) -> Iterator[tuple[str, str]]:

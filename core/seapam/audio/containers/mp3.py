@@ -25,6 +25,8 @@ _HAS_FRAMES, _HAS_BYTES = 1, 2  # flags in a Xing header
 
 @dataclass(frozen=True)
 class _Frame:
+    """What the header of one MP3 frame says."""
+
     size: int
     samples: int
     format: tuple[int, bool]  # the rate, and whether it is mono
@@ -35,7 +37,10 @@ _NO_FRAME = _Frame(0, 0, (0, False), 0)
 
 
 def survey_mp3(path: Path, file: BinaryIO, claimed: int) -> ContainerLayout:
-    """Count the frames; if a Xing header accounts for every byte, not until they are read."""
+    """Find the file's true length by counting frames. `claimed` is libsndfile's count of samples.
+
+    If a Xing header accounts for every byte, the count is put off until the first read.
+    """
     status = path.stat()
     found = find_frame(file, skip_tags(file, 0))
     if found is None:
@@ -46,7 +51,7 @@ def survey_mp3(path: Path, file: BinaryIO, claimed: int) -> ContainerLayout:
     at = frame.xing_offset
     has_xing = first[at : at + 4] in (b"Xing", b"Info")
     flags, xing_frames, xing_bytes = (int.from_bytes(first[at + i :][:4]) for i in (4, 8, 12))
-    audio_start = start + frame.size * has_xing
+    audio_start = start + frame.size if has_xing else start
     count = partial(_count_frames, path, status.st_mtime_ns, status.st_size, audio_start, frame)
 
     if not (has_xing and flags & _HAS_FRAMES and xing_frames):
@@ -73,7 +78,9 @@ def survey_mp3(path: Path, file: BinaryIO, claimed: int) -> ContainerLayout:
         promised = claimed if frames < xing_frames else None
         return ContainerLayout(ByteSource(path), samples_in(frames), promised, damage)
     # Recordings were joined, and the header counts only the first.
-    counts = frames.to_bytes(4) + ((end - start) % 2**32).to_bytes(4) * bool(flags & _HAS_BYTES)
+    counts = frames.to_bytes(4)
+    if flags & _HAS_BYTES:
+        counts += ((end - start) % 2**32).to_bytes(4)
     corrected = first[: at + 8] + counts + first[at + 8 + len(counts) :]
     source = ByteSource(path, range(audio_start, end), corrected)
     return ContainerLayout(source, samples_in(frames), damage=damage)
@@ -101,7 +108,7 @@ def _count_frames(
 
 
 def find_frame(file: BinaryIO, offset: int) -> tuple[int, _Frame] | None:
-    """The next frame that two more confirm."""
+    """The offset and header of the next frame that is followed by two more of its format."""
     file_bytes = file.seek(0, os.SEEK_END)
     for start in range(offset, file_bytes, _SEARCH_BYTES):
         file.seek(start)
@@ -123,6 +130,7 @@ def _frame_at(file: BinaryIO, offset: int) -> _Frame:
 
 @lru_cache(maxsize=1024)
 def _parse(head: bytes) -> _Frame:
+    """Read the four bytes of a frame's header. `_NO_FRAME` if they are not valid."""
     version, rate_index, is_mono = head[1] >> 3 & 3, head[2] >> 2 & 3, head[3] >> 6 == 3
     is_mpeg1 = version == 3
     kbps = (_MPEG1_KBPS if is_mpeg1 else _MPEG2_KBPS)[head[2] >> 4]
@@ -130,5 +138,6 @@ def _parse(head: bytes) -> _Frame:
         return _NO_FRAME
     rate_hz, samples = _RATES_HZ[version][rate_index], 1152 if is_mpeg1 else 576
     size = samples * kbps * 125 // rate_hz + (head[2] >> 1 & 1)
-    side_bytes = ((17, 9), (32, 17))[is_mpeg1][is_mono]
+    mono_side_bytes, stereo_side_bytes = (17, 32) if is_mpeg1 else (9, 17)
+    side_bytes = mono_side_bytes if is_mono else stereo_side_bytes
     return _Frame(size, samples, (rate_hz, is_mono), 4 + side_bytes)

@@ -1,7 +1,8 @@
 """Open Acoustic Devices' AudioMoth and HydroMoth, which write a sentence in the comment.
 
-The firmware writes one marker block in place of each. The block's first 32 samples are the bits of
-the stretch's length in blocks, lowest first, as 1 for one and -1 for zero. The rest are 0.
+A triggered recording skips quiet periods, and the firmware writes one marker block in place of
+each. The block's first 32 samples are the bits of the skip's length in blocks, lowest first, as 1
+for one and -1 for zero. The rest are 0.
 """
 
 import re
@@ -27,7 +28,7 @@ _BITS = 32
 _FULL_SCALE = 32768
 _SAMPLES_PER_READ = 2**19
 
-# No stretch is long enough to set the highest bit.
+# No skip is long enough to set the highest bit.
 _MARKER_END = np.array([-1] + [0] * (BLOCK_SAMPLES - _BITS), np.int16).tobytes()
 
 _DEVICE = re.compile(r"AudioMoth [0-9A-F]{16}")
@@ -52,19 +53,21 @@ _UNPLACED = (
 
 
 class Skip(NamedTuple):
+    """A quiet period that a triggered recording left out."""
+
     sample: int  # where its marker starts in the file
-    blocks: int  # how long the stretch was, with the marker's own block
+    blocks: int  # how long the period was, with the marker's own block
 
 
 def find_skips(path: Path) -> tuple[Skip, ...]:
-    """In order. It reads the whole file, once however often the file is opened."""
-    facts = path.stat()
-    return _skips(path, facts.st_size, facts.st_mtime_ns)
+    """The file's skips, in order. This reads the whole file, so the result is cached."""
+    status = path.stat()
+    return _skips(path, status.st_size, status.st_mtime_ns)
 
 
 @lru_cache(maxsize=64)
 def _skips(path: Path, size: int, modified_ns: int) -> tuple[Skip, ...]:
-    """The size and the date only tell the cache that the file has changed."""
+    """Search the file for markers. The size and the date only tell the cache of a change."""
     skips: list[Skip] = []
     with closing(open_sound_file(path)) as audio:
         for start in range(0, audio.header.samples, _SAMPLES_PER_READ):
@@ -76,7 +79,7 @@ def _skips(path: Path, size: int, modified_ns: int) -> tuple[Skip, ...]:
 
 
 def _markers(data: bytes) -> Iterator[Skip]:
-    """Those that lie wholly within these 16-bit samples, at any alignment."""
+    """The skips whose markers lie wholly within these 16-bit samples, at any alignment."""
     offset = data.find(_MARKER_END)
     while offset >= 0:
         first = offset // 2 - (_BITS - 1)
@@ -89,6 +92,7 @@ def _markers(data: bytes) -> Iterator[Skip]:
 
 
 def describe_audiomoth(file: Metadata) -> Description | None:
+    """An AudioMoth file's device, start time, gain and skips. None for another recorder's."""
     comment, stem = file.tags.get("comment", ""), file.path.stem
     device = _DEVICE.search(f"{file.tags.get('artist')} {comment}")
     is_named_triggered = bool(_TRIGGERED_NAME.search(stem))

@@ -19,11 +19,13 @@ _ICLISTEN_NAME = re.compile(r"SBW(\d+)_\d{8}_\d{6}")
 
 
 def describe_amar(file: Metadata) -> Description | None:
+    """The serial number in the name of a JASCO AMAR's file."""
     match = _AMAR_NAME.search(file.path.name)
     return Description(match[0].upper()) if match else None
 
 
 def describe_bwf(file: Metadata) -> Description | None:
+    """The recorder and the start time in a Broadcast WAV's `bext` chunk."""
     chunk = file.chunks.get(b"bext")
     if chunk is None:
         return None
@@ -47,6 +49,7 @@ def describe_bwf(file: Metadata) -> Description | None:
 
 
 def describe_guano(file: Metadata) -> Description | None:
+    """The recorder and the start time in a `guan` chunk."""
     if b"guan" not in file.chunks:
         return None
     lines = (line.partition(":") for line in text_of(file.chunks[b"guan"]).split("\n"))
@@ -56,6 +59,7 @@ def describe_guano(file: Metadata) -> Description | None:
 
 
 def describe_iclisten(file: Metadata) -> Description | None:
+    """An Ocean Sonics icListen's serial number and start time, from its tags or its name."""
     artist, name = (
         _ICLISTEN_ARTIST.match(file.tags.get("artist", "")),
         _ICLISTEN_NAME.match(file.path.name),

@@ -25,6 +25,8 @@ _TICK = timedelta(milliseconds=1)
 
 
 class _Row(NamedTuple):
+    """One row of the header's table of segments."""
+
     time: datetime
     samples: int
     rate_hz: int
@@ -32,6 +34,7 @@ class _Row(NamedTuple):
 
 
 def describe_harp(file: Metadata) -> Description | None:
+    """A HARP file's recorder, segment times and gains. None without a `harp` chunk."""
     chunk = file.chunks.get(b"harp")
     if chunk is None:
         return None
@@ -51,6 +54,7 @@ def describe_harp(file: Metadata) -> Description | None:
 
 
 def _rows(chunk: bytes, channels: int, stride: int) -> list[_Row]:
+    """Read the table of segments, or raise ValueError. `stride` is the bytes in a sample frame."""
     extra = 4 * channels if chunk[:1] in _VERSION_2 else 0
     head, step = _HEAD_BYTES + extra, _ROW_BYTES + extra
     end = head + step * int.from_bytes(chunk[36:38], "little")
@@ -84,7 +88,7 @@ def _starts_s(rows: Sequence[_Row], header: Header) -> list[float]:
 
 
 def _segments(rows: Sequence[_Row], starts_s: Sequence[float]) -> tuple[Segment, ...]:
-    """One for each row that does not simply follow on."""
+    """A clock segment for each row that does not simply follow on from the last."""
     segments = [Segment(0, rows[0].time)]
     for row, start_s in zip(rows, starts_s, strict=True):
         expected = segments[-1].time + timedelta(0, start_s - segments[-1].start_s)
@@ -94,7 +98,7 @@ def _segments(rows: Sequence[_Row], starts_s: Sequence[float]) -> tuple[Segment,
 
 
 def _amplifications(rows: Sequence[_Row], starts_s: Sequence[float]) -> tuple[Amplification, ...]:
-    """One for the first row, and one for each change of gain."""
+    """The first row's gain, and each later change of gain."""
     found = [Amplification(0, rows[0].gain)]
     for row, start_s in zip(rows, starts_s, strict=True):
         if row.gain != found[-1].factor:
@@ -103,6 +107,7 @@ def _amplifications(rows: Sequence[_Row], starts_s: Sequence[float]) -> tuple[Am
 
 
 def _notes(rows: Sequence[_Row], header: Header) -> Iterator[str]:
+    """Notes on a table whose length disagrees with the file's, or whose times go backwards."""
     listed_s = sum(row.samples / row.rate_hz for row in rows)
     if not header.damage and abs(listed_s - header.duration_s) > 0.1:
         yield (

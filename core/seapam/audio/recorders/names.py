@@ -57,18 +57,25 @@ _HIGHEST_GAIN_DB = 60
 
 
 class ParsedName(NamedTuple):
+    """A file's name, split into its start time and the rest."""
+
     time: datetime | None  # with a zone only if the name gives one
     rest: str  # the stem without its timestamps
 
 
 class _Stamp(NamedTuple):
+    """A timestamp, and where it lies in a name."""
+
     start: int
     stop: int
     time: datetime
 
 
 def _form(expression: str) -> re.Pattern[str]:
-    """Looks ahead only, so that a serial number cannot use up the digits of the date after it."""
+    """Compile a form of timestamp as a look-ahead, which uses up no characters.
+
+    A serial number then cannot take the digits of the date after it.
+    """
     return re.compile(rf"(?={expression})", re.ASCII)
 
 
@@ -136,6 +143,7 @@ def has_unset_date(stem: str) -> bool:
 
 
 def _stamps(stem: str, form: re.Pattern[str]) -> Iterator[_Stamp]:
+    """Each plausible timestamp of this form in a name, with any zone that follows it."""
     for match in form.finditer(stem):
         fields = {key: text for key, text in match.groupdict().items() if text and key in FIELDS}
         start, stop = min(map(match.start, fields)), max(map(match.end, fields))
@@ -155,12 +163,13 @@ def _stamps(stem: str, form: re.Pattern[str]) -> Iterator[_Stamp]:
 
 
 def _plain_zone(text: str) -> str:
-    """Without what sets it off in a name, or stands for the colon that a name cannot hold."""
+    """A zone's text, without its separators or the stand-in for a colon, which no name can hold."""
     return re.sub(r"^[-.](?=\(?[A-Za-z])|(?<=\d)[-.]|[_() ]", "", text)
 
 
 @cache
 def _compile(pattern: str) -> re.Pattern[str]:
+    """The regular expression for a user's strftime-style pattern, or UsageError."""
     pieces = re.findall(r"%.?|[^%]", pattern, re.DOTALL)
     letters = [piece[1:] for piece in pieces if piece[0] == "%" and piece != "%%"]
     if fault := _fault(pattern, letters):
@@ -182,6 +191,7 @@ def _expression(before: str, piece: str, after: str) -> str:
 
 
 def _fault(pattern: str, letters: list[str]) -> str:
+    """What is wrong with a pattern that uses these letters. Empty if nothing is."""
     have = set(letters)
     if unknown := sorted(have - set(FIELDS)):
         return f"has %{unknown[0]}, which is not one of %{' %'.join(FIELDS)}"
@@ -216,7 +226,7 @@ def gain_in_name(stem: str, is_timed: bool) -> str:
 
 
 def gain_setting(text: str) -> str:
-    """A gain as someone typed it, such as "High gain" or "2.0"."""
+    """The standard form of a gain that someone typed: "High gain" is "high", and "2.0" "2 dB"."""
     words = text.casefold().replace("gain", " ").split()
     if number := re.fullmatch(r"([-+]?\d+(?:[.,]\d+)?)(?:db)?", "".join(words)):
         return f"{float(number[1].replace(',', '.')):g} dB"

@@ -31,7 +31,7 @@ _LEAST_STEP_S = 0.001
 
 @dataclass(frozen=True)
 class Log:
-    """What concerns the audio, and not the click snippets. Text is in upper case."""
+    """The part of a log that concerns the audio, not the click snippets. Text is in upper case."""
 
     rate_hz: int  # as recorded; 0 if it is not given
     facts: dict[str, str]  # such as SAMPLINGSTARTTIMEUTC
@@ -40,7 +40,7 @@ class Log:
 
 
 def read_log(recording: Path) -> Log | None:
-    """None if the recording has no SoundTrap log; ValueError if it has one that is of no use."""
+    """Read the log beside a recording. None if there is none; ValueError if it is unusable."""
     for suffix in (".log.xml", ".LOG.XML"):
         try:
             refuse_special(recording.with_suffix(suffix))
@@ -58,6 +58,7 @@ def read_log(recording: Path) -> Log | None:
 
 
 def _audio_part(root: ElementTree.Element) -> Log:
+    """Pick the WAV stream's settings and events out of a log that may list other streams too."""
     streams: dict[str, dict[str, str]] = {}  # the settings of each file that is written, by ID
     events: dict[str, list[tuple[str, str]]] = {}
     for element in root:
@@ -92,12 +93,15 @@ def _gain(root: ElementTree.Element) -> str:
 
 
 class _Dropout(NamedTuple):
+    """Time during which the recorder lost samples, and how much of it was filled with zeros."""
+
     at_s: float  # in the file, so after any zeros that earlier dropouts were filled with
     lost_s: float
     filled_s: float = 0
 
 
 def describe_soundtrap(file: Metadata) -> Description | None:
+    """A SoundTrap file's serial number, clock and gain, from its name and its log."""
     serial = soundtrap_serial(file.path.stem)
     recorder = f"SoundTrap {serial}".strip()
     log = None
@@ -113,6 +117,7 @@ def describe_soundtrap(file: Metadata) -> Description | None:
 
 
 def _timing(log: Log, header: Header) -> tuple[Clock, tuple[str, ...]]:
+    """The clock that a log gives, and notes on its dropouts and on any mismatch with the file."""
     dropouts = _dropouts(log)
     listed_s = sum(dropout.lost_s for dropout in dropouts)
     filled_s = sum(dropout.filled_s for dropout in dropouts)
@@ -143,6 +148,7 @@ def _timing(log: Log, header: Header) -> tuple[Clock, tuple[str, ...]]:
 
 
 def _start(log: Log) -> datetime:
+    """When sampling started, to a fraction of a second."""
     # PAMGuard's extractor writes this in the computer's zone, which it names. A name such as BST
     # or IST means several zones, and is refused.
     time = time_in(log.facts.get("SAMPLINGSTARTTIMEUTC", ""), _MONTH_FIRST)
@@ -160,7 +166,7 @@ def _number(log: Log, key: str) -> int:
 
 
 def _dropouts(log: Log) -> list[_Dropout]:
-    """The log counts samples at its own rate, whatever the file's.
+    """The dropouts that a log lists. It counts samples at its own rate, whatever the file's.
 
     The maker's offloader gives each dropout's sample. PAMGuard's extractor counts there only the
     zeros that it has added, so its dropouts are placed by the time on the clock at their ends.
@@ -184,6 +190,7 @@ def _dropouts(log: Log) -> list[_Dropout]:
 
 
 def _segments(start: datetime, dropouts: list[_Dropout]) -> Iterator[Segment]:
+    """Clock segments: a new one starts wherever unfilled dropouts have added up to a step."""
     times = {0.0: start}
     late_s = shown_s = 0.0
     for at_s, lost_s, filled_s in sorted(dropouts):

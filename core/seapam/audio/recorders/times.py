@@ -73,7 +73,7 @@ def time_in(text: str, *forms: re.Pattern[str]) -> datetime:
 
 
 def dated(recorder: str, source: str, read: Callable[[], datetime]) -> Description:
-    """A recording that starts at `read()`, or that has a note if this raises ValueError.
+    """The description of a recording that starts at `read()`, or a note if that raises ValueError.
 
     It is for recorders whose user sets the clock and its offset from UTC.
     """
@@ -84,6 +84,7 @@ def dated(recorder: str, source: str, read: Callable[[], datetime]) -> Descripti
 
 
 def _date_of(given: Mapping[str, str]) -> tuple[int, int, int]:
+    """The year, month and day that the fields spell."""
     year = int(given["Y"]) if "Y" in given else YEARS[(int(given["y"]) - YEARS[0]) % 100]
     if "j" in given:
         if not 1 <= int(given["j"]) <= datetime(year, 12, 31).timetuple().tm_yday:
