@@ -22,3 +22,10 @@ def test_decibels_mfccs_and_their_deltas_are_librosas():
     np.testing.assert_allclose(mel.decibels(power, 60), levels_db, atol=1e-4)
     np.testing.assert_allclose(mel.cepstrum(13, 40) @ levels_db, mfccs, atol=1e-4)
     np.testing.assert_allclose(mfccs @ mel.deltas(30).T, librosa.feature.delta(mfccs), atol=1e-4)
+
+
+def test_the_matrices_follow_their_definitions():
+    # Slaney's scale has 15 mels in its first 1,000 Hz, and 27 more up to 6,400 Hz.
+    assert mel.corners_hz(41, 0, 6400)[[3, 15, 42]] == pytest.approx([200, 1000, 6400])
+    assert mel.cepstrum(3, 16) @ np.ones(16) == pytest.approx([4, 0, 0], abs=1e-6)
+    assert mel.deltas(20) @ (3 * np.arange(20)) == pytest.approx([3] * 20, abs=1e-5)

@@ -1,9 +1,11 @@
-"""Mel bands, and the cepstral coefficients (MFCCs) that are made from them.
+"""Mel filter banks, MFCCs and deltas from librosa, as matrices that are made once and reused.
 
-The conventions are Slaney's, which librosa follows. Each step but `decibels` is a matrix.
+Importing librosa takes over a second, so each function imports it when it is first called. The
+papers' recipes call them; no starter model does.
 """
 
 from functools import cache
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,50 +15,58 @@ from seapam.base.arrays import Floats
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_KNEE_HZ, _KNEE_MELS = 1000, 15  # the scale is linear below, and logarithmic above
-_MELS_PER_NEPER = 27 / np.log(6.4)
 _FLOOR = np.float32(1e-30)
+_IMPORTING = Lock()  # librosa's modules import each other, which is unsafe from several threads
 
 
 def corners_hz(bands: int, low_hz: float, high_hz: float) -> Floats:
-    """(bands + 2,): band `i` rises from corner `i`, peaks at `i + 1` and ends at `i + 2`."""
-    ends = np.array([low_hz, high_hz]) / _KNEE_HZ
-    first, last = _KNEE_MELS * np.minimum(ends, 1) + _MELS_PER_NEPER * np.log(np.maximum(ends, 1))
-    mels = np.linspace(first, last, bands + 2)
-    above = np.exp((mels - _KNEE_MELS) / _MELS_PER_NEPER)
-    return _KNEE_HZ * np.where(mels < _KNEE_MELS, mels / _KNEE_MELS, above)
+    """The bands' corners: band `i` rises from corner `i`, peaks at `i + 1` and ends at `i + 2`."""
+    with _IMPORTING:
+        from librosa import mel_frequencies
+
+    return mel_frequencies(bands + 2, fmin=low_hz, fmax=high_hz)
 
 
 @cache
 def filters(bands: int, low_hz: float, high_hz: float, window: int, rate_hz: int) -> "csr_array":
-    """(bands, window // 2 + 1): triangles of equal area, to apply to a power spectrum.
+    """Slaney's mel filter bank, (bands, window // 2 + 1), to apply to a power spectrum.
 
-    Sparse: unlike BLAS, it starts no threads to compete with the host's workers.
+    It is sparse: unlike BLAS, it starts no threads to compete with the host's workers.
     """
-    from scipy.sparse import csr_array
+    with _IMPORTING:
+        from librosa.filters import mel
+        from scipy.sparse import csr_array
 
-    bins_hz, at_hz = np.fft.rfftfreq(window, 1 / rate_hz), corners_hz(bands, low_hz, high_hz)
-    corners = zip(at_hz, at_hz[1:], at_hz[2:], strict=False)
-    rows = [np.interp(bins_hz, hz, [0, 2 / (hz[2] - hz[0]), 0]) for hz in corners]
-    return csr_array(np.array(rows, np.float32))
+    return csr_array(mel(sr=rate_hz, n_fft=window, n_mels=bands, fmin=low_hz, fmax=high_hz))
 
 
 def decibels(power: Floats, range_db: float) -> Floats:
-    """Of each (..., bands, frames) spectrogram, from `-range_db` to 0 at its own peak."""
+    """Each (..., bands, frames) spectrogram in dB, from `-range_db` to 0 at its peak.
+
+    `librosa.power_to_db` takes one peak for a whole batch, and gives silence 0 dB. Here it is
+    `-range_db`.
+    """
     peak = np.maximum(power.max(axis=(-2, -1), keepdims=True), _FLOOR)
     return 10 * np.log10(np.maximum(power / peak, 10 ** (-range_db / 10)))
 
 
+@cache
 def cepstrum(coefficients: int, bands: int) -> Floats:
-    """(coefficients, bands): the orthonormal cosine transform from decibels to MFCCs."""
-    order = np.arange(coefficients)[:, None]
-    waves = np.cos(np.pi * order * (np.arange(bands) + 0.5) / bands)
-    return (waves * np.sqrt(np.where(order, 2, 1) / bands)).astype(np.float32)
+    """The (coefficients, bands) matrix from mel decibels to MFCCs. Do not change it in place."""
+    with _IMPORTING:
+        from librosa.feature import mfcc
+
+    # The transform is linear, so applying it to the identity gives its matrix.
+    return mfcc(S=np.eye(bands), n_mfcc=coefficients).astype(np.float32, order="C")
 
 
+@cache
 def deltas(frames: int, width: int = 9) -> Floats:
-    """(frames, frames): row `i` gives the slope of a line fitted to the frames nearest to `i`."""
-    centres = np.clip(np.arange(frames), width // 2, frames - 1 - width // 2)
-    offsets = np.arange(frames) - centres[:, None]
-    offsets *= np.abs(offsets) <= width // 2
-    return (offsets / (offsets**2).sum(axis=1, keepdims=True)).astype(np.float32)
+    """The (frames, frames) matrix of delta features. Do not change it in place.
+
+    Row `i` gives the slope of a line fitted to the `width` frames nearest to `i`.
+    """
+    with _IMPORTING:
+        from librosa.feature import delta
+
+    return delta(np.eye(frames), width=width, axis=0).astype(np.float32, order="C")

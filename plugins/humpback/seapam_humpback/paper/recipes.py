@@ -110,7 +110,11 @@ def high_passed(samples: Floats, cutoff_hz: float, rate_hz: int) -> Floats:
 
 
 def pitch_shifted(samples: Floats, semitones: float) -> Floats:
-    """At the same length: stretched by a phase vocoder, then played faster by as much."""
+    """The samples at another pitch: lengthened by a phase vocoder, then played faster by as much.
+
+    `librosa.effects.pitch_shift` takes 17 ms for a 6 s window where this takes 10 ms, and its
+    samples differ by 1%, so a seed would no longer give the same training set.
+    """
     from scipy import signal
 
     ratio, shape = 2 ** (semitones / 12), {"nperseg": _WINDOW, "noverlap": _WINDOW - _HOP}

@@ -25,6 +25,7 @@ _GATE_WINDOW, _GATE_HOP = 1022, 766  # section 2.3
 _GATE_TIME_CONSTANT_S, _GATE_RATIO, _GATE_SLOPE = 2.0, 3, 10
 _GATE_SMOOTHING = (11, 5)  # bins, frames
 _WINDOW, _HOP = 2048, 512
+_LEAST_MAGNITUDE = 1e-5 / _WINDOW
 _ROLLOFF_SHARE = 0.85
 _OCTAVE_EDGES_HZ = 200 * 2 ** np.arange(6)
 _CONTRAST_SHARE = 0.02
@@ -56,21 +57,33 @@ def describe(excerpt: Excerpt) -> CallDescription | None:
 
 def spectral_shape(samples: Floats) -> Floats:
     """Bandwidth, centroid, roll-off, contrast and flatness, each averaged over the frames."""
-    spectra = np.maximum(magnitudes(samples, _WINDOW, _HOP).astype(float), 1e-5 / _WINDOW)
+    from librosa import feature
+
+    spectra = np.maximum(magnitudes(samples, _WINDOW, _HOP).astype(float), _LEAST_MAGNITUDE)
+    by_frame = [
+        feature.spectral_bandwidth(S=spectra.T, sr=RATE_HZ)[0],
+        feature.spectral_centroid(S=spectra.T, sr=RATE_HZ)[0],
+        feature.spectral_rolloff(S=spectra.T, sr=RATE_HZ, roll_percent=_ROLLOFF_SHARE)[0],
+        _contrast_db(spectra),
+        feature.spectral_flatness(S=spectra.T, amin=_LEAST_MAGNITUDE**2)[0],
+    ]
+    return np.mean(by_frame, axis=1)
+
+
+def _contrast_db(spectra: Floats) -> Floats:
+    """Each frame's spectral contrast: peaks over valleys, averaged over the octaves.
+
+    `librosa.feature.spectral_contrast` puts other bins in each octave. For a tone in white noise it
+    gives 15.6 dB where this gives 14.2 dB, so using it would change the counts.
+    """
     bin_hz = np.fft.rfftfreq(_WINDOW, 1 / RATE_HZ)
-    shares = spectra / spectra.sum(axis=1, keepdims=True)
-    centroid_hz = shares @ bin_hz
-    bandwidth_hz = np.sqrt((shares * (bin_hz - centroid_hz[:, None]) ** 2).sum(axis=1))
-    rolloff_hz = bin_hz[(shares.cumsum(axis=1) >= _ROLLOFF_SHARE).argmax(axis=1)]
-    octaves = np.split(spectra, np.searchsorted(bin_hz, _OCTAVE_EDGES_HZ), axis=1)
-    contrast_db = np.mean([_contrast_db(octave) for octave in octaves], axis=0)
-    flatness = np.exp(np.log(spectra**2).mean(axis=1)) / (spectra**2).mean(axis=1)
-    return np.mean([bandwidth_hz, centroid_hz, rolloff_hz, contrast_db, flatness], axis=1)
-
-
-def _contrast_db(band: Floats) -> Floats:
-    ordered, count = np.sort(band, axis=1), max(1, round(_CONTRAST_SHARE * band.shape[1]))
-    return 10 * np.log10(ordered[:, -count:].mean(axis=1) / ordered[:, :count].mean(axis=1))
+    contrasts_db = []
+    for octave in np.split(spectra, np.searchsorted(bin_hz, _OCTAVE_EDGES_HZ), axis=1):
+        ordered = np.sort(octave, axis=1)
+        count = max(1, round(_CONTRAST_SHARE * octave.shape[1]))
+        peaks, valleys = ordered[:, -count:].mean(axis=1), ordered[:, :count].mean(axis=1)
+        contrasts_db.append(10 * np.log10(peaks / valleys))
+    return np.mean(contrasts_db, axis=0)
 
 
 def _cleaned(excerpt: Excerpt) -> Floats:

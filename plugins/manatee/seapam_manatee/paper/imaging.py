@@ -2,6 +2,8 @@
 
 All of them work on one spectrogram, cut to the bins that can reach the image. Each linear step
 is a sparse matrix: unlike BLAS, it starts no threads to compete with the host's workers.
+
+A plain librosa version is 8 times slower, as `benchmarks/paper_front_end.py` measures.
 """
 
 from typing import TYPE_CHECKING
