@@ -55,7 +55,7 @@ def test_a_drive_of_many_files_stays_on_the_gpu(model, save, sea, tmp_path, monk
     batches = []
     monkeypatch.setattr(gpu, "has_gpu", lambda: True)
     monkeypatch.setattr(processes, "WORTHWHILE_FILES", 1)
-    monkeypatch.setattr(gpu._Batches, "__call__", lambda g, x: batches.append(x) or g._on_cpu(x))
+    monkeypatch.setattr(gpu._GpuForward, "__call__", lambda g, x: batches.append(x) or g._on_cpu(x))
     seapam.run("manatee", save("a.wav", sea(2)), tmp_path / "out", model=model[0].folder, workers=2)
     assert batches
 

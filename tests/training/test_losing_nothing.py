@@ -61,14 +61,14 @@ def test_an_experiment_trusts_no_damaged_fold_and_overwrites_none_that_it_lacks(
     def compare(**options):
         return seapam.experiment("tiny", audio, "out", folds=1, training=BRIEF, **options)
 
-    audio, trained, trial = site("audio", files=3), [], experiment._trial
+    audio, trained, trial = site("audio", files=3), [], experiment._run_fold
 
     def first_only(lesson, *rest):
         """To save time, every recipe gets the figures of the first."""
         trained.append(trained[0] if trained else trial(lesson, *rest))
         return trained[0]
 
-    monkeypatch.setattr(experiment, "_trial", first_only)
+    monkeypatch.setattr(experiment, "_run_fold", first_only)
     figures = compare().folds()
     for path in Path("out/.cache/folds").iterdir():
         path.write_bytes(path.read_bytes().replace(b'"epochs": 1', b'"epochs": 9'))

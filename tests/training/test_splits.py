@@ -5,7 +5,7 @@ from hypothesis import assume, given, strategies as st
 
 from seapam import Experiment, Mark, UsageError
 from seapam.training import splits
-from seapam.training.experiment import _sides
+from seapam.training.experiment import _fold_splits
 
 
 def recording(name, group, calls):
@@ -24,7 +24,7 @@ data_sets = st.lists(st.tuples(st.integers(0, 14), st.integers(-1, 20)), min_siz
 def test_no_recording_or_group_is_ever_on_two_sides(layout, folds, seed):
     recordings = [recording(name, *row) for name, row in enumerate(layout)]
     try:
-        all_sides = _sides(recordings, Experiment("", "", (), folds), seed)
+        all_sides = _fold_splits(recordings, Experiment("", "", (), folds), seed)
     except UsageError:
         assume(False)
     for sides in all_sides:
@@ -70,7 +70,7 @@ def test_lopsided_sets_still_validate_on_a_useful_share(calls, lowest, highest):
 
 def test_with_many_folds_every_recording_validates_once():
     recordings = [recording(n, n, 10) for n in range(14)]
-    sides = _sides(recordings, Experiment("", "", (), 7), 0)
+    sides = _fold_splits(recordings, Experiment("", "", (), 7), 0)
     assert sorted(r.name for _, validation, _ in sides for r in validation) == list(range(14))
 
 

@@ -11,7 +11,7 @@ from seapam.simulation.scenes import Scene, TimedSound
 from seapam.tools.sounds import synthesis
 from seapam.tools.starters import Mixing
 from seapam.training.corpus import Corpus, CorpusSource, load_corpus
-from seapam.training.material import Material, lifted, locate
+from seapam.training.material import Material, extract_sounds, locate
 from seapam.training.mixing import Mixer
 from seapam.training.starter_training import _in_pieces, _supply
 from seapam.training.trials import try_as_recorded
@@ -67,11 +67,11 @@ def test_only_calls_under_a_loose_mark_are_located_and_each_mark_gives_its_best(
     assert locate(marks, detections) == [Mark(s, s + 0.5, "call") for s in (1, 3, 10)]
 
 
-def test_a_lifted_call_keeps_its_tone_and_loses_the_noise_and_bare_noise_is_not_lifted():
+def test_an_extracted_call_keeps_its_tone_and_loses_the_noise_and_bare_noise_gives_none():
     samples = noise(20)
     samples[5 * RATE : 6 * RATE] += 3 * tone(1)
 
-    [(_, sound)] = lifted(samples, RATE, 2700, [Mark(5, 6, "call"), Mark(9, 10, "call")])
+    [(_, sound)] = extract_sounds(samples, RATE, 2700, [Mark(5, 6, "call"), Mark(9, 10, "call")])
 
     frequencies_hz, power = signal.welch(sound, RATE, nperseg=600)
     near = np.abs(frequencies_hz - 300) < 50
@@ -142,7 +142,7 @@ def test_real_recordings_are_taught_only_where_something_is_known():
     )
     material = Material(Corpus(RATE, (source,)), speeds=(1.0,), scene_s=8)
 
-    material.mine_errors(Detector(), lift_alarms=True)
+    material.mine_errors(Detector(), extract_alarms=True)
 
     scene, _ = material.as_recorded(np.random.default_rng(0), (35, 2500))
     spans = [(mark.start_s, mark.end_s, mark.label) for mark in scene.marks]

@@ -23,19 +23,21 @@ _MOBILENET_STAGES = (
     (6, 320, 1, 1),
 )
 
-_RESNET_STAGES = (
-    (256, 3, 1),
-    (512, 4, 2),
-    (1024, 6, 2),
-    (2048, 3, 2),
-)  # maps, blocks, first stride
+# Each stage's maps, number of blocks, and first stride.
+_RESNET_STAGES = ((256, 3, 1), (512, 4, 2), (1024, 6, 2), (2048, 3, 2))
 _SQUEEZE = 16
 
-_INITIAL = nnx.initializers.he_uniform()
+_VGG_INITIALISER = nnx.initializers.he_uniform()
 
 # The maps into each block, and after each of its convolutions: the entry, middle and exit flows.
-_BLOCKS = ((64, 128, 128), (128, 256, 256), (256, 728, 728), *[(728,) * 4] * 8, (728, 728, 1024))
-_LAST = (1024, 1536, 2048)
+_XCEPTION_BLOCKS = (
+    (64, 128, 128),
+    (128, 256, 256),
+    (256, 728, 728),
+    *[(728,) * 4] * 8,
+    (728, 728, 1024),
+)
+_XCEPTION_LAST = (1024, 1536, 2048)
 
 
 class _InvertedResidual(nnx.Module):
@@ -60,6 +62,8 @@ class _InvertedResidual(nnx.Module):
 
 
 class MobileNetBody(nnx.Module):
+    """MobileNetV2 without its classifier."""
+
     maps = 1280
 
     def __init__(self, rngs: nnx.Rngs, channels: int) -> None:
@@ -84,7 +88,7 @@ class MobileNetBody(nnx.Module):
 
 
 class FrozenMobileNetBody(MobileNetBody):
-    """For colour images from 0 to 1, with the batch statistics that it was published with."""
+    """MobileNetV2 for colour images from 0 to 1, with its published batch statistics fixed."""
 
     def __init__(self, rngs: nnx.Rngs) -> None:
         super().__init__(rngs, 3)
@@ -99,7 +103,7 @@ def _relu6(x: jax.Array) -> jax.Array:
 
 
 class _Excitation(nnx.Module):
-    """Weighs each map by what the means of all maps say."""
+    """Squeeze-and-excitation: each map is weighted by a function of the means of all maps."""
 
     def __init__(self, maps: int, rngs: nnx.Rngs) -> None:
         self.squeeze = nnx.Conv(maps, maps // _SQUEEZE, (1, 1), rngs=rngs)
@@ -111,6 +115,8 @@ class _Excitation(nnx.Module):
 
 
 class _Bottleneck(nnx.Module):
+    """ResNet's bottleneck block: narrow, filter and widen, plus a shortcut."""
+
     def __init__(
         self, inputs: int, outputs: int, stride: int, groups: int, excites: bool, rngs: nnx.Rngs
     ) -> None:
@@ -131,6 +137,8 @@ class _Bottleneck(nnx.Module):
 
 
 class ResNetBody(nnx.Module):
+    """ResNet-50 without its classifier. `groups` gives ResNeXt, and `excites` SE-ResNeXt."""
+
     maps = _RESNET_STAGES[-1][0]
 
     def __init__(
@@ -159,7 +167,7 @@ class VggBody(nnx.Module):
     def __init__(self, widths: Sequence[int], lengths: Sequence[int], rngs: nnx.Rngs) -> None:
         self.blocks = nnx.List(
             nnx.List(
-                nnx.Conv(inputs, width, (3, 3), kernel_init=_INITIAL, rngs=rngs)
+                nnx.Conv(inputs, width, (3, 3), kernel_init=_VGG_INITIALISER, rngs=rngs)
                 for inputs in [before] + [width] * (length - 1)
             )
             for (before, width), length in zip(pairwise([3, *widths]), lengths, strict=True)
@@ -176,6 +184,8 @@ class VggBody(nnx.Module):
 
 
 class _Separable(nnx.Module):
+    """A depthwise separable convolution, with batch normalisation."""
+
     def __init__(self, inputs: int, outputs: int, rngs: nnx.Rngs) -> None:
         self.depthwise = Conv(inputs, inputs, rngs, 3, groups=inputs)
         self.pointwise = ConvNorm(inputs, outputs, rngs)
@@ -185,7 +195,7 @@ class _Separable(nnx.Module):
 
 
 class _XceptionBlock(nnx.Module):
-    """One that widens also halves the height and width."""
+    """Separable convolutions with a shortcut. A block that widens also halves the image."""
 
     def __init__(self, maps: Sequence[int], rngs: nnx.Rngs) -> None:
         self.layers = nnx.List(_Separable(*pair, rngs) for pair in pairwise(maps))
@@ -199,13 +209,15 @@ class _XceptionBlock(nnx.Module):
 
 
 class XceptionBody(nnx.Module):
-    maps = _LAST[-1]
+    """Xception without its classifier."""
+
+    maps = _XCEPTION_LAST[-1]
 
     def __init__(self, rngs: nnx.Rngs, channels: int) -> None:
         self.first = ConvNorm(channels, 32, rngs, 3, 2, padded=False)
         self.second = ConvNorm(32, 64, rngs, 3, padded=False)
-        self.blocks = nnx.List(_XceptionBlock(maps, rngs) for maps in _BLOCKS)
-        self.last = nnx.List(_Separable(*pair, rngs) for pair in pairwise(_LAST))
+        self.blocks = nnx.List(_XceptionBlock(maps, rngs) for maps in _XCEPTION_BLOCKS)
+        self.last = nnx.List(_Separable(*pair, rngs) for pair in pairwise(_XCEPTION_LAST))
 
     def __call__(self, images: jax.Array) -> jax.Array:
         """(images, height, width, channels) to maps of about a 32nd of the height and width."""

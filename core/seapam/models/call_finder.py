@@ -35,7 +35,11 @@ def conv_layer() -> type["ConvLayer"]:
 
 @dataclass(frozen=True)
 class CallFinder:
-    """Outputs per step: a logit for each label, the offset to the centre, and log length."""
+    """A convolutional network that finds calls in a spectrogram.
+
+    Its outputs per step are a logit for each label, the offset to the call's centre, and the log of
+    the call's length.
+    """
 
     name: ClassVar[str] = "call-finder"
     joins: ClassVar[bool] = False
@@ -51,6 +55,7 @@ class CallFinder:
 
     @property
     def _rival_steps(self) -> int:
+        """How far apart two steps can be and still describe one call."""
         return _RIVAL_STEPS if self.last_steps is None else self.last_steps + _MARGIN_STEPS
 
     def reach_s(self, frame_s: float) -> tuple[float, float]:
@@ -72,54 +77,65 @@ class CallFinder:
     def targets(
         self, marks: Sequence[Mark], labels: Sequence[str], frames: int, frame_s: float
     ) -> Floats:
-        """Per step: each label's presence and its loose mark's number, the extent, two weights."""
+        """The targets for each step.
+
+        The columns are: each label's presence, the number of each label's weak mark (0 for none),
+        the call's offset and log length, and the loss weights of presence and extent.
+        """
         step_s = self.stride * frame_s
         steps = np.arange(frames // self.stride) + 0.5
-        present, somewhere = np.zeros((2, len(steps), len(labels)))
+        present, weak_ids = np.zeros((2, len(steps), len(labels)))
         extent = np.zeros((len(steps), 2))
-        judged, placed = np.ones(len(steps)), np.zeros(len(steps))
+        presence_weight, extent_weight = np.ones(len(steps)), np.zeros(len(steps))
         nearest = np.full(len(steps), np.inf)
         for mark in (mark for mark in marks if mark.label != OTHER):
             offset = (mark.start_s + mark.end_s) / 2 / step_s - steps
             length = max((mark.end_s - mark.start_s) / step_s, 1)
             inside = np.abs(offset) <= length / 2 + 0.5
-            read = length  # how much of it, back from its end, its steps are drawn from
+            target_length = length  # how much of it, back from its end, its steps are drawn from
             if self.last_steps and mark.label != UNSURE and not mark.loose:
-                read = min(length, self.last_steps)
-                inside &= offset + length / 2 <= read + _MARGIN_STEPS
-            judged[inside] = 0  # a call's flanks are neither its middle nor background
+                target_length = min(length, self.last_steps)
+                inside &= offset + length / 2 <= target_length + _MARGIN_STEPS
+            presence_weight[inside] = 0  # a call's flanks are neither its middle nor background
             if mark.label == UNSURE:
                 continue
             if mark.loose:
-                somewhere[inside, labels.index(mark.label)] = 1 + inside.argmax()
+                weak_ids[inside, labels.index(mark.label)] = 1 + inside.argmax()
                 continue
-            apart = np.abs(offset + (length - read) / 2)
-            present[apart <= max(read / 4, 0.75), labels.index(mark.label)] = 1
-            own = inside & (apart < nearest)
-            nearest[own], placed[own] = apart[own], 1
-            extent[own, 0] = offset[own] / _TYPICAL_STEPS
-            extent[own, 1] = np.log(length / _TYPICAL_STEPS)
-        judged[present.any(axis=1)] = 1
-        return np.column_stack([present, somewhere, extent, judged, placed]).astype(np.float32)
+            apart = np.abs(offset + (length - target_length) / 2)
+            present[apart <= max(target_length / 4, 0.75), labels.index(mark.label)] = 1
+            is_nearest = inside & (apart < nearest)
+            nearest[is_nearest], extent_weight[is_nearest] = apart[is_nearest], 1
+            extent[is_nearest, 0] = offset[is_nearest] / _TYPICAL_STEPS
+            extent[is_nearest, 1] = np.log(length / _TYPICAL_STEPS)
+        presence_weight[present.any(axis=1)] = 1
+        return np.column_stack([present, weak_ids, extent, presence_weight, extent_weight]).astype(
+            np.float32
+        )
 
     def loss(self, outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
+        """Cross-entropy for presence, Huber loss for extent, and a term for weak labels."""
         import jax
         import jax.numpy as jnp
         import optax
 
-        logits, judged, placed = outputs[..., :-2], targets[..., -2], targets[..., -1]
-        present, somewhere = jnp.split(targets[..., :-4], 2, axis=-1)
+        logits, presence_weight, extent_weight = (
+            outputs[..., :-2],
+            targets[..., -2],
+            targets[..., -1],
+        )
+        present, weak_ids = jnp.split(targets[..., :-4], 2, axis=-1)
         presence = optax.sigmoid_binary_cross_entropy(logits, present).sum(-1)
         extent = optax.huber_loss(outputs[..., -2:], targets[..., -4:-2], delta=0.1).sum(-1) / 0.1
-        # Each loose mark weighs as a call's middle steps do.
-        loose = jax.vmap(jax.vmap(_loose_loss, in_axes=1))(logits, somewhere).sum(-1)
-        per_step = presence * judged + 0.5 * extent * placed
-        return per_step.mean() + _TYPICAL_STEPS / 2 * loose.mean() / per_step.shape[1]
+        # Each weak label weighs as a call's middle steps do.
+        weak = jax.vmap(jax.vmap(_weak_label_loss, in_axes=1))(logits, weak_ids).sum(-1)
+        per_step = presence * presence_weight + 0.5 * extent * extent_weight
+        return per_step.mean() + _TYPICAL_STEPS / 2 * weak.mean() / per_step.shape[1]
 
     def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
-        """A step is a call unless a stronger one nearby describes the same call.
+        """The calls, by non-maximum suppression of the steps that describe the same call.
 
-        Steps that start after a call's end have no say in it, so that it can be reported live.
+        Steps that start after a call's end cannot suppress it, so that it can be reported live.
         """
         step_s = self.stride * frame_s
         logits = outputs[:, :-2].max(axis=1).astype(float)
@@ -150,8 +166,10 @@ class CallFinder:
         ]
 
 
-def _loose_loss(logits: "jax.Array", numbers: "jax.Array") -> "jax.Array":
-    """Under each numbered mark, the best step must be a call. Steps learn by their odds.
+def _weak_label_loss(logits: "jax.Array", numbers: "jax.Array") -> "jax.Array":
+    """A multiple-instance loss for weak labels.
+
+    Under each numbered mark, the best step must be a call. Steps learn by their odds.
 
     The sum of the odds would not do: many low scores would satisfy it, and none is a detection.
     """

@@ -1,4 +1,4 @@
-"""The layers of `CallFinder`.
+"""The layers of `CallFinder`, with a strided convolution whose gradient is faster than XLA's.
 
 XLA finds the gradient of the input by spreading zeros through that of the output, and multiplies
 them all. Here each stride of the input is one position with more channels, so there are none.
@@ -23,25 +23,29 @@ Pair = tuple[int, int]
 
 
 def strided_conv(x: jax.Array, kernel: jax.Array, stride: Pair, padding: Any, **_: Any) -> Any:
-    """For `nnx.Conv`, in two dimensions. Strides must divide the kernel, which is not dilated."""
+    """A 2-D convolution for `nnx.Conv`. Strides must divide the kernel, which is not dilated."""
     return _conv(x, kernel, tuple(stride), tuple(padding))
 
 
-def _plain(x: jax.Array, kernel: jax.Array, stride: Pair, padding: Any) -> jax.Array:
+def _plain_conv(x: jax.Array, kernel: jax.Array, stride: Pair, padding: Any) -> jax.Array:
     return jax.lax.conv_general_dilated(x, kernel, stride, padding, dimension_numbers=_LAYOUT)
 
 
 def _forward(x: jax.Array, kernel: jax.Array, stride: Pair, padding: Any) -> Any:
-    return _plain(x, kernel, stride, padding), (x, kernel)
+    """The convolution, and what `_backward` needs of it."""
+    return _plain_conv(x, kernel, stride, padding), (x, kernel)
 
 
-def _backward(stride: Pair, padding: tuple[Pair, Pair], kept: Any, slopes: jax.Array) -> Any:
+def _backward(stride: Pair, padding: tuple[Pair, Pair], kept: Any, gradients: jax.Array) -> Any:
+    """The gradients with respect to the input and to the kernel."""
     x, kernel = kept
-    [of_kernel] = jax.linear_transpose(lambda k: _plain(x, k, stride, padding), kernel)(slopes)
+    [of_kernel] = jax.linear_transpose(lambda k: _plain_conv(x, k, stride, padding), kernel)(
+        gradients
+    )
     rows, columns = kernel.shape[0] // stride[0], kernel.shape[1] // stride[1]
     parts = kernel.reshape(rows, stride[0], columns, -1, kernel.shape[-1])[::-1, :, ::-1]
     turned = parts.transpose(0, 2, 4, 1, 3).reshape(rows, columns, kernel.shape[-1], -1)
-    folded = _plain(slopes, turned, (1, 1), [(rows - 1,) * 2, (columns - 1,) * 2])
+    folded = _plain_conv(gradients, turned, (1, 1), [(rows - 1,) * 2, (columns - 1,) * 2])
     count, height, width, _ = folded.shape
     unfolded = folded.reshape(count, height, width, stride[0], -1).swapaxes(2, 3)
     padded = unfolded.reshape(count, height * stride[0], width * stride[1], -1)
@@ -53,7 +57,7 @@ def _backward(stride: Pair, padding: tuple[Pair, Pair], kept: Any, slopes: jax.A
     return jax.lax.pad(padded, jnp.zeros((), x.dtype), [(0, 0, 0), *edges, (0, 0, 0)]), of_kernel
 
 
-_conv = jax.custom_vjp(_plain, nondiff_argnums=(2, 3))
+_conv = jax.custom_vjp(_plain_conv, nondiff_argnums=(2, 3))
 _conv.defvjp(_forward, _backward)
 
 
@@ -91,7 +95,7 @@ class ConvLayer(nnx.Module):
 
 
 class CallFinderModule(nnx.Module):
-    """Local shapes, then one layer across all frequencies (for harmonics), then time."""
+    """`CallFinder`'s layers: local shapes, one across all frequencies (harmonics), then time."""
 
     def __init__(self, shape: CallFinder, bins: int, outputs: int, rngs: nnx.Rngs) -> None:
         channels, width = shape.channels, shape.width

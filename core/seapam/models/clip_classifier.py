@@ -29,7 +29,7 @@ _IMAGENET = {
 class ClipClassifier:
     """A `Network` whose every frame is one clip, with a logit for each label.
 
-    A recipe that has one is a typing stage: it relabels what a detector finds.
+    A recipe that has one is a call-type classifier: it relabels what a detector finds.
     """
 
     name: ClassVar[str] = "clip-classifier"
@@ -80,7 +80,7 @@ class ClipClassifier:
     def targets(
         self, marks: Sequence[Mark], labels: Sequence[str], frames: int, frame_s: float
     ) -> Floats:
-        """`marks` has one entry for each frame."""
+        """One-hot targets. `marks` has one entry for each frame."""
         return np.eye(len(labels), dtype=np.float32)[[labels.index(mark.label) for mark in marks]]
 
     def loss(self, outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
@@ -89,7 +89,7 @@ class ClipClassifier:
         return optax.softmax_cross_entropy(outputs, targets).mean()
 
     def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
-        """Each clip as its likeliest type."""
+        """An event for each clip, with its likeliest type."""
         return [
             Event(clip * frame_s, clip * frame_s, (clip + 1) * frame_s, row.index(best), best)
             for clip, row in enumerate(probabilities(outputs).tolist())
@@ -98,5 +98,6 @@ class ClipClassifier:
 
 
 def probabilities(logits: Floats) -> Floats:
+    """The softmax over the last axis."""
     odds = np.exp(logits.astype(float) - logits.max(axis=-1, keepdims=True))
     return odds / odds.sum(axis=-1, keepdims=True)

@@ -1,4 +1,4 @@
-"""How often a model fires when there is no call, and what is too much for that to explain."""
+"""A model's false-alarm rate, and the test of whether detections are too many to be false."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -41,10 +41,12 @@ def noise_record(
 
 @dataclass(frozen=True)
 class FalseAlarms:
-    """False alarms come at random, at a rate that itself varies from place to place.
+    """A statistical model of a detector's false alarms.
+
+    False alarms come at random, at a rate that itself varies from place to place.
 
     That rate follows a gamma distribution. The smaller its `shape`, the more the alarms are
-    bunched in a few noisy stretches.
+    bunched in a few noisy periods.
     """
 
     shape: float
@@ -55,7 +57,7 @@ class FalseAlarms:
 
     @classmethod
     def fit(cls, noise: Sequence[Mapping[str, Any]], threshold: float) -> "FalseAlarms | None":
-        """From a card's `noise`. None if the model was never tried without calls."""
+        """Fit to a card's `noise`. None if the model was never tested on audio without calls."""
         hours = sum(record["duration_s"] for record in noise) / 3600
         if not hours:
             return None
@@ -74,19 +76,21 @@ class FalseAlarms:
 
         lowest = max(threshold, LOWEST_SCORE)  # the card knows nothing of weaker alarms
         scores = (lowest, *(score for score in _STRICTER if score > lowest))
-        shape = 1 / (1 / _shape(noise, floor) + 1 / count)  # few alarms leave the mean uncertain
+        shape = 1 / (
+            1 / _fit_shape(noise, floor) + 1 / count
+        )  # few alarms leave the mean uncertain
         runs = any(record.get("runs") for record in noise)
         return cls(shape, scores, tuple(map(per_hour, scores)), 60 * hours, runs)
 
     def cannot_explain(
-        self, times_s: Floats, scores: Floats, effort_s: float, listeners: float, risk: float
+        self, times_s: Floats, scores: Floats, effort_s: float, channels: float, risk: float
     ) -> bool:
         """Whether false alarms give a bout like these, or as many, with a chance under `risk`.
 
-        The detections are in time order. Each of `listeners` channels has alarms of its own.
+        The detections are in time order. Each of the `channels` has alarms of its own.
         """
         effort_s = max(effort_s, BOUT_S)  # in a short clip, one odd sound can fire several times
-        shape = self.shape * listeners
+        shape = self.shape * channels
         for score, per_hour in zip(self.scores, self.per_hour, strict=True):
             strong_s, scale_per_s = times_s[scores >= score], per_hour / 3600 / self.shape
             count = len(strong_s)
@@ -95,11 +99,11 @@ class FalseAlarms:
             bout = int((np.searchsorted(strong_s, strong_s + BOUT_S) - np.arange(count)).max())
             # Such a bout is there at the start, or one alarm completes it. Seen from an alarm,
             # the rate's shape is larger by one.
-            completing = np.exp(_log_chances(bout - 1, shape + 1, scale_per_s * BOUT_S)[-1])
-            chance = _at_least(bout, shape, scale_per_s * BOUT_S)
-            chance += shape * scale_per_s * (effort_s - BOUT_S) * completing
+            completing = np.exp(_log_probabilities(bout - 1, shape + 1, scale_per_s * BOUT_S)[-1])
+            probability = _at_least(bout, shape, scale_per_s * BOUT_S)
+            probability += shape * scale_per_s * (effort_s - BOUT_S) * completing
             is_bout = bout >= _FEWEST_CALLS and not self.runs
-            if is_bout and chance <= risk * _BOUTS_SHARE / len(self.scores):
+            if is_bout and probability <= risk * _BOUTS_SHARE / len(self.scores):
                 return True
             # A steady trickle counts by number alone: a pinger's alarms can have any score.
             # Runs have only their length and their score to show, so these take the whole risk.
@@ -116,7 +120,7 @@ def _logit(score: Any) -> Any:
     return np.log(bounded / (1 - bounded))
 
 
-def _shape(noise: Sequence[Mapping[str, Any]], floor: float) -> float:
+def _fit_shape(noise: Sequence[Mapping[str, Any]], floor: float) -> float:
     """The likeliest shape, given the alarms above `floor` in each bout's length of audio."""
     counts, lengths_s = [], []
     for record in noise:
@@ -131,18 +135,19 @@ def _shape(noise: Sequence[Mapping[str, Any]], floor: float) -> float:
     seen = np.array(counts)
 
     def likelihood(shape: float) -> float:
-        chances = _log_chances(seen.max(), shape, means[:, None] / shape)
-        return float(np.take_along_axis(chances, seen[:, None], axis=1).sum())
+        log_probabilities = _log_probabilities(seen.max(), shape, means[:, None] / shape)
+        return float(np.take_along_axis(log_probabilities, seen[:, None], axis=1).sum())
 
     return float(max(_SHAPES, key=likelihood))
 
 
 def _at_least(count: int, shape: float, scale: float) -> float:
-    return float(1 - np.exp(_log_chances(count - 1, shape, scale)).sum()) if count > 0 else 1
+    """The probability of `count` or more under the negative binomial distribution."""
+    return float(1 - np.exp(_log_probabilities(count - 1, shape, scale)).sum()) if count > 0 else 1
 
 
-def _log_chances(most: int, shape: float, scale: float | Floats) -> Floats:
-    """The negative binomial distribution, from 0 to `most`. Its mean is shape × scale.
+def _log_probabilities(most: int, shape: float, scale: float | Floats) -> Floats:
+    """The log negative binomial probabilities of 0 to `most`. The mean is shape × scale.
 
     A column of scales gives a row for each.
     """

@@ -17,7 +17,7 @@ _LENGTHS = {16: (2, 2, 3, 3, 3), 19: (2, 2, 4, 4, 4)}  # convolutions in each bl
 
 @dataclass(frozen=True)
 class MobileNet(WindowClassifier):
-    """For frames that are colour images with values from 0 to 1.
+    """MobileNetV2 with a dense head, for frames that are colour images from 0 to 1.
 
     Its batch statistics are never updated, so it must start from published weights.
     """
@@ -43,6 +43,7 @@ def imagenet_mobilenet() -> Pretrained:
 
 
 def _assign_mobilenet(module: Any, tensors: Mapping[str, Floats]) -> None:
+    """Set a MobileNetV2 body's weights from timm's tensors."""
     body = module.body
     layers = [(body.first, "conv_stem", "bn1"), (body.last, "conv_head", "bn2")]
     for number, stage in enumerate(body.stages):
@@ -57,7 +58,7 @@ def _assign_mobilenet(module: Any, tensors: Mapping[str, Floats]) -> None:
 
 @dataclass(frozen=True)
 class Vgg(WindowClassifier):
-    """For frames that are colour images with values from 0 to 1."""
+    """VGG16 or VGG19 with a dense head, for frames that are colour images from 0 to 1."""
 
     name: ClassVar[str] = "vgg"
     last_block: ClassVar[str] = "body.blocks.4"  # for `Stage.trainable`
@@ -86,6 +87,7 @@ def imagenet_vgg(depth: int) -> Pretrained:
 
 
 def _assign_vgg(module: Any, tensors: Mapping[str, Floats]) -> None:
+    """Set a VGG body's weights from timm's tensors."""
     index = 0  # PyTorch numbers the ReLUs and the poolings too
     for block in module.body.blocks:
         for conv in block:

@@ -17,8 +17,8 @@ from seapam.spec.recipe import Recipe
 if TYPE_CHECKING:
     from flax import nnx
 
-_LEAST_VALUES = 4096  # in a frame: an image or a clip has more, and a list of traits fewer
-_MOST_FRAMES, _BATCH_S = 32, 60  # a batch that a stretch cannot fill would be mostly padding
+_LEAST_VALUES = 4096  # in a frame: an image or a clip has more, and a list of features fewer
+_MOST_FRAMES, _BATCH_S = 32, 60  # a batch that a chunk cannot fill would be mostly padding
 
 
 def export_graph(module: "nnx.Module", frame_shape: tuple[int, ...]) -> bytes:
@@ -34,11 +34,16 @@ def export_graph(module: "nnx.Module", frame_shape: tuple[int, ...]) -> bytes:
 
 
 def load_graph(graph: bytes) -> Forward:
-    """Each call runs on the calling thread alone: the host spreads blocks over the cores."""
-    return _Session(graph)
+    """An ONNX graph, ready to run on the CPU.
+
+    Each call runs on the calling thread alone: the host spreads blocks over the cores.
+    """
+    return _OnnxForward(graph)
 
 
-class _Session:
+class _OnnxForward:
+    """A forward pass through ONNX Runtime, on one thread."""
+
     def __init__(self, graph: bytes) -> None:
         import onnxruntime
 
@@ -60,11 +65,12 @@ class _Session:
 
 
 def share_gpu_memory() -> None:
-    """Call it before JAX starts, or JAX takes three quarters of the memory, whatever it needs."""
+    """Make JAX take GPU memory as it needs it, not three quarters at once. Call it before JAX."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def has_gpu() -> bool:
+    """Whether JAX can use a GPU. JAX is imported only if it has GPU support installed."""
     if not find_spec("jax_plugins"):  # the package in which JAX's support for any GPU is installed
         return False
     share_gpu_memory()
@@ -74,7 +80,7 @@ def has_gpu() -> bool:
 
 
 def takes_gpu(recipe: Recipe) -> bool:
-    """An image classifier does, if there is one."""
+    """Whether a recipe will run on a GPU: only image classifiers do, if there is one."""
     network, featuriser = recipe.network, recipe.featuriser
     is_large = prod(featuriser.frame_shape) >= _LEAST_VALUES
     by_frame = isinstance(network, WindowClassifier | ClipClassifier)
@@ -85,11 +91,16 @@ def on_any_gpu(recipe: Recipe, on_cpu: Forward, module: Callable[[], "nnx.Module
     """The same network on the GPU, if it takes one. Otherwise `on_cpu`."""
     if not takes_gpu(recipe):
         return on_cpu
-    return _Batches(module(), min(_MOST_FRAMES, ceil(_BATCH_S / recipe.featuriser.frame_s)), on_cpu)
+    return _GpuForward(
+        module(), min(_MOST_FRAMES, ceil(_BATCH_S / recipe.featuriser.frame_s)), on_cpu
+    )
 
 
-class _Batches:
-    """A network that judges each frame alone, in batches of one size, so that it compiles once."""
+class _GpuForward:
+    """A forward pass through JAX, for a network that classifies each frame alone.
+
+    Its batches are of one size, so that it compiles once.
+    """
 
     def __init__(self, module: "nnx.Module", frames_at_once: int, on_cpu: Forward) -> None:
         import jax
@@ -107,7 +118,10 @@ class _Batches:
         self._forward, self._weights = jax.jit(forward), jax.device_put(weights)
 
     def __call__(self, frames: Floats) -> Floats:
-        """Each worker waits only for its own batches, so the others keep the GPU's queue full."""
+        """The network's outputs.
+
+        Each worker waits only for its own batches, so the others keep the GPU's queue full.
+        """
         size, each = self.frames_at_once, frames.reshape(-1, *frames.shape[2:])
         padded = np.pad(each, [(0, -len(each) % size)] + [(0, 0)] * (each.ndim - 1))
         queued = [self._forward(self._weights, b) for b in np.split(padded, len(padded) // size)]

@@ -15,7 +15,7 @@ _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 
 
 def drawn_normal(gain: float) -> nnx.Initializer:
-    """Kernels with a variance of `gain` over their inputs: 2 is He's, and 1 LeCun's.
+    """An initialiser of normal kernels with variance `gain` / fan-in: 2 is He's, 1 LeCun's.
 
     They are drawn by NumPy: JAX would compile its generator anew for each shape.
     """
@@ -31,7 +31,7 @@ def drawn_normal(gain: float) -> nnx.Initializer:
 
 
 class Conv(nnx.Conv):
-    """Padded alike on both sides whatever the stride, unless `padded` is off."""
+    """A square convolution, padded alike on both sides at any stride, unless `padded` is off."""
 
     def __init__(
         self,
@@ -43,7 +43,8 @@ class Conv(nnx.Conv):
         groups: int = 1,
         padded: bool = True,
     ) -> None:
-        self.stride, self.margin = stride, kernel // 2 * padded
+        self.stride = stride
+        self.margin = kernel // 2 if padded else 0
         self.deterministic = False  # `train` and `eval` set it
         super().__init__(
             inputs,
@@ -99,7 +100,7 @@ class ConvNorm(nnx.Module):
 
 
 def halved(x: jax.Array) -> jax.Array:
-    """The maximum of 3 × 3 values, at every second one."""
+    """3 × 3 max pooling with a stride of 2."""
     # Padded here, because the ONNX exporter drops the pooling's own padding.
     padded = jnp.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)], constant_values=-1e30)
     return nnx.max_pool(padded, window_shape=(3, 3), strides=(2, 2))
@@ -137,5 +138,5 @@ class WindowModule(nnx.Module):
 
 
 def standardised(images: "jax.Array") -> "jax.Array":
-    """Red, green and blue from 0 to 1, as the published weights expect them."""
+    """RGB images from 0 to 1, standardised by ImageNet's mean and deviation."""
     return (images - _MEAN) / _DEVIATION

@@ -23,7 +23,10 @@ class Misfit(Exception):
 
 
 def set_conv(layer: Any, tensors: Mapping[str, Floats], name: str) -> None:
-    """Grouped and depthwise ones too: (outputs, inputs, *kernel) to (*kernel, inputs, outputs)."""
+    """Set a convolution, even a grouped or depthwise one, from PyTorch's tensors.
+
+    The kernel goes from (outputs, inputs, *kernel) to (*kernel, inputs, outputs).
+    """
     set_weight(layer.kernel, tensors, f"{name}.weight", (*range(2, layer.kernel.ndim), 1, 0))
     if layer.bias is not None:
         set_weight(layer.bias, tensors, f"{name}.bias")
@@ -34,18 +37,20 @@ set_linear = set_conv
 
 
 def set_layer_norm(layer: Any, tensors: Mapping[str, Floats], name: str) -> None:
+    """Set a layer normalisation's scale and bias from PyTorch's tensors."""
     set_weight(layer.scale, tensors, f"{name}.weight")
     set_weight(layer.bias, tensors, f"{name}.bias")
 
 
 def set_batch_norm(layer: Any, tensors: Mapping[str, Floats], name: str) -> None:
+    """Set a batch normalisation's scale, bias and statistics from PyTorch's tensors."""
     set_layer_norm(layer, tensors, name)
     set_weight(layer.mean, tensors, f"{name}.running_mean")
     set_weight(layer.var, tensors, f"{name}.running_var")
 
 
 def set_conv_norm(layer: Any, tensors: Mapping[str, Floats], conv: str, norm: str) -> None:
-    """A `ConvNorm`. One that takes a single channel treats it as grey, as timm does."""
+    """Set a `ConvNorm` from PyTorch's tensors. A single channel is taken as grey, as in timm."""
     name = f"{conv}.weight"
     grey = layer.conv.in_features == 1 and name in tensors
     set_conv(layer.conv, {name: tensors[name].sum(1, keepdims=True)} if grey else tensors, conv)
@@ -72,7 +77,7 @@ class Pretrained:
     """Weights for a recipe to start from."""
 
     name: str  # on huggingface.co, or the path of a file that comes with a plugin
-    assign: Callable[["nnx.Module", Mapping[str, Floats]], None]  # with `torch_layout`
+    assign: Callable[["nnx.Module", Mapping[str, Floats]], None]  # sets a module's weights
 
     def load_into(self, module: "nnx.Module", source: str | Path | None = None) -> None:
         """Set the module's weights from a folder, a .safetensors file or a name on huggingface.co.
@@ -104,7 +109,10 @@ def shipped_weights(path: Path) -> Pretrained:
 
 
 class _Tensors(Mapping[str, Floats]):
-    """Reads only what is asked for: nine tenths of a VGG's file is a classifier that is dropped."""
+    """The tensors of some safetensors files, each read only when it is asked for.
+
+    Nine tenths of a VGG's file is a classifier that is dropped.
+    """
 
     def __init__(self, files: list[Any]) -> None:
         self._files = {name: file for file in files for name in file.keys()}  # noqa: SIM118
@@ -120,6 +128,7 @@ class _Tensors(Mapping[str, Floats]):
 
 
 def _locate(source: str | Path) -> list[Path]:
+    """The safetensors files of a folder, a file or a name on huggingface.co."""
     path = Path(source)
     if not path.exists():
         if isinstance(source, str) and _HUB_NAME.fullmatch(source) and ".safetensors" not in source:
@@ -163,6 +172,7 @@ def _download(name: str) -> Path:
 
 
 def assign_resnet(module: Any, tensors: Mapping[str, Floats]) -> None:
+    """Set a ResNet, ResNeXt or SE-ResNeXt body's weights from timm's tensors."""
     set_conv_norm(module.body.first, tensors, "conv1", "bn1")
     for number, stage in enumerate(module.body.stages, start=1):
         for index, block in enumerate(stage):
@@ -178,6 +188,7 @@ def assign_resnet(module: Any, tensors: Mapping[str, Floats]) -> None:
 
 
 def assign_xception(module: Any, tensors: Mapping[str, Floats]) -> None:
+    """Set an Xception body's weights from timm's tensors."""
     body = module.body
     set_conv_norm(body.first, tensors, "conv1", "bn1")
     set_conv_norm(body.second, tensors, "conv2", "bn2")

@@ -1,4 +1,4 @@
-"""Networks that judge each frame alone, where a frame is the image of a whole window of audio."""
+"""Networks that classify each frame alone, where a frame is the image of a window of audio."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,10 @@ _TOUCH_S = 1e-6  # a mark that ends on a window's edge is not in it, however its
 
 @dataclass(frozen=True)
 class WindowClassifier:
-    """A `Network` once `name` and `build` are added. Logits: the background, then each label."""
+    """The base of networks that classify windows. A subclass adds `name` and `build`.
+
+    Its outputs are logits: the background, then each label.
+    """
 
     joins: ClassVar[bool] = True
     stride: ClassVar[int] = 1
@@ -49,12 +52,12 @@ class WindowClassifier:
     def targets(
         self, marks: Sequence[Mark], labels: Sequence[str], frames: int, frame_s: float
     ) -> Floats:
-        """Per window: each class's share of it, then whether a loose mark of each label is on it.
+        """Per window: each class's share of it, then whether a weak label of each kind is on it.
 
-        A window with no share in any class is not judged.
+        A window with no share in any class is left out of the loss.
         """
         starts_s, window_s = np.arange(frames) * frame_s, self.span * frame_s
-        held, loose = np.zeros((2, frames, len(labels)), bool)
+        present, weak = np.zeros((2, frames, len(labels)), bool)
         background = np.ones(frames, bool)
         for mark in marks:
             if mark.label == OTHER:
@@ -65,26 +68,28 @@ class WindowClassifier:
             background &= shared_s <= _TOUCH_S
             if mark.label != UNSURE:
                 mostly = shared_s >= min(length_s, window_s) / 2 - _TOUCH_S
-                (loose if mark.loose else held)[mostly, labels.index(mark.label)] = True
-        shares = held / np.maximum(held.sum(axis=1, keepdims=True), 1)
-        return np.column_stack([background, shares, loose]).astype(np.float32)
+                (weak if mark.loose else present)[mostly, labels.index(mark.label)] = True
+        shares = present / np.maximum(present.sum(axis=1, keepdims=True), 1)
+        return np.column_stack([background, shares, weak]).astype(np.float32)
 
     def loss(self, outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
-        """Cross-entropy, over the judged windows and the best window under each loose label."""
+        """Cross-entropy, over the labelled windows and the best window under each weak label."""
         import jax
         import jax.numpy as jnp
 
         classes = outputs.shape[-1]
-        surprise = -jax.nn.log_softmax(outputs.astype(jnp.float32))
-        shares, loose = targets[..., :classes], targets[..., classes:] > 0
-        marked = loose.any(axis=-2)
-        best = jnp.where(loose, surprise[..., 1:], jnp.inf).min(axis=-2)
-        total = (shares * surprise).sum(axis=(-2, -1)) + jnp.where(marked, best, 0).sum(axis=-1)
-        judged = shares.sum(axis=(-2, -1)) + marked.sum(axis=-1)
-        return (total / jnp.maximum(judged, 1)).mean()
+        negative_log_p = -jax.nn.log_softmax(outputs.astype(jnp.float32))
+        shares, weak = targets[..., :classes], targets[..., classes:] > 0
+        marked = weak.any(axis=-2)
+        best = jnp.where(weak, negative_log_p[..., 1:], jnp.inf).min(axis=-2)
+        total = (shares * negative_log_p).sum(axis=(-2, -1)) + jnp.where(marked, best, 0).sum(
+            axis=-1
+        )
+        labelled = shares.sum(axis=(-2, -1)) + marked.sum(axis=-1)
+        return (total / jnp.maximum(labelled, 1)).mean()
 
     def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
-        """A window's score is the probability that it is not background."""
+        """The windows that reach the threshold. A score is the probability of not background."""
         logits = outputs.astype(float)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         scores = odds[:, 1:].sum(axis=1) / odds.sum(axis=1)
@@ -102,15 +107,22 @@ class WindowClassifier:
 
 @dataclass(frozen=True)
 class Estimator(WindowClassifier):
-    """A `Network` once `name`, `fit` and `graph` are added. Its frames are rows of features."""
+    """The base of classical classifiers, such as trees, whose frames are rows of features.
+
+    A subclass adds `name`, `fit` and `graph`.
+    """
 
     def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
+        """An empty module: an estimator's parameters are all in its graph."""
         from flax import nnx
 
         return nnx.Module()
 
     def fit(self, features: Floats, classes: Ints, labels: Sequence[str]) -> Any:
-        """Class 0 is the background, and the others follow `labels`. Some may be missing."""
+        """The estimator, fitted to rows of features.
+
+        Class 0 is the background, and the others follow `labels`. Some may be missing.
+        """
         raise NotImplementedError
 
     def graph(self, fitted: Any, features: int) -> bytes:
@@ -123,7 +135,7 @@ class Estimator(WindowClassifier):
 
 
 def max_pooled(maps: "jax.Array", training: bool) -> "jax.Array":
-    """2 × 2, of (images, height, width, maps). An odd last row or column is dropped.
+    """2 × 2 max pooling of (images, height, width, maps). An odd last row or column is dropped.
 
     One result in two ways: the first exports well, and the second trains faster on a CPU.
     """

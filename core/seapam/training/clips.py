@@ -1,4 +1,4 @@
-"""Labelled calls as clips, for a typing stage to learn from."""
+"""Labelled calls as clips, to train a call-type classifier on."""
 
 import zlib
 from collections import Counter
@@ -35,10 +35,10 @@ Variant = Sequence[Augmentation]
 def types_in(
     recordings: Sequence[LabelledRecording], study: Study, recipe: Recipe
 ) -> tuple[str, ...]:
-    """The types that have examples. There must be two."""
+    """The call types that have examples in these recordings. There must be at least two."""
     assert isinstance(recipe.network, ClipClassifier)
     known = [label for label in study.labels if label not in recipe.network.untyped]
-    marked = {mark.label for labelled in recordings for mark in typed(labelled, known, study)}
+    marked = {mark.label for labelled in recordings for mark in typed_marks(labelled, known, study)}
     if len(marked) < 2:
         raise UsageError(
             f"{recipe.name} tells types apart, so it must learn from at least two of"
@@ -48,8 +48,11 @@ def types_in(
     return tuple(label for label in known if label in marked)
 
 
-def typed(labelled: LabelledRecording, types: Sequence[str], study: Study) -> list[Mark]:
-    """A label on a whole file places a call only if the file is no longer than one."""
+def typed_marks(labelled: LabelledRecording, types: Sequence[str], study: Study) -> list[Mark]:
+    """The marks of single calls of these types.
+
+    A label on a whole file places a call only if the file is no longer than one.
+    """
     return [
         mark
         for mark in labelled.marks
@@ -61,11 +64,12 @@ def typed(labelled: LabelledRecording, types: Sequence[str], study: Study) -> li
 def call_type_notes(
     recordings: Sequence[LabelledRecording], types: Sequence[str], study: Study
 ) -> list[str]:
+    """Notes for the user on labels that a call-type classifier leaves out or guesses at."""
     calls = [(r, mark) for r in recordings for mark in r.marks if mark.label in study.labels]
     others = Counter(mark.label for _, mark in calls if mark.label not in types)
-    loose = [(r, mark) for r, mark in calls if mark.loose and mark.label in types]
-    short = [r.recording.name for r, mark in loose if mark in typed(r, types, study)]
-    long = [r.recording.name for r, mark in loose if mark not in typed(r, types, study)]
+    weak = [(r, mark) for r, mark in calls if mark.loose and mark.label in types]
+    short = [r.recording.name for r, mark in weak if mark in typed_marks(r, types, study)]
+    long = [r.recording.name for r, mark in weak if mark not in typed_marks(r, types, study)]
     return [
         *noted("Labels that are not learned", [f"{k} ({n:,})" for k, n in others.items()], 20),
         *noted("Files taken to have one call, in their middle", short),
@@ -75,6 +79,8 @@ def call_type_notes(
 
 @dataclass(frozen=True)
 class Clips:
+    """The features and types of some calls, in memory. It is drawn from as `Examples` is."""
+
     frames: Floats  # (variants, calls, *frame_shape), in float16
     targets: Floats  # (calls, types)
     balance: str
@@ -84,7 +90,7 @@ class Clips:
         return self.frames.shape[0] * self.frames.shape[1]
 
     def draw(self, rng: Generator, count: int) -> list[tuple[int, float]]:
-        """Clips with their weights: each in turn, or with `bootstrap` each type as often."""
+        """Clip indices with loss weights: each in turn, or with `bootstrap` each type as often."""
         sizes = self.targets.sum(axis=0)
         rarity = 1 / np.tile(sizes[self.targets.argmax(axis=1)], len(self.frames)).astype(float)
         if self.balance == "bootstrap":
@@ -95,6 +101,7 @@ class Clips:
         return list(zip(chosen.tolist(), weights[chosen].tolist(), strict=True))
 
     def batch(self, rng: Generator, drawn: Sequence[tuple[int, float]]) -> Batch:
+        """The batch of the drawn clips."""
         indices, weights = zip(*drawn, strict=True)
         variants, calls = np.divmod(indices, len(self.targets))
         frames, targets = self.frames[variants, calls, None], self.targets[calls, None]
@@ -113,6 +120,8 @@ class Clips:
 
 @dataclass(frozen=True)
 class ClipReader:
+    """Cuts a clip around each marked call, and turns it into features."""
+
     study: Study
     readers: Sequence[Reader]
     recipe: Recipe
@@ -121,8 +130,9 @@ class ClipReader:
     progress: Progress
 
     def read(self, recordings: Sequence[LabelledRecording], variants: Sequence[Variant]) -> Clips:
+        """The typed calls of these recordings, each in every variant."""
         featuriser = self.recipe.featuriser
-        calls = [(r, mark) for r in recordings for mark in typed(r, self.types, self.study)]
+        calls = [(r, mark) for r in recordings for mark in typed_marks(r, self.types, self.study)]
         if not calls:  # only when the types are those of a model to go on from
             raise UsageError(
                 f"Too few recordings have the model's types: {', '.join(self.types)}. Label more,"
@@ -130,8 +140,8 @@ class ClipReader:
             )
         frames = np.empty((len(variants), len(calls), *featuriser.frame_shape), np.float16)
         made = in_order(lambda call: self._frames(*call, variants), calls, usable_cores())
-        for index, own in enumerate(made):
-            frames[:, index] = own
+        for index, call_frames in enumerate(made):
+            frames[:, index] = call_frames
             self.progress(Step("Cutting clips", index + 1, len(calls)))
         marks = [mark for _, mark in calls]
         targets = self.recipe.network.targets(marks, self.types, len(marks), featuriser.frame_s)
@@ -140,6 +150,7 @@ class ClipReader:
     def _frames(
         self, labelled: LabelledRecording, mark: Mark, variants: Sequence[Variant]
     ) -> list[Floats]:
+        """One call's frame of features in each variant."""
         featuriser, clip = self.recipe.featuriser, self._clip(labelled, mark)
         call = zlib.crc32(f"{labelled.fingerprint} {labelled.channel} {mark.start_s}".encode())
         frames = []
@@ -155,6 +166,7 @@ class ClipReader:
         return frames
 
     def _clip(self, labelled: LabelledRecording, mark: Mark) -> Floats:
+        """The samples of a clip that is centred on a mark."""
         featuriser, path = self.recipe.featuriser, labelled.recording.path
         centre_s, reach_s = (mark.start_s + mark.end_s) / 2, featuriser.frame_s / 2 + 2 * MARGIN_S
         span_s = max(0, int(centre_s - reach_s)), ceil(centre_s + reach_s)

@@ -28,7 +28,7 @@ _BY_EVENTS = "see events.csv"
 
 
 @dataclass(frozen=True)
-class Entry:
+class CorpusEntry:
     """A row of `recordings.csv`."""
 
     folder: Path
@@ -39,7 +39,7 @@ class Entry:
     note: str
 
     def read(self, rate_hz: int, longest_s: int | None = None) -> tuple[Block, str]:
-        """Its first channel at this rate, and its fingerprint for a card."""
+        """The recording's first channel at this rate, and its fingerprint for a card."""
         with closing(open_sound_file(self.folder / self.path)) as audio:
             [block] = read_blocks(
                 audio, [1], 0, longest_s or ceil(audio.header.duration_s), rate_hz
@@ -47,17 +47,20 @@ class Entry:
             return block, fingerprint(audio)
 
 
-def corpus_entries(folder: Path, use: str, min_rate_hz: int = 0) -> list[Entry]:
+def corpus_entries(folder: Path, use: str, min_rate_hz: int = 0) -> list[CorpusEntry]:
     """The recordings that are listed for this use, and whose sample rate is high enough."""
     entries = []
     for row in _rows(folder, "recordings.csv", ("path", "label", "group", "use")):
         if row["use"] == use and (rate_hz := _rate_hz(folder / row["path"])) >= min_rate_hz:
             note = row.get("note") or ""
-            entries.append(Entry(folder, row["path"], row["label"], row["group"], rate_hz, note))
+            entries.append(
+                CorpusEntry(folder, row["path"], row["label"], row["group"], rate_hz, note)
+            )
     return entries
 
 
 def _rows(folder: Path, name: str, columns: tuple[str, ...]) -> list[dict[str, str]]:
+    """The rows of one of the corpus's tables, which must have these columns."""
     path = corpus_file(folder, name)
     rows = list(read_rows(path))
     if rows and (missing := [column for column in columns if column not in rows[0]]):
@@ -79,6 +82,7 @@ def _rate_hz(path: Path) -> int:
 
 
 def corpus_file(folder: Path, name: str) -> Path:
+    """The path of a file in the corpus, which must exist."""
     if not (path := folder / name).is_file():
         raise UsageError(f"{path} is missing. Give the folder that holds the training corpus.")
     return path
@@ -108,11 +112,14 @@ class CorpusSource:
 
 @dataclass(frozen=True)
 class Corpus:
+    """Real recordings in memory, all at one sample rate."""
+
     rate_hz: int
     sources: tuple[CorpusSource, ...]
 
     @property
     def backgrounds(self) -> list[CorpusSource]:
+        """The recordings that hold no call and have no marks."""
         return [source for source in self.sources if not source.marks and not source.others]
 
     @property
@@ -126,22 +133,24 @@ class Corpus:
         ]
 
     def cut(self, samples: Floats, start_s: float, end_s: float) -> Floats:
+        """The samples between two times."""
         return samples[int(start_s * self.rate_hz) : int(end_s * self.rate_hz)]
 
     def without(self, paths: Collection[str]) -> "Corpus":
+        """The corpus less the recordings at these paths."""
         return Corpus(self.rate_hz, tuple(s for s in self.sources if s.path not in paths))
 
     def split(self, groups: Collection[str]) -> tuple["Corpus", "Corpus"]:
-        """All other groups, and these."""
+        """Two corpora: that of all other groups, and that of these groups."""
         others = tuple(source for source in self.sources if source.group not in groups)
         these = tuple(source for source in self.sources if source.group in groups)
         return Corpus(self.rate_hz, others), Corpus(self.rate_hz, these)
 
 
 def load_corpus(folder: Path, study: Study, use: str, loose: bool = False) -> Corpus:
-    """The recordings that are fast enough for the study, and of which something is known.
+    """The recordings whose sample rate suits the study, and of which something is known.
 
-    With `loose`, an event of the study's is a stretch that holds a call, and not the call itself.
+    With `loose`, the study's events are weak labels: windows that hold a call somewhere.
     """
     rate_hz = study.recipes[0].featuriser.rate_hz
     events = _rows(folder, "events.csv", ("path", "start_s", "end_s", "label"))
@@ -151,11 +160,11 @@ def load_corpus(folder: Path, study: Study, use: str, loose: bool = False) -> Co
         open_question = entry.label == _BY_EVENTS or any(
             f"{label} may be present" in entry.note for label in study.labels
         )
-        own = [e for e in events if e["path"] == entry.path and (named or open_question)]
-        if open_question and not named and not own:
+        its_events = [e for e in events if e["path"] == entry.path and (named or open_question)]
+        if open_question and not named and not its_events:
             continue
         block, identity = entry.read(rate_hz)
-        marks, others = _marks(own, study.labels, loose)
+        marks, others = _marks(its_events, study.labels, loose)
         marks = marks or tuple(Mark(0, block.duration_s, label, True) for label in named)
         if marks or others or (block.cells == SOUND).mean() > 0.9:  # silence is no background
             names, top_hz = (entry.path, entry.label, entry.group), 0.45 * entry.rate_hz
@@ -166,7 +175,10 @@ def load_corpus(folder: Path, study: Study, use: str, loose: bool = False) -> Co
 def _marks(
     events: list[dict[str, str]], labels: tuple[str, ...], loose: bool
 ) -> tuple[tuple[Mark, ...], tuple[Mark, ...]]:
-    """A qualified label, such as `manatee_faint`, is unsure."""
+    """A recording's events as marks: those of the study's calls, and those of other sounds.
+
+    A qualified label, such as `manatee_faint`, is unsure.
+    """
     marks, others = [], []
     for event in events:
         span, label = (float(event["start_s"]), float(event["end_s"])), event["label"]

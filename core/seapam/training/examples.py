@@ -157,7 +157,7 @@ class Examples:
         return Batch(np.stack(frames), np.stack(targets), np.array([w for _, w in points], "f4"))
 
     def cut(self, rng: Generator, point: SamplingPoint) -> tuple[Floats, list[Mark]]:
-        """One example with the spot somewhere in it, and its marks.
+        """One example with the point somewhere in it, and its marks.
 
         A short clip mostly gets background on both sides. Otherwise, with calls in clips and
         background in long files, the network would learn to look for the ends of a file.

@@ -82,75 +82,90 @@ def experiment(
     Recipes that need true levels are run only with a `calibration`: dB, or a curve's file.
     """
     registry = load_plugins()
-    chosen = registry.study(study)
-    grid = _named(chosen, name)
+    selected_study = registry.study(study)
+    grid = _find_experiment(selected_study, name)
     wanted = _selected(grid, only)
     folds = grid.folds if folds is None else folds
     if folds < 1:
         raise UsageError(f"The number of folds must be at least 1, not {folds}.")
-    sea = _ocean(grid, ocean, chosen, registry)
+    ocean_model = _ocean(grid, ocean, selected_study, registry)
     grid, unmet = _calibrated(grid, calibration, wanted)
-    labelled = read_labels(chosen, inputs, labels, options, progress)
-    plans = [recipe_for(labelled.classes, recipe, chosen) for recipe in grid.recipes]
-    chosen, notes = replace(chosen, labels=labelled.classes), [*labelled.notes, *unmet]
-    trial, report, setting = _trial, comparison.write_comparison, []
+    labelled = read_labels(selected_study, inputs, labels, options, progress)
+    recipes_to_run = [
+        recipe_for(labelled.classes, recipe, selected_study) for recipe in grid.recipes
+    ]
+    selected_study, notes = (
+        replace(selected_study, labels=labelled.classes),
+        [*labelled.notes, *unmet],
+    )
+    run_fold, report, setting = _run_fold, comparison.write_comparison, []
     if grid.by_clip:
-        types = types_in(labelled.recordings, chosen, grid.recipes[0])
-        sides = halved_folds(labelled.recordings, types, chosen, folds, training.seed)
-        notes += call_type_notes(labelled.recordings, types, chosen)
-        trial = typing = TypeTrial(types, sea)
-        report, setting = write_call_type_comparison, [typing.signature]
+        types = types_in(labelled.recordings, selected_study, grid.recipes[0])
+        fold_splits = halved_folds(labelled.recordings, types, selected_study, folds, training.seed)
+        notes += call_type_notes(labelled.recordings, types, selected_study)
+        run_fold = type_trial = TypeTrial(types, ocean_model)
+        report, setting = write_call_type_comparison, [type_trial.signature]
     else:
-        sides = _sides(labelled.recordings, replace(grid, folds=folds), training.seed)
+        fold_splits = _fold_splits(labelled.recordings, replace(grid, folds=folds), training.seed)
         report = write_recorder_comparison if grid.by_file else report
-    if sea and not sea.added_noise.noise:
+    if ocean_model and not ocean_model.added_noise.noise:
         notes.append("The noise is simulated. Give recordings of your own with --noise.")
-    if len(sides) < folds:
-        notes.append(f"The recordings allow only {len(sides)} folds, not {folds}.")
+    if len(fold_splits) < folds:
+        notes.append(f"The recordings allow only {len(fold_splits)} folds, not {folds}.")
 
     folder = as_path(output)
     with claim(folder, _RECORD, _FILES) as work:
-        cache = FeatureCache(work / "features", chosen, registry)
+        cache = FeatureCache(work / "features", selected_study, registry)
         rows, errors, version = [], {}, [cache.version, FORMAT_VERSION, *setting]
-        for recipe in plans:
-            plan = training.applied_to(recipe)
+        for recipe in recipes_to_run:
+            training_recipe = training.applied_to(recipe)
             if grid.by_window:
-                plan = replace(plan, training=replace(plan.training, threshold_by="window"))
-            for fold, (learning, validation, test) in enumerate(sides, start=1):
-                job = TrainingJob(plan, learning, validation, training)
+                training_recipe = replace(
+                    training_recipe,
+                    training=replace(training_recipe.training, threshold_by="window"),
+                )
+            for fold, (training_set, validation_set, test) in enumerate(fold_splits, start=1):
+                job = TrainingJob(training_recipe, training_set, validation_set, training)
                 key = digest([*version, job.signature, describe(test)])
                 path = work / "folds" / key
                 if recipe.name in wanted and not load(path) and recipe.name not in errors:
-                    told = _as_one_stage(progress, f"{recipe.name}, fold {fold} of {len(sides)}")
+                    fold_progress = _as_one_stage(
+                        progress, f"{recipe.name}, fold {fold} of {len(fold_splits)}"
+                    )
                     try:
-                        save(path, trial(job, test, cache, work / "checkpoints", told))
+                        save(path, run_fold(job, test, cache, work / "checkpoints", fold_progress))
                         shutil.rmtree(work / "checkpoints", ignore_errors=True)
                     except DiskFull:
                         raise  # no fault of the recipe's
                     except PamError as error:
                         errors[recipe.name] = str(error)
-                if figures := load(path):
-                    rows.append({"recipe": recipe.name, "fold": fold, **figures})
-                    notes += [f"{recipe.name}, fold {fold}: {n}" for n in figures.get("notes", [])]
-        split = [list(map(describe, side)) for side in sides]
+                if metrics := load(path):
+                    rows.append({"recipe": recipe.name, "fold": fold, **metrics})
+                    notes += [f"{recipe.name}, fold {fold}: {n}" for n in metrics.get("notes", [])]
+        split = [list(map(describe, fold_split)) for fold_split in fold_splits]
         state = digest([grid.name, str(training), split, *version])
-        keeps_earlier = _holds_other_figures(folder, state, rows)
+        keeps_earlier = _holds_other_comparison(folder, state, rows)
         if keeps_earlier:
             notes.append(f"An earlier comparison was moved to {place_aside(folder)}.")
-        facts = {"study": chosen.name, "experiment": grid.name, "folds": len(sides), "notes": notes}
-        facts |= {"ocean": sea.record} if sea else {}
+        facts = {
+            "study": selected_study.name,
+            "experiment": grid.name,
+            "folds": len(fold_splits),
+            "notes": notes,
+        }
+        facts |= {"ocean": ocean_model.record} if ocean_model else {}
         record = {"format_version": FORMAT_VERSION, **facts, "state": state}
-        with replacing_files(folder, _FILES) as drafts:
-            report(drafts, rows, errors)
-            _write_split(drafts / SPLIT_FILE, sides)
-            write_json(drafts / _RECORD, record)
+        with replacing_files(folder, _FILES) as staging:
+            report(staging, rows, errors)
+            _write_split(staging / SPLIT_FILE, fold_splits)
+            write_json(staging / _RECORD, record)
             if keeps_earlier:
                 set_aside(folder, _FILES)
         shutil.rmtree(work / "features", ignore_errors=True)
     return Comparison(folder, notes, errors, labelled.unreadable, labelled.doubts)
 
 
-def _holds_other_figures(folder: Path, state: str, rows: Sequence[dict[str, Any]]) -> bool:
+def _holds_other_comparison(folder: Path, state: str, rows: Sequence[dict[str, Any]]) -> bool:
     """Whether the folder has a comparison with other settings or software, or with more folds."""
     if not (folder / comparison.FOLDS).exists():
         return False
@@ -160,7 +175,8 @@ def _holds_other_figures(folder: Path, state: str, rows: Sequence[dict[str, Any]
     return not earlier <= {(row["recipe"], str(row["fold"])) for row in rows}
 
 
-def _named(study: Study, name: str | None) -> Experiment:
+def _find_experiment(study: Study, name: str | None) -> Experiment:
+    """The study's experiment of this name or, without one, its first."""
     for grid in study.experiments:
         if name in (None, grid.name):
             return grid
@@ -171,15 +187,17 @@ def _named(study: Study, name: str | None) -> Experiment:
 def _ocean(
     grid: Experiment, options: OceanOptions, study: Study, registry: Registry
 ) -> Ocean | None:
+    """The echoes and noise of an experiment that has them, with the user's replacements."""
     if grid.arrivals:
-        chosen = replace(options, arrivals=options.arrivals or grid.arrivals)
-        return Ocean.load(chosen, study, registry.readers)
+        with_arrivals = replace(options, arrivals=options.arrivals or grid.arrivals)
+        return Ocean.load(with_arrivals, study, registry.readers)
     if options.arrivals or options.noise or options.snr_db:
         raise UsageError(f"The {grid.name} experiment takes no arrivals, noise or ratios.")
     return None
 
 
 def _selected(grid: Experiment, patterns: Sequence[str]) -> list[str]:
+    """The names of the recipes that match any pattern. Without patterns, all of them."""
     names = [recipe.name for recipe in grid.recipes]
     for pattern in patterns:
         if not any(fnmatchcase(name, pattern) for name in names):
@@ -191,7 +209,7 @@ def _selected(grid: Experiment, patterns: Sequence[str]) -> list[str]:
 def _calibrated(
     grid: Experiment, given: float | Location | None, wanted: Sequence[str]
 ) -> tuple[Experiment, list[str]]:
-    """With the recipes that need a calibration either given it, or left out with a note."""
+    """The experiment with a calibration applied, and notes on recipes left out for lack of one."""
     calibration, needing = read_calibration(given), [r.name for r in grid.recipes if r.calibrated]
     if calibration and not needing:
         raise UsageError(f"The {grid.name} experiment takes no calibration.")
@@ -209,11 +227,13 @@ def _calibrated(
     return replace(grid, recipes=tuple(r for r in grid.recipes if not r.calibrated)), unmet
 
 
-Sides = tuple[list[LabelledRecording], list[LabelledRecording], list[LabelledRecording]]
+FoldSplit = tuple[list[LabelledRecording], list[LabelledRecording], list[LabelledRecording]]
 
 
-def _sides(recordings: Sequence[LabelledRecording], grid: Experiment, seed: int) -> list[Sides]:
-    """For each fold, the recordings to learn from, to validate on and to test on."""
+def _fold_splits(
+    recordings: Sequence[LabelledRecording], grid: Experiment, seed: int
+) -> list[FoldSplit]:
+    """The training, validation and test sets of each fold."""
     if grid.folds == 1:
         tests = [splits.hold_out(recordings, grid.test_share, seed, fewest=3)[1]]
     else:
@@ -221,43 +241,46 @@ def _sides(recordings: Sequence[LabelledRecording], grid: Experiment, seed: int)
     if len(tests) >= _FOLDS_THAT_ROTATE:
         pairs = zip([*tests[1:], tests[0]], tests, strict=True)
         return [(splits.without_recordings(recordings, [*a, *b]), a, b) for a, b in pairs]
-    return [
-        (
-            *splits.hold_out(
-                splits.without_recordings(recordings, test), grid.validation_share, seed
-            ),
-            test,
-        )
-        for test in tests
-    ]
+    folds = []
+    for test in tests:
+        rest = splits.without_recordings(recordings, test)
+        training_set, validation_set = splits.hold_out(rest, grid.validation_share, seed)
+        folds.append((training_set, validation_set, test))
+    return folds
 
 
-def _trial(
+def _run_fold(
     job: TrainingJob,
     test: Sequence[LabelledRecording],
     cache: FeatureCache,
     work: Path,
     progress: Progress,
 ) -> dict[str, Any]:
+    """Train a detector on one fold, and return its test metrics and its costs."""
     started = time.perf_counter()
     result = train_detector(job, cache, work, progress)
     trained = time.perf_counter()
-    heard = predict_recordings(result.detector, cache.study, test, cache.registry.readers, progress)
-    speed = sum(covered(h.analysed) for h in heard) / (time.perf_counter() - trained)
+    predictions = predict_recordings(
+        result.detector, cache.study, test, cache.registry.readers, progress
+    )
+    speed = sum(covered(h.analysed) for h in predictions) / (time.perf_counter() - trained)
     return {
-        **comparison.compared_metrics(measure(heard, result.detector, cache.study, resamples=0)),
-        "recorders": recorder_counts(heard, result.detector.threshold, cache.study),
+        **comparison.compared_metrics(
+            measure(predictions, result.detector, cache.study, resamples=0)
+        ),
+        "recorders": recorder_counts(predictions, result.detector.threshold, cache.study),
         "notes": result.notes,
         "threshold": result.detector.threshold,
         "epochs": len(result.history),
         "trainable_parameters": trainable_parameters(result.module, job.recipe.training),
         "training_s": round(trained - started, 1),
         "times_real_time": round(speed, 1),
-        **_how_it_learned(job, result),
+        **_learning_curves(job, result),
     }
 
 
-def _how_it_learned(job: TrainingJob, result: TrainingResult) -> dict[str, Any]:
+def _learning_curves(job: TrainingJob, result: TrainingResult) -> dict[str, Any]:
+    """A network's losses by epoch, or an estimator's learning curve and feature importances."""
     if isinstance(job.recipe.network, Estimator):
         return {**explain_estimator(job.recipe, result.examples), "trainable_parameters": None}
     epochs = enumerate(result.history, start=1)
@@ -265,18 +288,21 @@ def _how_it_learned(job: TrainingJob, result: TrainingResult) -> dict[str, Any]:
 
 
 def _as_one_stage(progress: Progress, stage: str) -> Progress:
-    def told(step: Step) -> None:
+    """A progress callback that shows only the training steps, under the name `stage`."""
+
+    def fold_progress(step: Step) -> None:
         if step.stage.startswith("Training"):
             progress(step._replace(stage=stage + step.stage.removeprefix("Training")))
 
-    return told
+    return fold_progress
 
 
-def _write_split(path: Path, sides: Sequence[Sides]) -> None:
+def _write_split(path: Path, fold_splits: Sequence[FoldSplit]) -> None:
+    """Write the subset that each recording is in, in each fold."""
     rows = (
-        (fold, labelled.recording.name, labelled.channel, labelled.group, side)
-        for fold, parts in enumerate(sides, start=1)
-        for side, part in zip(("training", "validation", "test"), parts, strict=True)
+        (fold, labelled.recording.name, labelled.channel, labelled.group, subset)
+        for fold, parts in enumerate(fold_splits, start=1)
+        for subset, part in zip(("training", "validation", "test"), parts, strict=True)
         for labelled in part
     )
     write_table(path, ("fold", "file", "channel", "group", "side"), rows)

@@ -18,18 +18,18 @@ from seapam.spec.block import Block
 from seapam.spec.calls import OTHER, UNSURE, Detection, Mark
 from seapam.training.corpus import NOISE, Corpus
 
-_LIKELY = 0.3
+_LIKELY = 0.3  # the score from which a detection under a weak label is taken for a call
 _WINDOW = 512
 _CLEAR_DB = 14  # a sound that is fainter over its background cannot be parted from it
 _EDGE_S = 0.05
 
-_HARD_SHARE = 0.45
-_FOOLED_SCORE = 0.2
-_LIFTED_PER_RECORDING = 80  # so that one long song does not stand for them all
+_HARD_SHARE = 0.45  # of backgrounds without calls, which are cut around a false alarm
+_HARD_SCORE = 0.2
+_EXTRACTED_PER_RECORDING = 80  # so that one long song does not stand for them all
 
 
 def locate(marks: Iterable[Mark], detections: Sequence[Detection]) -> list[Mark]:
-    """Each loose mark gives way to the likely calls in it, or else to the best one."""
+    """The marks, with each weak label replaced by the likely calls in it, or else the best one."""
     located = []
     for mark in marks:
         if not mark.loose:
@@ -45,12 +45,12 @@ def locate(marks: Iterable[Mark], detections: Sequence[Detection]) -> list[Mark]
     return located
 
 
-def lifted(
+def extract_sounds(
     samples: Floats, rate_hz: int, top_hz: float, marks: Sequence[Mark]
 ) -> Iterator[tuple[str, Floats]]:
-    """The label and sound of each clear mark, less the recording's noise.
+    """The label and the denoised samples of each mark that stands clear of the noise.
 
-    Pasted elsewhere with that noise, a call could be told by the patch around it.
+    Pasted elsewhere with its recording's noise, a call could be told by the patch around it.
     """
     from scipy import ndimage, signal
 
@@ -75,6 +75,8 @@ def lifted(
 
 
 class Material:
+    """The real audio that training scenes are made from, and where the network errs in it."""
+
     def __init__(self, corpus: Corpus, speeds: tuple[float, ...], scene_s: int) -> None:
         self._corpus, self._speeds, self._rate_hz = corpus, speeds, corpus.rate_hz
         self._length = scene_s * corpus.rate_hz
@@ -94,41 +96,46 @@ class Material:
         # Long recordings are mostly monotonous, so they count for less than their length.
         self._shares = np.array([len(samples) ** 0.4 for samples, _ in self.backgrounds])
         self._calm_shares = self._shares.copy()
-        self._hard: list[tuple[int, float]] = []
+        self._hard_negatives: list[tuple[int, float]] = []
 
-    def mine_errors(self, detector: Detector, lift_alarms: bool) -> None:
-        """Note where the network, as it stands, is fooled, and where it hears the real calls.
+    def mine_errors(self, detector: Detector, extract_alarms: bool) -> None:
+        """Run the network to find hard negatives, and to locate the weakly labelled calls.
 
-        Scenes then return often to its false alarms, and seldom put calls near them.
+        Scenes then return often to its false alarms, and seldom put calls near them. With
+        `extract_alarms`, the false alarms also become look-alikes to paste elsewhere.
         """
         rate_hz, rng = self._rate_hz, np.random.default_rng(0)
         for index, (samples, top_hz) in enumerate(self.backgrounds):
             found = detector.detect(Block.of(samples, rate_hz))
-            alarms = [Mark(d.start_s, d.end_s, OTHER) for d in found if d.score >= _FOOLED_SCORE]
-            self._hard += [(index, (mark.start_s + mark.end_s) / 2) for mark in alarms]
+            alarms = [Mark(d.start_s, d.end_s, OTHER) for d in found if d.score >= _HARD_SCORE]
+            self._hard_negatives += [(index, (mark.start_s + mark.end_s) / 2) for mark in alarms]
             if alarms:
                 self._calm_shares[index] = 0.15 * self._shares[index]
-            if lift_alarms:
-                self.lookalikes += [s for _, s in lifted(samples, rate_hz, top_hz, alarms[:8])]
+            if extract_alarms:
+                self.lookalikes += [
+                    s for _, s in extract_sounds(samples, rate_hz, top_hz, alarms[:8])
+                ]
 
         self.calls, self.recorded = self._corpus.calls, []
         for source in self._corpus.sources:
-            lift = partial(lifted, source.samples, rate_hz, source.top_hz)
+            extract = partial(extract_sounds, source.samples, rate_hz, source.top_hz)
             marks = list(source.marks)
             if any(mark.loose for mark in marks):
                 marks = locate(marks, detector.detect(Block.of(source.samples, rate_hz)))
                 new = [m for m in marks if m.label != UNSURE and m not in source.marks]
-                chosen = rng.permutation(len(new))[:_LIFTED_PER_RECORDING]
-                self.calls += lift([new[index] for index in chosen])
-            self.lookalikes += [s for _, s in lift([m for m in source.others if m.label != NOISE])]
+                chosen = rng.permutation(len(new))[:_EXTRACTED_PER_RECORDING]
+                self.calls += extract([new[index] for index in chosen])
+            self.lookalikes += [
+                s for _, s in extract([m for m in source.others if m.label != NOISE])
+            ]
             marks += [replace(mark, label=OTHER) for mark in source.others]
             if marks:
                 self.recorded.append((source.samples, source.top_hz, marks))
 
     def excerpt(self, rng: Generator, calling: bool) -> tuple[Floats, float]:
         """A scene's length of background, and the highest frequency that it holds."""
-        if self._hard and not calling and rng.random() < _HARD_SHARE:
-            index, time_s = self._hard[rng.integers(len(self._hard))]
+        if self._hard_negatives and not calling and rng.random() < _HARD_SHARE:
+            index, time_s = self._hard_negatives[rng.integers(len(self._hard_negatives))]
             start = int(time_s * self._rate_hz - rng.uniform(0.1, 0.9) * self._length)
         else:
             shares = self._calm_shares if calling else self._shares
@@ -167,14 +174,17 @@ class Material:
         return scene, top_hz * speed
 
     def call(self, rng: Generator) -> tuple[str, Floats]:
+        """A random real call with its label, at another speed and with another spectral tilt."""
         label, call = self.calls[rng.integers(len(self.calls))]
-        return label, _recoloured(rng, call, 0.8, 1.4)
+        return label, _varied(rng, call, 0.8, 1.4)
 
     def lookalike(self, rng: Generator, rate_hz: int) -> Floats:
-        return _recoloured(rng, self.lookalikes[rng.integers(len(self.lookalikes))], 0.9, 1.1)
+        """A random real sound that is not a call, slightly varied."""
+        return _varied(rng, self.lookalikes[rng.integers(len(self.lookalikes))], 0.9, 1.1)
 
 
-def _recoloured(rng: Generator, sound: Floats, slowest: float, fastest: float) -> Floats:
+def _varied(rng: Generator, sound: Floats, slowest: float, fastest: float) -> Floats:
+    """A sound at a random speed, randomly equalised, and faded at both ends."""
     sound = at_speed(sound - sound.mean(), log_uniform(rng, slowest, fastest))
     colour_db = 5 * wander(rng, 32, 4) + np.linspace(0, rng.uniform(-30, 10), 32)
     return equalise(sound, colour_db) * fade(len(sound), 0.03, 0.03)

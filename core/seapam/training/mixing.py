@@ -10,6 +10,7 @@ scenes are then laid side by side in silence, and what precedes one says nothing
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil
 
 import numpy as np
 from numpy.random import Generator
@@ -27,10 +28,10 @@ from seapam.training.corpus import Corpus
 from seapam.training.material import Material
 
 
-def strip(
+def clip_strip(
     rng: Generator, scenes: Sequence[Scene], featuriser: Featuriser
 ) -> tuple[Floats, list[Mark]]:
-    """Frames and marks, as long as one of the scenes."""
+    """The frames and marks of short clips laid side by side in silence, as long as one scene."""
     frame_s, rate_hz, duration_s = featuriser.frame_s, featuriser.rate_hz, scenes[0].duration_s
     frames = np.zeros((round(duration_s / frame_s), *featuriser.frame_shape), np.float32)
     marks, first = [], 0
@@ -50,6 +51,7 @@ def strip(
 
 
 def _span(rng: Generator, scene: Scene) -> tuple[float, float]:
+    """The start and end of a random short clip, most often around a marked sound."""
     sounds = [m for m in scene.marks if m.label != UNSURE and 0.2 < m.end_s - m.start_s < 7]
     if sounds and rng.random() < 0.75:
         mark = sounds[rng.integers(len(sounds))]
@@ -84,37 +86,40 @@ class Mixing:
     silenced_share: float = 0.15  # with all but a few clips made silent
     strips: int = 0  # of each step's new examples, how many are strips of short clips
     uses: int = 3  # making a scene costs more than learning from it, so each is used a few times
-    mining_at: tuple[float, ...] = (0, 0.3, 0.6)  # shares of training at which to `mine_errors`
+    mining_at: tuple[float, ...] = (0, 0.3, 0.6)  # shares of training: when to mine errors
 
 
 class Mixer:
-    """With an empty corpus, everything is simulated."""
+    """Makes training scenes from a corpus and a simulator, or from the simulator alone."""
 
     def __init__(self, study: Study, recipe: Recipe, corpus: Corpus, mixing: Mixing) -> None:
-        self.labels, self.mining_at = study.labels, mixing.mining_at if corpus.sources else ()
+        self.labels = study.labels
+        self.mining_at = mixing.mining_at if corpus.sources else ()
         self._simulator, self._band_hz = study.simulator, study.band_hz
         self._lowest_top_hz = 0.45 * study.min_rate_hz
         self._featuriser, self._network = recipe.featuriser, recipe.network
         self._mixing, self._rate_hz = mixing, corpus.rate_hz
         self._length = recipe.training.example_s * corpus.rate_hz
-        self._fresh = -(-recipe.training.batch_size // mixing.uses)
+        self._fresh = ceil(recipe.training.batch_size / mixing.uses)  # new examples a step
         self._real = Material(corpus, mixing.speeds, recipe.training.example_s)
 
     def mine_errors(self, detector: Detector) -> None:
-        self._real.mine_errors(detector, lift_alarms=self._mixing.real_lookalike_share > 0)
+        """Run the network on the real recordings, so that later scenes dwell on its mistakes."""
+        self._real.mine_errors(detector, extract_alarms=self._mixing.real_lookalike_share > 0)
 
     def examples(self, seed: tuple[int, int]) -> list[Example]:
         """The new examples for one step of training."""
         rng, featuriser = np.random.default_rng(seed), self._featuriser
         scenes = [self.scene(rng) for _ in range(self._fresh - self._mixing.strips)]
         made = [(featuriser(Block.of(s.samples, s.rate_hz)), s.marks) for s in scenes]
-        made += [strip(rng, scenes, featuriser) for _ in range(self._mixing.strips)]
+        made += [clip_strip(rng, scenes, featuriser) for _ in range(self._mixing.strips)]
         return [
             (frames, self._network.targets(marks, self.labels, len(frames), featuriser.frame_s))
             for frames, marks in made
         ]
 
     def scene(self, rng: Generator) -> Scene:
+        """A random scene: background, look-alikes and perhaps calls, as some recorder got them."""
         mixing, (low_hz, full_hz) = self._mixing, self._band_hz
         high_hz = full_hz
         if rng.random() < mixing.slowest_share:
@@ -150,7 +155,7 @@ class Mixer:
         return scene
 
     def _background(self, rng: Generator, calling: bool) -> tuple[Floats, float]:
-        """Samples, and the highest frequency that they hold."""
+        """The samples of a real or simulated background, and their highest frequency."""
         if not self._real.backgrounds or rng.random() < self._mixing.simulated_noise_share:
             return sea_noise(rng, self._length, self._rate_hz), np.inf
         samples, top_hz = self._real.excerpt(rng, calling)
@@ -161,16 +166,17 @@ class Mixer:
         return samples, top_hz
 
     def _add_singers(self, rng: Generator, scene: Scene) -> None:
-        """One animal or a chorus, the loudest first."""
+        """Add one animal or a chorus, the loudest first."""
         snr_db = 3 + 47 * rng.random() ** 2.3
         for _ in range(rng.choice([1, 2, 4], p=(0.7, 0.2, 0.1))):
             arrange = song if rng.random() < self._mixing.song_share else scattered
             calls = arrange(rng, partial(self._call, rng), scene.duration_s, self._rate_hz)
-            scene.add_bout(rng, calls, snr_db + self._mixing.scattered_db * (arrange is scattered))
+            louder_db = self._mixing.scattered_db if arrange is scattered else 0
+            scene.add_bout(rng, calls, snr_db + louder_db)
             snr_db = rng.uniform(3, snr_db)
 
     def _add_far_lookalikes(self, rng: Generator, scene: Scene, calling: bool) -> None:
-        """They come by the same paths and at the same levels as calls, so neither is a clue."""
+        """Add look-alikes by the same paths and at the same levels as calls, to give no clue."""
         make: Synthesiser = self._simulator.some_lookalike(rng, calling)
         if self._real.lookalikes and rng.random() < self._mixing.real_lookalike_share:
             make = self._real.lookalike
@@ -180,7 +186,7 @@ class Mixer:
         scene.add_bout(rng, sounds, 4 + (25 if calling else 46) * rng.random() ** 2)
 
     def _add_lookalikes(self, rng: Generator, scene: Scene, calling: bool) -> None:
-        """Sounds come in bouts of one kind, which is itself a clue to what they are."""
+        """Add a bout of look-alikes of one kind, since a bout is itself a clue to what they are."""
         make = self._simulator.some_lookalike(rng, calling)
         loudest_db = 10 + 38 * rng.random() ** 1.4
         least = 0.4 if make in self._simulator.elsewhere else 0.1
@@ -192,6 +198,7 @@ class Mixer:
             budget_s -= len(sound) / self._rate_hz
 
     def _add_calls(self, rng: Generator, scene: Scene, crowded: bool) -> None:
+        """Add calls with pauses between them, until the scene ends."""
         label, call = self._call(rng)
         length_s = len(call) / self._rate_hz
         start_s = rng.uniform(-0.5, 4) * length_s
@@ -209,6 +216,7 @@ class Mixer:
                 label, call = self._call(rng)
 
     def _call(self, rng: Generator) -> tuple[str, Floats]:
+        """The label and samples of a random call, real or simulated."""
         if not self._real.calls or rng.random() > self._mixing.real_call_share:
             return self._simulator.some_call(rng, self._rate_hz)
         label, call = self._real.call(rng)
@@ -233,4 +241,5 @@ class Mixer:
         ]
 
     def _span(self, start_s: float, end_s: float) -> slice:
+        """The slice of a scene's samples between two times."""
         return slice(int(start_s * self._rate_hz), int(end_s * self._rate_hz) + 1)

@@ -36,15 +36,15 @@ class StarterPlan:
     summary: str
     credits: dict[str, str]  # each source of data, with its terms
     never_tested: tuple[str, ...]
-    # How the author's choices were guided by the recordings that the card's figures come from.
+    # How the author's choices were guided by the recordings that the card's metrics come from.
     left_out_caveat: str = ""
     check_caveat: str = ""
     real_steps_share: float = 1 / 3  # how many steps follow in a round with the real recordings
-    loose_events: bool = False  # the corpus's events are stretches that hold a call
+    loose_events: bool = False  # the corpus's events are weak labels: windows that hold a call
     # Recordings that are listed as free of calls but seem not to be. They are neither learned
     # from nor allowed to set the threshold, but their false alarms are counted.
     doubted: tuple[str, ...] = ()
-    # The corpus's labels for other animals that pass for this one. They are only tried on.
+    # The corpus's labels for other animals that pass for this one. They are only tested on.
     stand_ins: tuple[str, ...] = ()
     mixing: Mixing = Mixing()
     further_rounds: tuple[Mixing, ...] = ()
@@ -57,17 +57,20 @@ class StarterPlan:
         """Train the default recipe on the corpus in `data`, and write a model folder.
 
         One model is trained for each fold of sites, without that fold. They give the card's
-        figures and the threshold, which is returned. The one that is saved learns from all sites.
+        metrics and the threshold, which is returned. The one that is saved learns from all sites.
         """
         corpus = load_corpus(data, study, "train", self.loose_events)
         if self.stand_ins:
-            corpus, kin = part_from_stand_ins(data, study, self.stand_ins)
+            corpus, stand_in_corpus = part_from_stand_ins(data, study, self.stand_ins)
         folds = _folds(corpus)
-        known, unseen = zip(*map(corpus.split, folds), strict=True)
-        *judges, final = self._train(study, [*known, corpus], steps, progress)
+        training_corpora, held_out = zip(*map(corpus.split, folds), strict=True)
+        *fold_models, final = self._train(study, [*training_corpora, corpus], steps, progress)
         by_fold = [
-            try_as_recorded(judge.detector, own) + try_in_noise(judge.detector, own, study, seed)
-            for seed, (judge, own) in enumerate(zip(judges, unseen, strict=True))
+            try_as_recorded(fold_model.detector, corpus_part)
+            + try_in_noise(fold_model.detector, corpus_part, study, seed)
+            for seed, (fold_model, corpus_part) in enumerate(
+                zip(fold_models, held_out, strict=True)
+            )
         ]
         left_out = sum(by_fold, Trials())
         threshold = self._threshold(by_fold)
@@ -91,12 +94,15 @@ class StarterPlan:
             "training_recordings": sorted(source.fingerprint for source in corpus.sources),
         }
         if self.stand_ins:
-            card["stand_ins"] = try_stand_ins(final.detector, kin, threshold)
+            card["stand_ins"] = try_stand_ins(final.detector, stand_in_corpus, threshold)
         final.save(output, card)
         return threshold
 
     def first_round(self, study: Study, steps: int, tick: Callable[[], None]) -> StarterTrainer:
-        """Most of the learning. It needs no real audio, so folds can share it without a leak."""
+        """Train from scratch on simulated audio, which is most of the training.
+
+        It needs no real audio, so folds can share it without a leak.
+        """
         recipe = replace(study.recipe(), training=self.training or study.recipe().training)
         mixer = Mixer(study, recipe, Corpus(recipe.featuriser.rate_hz, ()), self.mixing)
         return StarterTrainer.blank(study).after_scenes(mixer, recipe.training, steps, 0, tick)
@@ -104,31 +110,33 @@ class StarterPlan:
     def _train(
         self, study: Study, corpora: Sequence[Corpus], steps: int, progress: Progress
     ) -> list[StarterTrainer]:
-        """A network for each corpus."""
+        """A network for each corpus, all fine-tuned from one first round."""
         recipe = replace(study.recipe(), training=self.training or study.recipe().training)
         real_steps = max(1, round(steps * self.real_steps_share))
         cores, rounds = usable_cores(), (self.mixing, *self.further_rounds)
         tick = ticker(progress, "Training", steps + len(corpora) * len(rounds) * real_steps)
         base, workers = self.first_round(study, steps, tick), max(1, cores // len(corpora))
-        gentle = replace(recipe.training, learning_rate=recipe.training.learning_rate / 2)
+        fine_tuning = replace(recipe.training, learning_rate=recipe.training.learning_rate / 2)
         later = replace(study, simulator=self.later_simulator or study.simulator)
 
-        def go_on(known: Corpus) -> StarterTrainer:
-            trainee = base
+        def fine_tune(training_corpus: Corpus) -> StarterTrainer:
+            trainer = base
             for seed, mixing in enumerate(rounds, start=1):
-                mixer = Mixer(later, recipe, known.without(self.doubted), mixing)
-                trainee = trainee.after_scenes(mixer, gentle, real_steps, seed, tick, workers)
-            return trainee
+                mixer = Mixer(later, recipe, training_corpus.without(self.doubted), mixing)
+                trainer = trainer.after_scenes(mixer, fine_tuning, real_steps, seed, tick, workers)
+            return trainer
 
-        return list(in_order(go_on, corpora, cores))
+        return list(in_order(fine_tune, corpora, cores))
 
     def _threshold(self, by_fold: Sequence[Trials]) -> float:
+        """The lowest threshold that keeps to the false-alarm rate, outside doubted recordings."""
         trusted = sum(by_fold, Trials()).without(self.doubted)
         return trusted.threshold_for(self.false_alarms_per_hour)
 
     def _left_out(
         self, folds: Sequence[set[str]], by_fold: Sequence[Trials], threshold: float
     ) -> dict[str, Any]:
+        """A card's `sites_left_out`: the metrics of each fold's model on the sites it never saw."""
         trials = sum(by_fold, Trials())
         return {
             "method": (
@@ -144,8 +152,10 @@ class StarterPlan:
             "false_alarms_without_them": trials.without(self.doubted).false_alarms(threshold)[0],
             "other_sounds_that_fire": trials.others_fired(threshold),
             "false_alarms_at_thresholds_set_on_the_other_folds": sum(
-                own.false_alarms(self._threshold([t for t in by_fold if t is not own]))[0]["count"]
-                for own in by_fold
+                fold_trials.false_alarms(
+                    self._threshold([t for t in by_fold if t is not fold_trials])
+                )[0]["count"]
+                for fold_trials in by_fold
             ),
             "by_threshold": {
                 str(level): {
@@ -165,7 +175,10 @@ class StarterPlan:
 
 
 def _folds(corpus: Corpus) -> list[set[str]]:
-    """Sites with calls are dealt out in turn, and the others so as to even out the minutes."""
+    """The sites in each fold.
+
+    Sites with calls are dealt out in turn, and the others so as to even out the minutes.
+    """
     samples: Counter[str] = Counter()
     for source in corpus.backgrounds:
         samples[source.group] += len(source.samples)
@@ -187,7 +200,7 @@ Build = Callable[[Study, Path, Path, int, Progress], float]
 
 
 def rebuild_command(name: str, build: Build, usual_steps: int) -> Callable[..., str]:
-    """`build` is that of a `StarterPlan`, or the study's own."""
+    """A study's `rebuild-starter` command. `build` is a `StarterPlan`'s, or the study's own."""
 
     def rebuild_starter(
         *,
@@ -197,7 +210,7 @@ def rebuild_command(name: str, build: Build, usual_steps: int) -> Callable[..., 
         progress: Progress = silent,
     ) -> str:
         """Train the starter model afresh, and measure it on sites left out."""
-        _check(steps)
+        _check_steps(steps)
         threshold = build(load_plugins().study(name), data, output, steps, progress)
         return f"Wrote {output}, with a threshold of {threshold}."
 
@@ -205,7 +218,10 @@ def rebuild_command(name: str, build: Build, usual_steps: int) -> Callable[..., 
 
 
 def weights_command(name: str, plan: StarterPlan) -> Callable[..., str]:
-    """Unlike a starter, these weights have met no real recording, so any may test what follows."""
+    """A study's `rebuild-weights` command.
+
+    Unlike a starter, these weights have met no real recording, so any may test what follows.
+    """
 
     def rebuild_weights(
         *,
@@ -214,7 +230,7 @@ def weights_command(name: str, plan: StarterPlan) -> Callable[..., str]:
         progress: Progress = silent,
     ) -> str:
         """Train the weights that the default recipe starts from, on simulated audio alone."""
-        _check(steps)
+        _check_steps(steps)
         if output.exists():
             raise UsageError(f"{output} exists and will not be overwritten. Give another name.")
         study, tick = load_plugins().study(name), ticker(progress, "Training", steps)
@@ -225,10 +241,11 @@ def weights_command(name: str, plan: StarterPlan) -> Callable[..., str]:
 
 
 def _with_example(command: Callable[..., str], words: str) -> Callable[..., str]:
+    """The command, with an example added to its help."""
     command.__doc__ = f"{command.__doc__}\n\nExample:\n  pam {words}"
     return command
 
 
-def _check(steps: int) -> None:
+def _check_steps(steps: int) -> None:
     if steps < 1:
         raise UsageError(f"Training needs at least 1 step, not {steps}.")

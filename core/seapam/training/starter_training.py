@@ -25,12 +25,12 @@ from seapam.models.inference import export_graph, load_graph
 from seapam.spec.recipe import Recipe, Training
 from seapam.spec.study import Study
 from seapam.training.mixing import Example
-from seapam.training.trials import hedged
+from seapam.training.trials import with_unproven_caveat
 
 if TYPE_CHECKING:
     from flax import nnx
 
-_KEPT_SCENES = 2000
+_KEPT_SCENES = 2000  # the latest examples, which are replayed to fill batches
 
 
 class SceneSource(Protocol):
@@ -41,9 +41,10 @@ class SceneSource(Protocol):
 
     @property
     def mining_at(self) -> tuple[float, ...]:
-        """The shares of training at which to `mine_errors` the network."""
+        """The shares of training after which to call `mine_errors`."""
 
-    def mine_errors(self, detector: Detector) -> None: ...
+    def mine_errors(self, detector: Detector) -> None:
+        """Run the network as it stands, so that later examples dwell on its mistakes."""
 
     def examples(self, seed: tuple[int, int]) -> list[Example]:
         """One step's new examples. Earlier ones fill the rest of its batch."""
@@ -64,14 +65,18 @@ def pretrain(
     fitter = Fitter(module, recipe.network.loss, recipe.training, steps)
     detector = Detector(recipe, mixer.labels, _in_pieces(fitter.forward, recipe), LOWEST_SCORE)
     rng = np.random.default_rng(seed)
-    kept: deque[Example] = deque(maxlen=_KEPT_SCENES)
-    lessons = sorted({0, steps, *(int(share * steps) for share in mixer.mining_at)})
-    for first, stop in pairwise(lessons):
+    replay_buffer: deque[Example] = deque(maxlen=_KEPT_SCENES)
+    mining_steps = sorted({0, steps, *(int(share * steps) for share in mixer.mining_at)})
+    for first, stop in pairwise(mining_steps):
         mixer.mine_errors(detector)
         for fresh in _supply(mixer, [(seed, step) for step in range(first, stop)], workers):
-            kept.extend(fresh)
-            again = rng.integers(len(kept), size=recipe.training.batch_size - len(fresh))
-            frames, targets = zip(*fresh, *(kept[index] for index in again), strict=True)
+            replay_buffer.extend(fresh)
+            replayed = rng.integers(
+                len(replay_buffer), size=recipe.training.batch_size - len(fresh)
+            )
+            frames, targets = zip(
+                *fresh, *(replay_buffer[index] for index in replayed), strict=True
+            )
             fitter.step(np.stack(frames), np.stack(targets))
             on_step()
     return fitter.module()
@@ -80,7 +85,10 @@ def pretrain(
 def _supply(
     mixer: SceneSource, seeds: Iterable[tuple[int, int]], workers: int
 ) -> Iterator[list[Example]]:
-    """Making scenes holds the interpreter's lock, so several workers must be processes."""
+    """The new examples for each seed, in order.
+
+    Making scenes holds the interpreter's lock, so several workers must be processes.
+    """
     if workers == 1:
         yield from in_order(mixer.examples, seeds, 1)
         return
@@ -93,30 +101,35 @@ def _supply(
 
 
 def _examples(path: Path, seed: tuple[int, int]) -> list[Example]:
+    """A worker's task: one step's examples, from the mixer that is pickled at `path`."""
     return _mixer(path).examples(seed)
 
 
 @cache
 def _mixer(path: Path) -> SceneSource:
+    """The mixer that is pickled at `path`, loaded once in each worker."""
     with path.open("rb") as file:
         return pickle.load(file)
 
 
 def _in_pieces(forward: Forward, recipe: Recipe) -> Forward:
-    """Takes any number of frames in overlapping pieces of one length, so as to compile once."""
+    """A forward pass for any number of frames, run on overlapping pieces of one length.
+
+    With one length, the network is compiled only once.
+    """
     frame_s, stride = recipe.featuriser.frame_s, recipe.network.stride
     before, after = (ceil(s / frame_s / stride) for s in recipe.network.reach_s(frame_s))
-    own = 2 * (before + after) + 1
-    length = (before + own + after) * stride
+    kept_steps = 2 * (before + after) + 1
+    length = (before + kept_steps + after) * stride
 
     def whole(frames: Floats) -> Floats:
         steps, outputs = frames.shape[1] // stride, []
-        for first in range(0, steps, own):
+        for first in range(0, steps, kept_steps):
             start = max(0, first - before)
             piece = np.zeros((len(frames), length, *frames.shape[2:]), np.float32)
             part = frames[:, start * stride :][:, :length]
             piece[:, : part.shape[1]] = part
-            outputs.append(forward(piece)[:, first - start :][:, :own])
+            outputs.append(forward(piece)[:, first - start :][:, :kept_steps])
         return np.concatenate(outputs, axis=1)[:, :steps]
 
     return whole
@@ -124,13 +137,17 @@ def _in_pieces(forward: Forward, recipe: Recipe) -> Forward:
 
 @dataclass(frozen=True)
 class StarterTrainer:
-    """Training gives a new one, so that several can go on from the same point."""
+    """A starter model in training.
+
+    Each round returns a new trainer, so that several can go on from the same point.
+    """
 
     study: Study
     module: "nnx.Module"
 
     @classmethod
     def blank(cls, study: Study) -> "StarterTrainer":
+        """An untrained network of the study's default recipe."""
         recipe = study.recipe()
         return cls(study, recipe.network.build(recipe.featuriser.frame_shape, len(study.labels), 0))
 
@@ -143,7 +160,7 @@ class StarterTrainer:
         tick: Callable[[], None],
         workers: int | None = None,
     ) -> "StarterTrainer":
-        """Trained on scenes that are made as it learns, by default on all cores but one."""
+        """Train on scenes that are mixed on the fly, by default on all cores but one."""
         recipe = replace(self.study.recipe(), training=training)
         workers = workers or max(1, usable_cores() - 1)
         return StarterTrainer(
@@ -153,7 +170,7 @@ class StarterTrainer:
     def after_batches(
         self, batch: Callable[[], tuple[Floats, Floats]], training: Training, steps: int
     ) -> "StarterTrainer":
-        """Trained on frames and targets that are ready made."""
+        """Train on ready-made batches of frames and targets."""
         from seapam.training.fitting import Fitter
 
         fitter = Fitter(self.module, self.study.recipe().network.loss, training, steps)
@@ -163,19 +180,19 @@ class StarterTrainer:
 
     @cached_property
     def detector(self) -> Detector:
-        """It keeps even weak detections, so that a threshold can be chosen."""
+        """The network as a detector. It keeps even low scores, so a threshold can be chosen."""
         graph = load_graph(self._graph)
         return Detector(self.study.recipe(), self.study.labels, graph, LOWEST_SCORE)
 
     def save(self, folder: Path, card: dict[str, Any]) -> None:
-        """As a model folder, with the card's `threshold`."""
+        """Write a model folder, with the card's `threshold`."""
         detector = replace(self.detector, threshold=card["threshold"])
         if self.study.unproven:
-            detector, card = hedged(self.study.unproven, detector, card)
+            detector, card = with_unproven_caveat(self.study.unproven, detector, card)
         save_model(folder, self.study.name, detector, self.module, self._graph, card)
 
     def save_weights(self, path: Path) -> None:
-        """As a file for `shipped_weights`."""
+        """Write the weights alone, as a file for `shipped_weights`."""
         write_bytes(path, weights_file(self.module))
 
     @cached_property

@@ -33,13 +33,13 @@ from seapam.training.call_types import (
 )
 from seapam.training.cards import classifier_card, detector_card
 from seapam.training.classes import lost_classes, model_for, recipe_for
-from seapam.training.clips import ClipReader, call_type_notes, typed, types_in
+from seapam.training.clips import ClipReader, call_type_notes, typed_marks, types_in
 from seapam.training.examples import Examples
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.learning import TrainingJob, TrainingResult, TrainOptions, train_detector
 from seapam.training.outcomes import SPLIT_FILE, UNMARKED_FILE, TrainedModel
 from seapam.training.splits import hold_out
-from seapam.training.trials import hedged
+from seapam.training.trials import with_unproven_caveat
 
 if TYPE_CHECKING:
     from seapam.training.epochs import Epoch
@@ -191,7 +191,7 @@ def train(
             card["earlier_model"] = place_aside(folder).relative_to(folder).as_posix()
         detector = replace(result.detector, threshold=card["threshold"])
         if selected_study.unproven and labelled.unproven:
-            detector, card = hedged(selected_study.unproven, detector, card)
+            detector, card = with_unproven_caveat(selected_study.unproven, detector, card)
         with replacing_files(folder, _FILES) as staging:
             _write_diagnostics(staging, job, result)
             save_model(
@@ -231,7 +231,7 @@ def _train_call_types(
     notes = [*notes, *call_type_notes([*job.training_set, *job.validation_set], types, study)]
     metrics = call_type_metrics(clips[1].targets, scores, types)
     training_set, validation_set = (  # so that the card counts only the labels that were used
-        [replace(each, marks=tuple(typed(each, types, study))) for each in recordings]
+        [replace(each, marks=tuple(typed_marks(each, types, study))) for each in recordings]
         for recordings in (job.training_set, job.validation_set)
     )
     used = replace(job, training_set=training_set, validation_set=validation_set)

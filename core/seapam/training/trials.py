@@ -1,4 +1,4 @@
-"""Trying a detector on recordings that it has not learned from, for a starter model's card."""
+"""Testing a detector on recordings that it was not trained on, for a starter model's card."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -33,6 +33,8 @@ _SIMULATED_CALLS = 100
 
 
 class CallTrial(NamedTuple):
+    """The score that a detector gave to one call, or one other sound, in one condition."""
+
     source: str
     condition: str
     call: object  # the same for every trial of one call
@@ -40,6 +42,8 @@ class CallTrial(NamedTuple):
 
 
 class NoiseTrial(NamedTuple):
+    """A detector's false alarms in some audio without calls."""
+
     kind: str
     site: str
     duration_s: float
@@ -53,6 +57,8 @@ class NoiseTrial(NamedTuple):
 
 @dataclass
 class Trials:
+    """A detector's scores on calls and on noise, from which a card's metrics are computed."""
+
     calls: list[CallTrial] = field(default_factory=list)
     noise: list[NoiseTrial] = field(default_factory=list)
     # Marks of noise and of other sounds, by label. They were picked out, so they give no fair rate.
@@ -60,18 +66,25 @@ class Trials:
     marked_noise: list[NoiseTrial] = field(default_factory=list)
 
     def __add__(self, other: "Trials") -> "Trials":
-        return Trials(*(own + vars(other)[name] for name, own in vars(self).items()))
+        return Trials(
+            calls=self.calls + other.calls,
+            noise=self.noise + other.noise,
+            others=self.others + other.others,
+            marked_noise=self.marked_noise + other.marked_noise,
+        )
 
     def add_call(self, source: str, condition: str, call: object, score: float) -> None:
+        """Record the score of one call. `call` is the same for every trial of that call."""
         self.calls.append(CallTrial(source, condition, call, score))
 
     def add_noise(
         self, kind: str, site: str, duration_s: float, found: Sequence[Detection]
     ) -> None:
-        """A recording that holds no call."""
+        """Record the detections in a recording that holds no call."""
         self.noise.append(NoiseTrial(kind, site, duration_s, [(d.start_s, d.score) for d in found]))
 
     def figures(self, threshold: float) -> dict[str, Any]:
+        """The recall and the false alarms at a threshold, for a card."""
         return {"recall": self.recall(threshold), "false_alarms": self.false_alarms(threshold)}
 
     def as_checks(self, threshold: float, caveat: str = "") -> dict[str, Any]:
@@ -85,6 +98,7 @@ class Trials:
         ]
 
     def without(self, paths: Collection[str]) -> "Trials":
+        """The trials less the noise recordings at these paths."""
         return replace(self, noise=[trial for trial in self.noise if trial.path not in paths])
 
     def threshold_for(self, false_alarms_per_hour: float) -> float:
@@ -95,7 +109,7 @@ class Trials:
         return float(np.clip(np.floor(100 * excluded + 1) / 100, 0.5, 0.99))
 
     def false_alarms(self, threshold: float) -> list[dict[str, Any]]:
-        """By kind of sound, after a first row for all."""
+        """The false-alarm rate for each kind of sound, after a first row for all kinds."""
         kinds: dict[str, list[NoiseTrial]] = defaultdict(list)
         for trial in sorted(self.noise):
             kinds["all"].append(trial)
@@ -116,50 +130,62 @@ class Trials:
         return rows
 
     def recall(self, threshold: float) -> list[dict[str, Any]]:
-        """By source and condition. Intervals count a call once, however often it was pasted."""
+        """The recall for each source and condition.
+
+        Intervals count a call once, however often it was pasted.
+        """
         groups: dict[tuple[str, str], list[CallTrial]] = defaultdict(list)
         for trial in self.calls:
             groups[trial.source, trial.condition].append(trial)
             if trial.condition in (_CLIPS, _WINDOWS):
                 groups[REAL, "labelled clips and windows"].append(trial)
-        return [
-            {
-                "source": source,
-                "condition": condition,
-                "calls": calls,
-                "recall": share,
-                "interval": interval,
-            }
-            for (source, condition), trials in sorted(groups.items())
-            for calls, share, interval in [_found(trials, threshold)]
-        ]
+        rows = []
+        for (source, condition), trials in sorted(groups.items()):
+            calls, share, interval = _detected_share(trials, threshold)
+            rows.append(
+                {
+                    "source": source,
+                    "condition": condition,
+                    "calls": calls,
+                    "recall": share,
+                    "interval": interval,
+                }
+            )
+        return rows
 
     def others_fired(self, threshold: float) -> list[dict[str, Any]]:
         """The share of the marks of each other sound that a detection overlaps."""
-        return [
-            {"label": label, "marks": marks, "share": share, "interval": interval}
-            for label in sorted({trial.source for trial in self.others})
-            for marks, share, interval in [
-                _found([trial for trial in self.others if trial.source == label], threshold)
-            ]
-        ]
+        rows = []
+        for label in sorted({trial.source for trial in self.others}):
+            trials = [trial for trial in self.others if trial.source == label]
+            marks, share, interval = _detected_share(trials, threshold)
+            rows.append({"label": label, "marks": marks, "share": share, "interval": interval})
+        return rows
 
 
-def _found(trials: Sequence[CallTrial], threshold: float) -> tuple[int, float, list[float]]:
+def _detected_share(
+    trials: Sequence[CallTrial], threshold: float
+) -> tuple[int, float, list[float]]:
+    """The number of distinct calls, the share of trials detected, and its Wilson interval."""
     share = float(np.mean([trial.score >= threshold for trial in trials]))
     calls = len({trial.call for trial in trials})
     return calls, round(share, 3), [round(x, 2) for x in wilson_interval(share, calls)]
 
 
 def try_as_recorded(detector: Detector, corpus: Corpus) -> Trials:
-    """A loose mark is found, and a mark of another sound fires, if a detection overlaps it."""
+    """Test a detector on a corpus's recordings as they are.
+
+    A weak label is found, and a mark of another sound fires, if a detection overlaps it.
+    """
     trials = Trials()
     for source in corpus.sources:
         block = Block.of(source.samples, corpus.rate_hz)
         found = detector.detect(block)
         if not source.marks and not source.others:
-            trials.noise.append(_noise(source, source.kind, found, 0, block.duration_s))
-        trials.marked_noise += [_noise(source, NOISE, found, *span) for span in source.noise_spans]
+            trials.noise.append(_noise_trial(source, source.kind, found, 0, block.duration_s))
+        trials.marked_noise += [
+            _noise_trial(source, NOISE, found, *span) for span in source.noise_spans
+        ]
         for mark, score in _scores(found, source.marks):
             whole = mark.end_s - mark.start_s == block.duration_s
             condition = (_CLIPS if whole else _WINDOWS) if mark.loose else "as recorded"
@@ -172,7 +198,7 @@ def try_as_recorded(detector: Detector, corpus: Corpus) -> Trials:
 
 
 def try_in_noise(detector: Detector, corpus: Corpus, study: Study, seed: int) -> Trials:
-    """The corpus's calls, and simulated ones, pasted into its backgrounds at several levels."""
+    """Test a detector on real and simulated calls, pasted into real noise at several levels."""
     rng, rate_hz = np.random.default_rng(seed), corpus.rate_hz
     backgrounds = [
         source for source in corpus.backgrounds if source.top_hz > 0.9 * study.band_hz[1]
@@ -202,6 +228,7 @@ def try_in_noise(detector: Detector, corpus: Corpus, study: Study, seed: int) ->
 
 
 def _scores(found: Sequence[Detection], marks: Sequence[Mark]) -> Iterator[tuple[Mark, float]]:
+    """Each sure or weak mark with the score of its detection, which is 0 if it was missed."""
     matched = dict(zip(match(found, marks).tolist(), found, strict=True))
     for index, mark in enumerate(marks):
         if mark.loose:
@@ -211,22 +238,27 @@ def _scores(found: Sequence[Detection], marks: Sequence[Mark]) -> Iterator[tuple
 
 
 def best_score(found: Sequence[Detection], mark: Mark) -> float:
+    """The highest score of the detections that overlap a mark, or 0."""
     overlapping = (d for d in found if d.start_s < mark.end_s and d.end_s > mark.start_s)
     return max((detection.score for detection in overlapping), default=0.0)
 
 
-def _noise(
+def _noise_trial(
     source: CorpusSource, kind: str, found: Sequence[Detection], start_s: float, end_s: float
 ) -> NoiseTrial:
+    """The false alarms between two times of a recording that hold no call."""
     inside = (d for d in found if start_s <= (d.start_s + d.end_s) / 2 < end_s)
     alarms = [(max(0, detection.start_s - start_s), detection.score) for detection in inside]
     return NoiseTrial(kind, source.group, end_s - start_s, alarms, source.path)
 
 
-def hedged(
+def with_unproven_caveat(
     unproven: Unproven, detector: Detector, card: dict[str, Any]
 ) -> tuple[Detector, dict[str, Any]]:
-    """Without a card's `noise`, no number of detections is more than `possibly_detected`."""
+    """A detector and card for a model that no real call of its species has validated.
+
+    Without a card's `noise`, no number of detections is more than `possibly_detected`.
+    """
     kept = {key: value for key, value in card.items() if key != "noise"}
     return replace(detector, labels=(unproven.label,)), {**kept, "caveat": unproven.caveat}
 
@@ -239,9 +271,7 @@ def part_from_stand_ins(data: Path, study: Study, labels: tuple[str, ...]) -> tu
 
 
 def try_stand_ins(detector: Detector, corpus: Corpus, threshold: float) -> dict[str, Any]:
-    """For a card: how many of the marks of each kind are found, in place and cut out."""
-    from seapam.training.trials import best_score
-
+    """Test a detector on similar species' calls: how many it finds, in place and cut out."""
     found: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
     for source in corpus.sources:
         block = Block.of(source.samples, corpus.rate_hz)
