@@ -137,7 +137,7 @@ def test_a_curve_is_named_from_the_tables_folder(save, tmp_path):
     (tmp_path / "curves").mkdir()
     (tmp_path / "curves/6247.csv").write_text("10,170\n1000,171")
     table = read_deployments(save("path,calibration_db\na,curves\\6247.csv\nb,n/a"))
-    texts = [[figure.calibration.text for figure in row.figures] for row in table.rows]
+    texts = [[entry.calibration.text for entry in row.calibration_entries] for row in table.rows]
     assert texts == [[str(tmp_path / "curves/6247.csv")], []]
 
 
@@ -216,7 +216,7 @@ def test_a_folder_at_the_top_of_the_input_is_not_its_namesake_further_down(sites
 
 def test_the_most_specific_path_wins():
     def closest(cells):
-        index = patterns.Patterns(cells, Path("/tables"))
+        index = patterns.PathPatterns(cells, Path("/tables"))
         return index.closest("a/b/6741.1.wav", Path("/drive/a/b/6741.1.wav"))
 
     ladder = ["*", "*.wav", "drive", "a", "a/b*", "a/b", "a/b/*.wav", "a/b/67*", "a/b/6741*"]

@@ -105,6 +105,7 @@ def _pam_outputs(files: Collection[Path], inputs: Sequence[Path]) -> list[tuple[
 def _nothing_found(
     paths: Sequence[Path], passed_over: Counter[str], suffixes: set[str]
 ) -> UsageError:
+    """The error for inputs without recordings, with what was passed over and what to do."""
     sentences = [f"No recordings were found in {', '.join(map(str, paths))}."]
     sentences += [f"Passed over {phrase}." for phrase in passed_over_phrases(passed_over)]
     if others := [kind for kind in passed_over if kind in _OTHER_AUDIO]:

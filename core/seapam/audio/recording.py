@@ -61,6 +61,7 @@ def is_constant(checksum: str) -> bool:
 
 
 def _hash(audio: AudioFile, excerpts: Iterable[Floats]) -> str:
+    """A hash of a file's rate and length, and these excerpts of its samples."""
     header = audio.header
     digest = hashlib.blake2b(repr((header.rate_hz, header.samples)).encode(), digest_size=8)
     for excerpt in excerpts:

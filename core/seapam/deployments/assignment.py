@@ -8,7 +8,7 @@ from seapam.base.errors import UsageError
 from seapam.base.intervals import Interval, covered, gaps
 from seapam.base.phrases import some
 from seapam.deployments.evidence import RecordingEvidence
-from seapam.deployments.exclusions import Calendar, period_s
+from seapam.deployments.exclusions import PeriodIndex, period_s
 from seapam.deployments.table import Deployment, Deployments
 from seapam.deployments.timing import Timing, fixed_offset
 from seapam.deployments.zones import overrules, set_at
@@ -18,19 +18,19 @@ def assign_deployments(
     files: Sequence[RecordingEvidence], table: Deployments
 ) -> tuple[list[RecordingEvidence], list[str]]:
     """The files with their deployment rows, sites and zones, and notes on what did not match."""
-    calendars: dict[int, Calendar[Deployment]] = {}
+    indexes: dict[int, PeriodIndex[Deployment]] = {}
     deployed = []
     for file in files:
         rows: Sequence[Deployment] = table.matching(file.recording.name, file.recording.path)
-        if id(rows) not in calendars:  # the table keeps one tuple for each set of rows
-            calendars[id(rows)] = Calendar(rows)
+        if id(rows) not in indexes:  # the table keeps one tuple for each set of rows
+            indexes[id(rows)] = PeriodIndex(rows)
         if len(rows) > 1 and file.clock:
             timing = Timing.of(file.clock, file.recording.duration_s, None)
-            rows = calendars[id(rows)].near(timing) or calendars[id(rows)].nearest(timing)
+            rows = indexes[id(rows)].near(timing) or indexes[id(rows)].nearest(timing)
         row = _best_row(file, rows)
         deployed.append(replace(file, rows=rows, row=row, zone=(row and row.zone) or file.zone))
 
-    used = {row for calendar in calendars.values() for row in calendar.rows}
+    used = {row for index in indexes.values() for row in index.rows}
     if not used:
         raise UsageError(
             f"No path in {table.table} matches a recording. They have names such as"
@@ -69,6 +69,7 @@ def _best_row(file: RecordingEvidence, rows: Sequence[Deployment]) -> Deployment
     stated = file.clock
 
     def fit(row: Deployment) -> tuple[float, float]:
+        """The seconds of the file that a row covers, and then how near it is. Higher is better."""
         clock = stated.without_zone() if overrules(row, file) else stated
         zone, clock_zone = row.zone or file.zone, row.clock_zone or file.zone
         reading = clock.start.replace(tzinfo=None)

@@ -25,9 +25,11 @@ _SPELLINGS = {
 }
 _SOUNDTRAP_HEADING = "analogsensitivity"
 
-ALL = 0
+ALL_CHANNELS = 0
+"""Stands for every channel. Real channels count from 1."""
 
 Given = float | Location | None
+"""A calibration or a sensitivity as a user gives it: dB, or the path of a curve."""
 
 
 def read_calibration(
@@ -37,9 +39,9 @@ def read_calibration(
     peak_v: float | str | None = None,
     folder: Path = Path(),
 ) -> Calibration | None:
-    """From the end-to-end figure, or from all of the other three. None if nothing is given.
+    """The calibration that the end-to-end value gives, or all of the other three together.
 
-    The first two are dB, or the path of a curve from `folder`.
+    The first two are dB, or the path of a curve from `folder`. Returns None if nothing is given.
     """
     whole = None if calibration is None else _end_to_end(str(calibration), folder)
     parts = {"sensitivity": sensitivity, "gain": gain_db, "peak voltage": peak_v}
@@ -69,6 +71,7 @@ def read_calibration(
 
 
 def _end_to_end(text: str, folder: Path) -> Calibration:
+    """The end-to-end calibration that a number of dB, or a curve's path, gives."""
     given, heading = _figure_or_curve(text, folder)
     # A SoundTrap's sheet gives the whole instrument's sensitivity, and its peak is 1 V.
     if plain(heading) == _SOUNDTRAP_HEADING and given.at_best_db < 0:
@@ -77,7 +80,7 @@ def _end_to_end(text: str, folder: Path) -> Calibration:
 
 
 def _figure_or_curve(text: str, folder: Path) -> tuple[Calibration, str]:
-    """With the heading of a curve's decibels."""
+    """Read a number of dB or a curve's file. Also returns the heading of a curve's dB column."""
     if number := decibels(text.strip()):
         return Calibration(float(number), text=number), ""
     path = os.path.normpath(folder.absolute() / Path(text.replace("\\", "/")).expanduser())
@@ -130,6 +133,7 @@ class _CurveSchema(Schema):
 
 
 def _curve(grid: Grid, frequency: int, level: int) -> Curve:
+    """The curve in these two columns. Refuses one that is too short, too long or ambiguous."""
     points: dict[float, float] = {}
     for line, hz, db in _points(grid, frequency, level):
         if points.setdefault(hz, db) != db:
@@ -147,12 +151,14 @@ def _curve(grid: Grid, frequency: int, level: int) -> Curve:
 
 
 def _points(grid: Grid, frequency: int, level: int) -> Iterator[tuple[int, float, float]]:
+    """Each row's line, frequency in Hz and level in dB."""
     scale = 1000 if "khz" in grid.names[frequency].casefold() else 1
     grouping = "[.]" if any("," in cells[level] for _, cells in grid.rows()) else ","
     for line, cells in grid.rows():
         if cells[level] in NOTHING:
             continue
-        hz, db = quantity(cells[frequency], "hz" * (scale == 1)), decibels(cells[level])
+        hz = quantity(cells[frequency], "hz" if scale == 1 else "")
+        db = decibels(cells[level])
         if hz is None or db is None or float(hz) < 0:
             raise UsageError(
                 f'{grid.page.place(line)}: "{cells[frequency]}" and "{cells[level]}" are not a'
@@ -176,6 +182,8 @@ class CalibrationEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class Calibrations:
+    """A recording's calibrations. Indexing by a channel gives its own, or else that for all."""
+
     by_channel: tuple[tuple[int, Calibration], ...] = ()
 
     @classmethod
@@ -184,7 +192,7 @@ class Calibrations:
 
     def __getitem__(self, channel: int) -> Calibration | None:
         known = dict(self.by_channel)
-        return known.get(channel) or known.get(ALL)
+        return known.get(channel) or known.get(ALL_CHANNELS)
 
     @property
     def text(self) -> str:
@@ -192,8 +200,9 @@ class Calibrations:
 
 
 def parse_channel(text: str) -> int:
+    """The channel that a cell such as "2" or "ch 2" names, or `ALL_CHANNELS` if it is empty."""
     if text.casefold() in ("", "all", "*"):
-        return ALL
+        return ALL_CHANNELS
     number = re.fullmatch(r"(?:ch(?:annel)?\.? ?)?0*([1-9]\d{0,2})(?:[.,]0+)?", text, re.I)
     if not number:
         raise ValueError(

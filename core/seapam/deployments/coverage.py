@@ -65,6 +65,7 @@ def coverages(placed: Sequence[PlacedRecording]) -> list[Coverage]:
 def _coverage(
     site: str, recorder: str, is_utc: bool | None, placed: Sequence[PlacedRecording]
 ) -> Coverage:
+    """The coverage of one recorder's files."""
     parts = sorted(
         (*span, each.recording.name)
         for each in placed

@@ -18,7 +18,7 @@ from seapam.base.instants import DAY_S, Instant
 from seapam.base.intervals import Interval, gaps
 from seapam.base.paths import fold
 from seapam.base.phrases import some
-from seapam.deployments.path_patterns import Patterns
+from seapam.deployments.path_patterns import PathPatterns
 from seapam.deployments.table import Deployment
 from seapam.deployments.timing import Timing, in_zone
 from seapam.tables.dates import could_be_date
@@ -49,27 +49,26 @@ class Exclusion:
     start_s: float | None = None
     end_s: float | None = None
     reason: str = ""
-    patterns: Patterns | None = field(default=None, repr=False, compare=False)  # the table's
+    patterns: PathPatterns | None = field(default=None, repr=False, compare=False)  # the table's
 
     def covers(self, name: str, path: Path) -> bool:
         """Whether the file cell names this recording. The site and the times are not looked at."""
         if not self.file:
             return True
-        return self.file in (self.patterns or Patterns([self.file], Path())).naming(name, path)
+        return self.file in (self.patterns or PathPatterns([self.file], Path())).naming(name, path)
 
 
 def read_exclusions(path: Path) -> list[Exclusion]:
-    records = read_table(path, _SCHEMA)
-    _check_columns(records)
-    records = replace(records, rows=[_with_seconds(row, records) for row in records.rows])
-    period = PeriodReader(records)
-    time = TimeReader(
-        records.grid, (r[role] for r in records.rows for role in ("start_s", "end_s"))
-    )
-    patterns = Patterns((row_path(row) for row in records.rows if row_path(row)), path.parent)
+    """Read and check the user's table of periods and files to leave out."""
+    table = read_table(path, _SCHEMA)
+    _check_columns(table)
+    table = replace(table, rows=[_with_seconds(row, table) for row in table.rows])
+    period = PeriodReader(table)
+    time = TimeReader(table.grid, (r[role] for r in table.rows for role in ("start_s", "end_s")))
+    patterns = PathPatterns((row_path(row) for row in table.rows if row_path(row)), path.parent)
     exclusions = []
-    for row in records.rows:
-        with blaming(records.grid, row.line):
+    for row in table.rows:
+        with blaming(table.grid, row.line):
             times = (*_period(row, period), *_seconds(row, time))
             if not row_path(row) and times == (None,) * 4:
                 raise ValueError("The row names no time and no file. Give a start and an end.")
@@ -79,8 +78,9 @@ def read_exclusions(path: Path) -> list[Exclusion]:
     return exclusions
 
 
-def _check_columns(records: Table) -> None:
-    grid, roles = records.grid, records.columns.keys()
+def _check_columns(table: Table) -> None:
+    """Refuse a table whose columns could make its rows exclude more than was meant."""
+    grid, roles = table.grid, table.columns.keys()
     columns = columns_of(grid.names, None)
     with blaming(grid, grid.lines_above):
         if columns.is_raven:
@@ -99,24 +99,24 @@ def _check_columns(records: Table) -> None:
             )
         # A column that was not understood would widen every row: to all sites, or whole files.
         is_wide = not has_times or roles.isdisjoint(("site", "path", "file"))
-        for heading in _SCHEMA.unknown_headings(grid.names) if is_wide else ():
+        if is_wide and (unknown := _SCHEMA.unknown_headings(grid.names)):
             raise ValueError(
-                f'The column "{heading.text}" is not known, and may say where or when. Name it'
+                f'The column "{unknown[0].text}" is not known, and may say where or when. Name it'
                 f" site, file, start or end, {OR_IGNORE}"
             )
 
 
-def _with_seconds(row: TableRow, records: Table) -> TableRow:
-    """Plain numbers under start and end are seconds, as in a label table."""
+def _with_seconds(row: TableRow, table: Table) -> TableRow:
+    """The row, with plain numbers under start and end taken as seconds, as in a label table."""
     start, end = row["start"], row["end"]
-    if row.has("start_s") and "end" not in records.columns:  # pam's own detections
+    if row.has("start_s") and "end" not in table.columns:  # pam's own detections
         return replace(row, columns=row.columns | {"start": []})
     are_numbers = all(":" not in text and seconds(text) is not None for text in (start, end))
-    is_split = row["date"] or any(len(own) > 1 for own in records.columns.values())
+    is_split = row["date"] or any(len(headings) > 1 for headings in table.columns.values())
     if not row_path(row) or not are_numbers or is_split or row.has("start_s"):
         return row
     if could_be_date(start) and could_be_date(end):
-        with blaming(records.grid, row.line):
+        with blaming(table.grid, row.line):
             raise ValueError(
                 f'"{start}" may be seconds or a date. Name the columns start_s and end_s, or write'
                 " dates as 2024-05-31 14:30."
@@ -126,16 +126,18 @@ def _with_seconds(row: TableRow, records: Table) -> TableRow:
 
 
 def _period(row: TableRow, period: PeriodReader) -> tuple[datetime | None, datetime | None]:
+    """A row's start and end by the clock, or None for an end that it does not give."""
     if row.has("start_s") or row.has("end_s"):
         if row.has("start") or row.has("end"):
             raise ValueError("The row has both clock times and seconds in a file. Keep one pair.")
         return None, None
     zone = parse_zone(row["timezone"]) if row["timezone"] else None
-    start, end = (m and m.replace(tzinfo=m.tzinfo or zone) for m in period(row, zone))
+    start, end = (time and time.replace(tzinfo=time.tzinfo or zone) for time in period(row, zone))
     return start, end
 
 
 def _seconds(row: TableRow, time: TimeReader) -> tuple[float | None, float | None]:
+    """A row's start and end in seconds within a file, or None for both."""
     if not row["start_s"] and not row["end_s"]:
         return None, None
     if not (row_path(row) and row["start_s"] and row["end_s"]):
@@ -153,6 +155,8 @@ _Row = TypeVar("_Row", Deployment, Exclusion)
 
 
 class RuledOut(NamedTuple):
+    """A span of a file that is not effort, with the status and the reason for effort.csv."""
+
     start_s: float
     end_s: float
     status: str
@@ -162,7 +166,10 @@ class RuledOut(NamedTuple):
 def period_s(
     row: Deployment | Exclusion, table: str, zone: tzinfo | None, timing: Timing, file: str
 ) -> Interval:
-    """A row's start and end on a recording's timeline. People do follow daylight saving."""
+    """A row's start and end in seconds since 1970, on the same clock as a recording's timing.
+
+    Unlike recorders, the people who write tables follow daylight saving.
+    """
     edges_s = []
     for time, unbounded in ((row.start, -inf), (row.end, inf)):
         edge = Instant.of(in_zone(time, zone)) if time else Instant(unbounded, timing.is_utc)
@@ -180,7 +187,7 @@ def period_s(
     return edges_s[0], edges_s[1]
 
 
-class Calendar(Generic[_Row]):
+class PeriodIndex(Generic[_Row]):
     """Finds quickly the rows whose periods could touch a recording, in whatever zones."""
 
     def __init__(self, rows: Sequence[_Row]) -> None:
@@ -189,12 +196,15 @@ class Calendar(Generic[_Row]):
         self._ends_s = np.array([Instant.of(r.end).epoch_s if r.end else inf for r in rows])
 
     def near(self, timing: Timing) -> list[_Row]:
+        """The rows whose periods come within two days of the recording."""
         return [self.rows[int(index)] for index in np.flatnonzero(self._away_s(timing) < 2 * DAY_S)]
 
     def nearest(self, timing: Timing) -> list[_Row]:
+        """A list of the one row whose period is closest to the recording."""
         return [self.rows[int(self._away_s(timing).argmin())]]
 
     def _away_s(self, timing: Timing) -> Floats:
+        """Each row's distance in time from the recording. It is negative if they overlap."""
         first_s, last_s = min(timing.epochs_s), max(timing.epochs_s) + timing.duration_s
         return np.maximum(self._starts_s - last_s, first_s - self._ends_s)
 
@@ -205,7 +215,7 @@ class ExclusionRules:
     def __init__(self, exclusions: Sequence[Exclusion]) -> None:
         self._all = exclusions
         self._used: set[Exclusion] = set()
-        self._timed = Calendar([row for row in exclusions if row.start or row.end])
+        self._timed = PeriodIndex([row for row in exclusions if row.start or row.end])
         self._by_file = defaultdict(list)
         for row in exclusions:
             if not (row.start or row.end):
@@ -217,10 +227,10 @@ class ExclusionRules:
         site: str,
         timing: Timing | None,
         zone: tzinfo | None,
-        dry: Sequence[Interval],
+        out_of_water_s: Sequence[Interval],
     ) -> tuple[RuledOut, ...]:
-        """In order. Where reasons overlap, the first one stands."""
-        ruled = [RuledOut(*span, OUT_OF_WATER, "outside the deployment") for span in dry]
+        """A recording's ruled-out spans, in order. Where reasons overlap, the first one stands."""
+        ruled = [RuledOut(*span, OUT_OF_WATER, "outside the deployment") for span in out_of_water_s]
         for row in self._candidates(recording, timing):
             if row.site and not is_at(site, row.site):
                 continue
@@ -232,7 +242,7 @@ class ExclusionRules:
             for start_s, end_s in spans:
                 if start_s < recording.duration_s:
                     self._used.add(row)
-                # Only the few stretches around this one can overlap it.
+                # Only the few spans around this one can overlap it.
                 first, stop = (bisect_left(ruled, (edge_s,)) for edge_s in (start_s, end_s))
                 taken = (old[:2] for old in ruled[max(0, first - 1) : stop])
                 reason = row.reason or f"line {row.line} of the exclusion table"
@@ -241,7 +251,10 @@ class ExclusionRules:
         return tuple(ruled)
 
     def check_sites(self, sites: Collection[str]) -> None:
-        """A shared table may list other sites, but one that lists none of these is misspelt."""
+        """Refuse a table that names sites, but none of these.
+
+        A shared table may list other sites too, but one that lists only others is misspelt.
+        """
         named = [row for row in self._all if row.site]
         typed = {row.site for row in named}
         if named and not any(is_at(site, name) for name in typed for site in sites):
@@ -251,10 +264,12 @@ class ExclusionRules:
             )
 
     def notes(self) -> Iterator[str]:
+        """A note on the rows that have touched no recording so far."""
         if unused := [row.line for row in self._all if row not in self._used]:
             yield f"These lines of the exclusion table touch no recording: {some(unused, 10)}."
 
     def _candidates(self, recording: Recording, timing: Timing | None) -> Iterator[Exclusion]:
+        """The rows that name this file and could touch its time, whatever their sites."""
         patterns = self._all[0].patterns if self._all else None
         for cell in sorted(patterns.naming(recording.name, recording.path)) if patterns else ():
             yield from self._by_file.get(cell, ())
@@ -263,5 +278,5 @@ class ExclusionRules:
 
 
 def is_at(site: str, typed: str) -> bool:
-    """A site that is named for its folder and recorder also answers to the folder."""
+    """Whether a site is the one that a user typed, or lies under the folder that they typed."""
     return f"{fold(site)}/".startswith(f"{fold(typed)}/")

@@ -76,7 +76,7 @@ class _Reach(NamedTuple):
     hits: list[tuple[str, Closeness]]
 
 
-class Patterns:
+class PathPatterns:
     """The cells of one table, indexed so that a look-up costs the same however many there are."""
 
     def __init__(self, cells: Iterable[str], table_folder: Path) -> None:

@@ -23,7 +23,7 @@ from seapam.deployments.exclusions import (
     RuledOut,
     read_exclusions,
 )
-from seapam.deployments.gains import Scale, scales
+from seapam.deployments.gains import LevelScale, level_scales
 from seapam.deployments.named_times import prefer_names
 from seapam.deployments.sites import COUNTER_MARK, sites_and_recorders
 from seapam.deployments.table import Deployment, Deployments, read_deployments
@@ -162,9 +162,9 @@ def place(
     listed = known.deployments.rows if known.deployments else ()
     sites = {*(file.site for file in evidence), *(row.site for row in listed if row.site)}
     rules.check_sites({*sites, *other_sites})
-    level_scales, calibration_problems = scales(evidence, known.calibration)
+    file_scales, calibration_problems = level_scales(evidence, known.calibration)
     placed = [
-        _placed(file, rules, scale) for file, scale in zip(evidence, level_scales, strict=True)
+        _placed(file, rules, scale) for file, scale in zip(evidence, file_scales, strict=True)
     ]
     problems = [*conflicts, *_date_problems(evidence, placed), *calibration_problems]
     notes += [problem.text for problem in problems if not problem.is_doubt]
@@ -275,7 +275,7 @@ def _notes(placed: Sequence[PlacedRecording]) -> Iterator[str]:
         )
 
 
-def _placed(file: RecordingEvidence, rules: ExclusionRules, scale: Scale) -> PlacedRecording:
+def _placed(file: RecordingEvidence, rules: ExclusionRules, scale: LevelScale) -> PlacedRecording:
     """The placed recording that one file's evidence, exclusions and calibration make."""
     recording, timing, out_of_water_s = file.recording, None, []
     notes = [*(recording.header.notes if recording.header else ()), *file.notes]

@@ -12,7 +12,7 @@ from seapam.audio.recorders.names import gain_setting
 from seapam.base.errors import UsageError
 from seapam.base.paths import fold, path_parts
 from seapam.deployments.calibrations import CalibrationEntry, parse_channel, read_calibration
-from seapam.deployments.path_patterns import Patterns
+from seapam.deployments.path_patterns import PathPatterns
 from seapam.spec.calibration import Calibration
 from seapam.tables.deployment_columns import DeploymentSchema, row_path, row_site
 from seapam.tables.grids import blaming
@@ -30,29 +30,34 @@ _EARLIEST, _LATEST = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=
 
 @dataclass(frozen=True)
 class Deployment:
+    """A row of the deployments table: where some recordings were made, when, and with what."""
+
     line: int
     path: str
     site: str = ""
     latitude: float | None = None
     longitude: float | None = None
     zone: tzinfo | None = None
-    figures: tuple[CalibrationEntry, ...] = ()
+    calibration_entries: tuple[CalibrationEntry, ...] = ()
     start: datetime | None = None  # naive unless the cell or its heading names a zone
     end: datetime | None = None
     override_zone: tzinfo | None = None  # what its clocks showed, whatever their files say
 
     @property
     def calibration(self) -> set[tuple[int, Calibration]]:
-        """Its figures by channel, whichever gains they are for."""
-        return {(figure.channel, figure.calibration) for figure in self.figures}
+        """Its calibrations by channel, whichever gains they are for."""
+        return {(entry.channel, entry.calibration) for entry in self.calibration_entries}
 
     @property
     def clock_zone(self) -> tzinfo | None:
+        """The zone that its recorders' clocks were set in."""
         return self.override_zone or self.zone
 
 
 @dataclass(frozen=True)
 class Deployments:
+    """The deployments table, in which to look up a recording's rows."""
+
     table: Path
     rows: tuple[Deployment, ...]
     ignored: tuple[str, ...] = ()  # the headings of other columns
@@ -76,30 +81,32 @@ class Deployments:
         return self._checked[cells]
 
     @cached_property
-    def _patterns(self) -> Patterns:
-        return Patterns((row.path for row in self.rows), self.table.parent)
+    def _patterns(self) -> PathPatterns:
+        return PathPatterns((row.path for row in self.rows), self.table.parent)
 
 
 def read_deployments(path: Path) -> Deployments:
-    records = read_table(path, _SCHEMA)
-    _check_columns(records)
-    period = PeriodReader(records)
+    """Read and check the user's deployments table."""
+    table = read_table(path, _SCHEMA)
+    _check_columns(table)
+    period = PeriodReader(table)
     calibrate = cache(partial(read_calibration, folder=path.parent))  # rows share their curves
     rows = []
     sites: dict[str, str] = {}  # North and north are one site, spelt as it first was
-    for record in records.rows:
-        with blaming(records.grid, record.line):
-            row = _deployment(record, records, period, calibrate)
+    for record in table.rows:
+        with blaming(table.grid, record.line):
+            row = _deployment(record, table, period, calibrate)
         rows.append(replace(row, site=sites.setdefault(fold(row.site), row.site)))
-    rows = _with_figures_joined(rows)
+    rows = _with_calibrations_joined(rows)
     _check_periods(rows, path)
-    read = {heading.index for own in records.columns.values() for heading in own}
-    ignored = (name for index, name in enumerate(records.grid.names) if name and index not in read)
+    read = {heading.index for headings in table.columns.values() for heading in headings}
+    ignored = (name for index, name in enumerate(table.grid.names) if name and index not in read)
     return Deployments(path, tuple(rows), tuple(ignored))
 
 
-def _check_columns(records: Table) -> None:
-    grid, roles = records.grid, records.columns.keys()
+def _check_columns(table: Table) -> None:
+    """Refuse a table that lacks paths, other columns or rows, or has a peak-to-peak voltage."""
+    grid, roles = table.grid, table.columns.keys()
     with blaming(grid, grid.lines_above):
         if roles.isdisjoint(("path", "file")):
             raise ValueError(
@@ -111,26 +118,27 @@ def _check_columns(records: Table) -> None:
                 f"Only the path is known among the columns ({', '.join(grid.names)}). Name the"
                 f" others any of {', '.join(_COLUMNS[1:])}."
             )
-        for heading in records.columns.get("peak_v", ()):
+        for heading in table.columns.get("peak_v", ()):
             if re.search("p-?p|pk-pk|peak.to.peak|mv", heading.text, re.I):
                 raise ValueError(
                     f'The column "{heading.text}" must hold the peak in volts, which is half of the'
                     " peak-to-peak range. Convert it, and name it peak_v."
                 )
-        if not records.rows:
+        if not table.rows:
             raise ValueError("There are no rows under the header. Add one for each deployment.")
 
 
 def _deployment(
     record: TableRow,
-    records: Table,
+    table: Table,
     period: PeriodReader,
     calibrate: Callable[..., Calibration | None],
 ) -> Deployment:
+    """Parse one row of the table, or raise ValueError."""
     if not row_path(record):
         raise ValueError("The path is empty. Give a folder or a pattern, or * for all recordings.")
     latitude, longitude = (
-        degrees(record[axis], axis, records.columns[axis][0].side) if record[axis] else None
+        degrees(record[axis], axis, table.columns[axis][0].side) if record[axis] else None
         for axis in ("latitude", "longitude")
     )
     if (latitude is None) != (longitude is None):
@@ -141,25 +149,41 @@ def _deployment(
     )
     # Without a sensitivity, a gain is only a recorder's setting, such as "high".
     parts = [record[role] or None for role in _PARTS] if record["sensitivity_db"] else []
-    own = calibrate(record["calibration_db"] or None, *parts)
+    calibration = calibrate(record["calibration_db"] or None, *parts)
     gain = gain_setting(record["gain_db"])
-    figures = (CalibrationEntry(parse_channel(record["channel"]), gain, own),) if own else ()
-    facts = (row_site(record), latitude, longitude, zone or override, figures)
+    entries: tuple[CalibrationEntry, ...] = ()
+    if calibration:
+        entries = (CalibrationEntry(parse_channel(record["channel"]), gain, calibration),)
+    site = row_site(record)
+    start, end = period(record, zone or override)
     return Deployment(
-        record.line, row_path(record), *facts, *period(record, zone or override), override
+        line=record.line,
+        path=row_path(record),
+        site=site,
+        latitude=latitude,
+        longitude=longitude,
+        zone=zone or override,
+        calibration_entries=entries,
+        start=start,
+        end=end,
+        override_zone=override,
     )
 
 
-def _with_figures_joined(rows: list[Deployment]) -> list[Deployment]:
-    """Rows that differ only in the channel or the gain that they calibrate are one deployment."""
+def _with_calibrations_joined(rows: list[Deployment]) -> list[Deployment]:
+    """The rows, with those that differ only in a calibration's channel or gain joined into one."""
     joined: list[Deployment] = []
     places: dict[Deployment, int] = {}
     for row in rows:
-        alike = replace(row, line=0, path=fold(row.path), figures=())
+        alike = replace(row, line=0, path=fold(row.path), calibration_entries=())
         old = joined[places[alike]] if alike in places else None
-        taken = {(figure.channel, figure.gain) for figure in old.figures} if old else set()
-        if old and taken.isdisjoint((figure.channel, figure.gain) for figure in row.figures):
-            joined[places[alike]] = replace(old, figures=old.figures + row.figures)
+        taken = {(entry.channel, entry.gain) for entry in old.calibration_entries} if old else set()
+        if old and taken.isdisjoint(
+            (entry.channel, entry.gain) for entry in row.calibration_entries
+        ):
+            joined[places[alike]] = replace(
+                old, calibration_entries=old.calibration_entries + row.calibration_entries
+            )
         else:
             places[alike] = len(joined)
             joined.append(row)
@@ -167,6 +191,7 @@ def _with_figures_joined(rows: list[Deployment]) -> list[Deployment]:
 
 
 def _check_periods(rows: list[Deployment], table: Path) -> None:
+    """Refuse rows that have one path and overlap in time, but disagree."""
     by_path = defaultdict(list)
     for row in rows:
         by_path[row.path.count(".."), path_parts(row.path)].append(row)
@@ -179,7 +204,7 @@ def _check_periods(rows: list[Deployment], table: Path) -> None:
 
 
 def _clash(rows: Iterable[Deployment]) -> tuple[Deployment, Deployment, str] | None:
-    """Two rows that hold at one time, and what they differ in."""
+    """The first two rows that overlap in time but disagree, and the field that they differ in."""
     longest = None  # the earlier rows that still hold all agree, so one can stand for them
     for row in sorted(rows, key=lambda row: _span(row)[0]):
         start, end = _span(row)

@@ -36,6 +36,7 @@ class Timing:
         )
 
     def at(self, time_s: float) -> Instant:
+        """The clock time of a moment in the file."""
         return FileClock(self.is_utc, self.starts_s, self.epochs_s).at(time_s)
 
     def spans(self) -> list[Interval]:
