@@ -1,4 +1,4 @@
-"""A sound study and recipe for any call, derived from its band and its length."""
+"""A default study and recipe for any call, derived from its frequency band and its length."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -46,7 +46,7 @@ def call_study(
     stock = stock_lookalikes(band_hz, longest_call_s)
     simulator = Simulator(
         calls,
-        stock | {own: sum(stock.values()) / len(lookalikes) for own in lookalikes},
+        stock | {sound: sum(stock.values()) / len(lookalikes) for sound in lookalikes},
         rate_hz=next(rate for rate in _RECORDER_RATES_HZ if rate >= _OVERSAMPLING * band_hz[1]),
         calls_per_minute=min(15, 20 / longest_call_s),
     )
@@ -67,7 +67,7 @@ def call_study(
 def default_recipe(
     band_hz: tuple[float, float], longest_call_s: float, simulator: Simulator
 ) -> Recipe:
-    """A small frame-level network, on a spectrogram whose grain suits such calls."""
+    """A small frame-level network, on a spectrogram whose resolution suits such calls."""
     refuse("the default recipe", _faults(band_hz, longest_call_s))
     frames_per_s = next(
         rate for rate in _FRAME_RATES if longest_call_s * rate <= _MOST_STEPS * CallFinder.stride
@@ -88,6 +88,7 @@ def default_recipe(
 
 
 def _faults(band_hz: tuple[float, float], longest_call_s: float) -> Iterator[str]:
+    """Why the default recipe cannot suit this band and call length, if it cannot."""
     yield from extent_faults(band_hz, longest_call_s=longest_call_s)
     low_hz, high_hz = band_hz
     if not 10 <= high_hz <= _HIGHEST_HZ:
@@ -107,6 +108,7 @@ def _faults(band_hz: tuple[float, float], longest_call_s: float) -> Iterator[str
 def _featuriser(
     band_hz: tuple[float, float], longest_call_s: float, frames_per_s: int
 ) -> ExcessSpectrogram:
+    """A spectrogram whose window suits the calls, and whose bins cover the band."""
     low_hz, high_hz = band_hz
     # A sweep through the band is sharpest if it crosses about a bin in a window's length.
     window_s = 1.5 * sqrt(longest_call_s / (high_hz - low_hz))
@@ -118,6 +120,7 @@ def _featuriser(
     frames_per_chunk = min(frames_per_s, 8)
 
     def spanning(first: int, stop: int) -> ExcessSpectrogram:
+        """The spectrogram of the frequency bins from `first` up to `stop`."""
         # Under 1 kHz, too few samples would tell silence from sound.
         quarter = _fast_size(max(1000, _OVERSAMPLING * stop * bin_hz) / frames_per_s / 4)
         return ExcessSpectrogram(
@@ -127,7 +130,7 @@ def _featuriser(
             low_hz=round(first * bin_hz, 3),
             high_hz=round(stop * bin_hz, 3),
             frames_per_chunk=frames_per_chunk,
-            # Twice the longest call, which so never becomes its own background.
+            # Twice the longest call, so that a call never becomes its own background.
             chunks_before=2 * _MOST_STEPS * CallFinder.stride // frames_per_chunk,
             chunks_after=5,
             chunks_per_update=min(frames_per_s // frames_per_chunk, 5),
@@ -144,5 +147,5 @@ def _featuriser(
 
 
 def _fast_size(least: float) -> int:
-    """The next number with no prime factor above 5, as a Fourier transform likes."""
+    """The smallest fast FFT size from `least` on: one with no prime factor above 5."""
     return next(size for size in count(ceil(least)) if 30**20 % size == 0)

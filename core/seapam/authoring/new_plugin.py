@@ -61,6 +61,7 @@ def new_plugin(name: str, output: Location | None = None) -> NewPlugin:
     }
 
     def filled(text: str) -> str:
+        """The text with each %PLACEHOLDER% filled in."""
         return re.sub(r"%([A-Z]+)%", lambda found: words[found[1]], text)
 
     folder = as_path(name if output is None else output)
@@ -78,6 +79,7 @@ def new_plugin(name: str, output: Location | None = None) -> NewPlugin:
 
 
 def _faults(name: str) -> Iterator[str]:
+    """The reasons why a new plugin cannot have this name."""
     yield from name_faults(name)
     yield from label_faults((name,))  # it is also the label of the study's calls
     wanted = _folded(name)
@@ -94,5 +96,5 @@ def _faults(name: str) -> Iterator[str]:
 
 
 def _folded(name: str) -> str:
-    """Installers take names that differ only in these ways for one."""
+    """The name as installers compare it: in lower case, with hyphens as underscores."""
     return name.lower().replace("-", "_")

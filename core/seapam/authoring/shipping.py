@@ -1,4 +1,4 @@
-"""`ship`: a trained model as a plugin's starter, without what is private to its trainer."""
+"""`ship`: copying a trained model into a plugin as its starter, without private details."""
 
 import json
 import re
@@ -14,8 +14,8 @@ from seapam.base.storage import Location, as_path, write_bytes, write_json
 from seapam.models.folder import DETECTOR_FILES, MODEL_FILES, SETTINGS_FILE, load_model
 from seapam.plugins.registry import load_plugins
 
-_NAMING_FILES = ("notes", "doubts", "unreadable", "earlier_model")
-_OWN_AUDIO = "its user's recordings"
+_KEYS_THAT_NAME_FILES = ("notes", "doubts", "unreadable", "earlier_model")
+_USERS_AUDIO = "its user's recordings"
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,16 +58,17 @@ def ship(study: str, model: Location, output: Location, *, learned_from: str) ->
             (folder / name).unlink(missing_ok=True)
         elif Path(name).name == SETTINGS_FILE:
             settings = json.loads((source / name).read_bytes())
-            card = _public(settings["card"], learned_from.strip())
+            card = _public_card(settings["card"], learned_from.strip())
             write_json(folder / name, settings | {"card": card})
         else:
             write_bytes(folder / name, (source / name).read_bytes())
     return Shipped(folder, card["summary"], folder.resolve() == chosen.starter.resolve())
 
 
-def _public(card: Mapping[str, Any], learned_from: str) -> dict[str, Any]:
-    public = _anonymous(card)
-    if _OWN_AUDIO in card["summary"]:  # and so not a starter already, which has its own credits
+def _public_card(card: Mapping[str, Any], learned_from: str) -> dict[str, Any]:
+    """The model card to publish: with its credits, and without names of files or sites."""
+    public = _without_file_names(card)
+    if _USERS_AUDIO in card["summary"]:  # and so not a starter already, which has its own credits
         public["summary"] += f" It learned from: {learned_from.rstrip('.')}."
         public["learned_from"] = {"sources": learned_from, **card["learned_from"]}
     if noise := card.get("noise"):
@@ -78,14 +79,14 @@ def _public(card: Mapping[str, Any], learned_from: str) -> dict[str, Any]:
     return public
 
 
-def _anonymous(card: Mapping[str, Any]) -> dict[str, Any]:
-    """Also in the cards of the models that it was trained from, which it quotes."""
-    kept = {key: value for key, value in card.items() if key not in _NAMING_FILES}
+def _without_file_names(card: Mapping[str, Any]) -> dict[str, Any]:
+    """The card without the names of the user's files, and likewise its parent models' cards."""
+    kept = {key: value for key, value in card.items() if key not in _KEYS_THAT_NAME_FILES}
     kept["summary"] = re.sub(
-        rf"trained from (?!pre-trained weights).*?( on \S+ labels? in .*? of {_OWN_AUDIO})",
+        rf"trained from (?!pre-trained weights).*?( on \S+ labels? in .*? of {_USERS_AUDIO})",
         r"trained from an earlier model\1",
         card["summary"] or "",
-    ).replace(_OWN_AUDIO, "audio")
+    ).replace(_USERS_AUDIO, "audio")
     if parent := card.get("started_from"):
-        kept["started_from"] = _anonymous(parent)
+        kept["started_from"] = _without_file_names(parent)
     return kept

@@ -83,10 +83,10 @@ def read_columns(
 
 
 def as_times(texts: "pd.Series[str]") -> "pd.Series[pd.Timestamp]":
-    """In UTC if every zone is known, and without a zone if none is. Empty cells are NaT.
+    """ISO 8601 texts as timestamps: in UTC if every zone is known, and naive if none is.
 
-    Where only some are known, each timestamp keeps what it has, and the column's type is `object`.
-    Pandas then refuses to compare the two kinds.
+    Empty cells are NaT. Where only some zones are known, each timestamp keeps what it has, and the
+    column's type is `object`. Pandas then refuses to compare the two kinds.
     """
     import pandas as pd
 

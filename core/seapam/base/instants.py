@@ -1,4 +1,4 @@
-"""Moments as seconds since 1970 and as text, whatever the computer's own zone is."""
+"""Times as seconds since 1970 and as text, independent of the computer's time zone."""
 
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -11,27 +11,29 @@ class Instant(NamedTuple):
     """A time, and whether its zone is known."""
 
     epoch_s: float
-    is_utc: bool  # otherwise it is as a clock in an unknown zone read
+    is_utc: bool  # otherwise it is the reading of a clock in an unknown zone
 
     @classmethod
     def of(cls, time: datetime) -> "Instant":
+        """The instant of a datetime. One with a zone is converted to UTC."""
         is_utc = time.tzinfo is not None
         return cls((time - (_UTC_EPOCH if is_utc else _EPOCH)).total_seconds(), is_utc)
 
     @classmethod
     def parse(cls, text: str) -> "Instant":
+        """The instant of an ISO 8601 text."""
         return cls.of(datetime.fromisoformat(text))
 
     @property
     def reading(self) -> datetime:
-        """Without a zone."""
+        """The date and time that the clock showed, without a zone."""
         return _EPOCH + timedelta(seconds=self.epoch_s)
 
     def text(self, timespec: str = "auto") -> str:
-        """ISO 8601, ending in Z only if the zone is known."""
+        """The time in ISO 8601, ending in Z only if the zone is known."""
         time = self.reading
         if timespec == "milliseconds":
             time += timedelta(microseconds=500)  # isoformat truncates
         elif time.microsecond and not time.microsecond % 1000:
             timespec = "milliseconds"
-        return time.isoformat(timespec=timespec) + "Z" * self.is_utc
+        return time.isoformat(timespec=timespec) + ("Z" if self.is_utc else "")

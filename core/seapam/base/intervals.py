@@ -11,7 +11,7 @@ import numpy as np
 from seapam.base.arrays import Floats, Mask
 
 INSTANT_S = 1e-6
-"""Less overlap than this is rounding."""
+"""An overlap shorter than this is a rounding error."""
 
 
 _ALWAYS = (-inf, inf)
@@ -38,24 +38,25 @@ def gaps(intervals: Iterable[Interval], within: Interval) -> list[Interval]:
 
 
 def covered(intervals: Iterable[Interval]) -> float:
-    """The time inside at least one interval."""
+    """The total time that lies inside at least one interval."""
     return sum(end - start for start, end in union(intervals))
 
 
 def same_calls(
     detections: Sequence[tuple[float, float, object]], in_order: bool = False
 ) -> list[list[int]]:
-    """The indices of (start, end, listener) detections, with a list for each distinct call.
+    """Group the (start, end, source) detections that are one call, as lists of their indices.
 
-    A detection joins the open call that it overlaps most, unless its listener is already in it.
-    `in_order` has it join the earliest instead, which suits listeners whose clocks differ.
+    A source is a channel or a recorder. A detection joins the open call that it overlaps most,
+    unless that call already has one from its source. `in_order` has it join the earliest instead,
+    which suits sources whose clocks differ.
     """
     calls: list[list[int]] = []
     still_open: list[list[int]] = []
     for index in sorted(range(len(detections)), key=lambda index: detections[index][:2]):
-        start, end, listener = detections[index]
+        start, end, source = detections[index]
         still_open = [call for call in still_open if detections[call[0]][1] > start]
-        joinable = [c for c in still_open if all(detections[i][2] != listener for i in c)]
+        joinable = [c for c in still_open if all(detections[i][2] != source for i in c)]
         if joinable and in_order:
             joinable[0].append(index)
         elif joinable:
@@ -67,6 +68,8 @@ def same_calls(
 
 
 class Timed(Protocol):
+    """Anything with a start and an end in seconds."""
+
     @property
     def start_s(self) -> float: ...
     @property
@@ -74,35 +77,41 @@ class Timed(Protocol):
 
 
 def spans(items: Iterable[Timed]) -> list[Interval]:
+    """The (start, end) of each item."""
     return [(item.start_s, item.end_s) for item in items]
 
 
 def without(intervals: Iterable[Interval], holes: Iterable[Interval]) -> list[Interval]:
+    """The parts of the intervals that lie in none of the holes."""
     return gaps([*gaps(intervals, _ALWAYS), *holes], _ALWAYS)
 
 
 def intersection(first: Iterable[Interval], second: Iterable[Interval]) -> list[Interval]:
+    """The time that both sets of intervals cover."""
     return without(first, gaps(second, _ALWAYS))
 
 
-def inside_s(stretches: Sequence[Interval] | Floats, region: Iterable[Interval]) -> Floats:
-    """How much of each stretch lies in the region."""
+def inside_s(intervals: Sequence[Interval] | Floats, region: Iterable[Interval]) -> Floats:
+    """The seconds of each interval that lie in the region."""
     merged = union(region)
-    if not merged or not len(stretches):
-        return np.zeros(len(stretches))
+    if not merged or not len(intervals):
+        return np.zeros(len(intervals))
     totals = [0, *accumulate(end - start for start, end in merged)]
-    so_far = np.interp(stretches, np.ravel(merged), np.repeat(totals, 2)[1:-1])
+    # The region's cumulative length rises inside its intervals, and is flat between them.
+    totals_at_edges = np.repeat(totals, 2)[1:-1]
+    so_far = np.interp(intervals, np.ravel(merged), totals_at_edges)
     return so_far[:, 1] - so_far[:, 0]
 
 
-def touching(stretches: Sequence[Interval] | Floats, region: Iterable[Interval]) -> Mask:
-    return inside_s(stretches, region) > INSTANT_S
+def touching(intervals: Sequence[Interval] | Floats, region: Iterable[Interval]) -> Mask:
+    """Whether each interval overlaps the region by more than a rounding error."""
+    return inside_s(intervals, region) > INSTANT_S
 
 
-def mostly_in(stretches: Sequence[Interval], region: Iterable[Interval]) -> Mask:
-    """Whether at least half of each stretch lies in the region."""
-    halves_s = np.array([(end - start) / 2 for start, end in stretches])
-    return inside_s(stretches, region) >= halves_s * (1 - INSTANT_S)
+def mostly_in(intervals: Sequence[Interval], region: Iterable[Interval]) -> Mask:
+    """Whether at least half of each interval lies in the region."""
+    halves_s = np.array([(end - start) / 2 for start, end in intervals])
+    return inside_s(intervals, region) >= halves_s * (1 - INSTANT_S)
 
 
 def overlapping(queries: Sequence[Timed], items: Sequence[Timed]) -> list[list[int]]:
@@ -121,4 +130,5 @@ def overlapping(queries: Sequence[Timed], items: Sequence[Timed]) -> list[list[i
 
 
 def shared_s(first: Timed, second: Timed) -> float:
+    """The seconds by which two items overlap. It is negative if there is a gap between them."""
     return min(first.end_s, second.end_s) - max(first.start_s, second.start_s)

@@ -1,4 +1,4 @@
-"""What a call gives back. It prints the same in a notebook as its command does in a terminal."""
+"""`Outcome`: a command's result, which prints the same in a notebook as in a terminal."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -14,31 +14,34 @@ _HEADING_WIDTH = 13
 
 
 class Outcome(ABC):
-    """The result of a call. A plugin's command may return one; a dataclass needs `repr=False`."""
+    """The result of a command. A plugin's may return one; a dataclass needs `repr=False`."""
 
     @abstractmethod
     def lines(self) -> Iterable[Line]:
         """What was found and where it was written, in a few lines."""
 
     def problems(self) -> list[str] | None:
-        """Each file that could not be read in full, and why. Any make a command's exit status 3.
+        """Each file that could not be read in full, and why. Any gives exit status 3.
 
-        None for a call that does not keep count.
+        It is None for a command that does not track such files.
         """
         return None
 
     def doubts(self) -> list[str]:
-        """Whatever else makes a number doubtful, such as a clock fault. The exit status stays 0."""
+        """Warnings that make a number doubtful, such as a clock fault. The exit status stays 0."""
         return []
 
     def summary(self) -> Iterator[tuple[str, str]]:
         """The lines and then the problems, each as a padded heading and the text after it."""
         for line in [*self.lines(), *self._problem_lines()]:
-            yield (
-                ("", line) if isinstance(line, str) else (f"{line[0]:<{_HEADING_WIDTH}} ", line[1])
-            )
+            if isinstance(line, str):
+                yield "", line
+            else:
+                heading, text = line
+                yield f"{heading:<{_HEADING_WIDTH}} ", text
 
     def _problem_lines(self) -> Iterator[Line]:
+        """The counts of problems and warnings, and then the first few of each."""
         problems, doubts = self.problems(), self.doubts()
         if problems is None and not doubts:
             return

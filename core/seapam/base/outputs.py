@@ -1,4 +1,4 @@
-"""Taking an output folder for one job, without harming what it holds."""
+"""Output folders: locking one for a job, replacing its files together, and archiving old ones."""
 
 import json
 import shutil
@@ -18,10 +18,11 @@ _CLUTTER = ("desktop.ini", "thumbs.db")  # what file browsers leave in a folder
 
 @contextmanager
 def claim(folder: Path, record: str, others: Iterable[str]) -> Iterator[Path]:
-    """Keep other jobs out of the folder, and yield a place for working files.
+    """Lock the folder against other jobs, and yield a folder for working files.
 
     The job will write the JSON file `record`, with a `format_version`, and the files `others`.
-    Unless such a record is there already, files with those names are somebody else's.
+    Unless such a record is there already, files with those names are somebody else's, and the job
+    is refused.
     """
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"The output {folder} is a file. Give a folder.")
@@ -38,9 +39,9 @@ def claim(folder: Path, record: str, others: Iterable[str]) -> Iterator[Path]:
         with writing_to(folder):
             work.mkdir(parents=True, exist_ok=True)
             with FileLock(work / "lock", timeout=0):
-                _begun(folder, record).touch()
+                _start_marker(folder, record).touch()
                 yield work
-                _begun(folder, record).unlink()
+                _start_marker(folder, record).unlink()
     except Timeout as error:
         raise PamError(
             f"Another run is writing to {folder}. Wait for it, or give another output folder."
@@ -53,10 +54,10 @@ def claim(folder: Path, record: str, others: Iterable[str]) -> Iterator[Path]:
 
 @contextmanager
 def replacing_files(folder: Path, names: Sequence[str]) -> Iterator[Path]:
-    """Yield a folder of drafts, which replace the files `names` together if all goes well.
+    """Yield a folder for drafts, which replace the files `names` together if all goes well.
 
-    A name without a draft is deleted. The last name is the job's record: it goes first and comes
-    last, so even a job that is killed leaves no record beside files that it does not describe.
+    A name without a draft is deleted. The last name is the job's record: it is removed first and
+    put in place last, so even a killed job leaves no record beside files that it does not describe.
     """
     record = names[-1]
     work = folder / f".{record}.drafts"
@@ -85,7 +86,7 @@ def replacing_files(folder: Path, names: Sequence[str]) -> Iterator[Path]:
 def is_from(folder: Path, record: str) -> bool:
     """Whether a job that writes `record` has used the folder, even if it was stopped."""
     try:
-        return _begun(folder, record).exists() or "format_version" in json.loads(
+        return _start_marker(folder, record).exists() or "format_version" in json.loads(
             (folder / record).read_bytes()
         )
     except (OSError, TypeError, ValueError):
@@ -93,25 +94,28 @@ def is_from(folder: Path, record: str) -> bool:
 
 
 def contents(folder: Path) -> list[Path]:
-    """What a person would see in it."""
+    """The folder's entries, sorted, without hidden files and file browsers' own."""
     return sorted(path for path in folder.glob("[!.]*") if not is_clutter(path))
 
 
 def is_clutter(path: Path) -> bool:
+    """Whether the path is a file that a file browser left, such as Thumbs.db."""
     return path.name.lower() in _CLUTTER
 
 
 def set_aside(folder: Path, names: Iterable[str]) -> Path:
-    """Move all of these files, or none, into a new folder under `earlier/`, which is returned."""
+    """Archive all of these files, or none, in a new folder under `earlier/`, and return it."""
     move_all(folder, names, target := place_aside(folder))
     return target
 
 
 def place_aside(folder: Path) -> Path:
+    """The next unused archive folder: `earlier/1`, `earlier/2` and so on. It is not created."""
     return next(path for n in count(1) if not (path := folder / "earlier" / str(n)).exists())
 
 
 def move_all(folder: Path, names: Iterable[str], target: Path) -> None:
+    """Move those of the named files that exist into `target`. On an error, move them all back."""
     with ExitStack() as undo:
         for name in names:
             if (folder / name).exists():
@@ -121,5 +125,6 @@ def move_all(folder: Path, names: Iterable[str], target: Path) -> None:
         undo.pop_all()
 
 
-def _begun(folder: Path, record: str) -> Path:
+def _start_marker(folder: Path, record: str) -> Path:
+    """The marker file that exists from a job's start until it has finished."""
     return folder / WORK_FOLDER / f"{record}.begun"

@@ -1,7 +1,7 @@
-"""Spreading work over the cores.
+"""Parallel maps over threads that keep their jobs' order.
 
-Workers are threads, but for `processes`. Decoding, resampling, NumPy and ONNX Runtime release the
-interpreter's lock, and threads cost no start-up, share the model, and need no `__main__` guard.
+Decoding, resampling, NumPy and ONNX Runtime release the interpreter's lock, and threads cost no
+start-up, share the model, and need no `__main__` guard.
 """
 
 import os
@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
+Result = TypeVar("Result")
 
 JOBS_PER_WORKER = 8
 
@@ -24,9 +24,7 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def in_order(
-    work: Callable[[Job], Outcome], jobs: Iterable[Job], workers: int
-) -> Generator[Outcome]:
+def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], workers: int) -> Generator[Result]:
     """Like `map`, in parallel. It takes only a few jobs ahead, so memory stays flat."""
     pool = ThreadPoolExecutor(workers)
     try:
@@ -37,22 +35,26 @@ def in_order(
 
 
 def in_order_if_slow(
-    work: Callable[[Job], Outcome], jobs: Iterable[Job], workers: int, quick_s: float
-) -> Generator[Outcome]:
-    """For Python's own work, at which threads only hinder each other unless the jobs must wait."""
+    work: Callable[[Job], Result], jobs: Iterable[Job], workers: int, quick_s: float
+) -> Generator[Result]:
+    """Like `map`, switching to threads once jobs prove slower than `quick_s` each.
+
+    It suits pure Python work, at which threads only hinder each other unless the jobs wait, as for
+    a slow disk.
+    """
     rest, behind_s = iter(jobs), 0.0
     for job in rest:
         start_s = time.perf_counter()
-        outcome = work(job)
+        result = work(job)
         behind_s += time.perf_counter() - start_s - quick_s
-        yield outcome
+        yield result
         if behind_s > quick_s:
             break
     yield from in_order(work, rest, workers)
 
 
 def ahead(items: Iterable[Job], count: int) -> Iterator[Job]:
-    """The same items, each made `count` items before it is wanted."""
+    """The same items, with up to `count` of them taken from the iterable in advance."""
     made: deque[Job] = deque()
     for item in items:
         made.append(item)

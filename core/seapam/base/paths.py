@@ -1,4 +1,4 @@
-"""File names and paths that work on every system, and things in a folder that are not files."""
+"""File names that work on every system, and the detection of pipes, devices and broken links."""
 
 import errno
 import re
@@ -20,26 +20,28 @@ Parts = tuple[str, ...]
 
 
 def fold(text: str) -> str:
+    """The text in a form for comparing names, whatever their case and Unicode composition."""
     return normalize("NFC", text).casefold()
 
 
 def path_parts(path: object) -> Parts:
+    """A path's case-folded components, split at either slash, without "." and ".."."""
     return tuple(part for part in re.split(r"[\\/]", fold(str(path))) if part.strip("."))
 
 
 def slug(text: str) -> str:
-    """Its words, joined by hyphens. A long one keeps its end, where sites differ."""
+    """The text's words, joined by hyphens. A long text keeps its end, where site names differ."""
     return "-".join(re.findall(r"\w+", text))[-_LONGEST_SLUG:].strip("-") or "site"
 
 
 class FileNames:
-    """The names given out in one folder."""
+    """A source of legal, distinct file names for one folder."""
 
     def __init__(self) -> None:
         self._taken: set[str] = set()
 
     def new(self, *parts: str, suffix: str = "") -> str:
-        """A relative path, numbered if a disk that ignores letter case has it already."""
+        """A new relative path. It is numbered if it matches an earlier one, ignoring case."""
         stem = "/".join(map(_legal, parts))
         names = chain([stem + suffix], (f"{stem} ({number}){suffix}" for number in count(2)))
         name = next(name for name in names if fold(name) not in self._taken)
@@ -48,6 +50,7 @@ class FileNames:
 
 
 def _legal(part: str) -> str:
+    """The name with "_" for characters that some system forbids, and cut to a safe length."""
     allowed = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.|[. ]$', "_", part)
     return allowed.encode(errors="replace")[-_LONGEST_BYTES:].decode(errors="ignore") or "_"
 

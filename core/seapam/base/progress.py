@@ -1,4 +1,4 @@
-"""How a long job tells its caller where it stands."""
+"""Progress reports from a long job to its caller."""
 
 from collections.abc import Callable
 from itertools import count
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Step(NamedTuple):
-    """Where a job stands, as its `progress` function is told."""
+    """One progress report: the job's stage, and how much of it is done."""
 
     stage: str
     done: float
@@ -18,10 +18,10 @@ Progress = Callable[[Step], None]
 
 
 def silent(step: Step) -> None:
-    """The default: report nothing."""
+    """The default `Progress`, which reports nothing."""
 
 
 def ticker(progress: Progress, stage: str, total: int) -> Callable[[], None]:
-    """A function to call after each of `total` steps, from any thread."""
+    """A function that reports one more of `total` steps on each call, from any thread."""
     done = count(1)
     return lambda: progress(Step(stage, next(done), total))

@@ -26,10 +26,12 @@ Location = str | PathLike[str]
 
 
 def as_path(location: Location) -> Path:
+    """The location as a Path, with `~` expanded."""
     return Path(location).expanduser()
 
 
 def as_paths(locations: Location | Iterable[Location]) -> list[Path]:
+    """One location or several, as a list of Paths."""
     return list(map(as_path, [locations] if isinstance(locations, str | PathLike) else locations))
 
 
@@ -43,6 +45,7 @@ def read_record(path: Path) -> dict[str, Any]:
 
 
 def move(source: Path, target: Path) -> None:
+    """Move a file over `target`, with a clear error if another program has either open."""
     try:
         source.replace(target)
     except PermissionError as error:
@@ -54,16 +57,18 @@ def move(source: Path, target: Path) -> None:
 
 
 def digest(content: object) -> str:
-    """A short name for anything that JSON can hold, to store what depends on it under."""
+    """A short hash of anything that JSON can hold, for use as a cache key."""
     return hashlib.blake2b(json.dumps(content).encode(), digest_size=16).hexdigest()
 
 
 def file_hash(path: Path) -> str:
+    """The SHA-256 of a file, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def disk_full(place: Location) -> DiskFull:
+    """The error to raise when the disk that holds `place` is full."""
     return DiskFull(
         f"The disk that holds {place} is full. Make room, and run the command again to carry on."
     )
@@ -99,20 +104,23 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
+    """Write a file atomically, creating its folder if needed."""
     with replacing(path) as draft:
         draft.write_bytes(content)
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file atomically."""
     write_bytes(path, text.encode("utf-8", "backslashreplace"))
 
 
 def write_json(path: Path, content: Any) -> None:
+    """Write an indented JSON file atomically. NaN and infinity are refused."""
     write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
 class RowWriter:
-    """Call it with a row's cells."""
+    """A writer of CSV rows that escapes formulas. Call it with a row's cells."""
 
     def __init__(self, file: TextIO) -> None:
         self._writer = csv.writer(file)
@@ -121,12 +129,12 @@ class RowWriter:
         self._writer.writerow(as_text(row))
 
     def series(self, first: Iterable[Any], *numbers: Iterable[float]) -> None:
-        """Many rows that begin alike, and go on with these columns."""
+        """Write many rows that start with the cells `first`, and go on with these columns."""
         self._writer.writerows(zip(*map(repeat, as_text(first)), *numbers, strict=False))
 
 
 def as_text(row: Iterable[Any]) -> list[Any]:
-    """With nothing that a spreadsheet would run."""
+    """The row, with a quote before each cell that a spreadsheet would run as a formula."""
     return [
         f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
         for cell in row
@@ -140,20 +148,21 @@ def unescaped(cell: str) -> str:
 
 @contextmanager
 def table_writer(path: Path, columns: Sequence[str]) -> Iterator[RowWriter]:
-    """For a CSV table. `path` should be a draft."""
+    """Write a CSV header, and yield a row writer. It is not atomic: `path` should be a draft."""
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         csv.writer(file).writerow(columns)
         yield RowWriter(file)
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Write a CSV table atomically."""
     with replacing(path) as draft, table_writer(draft, columns) as add:
         for row in rows:
             add(row)
 
 
 def read_rows(path: Path, only: Iterable[int] | None = None) -> Iterator[dict[str, str]]:
-    """The rows of a CSV table that a program wrote. `only` holds their places from 0, in order."""
+    """The rows of a CSV table that a program wrote. `only` picks rows by rising index from 0."""
     with open_table(path) as (header, file):
         rows = _rows(file)
         if only is not None:
@@ -163,7 +172,7 @@ def read_rows(path: Path, only: Iterable[int] | None = None) -> Iterator[dict[st
 
 
 def read_cells(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    """Two or more columns of such a table, in half the time."""
+    """Two or more columns of each row of such a table. It takes half the time of `read_rows`."""
     with open_table(path) as (header, file):
         yield from map(itemgetter(*map(header.index, columns)), _rows(file))
 
@@ -180,11 +189,12 @@ def open_table(path: Path) -> Iterator[tuple[list[str], TextIO]]:
 
 
 def _rows(file: TextIO) -> Iterator[list[str]]:
-    """The cells of each line that is not blank."""
+    """Yield a CSV file's header, and an iterator over its rows that are not blank."""
     return filter(None, csv.reader(file))
 
 
 def _row_after(rows: Iterator[list[str]], skipped: int) -> Iterator[list[str]]:
+    """The one row that follows the next `skipped` rows, if there is one."""
     return islice(rows, skipped, skipped + 1)
 
 
@@ -201,6 +211,7 @@ def verified(name: str, stored: bytes) -> bytes | None:
 
 
 def save_bytes(path: Path, content: bytes) -> None:
+    """Cache bytes in a file, with a checksum."""
     write_bytes(path, with_checksum(path.name, content))
 
 

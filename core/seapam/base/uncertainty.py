@@ -1,10 +1,10 @@
-"""95% intervals for counts."""
+"""95% confidence intervals for proportions and rates."""
 
 from statistics import NormalDist
 
 
 def wilson_interval(share: float, trials: float) -> tuple[float, float]:
-    """Wilson's interval for a share of independent trials."""
+    """The Wilson interval for a proportion of independent trials."""
     z = NormalDist().inv_cdf(0.975)
     middle = share + z**2 / (2 * trials)
     spread = z * (share * (1 - share) / trials + z**2 / (4 * trials**2)) ** 0.5

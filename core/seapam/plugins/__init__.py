@@ -1,1 +1,1 @@
-"""Hook specifications and the discovery of plugins."""
+"""Finding, validating and loading the installed plugins. Their contract is in `seapam.spec`."""

@@ -12,7 +12,7 @@ SUFFIXES = (
     *(".wav", ".rf64", ".w64", ".bwf", ".flac", ".aif", ".aiff", ".aifc"),
     *(".mp3", ".ogg", ".oga", ".opus"),
 )
-# The later is believed first, so the formats that many makers share come before the rest.
+# Later readers take priority, so the formats that many makers share come before the rest.
 _RECORDERS = {
     "bwf": "common_formats:describe_bwf",
     "guano": "common_formats:describe_guano",

@@ -22,7 +22,7 @@ from seapam.spec import hooks
 from seapam.spec.reader import Reader
 from seapam.spec.study import Study
 
-# By the end of the hook's name: what one part is called, its type and its faults.
+# By the end of the hook's name: the noun for one part, its type, and the function that checks it.
 _KINDS: dict[str, tuple[str, type, Any]] = {
     "studies": ("study", Study, study_faults),
     "readers": ("reader", Reader, reader_faults),
@@ -39,12 +39,16 @@ class Incompatible(PamError):
 
 
 def host_requirement(version: str) -> str:
-    """What a plugin made today requires, as build tools write it. Any minor version may break."""
+    """The requirement on the host that a new plugin declares, as build tools write it.
+
+    It allows one minor version, since any other may break the plugin.
+    """
     major, minor = map(int, re.findall(r"\d+", version)[:2])
     return f"{HOST}<{major}.{minor + 1},>={major}.{minor}"
 
 
 def check_requirements(requirements: Iterable[str], host_version: str) -> None:
+    """Raise Incompatible if a plugin's requirements rule out this version of the host."""
     for text in requirements:
         # Importing `packaging` would slow every command, so the usual requirement is spared it.
         if not re.match(rf"{HOST}(?![\w.-])", text, re.I) or text == host_requirement(host_version):
@@ -57,8 +61,8 @@ def check_requirements(requirements: Iterable[str], host_version: str) -> None:
             raise Incompatible(f"requires {HOST}{wanted.specifier}")
 
 
-def lacking(error: BaseException) -> str:
-    """What the plugin wanted of the host, if that is why it raised this."""
+def incompatibility(error: BaseException) -> str:
+    """What the plugin needs that this host lacks, if that caused the error. Otherwise ""."""
     if isinstance(error, Incompatible):
         return str(error)
     module = None
@@ -76,56 +80,63 @@ def lacking(error: BaseException) -> str:
 
 
 Parts = dict[str, dict[str, Any]]
-"""By kind, then by name."""
+"""A plugin's parts, by kind and then by name."""
 
 
 Owners = dict[tuple[str, str], tuple[str, Any]]
-"""The package and the part that have each name: by what one is called, and its folded name."""
+"""The package and the part that hold each name, by the part's noun and its case-folded name."""
 
 
 class Clash(PamError):
     """Another package has the name of one of this plugin's parts."""
 
 
-def host_names() -> Owners:
+def reserved_names() -> Owners:
+    """The names that are taken before any plugin loads: those of pam's commands."""
     return {(_GROUP, command): (HOST, None) for command in OWN_COMMANDS}
 
 
 def collect(module: object, package: str, earlier: Owners) -> tuple[Parts, Owners]:
-    """A plugin's parts, and all the names that are taken once it has joined."""
+    """A plugin's parts, and the `earlier` names together with those that it takes."""
     parts: Parts = {kind: {} for kind in _KINDS}
-    own: Owners = {}
+    claimed: Owners = {}
 
     def is_new(noun: str, name: str, part: Any, may_repeat: bool) -> bool:
+        """Claim a name, and say whether it was free. Raise if another part holds it."""
         key = noun, name.casefold()  # users type names in any case, and so do file systems
-        if not (known := own.get(key) or earlier.get(key)):
-            own[key] = package, part
+        if not (known := claimed.get(key) or earlier.get(key)):
+            claimed[key] = package, part
         elif not (may_repeat and known[1] == part):
-            if key in own:
+            if key in claimed:
                 raise BadDeclaration(f"it gives the name {name!r} to more than one {noun}.")
             raise Clash(f"a {noun} named {name!r}, but {known[0]} already has that name")
         return not known
 
     functions = tuple(getattr(module, f"seapam_{kind}", None) for kind in _KINDS)
-    for kind, part in _declared_once(module, functions):
+    for kind, part in _cached_parts(module, functions):
         # A recipe may use a class that another recipe or plugin has.
         if is_new(_KINDS[kind][0], part.name, part, may_repeat=isinstance(part, type)):
             parts[kind][part.name] = part
         if kind == "commands":
             group = part.name.split()[0]
             is_new(_GROUP, group, (package, group), may_repeat=True)
-    if not own:
+    if not claimed:
         raise BadDeclaration("it provides nothing. Check its entry point and its hooks.")
-    return parts, earlier | own
+    return parts, earlier | claimed
 
 
 @lru_cache(maxsize=64)
-def _declared_once(module: object, functions: object) -> list[tuple[str, Any]]:
-    """A module that is reloaded, as in a notebook, has new `functions`, and so is asked again."""
-    return list(_declared(module))
+def _cached_parts(module: object, functions: object) -> list[tuple[str, Any]]:
+    """The module's declared parts, cached.
+
+    `functions` is only a cache key: a module that is reloaded, as in a notebook, has new hook
+    functions, and so is asked again.
+    """
+    return list(_declared_parts(module))
 
 
-def _declared(module: object) -> Iterator[tuple[str, Any]]:
+def _declared_parts(module: object) -> Iterator[tuple[str, Any]]:
+    """Call each hook, and yield (kind, part) for each valid part, with its recipes' classes."""
     manager = _manager(module)
     for kind, (noun, expected, faults) in _KINDS.items():
         for given in getattr(manager.hook, f"seapam_{kind}")():
@@ -145,7 +156,10 @@ def _declared(module: object) -> Iterator[tuple[str, Any]]:
 
 
 def _manager(module: object) -> pluggy.PluginManager:
-    """One for each plugin, so that a hook that raises cannot interrupt another plugin's."""
+    """A pluggy manager that holds only this plugin, once its hooks have been checked.
+
+    Each plugin has its own, so that a hook that raises cannot interrupt another plugin's.
+    """
     manager = pluggy.PluginManager(HOST)
     manager.add_hookspecs(hooks)
     try:
@@ -155,10 +169,9 @@ def _manager(module: object) -> pluggy.PluginManager:
     known = [f"seapam_{kind}" for kind in _KINDS]
     for hook in manager.get_hookcallers(module) or ():
         if not hook.has_spec() and not hook.get_hookimpls()[0].optionalhook:
-            close = "".join(
-                f" (is {n} meant?)" for n in get_close_matches(hook.name, known, 1, 0.8)
-            )
-            raise Incompatible(f"implements the hook {hook.name}{close}")
+            close = get_close_matches(hook.name, known, 1, 0.8)
+            hint = f" (is {close[0]} meant?)" if close else ""
+            raise Incompatible(f"implements the hook {hook.name}{hint}")
     for name in known:
         if hasattr(module, name) and not getattr(manager.hook, name).get_hookimpls():
             raise BadDeclaration(f"{name} is not marked with @seapam.hookimpl.")

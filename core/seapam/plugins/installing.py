@@ -1,4 +1,4 @@
-"""The command that adds one of the project's own studies, from where the host came from.
+"""Where packages were installed from, and the command that installs one of pam's studies.
 
 The project is on no package index, so a bare name would fetch nothing, or a stranger's package.
 """
@@ -18,22 +18,24 @@ HOST = "seapam"
 
 
 def official_studies() -> list[str]:
-    """The studies that the host's extras name."""
+    """The names of the studies that come with pam, read from the host's extras."""
     requirements = "\n".join(distribution(HOST).requires or [])
     return sorted(set(re.findall(rf"^{HOST}-(\w+)", requirements, re.MULTILINE)))
 
 
 def official_distributions() -> set[str]:
+    """The package names of the host and of the studies that come with it."""
     return {HOST, *(f"{HOST}-{study}" for study in official_studies())}
 
 
 def exact_version(name: str) -> str:
-    """With the commit, for an install from git, where the version need not change."""
+    """A package's version, with the commit if it came from git, where versions repeat."""
     commit = origin(name).get("vcs_info", {}).get("commit_id", "")
     return distribution(name).version + (commit and f"+{commit[:12]}")
 
 
 def install_advice(study: str) -> str:
+    """A sentence and a command that install one of pam's studies from the host's source."""
     if source := _source(study):
         return f"Install it with:\n  {install_command(source)}"
     return f"In a clone of pam's repository, run:\n  {install_command([f'./plugins/{study}'])}"
@@ -54,7 +56,7 @@ def local_source(name: str) -> Path | None:
 
 
 def _source(study: str) -> list[str]:
-    """The installer's arguments."""
+    """The installer's arguments that fetch a study from the host's source. Empty if unknown."""
     host = origin(HOST)
     url = host.get("url", "")
     if vcs := host.get("vcs_info"):
@@ -71,7 +73,7 @@ def _source(study: str) -> list[str]:
 
 
 def install_command(source: list[str]) -> str:
-    """For the installer that this environment was made with."""
+    """The shell command that installs `source` with this environment's pip, uv or pipx."""
     if (Path(sys.prefix) / "pipx_metadata.json").exists():
         words = ["pipx", "inject", HOST, *source]
     elif (distribution(HOST).read_text("INSTALLER") or "").strip() == "uv":

@@ -14,7 +14,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from seapam.base.errors import PamError, UsageError
 from seapam.base.outcome import Line, Outcome
-from seapam.plugins.collecting import Clash, check_requirements, collect, host_names, lacking
+from seapam.plugins.collecting import (
+    Clash,
+    check_requirements,
+    collect,
+    incompatibility,
+    reserved_names,
+)
 from seapam.plugins.installing import (
     HOST,
     exact_version,
@@ -35,6 +41,8 @@ _LIBRARIES = ("numpy", "onnxruntime", "soundfile", "soxr")
 
 
 class Installed(NamedTuple):
+    """A plugin's entry point and its package's metadata, before it is loaded."""
+
     point: EntryPoint
     distribution: str
     version: str
@@ -42,21 +50,24 @@ class Installed(NamedTuple):
 
 
 def discover() -> tuple[str, list[Installed]]:
-    """The host's version, and the plugins: its own, the project's, then the rest by name."""
+    """The host's version, and the installed plugins: the host's, pam's studies, then the rest."""
     return _discover(tuple((folder, _changed_ns(folder)) for folder in sys.path))
 
 
 @lru_cache(maxsize=1)
 def _discover(_: object) -> tuple[str, list[Installed]]:
-    """Installing a package changes its folder's date, so a notebook sees a new plugin."""
-    own = official_distributions()
+    """The cached body of `discover`, whose argument holds the dates of the folders on the path.
+
+    Installing a package changes its folder's date, so a notebook sees a new plugin.
+    """
+    official = official_distributions()
     found = [
-        Installed(point, facts["Name"], facts["Version"], facts.get_all("Requires-Dist") or [])
+        Installed(point, meta["Name"], meta["Version"], meta.get_all("Requires-Dist") or [])
         for point in entry_points(group=HOST)
-        if point.dist and (facts := point.dist.metadata)
+        if point.dist and (meta := point.dist.metadata)
     ]
     found.sort(key=lambda each: (each.distribution, each.point.name))
-    found.sort(key=lambda each: (each.distribution != HOST, each.distribution not in own))
+    found.sort(key=lambda each: (each.distribution != HOST, each.distribution not in official))
     return version(HOST), found
 
 
@@ -67,7 +78,7 @@ def _changed_ns(folder: str) -> int:
 
 
 def outdated_copy(name: str) -> str:
-    """What to tell the author of this distribution, or nothing if it is up to date."""
+    """A warning if a package's source folder has changed since it was installed, or else ""."""
     folder = origin(name).get("dir_info")
     if folder is None or folder.get("editable") or not (source := local_source(name)):
         return ""
@@ -113,11 +124,11 @@ class Registry(Outcome):
         """A row for each part. A disabled plugin has one row, with its `error`."""
         import pandas as pd
 
-        rows = [
-            (plugin.name, plugin.distribution, plugin.version, *part, plugin.error)
-            for plugin in self.plugins
-            for part in [(k, n) for k in plugin.parts for n in plugin.parts[k]] or [("", "")]
-        ]
+        rows = []
+        for plugin in self.plugins:
+            parts = [(kind, name) for kind, names in plugin.parts.items() for name in names]
+            for part in parts or [("", "")]:
+                rows.append((plugin.name, plugin.distribution, plugin.version, *part, plugin.error))
         columns = ["plugin", "distribution", "version", "kind", "name", "error"]
         return pd.DataFrame(rows, columns=columns)
 
@@ -131,13 +142,13 @@ class Registry(Outcome):
                 yield "", f"disabled: {plugin.error}"
 
     def outdated(self) -> list[str]:
-        """A warning for each plugin, but pam's own, whose folder has changed since its install."""
+        """A warning for each third-party plugin whose folder has changed since its install."""
         others = sorted({plugin.distribution for plugin in self.plugins} - official_distributions())
         return list(filter(None, map(outdated_copy, others)))
 
     @property
     def broken(self) -> list[Plugin]:
-        """Those that are disabled."""
+        """The plugins that are disabled."""
         return [plugin for plugin in self.plugins if plugin.error]
 
     @property
@@ -154,7 +165,7 @@ class Registry(Outcome):
         }
 
     def software(self) -> dict[str, str]:
-        """The versions of all that the numbers depend on."""
+        """The versions of Python, the plugins and the libraries that results depend on."""
         plugins = {
             p.distribution: exact_version(p.distribution) for p in self.plugins if not p.error
         }
@@ -183,7 +194,7 @@ class Registry(Outcome):
         return list(chosen.values())
 
     def study(self, name: str) -> Study:
-        """By name, in any case. A UsageError says what to do about one that is missing."""
+        """The study with this name, in any case. If it is missing, the error says what to do."""
         studies: dict[str, Study] = {k.lower(): v for k, v in self.parts("studies").items()}
         wanted = name.strip().lower()
         if wanted in studies:
@@ -205,7 +216,7 @@ def load_plugins() -> Registry:
     Of two that want one name, the project's own keeps it, or else the first in the alphabet.
     """
     host_version, installed = discover()
-    plugins, owners = [], host_names()
+    plugins, owners = [], reserved_names()
     for point, package, package_version, requirements in installed:
         plugin = Plugin(point.name, package, package_version)
         try:
@@ -214,14 +225,19 @@ def load_plugins() -> Registry:
             plugins.append(replace(plugin, parts=parts))
         except (Exception, SystemExit) as error:
             plugins.append(
-                replace(plugin, error=_explained(error, plugin, point.module, host_version))
+                replace(
+                    plugin, error=_load_error_message(error, plugin, point.module, host_version)
+                )
             )
     return Registry(tuple(plugins))
 
 
-def _explained(error: BaseException, plugin: Plugin, module: str, host_version: str) -> str:
+def _load_error_message(
+    error: BaseException, plugin: Plugin, module: str, host_version: str
+) -> str:
+    """Why a plugin is disabled, and what to do about it."""
     package = f"{plugin.distribution} {plugin.version}"
-    if wanted := lacking(error):
+    if wanted := incompatibility(error):
         return (
             f"{package} was built for another pam: it {wanted}, and this is {HOST} {host_version}."
             f" Install versions of the two that match, or uninstall {plugin.distribution}."

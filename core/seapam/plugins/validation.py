@@ -1,4 +1,7 @@
-"""The mistakes that can be seen in what a plugin declares, before any of it is run."""
+"""Checks of what a plugin declares, made before any of it runs.
+
+Each `*_faults` function yields a message for each mistake that it finds.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -31,13 +34,13 @@ class BadDeclaration(PamError):
 
 
 def refuse(subject: str, faults: Iterable[str]) -> None:
-    """Only the first is told, as the later checks may rest on the earlier ones."""
+    """Raise BadDeclaration for the first fault, if any. Later checks rely on earlier ones."""
     if fault := next(iter(faults), ""):
         raise BadDeclaration(f"{subject}: {fault}.")
 
 
 def name_faults(name: object) -> Iterator[str]:
-    """A study's name is typed in commands, and is its folder in the results on any system."""
+    """Faults in a study's name, which is typed in commands and names a folder on any system."""
     if not isinstance(name, str) or not re.fullmatch(_NAME, name):
         yield (
             "a study's name is also a folder's, so it may hold only the letters A to Z and digits,"
@@ -54,6 +57,7 @@ def name_faults(name: object) -> Iterator[str]:
 
 
 def label_faults(labels: object) -> Iterator[str]:
+    """Faults in a study's labels, which must be distinct and not reserved."""
     if not isinstance(labels, tuple):
         yield f'labels must be a tuple, such as ("call",) with its comma, not {labels!r}'
     elif not labels or not all(isinstance(label, str) and label.strip() for label in labels):
@@ -65,6 +69,7 @@ def label_faults(labels: object) -> Iterator[str]:
 
 
 def extent_faults(band_hz: object, **lengths: object) -> Iterator[str]:
+    """Faults in a frequency band, and in named numbers that must be positive."""
     match band_hz:
         case tuple([Real() as low, Real() as high]) if 0 <= float(low) < float(high) < inf:
             pass
@@ -76,6 +81,7 @@ def extent_faults(band_hz: object, **lengths: object) -> Iterator[str]:
 
 
 def study_faults(study: "Study") -> Iterator[str]:
+    """Faults in a study's fields, its recipes and its simulator."""
     yield from name_faults(study.name)
     yield from label_faults(study.labels)
     numbers = ("longest_call_s", "window_s", "min_rate_hz")
@@ -92,7 +98,7 @@ def study_faults(study: "Study") -> Iterator[str]:
             yield f"{name} must be a tuple. One item needs a comma: (item,)"
     if not study.recipes:
         yield "it has no recipes. seapam.default_recipe makes one from a band and a call's length"
-    for recipe in (*study.recipes, *(r for grid in study.experiments for r in grid.recipes)):
+    for recipe in (*study.recipes, *(r for each in study.experiments for r in each.recipes)):
         yield from _recipe_faults(recipe)
     if len({recipe.name for recipe in study.recipes}) < len(study.recipes):
         yield "two of its recipes have the same name"
@@ -110,14 +116,15 @@ def study_faults(study: "Study") -> Iterator[str]:
 
 
 def calls_faults(calls: object) -> Iterator[str]:
+    """Faults in a simulator's `calls`, which must map labels to functions."""
     if not isinstance(calls, dict) or not all(map(callable, calls.values())):
         yield 'calls must give a function for each label, as in {"upcall": upcall}'
 
 
 def _simulator_faults(simulator: "Simulator", labels: tuple[str, ...]) -> Iterator[str]:
     yield from calls_faults(simulator.calls)
-    if strangers := [label for label in simulator.calls if label not in labels]:
-        yield f"its simulator makes {strangers[0]!r}, which is not among its labels {labels!r}"
+    if unknown := [label for label in simulator.calls if label not in labels]:
+        yield f"its simulator makes {unknown[0]!r}, which is not among its labels {labels!r}"
     if simulator.scene:
         return
     if not simulator.calls or not simulator.calls_per_minute > 0:
@@ -143,6 +150,7 @@ def _recipe_faults(recipe: "Recipe") -> Iterator[str]:
 
 
 def reader_faults(reader: "Reader") -> Iterator[str]:
+    """Faults in a reader's suffixes and functions."""
     suffixes = reader.suffixes
     if not isinstance(suffixes, tuple) or not all(
         isinstance(suffix, str) and re.fullmatch(r"\.[^.A-Z]+", suffix) for suffix in suffixes
@@ -155,5 +163,6 @@ def reader_faults(reader: "Reader") -> Iterator[str]:
 
 
 def command_faults(command: "Command") -> Iterator[str]:
+    """Faults in a command's name."""
     if not re.fullmatch(f"{_NAME} {_NAME}", command.name):
         yield 'its name must be two words, "GROUP NAME"'

@@ -1,4 +1,4 @@
-"""A block of mono audio, with a record of where it is silent, damaged or clipped."""
+"""`Block`: mono audio, with a record of where it is silent, damaged or clipped."""
 
 from dataclasses import dataclass, field
 from math import ceil, inf
@@ -15,15 +15,17 @@ _NOISE_SHARE = 1e-4
 _TONE_PERIOD = 12  # a tone takes only three values if it repeats in 3, 4 or 6 samples
 
 CELLS_PER_S = 20
-"""Silence and damage are judged in cells this fine, counted from a file's first sample."""
+"""Silence and damage are found in cells of 1/20 s, counted from a file's first sample."""
 
 
 SOUND, SILENT, DAMAGED, TONES = 0, 1, 2, 3
+"""What a cell holds: usable audio, digital silence, damaged samples or calibration tones."""
+
 _NEAR_FULL_SCALE = 0.99
 
 
 def dead_seconds(samples: Floats, rate_hz: int) -> Mask:
-    """For each second, whether it stays within one step of a constant, but for rare glitches.
+    """Whether each second stays within one quantisation step of a constant, bar rare glitches.
 
     The step is found from the samples, so neither bit depth nor level matters.
     """
@@ -33,7 +35,7 @@ def dead_seconds(samples: Floats, rate_hz: int) -> Mask:
     probes = np.sort(samples[places])
     values = 1 + (probes[:, 1:] != probes[:, :-1]).sum(axis=1)
     dead = (values <= _MOST_PROBE_VALUES) & (lengths >= _PROBE_SAMPLES)
-    for index in np.flatnonzero(dead):  # seldom, so the full look is seldom paid for
+    for index in np.flatnonzero(dead):  # rare, so checking every sample costs little
         second = samples[starts[index] :][:rate_hz]
         dead[index] = _is_dead(second, probes[index, _PROBE_SAMPLES // 2])
     if len(dead) > 1 and lengths[-1] < _PROBE_SAMPLES:
@@ -42,6 +44,7 @@ def dead_seconds(samples: Floats, rate_hz: int) -> Mask:
 
 
 def _is_dead(samples: Floats, median: float) -> bool:
+    """Whether one second holds only dither and glitches, and neither faint noise nor a tone."""
     if not np.isfinite(samples).all():
         return False
     strays = np.abs(samples[samples != median] - np.float64(median))
@@ -68,7 +71,7 @@ class Block:
 
     @classmethod
     def of(cls, samples: Floats, rate_hz: int) -> "Block":
-        """A block from finite samples that are already at the wanted rate."""
+        """Make a block from finite samples that are already at the wanted rate."""
         return cls(samples.astype(np.float32, copy=False), rate_hz, *judge_cells(samples, rate_hz))
 
     @property
@@ -76,7 +79,7 @@ class Block:
         return len(self.samples) / self.rate_hz
 
     def part(self, start_s: int, stop_s: int) -> "Block":
-        """Whole seconds of it, without a copy."""
+        """The block between two whole seconds, as a view of the same samples."""
         cells = slice(start_s * CELLS_PER_S, stop_s * CELLS_PER_S)
         samples = self.samples[start_s * self.rate_hz : stop_s * self.rate_hz]
         return Block(
@@ -84,35 +87,35 @@ class Block:
         )
 
     def heard_part(self, start_s: float, end_s: float) -> tuple[float, float] | None:
-        """A stretch less any silence or damage at its ends, if anything is left."""
+        """The interval without any silence or damage at its ends, or None if nothing is left."""
         first = max(0, int(start_s * CELLS_PER_S + 1e-6))
-        heard = np.flatnonzero(
-            self.cells[first : max(0, ceil(end_s * CELLS_PER_S - 1e-6))] == SOUND
-        )
-        if not len(heard):
+        stop = max(0, ceil(end_s * CELLS_PER_S - 1e-6))
+        usable = np.flatnonzero(self.cells[first:stop] == SOUND)
+        if not len(usable):
             return None
-        start_s = max(start_s, (first + int(heard[0])) / CELLS_PER_S)
-        end_s = min(end_s, (first + int(heard[-1]) + 1) / CELLS_PER_S, self.duration_s)
+        start_s = max(start_s, (first + int(usable[0])) / CELLS_PER_S)
+        end_s = min(end_s, (first + int(usable[-1]) + 1) / CELLS_PER_S, self.duration_s)
         return (start_s, end_s) if start_s < end_s else None
 
     def heard_at(self, times_s: Floats) -> Mask:
+        """Whether the audio is usable at each of these times in the block."""
         cells = self.cells.take((times_s * CELLS_PER_S).astype(int), mode="clip")
         return np.asarray(cells == SOUND)
 
 
 def judge_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:
-    """Each cell's kind, and whether it is clipped: flat at full scale.
+    """Each cell's kind (SOUND, SILENT or DAMAGED), and whether it is clipped at full scale.
 
-    A cell is damaged if a sample is absurd or no number, and silent if it has at most two values.
+    A cell is damaged if a sample is NaN or absurdly large, and silent if it has at most two values.
     Two, because rounding makes silence flicker in its last bit. Dither or a glitch gives it more
     values, which takes a whole second to tell from a quiet sea.
     """
-    count = -(-len(samples) * CELLS_PER_S // rate_hz)
+    count = -(-len(samples) * CELLS_PER_S // rate_hz)  # rounded up
     starts = np.arange(count) * rate_hz // CELLS_PER_S
     low, high = np.minimum.reduceat(samples, starts), np.maximum.reduceat(samples, starts)
     first = samples[np.minimum(starts[:, None] + np.arange(8), len(samples) - 1)].T
     silent = ((first == low) | (first == high)).all(axis=0)
-    if silent.any():  # seldom, so the full look is seldom paid for
+    if silent.any():  # rare, so checking every sample costs little
         lengths = np.diff(starts, append=len(samples))
         extreme = (samples == np.repeat(low, lengths)) | (samples == np.repeat(high, lengths))
         silent = np.logical_and.reduceat(extreme, starts)

@@ -1,4 +1,4 @@
-"""From samples to pressure: p[µPa] = x · 10^(C/20), where C is the end-to-end figure in dB."""
+"""Calibration: pressure in µPa is a sample times 10^(C/20), with C the end-to-end figure in dB."""
 
 import hashlib
 from dataclasses import dataclass, field, replace
@@ -21,13 +21,16 @@ _CURVE_SPREAD_DB = 100  # a hydrophone's roll-off at 1 Hz can reach 60
 
 @dataclass(frozen=True)
 class Curve:
-    """Decibels at rising frequencies. It may be long, and is a key for every stretch of audio."""
+    """A frequency response: decibels at rising frequencies.
+
+    Its `repr` and hash are a digest, since it may be long and is in every chunk's cache key.
+    """
 
     hz: tuple[float, ...]
     db: tuple[float, ...]
 
     def gains(self, hz: Floats) -> Floats:
-        """As factors of power, straight in dB between its points. Beyond its ends they are NaN."""
+        """Power gains at these frequencies, interpolated in dB. They are NaN beyond the curve."""
         return 10 ** (np.interp(hz, *self._points, left=np.nan, right=np.nan) / 10)
 
     def __repr__(self) -> str:
@@ -47,29 +50,29 @@ class Curve:
 
 @dataclass(frozen=True)
 class Calibration:
-    """C is `db` plus any `curve`. `text` says where it came from."""
+    """An end-to-end calibration C, which is `db` plus any `curve`. `text` names its source."""
 
     db: float
     curve: Curve | None = None
     text: str = field(default="", compare=False)
 
     def gains(self, hz: Floats) -> Floats:
-        """What turns squared samples into µPa² at these frequencies. NaN where it is not known."""
+        """The factors from squared samples to µPa² at these frequencies, NaN where unknown."""
         return 10 ** (self.db / 10) * (self.curve.gains(hz) if self.curve else np.ones(len(hz)))
 
     @property
     def at_best_db(self) -> float:
-        """Where the hydrophone is most sensitive, which is the figure on its sheet."""
+        """C where the hydrophone is most sensitive, which is the figure on its data sheet."""
         return self.db + (min(self.curve.db) if self.curve else 0)
 
 
 def reference(calibration: Calibration | None) -> str:
-    """What levels are relative to, as the tables write it."""
+    """The reference of levels, as the tables write it: 1 µPa if calibrated, else full scale."""
     return MICROPASCAL if calibration else FULL_SCALE
 
 
 def end_to_end(given: Calibration) -> Calibration:
-    """The same, unless it cannot be right."""
+    """Return an end-to-end calibration unchanged, or raise UsageError if it is implausible."""
     low_db, high_db = _END_TO_END_DB
     c_db, name = given.at_best_db, f"The calibration {given.text}"
     if given.curve and max(given.curve.db) - min(given.curve.db) > _CURVE_SPREAD_DB:
@@ -85,21 +88,22 @@ def end_to_end(given: Calibration) -> Calibration:
             " 1 V/µPa, give it as the sensitivity, with the gain and the peak voltage."
         )
     if not low_db <= c_db <= high_db:
-        per_count = " If it is per count of a 16-bit recorder, add 90.31 dB." * (c_db < low_db)
+        hint = " If it is per count of a 16-bit recorder, add 90.31 dB." if c_db < low_db else ""
         raise UsageError(
             f"{name} puts a full-scale sample at {c_db:g} dB re 1 µPa. Recorders lie between"
-            f" {low_db} and {high_db} dB, and most near 175.{per_count}"
+            f" {low_db} and {high_db} dB, and most near 175.{hint}"
         )
     return given
 
 
 def negated(given: Calibration) -> Calibration:
+    """The calibration with the sign of all its decibels reversed."""
     curve = given.curve and Curve(given.curve.hz, tuple(-db for db in given.curve.db))
     return replace(given, db=-given.db, curve=curve)
 
 
 def shifted(given: Calibration, by_db: float) -> Calibration:
-    """For samples that stand for `by_db` more than those that it was made for."""
+    """The calibration for samples that stand for `by_db` more than those it was made for."""
     if not by_db:
         return given
     db = given.db + by_db
@@ -108,9 +112,9 @@ def shifted(given: Calibration, by_db: float) -> Calibration:
 
 
 def from_parts(sensitivity: Calibration, gain_db: float, peak_v: float) -> Calibration:
-    """C = −sensitivity − gain + 20·log10(peak voltage)."""
-    own = negated(sensitivity)
-    if not _SENSITIVITY_DB[0] <= -own.at_best_db <= _SENSITIVITY_DB[1]:
+    """The end-to-end calibration C = −sensitivity − gain + 20·log10(peak voltage)."""
+    inverse = negated(sensitivity)
+    if not _SENSITIVITY_DB[0] <= -inverse.at_best_db <= _SENSITIVITY_DB[1]:
         raise UsageError(
             f"The sensitivity {sensitivity.text} cannot be in dB re 1 V/µPa, where hydrophones lie"
             f" between {_SENSITIVITY_DB[0]} and {_SENSITIVITY_DB[1]}. Check its sign and its unit."
@@ -127,6 +131,8 @@ def from_parts(sensitivity: Calibration, gain_db: float, peak_v: float) -> Calib
             " the recorder's peak-to-peak range, in volts."
         )
     shift_db = 20 * log10(peak_v) - gain_db
-    db = own.db + shift_db
-    text = f"{sensitivity.text} negated {shift_db:+.3f} dB" if own.curve else f"{round(db, 3):g}"
-    return end_to_end(Calibration(db, own.curve, text))
+    db = inverse.db + shift_db
+    text = (
+        f"{sensitivity.text} negated {shift_db:+.3f} dB" if inverse.curve else f"{round(db, 3):g}"
+    )
+    return end_to_end(Calibration(db, inverse.curve, text))

@@ -1,4 +1,4 @@
-"""Stretches of time that hold a call: as a person or a simulator marked it, or a model found it."""
+"""Calls in time: a `Mark` comes from a person or a simulator, and a `Detection` from a model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 UNSURE = "unsure"
-"""The label of a stretch that counts neither as a call nor as its absence."""
+"""The label of an interval that counts neither as a call nor as its absence."""
 
 
 OTHER = "other"
@@ -21,7 +21,7 @@ Contour: TypeAlias = Sequence[float]
 def contour_part(
     contour: Contour, whole_s: tuple[float, float], part_s: tuple[float, float]
 ) -> Contour:
-    """The contour of a part of a call, about as finely spaced."""
+    """The contour of a part of a call, with about the same spacing of points."""
     if not contour or part_s == whole_s:
         return contour
     share = (part_s[1] - part_s[0]) / (whole_s[1] - whole_s[0])
@@ -31,17 +31,17 @@ def contour_part(
 
 @dataclass(frozen=True)
 class Mark:
-    """What is known to be there."""
+    """An annotation: a labelled interval that is taken as the truth."""
 
     start_s: float
     end_s: float
     label: str
-    loose: bool = False  # at least one call lies somewhere in it, as when a whole file is labelled
+    loose: bool = False  # a weak label: at least one call lies somewhere in the interval
     contour: Contour = ()
 
 
 class Detection(NamedTuple):
-    """What a model says is there."""
+    """A prediction: a call that a model found, with its band and its score."""
 
     start_s: float
     end_s: float
@@ -52,11 +52,11 @@ class Detection(NamedTuple):
     contour: Contour = ()
 
     def shifted(self, by_s: float, latest_s: float) -> "Detection":
-        """From a block's time to its recording's, which ends at `latest_s`."""
+        """The detection moved from its block's time to its file's, which ends at `latest_s`."""
         return self._replace(start_s=self.start_s + by_s, end_s=min(self.end_s + by_s, latest_s))
 
     def rounded(self) -> "Detection":
-        """As it is written out."""
+        """The detection at the precision of the output tables."""
         return self._replace(
             start_s=round(self.start_s, 3),
             end_s=round(self.end_s, 3),

@@ -20,12 +20,13 @@ hookimpl = pluggy.HookimplMarker("seapam")
 class InstalledParts(Protocol):
     """What the installed plugins provide, by kind (such as "models") and then by name."""
 
-    def parts(self, kind: str) -> Mapping[str, Any]: ...
+    def parts(self, kind: str) -> Mapping[str, Any]:
+        """Every installed part of one kind, by name."""
 
 
 @dataclass(frozen=True)
 class Reporter:
-    """Runs at the end of every run, on the results folder."""
+    """A function that writes extra files into the results folder at the end of every run."""
 
     name: str
     write: Callable[[Any], object]  # is given the `seapam.Results`
@@ -33,7 +34,7 @@ class Reporter:
 
 @dataclass(frozen=True)
 class Command:
-    """`pam GROUP NAME`. The function's signature gives the options, its docstring the help."""
+    """A function offered as `pam GROUP NAME`. Its signature and docstring give the help."""
 
     name: str  # "GROUP NAME"
     function: Callable[..., object]
@@ -41,7 +42,7 @@ class Command:
 
 @hookspec
 def seapam_readers() -> Iterable[Reader]:
-    """Ways to open recordings."""
+    """Readers, which open audio formats or parse recorders' metadata."""
 
 
 @hookspec
@@ -56,7 +57,7 @@ def seapam_models() -> Iterable[type[Network]]:
 
 @hookspec
 def seapam_reporters() -> Iterable[Reporter]:
-    """Things to make from a results folder."""
+    """Reporters, which write extra files at the end of every run."""
 
 
 @hookspec
@@ -66,11 +67,13 @@ def seapam_studies() -> Iterable[Study]:
 
 @hookspec
 def seapam_commands() -> Iterable[Command]:
-    """Commands of a plugin's own."""
+    """Commands to add to `pam`."""
 
 
 @dataclass(frozen=True)
 class _Deferred:
+    """A function that is imported on its first call."""
+
     target: str
 
     @cached_property
@@ -84,5 +87,5 @@ class _Deferred:
 
 
 def deferred(target: str) -> Callable[..., Any]:
-    """Stands for the function "package.module:name", which is imported when it is first called."""
+    """A stand-in for the function "package.module:name", which imports it on the first call."""
     return _Deferred(target)

@@ -1,4 +1,9 @@
-"""What a study provides in order to measure the audio, as it was recorded, beside detecting."""
+"""`Meter`: how a study measures the audio as it was recorded, in the same pass as its detector.
+
+For each chunk of a file, a run asks `Meter.order` for a `ReadRequest`. A worker feeds each
+channel's samples to the request's `SampleConsumer`, which finishes with a reading, as text.
+Readings are cached for reruns. A `MeterWriter` then takes them in order, and writes the files.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -13,11 +18,15 @@ PlacedRecording: TypeAlias = Any
 """`seapam.tools.recordings.PlacedRecording`, which is defined in a later layer."""
 
 CallTable = Callable[[Path, Path, Mapping[tuple[str, int], Sequence[Mark]]], None]
-"""Given the path to write, the ledger's folder, and the calls that stand by file and channel."""
+"""Writes a table that depends on the calls.
+
+It is given the path to write, the folder of the meter's files, and the calls that remain after
+verdicts, by file and channel.
+"""
 
 
 class MeterWriter(Protocol):
-    """Turns readings into files."""
+    """The object that turns a run's readings into the meter's files."""
 
     def add(
         self,
@@ -26,39 +35,50 @@ class MeterWriter(Protocol):
         reading: str,
         calls: Sequence[Detection] | None,
     ) -> None:
-        """One stretch of one channel, with its calls if it was listened to. By file, then time."""
+        """Take the reading of one chunk of one channel. Chunks come by file, then by time.
+
+        `calls` are the chunk's detections, or None if the detector did not analyse it.
+        """
 
     def finish(self) -> dict[str, str]:
-        """Complete the files. Returns lines for the run's summary, each with its heading."""
+        """Complete the files, and return lines for the run's summary, by their headings."""
 
 
 @dataclass(frozen=True)
 class Meter:
-    """Readings are made by the workers and kept for reruns; the ledger is written each time."""
+    """A study's measurements of the audio, such as sound levels."""
 
     order: Callable[[PlacedRecording, int, int], "ReadRequest"]
-    """What to measure from a start to a stop in seconds.
+    """Returns the request that measures a recording from a start to a stop, in seconds.
 
-    The order's `repr` must name all that a reading depends on. Its taps finish with text.
+    The request's `repr` is part of the cache key, so it must name all that a reading depends on.
     """
 
     ledger: Callable[[Path, Sequence[PlacedRecording]], AbstractContextManager[MeterWriter]]
-    """Given an empty folder and all the recordings. What it leaves there goes into the study's."""
+    """Opens the writer, given an empty folder and all the recordings.
+
+    The files that it leaves in that folder go into the study's results.
+    """
 
     call_tables: Mapping[str, CallTable] = field(default_factory=dict)
-    """By name, tables that rest on the calls. Like presence, they are rewritten after verdicts."""
+    """Tables that depend on the calls, by name. They are rewritten after verdicts."""
 
 
 class SampleConsumer(Protocol):
-    """Takes one channel as it was recorded, in order and in whole seconds up to the file's end."""
+    """A computation over one channel's samples, at the rate at which they were recorded."""
 
-    def add(self, piece: Block) -> None: ...
+    def add(self, piece: Block) -> None:
+        """Take the next piece. Each is whole seconds long, except at the end of the file."""
 
-    def finish(self) -> Any: ...
+    def finish(self) -> Any:
+        """The result, once every piece has been added. A meter's is text."""
 
 
 class ReadRequest(Protocol):
-    """Something to make of a part of a file. It is hashable, and equal orders are filled once."""
+    """A request to compute something from a part of a file.
+
+    It must be hashable. Equal requests are computed only once.
+    """
 
     @property
     def start_s(self) -> int: ...
@@ -66,4 +86,5 @@ class ReadRequest(Protocol):
     @property
     def stop_s(self) -> int: ...
 
-    def tap(self, rate_hz: int, channel: int) -> SampleConsumer: ...
+    def tap(self, rate_hz: int, channel: int) -> SampleConsumer:
+        """A new consumer for one channel of a file with this sample rate."""

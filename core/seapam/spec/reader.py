@@ -11,7 +11,7 @@ import numpy as np
 from seapam.base.arrays import Floats
 
 YEARS = range(1950, 2050)
-"""When a recording can have been made."""
+"""The years in which a recording can have been made."""
 
 
 MAX_RATE_HZ = 2_000_000
@@ -19,7 +19,7 @@ ABSURD = 1e13  # garbled floating point: more than any sea gives, even in µPa
 
 
 class Segment(NamedTuple):
-    """Audio that runs without a break until the next segment."""
+    """The start of audio that runs without a break until the next segment."""
 
     start_s: float  # from the file's first sample
     time: datetime  # with a zone if that is known; otherwise as the recorder's clock read
@@ -27,7 +27,7 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class Clock:
-    """When each sample of a file was recorded."""
+    """The mapping from a file's samples to the times at which they were recorded."""
 
     source: str  # where the time was read, such as "SoundTrap log"
     segments: tuple[Segment, ...]  # in the file's order; the first starts at 0
@@ -49,19 +49,19 @@ class Clock:
         return replace(self, segments=segments)
 
     def without_zone(self) -> "Clock":
-        """The same readings, as if the clock had not said what zone they are in."""
+        """The same clock, with the time zone removed from its times."""
         return self.with_times(lambda time: time.replace(tzinfo=None))
 
 
 def why_implausible(time: datetime) -> str:
-    """Empty for a time at which a recording can have been made."""
+    """Why no recording can have been made at this time, or "" if one can."""
     if time.year == 1970 or (time.year, time.month, time.day) == (1969, 12, 31):
         return f"the date is {time.date()}, so the recorder's clock was never set"
     return "" if time.year in YEARS else f"the year {time.year} is not plausible"
 
 
 def unusable(source: str, cause: object) -> str:
-    """The note for metadata whose time is passed over."""
+    """The note for the user when the time in a file's metadata is ignored."""
     return f"the time in the {source} cannot be used: {cause}"
 
 
@@ -74,7 +74,10 @@ class Amplification(NamedTuple):
 
 @dataclass(frozen=True)
 class Header:
-    """What a file holds. `samples` counts, per channel, what is there and not what is claimed."""
+    """A file's format and metadata.
+
+    `samples` is the number in one channel that are really there, whatever the file claims.
+    """
 
     rate_hz: int
     channels: int
@@ -86,7 +89,7 @@ class Header:
     may_open_with_tones: bool = False  # the recorder can play calibration tones as it starts
     gain: str = ""  # the recorder's gain setting, such as "high", if it states one
     amplification: float = 1  # of the samples as they are read; calibrated levels undo it
-    placeholders_s: tuple[tuple[float, float], ...] = ()  # stretches that hold codes, not sound
+    placeholders_s: tuple[tuple[float, float], ...] = ()  # intervals that hold codes, not sound
 
     @property
     def duration_s(self) -> float:
@@ -110,7 +113,7 @@ class AudioFile(Protocol):
 
 @dataclass(frozen=True)
 class Metadata:
-    """What was found when a file was opened."""
+    """The raw metadata of an opened file, from which a reader describes its recorder."""
 
     path: Path
     header: Header
@@ -120,7 +123,7 @@ class Metadata:
 
 @dataclass(frozen=True)
 class Description:
-    """What a recorder says about a file. The fields become those of its Header."""
+    """A recorder's metadata for a file, parsed. The fields become those of its `Header`."""
 
     recorder: str = ""
     clock: Clock | None = None
@@ -133,7 +136,7 @@ class Description:
 
 @dataclass(frozen=True)
 class Reader:
-    """Opens a format, describes a recorder's files, or both.
+    """A plugin's way to open an audio format, to describe a recorder's files, or both.
 
     `open` is given files whose names end in one of `suffixes` (lower case), and may raise
     UnreadableAudio. `describe` is given every opened file, and returns None for other recorders'.
@@ -146,5 +149,5 @@ class Reader:
 
 
 def playable(samples: Floats) -> Floats:
-    """With silence in place of what is damaged."""
+    """The samples, with zeros in place of damaged ones."""
     return np.where(np.abs(samples) < ABSURD, samples, 0)

@@ -32,17 +32,19 @@ class Featuriser(Protocol):
         """The sample rate of the blocks that it takes."""
 
     @property
-    def frame_s(self) -> float: ...
+    def frame_s(self) -> float:
+        """The time from one frame to the next."""
 
     @property
-    def frame_shape(self) -> tuple[int, ...]: ...
+    def frame_shape(self) -> tuple[int, ...]:
+        """The shape of one frame's features."""
 
     @property
     def reach_s(self) -> tuple[float, float]:
         """How much audio before and after a frame can change it."""
 
     def __call__(self, block: Block) -> Floats:
-        """Float32 (frames, *frame_shape), covering the block to its last sample."""
+        """The block's frames, float32 (frames, *frame_shape), up to its last sample."""
 
     def band_hz(self, frames: Floats) -> tuple[float, float]:
         """The lowest and highest frequency of the call that fills these frames."""
@@ -51,7 +53,7 @@ class Featuriser(Protocol):
 class Event(NamedTuple):
     """A call read from a network's outputs, in seconds from the start of the block."""
 
-    anchor_s: float  # the output that made it; decides which of two overlapping blocks owns it
+    anchor_s: float  # the time of its output step; decides which overlapping block reports it
     start_s: float
     end_s: float
     label_index: int
@@ -67,7 +69,7 @@ class Network(Protocol):
 
     name: ClassVar[str]
     joins: ClassVar[bool]
-    """Whether events are windows, of which a run with one label is one call."""
+    """Whether events are windows, and consecutive ones with one label are joined into a call."""
 
     @property
     def stride(self) -> int:
@@ -90,41 +92,46 @@ class Network(Protocol):
         Marks may reach beyond the example. Time under no mark, or under OTHER, is background.
         """
 
-    def loss(self, outputs: "jax.Array", targets: "jax.Array") -> "jax.Array": ...
+    def loss(self, outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
+        """The scalar training loss of a batch of outputs against their targets."""
 
     def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
-        """The events in one block's (steps, outputs)."""
+        """The events in one block's outputs, (steps, outputs), that reach the threshold."""
 
 
 @dataclass(frozen=True)
 class Stage:
-    """A spell of training. It starts from the best weights of the one before."""
+    """A stage of training, such as fine-tuning. It starts from the prior stage's best weights."""
 
-    trainable: tuple[str, ...] = ("",)  # how the dotted paths of the weights that learn begin
-    rate_scale: float = 1.0
+    trainable: tuple[str, ...] = ("",)  # prefixes of the dotted paths of the trained weights
+    rate_scale: float = 1.0  # multiplies the learning rate
 
 
 @dataclass(frozen=True)
 class Training:
-    """How a recipe's network is fitted."""
+    """The hyperparameters with which a recipe's network is trained."""
 
-    example_s: int
+    example_s: int  # the length of one training example
     batch_size: int
     learning_rate: float
     optimiser: Literal["muon", "adam", "adamw", "sgd"] = "muon"  # Muon and SGD anneal the rate
     weight_decay: float = 0.01  # decoupled, but Adam's is an L2 penalty on the head's kernels
     epochs: int = 24  # at most, in each stage
-    # The epochs without a better validation loss that end a stage. With None, the last is kept.
+    # Early stopping: the epochs without a better validation loss that end a stage. With None, the
+    # last epoch is kept.
     patience: int | None = 8
     balance: Literal["bootstrap", "weights", "none"] = "bootstrap"
-    hard_share: float = 0  # of examples, drawn at false alarms; as many at marks of other sounds
+    # Hard-negative mining: the share of examples that are drawn at false alarms. As many are drawn
+    # at marks of other sounds.
+    hard_share: float = 0
     stages: tuple[Stage, ...] = (Stage(),)
     # The steps in an epoch for which the rate was published. With fewer, it rises in proportion.
     published_steps: int | None = None
     warm_up_epochs: int = 0  # with any, Adam's rate rises, then falls along a cosine
     fewest_examples: int = 220  # in an epoch; a small set is gone through several times
-    augmented_s: int = 3600  # a small set gets up to 8 altered copies, to hold about this much
-    copies: int | None = None  # in its place: this many, and each epoch goes through them all
+    augmented_s: int = 3600  # a small set gets up to 8 augmented copies, to hold about this much
+    # In place of `augmented_s`: this many augmented copies, all of them used in every epoch.
+    copies: int | None = None
     slowest_share: float = 0  # of copies, as if recorded at the study's lowest sample rate
     even_recordings: bool = False  # bootstrap a recording by the square root of what it holds
     threshold_by: Literal["call", "window"] = "call"  # the unit whose validation F1 chooses it
@@ -132,10 +139,10 @@ class Training:
     # The least sensitivity, and the false-positive rate to stay under, at a threshold of 0.5. They
     # choose the epoch in place of the loss, and patience runs only once an epoch has met them.
     goal: tuple[float, float] | None = None
-    # Where every call has its start and end marked, little audio around each teaches as much. Then
-    # examples are this short, or three usual calls long, and the last of `brief_epochs` is kept.
+    # Without weak labels, short examples train as well as long ones. Examples are then this long,
+    # or as long as three typical calls, and the last of `brief_epochs` is kept.
     brief_example_s: int | None = None
-    brief_epochs: int = 10  # also when going on from a model
+    brief_epochs: int = 10  # also when fine-tuning a model
     zarr: bool = False  # cache features as Zarr arrays, which suits frames that are large
 
 
@@ -168,10 +175,10 @@ class Recipe:
 
     @property
     def types_only(self) -> bool:
-        """Whether it is a typing stage, which relabels the calls that a detector finds."""
+        """Whether the recipe is a call-type classifier, which relabels a detector's calls."""
         return getattr(self.network, "classifies_clips", False)
 
     @property
     def span(self) -> int:
-        """The frames that a classifier's window covers. With more than one, windows overlap."""
+        """The number of frames in a classifier's window. With more than one, windows overlap."""
         return getattr(self.network, "span", 1)

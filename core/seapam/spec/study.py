@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Soundscape:
-    """The study's labels are sources, of which several can hold at once. Users may train others."""
+    """The settings of a study that labels every window with its sound sources.
+
+    Several sources can be present at once, and users may train on other classes.
+    """
 
     background: str  # the label of a window in which no source is found
     bands_hz: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # by label
@@ -29,12 +32,16 @@ class Soundscape:
     keywords: Mapping[str, str] = field(default_factory=dict)  # in file names, with their labels
 
     def can_hear(self, label: str, rate_hz: float) -> bool:
+        """Whether a recording at this sample rate can hold the source."""
         return rate_hz >= self.min_rates_hz.get(label, 0)
 
 
 @dataclass(frozen=True)
 class Listing:
-    """Calls, with one element in each array, by site and then by time."""
+    """The calls that a review queue orders: one element of each array per call.
+
+    They are sorted by site and then by time.
+    """
 
     site: Ints  # a recording without a start time is a site of its own
     is_dated: Mask
@@ -46,13 +53,13 @@ class Listing:
 
 @dataclass(frozen=True)
 class QueuePlan:
-    """The order in which a queue offers the detections, and what a confirmed one settles."""
+    """The order in which a queue offers detections, and which of them a confirmed one skips."""
 
     order: Ints  # indices into the listing
-    # For each of those, a number. A confirmed call passes over the later ones that share its
-    # number, unless that is negative.
+    # A group number for each of those. Once a call is confirmed, the rest of its group is skipped,
+    # unless the number is negative.
     groups: Ints | None = None
-    # Instead: given all the confirmed and marked calls, the groups that are wholly passed over.
+    # In place of that rule: the groups to skip, given all the confirmed and marked calls.
     settled_by: Callable[[Listing], Ints] | None = None
 
 
@@ -62,9 +69,8 @@ class Queue:
 
     name: str
     summary: str
-    plan: Callable[
-        ..., QueuePlan
-    ]  # takes a Listing, and `settings` by keyword. May raise UsageError
+    # It takes a Listing, and `settings` by keyword. It may raise UsageError.
+    plan: Callable[..., QueuePlan]
     settings: Mapping[str, str] = field(default_factory=dict)  # the defaults, which a user may edit
 
 
@@ -86,10 +92,12 @@ class Simulator:
     scene: Callable[[np.random.Generator, float], Any] | None = None
 
     def some_call(self, rng: np.random.Generator, rate_hz: int) -> tuple[str, Floats]:
+        """A random label, and a simulated call with that label."""
         label = list(self.calls)[rng.integers(len(self.calls))]
         return label, self.calls[label](rng, rate_hz)
 
     def some_lookalike(self, rng: np.random.Generator, among_calls: bool = True) -> Synthesiser:
+        """A look-alike, drawn by its weight. `among_calls` leaves out those in `elsewhere`."""
         kinds = [kind for kind in self.lookalikes if not (among_calls and kind in self.elsewhere)]
         shares = np.array([self.lookalikes[kind] for kind in kinds])
         return kinds[rng.choice(len(kinds), p=shares / shares.sum())]
@@ -105,15 +113,15 @@ class Experiment:
     folds: int = 1  # 1 is a single hold-out
     test_share: float = 0.2  # of a single hold-out
     validation_share: float = 0.125  # of what the test side leaves
-    by_window: bool = False  # windows are what is compared, so they choose every threshold
-    by_file: bool = False  # files and hours are what is compared, recorder by recorder
-    by_clip: bool = False  # the types given to marked calls are what is compared
+    by_window: bool = False  # compare by window, and choose every threshold by window too
+    by_file: bool = False  # compare by file and by hour, for each recorder
+    by_clip: bool = False  # compare the call types given to marked calls
     arrivals: Path | None = None  # with these, clips are also put through an ocean and its noise
 
 
 @dataclass(frozen=True)
 class Unproven:
-    """For a study of one label: what a model says while it has met no real call."""
+    """The label and caveat of a one-label model that was trained on no real call."""
 
     label: str  # in place of the study's, on its detections and on simulated calls
     caveat: str  # for its card: what it cannot tell, and what a user can do about it
@@ -121,7 +129,10 @@ class Unproven:
 
 @dataclass(frozen=True)
 class ParsCodes:
-    """From NOAA's closed lists. They are offered to the user, who may know better."""
+    """A study's codes for an export to NOAA's PARS, from its fixed lists.
+
+    They are only suggested to the user, who may know better.
+    """
 
     sound_source: str
     call_type: str = ""  # empty where the list has none
@@ -129,7 +140,7 @@ class ParsCodes:
 
 @dataclass(frozen=True)
 class Study:
-    """What to listen for, and how. It is all that a species plugin must declare."""
+    """A target sound, with the means to detect it. It is all that a species plugin must declare."""
 
     name: str
     summary: str
@@ -137,18 +148,18 @@ class Study:
     longest_call_s: float  # a longer label is not one call
     window_s: float  # for scoring by window
     band_hz: tuple[float, float]
-    min_rate_hz: int  # slower recordings are not listened to: they are no effort, not absence
+    min_rate_hz: int  # slower recordings are not analysed: they are no effort, not absence
     recipes: tuple[Recipe, ...]  # the first is the default
     simulator: Simulator
     starter: Path  # a model folder, which `pam ship` fills
     experiments: tuple[Experiment, ...] = ()  # the first is the default
-    # For a study whose calls are traced: its own columns of the detections, from their contours.
+    # For a study whose calls are traced: extra columns of the detections, from their contours.
     contour_measures: dict[str, Callable[[Contour], float]] | None = None
     meter: "Meter | None" = None  # for a study that also measures the audio
-    # Its own part of the report, from the `seapam.Results`.
+    # Makes the study's section of the report, given the `seapam.Results`.
     exhibits: Callable[[Any], Iterable["Exhibit"]] | None = None
-    queues: tuple[Queue, ...] = ()  # its own, for `pam review`
-    unproven: Unproven | None = None  # for a study whose starter has met no real call
+    queues: tuple[Queue, ...] = ()  # extra queues for `pam review`
+    unproven: Unproven | None = None  # for a study whose starter was trained on no real call
     soundscape: Soundscape | None = None  # for a study that labels every window
     pars: ParsCodes | None = None
 
@@ -158,23 +169,22 @@ class Study:
 
     @property
     def every_recipe(self) -> dict[str, Recipe]:
-        """By name, with those that only an experiment uses."""
+        """The study's recipes by name, including those that only an experiment uses."""
         tried = (recipe for experiment in self.experiments for recipe in experiment.recipes)
         return {recipe.name: recipe for recipe in (*tried, *self.recipes)}
 
     def too_slow(self, rate_hz: int) -> str:
-        """Why audio under `min_rate_hz` is refused."""
+        """The message that refuses audio whose sample rate is under `min_rate_hz`."""
         needed = f"a sample rate of {self.min_rate_hz} Hz or more"
         return f"The {self.name} study needs {needed}, not {rate_hz} Hz."
 
     def recipe(self, name: str | None = None) -> Recipe:
-        """One of `recipes` or of an experiment's, by name; the default without one."""
+        """The recipe with this name, which may be an experiment's. Without a name, the default."""
         known = self.every_recipe
         if name is None or name in known:
             return known[name or self.recipes[0].name]
-        suggestion = "".join(
-            f" Did you mean {close}?" for close in get_close_matches(name, known, 1)
-        )
+        close = get_close_matches(name, known, 1)
+        suggestion = f" Did you mean {close[0]}?" if close else ""
         names = ", ".join(recipe.name for recipe in self.recipes)
         raise UsageError(
             f"The {self.name} study has no recipe {name!r}.{suggestion} It has: {names}."
@@ -183,7 +193,10 @@ class Study:
 
 @dataclass(frozen=True)
 class Exhibit:
-    """A heading and a paragraph, then any table and any picture. All text is shown as it is."""
+    """A section of the report: a heading, a paragraph, and any table and picture.
+
+    All text is shown as it is, without markup.
+    """
 
     title: str
     text: str = ""

@@ -3,8 +3,8 @@
 Each raises `BrokenContract`, an `AssertionError` that says what is wrong and what to do.
 """
 
+from seapam.testing.assertions import BrokenContract
 from seapam.testing.featurisers import check_featuriser
-from seapam.testing.findings import BrokenContract
 from seapam.testing.models import check_model
 from seapam.testing.networks import check_network
 from seapam.testing.plugins import check_import, check_plugin, check_reporter, check_study

@@ -7,7 +7,7 @@ import numpy as np
 from seapam.base.arrays import Floats
 from seapam.spec.block import Block
 from seapam.spec.recipe import Featuriser
-from seapam.testing.findings import Part, alike
+from seapam.testing.assertions import Part, alike
 
 _GAINS = (2**-10, 2**7)  # powers of two scale a sample exactly
 
@@ -15,14 +15,15 @@ _GAINS = (2**-10, 2**7)  # powers of two scale a sample exactly
 def check_featuriser(
     featuriser: Featuriser, *, true_levels: bool = False, clips: bool = False
 ) -> None:
-    """Its settings, shapes and reach; silence and short files; and that level does not matter.
+    """Check a featuriser's settings, shapes and reach, on noise, silence and short files.
 
-    `true_levels` is for one that measures level on purpose, as of a calibrated recorder. `clips`
-    is for a typing stage's, which is given clips and never blocks.
+    Its frames must not depend on the recording's level. `true_levels` is for one that measures
+    level on purpose, as of a calibrated recorder. `clips` is for a call-type classifier's, which is
+    given clips and never blocks.
     """
     part = Part(f"The featuriser {type(featuriser).__name__}")
     part.require_settings(featuriser)
-    with part.surviving("to give its declared properties", "See seapam.Featuriser"):
+    with part.must_not_raise("to give its declared properties", "See seapam.Featuriser"):
         rate_hz, frame_s, (_, _) = featuriser.rate_hz, featuriser.frame_s, featuriser.reach_s
     ratio = max(frame_s, 1 / frame_s)
     part.require(
@@ -55,7 +56,7 @@ def check_featuriser(
     for count in (1, rate_hz // 2, round(1.3 * grid_s * rate_hz) + 1):
         _frames(part, featuriser, samples[:count], f"a file of {count:,} samples")
     for frames in (whole[:1], whole[len(whole) // 2 :][:8]):
-        with part.surviving(f"to give band_hz for {len(frames)} frames"):
+        with part.must_not_raise(f"to give band_hz for {len(frames)} frames"):
             low_hz, high_hz = featuriser.band_hz(frames)
         part.require(
             0 <= low_hz < high_hz <= rate_hz / 2,
@@ -74,8 +75,9 @@ def changing_sound(duration_s: float, rate_hz: int, seed: int = 0) -> Floats:
 
 
 def _frames(part: Part, featuriser: Featuriser, samples: Floats, trial: str) -> Floats:
+    """The featuriser's frames for these samples, checked for shape, type and finite values."""
     block = Block.of(samples.copy(), featuriser.rate_hz)
-    with part.surviving(f"on {trial}"):
+    with part.must_not_raise(f"on {trial}"):
         frames = featuriser(block)
     part.require(
         np.array_equal(block.samples, samples),
@@ -108,15 +110,16 @@ def _check_reach(
     start_s: int,
     margins_s: list[int],
 ) -> None:
+    """Check that the frames from `start_s` depend on no audio beyond the declared reach."""
     rate_hz, frame_s = featuriser.rate_hz, featuriser.frame_s
     stop_s = start_s + ceil(frame_s)
-    own = whole[round(start_s / frame_s) : round(stop_s / frame_s)]
+    expected = whole[round(start_s / frame_s) : round(stop_s / frame_s)]
     remedy = "Declare in reach_s all the audio that a frame depends on, and use no more"
 
     block = samples[(start_s - margins_s[0]) * rate_hz : (stop_s + margins_s[1]) * rate_hz]
     frames = _frames(part, featuriser, block, "a part of a recording")
     part.require(
-        alike(own, frames[round(margins_s[0] / frame_s) :][: len(own)]),
+        alike(expected, frames[round(margins_s[0] / frame_s) :][: len(expected)]),
         "gives other frames in a block than in the whole file, so results depend on block size",
         remedy,
     )
@@ -127,7 +130,7 @@ def _check_reach(
     changed[kept] = samples[kept]
     frames = _frames(part, featuriser, changed, "audio with jumps in level")
     part.require(
-        alike(own, frames[round(start_s / frame_s) :][: len(own)]),
+        alike(expected, frames[round(start_s / frame_s) :][: len(expected)]),
         f"gives frames that depend on audio beyond its reach_s of {featuriser.reach_s}",
         remedy,
     )

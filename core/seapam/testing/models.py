@@ -21,10 +21,10 @@ from seapam.simulation.simulate import simulated_scene
 from seapam.spec.block import Block
 from seapam.spec.calls import Detection
 from seapam.spec.study import Study
-from seapam.testing.findings import Part
+from seapam.testing.assertions import Part
 from seapam.testing.networks import check_module
 
-# Any one of the keys will do.
+# What a card must say, by the keys that can say it. Any one of the keys will do.
 _CARD = {
     ("summary",): "what it is",
     ("learned_from",): "what it learned from",
@@ -38,15 +38,15 @@ _SAME_SCORE, _SAME_S = 0.01, 0.01
 
 
 def check_model(study: Study | str, model: Location | None = None) -> None:
-    """A model folder, by default the study's starter.
+    """Check a model folder, by default the study's starter.
 
-    Its card is complete and holds no local path, its ONNX graph agrees with its weights, and its
-    detections in simulated audio depend on neither blocks nor level.
+    Its card must be complete and hold no local path, its ONNX graph must agree with its weights,
+    and its detections in simulated audio must depend on neither blocks nor level.
     """
     registry = load_plugins()
     study = registry.study(study) if isinstance(study, str) else study
     part = Part(f"The {study.name} model in {model or study.starter}")
-    with part.surviving("to load", "Make it with `pam train`, and copy it with `pam ship`"):
+    with part.must_not_raise("to load", "Make it with `pam train`, and copy it with `pam ship`"):
         loaded = load_model(model, study, registry)
         detector = loaded.detector()
     known = {*study.labels, study.unproven and study.unproven.label}
@@ -59,13 +59,16 @@ def check_model(study: Study | str, model: Location | None = None) -> None:
     _check_detections(part, study, detector)
     recipe = loaded.recipe
     if not isinstance(recipe.network, Estimator):  # which is only a graph
-        with part.surviving("to load its weights", "If its network has changed, train it again"):
+        with part.must_not_raise(
+            "to load its weights", "If its network has changed, train it again"
+        ):
             module = loaded.module()
         graph = load_graph(loaded.files[GRAPH_FILE])
         check_module(part, recipe.network, recipe.featuriser, loaded.labels, module, graph)
 
 
 def _check_card(part: Part, model: Model) -> None:
+    """Check that the card is complete, matches the threshold, and holds no local path."""
     for keys, meaning in _CARD.items():
         part.require(
             any(map(model.card.get, keys)),
@@ -86,6 +89,7 @@ def _check_card(part: Part, model: Model) -> None:
 
 
 def _texts(content: Any) -> Iterator[str]:
+    """Every string in nested dictionaries and lists, including the keys."""
     if isinstance(content, str):
         yield content
     elif isinstance(content, dict):
@@ -96,16 +100,17 @@ def _texts(content: Any) -> Iterator[str]:
 
 
 def _check_detections(part: Part, study: Study, detector: Detector) -> None:
-    keen = replace(detector, threshold=min(LOWEST_SCORE, detector.threshold)).for_scoring()
-    rate_hz, grid_s, (before_s, after_s) = keen.rate_hz, keen.grid_s, keen.context_s
+    """Check that detections are the same in blocks and at a lower level as in a whole file."""
+    sensitive = replace(detector, threshold=min(LOWEST_SCORE, detector.threshold)).for_scoring()
+    rate_hz, grid_s, (before_s, after_s) = sensitive.rate_hz, sensitive.grid_s, sensitive.context_s
     block_s = grid_s * ceil(max(before_s, 4) / grid_s)
     duration_s = 3 * block_s + grid_s * ceil(2 * study.longest_call_s / grid_s)
     scene = simulated_scene(np.random.default_rng(0), study, duration_s)
     samples = soxr.resample(0.1 * scene.samples / scene.samples.std(), scene.rate_hz, rate_hz)
 
     def detect(audio: Floats, trial: str, *owned_s: float) -> list[Detection]:
-        with part.surviving(f"on {trial}"):
-            return keen.detect(Block.of(audio, rate_hz), *owned_s)
+        with part.must_not_raise(f"on {trial}"):
+            return sensitive.detect(Block.of(audio, rate_hz), *owned_s)
 
     whole = detect(samples, "simulated audio")
     part.require(
@@ -113,14 +118,16 @@ def _check_detections(part: Part, study: Study, detector: Detector) -> None:
         f"finds nothing in {duration_s} s of its study's simulated calls, even at a low threshold",
         "Train it for longer, or make the simulator's calls like those that it learned",
     )
-    pieced = []
+    in_blocks = []
     for start_s in range(0, duration_s, block_s):
-        first_s, stop_s = keen.block_start_s(start_s - before_s), start_s + block_s
+        first_s, stop_s = sensitive.block_start_s(start_s - before_s), start_s + block_s
         owned_s = start_s - first_s, stop_s - first_s if stop_s < duration_s else np.inf
         block = samples[first_s * rate_hz : (stop_s + after_s) * rate_hz]
-        pieced += [call.shifted(first_s, duration_s) for call in detect(block, "a block", *owned_s)]
+        in_blocks += [
+            call.shifted(first_s, duration_s) for call in detect(block, "a block", *owned_s)
+        ]
     part.require(
-        _agree(whole, pieced),
+        _agree(whole, in_blocks),
         "finds other calls in blocks than in a whole file",
         "The reach_s of its featuriser and its network must cover all that a call depends on",
     )
@@ -135,7 +142,7 @@ def _check_detections(part: Part, study: Study, detector: Detector) -> None:
 
 
 def _agree(first: Sequence[Detection], second: Sequence[Detection]) -> bool:
-    """But for a call whose score is within rounding of the threshold."""
+    """Whether two lists hold the same calls, apart from any within rounding of the threshold."""
 
     def has(calls: Sequence[Detection], call: Detection) -> bool:
         return call.score < LOWEST_SCORE + _SAME_SCORE or any(

@@ -13,8 +13,8 @@ from seapam.models.window_classifier import Estimator
 from seapam.spec.block import Block
 from seapam.spec.calls import OTHER, UNSURE, Mark
 from seapam.spec.recipe import Featuriser, Network
+from seapam.testing.assertions import Part, alike
 from seapam.testing.featurisers import changing_sound
-from seapam.testing.findings import Part, alike
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -26,17 +26,17 @@ _RUN_ONCE = {"xla_backend_optimization_level": 0}  # compiling is all of the cos
 def check_network(
     network: Network, featuriser: Featuriser, labels: tuple[str, ...] = ("call",)
 ) -> None:
-    """Its settings, shapes, reach, loss and events, and that its ONNX export agrees with JAX."""
+    """Check a network's settings, shapes, reach, loss and events, and its ONNX export."""
     part = Part(f"The network {type(network).__name__}")
     part.require_settings(network)
     if isinstance(network, Estimator):
         _check_estimator(part, network, featuriser, labels)
         return
-    with part.surviving("to build"):
+    with part.must_not_raise("to build"):
         module = network.build(featuriser.frame_shape, len(labels), 0)
-        _jumble(module)
+        _randomise_zero_weights(module)
         module.eval()
-    with part.surviving(
+    with part.must_not_raise(
         "to be exported", "Use layers that jax2onnx knows, on any number of frames"
     ):
         graph = load_graph(export_graph(module, featuriser.frame_shape))
@@ -51,7 +51,7 @@ def check_module(
     module: "nnx.Module",
     graph: Forward,
 ) -> None:
-    """With whatever weights the module and its graph have."""
+    """Check a built module against its network's declarations, and against its ONNX graph."""
     from flax import nnx
 
     frame_s, stride = featuriser.frame_s, network.stride
@@ -70,8 +70,8 @@ def check_module(
     within = slice((middle - before) * stride, (middle + 1 + after) * stride)
     frames[1, within] = frames[0, within]
 
-    with part.surviving(f"on frames of the shape {frames.shape}"):
-        outputs = np.asarray(nnx.jit(lambda own, batch: own(batch))(module, frames))
+    with part.must_not_raise(f"on frames of the shape {frames.shape}"):
+        outputs = np.asarray(nnx.jit(lambda model, batch: model(batch))(module, frames))
     part.require(
         outputs.ndim == 3 and outputs.shape[:2] == (2, steps) and np.isfinite(outputs).all(),
         f"gives outputs of the shape {outputs.shape}, or some that are not finite",
@@ -82,7 +82,9 @@ def check_module(
         "gives outputs that depend on frames beyond its reach, and so on block size",
         "Declare in reach_s and lag_s all that its layers see, and pool over no whole block",
     )
-    with part.surviving("as an ONNX graph", "It must take any batch size and number of frames"):
+    with part.must_not_raise(
+        "as an ONNX graph", "It must take any batch size and number of frames"
+    ):
         exported = np.concatenate([graph(frames[:1]), graph(frames[1:])])
         shortest = graph(frames[:1, :stride])
     part.require(
@@ -100,12 +102,13 @@ def check_module(
 
 
 def _frames(featuriser: Featuriser, count: int, seed: int) -> Floats:
+    """`count` frames of a test sound."""
     sound = changing_sound(count * featuriser.frame_s, featuriser.rate_hz, seed)
     return featuriser(Block.of(sound, featuriser.rate_hz))[:count]
 
 
-def _jumble(module: "nnx.Module") -> None:
-    """A layer that starts at zero would hide all that comes before it."""
+def _randomise_zero_weights(module: "nnx.Module") -> None:
+    """Give random values to weights that start at zero, which would hide all earlier layers."""
     from flax import nnx
 
     rng = np.random.default_rng(0)
@@ -117,6 +120,7 @@ def _jumble(module: "nnx.Module") -> None:
 def _check_loss(
     part: Part, network: Network, labels: tuple[str, ...], outputs: Floats, frame_s: float
 ) -> None:
+    """Check that the loss and its gradients are finite, and that the gradients are not all zero."""
     import jax
 
     frames = outputs.shape[1] * network.stride
@@ -125,12 +129,12 @@ def _check_loss(
     examples = [[call], [Mark(-fifth_s, fifth_s, UNSURE), Mark(4 * fifth_s, 6 * fifth_s, OTHER)]]
     if isinstance(network, ClipClassifier):
         examples = [[call] * frames] * 2
-    with part.surviving("to make its targets or its loss"):
+    with part.must_not_raise("to make its targets or its loss"):
         targets: Any = np.stack([network.targets(m, labels, frames, frame_s) for m in examples])
-        learning = jax.jit(jax.value_and_grad(network.loss), compiler_options=_RUN_ONCE)
-        loss, slopes = learning(outputs, targets)
+        loss_and_gradients = jax.jit(jax.value_and_grad(network.loss), compiler_options=_RUN_ONCE)
+        loss, gradients = loss_and_gradients(outputs, targets)
     part.require(
-        np.isfinite(loss) and np.isfinite(slopes).all() and np.any(slopes),
+        np.isfinite(loss) and np.isfinite(gradients).all() and np.any(gradients),
         "has a loss that it cannot learn from: it or its gradient is not finite, or that is zero",
         "Compute it from the outputs with JAX, and guard each division and logarithm",
     )
@@ -139,7 +143,8 @@ def _check_loss(
 def _check_events(
     part: Part, network: Network, labels: tuple[str, ...], outputs: Floats, frame_s: float
 ) -> None:
-    with part.surviving("to decode its outputs"):
+    """Check that decoded events are valid, and that the threshold only filters them by score."""
+    with part.must_not_raise("to decode its outputs"):
         events = network.decode(outputs, frame_s, _LOW_THRESHOLD)
         scores = sorted(event.score for event in events) or [1.0]
         threshold = (scores[0] + scores[-1]) / 2
@@ -160,10 +165,11 @@ def _check_events(
 def _check_estimator(
     part: Part, network: Estimator, featuriser: Featuriser, labels: tuple[str, ...]
 ) -> None:
+    """Fit an estimator to random features, and check its ONNX graph's outputs and events."""
     rng, size = np.random.default_rng(0), featuriser.frame_shape[0]
     classes = np.arange(20 * (1 + len(labels))) % (1 + len(labels))
     features = (rng.standard_normal((len(classes), size)) + classes[:, None]).astype(np.float32)
-    with part.surviving("to be fitted and run as an ONNX graph"):
+    with part.must_not_raise("to be fitted and run as an ONNX graph"):
         graph = network.graph(network.fit(features, classes, labels), size)
         outputs = load_graph(graph)(features[None])
     shape = (1, len(classes), 1 + len(labels))

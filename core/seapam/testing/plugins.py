@@ -24,29 +24,20 @@ from seapam.results.publishing import file_names
 from seapam.simulation.simulate import simulated_scene, tried_calls, try_lookalikes
 from seapam.spec.hooks import Reporter
 from seapam.spec.study import Study
+from seapam.testing.assertions import BrokenContract, Part
 from seapam.testing.featurisers import check_featuriser
-from seapam.testing.findings import BrokenContract, Part
 from seapam.testing.models import check_model
 from seapam.testing.networks import check_network
 from seapam.testing.readers import check_reader
 
-_SLOW = (
+_SLOW_LIBRARIES = (
     *("dask", "flax", "h5py", "huggingface_hub", "jax", "librosa", "matplotlib", "numba", "onnx"),
-    *(
-        "onnxruntime",
-        "optax",
-        "pandas",
-        "scipy",
-        "sklearn",
-        "tensorflow",
-        "torch",
-        "xarray",
-        "zarr",
-    ),
+    *("onnxruntime", "optax", "pandas", "scipy", "sklearn", "tensorflow", "torch", "xarray"),
+    "zarr",
 )
 
-# It stops at the first slow import, and names the plugin's line that led to it.
-_WATCH = """
+# A script that stops at the first slow import, and names the plugin's line that led to it.
+_IMPORT_WATCHER = """
 import os, pkgutil, sys, traceback
 
 target, slow = sys.argv[1], sys.argv[2:]
@@ -72,13 +63,13 @@ for name in dir(plugin):
 
 
 def check_import(module: str) -> None:
-    """In a new process, importing the module and calling its hooks loads no slow library.
+    """Check, in a new process, that importing a plugin and calling its hooks is quick.
 
-    Every `pam` command does that for every installed plugin.
+    It must load no slow library, since every `pam` command does this for every installed plugin.
     """
     part = Part(f"Registering {module}")
     done = subprocess.run(
-        [sys.executable, "-c", _WATCH, module, *_SLOW],
+        [sys.executable, "-c", _IMPORT_WATCHER, module, *_SLOW_LIBRARIES],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         capture_output=True,
         text=True,
@@ -95,7 +86,7 @@ def check_import(module: str) -> None:
 
 
 def check_simulator(study: Study) -> None:
-    """At its own rate, for `pam simulate`, and at the default recipe's, for training."""
+    """Check a study's simulator at its own sample rate, and at the default recipe's."""
     simulator = study.simulator
     rates_hz = dict.fromkeys((simulator.rate_hz, study.recipe().featuriser.rate_hz))
     if not simulator.scene:
@@ -107,7 +98,7 @@ def check_simulator(study: Study) -> None:
         except BadDeclaration as error:
             raise BrokenContract(str(error)) from error.__cause__
     part = Part(f"The {study.name} simulator")
-    with part.surviving("to make a recording"):
+    with part.must_not_raise("to make a recording"):
         scene = simulated_scene(np.random.default_rng(0), study, max(4, 2.5 * study.longest_call_s))
     part.require(
         np.isfinite(scene.samples).all() and scene.samples.any() and scene.marks,
@@ -117,6 +108,7 @@ def check_simulator(study: Study) -> None:
 
 
 def _check_calls(study: Study, label: str, rate_hz: int) -> None:
+    """Check that a label's simulated calls are reproducible from a seed, and vary between seeds."""
     part, calls = Part(f"The simulated call {label!r}"), tried_calls(study, label, rate_hz)
     part.require(
         np.array_equal(calls[0], study.simulator.calls[label](np.random.default_rng(0), rate_hz)),
@@ -131,7 +123,7 @@ def _check_calls(study: Study, label: str, rate_hz: int) -> None:
 
 
 def check_reporter(reporter: Reporter, study: str | None = None) -> None:
-    """It copes with results that have calls and with those that have nothing, and changes no table.
+    """Check that a reporter copes with full and with empty results, and changes no table.
 
     The results come from a study that has a starter model: by default, the first installed.
     """
@@ -141,13 +133,16 @@ def check_reporter(reporter: Reporter, study: str | None = None) -> None:
     part.require(ready, "cannot be checked without results", "Install a study that has a starter")
     chosen = min(ready, key=lambda each: bool(each.soundscape))
     with TemporaryDirectory() as scratch:
-        for number, (trial, audio) in enumerate(_drives(Path(scratch), chosen).items()):
-            with part.surviving(f"on {trial}"):  # an installed reporter has its first turn here
+        for number, (trial, audio) in enumerate(_trial_inputs(Path(scratch), chosen).items()):
+            with part.must_not_raise(
+                f"on {trial}"
+            ):  # an installed reporter has its first turn here
                 results = run(chosen.name, audio, Path(scratch, f"results-{number}"))
                 _check_writing(part, reporter, results, audio)
 
 
-def _drives(folder: Path, study: Study) -> dict[str, Path]:
+def _trial_inputs(folder: Path, study: Study) -> dict[str, Path]:
+    """Write two folders of recordings, one with calls and one without, and describe each."""
     scene = simulated_scene(np.random.default_rng(0), study, max(12, 3 * study.longest_call_s))
     calls = 0.5 * scene.samples / np.abs(scene.samples).max()
     files = {
@@ -166,8 +161,9 @@ def _drives(folder: Path, study: Study) -> dict[str, Path]:
 
 
 def _check_writing(part: Part, reporter: Reporter, results: Results, audio: Path) -> None:
-    own = [results.folder / name for name in (*file_names(results.studies), tables.RUN_FILE)]
-    kept = [path for path in (*own, *audio.rglob("*")) if path.name != tables.REPORT_FILE]
+    """Check that the reporter changes no table or recording, and adds nothing when rerun."""
+    outputs = [results.folder / name for name in (*file_names(results.studies), tables.RUN_FILE)]
+    kept = [path for path in (*outputs, *audio.rglob("*")) if path.name != tables.REPORT_FILE]
     before = {path: file_hash(path) for path in kept if path.is_file()}
     sizes = []
     for _ in range(2):
@@ -187,10 +183,10 @@ def _check_writing(part: Part, reporter: Reporter, results: Results, audio: Path
 
 
 def check_plugin(name: str, recordings: Location | Iterable[Location] = ()) -> None:
-    """An installed plugin, by its entry point's name: its import, and each of its parts.
+    """Check an installed plugin, by its entry point's name: its import, and each of its parts.
 
-    `recordings` are for `check_reader`. A featuriser or a network is checked here only as a part
-    of a study's default recipe.
+    `recordings` are for `check_reader`. A featuriser or a network is checked here only as a part of
+    a study's default recipe.
     """
     part, recordings = Part(f"The plugin {name!r}"), as_paths(recordings)
     plugins = {plugin.name: plugin for plugin in load_plugins().plugins}
@@ -203,10 +199,11 @@ def check_plugin(name: str, recordings: Location | Iterable[Location] = ()) -> N
     check_import(entry_points(group=HOST)[name].value)
     parts = plugins[name].parts
     for title, command in parts["commands"].items():
-        with (own := Part(f"The command {title!r}")).surviving("to be imported"):
+        command_part = Part(f"The command {title!r}")
+        with command_part.must_not_raise("to be imported"):
             function = inspect.unwrap(command.function)
             parameters = inspect.signature(function, eval_str=True).parameters.values()
-        own.require(
+        command_part.require(
             function.__doc__ and all(each.annotation is not each.empty for each in parameters),
             "lacks a docstring, or a type for a parameter",
             "They become its help and its options",
@@ -220,7 +217,7 @@ def check_plugin(name: str, recordings: Location | Iterable[Location] = ()) -> N
 
 
 def check_study(study: Study) -> None:
-    """Its declaration, its simulator, its default recipe, and its starter model if it has one."""
+    """Check a study's declaration, simulator and default recipe, and any starter model."""
     for fault in study_faults(study):
         Part(f"The study {study.name!r}").require(False, "is wrongly declared", fault)
     check_simulator(study)

@@ -14,7 +14,7 @@ from seapam.base.errors import UnreadableAudio
 from seapam.base.storage import Location, as_paths, file_hash
 from seapam.plugins.validation import reader_faults
 from seapam.spec.reader import MAX_RATE_HZ, AudioFile, Header, Metadata, Reader
-from seapam.testing.findings import Part
+from seapam.testing.assertions import Part
 
 _MOST_SAMPLES = 2_000_000
 _LOUDEST = 8  # floating-point formats may go a little over full scale; integers go far over
@@ -22,38 +22,39 @@ _ROUNDING = 1e-6
 
 
 def check_reader(reader: Reader, recordings: Location | Iterable[Location] = ()) -> None:
-    """Its headers, that blocks of any size give the same samples, and how it meets damage.
+    """Check a reader's headers, its samples in pieces of any size, and its handling of damage.
 
     A reader that opens files needs one or more small, whole `recordings`. Only copies are opened.
     """
     part = Part(f"The reader {reader.name!r}")
     for fault in reader_faults(reader):
         part.require(False, "is wrongly declared", fault[0].upper() + fault[1:])
-    own = [path for path in as_paths(recordings) if path.suffix.lower() in reader.suffixes]
+    readable = [path for path in as_paths(recordings) if path.suffix.lower() in reader.suffixes]
     part.require(
-        own or not reader.open,
+        readable or not reader.open,
         "cannot be checked without a file of its format",
         f"Give a small one, ending in {' or '.join(reader.suffixes)}, as `recordings`",
     )
     with TemporaryDirectory() as scratch:
-        for number, path in enumerate(own):
+        for number, path in enumerate(readable):
             (folder := Path(scratch, str(number))).mkdir()
             for sibling in path.parent.iterdir():  # a recording's header may be a file beside it
                 if sibling.is_file() and sibling.name.startswith(f"{path.stem}."):
                     shutil.copyfile(sibling, folder / sibling.name)
             _check_file(part, reader, folder / path.name)
         (foreign := Path(scratch, "unknown.wav")).touch()
-        with part.surviving("to describe another recorder's file", "Return None for those"):
-            said = reader.describe and reader.describe(
+        with part.must_not_raise("to describe another recorder's file", "Return None for those"):
+            description = reader.describe and reader.describe(
                 Metadata(foreign, Header(8000, 1, 8), {}, {})
             )
-    part.require(said is None, "describes another recorder's file", "Return None for those")
+    part.require(description is None, "describes another recorder's file", "Return None for those")
 
 
 def _check_file(part: Part, reader: Reader, path: Path) -> None:
+    """Check the reader on a whole file, and then on damaged versions, which overwrite it."""
     assert reader.open
     before = file_hash(path)
-    with part.surviving(f"on {path.name}"), closing(reader.open(path)) as audio:
+    with part.must_not_raise(f"on {path.name}"), closing(reader.open(path)) as audio:
         header = audio.header
         part.require(
             0 < header.rate_hz <= MAX_RATE_HZ and header.channels > 0 and header.samples > 1,
@@ -79,17 +80,17 @@ def _check_file(part: Part, reader: Reader, path: Path) -> None:
     part.require(file_hash(path) == before, f"changes {path.name}", "Open it only for reading")
 
     content = path.read_bytes()
-    spoilt = {
+    damaged = {
         "a file that is cut short": content[: len(content) * 2 // 3 | 1],
         "a file of a few bytes": content[:5],
         "an empty file": b"",
         "a file of random bytes": np.random.default_rng(0).bytes(1001),
     }
     remedy = "Raise seapam.UnreadableAudio, or give what is there and say so in the header's damage"
-    for trial, remains in spoilt.items():
+    for trial, remains in damaged.items():
         path.write_bytes(remains)
         with (
-            part.surviving(f"on {trial}", remedy),
+            part.must_not_raise(f"on {trial}", remedy),
             suppress(UnreadableAudio),
             closing(reader.open(path)) as audio,
         ):
@@ -98,6 +99,7 @@ def _check_file(part: Part, reader: Reader, path: Path) -> None:
 
 
 def _read(part: Part, audio: AudioFile, start: int, stop: int, source: str) -> Floats:
+    """The samples from `start` to `stop`, checked for their shape and type."""
     samples, shape = audio.read(start, stop), (stop - start, audio.header.channels)
     part.require(
         samples.shape == shape and samples.dtype == np.float32,

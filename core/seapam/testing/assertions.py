@@ -1,4 +1,4 @@
-"""How a check compares, and how it fails."""
+"""What the checks share: their error, their assertions and their tolerance."""
 
 import json
 from collections.abc import Iterator
@@ -21,18 +21,20 @@ class BrokenContract(AssertionError):
 
 @dataclass(frozen=True)
 class Part:
-    """The thing being checked."""
+    """The plugin part being checked, with assertions that name it by its `title`."""
 
     title: str
 
     def require(self, holds: object, fault: str, remedy: str) -> None:
+        """Raise BrokenContract, with the fault and its remedy, unless the condition holds."""
         if not holds:
             raise BrokenContract(f"{self.title} {fault}. {remedy}.")
 
     @contextmanager
-    def surviving(
+    def must_not_raise(
         self, trial: str, remedy: str = "The traceback above shows where"
     ) -> Iterator[None]:
+        """Turn any exception in the block into a BrokenContract that says what was tried."""
         try:
             yield
         except BrokenContract:
@@ -42,7 +44,7 @@ class Part:
             raise BrokenContract(f"{self.title} fails {trial}: {cause}. {remedy}.") from error
 
     def require_settings(self, settings: Any) -> None:
-        """A featuriser or a network is saved with a model as JSON, and rebuilt from it."""
+        """Require that a featuriser or a network is the same after saving as JSON and loading."""
         kind: Any = type(settings)
         frozen = hasattr(kind, "__dataclass_params__") and kind.__dataclass_params__.frozen
         self.require(
@@ -51,12 +53,13 @@ class Part:
             "Use @dataclass(frozen=True), with `name: ClassVar[str]`",
         )
         remedy = "Keep its fields to numbers, text, None and flat tuples of them"
-        with self.surviving("to be saved with a model", remedy):
+        with self.must_not_raise("to be saved with a model", remedy):
             rebuilt = from_settings(kind, json.loads(json.dumps(asdict(settings))))
         self.require(rebuilt == settings, "changes when it is saved and loaded", remedy)
 
 
 def alike(first: Floats, second: Floats) -> bool:
+    """Whether two arrays have one shape, and nearly all their values agree within rounding."""
     if first.shape != second.shape:
         return False
     near = np.abs(first - second) <= _TOLERANCE * np.abs(first).max(initial=0)
