@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 
 @dataclass
 class Delivery:
-    """An export in the making."""
+    """An export being written: its draft folder, its files' names, and notes for the user."""
 
     draft: Path
     names: list[str] = field(default_factory=list)
@@ -36,7 +36,10 @@ class Delivery:
 
 @contextmanager
 def delivering(folder: Path, kind: str, results: Path) -> Iterator[Delivery]:
-    """An earlier export of this kind and these results is replaced, where nobody has changed it."""
+    """Give a draft to write into, and move its files into `folder` if the block succeeds.
+
+    An earlier export of this kind and these results is replaced, where nobody has changed it.
+    """
     work = folder / f".pam-{kind}"
     work.mkdir(parents=True, exist_ok=True)
     try:
@@ -53,32 +56,39 @@ def delivering(folder: Path, kind: str, results: Path) -> Iterator[Delivery]:
 
 
 def _deliver(delivery: Delivery, folder: Path, record: Path) -> None:
-    coming = {name: [file_hash(delivery.draft / name)] for name in delivery.names}
-    written: dict[str, list[str]] = read_record(record).get("sha256", {})
-    known = {
-        name: [*written.get(name, ()), *coming.get(name, ())]
-        for name in written | coming
-        if name in coming or (folder / name).exists()
+    """Move the drafts into place, unless that would overwrite a file that pam did not write.
+
+    `record` keeps the hash of each exported file, by which a user's later edit is recognised.
+    """
+    new_hashes = {name: [file_hash(delivery.draft / name)] for name in delivery.names}
+    earlier_hashes: dict[str, list[str]] = read_record(record).get("sha256", {})
+    our_hashes = {
+        name: [*earlier_hashes.get(name, ()), *new_hashes.get(name, ())]
+        for name in earlier_hashes | new_hashes
+        if name in new_hashes or (folder / name).exists()
     }
-    theirs = {
+    users_files = {
         name
-        for name, hashes in known.items()
+        for name, hashes in our_hashes.items()
         if (path := folder / name).exists() and (path.is_dir() or file_hash(path) not in hashes)
     }
-    if in_the_way := sorted(theirs & coming.keys()):
+    if in_the_way := sorted(users_files & new_hashes.keys()):
         raise UsageError(
             f"Nothing was exported, as {folder} holds files that pam did not write from these"
             f" results, or that have been changed since: {some(in_the_way)}. Move them, or give"
             " another output folder."
         )
-    write_json(record, {"format_version": FORMAT_VERSION, "sha256": known})  # in case of a crash
-    for name in coming:
+    # Old and new hashes are both recorded first, in case of a crash.
+    write_json(record, {"format_version": FORMAT_VERSION, "sha256": our_hashes})
+    for name in new_hashes:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         move(delivery.draft / name, folder / name)
-    delivery.notes += noted("Changed files of an earlier export, left as they are", sorted(theirs))
+    delivery.notes += noted(
+        "Changed files of an earlier export, left as they are", sorted(users_files)
+    )
     if not delivery.problems:  # or the old files may be all that is left of a recording
-        for name in known.keys() - coming.keys() - theirs:
+        for name in our_hashes.keys() - new_hashes.keys() - users_files:
             (folder / name).unlink()
             with suppress(OSError):
                 os.removedirs((folder / name).parent)
-        write_json(record, {"format_version": FORMAT_VERSION, "sha256": coming})
+        write_json(record, {"format_version": FORMAT_VERSION, "sha256": new_hashes})

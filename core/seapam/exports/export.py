@@ -1,4 +1,4 @@
-"""`export`: a results folder, as its verdicts now stand, for other programs and for NOAA."""
+"""`export`: a results folder, with its verdicts applied, for other programs and for NOAA."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from seapam.base.phrases import counted
 from seapam.base.progress import Progress, silent
 from seapam.base.storage import Location, as_path
 from seapam.exports.clips import write_clips
-from seapam.exports.delivery import delivering
+from seapam.exports.delivery import Delivery, delivering
 from seapam.exports.pars import write_pars
 from seapam.exports.selections import write_audacity, write_raven
 from seapam.results import verdicts
 from seapam.results.folder import Results
-from seapam.results.study_results import study_results
+from seapam.results.study_results import StudyResults, study_results
 
 FORMATS = ("raven", "audacity", "pars", "clips")
 _DETAILS_FILE = "pars-details.csv"
@@ -57,18 +57,14 @@ def export(
     """
     kind, folder = format.strip().lower(), as_path(output)
     results = results if isinstance(results, Results) else Results(results)
-    _check(results, kind, folder, details)
+    _check_arguments(results, kind, folder, details)
     studies = study_results(results)
     with delivering(folder, kind, results.folder) as delivery:
         if kind == "pars":
             write_pars(studies, as_path(details or folder / _DETAILS_FILE), delivery)
-        for study in studies if kind != "pars" else ():
-            if kind == "clips":
-                write_clips(study, delivery, progress)
-            else:
-                (write_raven if kind == "raven" else write_audacity)(study, delivery)
-            if rejected := study.reviewed[verdicts.REJECTED]:
-                delivery.notes.append(f"Rejected {study.name} detections left out: {rejected:,}.")
+        else:
+            for study in studies:
+                _write_study(kind, study, delivery, progress)
     if not delivery.names:
         delivery.notes.append("There are no detections to export.")
     files = [folder / name for name in delivery.names]
@@ -76,7 +72,20 @@ def export(
     return Export(folder, files, notes, delivery.problems, results.doubts())
 
 
-def _check(results: Results, kind: str, folder: Path, details: Location | None) -> None:
+def _write_study(kind: str, study: StudyResults, delivery: Delivery, progress: Progress) -> None:
+    """Write one study's detections, in a format that keeps the studies apart."""
+    if kind == "raven":
+        write_raven(study, delivery)
+    elif kind == "audacity":
+        write_audacity(study, delivery)
+    else:
+        write_clips(study, delivery, progress)
+    if rejected := study.reviewed[verdicts.REJECTED]:
+        delivery.notes.append(f"Rejected {study.name} detections left out: {rejected:,}.")
+
+
+def _check_arguments(results: Results, kind: str, folder: Path, details: Location | None) -> None:
+    """Refuse an unknown format, or an output that a later run would take for input."""
     if kind not in FORMATS:
         raise UsageError(f"There is no format {kind!r}. Choose one of: {', '.join(FORMATS)}.")
     if details and kind != "pars":
@@ -84,7 +93,9 @@ def _check(results: Results, kind: str, folder: Path, details: Location | None) 
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"The output {folder} is a file. Give a folder.")
     is_in_results = folder.resolve().is_relative_to(results.folder.resolve())
-    for given in results.settings["inputs"] if kind != "pars" and not is_in_results else ():
+    if kind == "pars" or is_in_results:
+        return
+    for given in results.settings["inputs"]:
         if folder.resolve().is_relative_to(Path(given["path"]).resolve()):
             raise UsageError(
                 f"{folder} is inside the input {given['path']}, and pam keeps its exports apart"

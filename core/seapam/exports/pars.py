@@ -60,99 +60,112 @@ _METADATA = (
 Cells = dict[str, Answer]
 
 
-def site_tracks(subject: StudyResults) -> dict[str, SiteTimeline]:
-    return {t.site: t for t in subject.timelines.sites if t.is_utc and t.analysed}
+def _site_timelines(study: StudyResults) -> dict[str, SiteTimeline]:
+    """The timeline of each site that has analysed audio with times in UTC."""
+    return {t.site: t for t in study.timelines.sites if t.is_utc and t.analysed}
 
 
-def day_rows(
-    subject: StudyResults, sites: dict[str, list[Row]], deployments: dict[str, Cells], own: Cells
+def _day_rows(
+    study: StudyResults,
+    sites: dict[str, list[Row]],
+    deployments: dict[str, Cells],
+    study_answers: Cells,
 ) -> Iterator[Cells]:
-    tracks, analysed_s = site_tracks(subject), subject.results.totals(subject.name).analysed_s
+    """A study's rows of `detectiondata.csv`: one for each site and day."""
+    timelines, analysed_s = _site_timelines(study), study.results.totals(study.name).analysed_s
     presence: dict[str, dict[str, Row]] = {}
-    for row in subject.results.overall_presence(subject.name, "day"):
+    for row in study.results.overall_presence(study.name, "day"):
         presence.setdefault(row["site"], {})[row["start_time"]] = row
-    for site, track in tracks.items():
+    for site, timeline in timelines.items():
         first, stop = (
-            floor(track.analysed[0][0] / DAY_S),
-            ceil((track.analysed[-1][1] - 1e-3) / DAY_S),
+            floor(timeline.analysed[0][0] / DAY_S),
+            ceil((timeline.analysed[-1][1] - 1e-3) / DAY_S),
         )
         rate_hz = min(int(r["sample_rate"]) for r in sites[site] if analysed_s.get(r["file"]))
         shared = (
-            own
-            | _analysis(subject, rate_hz)
+            study_answers
+            | _analysis_cells(study, rate_hz)
             | {
                 "deployment_code": deployments[site]["deployment_code"],
-                "analysis_sound_source_codes": own[SOURCE],
-                "analysis_start_datetime": stamp(first * DAY_S),
-                "analysis_end_datetime": stamp(stop * DAY_S),
+                "analysis_sound_source_codes": study_answers[SOURCE],
+                "analysis_start_datetime": _utc_text(first * DAY_S),
+                "analysis_end_datetime": _utc_text(stop * DAY_S),
             }
         )
-        heard = union(map(tuple, track.confirmed.timeline_spans_s().tolist()))
-        validated = Counter(int(start_s // DAY_S) for start_s, _ in heard)
+        confirmed_spans = union(map(tuple, timeline.confirmed.timeline_spans_s().tolist()))
+        validated = Counter(int(start_s // DAY_S) for start_s, _ in confirmed_spans)
         for day in range(first, stop):
-            if (start := stamp(day * DAY_S)) not in presence[site]:
+            if (start := _utc_text(day * DAY_S)) not in presence[site]:
                 continue  # in a pause of years
             row = presence[site][start]
-            code = _code(subject, state_of(row))
+            code = _result_code(study, state_of(row))
             is_found = code in (_CODES[CONFIRMED], _CODES[POSSIBLY])
             yield shared | {
                 "detection_start_datetime": start,
-                "detection_end_datetime": stamp((day + 1) * DAY_S),
-                "detection_effort_secs": plain_number(min(float(row["effort_s"]), float(DAY_S))),
+                "detection_end_datetime": _utc_text((day + 1) * DAY_S),
+                "detection_effort_secs": _plain_number(min(float(row["effort_s"]), float(DAY_S))),
                 "detection_n_validated": validated[day] if is_found else "",
                 "detection_result_code": code,
             }
 
 
-def _analysis(subject: StudyResults, recorded_hz: int) -> Cells:
-    model, (low_hz, high_hz) = subject.settings["model"], subject.settings["band_hz"]
-    rate_hz, version = min(recorded_hz, model["sample_rate"]), subject.settings["software"]
+def _analysis_cells(study: StudyResults, recorded_hz: int) -> Cells:
+    """The cells that describe the analysis: its sample rate, band and detector."""
+    model, (low_hz, high_hz) = study.settings["model"], study.settings["band_hz"]
+    rate_hz, version = min(recorded_hz, model["sample_rate"]), study.settings["software"]
     return {
-        "analysis_sample_rate_khz": plain_number(rate_hz / 1000),
-        "analysis_min_frequency_khz": plain_number(low_hz / 1000),
-        "analysis_max_frequency_khz": plain_number(min(high_hz, rate_hz / 2) / 1000),
+        "analysis_sample_rate_khz": _plain_number(rate_hz / 1000),
+        "analysis_min_frequency_khz": _plain_number(low_hz / 1000),
+        "analysis_max_frequency_khz": _plain_number(min(high_hz, rate_hz / 2) / 1000),
         "analysis_processing_code": "POST_PROCESSED",
         "analysis_detector_version": f"pam {version['seapam']} model {model['fingerprint'][:12]}",
     }
 
 
-def _is_unproven(subject: StudyResults) -> bool:
-    unproven = subject.declared and subject.declared.unproven
-    return bool(unproven and unproven.label in subject.settings["model"]["labels"])
+def _is_unproven(study: StudyResults) -> bool:
+    """Whether the run's model finds a kind of sound without telling the species."""
+    unproven = study.declared and study.declared.unproven
+    return bool(unproven and unproven.label in study.settings["model"]["labels"])
 
 
-def _code(subject: StudyResults, state: int) -> str:
-    """A model that cannot tell the species says neither that it was there nor that it was not."""
-    return _CODES[NO_EFFORT if state in (POSSIBLY, DETECTED) and _is_unproven(subject) else state]
+def _result_code(study: StudyResults, state: int) -> str:
+    """The PARS code for a day's presence.
+
+    A model that cannot tell the species says neither that it was there nor that it was not.
+    """
+    return _CODES[NO_EFFORT if state in (POSSIBLY, DETECTED) and _is_unproven(study) else state]
 
 
-def cautions(subject: StudyResults, days: Sequence[Cells]) -> Iterator[str]:
+def _export_notes(study: StudyResults, days: Sequence[Cells]) -> Iterator[str]:
+    """Notes for the user: the number of days with each code, and what PARS will refuse."""
     counts = Counter(str(day["detection_result_code"]) for day in days)
     outcomes = ", ".join(f"{number:,} {code}" for code, number in sorted(counts.items()))
-    yield f"Days for {subject.name}: {outcomes or 'none, as no audio was analysed'}."
-    if _is_unproven(subject):
+    yield f"Days for {study.name}: {outcomes or 'none, as no audio was analysed'}."
+    if _is_unproven(study):
         yield (
-            f"The {subject.name} model cannot tell the species, so a day with detections is"
+            f"The {study.name} model cannot tell the species, so a day with detections is"
             " NOT_AVAILABLE until one is confirmed, or all are rejected, with `pam review`."
         )
     if any(day["detection_n_validated"] != "" and not day[CALL_TYPE] for day in days):
         yield (
-            f"{CALL_TYPE} is blank for {subject.name}, and PARS refuses a detection without one."
+            f"{CALL_TYPE} is blank for {study.name}, and PARS refuses a detection without one."
             " Ask NOAA which to use, put it in the details, and export again."
         )
 
 
-def stamp(epoch_s: int) -> str:
+def _utc_text(epoch_s: int) -> str:
     return Instant(epoch_s, True).text()
 
 
-def plain_number(value: float) -> float:
+def _plain_number(value: float) -> float:
+    """A whole number as an int, so that it is written without `.0`."""
     return int(value) if value.is_integer() else value
 
 
-def write_pars(subjects: Sequence[StudyResults], details: Path, delivery: Delivery) -> None:
-    codes = {s.name: s.declared.pars for s in subjects if s.declared and s.declared.pars}
-    uncoded = [subject.name for subject in subjects if subject.name not in codes]
+def write_pars(studies: Sequence[StudyResults], details: Path, delivery: Delivery) -> None:
+    """Write `metadata.csv` and `detectiondata.csv`, with the user's answers from `details`."""
+    codes = {s.name: s.declared.pars for s in studies if s.declared and s.declared.pars}
+    uncoded = [study.name for study in studies if study.name not in codes]
     cause = "no installed plugin gives a PARS code for"
     if not codes:
         raise UsageError(
@@ -160,22 +173,24 @@ def write_pars(subjects: Sequence[StudyResults], details: Path, delivery: Delive
             " as the study's `pars`. The other formats need none."
         )
     delivery.notes += noted(f"Left out, as {cause} them", uncoded)
-    subjects = [subject for subject in subjects if subject.name in codes]
-    sites = _sites(subjects, delivery.notes)
-    pausing = {file for subject in subjects for file in _pausing(subject)}
-    known = {f"site {site}": _known(own, pausing) for site, own in sites.items()}
+    studies = [study for study in studies if study.name in codes]
+    sites = _recordings_by_site(studies, delivery.notes)
+    pausing = {file for study in studies for file in _files_with_pauses(study)}
+    known = {f"site {site}": _known_answers(rows, pausing) for site, rows in sites.items()}
     suggested = {f"site {site}": {"site_code": site} for site in sites}
-    for name, own in codes.items():
+    for name, pars in codes.items():
         known[f"study {name}"] = {}
-        suggested[f"study {name}"] = {SOURCE: own.sound_source, CALL_TYPE: own.call_type}
+        suggested[f"study {name}"] = {SOURCE: pars.sound_source, CALL_TYPE: pars.call_type}
     answers = read_details(details, known, suggested)
-    deployments = {site: answers[f"site {site}"] | _monitoring(subjects, site) for site in sites}
-    _check(deployments, [answers[f"study {name}"] for name in codes], details)
+    deployments = {
+        site: answers[f"site {site}"] | _monitoring_period(studies, site) for site in sites
+    }
+    _check_consistent(deployments, [answers[f"study {name}"] for name in codes], details)
     days = []
-    for subject in subjects:
-        own_days = list(day_rows(subject, sites, deployments, answers[f"study {subject.name}"]))
-        delivery.notes += cautions(subject, own_days)
-        days += own_days
+    for study in studies:
+        study_days = list(_day_rows(study, sites, deployments, answers[f"study {study.name}"]))
+        delivery.notes += _export_notes(study, study_days)
+        days += study_days
     for name, columns, rows in (
         ("metadata", _METADATA, list(deployments.values())),
         ("detectiondata", DETECTION_DATA, days),
@@ -184,16 +199,16 @@ def write_pars(subjects: Sequence[StudyResults], details: Path, delivery: Delive
         write_table(delivery.place(name, suffix=".csv"), columns, cells)
 
 
-def _sites(subjects: Sequence[StudyResults], notes: list[str]) -> dict[str, list[Row]]:
+def _recordings_by_site(studies: Sequence[StudyResults], notes: list[str]) -> dict[str, list[Row]]:
     """The recordings that were analysed and have a time, by site."""
-    results, sites = subjects[0].results, dict[str, list[Row]]()
-    analysed = [results.totals(subject.name).analysed_s for subject in subjects]
+    results, sites = studies[0].results, dict[str, list[Row]]()
+    analysed = [results.totals(study.name).analysed_s for study in studies]
     recordings = results.rows(tables.RECORDINGS_FILE)
-    used = [row for row in recordings if any(own.get(row["file"]) for own in analysed)]
+    used = [row for row in recordings if any(by_file.get(row["file"]) for by_file in analysed)]
     for row in used:
         if row["start_time"]:
             sites.setdefault(row["site"], []).append(row)
-    if local := [s for s, own in sites.items() if any(r["start_time"][-1] != "Z" for r in own)]:
+    if local := [s for s, rows in sites.items() if any(r["start_time"][-1] != "Z" for r in rows)]:
         raise UsageError(
             f"PARS needs times in a known zone, and the recorder's is not known at {some(local)}."
             " Run the analysis again with --timezone or --deployments; it reuses its work."
@@ -208,18 +223,18 @@ def _sites(subjects: Sequence[StudyResults], notes: list[str]) -> dict[str, list
     return sites
 
 
-def _pausing(subject: StudyResults) -> Iterator[str]:
+def _files_with_pauses(study: StudyResults) -> Iterator[str]:
     """Recordings that hold several cycles, as a HARP's do. Their lengths are not the schedule."""
-    for file, clock in subject.timelines.clocks.items():
+    for file, clock in study.timelines.clocks.items():
         if (
             len(clock.starts_s) > 1
             and abs(np.diff(clock.segment_shifts_s())).max() > _CLOCK_ERROR_S
         ):
-            yield subject.timelines.files[file]
+            yield study.timelines.files[file]
 
 
-def _known(recordings: Sequence[Row], pausing: set[str]) -> Cells:
-    """What a site's recordings agree on."""
+def _known_answers(recordings: Sequence[Row], pausing: set[str]) -> Cells:
+    """The PARS fields on which a site's recordings agree, so that the user need not be asked."""
     known: Cells = {}
     for name, column, unit in (
         ("deployment_latitude", "latitude", 1),
@@ -229,44 +244,50 @@ def _known(recordings: Sequence[Row], pausing: set[str]) -> Cells:
     ):
         [first, *others] = {row[column] for row in recordings}
         if first and not others:
-            known[name] = plain_number(float(first) / unit)
+            known[name] = _plain_number(float(first) / unit)
     starts_s = np.sort([Instant.parse(row["start_time"]).epoch_s for row in recordings])
-    on_s = _usual(np.array([float(row["duration_s"]) for row in recordings]))
-    every_s = _usual(np.diff(starts_s))
+    on_s = _usual_length_s(np.array([float(row["duration_s"]) for row in recordings]))
+    every_s = _usual_length_s(np.diff(starts_s))
     is_plain = pausing.isdisjoint(row["file"] for row in recordings)
     if is_plain and on_s and every_s and on_s <= every_s + 1:
         known |= {"recording_duration_secs": min(on_s, every_s), "recording_interval_secs": every_s}
     return known
 
 
-def _usual(lengths_s: Floats) -> int:
-    """In whole seconds, if three in four are within a second or so of it. Otherwise 0."""
+def _usual_length_s(lengths_s: Floats) -> int:
+    """The median in whole seconds, if three in four lengths are close to it. Otherwise 0."""
     usual_s = round(float(np.median(lengths_s))) if len(lengths_s) > 1 else 0
-    return (
-        usual_s if usual_s and np.mean(np.abs(lengths_s - usual_s) <= _CLOCK_ERROR_S) >= 0.75 else 0
-    )
+    if usual_s and np.mean(np.abs(lengths_s - usual_s) <= _CLOCK_ERROR_S) >= 0.75:
+        return usual_s
+    return 0
 
 
-def _monitoring(subjects: Sequence[StudyResults], site: str) -> Cells:
-    heard = [own[site].analysed for own in map(site_tracks, subjects) if site in own]
+def _monitoring_period(studies: Sequence[StudyResults], site: str) -> Cells:
+    """The cells for the start and end of the time that any study analysed at a site."""
+    analysed = [
+        by_site[site].analysed for by_site in map(_site_timelines, studies) if site in by_site
+    ]
     return {
-        "monitoring_start_datetime": stamp(floor(min(spans[0][0] for spans in heard))),
-        "monitoring_end_datetime": stamp(ceil(max(spans[-1][1] for spans in heard) - 1e-3)),
+        "monitoring_start_datetime": _utc_text(floor(min(spans[0][0] for spans in analysed))),
+        "monitoring_end_datetime": _utc_text(ceil(max(spans[-1][1] for spans in analysed) - 1e-3)),
     }
 
 
-def _check(deployments: dict[str, Cells], studies: Sequence[Cells], details: Path) -> None:
+def _check_consistent(
+    deployments: dict[str, Cells], study_answers: Sequence[Cells], details: Path
+) -> None:
+    """Refuse answers that contradict each other, and codes that are used twice."""
     faults = [
         f"For site {site}: {lesser} is more than {greater}"
-        for site, own in deployments.items()
+        for site, answers in deployments.items()
         for lesser, greater in (
             ("recording_device_depth_m", "deployment_water_depth_m"),
             ("recording_duration_secs", "recording_interval_secs"),
         )
-        if float(own[lesser]) > float(own[greater])
+        if float(answers[lesser]) > float(answers[greater])
     ]
-    for name, rows in (("deployment_code", deployments.values()), (SOURCE, studies)):
-        counts = Counter(own[name] for own in rows)
+    for name, rows in (("deployment_code", deployments.values()), (SOURCE, study_answers)):
+        counts = Counter(answers[name] for answers in rows)
         faults += [f"The {name} {code} is used {n} times" for code, n in counts.items() if n > 1]
     if faults:
         raise UsageError("\n  ".join([f"{details} contradicts itself. Correct it.", *faults]))

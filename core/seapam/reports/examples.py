@@ -29,7 +29,10 @@ _LONGEST_S, _EXCERPT_S = 12, 4  # of a longer detection, only the middle is show
 
 
 def trace_of(path: Path, detection: Row) -> list[tuple[float, float]]:
-    """Its times and frequencies. Empty if it has no trace."""
+    """A detection's contour from `contours.csv`, as (time, frequency). Empty if it has none.
+
+    The table is sorted by detection and may be large, so it is searched by bisection.
+    """
     if not detection.get("detection") or not path.exists():
         return []
     number = int(detection["detection"])
@@ -41,7 +44,7 @@ def trace_of(path: Path, detection: Row) -> list[tuple[float, float]]:
 
 
 def _points(file: BinaryIO, offset: int) -> Iterator[tuple[int, float, float]]:
-    """From the first whole line after the offset."""
+    """Each (detection, time, frequency) from the first whole line after a byte offset."""
     file.seek(offset)
     file.readline()
     found = filter(None, map(_POINT.fullmatch, file))
@@ -50,6 +53,8 @@ def _points(file: BinaryIO, offset: int) -> Iterator[tuple[int, float, float]]:
 
 @dataclass(frozen=True)
 class Example:
+    """A detection in the report's gallery, with its spectrogram and its sound."""
+
     row: Row
     verdict: str
     clip: Clip
@@ -59,60 +64,69 @@ class Example:
     shift: str
 
 
-class _Chosen(NamedTuple):
+class _ChosenDetection(NamedTuple):
     file: str
     rank: int
     row: Row
     verdict: str
 
 
-def examples(subject: StudyResults) -> tuple[list[Example], int]:
-    """By label, the confirmed first and then by score; and how many lack their recording."""
-    ranks = {row: rank for rank, row in enumerate(_choose(subject))}
-    table = subject.results.table_path(subject.name, tables.DETECTIONS_FILE)
+def examples(study: StudyResults) -> tuple[list[Example], int]:
+    """A study's examples, and the number that are left out as their recording is missing.
+
+    They are ordered by label, the confirmed first, and then by score.
+    """
+    ranks = {row: rank for rank, row in enumerate(_choose_rows(study))}
+    table = study.results.table_path(study.name, tables.DETECTIONS_FILE)
     chosen = []
     for index, row in zip(sorted(ranks), read_rows(table, sorted(ranks)), strict=True):
-        verdict = subject.verdicts.get(index)
-        row["label"], said = (verdict.label, verdict.verdict) if verdict else (row["label"], "")
-        chosen.append(_Chosen(row["file"], ranks[index], row, said))
-    found = with_audio(subject.results, chosen)
-    drawn = {each.rank: _example(subject, each, audio) for each, audio in found if audio}
+        verdict = study.verdicts.get(index)
+        if verdict:
+            row["label"] = verdict.label
+        verdict_kind = verdict.verdict if verdict else ""
+        chosen.append(_ChosenDetection(row["file"], ranks[index], row, verdict_kind))
+    found = with_audio(study.results, chosen)
+    drawn = {each.rank: _example(study, each, audio) for each, audio in found if audio}
     return [drawn[rank] for rank in sorted(drawn)], len(chosen) - len(drawn)
 
 
-def _choose(subject: StudyResults) -> list[int]:
-    tracks = subject.timelines
-    parts = NO_DETECTIONS, *(site.calls for site in tracks.sites)
+def _choose_rows(study: StudyResults) -> list[int]:
+    """The rows of `detections.csv` to show, shared evenly between the labels."""
+    timelines = study.timelines
+    parts = NO_DETECTIONS, *(site.calls for site in timelines.sites)
     labels = np.concatenate([calls.label for calls in parts])
     scores = np.concatenate([calls.score for calls in parts])
-    places = np.concatenate([calls.row for calls in parts])
-    present = {tracks.labels[int(label)]: label for label in np.unique(labels)}
-    is_sure = subject.given(places, (verdicts.CONFIRMED, verdicts.RELABELLED))
+    table_rows = np.concatenate([calls.row for calls in parts])
+    present = {timelines.labels[int(label)]: label for label in np.unique(labels)}
+    is_confirmed = study.given(table_rows, (verdicts.CONFIRMED, verdicts.RELABELLED))
 
     def spread(among: Mask, most: int) -> list[int]:
-        """An even spread of ranks shows the doubtful detections too, not only the best."""
-        ranked = places[among][np.argsort(-scores[among], kind="stable")]
+        """Up to `most` rows, evenly spread by rank, so that doubtful detections show too."""
+        ranked = table_rows[among][np.argsort(-scores[among], kind="stable")]
         ranks = np.linspace(0, len(ranked) - 1, min(most, len(ranked))).round().astype(int)
         return ranked[ranks].astype(int).tolist()
 
-    room, rows = max(_FEWEST_A_LABEL, _EXAMPLES // max(1, len(present))), []
-    for label in filter(present.__contains__, subject.labels):
-        own = labels == present[label]
-        sure = spread(own & is_sure, max(room // 3, 1, room - int(np.sum(own & ~is_sure))))
-        rows += sure + spread(own & ~is_sure, room - len(sure))
+    per_label, rows = max(_FEWEST_A_LABEL, _EXAMPLES // max(1, len(present))), []
+    for label in filter(present.__contains__, study.labels):
+        has_label = labels == present[label]
+        confirmed = spread(
+            has_label & is_confirmed,
+            max(per_label // 3, 1, per_label - int(np.sum(has_label & ~is_confirmed))),
+        )
+        rows += confirmed + spread(has_label & ~is_confirmed, per_label - len(confirmed))
     return rows
 
 
-def _example(subject: StudyResults, chosen: _Chosen, audio: AudioFile) -> Example:
-    row, (low_hz, high_hz) = chosen.row, subject.settings["band_hz"]
+def _example(study: StudyResults, chosen: _ChosenDetection, audio: AudioFile) -> Example:
+    row, (low_hz, high_hz) = chosen.row, study.settings["band_hz"]
     channel, start_s, end_s = int(row["channel"]), float(row["start_s"]), float(row["end_s"])
-    is_whole = end_s - start_s <= _LONGEST_S and not subject.ambient
+    is_whole = end_s - start_s <= _LONGEST_S and not study.ambient
     if not is_whole and (spare_s := end_s - start_s - _EXCERPT_S / 1.6) > 0:
         start_s, end_s = start_s + spare_s / 2, end_s - spare_s / 2  # a clip adds 30% to each side
-    clip = draw_clip(audio, channel, start_s, end_s, subject.settings["model"]["sample_rate"])
+    clip = draw_clip(audio, channel, start_s, end_s, study.settings["model"]["sample_rate"])
     # A ship is known by its real pitch, however far up the band goes.
-    band_hz = low_hz, min(high_hz, HIGHEST_TOP_HZ) if subject.ambient else high_hz
+    band_hz = low_hz, min(high_hz, HIGHEST_TOP_HZ) if study.ambient else high_hz
     sound = make_sound(audio, channel, clip.start_s, clip.end_s, band_hz, compact=True)
-    contour = trace_of(subject.results.table_path(subject.name, tables.CONTOURS_FILE), row)
+    contour = trace_of(study.results.table_path(study.name, tables.CONTOURS_FILE), row)
     url = data_url(sound.wav, "wav", "audio")
     return Example(row, chosen.verdict, clip, is_whole, contour, url, sound.note)

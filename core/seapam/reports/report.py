@@ -22,19 +22,22 @@ from seapam.results.refreshing import refresh
 from seapam.results.study_results import study_results
 from seapam.results.tables import Row
 
-_GIVEN = ("deployments", "exclude", "calibration")
+_PATH_SETTINGS = ("deployments", "exclude", "calibration")
 
 FOLDER = "figures"
 _RECORD = "settings.json"
 
 
 def path_hider(results: Results) -> Callable[[object], str]:
-    """Takes out of any text the folders above those that the run used, and the home folder."""
+    """A function that strips private parent folders, such as the home folder, from any text."""
     settings = results.settings
     paths = [given["path"] for given in settings["inputs"]]
     paths += [str(results.folder.absolute()), os.path.expanduser("~/_")]  # noqa: PTH111 - no raise
-    for own in settings["studies"].values():
-        paths += [own["model"]["folder"], *(str(own.get(name)) for name in _GIVEN)]
+    for study_settings in settings["studies"].values():
+        paths += [
+            study_settings["model"]["folder"],
+            *(str(study_settings.get(name)) for name in _PATH_SETTINGS),
+        ]
     paths.append(str(Path.cwd() / "_"))
     # The run may have been made on another system.
     parents = (kind(path).parent for path in paths for kind in (PurePosixPath, PureWindowsPath))
@@ -50,16 +53,16 @@ def path_hider(results: Results) -> Callable[[object], str]:
 def write_figures(
     results: Results, sections: Sequence[Section], notes: list[str], progress: Progress
 ) -> list[Path]:
-    """Each chart as PDF, PNG and CSV, each study's own pictures, and the methods."""
+    """Write each chart as PDF, PNG and CSV, the plugins' pictures, and the methods."""
     charts = [(section, chart) for section in sections for chart in section.charts]
     names = FileNames()
 
     def stem_of(section: Section, title: str) -> str:
-        return names.new(f"{section.subject.name}-{slug(fold(title))}")
+        return names.new(f"{section.study.name}-{slug(fold(title))}")
 
-    with derived_folder(results, FOLDER, {"tables": _source(results)}, notes) as draft:
+    with derived_folder(results, FOLDER, {"tables": _tables_digest(results)}, notes) as draft:
         for done, (section, chart) in enumerate(charts, start=1):
-            stem = stem_of(section, chart.timeline.name)
+            stem = stem_of(section, chart.series.name)
             for suffix, content in chart.draw().printed().items():
                 write_bytes(draft / f"{stem}{suffix}", content)
             header, *rows = chart.table()
@@ -77,24 +80,26 @@ def write_figures(
 
 
 def withdraw_stale_figures(results: Results) -> None:
-    """They are set aside, not deleted: a manuscript may use them, and their tables are gone."""
+    """Archive the figures if their tables have changed. A manuscript may still use them."""
     record = read_record(results.folder / FOLDER / _RECORD)
-    if record and record.get("tables") != _source(results):
+    if record and record.get("tables") != _tables_digest(results):
         ours = {*record.get("sha256", ()), _RECORD}
         names = [path.name for path in contents(results.folder / FOLDER) if path.name in ours]
         set_aside(results.folder, [f"{FOLDER}/{name}" for name in names])
 
 
-def _source(results: Results) -> str:
-    """Changes with any table, and with any verdict."""
-    verdicts = [own["verdicts"] for own in results.settings["studies"].values()]
+def _tables_digest(results: Results) -> str:
+    """A hash that changes with any table, and with any verdict."""
+    verdicts = [
+        study_settings["verdicts"] for study_settings in results.settings["studies"].values()
+    ]
     return digest([sorted(results.settings["sha256"].items()), verdicts])
 
 
 def write_run_page(results: Results) -> list[Section]:
-    """The whole page. Returns its sections, from which the figures for papers can be drawn."""
+    """Write `report.html`, and return its sections, from which figures can be drawn."""
     recordings = list(results.rows(tables.RECORDINGS_FILE))
-    sections = [Section(subject, recordings) for subject in study_results(results)]
+    sections = [Section(study, recordings) for study in study_results(results)]
     sites = sorted({row["site"] for row in recordings})
     write_page(
         results.folder / tables.REPORT_FILE,
@@ -103,7 +108,7 @@ def write_run_page(results: Results) -> list[Section]:
         sections=sections,
         files=sum(not row.get("copy_of") for row in recordings),
         where=" and ".join(sites) if len(sites) <= 2 else counted(len(sites), "site"),
-        dates=prose.dates([line for section in sections for line in section.timelines]),
+        dates=prose.dates([series for section in sections for series in section.site_series]),
         problems=[row for row in recordings if row["status"] != tables.OK],
         notes=results.notes(),
         doubts=results.doubts(),
@@ -154,7 +159,7 @@ def report(results: Results | Location, *, progress: Progress = silent) -> Repor
         refresh(results.folder, study)
     sections = write_run_page(results)
     notes = [
-        f"Some {section.subject.name} examples are left out, as their recordings are missing or"
+        f"Some {section.study.name} examples are left out, as their recordings are missing or"
         " have changed. Put them back, and make the report again."
         for section in sections
         if section.examples[1]
@@ -162,8 +167,8 @@ def report(results: Results | Location, *, progress: Progress = silent) -> Repor
     return Report(
         results.folder / tables.REPORT_FILE,
         write_figures(results, sections, notes, progress),
-        {section.subject.name: section.summary() for section in sections},
-        {section.subject.name: section.methods() for section in sections},
+        {section.study.name: section.summary() for section in sections},
+        {section.study.name: section.methods() for section in sections},
         [*notes, *results.verdict_notes()],
         results.doubts(),
     )

@@ -37,42 +37,48 @@ _SHOWN = (CONFIRMED, DETECTED, POSSIBLY, NOT_DETECTED)
 
 @dataclass(frozen=True)
 class Section:
-    subject: StudyResults
+    """The charts, tables and text that `run.html` shows for one study."""
+
+    study: StudyResults
     recordings: list[Row]
 
     @cached_property
     def totals(self) -> Totals:
-        return self.subject.results.totals(self.subject.name)
+        return self.study.results.totals(self.study.name)
 
     @cached_property
-    def timelines(self) -> list[SiteSeries]:
-        return read_site_series(self.subject, self.recordings)
+    def site_series(self) -> list[SiteSeries]:
+        return read_site_series(self.study, self.recordings)
 
     @cached_property
     def charts(self) -> list[SiteChart]:
-        """For every site with effort that is spread over more than a minute or two."""
-        charts = (SiteChart(line, self.subject.ambient) for line in self.timelines)
-        return [chart for chart in charts if chart.timeline.analysed_s and len(chart.edges_s) > 3]
+        """A chart for each site whose effort is spread over more than a minute or two."""
+        charts = (SiteChart(series, self.study.ambient) for series in self.site_series)
+        return [chart for chart in charts if chart.series.analysed_s and len(chart.edges_s) > 3]
 
     @cached_property
     def shown_charts(self) -> list[SiteChart]:
-        ranked = sorted(self.charts, key=lambda chart: -chart.timeline.analysed_s)[:_MOST_CHARTS]
+        """The charts of the sites with most audio, as many as fit on the page, by name."""
+        ranked = sorted(self.charts, key=lambda chart: -chart.series.analysed_s)[:_MOST_CHARTS]
         fits = np.cumsum([len(chart.edges_s) for chart in ranked]) <= _MOST_COLUMNS
-        return sorted(ranked[: max(1, fits.sum())], key=lambda chart: chart.timeline.name)
+        return sorted(ranked[: max(1, fits.sum())], key=lambda chart: chart.series.name)
 
     @cached_property
     def examples(self) -> tuple[list[Example], int]:
-        return examples(self.subject)
+        return examples(self.study)
 
     @cached_property
     def exhibits(self) -> list[tuple[Exhibit, str]]:
-        """Each with its picture's URL, if that fits. A plugin's failure costs only its own part."""
-        declared = self.subject.declared
+        """The plugin's own exhibits, each with its picture's URL if that fits on the page.
+
+        If the plugin fails, the rest of the report is still made.
+        """
+        declared = self.study.declared
         if declared is None:
             cause = "The study's plugin is not installed, so any figures of its own are left out."
             return [(Exhibit("Plugin", cause), "")]
         try:
-            found = declared.exhibits(self.subject.results) if declared.exhibits else ()
+            found = declared.exhibits(self.study.results) if declared.exhibits else ()
             pictured = [(exhibit, _picture_url(exhibit)) for exhibit in found]
         except Exception as error:
             cause = f"They could not be made: {type(error).__name__}: {error}"
@@ -82,35 +88,35 @@ class Section:
         return [(each, url if size <= _MOST_BYTES else "") for (each, url), size in fitting]
 
     def summary(self) -> str:
-        return " ".join(prose.summary(self.subject, self.timelines))
+        return " ".join(prose.summary(self.study, self.site_series))
 
     def methods(self) -> str:
-        return " ".join(prose.methods(self.subject, self.timelines, self.recordings))
+        return " ".join(prose.methods(self.study, self.site_series, self.recordings))
 
     def not_analysed(self) -> list[str]:
         return not_analysed(self.totals)
 
     def sites(self) -> list[tuple[SiteSeries, str, list[int]]]:
-        """Each with a strip of its presence, and its number of days in each state."""
+        """Each site, with a strip that shows its presence, and its number of days in each state."""
         rows = []
-        for line in self.timelines[:TABLE_ROWS]:
-            periods = line.hours if len(line.days.states) <= 7 else line.days
-            rows.append((line, strip_url(periods.states), line.days.counts[[*_SHOWN]].tolist()))
+        for series in self.site_series[:TABLE_ROWS]:
+            periods = series.hours if len(series.days.states) <= 7 else series.days
+            rows.append((series, strip_url(periods.states), series.days.counts[[*_SHOWN]].tolist()))
         return rows
 
     def labels(self) -> list[tuple[str, str, list[int]]]:
-        """Each with its detections or its time, and its number of hours in each state."""
-        subject, hours = self.subject, defaultdict[str, Counter[int]](Counter)
-        for row in subject.results.rows(subject.name, tables.PRESENCE_FILE):
+        """Each label, with its detections or its time, and its number of hours in each state."""
+        study, hours = self.study, defaultdict[str, Counter[int]](Counter)
+        for row in study.results.rows(study.name, tables.PRESENCE_FILE):
             if row["period"] == "hour":
                 hours[row["label"]][state_of(row)] += 1
         calls: Counter[str] = Counter()
-        for track in subject.timelines.sites:
-            counts = np.bincount(track.calls.label).tolist()
-            calls.update(dict(zip(subject.timelines.labels, counts, strict=False)))
-        amounts = {label: f"{calls[label]:,}" for label in subject.labels}
-        if subject.ambient:
-            for label, (held_s, of_s) in label_times(subject).items():
+        for timeline in study.timelines.sites:
+            counts = np.bincount(timeline.calls.label).tolist()
+            calls.update(dict(zip(study.timelines.labels, counts, strict=False)))
+        amounts = {label: f"{calls[label]:,}" for label in study.labels}
+        if study.ambient:
+            for label, (held_s, of_s) in label_times(study).items():
                 amounts[label] = f"{duration(held_s)} of {duration(of_s)}" if of_s else "no effort"
         return [
             (label, amount, [hours[label][state] for state in _SHOWN] if hours.get(label) else [])
@@ -118,23 +124,29 @@ class Section:
         ]
 
     def gaps(self) -> tuple[list[tuple[str, str, str, float]], int]:
-        """The longest, by site and time, and the number of all."""
-        gaps = [(line, *gap) for line in self.timelines for gap in line.gaps]
+        """The longest gaps in effort as (site, start, end, seconds), and the number of all gaps."""
+        gaps = [(series, *gap) for series in self.site_series for gap in series.gaps]
         rows = [
-            (line.name, _minute(start_s, line), _minute(end_s, line), end_s - start_s)
-            for line, start_s, end_s in sorted(gaps, key=lambda gap: gap[1] - gap[2])[:_MOST_GAPS]
+            (
+                series.name,
+                _minute_text(start_s, series),
+                _minute_text(end_s, series),
+                end_s - start_s,
+            )
+            for series, start_s, end_s in sorted(gaps, key=lambda gap: gap[1] - gap[2])[:_MOST_GAPS]
         ]
         return sorted(rows), len(gaps)
 
     def files(self) -> list[tuple[str, float, int]]:
-        """Those with most detections."""
+        """The recordings with most detections, as (file, seconds analysed, detections)."""
         totals = self.totals
         busiest = sorted(totals.analysed_s, key=lambda file: -totals.calls[file])[:TABLE_ROWS]
         return [(file, totals.analysed_s[file], totals.calls[file]) for file in busiest]
 
 
-def _minute(time_s: float, line: SiteSeries) -> str:
-    return Instant(time_s, False).text()[:16].replace("T", " ") + " UTC" * bool(line.track.is_utc)
+def _minute_text(time_s: float, series: SiteSeries) -> str:
+    text = Instant(time_s, False).text()[:16].replace("T", " ")
+    return f"{text} UTC" if series.timeline.is_utc else text
 
 
 def _picture_url(exhibit: Exhibit) -> str:

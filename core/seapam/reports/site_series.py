@@ -44,11 +44,11 @@ Place = tuple[str, bool | None]
 
 @dataclass(frozen=True)
 class NoiseLevels:
-    """One channel's, in one band and against one reference."""
+    """One channel's noise level in each minute, in one band and against one reference."""
 
     reference: str
     band: str
-    listener: str  # the channel, and for uncalibrated levels the recorder
+    channel_name: str  # the channel, and for uncalibrated levels the recorder
     minutes: Floats  # (minutes, 3): the middle since 1970, the duration in seconds, the level
 
     @property
@@ -59,11 +59,11 @@ class NoiseLevels:
         """The level of the mean power between each pair of edges. NaN where none was measured."""
         times_s, durations_s, levels_db = self.minutes.T
         column = np.searchsorted(edges_s, times_s, "right")
-        heard_s, energies = (
+        measured_s, energies = (
             np.bincount(column, weights, len(edges_s) + 1)[1:-1]
             for weights in (durations_s, durations_s * 10 ** (levels_db / 10))
         )
-        return 10 * np.log10(energies / np.where(heard_s > 0, heard_s, np.nan))
+        return 10 * np.log10(energies / np.where(measured_s > 0, measured_s, np.nan))
 
 
 def place_of(row: Row) -> Place:
@@ -79,7 +79,7 @@ def band_text(low_hz: float, high_hz: float) -> str:
 def read_noise(
     results: Results, study: str, recordings: list[Row]
 ) -> dict[Place, list[NoiseLevels]]:
-    """The longest first."""
+    """The series of noise levels at each site, the longest first."""
     table = results.table_path(study, tables.NOISE_FILE)
     origins = {row["file"]: (place_of(row), _recorder(row)) for row in recordings}
     series: dict[tuple[Place, str, str, str, str, str], array[float]]
@@ -96,26 +96,27 @@ def read_noise(
     levels = defaultdict(list)
     for key in sorted(series, key=lambda key: -len(series[key])):
         place, reference, low_hz, high_hz, whose, channel = key
-        band, listener = band_text(float(low_hz), float(high_hz)), f"{whose} channel {channel}"
+        band, channel_name = band_text(float(low_hz), float(high_hz)), f"{whose} channel {channel}"
         minutes = np.frombuffer(series[key]).reshape(-1, 3)
-        levels[place].append(NoiseLevels(reference, band, listener.strip(), minutes))
+        levels[place].append(NoiseLevels(reference, band, channel_name.strip(), minutes))
     return levels
 
 
 def _recorder(recording: Row) -> str:
-    """With its gain, if that is known, since full scale is another pressure at each gain."""
+    """The recorder's name, with its gain if known, as full scale differs at each gain."""
     gain = recording.get("gain")
     return f"{recording['recorder']} at {gain} gain" if gain else recording["recorder"]
 
 
 class Periods(NamedTuple):
-    """Consecutive hours or days."""
+    """The presence states of consecutive hours or days."""
 
     first_s: float
     length_s: int
     states: Ints
 
     def at(self, times_s: Floats) -> Ints:
+        """The state at each time. Outside the periods it is `NO_EFFORT`."""
         index = ((times_s - self.first_s) // self.length_s).astype(int)
         inside = (index >= 0) & (index < len(self.states))
         return np.where(inside, self.states.take(index, mode="clip"), NO_EFFORT)
@@ -126,12 +127,15 @@ class Periods(NamedTuple):
 
     @property
     def counts(self) -> Ints:
+        """The number of periods in each state."""
         return np.bincount(self.states, minlength=len(STATES))
 
 
 @dataclass(frozen=True)
 class SiteSeries:
-    track: SiteTimeline
+    """All that the report shows of one site: its effort, presence and noise over time."""
+
+    timeline: SiteTimeline
     hours: Periods
     days: Periods
     position: tuple[float, float] | None  # only if the zone is known too
@@ -140,16 +144,16 @@ class SiteSeries:
 
     @property
     def name(self) -> str:
-        return self.track.site + ("" if self.track.is_utc else " (zone unknown)")
+        return self.timeline.site + ("" if self.timeline.is_utc else " (zone unknown)")
 
     @cached_property
     def analysed_s(self) -> float:
-        return self.track.effort_s
+        return self.timeline.effort_s
 
     @cached_property
     def gaps(self) -> list[Interval]:
-        """Between the times analysed, leaving out the pauses of a schedule."""
-        spans_s = np.array(self.track.analysed).ravel()[1:-1].reshape(-1, 2)
+        """The gaps between the times analysed, leaving out the regular pauses of a duty cycle."""
+        spans_s = np.array(self.timeline.analysed).ravel()[1:-1].reshape(-1, 2)
         spans_s = spans_s[np.diff(spans_s)[:, 0] >= _SHORTEST_GAP_S]
         lengths_s = np.diff(spans_s)[:, 0]
         usual_s = np.median(lengths_s) if len(lengths_s) >= 3 else 0
@@ -159,49 +163,50 @@ class SiteSeries:
 
 
 def state_of(row: Row) -> int:
-    """Of a row of the presence table."""
+    """The presence state of a row of `presence.csv`, from `NO_EFFORT` to `CONFIRMED`."""
     return CONFIRMED if row["verified"] == verdicts.CONFIRMED else _RESULTS.index(row["result"])
 
 
-def read_site_series(subject: StudyResults, recordings: list[Row]) -> list[SiteSeries]:
-    """For the sites whose recordings have times."""
-    results, study = subject.results, subject.name
-    hours, days = _periods(subject, "hour", HOUR_S), _periods(subject, "day", DAY_S)
+def read_site_series(study_results: StudyResults, recordings: list[Row]) -> list[SiteSeries]:
+    """A series for each site whose recordings have times."""
+    results, study = study_results.results, study_results.name
+    hours, days = _periods(study_results, "hour", HOUR_S), _periods(study_results, "day", DAY_S)
     noise, positions = read_noise(results, study, recordings), _positions(recordings)
     return [
         SiteSeries(
-            track,
+            timeline,
             hours[place],
             days[place],
             positions.get(place),
             noise.get(place, []),
-            subject.labelled[index] if subject.ambient else {},
+            study_results.labelled[index] if study_results.ambient else {},
         )
-        for index, track in enumerate(subject.timelines.sites)
-        if (place := (track.site, track.is_utc)) in hours
+        for index, timeline in enumerate(study_results.timelines.sites)
+        if (place := (timeline.site, timeline.is_utc)) in hours
     ]
 
 
-def _periods(subject: StudyResults, period: str, length_s: int) -> dict[Place, Periods]:
+def _periods(study_results: StudyResults, period: str, length_s: int) -> dict[Place, Periods]:
+    """The presence by hour or by day at each site."""
     states: dict[Place, dict[float, int]] = defaultdict(dict)
-    for row in subject.results.overall_presence(subject.name, period):
+    for row in study_results.results.overall_presence(study_results.name, period):
         states[place_of(row)][Instant.parse(row["start_time"]).epoch_s] = state_of(row)
     periods = {}
-    for place, own in states.items():
-        starts_s = np.arange(min(own), max(own) + 1, length_s).tolist()
-        found = np.array([own.get(start_s, NO_EFFORT) for start_s in starts_s])
+    for place, by_start in states.items():
+        starts_s = np.arange(min(by_start), max(by_start) + 1, length_s).tolist()
+        found = np.array([by_start.get(start_s, NO_EFFORT) for start_s in starts_s])
         periods[place] = Periods(starts_s[0], length_s, found)
     return periods
 
 
 def _positions(recordings: list[Row]) -> dict[Place, tuple[float, float]]:
-    """Of the sites whose recordings were all made in about one place."""
+    """The latitude and longitude of each site whose recordings were all made close together."""
     given: dict[Place, set[tuple[float, float]]] = defaultdict(set)
     for row in recordings:
         if row["latitude"] and row["longitude"] and row["start_time"].endswith("Z"):
             given[place_of(row)].add((float(row["latitude"]), float(row["longitude"])))
     return {
-        place: min(own)
-        for place, own in given.items()
-        if np.ptp(list(own), axis=0).max() <= _SAME_PLACE_DEG
+        place: min(positions)
+        for place, positions in given.items()
+        if np.ptp(list(positions), axis=0).max() <= _SAME_PLACE_DEG
     }

@@ -34,7 +34,9 @@ from seapam.viewer.queues import QUEUES, QueueChoice, QueueCursor, Remaining
 
 
 class Review(Outcome):
-    """Each verdict is on disk when its call returns. Closing brings `presence.csv` up to date.
+    """A review of one study's detections: queues of candidates, and verdicts on them.
+
+    Each verdict is on disk when its call returns. Closing brings `presence.csv` up to date.
 
     If a run replaces the tables meanwhile, the queue goes on with the new ones.
     """
@@ -44,14 +46,14 @@ class Review(Outcome):
         if study not in finished_run(self.folder)["studies"]:
             raise UsageError(f"{results} has no {study} results. Run `pam run {study}` first.")
         self.declared = load_plugins().parts("studies").get(study)
-        own = self.declared.queues if self.declared else ()
-        self.queues = {queue.name: queue for queue in (*QUEUES, *own)}
+        plugin_queues = self.declared.queues if self.declared else ()
+        self.queues = {queue.name: queue for queue in (*QUEUES, *plugin_queues)}
         self.journal = Journal(self.folder, study)
         self.snapshot = self._load()
         self.choice = QueueChoice(QUEUES[0], None, None, {})
-        self._walk: QueueCursor | None = None
-        self._judged: tuple[object, MatchedVerdicts] | None = None
-        self.judged()  # damaged verdicts are refused now
+        self._cursor: QueueCursor | None = None
+        self._matched_cache: tuple[object, MatchedVerdicts] | None = None
+        self.matched_verdicts()  # damaged verdicts are refused now
 
     def __enter__(self) -> Self:
         return self
@@ -66,11 +68,11 @@ class Review(Outcome):
     def queue(
         self, name: str, site: str | None = None, label: str | None = None, **settings: str
     ) -> Iterator[Candidate]:
-        """Yields what is to be reviewed, heeding each verdict. One that gets none is skipped."""
+        """Yield the candidates to review, heeding each verdict. One that gets none is skipped."""
         self.choose(name, site, label, **settings)
 
         def candidates() -> Iterator[Candidate]:
-            while rows := self.left().rows:
+            while rows := self.remaining().rows:
                 yield (candidate := self.snapshot.candidate(rows[0]))
                 self.skip(candidate)
 
@@ -79,67 +81,67 @@ class Review(Outcome):
     def choose(
         self, name: str, site: str | None = None, label: str | None = None, /, **settings: str
     ) -> None:
-        """Go on with another queue."""
+        """Switch to another queue."""
         if name not in self.queues:
             raise UsageError(f"There is no queue {name!r}. There is: {', '.join(self.queues)}.")
-        self._walk = QueueCursor(
+        self._cursor = QueueCursor(
             self.snapshot, QueueChoice(self.queues[name], site, label, settings)
         )
-        self.choice = self._walk.choice
+        self.choice = self._cursor.choice
 
     @property
-    def walk(self) -> QueueCursor:
-        """The place in the chosen queue."""
-        if not self._walk or self._walk.snapshot is not self.snapshot:
+    def cursor(self) -> QueueCursor:
+        """The position in the chosen queue."""
+        if not self._cursor or self._cursor.snapshot is not self.snapshot:
             _, site, label, _ = self.choice  # the new tables may lack them
             site = site if site in self.snapshot.sites else None
             label = label if label in self.snapshot.labels else None
             self.choice = self.choice._replace(site=site, label=label)
-            self._walk = QueueCursor(self.snapshot, self.choice)
-        return self._walk
+            self._cursor = QueueCursor(self.snapshot, self.choice)
+        return self._cursor
 
-    def left(self) -> Remaining:
-        """What the chosen queue still holds."""
+    def remaining(self) -> Remaining:
+        """What the chosen queue still holds, after reloading the tables if a run replaced them."""
         settings = read_run_file(self.folder)
-        is_there = settings["complete"] and self.study in settings["studies"]
-        if is_there and self._version(settings) != self._version(self.snapshot.settings):
+        is_finished = settings["complete"] and self.study in settings["studies"]
+        if is_finished and self._version(settings) != self._version(self.snapshot.settings):
             self.snapshot = self._load()
-        return self.walk.left(self.judged())
+        return self.cursor.remaining(self.matched_verdicts())
 
-    def judged(self) -> MatchedVerdicts:
-        """The verdicts that stand, each with the detections that it is about."""
+    def matched_verdicts(self) -> MatchedVerdicts:
+        """The active verdicts, matched to detections. Cached until either changes."""
         key = self.snapshot, self.journal.state()
-        if not self._judged or self._judged[0] != key:
-            self._judged = key, self.snapshot.matcher(self.journal.active())
-        return self._judged[1]
+        if not self._matched_cache or self._matched_cache[0] != key:
+            self._matched_cache = key, self.snapshot.matcher(self.journal.active())
+        return self._matched_cache[1]
 
     def verdict_on(self, candidate: Candidate) -> Verdict | None:
-        """The one that stands, if any."""
+        """The active verdict on a candidate, if any."""
         row = self.snapshot.row_of(candidate)
-        return None if row is None else self.judged().by_row.get(row)
+        return None if row is None else self.matched_verdicts().by_row.get(row)
 
     def precision(self, site: str | None = None, label: str | None = None) -> Precision | None:
-        """By score, from the `sample` queue. None before its first verdict."""
-        return from_sample(self.snapshot, self.judged().by_row, site, label)
+        """The precision by score, from the `sample` queue. None before its first verdict."""
+        return from_sample(self.snapshot, self.matched_verdicts().by_row, site, label)
 
     def skip(self, candidate: Candidate) -> None:
-        """Pass over it without a verdict."""
+        """Pass over a candidate without a verdict."""
         if (row := self.snapshot.row_of(candidate)) is not None:
-            self.walk.passed.add(row)
+            self.cursor.passed.add(row)
 
     def confirm(self, candidate: Candidate, label: str | None = None) -> Verdict:
-        """With another of the model's labels, it relabels the call."""
+        """Record that a candidate is a real call. Another of the model's labels relabels it."""
         if label in (None, candidate.label):
-            return self._give(candidate, CONFIRMED, candidate.label)
-        return self._give(candidate, RELABELLED, self._known(label))
+            return self._record_verdict(candidate, CONFIRMED, candidate.label)
+        return self._record_verdict(candidate, RELABELLED, self._checked_label(label))
 
     def reject(self, candidate: Candidate, note: str = "") -> Verdict:
-        """`note` may say what the sound is instead."""
-        return self._give(candidate, REJECTED, candidate.label, note)
+        """Record that a candidate is a false alarm. `note` may say what the sound is instead."""
+        return self._record_verdict(candidate, REJECTED, candidate.label, note)
 
     def unsure(self, candidate: Candidate) -> Verdict:
-        """It then counts neither as confirmed nor as rejected."""
-        return self._give(candidate, UNSURE, candidate.label)
+        """Record that a candidate is uncertain. It counts neither as confirmed nor as rejected."""
+        return self._record_verdict(candidate, UNSURE, candidate.label)
 
     def mark(
         self,
@@ -148,7 +150,7 @@ class Review(Outcome):
         band_hz: tuple[float, float] | None = None,
         label: str | None = None,
     ) -> Verdict:
-        """A call that the model missed, in the recording and channel of `beside`."""
+        """Record a call that the model missed, in the recording and channel of `beside`."""
         (start_s, end_s), (low_hz, high_hz) = span_s, band_hz or self.snapshot.band_hz
         start_s, end_s = round(start_s, 3), round(end_s, 3)
         if not (0 <= start_s < end_s < inf and 0 <= low_hz < high_hz < inf):
@@ -156,7 +158,7 @@ class Review(Outcome):
         call = replace(
             beside, start_s=start_s, end_s=end_s, low_hz=round(low_hz), high_hz=round(high_hz)
         )
-        verdict = self._verdict(call, MISSED, self._known(label or beside.label))
+        verdict = self._new_verdict(call, MISSED, self._checked_label(label or beside.label))
         verdict = replace(verdict, detected="", score=None)
         if not self.snapshot.was_analysed(verdict):
             raise UsageError(f"{start_s:g} s of {beside.file} was not analysed, so has no calls.")
@@ -168,15 +170,17 @@ class Review(Outcome):
         if not (given := self.journal.given()):
             return None
         last = given[-1]
-        rows = [row for row, verdict in self.judged().by_row.items() if verdict.id == last.id]
+        rows = [
+            row for row, verdict in self.matched_verdicts().by_row.items() if verdict.id == last.id
+        ]
         self.journal.undo(last, _now())
-        self.walk.passed.difference_update(rows)
-        return last, self.snapshot.candidate(
-            self.snapshot.timelines.best[rows[0]]
-        ) if rows else None
+        self.cursor.passed.difference_update(rows)
+        if not rows:
+            return last, None
+        return last, self.snapshot.candidate(self.snapshot.timelines.best[rows[0]])
 
     def lines(self) -> Iterator[Line]:
-        placed = [verdict for _, verdict in self.judged().placed]
+        placed = [verdict for _, verdict in self.matched_verdicts().placed]
         given = Counter(verdict.verdict for verdict in placed)
         counts = ", ".join(f"{count:,} {kind}" for kind, count in given.most_common())
         yield self.study.capitalize(), counts or "no verdicts"
@@ -202,8 +206,11 @@ class Review(Outcome):
     def _reviewed(self) -> ReviewedTimelines:
         return apply_verdicts(self.snapshot.timelines, self.journal.active())
 
-    def _give(self, candidate: Candidate, kind: str, label: str, note: str = "") -> Verdict:
-        verdict = replace(self._verdict(candidate, kind, label), note=note)
+    def _record_verdict(
+        self, candidate: Candidate, kind: str, label: str, note: str = ""
+    ) -> Verdict:
+        """Add a verdict to the journal, in place of an earlier one on the same sound."""
+        verdict = replace(self._new_verdict(candidate, kind, label), note=note)
         if old := self.verdict_on(candidate):
             # A marked call may be another sound, and a longer rejection covers other detections.
             is_same = (old.start_s, old.end_s) == (verdict.start_s, verdict.end_s)
@@ -214,12 +221,12 @@ class Review(Outcome):
         self.journal.add(verdict)
         return verdict
 
-    def _verdict(self, on: Candidate, kind: str, label: str) -> Verdict:
+    def _new_verdict(self, on: Candidate, kind: str, label: str) -> Verdict:
         facts = {name: value for name, value in vars(on).items() if name in VERDICT_COLUMNS}
         facts.update(label=label, detected=on.label, queue=self.choice.queue.name)
         return Verdict(id=token_hex(8), time=_now(), verdict=kind, **facts)
 
-    def _known(self, label: str | None) -> str:
+    def _checked_label(self, label: str | None) -> str:
         if label is None or label not in self.snapshot.labels:
             known = ", ".join(self.snapshot.labels)
             raise UsageError(f"{label!r} is not one of the model's labels: {known}.")
@@ -230,6 +237,7 @@ class Review(Outcome):
             return Snapshot(self.folder, self.study, finished_run(self.folder))
 
     def _version(self, settings: dict[str, Any]) -> list[object]:
+        """A value that changes when a run replaces the detections."""
         names = tables.RECORDINGS_FILE, f"{self.study}/{tables.DETECTIONS_FILE}"
         return [settings["inputs"], *map(settings["sha256"].get, names)]
 

@@ -1,4 +1,4 @@
-"""The review page's server. Only this computer reaches it, and only the page itself may ask."""
+"""The review page's server. Only this computer can reach it, and only the page may use it."""
 
 import json
 from contextlib import suppress
@@ -37,14 +37,14 @@ _DETECTIONS_PER_IDLE_S = 20_000  # rewriting a large presence table waits for a 
 
 
 class ReviewServer:
-    """Serves the page at `url` from entering until leaving, which brings presence up to date."""
+    """A context manager that serves the review page at `url`, and updates presence on leaving."""
 
     def __init__(self, results: Location, port: int = 0) -> None:
         if not 0 <= port < 2**16:
             raise UsageError(f"The port must be from 1 to 65535, not {port}.")
-        desk = ReviewSession(as_path(results))
+        session = ReviewSession(as_path(results))
         try:
-            self._server = _Server(port, desk)
+            self._server = _Server(port, session)
         except OSError as error:
             raise PamError(
                 f"Port {port} cannot be used: {error.strerror}. Give another, or leave it out."
@@ -53,8 +53,8 @@ class ReviewServer:
 
     @property
     def reviews(self) -> list[Review]:
-        """Of the studies that were opened."""
-        return list(self._server.desk.reviews.values())
+        """The reviews of the studies that were opened."""
+        return list(self._server.session.reviews.values())
 
     def __enter__(self) -> Self:
         Thread(target=self._server.serve_forever, args=[_TICK_S], daemon=True).start()
@@ -67,29 +67,33 @@ class ReviewServer:
             review.close()
 
     def wait(self) -> None:
-        """Until the person finishes on the page. Presence is rewritten in their pauses."""
+        """Block until the person finishes on the page. Presence is rewritten in their pauses."""
         server, written_s = self._server, 0.0
         while not server.finished.wait(_TICK_S):
             rows = sum(len(review.snapshot.timelines.detections) for review in self.reviews)
-            if written_s < server.acted_s < monotonic() - 0.5 - rows / _DETECTIONS_PER_IDLE_S:
-                written_s = server.acted_s
+            if written_s < server.last_action_s < monotonic() - 0.5 - rows / _DETECTIONS_PER_IDLE_S:
+                written_s = server.last_action_s
                 for review in self.reviews:
                     with suppress(PamError, OSError):  # open in a spreadsheet; said at the end
                         review.close()
 
 
 class _Server(ThreadingTCPServer):
+    """The HTTP server, with the session and the secret token that each address must hold."""
+
     daemon_threads = True
     allow_reuse_address = platform != "win32"  # where it would share a port that is in use
     request_queue_size = 64
 
-    def __init__(self, port: int, desk: ReviewSession) -> None:
+    def __init__(self, port: int, session: ReviewSession) -> None:
         super().__init__((_HOST, port), _Handler)
-        self.desk, self.token, self.finished = desk, token_urlsafe(16), Event()
-        self.acted_s = monotonic()
+        self.session, self.token, self.finished = session, token_urlsafe(16), Event()
+        self.last_action_s = monotonic()
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Checks each request, and answers it from the page's files or the review session."""
+
     server: _Server
     timeout = 60
     disable_nagle_algorithm = True
@@ -129,7 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_POST = do_GET
 
     def _is_from_here(self) -> bool:
-        """Another site's page can send requests here, but not with these headers."""
+        """Whether the request is the page's. Another site cannot send these headers."""
         port, host = self.server.server_address[1], self.headers["Host"]
         is_link = self.headers["Sec-Fetch-Mode"] == "navigate"  # as from a notebook, with the token
         return (
@@ -138,15 +142,15 @@ class _Handler(BaseHTTPRequestHandler):
             and (is_link or self.headers["Sec-Fetch-Site"] in (None, "same-origin"))
         )
 
-    def _get(self, name: str, asked: dict[str, str]) -> None:
-        desk = self.server.desk
+    def _get(self, name: str, request: dict[str, str]) -> None:
+        session = self.server.session
         if name == "sound":
-            sound = desk.sound(asked)
+            sound = session.sound(request)
             self._send(HTTPStatus.OK, sound.wav, "audio/wav", Speed=str(sound.speed))
         elif name == "precision":
-            self._json(desk.precision())
+            self._json(session.precision())
         elif name in ("view", "around"):
-            self._json(desk.view(asked) if name == "view" else desk.around(asked))
+            self._json(session.view(request) if name == "view" else session.around(request))
         else:
             self._send(HTTPStatus.OK, _FILES[name].read_bytes(), _TYPES[_FILES[name].suffix])
 
@@ -154,13 +158,13 @@ class _Handler(BaseHTTPRequestHandler):
         length = int(self.headers["Content-Length"])
         if not 0 <= length <= _LONGEST_REQUEST:
             raise ValueError(length)
-        asked = json.loads(self.rfile.read(length))
+        request = json.loads(self.rfile.read(length))
         if action == "finish":
             self._json({})
             self.server.finished.set()
         else:
-            state = self.server.desk.act(action, asked)
-            self.server.acted_s = monotonic()
+            state = self.server.session.act(action, request)
+            self.server.last_action_s = monotonic()
             self._json(state)
 
     def _json(self, content: object, status: HTTPStatus = HTTPStatus.OK) -> None:
@@ -168,8 +172,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, status: HTTPStatus, content: bytes, kind: str, **more: str) -> None:
         self.send_response(status)
-        own = {"Content-Type": kind, "Content-Length": str(len(content))}
-        for name, value in (own | _HEADERS | more).items():
+        headers = {"Content-Type": kind, "Content-Length": str(len(content))}
+        for name, value in (headers | _HEADERS | more).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)

@@ -1,9 +1,9 @@
-"""What a person sees and hears of a detection."""
+"""The spectrogram and the sound of a detection, for the review page."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from math import log2
+from math import ceil, log2
 
 import numpy as np
 import soxr
@@ -21,13 +21,15 @@ from seapam.results.snapshot import Candidate
 from seapam.spec.reader import AudioFile, Reader, playable
 
 _COLUMNS, _ROWS = 900, 400
-_MOST_SAMPLES = 2**22  # a longer stretch is drawn from a short excerpt for each column
+_MOST_SAMPLES = 2**22  # a longer span is drawn from a short excerpt for each column
 _WIDE_BAND = 200  # from this ratio of its edges, a band is drawn in octaves
 _SHORTEST_S, _LONGEST_SOUND_S = 0.2, 20
 
 
 @dataclass(frozen=True)
 class View:
+    """A spectrogram as an image, with the limits of its axes."""
+
     image: str  # a data URL
     start_s: float
     end_s: float
@@ -39,7 +41,7 @@ class View:
 
 @contextmanager
 def recording_of(candidate: Candidate, readers: Sequence[Reader]) -> Iterator[AudioFile]:
-    """Only the very file that was analysed, so that no verdict is given on other audio."""
+    """Open a candidate's recording, and refuse it unless it is the one that was analysed."""
     path = candidate.path
     try:
         with closing(open_recording(path, readers)) as audio:
@@ -61,7 +63,7 @@ def recording_of(candidate: Candidate, readers: Sequence[Reader]) -> Iterator[Au
 
 
 def usual_span_s(candidate: Candidate, band_hz: Interval) -> Interval:
-    """The detection with time on either side: more for lower, and so slower, sounds."""
+    """The span to show first: the detection, with more time around it for lower sounds."""
     context_s = 30 if _is_wide(band_hz) else float(np.clip(45_000 / band_hz[1], 3, 18))
     half_s = max(context_s, 1.5 * (candidate.end_s - candidate.start_s)) / 2
     middle_s = (candidate.start_s + candidate.end_s) / 2
@@ -69,7 +71,7 @@ def usual_span_s(candidate: Candidate, band_hz: Interval) -> Interval:
 
 
 def draw(audio: AudioFile, channel: int, span_s: Interval, band_hz: Interval) -> View:
-    """A span that reaches beyond the file is moved into it."""
+    """The spectrogram of a span. One that reaches beyond the file is moved into it."""
     header, is_log = audio.header, _is_wide(band_hz)
     length = min(round(max(span_s[1] - span_s[0], _SHORTEST_S) * header.rate_hz), header.samples)
     first = int(np.clip(span_s[0] * header.rate_hz, 0, header.samples - length))
@@ -81,13 +83,13 @@ def draw(audio: AudioFile, channel: int, span_s: Interval, band_hz: Interval) ->
     if not is_log:
         edges = np.unique(edges)
     powers = np.add.reduceat(spectra[:, : edges[-1] + 1] ** 2, edges[:-1], axis=1)
-    image = as_image(_shaded(powers / np.maximum(np.diff(edges), 1), is_log))
+    image = as_image(_brightness(powers / np.maximum(np.diff(edges), 1), is_log))
     times_s = first / header.rate_hz, (first + length) / header.rate_hz
     return View(image, *times_s, low_hz, high_hz, is_log, header.duration_s)
 
 
 def play(audio: AudioFile, candidate: Candidate, span_s: Interval, band_hz: Interval) -> Sound:
-    """At most the first 20 s. It is shifted only if the detection's own band needs that."""
+    """The sound of a span's first 20 s, shifted in pitch only if the detection's band needs it."""
     top_hz = min(band_hz[1], max(2 * candidate.high_hz, band_hz[1] / 16))
     if candidate.high_hz <= HIGHEST_TOP_HZ or _is_wide(band_hz):
         top_hz = min(top_hz, HIGHEST_TOP_HZ)
@@ -115,7 +117,7 @@ def _spectra(
     if length * audio.header.channels <= _MOST_SAMPLES:
         samples = read(first, length)
         step = max(1, len(samples) // _COLUMNS)
-        parts = -(-step // window)  # frames in a column, so that no sample is left out
+        parts = ceil(step / window)  # frames in a column, so that no sample is left out
         powers = magnitudes(samples, window, min(step // parts, window)) ** 2
         return np.sqrt(np.add.reduceat(powers, np.arange(0, len(powers), parts)))
     count = min(length, round(window * ratio))
@@ -123,11 +125,11 @@ def _spectra(
     return np.stack([magnitudes(read(start, count), window, window)[0] for start in starts])
 
 
-def _shaded(powers: Floats, keeps_shape: bool) -> Floats:
-    """From 0 to 1. The sea's slope is taken out, so that steady sounds still show."""
+def _brightness(powers: Floats, keeps_shape: bool) -> Floats:
+    """Powers as brightness from 0 to 1, less the background's slope, so steady sounds show."""
     level_db = 10 * np.log10(powers + 1e-10 * powers.max() + 1e-30)
-    sounding = level_db[powers.mean(axis=1) >= 1e-6 * powers.mean(axis=1).max()]
-    background_db, rows = np.median(sounding, axis=0), np.arange(powers.shape[1])
+    not_silent = level_db[powers.mean(axis=1) >= 1e-6 * powers.mean(axis=1).max()]
+    background_db, rows = np.median(not_silent, axis=0), np.arange(powers.shape[1])
     if keeps_shape:  # of a broad, steady source such as a vessel
         level_db -= np.polyval(np.polyfit(rows, background_db, 1), rows) - 10
     else:
