@@ -94,10 +94,8 @@ def experiment(
     recipes_to_run = [
         recipe_for(labelled.classes, recipe, selected_study) for recipe in grid.recipes
     ]
-    selected_study, notes = (
-        replace(selected_study, labels=labelled.classes),
-        [*labelled.notes, *unmet],
-    )
+    selected_study = replace(selected_study, labels=labelled.classes)
+    notes = [*labelled.notes, *unmet]
     run_fold, report, setting = _run_fold, comparison.write_comparison, []
     if grid.by_clip:
         types = types_in(labelled.recordings, selected_study, grid.recipes[0])
