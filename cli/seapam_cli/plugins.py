@@ -27,6 +27,7 @@ def list_plugins(
 
 
 def _describe(plugin: "seapam.Plugin") -> dict[str, object]:
+    """A plugin's entry in the output of `pam list-plugins --json`."""
     return {
         "name": plugin.name,
         "distribution": plugin.distribution,

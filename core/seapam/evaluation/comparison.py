@@ -147,6 +147,7 @@ def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Iterable[objec
 
 
 def _csv_cell(value: object) -> object:
+    """A value for a CSV file: a float is rounded, and NaN is blank."""
     if isinstance(value, float):
         if isnan(value):
             return ""

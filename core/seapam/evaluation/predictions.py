@@ -71,6 +71,7 @@ def predict_recordings(
 
 
 def _as_predictions(labelled: LabelledRecording, result: ChunkResult) -> Predictions:
+    """A channel's detections, with its effort split into analysed and skipped time."""
     return Predictions(
         labelled,
         tuple(detection for _, detection in result.detections),

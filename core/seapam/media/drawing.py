@@ -30,6 +30,7 @@ def new_figure(rows: int, columns: int, size_in: tuple[float, float]) -> tuple["
 
 
 def as_png(figure: "Figure") -> bytes:
+    """A Matplotlib figure as the content of a PNG file."""
     from matplotlib.text import Text
 
     for text in figure.findobj(Text):

@@ -65,6 +65,8 @@ class Example:
 
 
 class _ChosenDetection(NamedTuple):
+    """A detection that will be an example. `rank` is its place in the gallery."""
+
     file: str
     rank: int
     row: Row
@@ -118,6 +120,7 @@ def _choose_rows(study: StudyResults) -> list[int]:
 
 
 def _example(study: StudyResults, chosen: _ChosenDetection, audio: AudioFile) -> Example:
+    """A chosen detection's spectrogram, contour and sound."""
     row, (low_hz, high_hz) = chosen.row, study.settings["band_hz"]
     channel, start_s, end_s = int(row["channel"]), float(row["start_s"]), float(row["end_s"])
     is_whole = end_s - start_s <= _LONGEST_S and not study.ambient

@@ -133,6 +133,7 @@ class SiteChart:
             yield start, *("" if np.isnan(cell) else round(float(cell), 2) for cell in cells)
 
     def draw(self) -> Drawing:
+        """The whole chart: presence or labels, then noise, then effort, over one axis of time."""
         panels = Panels(self.edges_s)
         colours = self._draw_labels(panels) if self.ambient else self._draw_presence(panels)
         self._draw_noise(panels)

@@ -106,6 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self) -> None:
+        """Answer a GET or a POST that has the token, with any error as JSON for the page."""
         url = urlsplit(self.path)
         token, slash, name = url.path[1:].partition("/")
         if not (
@@ -143,6 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
         )
 
     def _get(self, name: str, request: dict[str, str]) -> None:
+        """Send a sound, a spectrogram, the precision, nearby boxes or one of the page's files."""
         session = self.server.session
         if name == "sound":
             sound = session.sound(request)
@@ -155,6 +157,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(HTTPStatus.OK, _FILES[name].read_bytes(), _TYPES[_FILES[name].suffix])
 
     def _post(self, action: str) -> None:
+        """Carry out an action whose details are the request's JSON, and send the new state."""
         length = int(self.headers["Content-Length"])
         if not 0 <= length <= _LONGEST_REQUEST:
             raise ValueError(length)

@@ -80,6 +80,7 @@ class ReviewSession:
         return {"boxes": boxes + [_box(mark, mark.verdict) for mark in marks]}
 
     def _act(self, action: str, request: Json) -> Json:
+        """Carry out an action, and return what the page needs beyond its usual state."""
         if action == "choose":
             study = request["study"]
             review = self.reviews.get(study) or Review(self._folder, study)
@@ -100,6 +101,7 @@ class ReviewSession:
     def _act_on_candidate(
         self, action: str, review: Review, candidate: Candidate, request: Json
     ) -> None:
+        """Mark a missed call beside a candidate, or give it a verdict or skip it and move on."""
         if action == "mark":
             review.mark(candidate, request["span_s"], request["band_hz"], request["label"])
             return
@@ -168,6 +170,7 @@ class ReviewSession:
     def _requested_span(
         self, request: Mapping[str, str]
     ) -> tuple[Review, Candidate, tuple[float, float]]:
+        """The review, the candidate and the span of time that a request names."""
         span_s = float(request["from"]), float(request["to"])
         if not -1e9 < span_s[0] < span_s[1] < 1e9:
             raise ValueError(span_s)
