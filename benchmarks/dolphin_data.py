@@ -24,7 +24,7 @@ from seapam_dolphin.calls import TYPES, is_unambiguous, type_of, whistle
 from seapam_dolphin.starter_training.corpus import (
     SPLITS,
     NoiseRecording,
-    Traced,
+    TracedContour,
     load_contours,
     load_noise,
 )
@@ -39,12 +39,12 @@ class Clip(NamedTuple):
     samples: Floats
     start_s: float
     label: str
-    traced: Traced
+    traced: TracedContour
     site: str
 
 
 def clips(
-    contours: Sequence[Traced],
+    contours: Sequence[TracedContour],
     noise: Sequence[NoiseRecording],
     split: str,
     snr_db: float = CLEAN_DB,

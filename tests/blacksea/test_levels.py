@@ -10,7 +10,7 @@ import seapam
 from seapam.audio import recording as planning
 from seapam.models.detector import SoundscapeDetector
 from seapam.tools.recordings import read_calibration
-from seapam_blacksea.levels import writer as ledger
+from seapam_blacksea.levels import writer
 from seapam_blacksea.levels.bands import millidecades
 
 pytestmark = pytest.mark.usefixtures("pam")
@@ -20,7 +20,7 @@ FLOAT = {"subtype": "FLOAT"}
 @pytest.fixture(autouse=True)
 def _without_pictures(monkeypatch, request):
     if "pictures" not in request.node.name:
-        monkeypatch.setattr(ledger, "draw", lambda *_: None)
+        monkeypatch.setattr(writer, "draw", lambda *_: None)
         monkeypatch.setattr("seapam.pipeline.run._report", lambda *_: None)
 
 

@@ -112,7 +112,7 @@ def test_short_clips_are_judged_and_silence_is_not(save, sounds):
     level=st.sampled_from([1e-9, 1.0, 3e7]),
     kind=st.sampled_from(["noise", "tone", "spike", "steps"]),
 )
-def test_the_traits_of_any_sound_are_small_numbers(samples, level, kind):
+def test_the_features_of_any_sound_are_small_numbers(samples, level, kind):
     noise, index = np.random.default_rng(0).standard_normal(samples), np.arange(samples)
     sound = {
         "noise": noise,

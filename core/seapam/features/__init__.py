@@ -1,1 +1,1 @@
-"""From blocks to what a network sees."""
+"""Featurisers and their parts: from blocks of audio to a network's input."""

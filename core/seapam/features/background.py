@@ -11,26 +11,28 @@ from seapam.spec.block import CELLS_PER_S, SOUND, Block
 PARTS = 8
 """The band is measured in parts, so that a calibration curve can be applied afterwards."""
 
-_FEWEST_LOOKS, _MOST_LOOKS, _VALUES = 8, 60, 100_000  # so that it costs next to nothing
-_LEAST_CYCLES = 8  # of the band's lowest frequency in a look, so that little leaks in from below
+_FEWEST_FRAMES, _MOST_FRAMES, _MOST_SAMPLES = 8, 60, 100_000  # so that it costs next to nothing
+_LEAST_CYCLES = 8  # of the band's lowest frequency in a frame, so that little leaks in from below
 _TYPICAL = (0.35, 0.65)
 
 
 @cache
 def part_edges_hz(band_hz: tuple[float, float], rate_hz: int) -> Floats:
-    """Evenly spaced in pitch, as far up as a recording at this rate holds the band."""
+    """The edges of the band's parts, log-spaced as far up as a recording at this rate goes."""
     low_hz, high_hz = max(band_hz[0], _LEAST_CYCLES), min(band_hz[1], 0.45 * rate_hz)
     return np.geomspace(low_hz, max(low_hz, high_hz), PARTS + 1)
 
 
 def background(block: Block, band_hz: tuple[float, float], recorded_hz: int) -> list[float]:
-    """The mean square in each part of the band, or nothing if too little was heard.
+    """The mean square in each part of the band, or nothing if too little audio is usable.
 
-    It is the mean over the looks of middling level, so calls and knocks do not count.
+    It is the mean over a few frames of middling level, so calls and knocks do not count.
     """
     taper, weights = _design(band_hz, block.rate_hz, min(recorded_hz, block.rate_hz))
     room = len(block.samples) - len(taper)
-    count = min(1 + room // len(taper), max(_FEWEST_LOOKS, min(_MOST_LOOKS, _VALUES // len(taper))))
+    count = min(
+        1 + room // len(taper), max(_FEWEST_FRAMES, min(_MOST_FRAMES, _MOST_SAMPLES // len(taper)))
+    )
     starts = np.arange(count) * room // max(1, count - 1)
     if (is_lost := block.cells != SOUND).any():
         lost = np.r_[0, np.cumsum(is_lost)]
@@ -40,9 +42,9 @@ def background(block: Block, band_hz: tuple[float, float], recorded_hz: int) -> 
         starts = starts[lost[np.minimum(last + 1, len(block.cells))] == lost[first]]
     if not len(starts) or not weights.any():
         return []
-    looks = np.lib.stride_tricks.sliding_window_view(block.samples, len(taper))[starts]
-    spectra = np.abs(np.fft.rfft(looks * taper, norm="forward"))
-    powers = np.einsum("lf,pf->lp", spectra * spectra, weights).astype(float)
+    frames = np.lib.stride_tricks.sliding_window_view(block.samples, len(taper))[starts]
+    spectra = np.abs(np.fft.rfft(frames * taper, norm="forward"))
+    powers = np.einsum("tf,pf->tp", spectra * spectra, weights).astype(float)
     ranked = powers[np.argsort(powers.sum(axis=1))]
     low, high = (int(share * len(ranked)) for share in _TYPICAL)
     return [float(f"{power:.5g}") for power in ranked[low : high + 1].mean(axis=0)]

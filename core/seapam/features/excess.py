@@ -56,8 +56,8 @@ class ExcessSpectrogram:
     @property
     def reach_s(self) -> tuple[float, float]:
         chunk_s = self.frames_per_chunk * self.frame_s
-        own_s = self.chunks_per_update * chunk_s + self.window / self.rate_hz
-        return self.chunks_before * chunk_s + own_s, self.chunks_after * chunk_s + own_s
+        update_s = self.chunks_per_update * chunk_s + self.window / self.rate_hz
+        return self.chunks_before * chunk_s + update_s, self.chunks_after * chunk_s + update_s
 
     @property
     def _bin_hz(self) -> float:
@@ -73,6 +73,7 @@ class ExcessSpectrogram:
         return self._merged(np.arange(self._bins.start, self._bins.stop, dtype=float)[None])[0]
 
     def _merged(self, spectra: Floats) -> Floats:
+        """The spectra with their bins merged in each octave above `merge_above_hz`."""
         if self.merge_above_hz is None:
             return spectra
         knee = round(self.merge_above_hz / self._bin_hz)
@@ -84,29 +85,34 @@ class ExcessSpectrogram:
 
     def __call__(self, block: Block) -> Floats:
         spectra = self._merged(magnitudes(block.samples, self.window, self.hop, self._bins))
-        heard = block.heard_at((np.arange(len(spectra)) + 0.5) * self.frame_s)
-        spectra[~heard] = 0
+        has_sound = block.heard_at((np.arange(len(spectra)) + 0.5) * self.frame_s)
+        spectra[~has_sound] = 0
         per_update = self.frames_per_chunk * self.chunks_per_update
-        background = self._background(spectra, heard)
+        background = self._background(spectra, has_sound)
         updates = max(1, VALUES_PER_BATCH // (per_update * spectra.shape[1]))
         for first in range(0, len(background), updates):
-            own = spectra[first * per_update : (first + updates) * per_update]
-            scale = np.repeat(background[first : first + updates], per_update, axis=0)[: len(own)]
-            scale += _DYNAMIC_RANGE * own.max(axis=1, keepdims=True) + np.float32(1e-30)
-            np.divide(own, scale, out=scale)
+            batch = spectra[first * per_update : (first + updates) * per_update]
+            scale = np.repeat(background[first : first + updates], per_update, axis=0)[: len(batch)]
+            scale += _DYNAMIC_RANGE * batch.max(axis=1, keepdims=True) + np.float32(1e-30)
+            np.divide(batch, scale, out=scale)
             scale += 1
-            np.log(scale, out=own)
+            np.log(scale, out=batch)
         return spectra
 
-    def _background(self, spectra: Floats, heard: Mask) -> Floats:
-        """(updates, bins). Chunks that are unheard or beyond the block sort last, as infinity."""
+    def _background(self, spectra: Floats, has_sound: Mask) -> Floats:
+        """The background, (updates, bins).
+
+        Chunks without sound or beyond the block sort last, as infinity.
+        """
         size = self.frames_per_chunk
         whole = len(spectra) // size
         updates = -(-len(spectra) // (size * self.chunks_per_update))
         width = self.chunks_before + self.chunks_per_update + self.chunks_after
         total = (updates - 1) * self.chunks_per_update + width
         chunks = np.full((total, spectra.shape[1]), np.inf, np.float32)
-        counts = heard[: whole * size].reshape(whole, size).sum(axis=1, dtype=np.float32)[:, None]
+        counts = (
+            has_sound[: whole * size].reshape(whole, size).sum(axis=1, dtype=np.float32)[:, None]
+        )
         sums = spectra[: whole * size].reshape(whole, size, spectra.shape[1]).sum(axis=1)
         np.divide(sums, counts, out=chunks[self.chunks_before :][:whole], where=counts > 0)
 
@@ -119,8 +125,8 @@ class ExcessSpectrogram:
         for first in range(0, updates, batch):
             ranked = by_bin[:, first : first + batch].copy()
             ranked.sort()
-            own = np.arange(ranked.shape[1])
-            background[first + own] = ranked[:, own, ranks[first + own]].T
+            rows = np.arange(ranked.shape[1])
+            background[first + rows] = ranked[:, rows, ranks[first + rows]].T
         # In a clip cut close around a call, the call is its own background. Neighbouring
         # frequencies then tell more than neighbouring times.
         if (scant := known < width // 3).any():

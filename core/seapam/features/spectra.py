@@ -12,7 +12,7 @@ VALUES_PER_BATCH = 100_000  # stays in the processor's cache
 
 @cache
 def hann(size: int) -> Floats:
-    """The periodic window, in float32. It is shared, so not to be changed."""
+    """The periodic Hann window, in float32. It is cached, so do not change it in place."""
     return np.hanning(size + 1)[:-1].astype(np.float32)
 
 
@@ -69,6 +69,7 @@ def strong_rows(images: Floats, margin: float) -> tuple[int, int]:
 
 @cache
 def _scale() -> Floats:
+    """The viridis colour map, as (256, 3) values from 0 to 1."""
     from matplotlib import colormaps
 
     return colormaps["viridis"](np.arange(256), bytes=True)[:, :3] / np.float32(255)

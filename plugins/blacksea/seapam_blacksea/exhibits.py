@@ -20,9 +20,10 @@ _STATISTICS = {
 
 
 def level_exhibits(results: Results) -> Iterator[Exhibit]:
-    said = results.settings["studies"][STUDY]["measured"]
+    """The report's tables of levels and of sources, and its pictures."""
+    remarks = results.settings["studies"][STUDY]["measured"]
     cautions = " ".join(
-        text for heading, text in said.items() if heading in ("Uncalibrated", "Clipped")
+        text for heading, text in remarks.items() if heading in ("Uncalibrated", "Clipped")
     )
     yield Exhibit(
         "Sound levels",

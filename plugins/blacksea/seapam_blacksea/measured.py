@@ -88,6 +88,7 @@ class SoundLevels(Outcome):
         return self.results.table_path(BLACKSEA.name, name) if self.results else self.folder / name
 
     def _one_series(self, wanted: dict[str, str]) -> list[Path]:
+        """The daily files of the one series that has the wanted attributes."""
         by_stem = defaultdict(list)
         for path in sorted((self.folder / SPECTRA_FOLDER).glob("*.nc"), key=_day_of):
             by_stem[path.stem.rpartition("_")[0]].append(path)
@@ -143,12 +144,12 @@ def sound_levels(
     )
     if not any(storage.read_rows(levels.folder / LEVELS_FILE)):
         raise UsageError("None of the audio can be measured: it is digital silence, or NaN.")
-    _doubt_counts(np.asarray(samples))
+    _warn_of_pcm_counts(np.asarray(samples))
     return levels
 
 
-def _doubt_counts(samples: Floats) -> None:
-    """16-bit PCM that was cast to floats reads 90 dB too high."""
+def _warn_of_pcm_counts(samples: Floats) -> None:
+    """Warn of 16-bit PCM that was cast to floats, which reads 90 dB too high."""
     some = samples[:: max(1, len(samples) // 1000)]
     if some.dtype.kind == "f" and (np.abs(some) > 1).any() and (some == some.round()).all():
         warnings.warn(

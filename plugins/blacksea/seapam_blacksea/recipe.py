@@ -50,7 +50,10 @@ class Tagger(WindowClassifier):
         return (optax.sigmoid_binary_cross_entropy(outputs, targets) * (targets >= 0)).mean()
 
     def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
-        """A window is anchored at its end, so it needs no audio from beyond its stretch."""
+        """An event for each window and label over the threshold.
+
+        It is anchored at the window's end, so it needs no audio from beyond its chunk.
+        """
         scores = 1 / (1 + np.exp(-np.clip(outputs.astype(float), -30, 30)))
         return [
             Event(end_s - _INSTANT_S, end_s - frame_s, end_s, label, float(scores[window, label]))

@@ -23,7 +23,7 @@ BLACKSEA = Study(
     experiments=experiments(DEFAULT),
     soundscape=SOUNDSCAPE,
     meter=Meter(
-        deferred("seapam_blacksea.levels.gauge:order"),
+        deferred("seapam_blacksea.levels.gauge:level_request"),
         deferred("seapam_blacksea.levels.writer:open_level_writer"),
         {"sources.csv": deferred("seapam_blacksea.levels.by_source:write_table")},
     ),

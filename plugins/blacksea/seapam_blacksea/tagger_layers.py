@@ -9,6 +9,8 @@ from flax import nnx
 
 
 class TaggerModule(nnx.Module):
+    """A dense network on standardised features."""
+
     def __init__(self, sizes: Sequence[int], labels: int, dropout: float, rngs: nnx.Rngs) -> None:
         # Those of the starter's scenes, which every later training keeps.
         self.mean, self.deviation = (nnx.BatchStat(jnp.ones(sizes[0])) for _ in range(2))
@@ -17,7 +19,7 @@ class TaggerModule(nnx.Module):
         self.logits = nnx.Linear(sizes[-1], labels, kernel_init=nnx.initializers.zeros, rngs=rngs)
 
     def __call__(self, frames: jax.Array) -> jax.Array:
-        """(batch, windows, traits) to (batch, windows, labels)."""
+        """(batch, windows, features) to (batch, windows, labels)."""
         x = (frames - self.mean[...]) / self.deviation[...]
         for layer in self.hidden:
             x = self.dropout(nnx.silu(layer(x)))

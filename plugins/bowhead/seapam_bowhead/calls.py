@@ -17,13 +17,16 @@ from seapam.tools.sounds import animal_sounds, sea_sounds, synthesis as syn
 _TIME = np.linspace(0, 1, 400)
 
 
-class _Shape(NamedTuple):
+class _CallShape(NamedTuple):
+    """A call's length, pitch contour and roughness."""
+
     duration_s: float
     pitch_hz: Floats  # at each of `_TIME`
     roughness: float = 0  # from a clean tone, 0, to a growl, 1
 
 
 def call(rng: Generator, rate_hz: int) -> Floats:
+    """One simulated call or song unit, of a random kind."""
     shares = np.array(list(_KINDS.values()))
     shape = list(_KINDS)[rng.choice(len(shares), p=shares / shares.sum())](rng)
     sound = _voiced(rng, shape, rate_hz)
@@ -39,15 +42,16 @@ def call(rng: Generator, rate_hz: int) -> Floats:
 
 
 def call_or_roar(rng: Generator, rate_hz: int) -> Floats:
-    """At times a hoarse call of nearly level pitch, which is the hardest to tell from a boat."""
+    """As `call`, but at times a hoarse, level one, which is the hardest to tell from a boat."""
     if rng.random() > 0.08:
         return call(rng, rate_hz)
     contour = syn.log_uniform(rng, 0.03, 0.15) * syn.wander(rng, len(_TIME), rng.uniform(1, 5))
     pitch_hz = syn.log_uniform(rng, 50, 600) * np.exp(contour)
-    return _voiced(rng, _Shape(rng.uniform(1.2, 4.5), pitch_hz, rng.uniform(0.4, 1)), rate_hz)
+    return _voiced(rng, _CallShape(rng.uniform(1.2, 4.5), pitch_hz, rng.uniform(0.4, 1)), rate_hz)
 
 
-def _voiced(rng: Generator, shape: _Shape, rate_hz: int) -> Floats:
+def _voiced(rng: Generator, shape: _CallShape, rate_hz: int) -> Floats:
+    """The samples of a call of this shape, at unit level."""
     duration_s, pitch_hz, roughness = shape
     samples = int(duration_s * rate_hz)
     waver = syn.log_uniform(rng, 0.003, 0.03) * syn.wander(rng, len(_TIME), 2 + 5 * duration_s)
@@ -84,71 +88,73 @@ def _about(usual_hz: float, contour: Floats) -> Floats:
     return pitch_hz * max(1, 45 / pitch_hz.min())
 
 
-def _upsweep(rng: Generator) -> _Shape:
+def _upsweep(rng: Generator) -> _CallShape:
     rise = syn.log_uniform(rng, 0.2, 1.3) * _TIME ** syn.log_uniform(rng, 0.6, 3.5)
-    return _Shape(syn.log_uniform(rng, 0.4, 2.4), _about(_low_hz(rng), rise))
+    return _CallShape(syn.log_uniform(rng, 0.4, 2.4), _about(_low_hz(rng), rise))
 
 
-def _downsweep(rng: Generator) -> _Shape:
+def _downsweep(rng: Generator) -> _CallShape:
     bend = syn.log_uniform(rng, 0.5, 2.5)
     fall = (1 - _TIME) ** bend if rng.random() < 0.6 else 1 - _TIME**bend
     pitch_hz = _about(max(_low_hz(rng), 90), syn.log_uniform(rng, 0.2, 1.2) * fall)
-    return _Shape(syn.log_uniform(rng, 0.45, 3), pitch_hz)
+    return _CallShape(syn.log_uniform(rng, 0.45, 3), pitch_hz)
 
 
-def _constant(rng: Generator) -> _Shape:
+def _constant(rng: Generator) -> _CallShape:
     """Level, but for a drift and scooped ends."""
     contour = rng.normal(0, 0.08) * _TIME + 0.02 * syn.wander(rng, len(_TIME), 2)
     for end in (_TIME, 1 - _TIME):
         contour += rng.normal(-0.03, 0.12) * end ** syn.log_uniform(rng, 3, 15)
-    return _Shape(syn.log_uniform(rng, 0.7, 4), _about(max(_low_hz(rng), 100), contour))
+    return _CallShape(syn.log_uniform(rng, 0.7, 4), _about(max(_low_hz(rng), 100), contour))
 
 
-def _inflected(rng: Generator) -> _Shape:
+def _inflected(rng: Generator) -> _CallShape:
     """An arch, a trough, or a tune that turns several times."""
     turns = rng.uniform(0.7, 1.2) if rng.random() < 0.6 else rng.uniform(1.2, 5)
     wave = np.sin(np.pi * turns * _TIME ** syn.log_uniform(rng, 0.6, 1.7)) * rng.choice([-1, 1])
     contour = syn.log_uniform(rng, 0.1, 0.8) / max(turns, 1) ** 0.5 * wave
     contour += rng.normal(0, 0.25) * _TIME
-    return _Shape(syn.log_uniform(rng, 0.5, 2.6) * turns**0.4, _about(_low_hz(rng), contour))
+    return _CallShape(syn.log_uniform(rng, 0.5, 2.6) * turns**0.4, _about(_low_hz(rng), contour))
 
 
-def _complex(rng: Generator) -> _Shape:
+def _complex(rng: Generator) -> _CallShape:
     """A growl, a roar or a trumpeting, whose pulses speed up and slow down."""
     contour = syn.log_uniform(rng, 0.1, 0.6) * syn.wander(rng, len(_TIME), rng.uniform(0.7, 4))
     pitch_hz = syn.log_uniform(rng, 35, 400) * np.exp(contour)
-    return _Shape(syn.log_uniform(rng, 0.6, 5), pitch_hz, rng.uniform(0.1, 1))
+    return _CallShape(syn.log_uniform(rng, 0.6, 5), pitch_hz, rng.uniform(0.1, 1))
 
 
-def _song_sweep(rng: Generator) -> _Shape:
+def _song_sweep(rng: Generator) -> _CallShape:
     """A cry or a scream that glides and swoops over as much as three octaves."""
     contour = rng.normal(-0.15, 0.65) * _TIME ** syn.log_uniform(rng, 0.4, 2.5)
     contour += syn.log_uniform(rng, 0.05, 0.45) * syn.wander(rng, len(_TIME), rng.uniform(0.7, 5))
     if rng.random() < 0.2:
         contour[rng.integers(40, 360) :] += rng.normal(0, 0.3)
     pitch_hz = _about(syn.log_uniform(rng, 280, 2200), contour)
-    return _Shape(syn.log_uniform(rng, 0.4, 4), pitch_hz, rng.choice([0, 0, 0.7 * rng.random()]))
+    return _CallShape(
+        syn.log_uniform(rng, 0.4, 4), pitch_hz, rng.choice([0, 0, 0.7 * rng.random()])
+    )
 
 
-def _song_warble(rng: Generator) -> _Shape:
+def _song_warble(rng: Generator) -> _CallShape:
     """Wide, uneven swings: slower and briefer than a bearded seal's trill."""
     duration_s = syn.log_uniform(rng, 1, 5)
     turns = 2 + duration_s * syn.log_uniform(rng, 1, 5)
     contour = syn.log_uniform(rng, 0.1, 0.45) * syn.wander(rng, len(_TIME), turns)
     contour += rng.normal(0, 0.4) * _TIME
-    return _Shape(duration_s, _about(syn.log_uniform(rng, 150, 1400), contour))
+    return _CallShape(duration_s, _about(syn.log_uniform(rng, 150, 1400), contour))
 
 
-def _song_moan(rng: Generator) -> _Shape:
+def _song_moan(rng: Generator) -> _CallShape:
     """Long and rich: it swoops down, or up and down, and then holds a low note."""
     swoop = np.exp(-(((_TIME - rng.uniform(-0.2, 0.4)) / rng.uniform(0.12, 0.5)) ** 2))
     contour = rng.uniform(0.3, 1.6) * swoop + rng.normal(-0.1, 0.2) * _TIME
     contour = contour[:: rng.choice([1, 1, 1, -1])]
     pitch_hz = _about(syn.log_uniform(rng, 80, 500), contour)
-    return _Shape(syn.log_uniform(rng, 1.2, 6), pitch_hz, rng.choice([0, 0.6 * rng.random()]))
+    return _CallShape(syn.log_uniform(rng, 1.2, 6), pitch_hz, rng.choice([0, 0.6 * rng.random()]))
 
 
-_KINDS: dict[Callable[[Generator], _Shape], float] = {
+_KINDS: dict[Callable[[Generator], _CallShape], float] = {
     _upsweep: 3,
     _downsweep: 2.5,
     _constant: 1.8,

@@ -27,7 +27,7 @@ _SONG_COLUMNS = {
 
 
 def exhibits(results: Results) -> Iterator[Exhibit]:
-    """Nothing until those commands have been run."""
+    """The report's pages on presence and songs, once those commands have been run."""
     for name, shown in (("seasons", _seasons), ("songs", _songs)):
         folder = results.folder / STUDY / name
         if record := storage.read_record(folder / "settings.json"):
@@ -73,7 +73,7 @@ def _why_songs_are_outdated(results: Results, folder: Path, record: dict[str, An
 
 
 def _pictures(folder: Path, record: dict[str, Any]) -> list[Path]:
-    """Longer names come later, so that the tenth page follows the ninth."""
+    """The folder's PNG files. Longer names come later, so that the tenth page follows the ninth."""
     names = sorted(record["sha256"], key=lambda name: (len(name), name))
     return [folder / name for name in names if name.endswith(".png")]
 

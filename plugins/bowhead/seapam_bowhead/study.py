@@ -16,10 +16,10 @@ _DAY = re.compile(r"(?:(\d\d?)(?:st|nd|rd|th)?\W*)?([a-z]{3,})\W*(?:(\d\d?)(?:st
 
 
 def control(listing: Listing, start: str, until: str) -> QueuePlan:
-    """In each year from `start`: everything up to `until`, then on to the first confirmed call.
+    """The review queue: each year from `start` to `until`, then on to the first confirmed call.
 
-    The paper reviews "from March 1st until the first true detection in November". If November
-    has none, the review goes on until there is one.
+    The paper reviews "from March 1st until the first true detection in November". If November has
+    none, the review goes on until there is one.
     """
     first, last = _day(start), _day(until)
     order = np.flatnonzero(listing.is_dated)

@@ -65,7 +65,10 @@ def inflections(contour_hz: Floats | Sequence[float]) -> int:
 
 
 def type_of(contour_hz: Floats | Sequence[float], strictness: float = 1) -> str:
-    """One of `LABELS`. `strictness` scales the rule's limits, to tell how near one it lies."""
+    """A contour's type, one of `LABELS`.
+
+    `strictness` scales the rule's limits, to tell how near one it lies.
+    """
     range_hz = float(np.ptp(contour_hz))
     if range_hz < _CONSTANT_HZ * strictness**0.4:
         return "constant"

@@ -19,6 +19,7 @@ Shape = tuple[float, Floats, float]
 
 
 def call(rng: Generator, rate_hz: int) -> Floats:
+    """One simulated call or song unit, of a random kind."""
     shares = np.array(list(_KINDS.values()))
     duration_s, pitch_hz, roughness = list(_KINDS)[
         rng.choice(len(shares), p=shares / shares.sum())

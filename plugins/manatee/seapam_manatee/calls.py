@@ -38,6 +38,7 @@ class Voice:
 
 
 def call(rng: Generator, rate_hz: int, voice: Voice | None = None) -> Floats:
+    """One simulated call, in this voice or a random one."""
     voice = voice or Voice.random(rng)
     duration_s = voice.duration_s * rng.uniform(0.9, 1.1)
     samples = int(duration_s * rate_hz)

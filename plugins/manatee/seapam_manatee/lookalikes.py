@@ -76,6 +76,7 @@ def _hoot(rng: Generator, rate_hz: int) -> Floats:
 
 
 def _voiced(rng: Generator, rate_hz: int, pitch_hz: float, duration_s: float) -> Floats:
+    """A harmonic call around this pitch, at times rough or with a second voice."""
     samples = int(duration_s * rate_hz)
     turns = rng.uniform(0.5, 3) * max(1, duration_s)
     contour = syn.log_uniform(rng, 0.01, 0.2) * syn.wander(rng, samples, turns)

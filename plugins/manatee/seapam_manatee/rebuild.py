@@ -41,7 +41,7 @@ _CONTOUR_STEP_S = 0.01
 
 
 def _build(study: Study, data: Path, output: Path, steps: int, progress: Progress) -> float:
-    """With real dolphins' contours among the look-alikes."""
+    """Build the starter, with real dolphins' contours among the look-alikes."""
     import pandas as pd
 
     whistles = pd.read_csv(corpus_file(data, _CONTOURS)).groupby("whistle")["frequency_hz"]

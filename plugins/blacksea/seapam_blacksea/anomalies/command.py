@@ -77,6 +77,7 @@ def anomalies_command(
 
 
 def _write(results: Results, seed: int, progress: Progress) -> list[Ranking]:
+    """Rank the moments, and write their table, page and record."""
     folder = results.folder / STUDY
     if STUDY not in results.studies:
         raise UsageError(
@@ -113,7 +114,10 @@ def _rows(results: Results, ranked: Sequence[Ranking]) -> Iterator[tuple[object,
 def _pictures(
     results: Results, listed: Sequence[Anomaly], most: int
 ) -> list[tuple[Anomaly, clips.Clip | None]]:
-    """A moment next to a more unusual one is in that one's picture."""
+    """The moments to show, each with its spectrogram.
+
+    A moment next to a more unusual one is in that one's picture.
+    """
     shown: list[Anomaly] = []
     for anomaly in listed:
         beside = (a for a in shown if a.file == anomaly.file)

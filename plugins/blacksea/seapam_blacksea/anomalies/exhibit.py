@@ -15,7 +15,7 @@ _TITLE = "Unusual moments"
 
 
 def anomaly_exhibits(results: Results) -> Iterator[Exhibit]:
-    """Nothing until `pam blacksea anomalies` has been run."""
+    """The report's table of unusual moments, once `pam blacksea anomalies` has been run."""
     folder = results.folder / STUDY
     record = storage.read_record(folder / RECORD)
     if not record and not (folder / TABLE).exists():
@@ -38,12 +38,12 @@ def anomaly_exhibits(results: Results) -> Iterator[Exhibit]:
 
 
 def sites_of(results: Results) -> dict[str, str]:
-    """By recording."""
+    """Each recording's site, by file name."""
     return {row["file"]: row["site"] for row in results.rows("recordings.csv")}
 
 
 def sources_stamp(results: Results) -> str:
-    """Of the levels, by the hash that the run recorded, and of their sites and times."""
+    """A hash of what a ranking depends on: the levels, and their sites and times."""
     sites, effort = sites_of(results), results.rows(STUDY, "effort.csv")
     places = [(row["file"], sites[row["file"]], row["start_time"]) for row in effort]
     return stamp([results.settings["sha256"][f"{STUDY}/{moments.FILE}"], *places])

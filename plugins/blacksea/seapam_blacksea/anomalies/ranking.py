@@ -31,11 +31,13 @@ _CREST_WEIGHT = 0.5
 
 @dataclass(frozen=True)
 class Background:
+    """A Gaussian mixture of a site's ordinary moments."""
+
     mixture: Any
 
     @classmethod
     def fit(cls, features: Floats, seed: int) -> "Background":
-        """From (moments, features) in dB. The least likely 5% are left out, again and again."""
+        """Fit to (moments, features) in dB. Each refit leaves out the least likely 5%."""
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.mixture import GaussianMixture
 
@@ -75,18 +77,22 @@ class Group(NamedTuple):
 
 
 class Anomaly(NamedTuple):
+    """One unusual moment: a row of `anomalies.csv`."""
+
     rank: int
     top_percent: float  # of the group's moments, those that are at least as unusual
     file: str
     channel: int
     start_s: float
     end_s: float
-    score: float  # the median moment's log-likelihood, less its own
+    score: float  # the median moment's log-likelihood, less this moment's
     frequency_hz: int  # the band furthest from its median
     spl_db: float
 
 
 class RankedMoment(NamedTuple):
+    """What identifies a moment, to check a stored ranking against a run."""
+
     file: str
     channel: int
     start_s: float
@@ -94,6 +100,8 @@ class RankedMoment(NamedTuple):
 
 
 class Ranking(NamedTuple):
+    """One group's most unusual moments."""
+
     group: Group
     moments: int
     anomalies: list[Anomaly]  # none if there are too few moments
@@ -102,7 +110,7 @@ class Ranking(NamedTuple):
 def rankings(
     path: Path, sites: Mapping[str, str], seed: int, progress: Progress
 ) -> Iterator[Ranking]:
-    """From a file of moments, and each recording's site."""
+    """A ranking for each group in a file of moments. `sites` gives each recording's site."""
     import h5py
 
     with h5py.File(path) as file:
@@ -133,20 +141,20 @@ def top_percent(rank: int, moments: int) -> float:
 
 def _moments(file: Any, group: Group, rows: Ints) -> Iterator[RankedMoment]:
     names = file["file"].asstr()[:]
-    for span, within in _parts(rows):
+    for span, within in _read_batches(rows):
         columns = (file[name][span][within].tolist() for name in ("source", "start_s", "spl_db"))
         for source, start_s, level_db in zip(*columns, strict=True):
             yield RankedMoment(names[source], group.channel, start_s, round(level_db, 2))
 
 
-def _parts(rows: Ints) -> Iterator[tuple[slice, Ints]]:
+def _read_batches(rows: Ints) -> Iterator[tuple[slice, Ints]]:
     """Short spans of the file to read, each with the places of the rows within it."""
-    for own in filter(len, np.split(rows, rows.searchsorted(range(0, rows[-1] + 1, _CHUNK)))):
-        yield slice(own[0], own[-1] + 1), own - own[0]
+    for batch in filter(len, np.split(rows, rows.searchsorted(range(0, rows[-1] + 1, _CHUNK)))):
+        yield slice(batch[0], batch[-1] + 1), batch - batch[0]
 
 
 def _groups(file: Any, sites: Mapping[str, str]) -> dict[Group, Ints]:
-    """The rows of each. A moment far shorter than the rest is unsteady, and is left out."""
+    """Each group's rows. A moment far shorter than the rest is unsteady, and is left out."""
     names, references, recorders = (
         file[name].asstr()[:] for name in ("file", "reference", "recorder")
     )
@@ -160,21 +168,24 @@ def _groups(file: Any, sites: Mapping[str, str]) -> dict[Group, Ints]:
         ends = known[rows].argmax(axis=1), known.shape[1] - 1 - known[rows, ::-1].argmax(axis=1)
         kinds = np.column_stack([sources[first + rows], *ends])
         starts = np.flatnonzero(np.diff(kinds, axis=0, prepend=-1).any(axis=1))
-        for (source, *bands), own in zip(
+        for (source, *bands), run in zip(
             kinds[starts].tolist(), np.split(rows, starts[1:]), strict=True
         ):
             place = sites[names[source]], recorders[source], int(channels[source])
             group = Group(*place, references[source], tuple(bands))
-            parts[group].append((first + own).astype(np.uint32))
-    whole = {group: np.concatenate(own) for group, own in parts.items()}
+            parts[group].append((first + run).astype(np.uint32))
+    whole = {group: np.concatenate(runs) for group, runs in parts.items()}
     return {g: rows[heard_s[rows] >= np.median(heard_s[rows]) / 2] for g, rows in whole.items()}
 
 
 def _features(file: Any, group: Group, rows: Ints) -> Iterator[Floats]:
-    """In parts: each band's level, halfway to that of its loudest second, and then the crest."""
+    """The moments' features, in batches.
+
+    Each band's level is taken halfway to that of its loudest second. The crest factor comes last.
+    """
     bands = slice(group.bands[0], group.bands[1] + 1)
     weights = np.minimum(1, np.sqrt(file["frequency"][bands] / _STEADY_HZ))
-    for span, within in _parts(rows):
+    for span, within in _read_batches(rows):
         mean_db, loudest_db = (
             file[name][span, bands][within] for name in ("band_db", "loudest_band_db")
         )
@@ -184,6 +195,7 @@ def _features(file: Any, group: Group, rows: Ints) -> Iterator[Floats]:
 
 
 def _ranked(file: Any, group: Group, rows: Ints, seed: int) -> list[Anomaly]:
+    """A group's most unusual moments, against a background fitted to a sample of it."""
     sample = np.sort(np.random.default_rng(seed).choice(rows, min(len(rows), _MOST_FITTED), False))
     fitted = np.concatenate(list(_features(file, group, sample)))
     background, usual = Background.fit(fitted, seed), np.median(fitted, axis=0)

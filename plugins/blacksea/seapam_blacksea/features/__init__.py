@@ -1,1 +1,1 @@
-"""The features of the `default` recipe: physical traits of each window, whatever its level."""
+"""The features of the `default` recipe: physical measures of each window, whatever its level."""

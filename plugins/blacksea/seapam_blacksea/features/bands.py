@@ -1,4 +1,4 @@
-"""Array steps that the traits share. All work along the last axis.
+"""Array steps that the features share. All work along the last axis.
 
 For a short file the time goes on the number of NumPy calls, not on their size. So what can be
 designed once is kept, and alike steps are stacked into one.
@@ -22,7 +22,7 @@ ROUNDING = np.float32(1e-8)
 
 @dataclass(frozen=True, eq=False)
 class FeatureBands:
-    """Rising frequencies, divided at some edges."""
+    """A frequency axis, divided into bands at `edges_hz`."""
 
     frequencies_hz: Floats
     edges_hz: Sequence[float]
@@ -40,10 +40,11 @@ class FeatureBands:
 
     @cached_property
     def firsts(self) -> Ints:
-        """The first frequency from each edge."""
+        """The index of the first frequency at or above each edge."""
         return np.searchsorted(self.frequencies_hz, self.edges_hz)
 
     def peaks(self, values: Floats) -> Floats:
+        """The largest value in each band."""
         return np.maximum.reduceat(values[..., : self.firsts[-1]], self.firsts[:-1], axis=-1)
 
     def recorded(self, top_hz: Floats) -> Mask:
@@ -56,9 +57,9 @@ def smoothed(values: Floats, *widths: int) -> Floats:
     length, reach = values.shape[-1], max(widths) // 2
     sums = values.take(np.arange(-reach - 1, length + reach), -1, mode="clip").cumsum(-1, float)
     means = np.empty((len(widths), *values.shape), np.float32)
-    for own, width in zip(means, widths, strict=True):
+    for result, width in zip(means, widths, strict=True):
         around = sums[..., reach - width // 2 :]
-        own[:] = (around[..., width : width + length] - around[..., :length]) / width
+        result[:] = (around[..., width : width + length] - around[..., :length]) / width
     return means
 
 
@@ -68,17 +69,17 @@ def quantiles(values: Floats, shares: tuple[float, ...]) -> Floats:
 
 
 def median(values: Floats) -> Floats:
-    """The last axis is kept, with one value."""
+    """The median along the last axis, which is kept with length 1."""
     return quantiles(values, (0.5,))
 
 
 def mean(values: Floats) -> Floats:
-    """Over a short axis, a product is several times faster than `np.mean`."""
+    """The mean along the last axis. If that is short, it is several times faster than `np.mean`."""
     return values @ _shares(values.shape[-1])
 
 
 def at_least(values: Floats, least: float) -> Floats:
-    """On a large array, four times as fast as `np.maximum` with a number."""
+    """`np.maximum(values, least)`, but four times as fast on a large array."""
     return values.clip(least, np.inf)
 
 

@@ -1,4 +1,4 @@
-"""From audio to one row of traits for each window."""
+"""From audio to one row of features for each window."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -34,8 +34,8 @@ _LOW_RIDGES = FeatureBands(_LOW_HZ[_MIDDLES], (100, 400, 850, 1500))
 _HIGH_RIDGES = FeatureBands(_HIGH_HZ[_MIDDLES], (1200, 2800, 5000, 9000, 15_000, 22_000))
 
 
-class _Views(NamedTuple):
-    """What is kept of windows' audio. The shapes are those of one window."""
+class _Intermediates(NamedTuple):
+    """The spectra and envelopes that the features come from. Shapes are of one window."""
 
     fine: Floats  # (2, FINE_HZ): each half's mean log magnitude
     passing: Floats
@@ -51,7 +51,7 @@ class _Views(NamedTuple):
 
 @dataclass(frozen=True)
 class SourceFeatures:
-    """Lines, ripple, spectral shape, rhythm, ridges and impulses. See each module."""
+    """The featuriser: lines, ripple, spectral shape, rhythm, ridges and impulses."""
 
     name: ClassVar[str] = "blacksea-traits"
     rate_hz: ClassVar[int] = RATE_HZ
@@ -62,38 +62,39 @@ class SourceFeatures:
     def __call__(self, block: Block) -> Floats:
         windows = heard_windows(block, WINDOW_S)
         frames = np.zeros((len(windows), *self.frame_shape), np.float32)
-        alike: dict[int, list[int]] = defaultdict(list)
+        by_length: dict[int, list[int]] = defaultdict(list)
         for index, window in enumerate(windows):
             if len(window):
-                alike[len(window)].append(index)
-        for indices in alike.values():
-            frames[indices] = traits_of([windows[i] for i in indices], block.recorded_hz / 2)
+                by_length[len(window)].append(index)
+        for indices in by_length.values():
+            frames[indices] = window_features([windows[i] for i in indices], block.recorded_hz / 2)
         return frames
 
     def band_hz(self, frames: Floats) -> tuple[float, float]:
         return BAND_HZ
 
 
-def traits_of(windows: list[Floats], nyquist_hz: Floats | float) -> Floats:
-    """(windows, traits), of windows of one length."""
+def window_features(windows: list[Floats], nyquist_hz: Floats | float) -> Floats:
+    """The (windows, features) of windows of audio that all have one length."""
     batches = (windows[i : i + _BATCH] for i in range(0, len(windows), _BATCH))
-    views = _Views(*map(np.concatenate, zip(*map(_views, batches), strict=True)))
-    top_hz = np.minimum(spectrum.recorded_top_hz(views.usual, views.holes), 0.9 * nyquist_hz)
+    measured = _Intermediates(*map(np.concatenate, zip(*map(_intermediates, batches), strict=True)))
+    top_hz = np.minimum(spectrum.recorded_top_hz(measured.usual, measured.holes), 0.9 * nyquist_hz)
     parts = [
         np.full(len(windows), np.log(max(len(windows[0]) / RATE_HZ, 0.25) / WINDOW_S)),
-        *spectrum.shape(views.fine, views.wide, top_hz),
-        *spectrum.lines(views.fine, views.passing, top_hz),
-        *spectrum.ripple_above(views.wide, top_hz),
-        *rhythm(views.low_powers, _LOW_BANDS.recorded(top_hz)),
-        *rhythm(views.high_powers, _HIGH_BANDS.recorded(top_hz)),
-        *ridges(views.low_ridges, _LOW_RIDGES, top_hz),
-        *ridges(views.high_ridges, _HIGH_RIDGES, top_hz),
-        *impulses(views.impulse_powers, top_hz),
+        *spectrum.shape(measured.fine, measured.wide, top_hz),
+        *spectrum.lines(measured.fine, measured.passing, top_hz),
+        *spectrum.ripple_above(measured.wide, top_hz),
+        *rhythm(measured.low_powers, _LOW_BANDS.recorded(top_hz)),
+        *rhythm(measured.high_powers, _HIGH_BANDS.recorded(top_hz)),
+        *ridges(measured.low_ridges, _LOW_RIDGES, top_hz),
+        *ridges(measured.high_ridges, _HIGH_RIDGES, top_hz),
+        *impulses(measured.impulse_powers, top_hz),
     ]
     return np.concatenate([part.reshape(len(windows), -1) for part in parts], 1, dtype=np.float32)
 
 
-def _views(windows: list[Floats]) -> _Views:
+def _intermediates(windows: list[Floats]) -> _Intermediates:
+    """The spectra and envelopes of a batch of windows."""
     slow, high, clicks = map(np.array, zip(*map(_reduced, windows), strict=True))
 
     fine = magnitudes(slow, 2000, 1000, slice(len(spectrum.FINE_HZ))) + TINY
@@ -106,7 +107,7 @@ def _views(windows: list[Floats]) -> _Views:
     chunks = _chunks(high)
     usual = median(chunks.mT).mT
     high = high[..., :-1] / usual[..., :-1]
-    return _Views(
+    return _Intermediates(
         halves,
         np.maximum(passing - _NOISE_PASSING, -_NOISE_PASSING),
         _chunk_means(_CHUNKS, 2) @ np.log(chunks),
@@ -121,7 +122,10 @@ def _views(windows: list[Floats]) -> _Views:
 
 
 def _reduced(window: Floats) -> tuple[Floats, Floats, Floats]:
-    """All that needs the samples themselves, while they are in the processor's cache."""
+    """A window at 4 kHz, its short spectra and its impulse powers.
+
+    These are all that need the samples, so they are made while those are in the processor's cache.
+    """
     if (short := _SHORTEST - len(window)) > 0:
         window = np.pad(window, (0, short), "symmetric")
     samples = window[: len(window) // _HOP * _HOP]
@@ -144,7 +148,7 @@ def _powers(frames: Floats, bands: FeatureBands) -> Floats:
 
 
 def _decimated(samples: Floats) -> Floats:
-    """At 4 kHz, good to 1.5 kHz. As one matrix product it is faster than a resampler."""
+    """The samples at 4 kHz, good to 1.5 kHz. One matrix product is faster than a resampler."""
     steps = samples.reshape(-1, _LOW_STEP)
     phases = np.empty((_LOW_TAPS, len(steps) + 1), np.float32)
     # Written in rows that are one shorter, each tap's output lands a step earlier than the last's.

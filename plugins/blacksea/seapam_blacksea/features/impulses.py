@@ -28,14 +28,17 @@ _PERIODS = (3, 12, 45, 128)
 
 
 def impulse_powers(samples: Floats) -> Floats:
-    """(bands, milliseconds), from 48 kHz audio of a whole number of milliseconds."""
+    """Power as (bands, milliseconds), from 48 kHz audio of a whole number of milliseconds."""
     waves = _cosines() @ samples.reshape(-1, _STEP).T
     powers = _sums() @ np.square(waves, out=waves)
     return powers[:, 0::2] + powers[:, 1::2]
 
 
 def impulses(powers: Floats, top_hz: Floats) -> list[Floats]:
-    """From (windows, bands, milliseconds). A band counts if a third of it was recorded."""
+    """Features of clicks and snaps, from (windows, bands, milliseconds) powers.
+
+    A band counts if a third of it was recorded.
+    """
     known = top_hz[:, None] > _KNOWN_HZ
     floor = ROUNDING**2 * powers.max(axis=(1, 2), keepdims=True) + TINY**2
     ratios = powers / (median(powers[..., ::8]) + floor)
@@ -49,7 +52,7 @@ def impulses(powers: Floats, top_hz: Floats) -> list[Floats]:
 
 
 def _trains(ratios: Floats, by_band: Floats) -> Floats:
-    """For the few, the many and the very many strongest impulses of each row."""
+    """How even the few, the many and the very many strongest impulses of each row are."""
     cells, rows = _cells(ratios), np.arange(len(ratios))[:, None]
     around = np.zeros((len(cells), cells.shape[1] + 4), np.float32)
     around[:, 2:-2] = cells
@@ -61,12 +64,14 @@ def _trains(ratios: Floats, by_band: Floats) -> Floats:
     times = chosen * _PER_CELL + ratios.reshape(*cells.shape, -1)[rows, chosen].argmax(axis=-1)
     gaps = np.log(np.maximum(_changes(times), 1))  # none is used from one set to the next
     even = 2 * np.exp(-np.square(_changes(gaps) / 0.1))
-    middles = np.concatenate([median(gaps[:, own.start : own.stop - 1]) for own in _SETS], axis=1)
+    middles = np.concatenate(
+        [median(gaps[:, chosen_set.start : chosen_set.stop - 1]) for chosen_set in _SETS], axis=1
+    )
     sizes = cells[rows, chosen] + 1e-3
     levels = np.log(sizes)
     tilts = _changes(np.log(by_band[rows, :, chosen] + 1)).mT
     tilt = _set_means(tilts)
-    figures = [
+    features = [
         2 * _set_means(even),
         _set_means(even[:, 1:] * even[:, :-1]),
         middles - np.log(np.divide(ratios.shape[1], _STRONGEST)),
@@ -76,7 +81,7 @@ def _trains(ratios: Floats, by_band: Floats) -> Floats:
         *tilt.swapaxes(0, 1),
         *(2 * np.sqrt(_set_means(np.square(tilts - tilt.repeat(_STRONGEST, -1))))).swapaxes(0, 1),
     ]
-    return np.array(figures).transpose(1, 2, 0).reshape(len(ratios), -1)
+    return np.array(features).transpose(1, 2, 0).reshape(len(ratios), -1)
 
 
 def _periodicity(ratios: Floats) -> list[Floats]:
@@ -99,15 +104,15 @@ def _changes(values: Floats) -> Floats:
 
 
 def _set_means(values: Floats) -> Floats:
-    """Of a figure for each impulse, or for each run of two or more within a set."""
+    """Each set's mean of a value given for each impulse, or for each run of two or more."""
     return values @ _set_shares(values.shape[-1])
 
 
 @cache
 def _set_shares(count: int) -> Floats:
     shares, fewer = np.zeros((count, len(_SETS)), np.float32), sum(_STRONGEST) - count
-    for column, own in zip(shares.T, _SETS, strict=True):
-        column[own.start : own.stop - fewer] = 1
+    for column, chosen_set in zip(shares.T, _SETS, strict=True):
+        column[chosen_set.start : chosen_set.stop - fewer] = 1
     return shares / shares.sum(axis=0)
 
 

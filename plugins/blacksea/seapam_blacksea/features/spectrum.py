@@ -73,7 +73,7 @@ def shape(fine: Floats, wide: Floats, top_hz: Floats) -> list[Floats]:
 
 
 def lines(halves: Floats, passing: Floats, top_hz: Floats) -> list[Floats]:
-    """From the mean log magnitudes of each half of a window: (windows, 2, FINE_HZ).
+    """Features of tonal lines, from each half window's mean log magnitudes: (windows, 2, FINE_HZ).
 
     `passing` is how far the mean power lies above them, as it does for sounds that come and go.
     """
@@ -82,23 +82,26 @@ def lines(halves: Floats, passing: Floats, top_hz: Floats) -> list[Floats]:
     lasting = np.minimum(excess[:, 0], excess[:, 1])
     strong = np.maximum(mean(excess.mT) - 0.3, 0) * (lasting > 0.1)
     changes = np.array([passing, passing - smoothed(passing, 9)[0]])
-    traits = [
+    features = [
         *_ripples(smooth[:-1], _FINE),
         2 * np.log1p(np.maximum(_FINE.peaks(lasting), 0)),
         np.log1p(np.minimum(strong, 0.3) @ _FINE.sums * 4),
         *(2 * np.sqrt(np.abs(changes) @ _FINE.means)),
         np.log1p(_FINE.peaks(passing)),
     ]
-    return [(np.array(traits) * _FINE.recorded(top_hz)).swapaxes(0, 1), *_harmony(strong[:, _COMB])]
+    return [
+        (np.array(features) * _FINE.recorded(top_hz)).swapaxes(0, 1),
+        *_harmonicity(strong[:, _COMB]),
+    ]
 
 
 def ripple_above(halves: Floats, top_hz: Floats) -> list[Floats]:
-    """As `lines`, for (windows, 2, WIDE_HZ)."""
+    """Features of spectral ripple above 1.5 kHz, from (windows, 2, WIDE_HZ)."""
     return [*(2 * _ripples(smoothed(halves, 1, 5, 3, 13), _WIDE) * _WIDE.recorded(top_hz / 1.05))]
 
 
 def _ripples(smooth: Floats, bands: FeatureBands) -> Floats:
-    """For each pair of a narrow and a broad smoothing of the halves.
+    """Each band's ripple: the difference between a narrow and a broad smoothing of the halves.
 
     Only what both halves share counts, so noise alone gives 0 however short the window.
     """
@@ -107,7 +110,7 @@ def _ripples(smooth: Floats, bands: FeatureBands) -> Floats:
     return np.arcsinh(np.copysign(8 * np.sqrt(np.abs(shared)), shared))
 
 
-def _harmony(strong: Floats) -> list[Floats]:
+def _harmonicity(strong: Floats) -> list[Floats]:
     """How far the lines are one harmonic series, as a humming fish's are, and on which pitch."""
     weights = strong**2
     weights *= 3 / (weights.sum(axis=1, keepdims=True) + 0.1)
@@ -119,7 +122,7 @@ def _harmony(strong: Floats) -> list[Floats]:
 
 @cache
 def _combs() -> Floats:
-    """(frequencies, pitches), each less its mean, so that a dense comb gains nothing by chance."""
+    """Harmonic combs as (frequencies, pitches). Each has mean 0, so a dense one gains nothing."""
     ratios = FINE_HZ[_COMB, None] / _PITCHES_HZ
     numbers = np.maximum(ratios.round(), 1)
     teeth = np.abs(ratios - numbers) * _PITCHES_HZ < 3 + numbers
@@ -149,7 +152,10 @@ def ridge_map(whitened: Floats) -> Floats:
 
 
 def ridges(maps: Floats, bands: FeatureBands, top_hz: Floats) -> list[Floats]:
-    """By band, from (windows, steps, cells): how strong, how long, and over how many pitches."""
+    """Features of each band's ridges: how strong, how long, and over how many pitches.
+
+    `maps` are (windows, steps, cells), from `ridge_map`.
+    """
     cells_hz = bands.frequencies_hz
     usable = (cells_hz > cells_hz[0]) & (cells_hz + 1.5 * cells_hz[0] < top_hz[:, None])
     short = at_least(maps - _NOISE, 0) * usable[:, None]
@@ -179,7 +185,7 @@ def _widened(values: Floats) -> Floats:
 
 
 def rhythm(powers: Floats, known: Mask) -> list[Floats]:
-    """From (windows, bands, frames). Bands that are not `known` give 0."""
+    """Features of amplitude modulation, from (windows, bands, frames). Unknown bands give 0."""
     levels = np.log(powers + TINY**2) * known[..., None]
     ranked = quantiles(levels, _SHARES)
     middle = ranked[..., :1]

@@ -20,6 +20,8 @@ BAND_63, BAND_125 = 18 - _FIRST_DECIDECADE, 21 - _FIRST_DECIDECADE
 
 @dataclass(frozen=True, eq=False)
 class Bands:
+    """Adjacent frequency bands, by their centres and edges."""
+
     centres_hz: Floats
     edges_hz: Floats  # one more
 
@@ -76,12 +78,15 @@ class Sharing:
 
 
 def decibels(power: Floats | float) -> Floats:
-    """NaN where there is none."""
+    """Power in dB, and NaN where there is no power."""
     return 10 * np.log10(np.where(np.greater(power, 0), power, np.nan))
 
 
 class Response:
-    """A curve has one gain in each millidecade band. Bands that reach beyond its ends are NaN."""
+    """Sums 1 Hz bins into bands, applying a calibration curve if there is one.
+
+    A curve has one gain in each millidecade band. Bands that reach beyond its ends are NaN.
+    """
 
     def __init__(self, curve: Curve | None, rate_hz: int) -> None:
         bins_hz = np.arange(rate_hz // 2 + 2) - 0.5
@@ -103,11 +108,11 @@ class Response:
         self.bins, self.levels = len(bins_hz) - 1, 1 + len(self._known)
 
     def millidecades(self, power: Floats) -> Floats:
-        """Of one spectrum."""
+        """The power in each millidecade band of one spectrum."""
         return (self._to_narrow(power[None])[0] * self._gains)[:-1]
 
     def decidecades(self, power: Floats) -> Floats:
-        """Of (windows, bins). Before them comes the power in all that the curve covers."""
+        """For (windows, bins): the power in all that the curve covers, then in each band."""
         wide = self._to_wide(power if self._bin_gains is None else power * self._bin_gains)
         return np.concatenate([wide.sum(axis=1, keepdims=True), wide[:, 1:-1] * self._known], 1)
 

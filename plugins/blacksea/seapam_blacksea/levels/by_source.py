@@ -21,36 +21,39 @@ Calls = Mapping[tuple[str, int], Sequence[Mark | Detection]]
 
 
 class BySource:
-    """For one series. The levels are of all the sound while a source was heard, not of it alone."""
+    """One series' time and levels by source.
+
+    The levels are of all the sound while a source was present, not of it alone.
+    """
 
     def __init__(self) -> None:
         self._all_s: dict[int, float] = defaultdict(float)  # by sample rate
-        self._heard_s: dict[str, float] = defaultdict(float)
+        self._present_s: dict[str, float] = defaultdict(float)
         self._sums: dict[str, Floats] = {}  # energy and time, by level
 
     def add(self, stored: Stored, calls: Calls) -> None:
         power, counted_s = 10 ** (stored.levels_db / 10), stored.counted_s
         weighed = np.stack([np.nan_to_num(power), np.isfinite(power)]) * counted_s[:, None]
         self._all_s[stored.rate_hz] += counted_s.sum()
-        for label, own in _labelled(stored, calls).items():
-            self._heard_s[label] += counted_s[own].sum()
-            self._sums[label] = self._sums.get(label, 0) + weighed[:, own].sum(axis=1)
+        for label, has_label in _labelled(stored, calls).items():
+            self._present_s[label] += counted_s[has_label].sum()
+            self._sums[label] = self._sums.get(label, 0) + weighed[:, has_label].sum(axis=1)
 
     def levels_db(self) -> dict[str, Floats]:
-        """The broadband level and then each decidecade's, from the commonest source."""
-        labels = sorted(self._heard_s, key=lambda label: (-self._heard_s[label], label))
-        sums = {label: self._sums[label] for label in labels if self._heard_s[label]}
+        """Each source's broadband and decidecade levels, the commonest source first."""
+        labels = sorted(self._present_s, key=lambda label: (-self._present_s[label], label))
+        sums = {label: self._sums[label] for label in labels if self._present_s[label]}
         return {
             k: decibels(energy / np.maximum(time_s, 1e-12)) for k, (energy, time_s) in sums.items()
         }
 
     def rows(self) -> Iterator[tuple[object, ...]]:
         for label, levels_db in self.levels_db().items():
-            heard_s = self._heard_s[label]
+            present_s = self._present_s[label]
             # A person may name a source that the model could not have heard at this sample rate.
-            of_s = sum(s for hz, s in self._all_s.items() if SOUNDSCAPE.can_hear(label, hz))
-            share = round(100 * heard_s / max(of_s, heard_s), 2)
-            yield label, round(heard_s, 2), share, *cells(levels_db)
+            possible_s = sum(s for hz, s in self._all_s.items() if SOUNDSCAPE.can_hear(label, hz))
+            share = round(100 * present_s / max(possible_s, present_s), 2)
+            yield label, round(present_s, 2), share, *cells(levels_db)
 
 
 def by_series(folder: Path, calls: Calls) -> dict[Series, BySource]:
@@ -61,6 +64,7 @@ def by_series(folder: Path, calls: Calls) -> dict[Series, BySource]:
 
 
 def write_table(path: Path, folder: Path, calls: Calls) -> None:
+    """Write `sources.csv` from the stored moments and the calls."""
     if not (folder / moments.FILE).is_file():
         raise PamError(
             f"{folder / moments.FILE} is missing, so the levels by source cannot follow the"
@@ -69,13 +73,13 @@ def write_table(path: Path, folder: Path, calls: Calls) -> None:
     bands = map(nominal_hz, range(moments.band_count(folder / moments.FILE)))
     columns = ("label", "heard_s", "share_percent", "spl_db", *(f"band_{hz}_db" for hz in bands))
     with storage.table_writer(path, (*Series._fields, *columns)) as add:
-        for series, own in sorted(by_series(folder, calls).items()):
-            for row in own.rows():
+        for series, levels in sorted(by_series(folder, calls).items()):
+            for row in levels.rows():
                 add((*series, *row))
 
 
 def cells(levels_db: Floats) -> list[Any]:
-    """As a table has them: to a hundredth of a dB, and empty where they are not known."""
+    """Levels as table cells: to a hundredth of a dB, and empty where they are not known."""
     rounded = levels_db.round(2).astype(object)
     rounded[np.isnan(levels_db)] = None
     return list(rounded.tolist())

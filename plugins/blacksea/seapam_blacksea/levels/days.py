@@ -18,7 +18,7 @@ from seapam_blacksea.levels.series import ChannelSource, Series
 
 @dataclass(frozen=True)
 class Day:
-    """Its minutes with sound. What is not known is NaN."""
+    """One day's minutes that have sound. What is not known is NaN."""
 
     series: Series
     starts_s: Ints  # (minutes,)
@@ -49,11 +49,12 @@ class Spool:
 
     def extent(self, series: Series) -> tuple[int, int, int]:
         """The first and the last minute, and the highest sample rate."""
-        parts = [part for own in self._days[series].values() for part in own]
+        parts = [part for of_day in self._days[series].values() for part in of_day]
         minutes = [minute for minute, _, _ in parts]
         return min(minutes), max(minutes), max(source.rate_hz for _, source, _ in parts)
 
     def days(self, series: Series) -> Iterator[Day]:
+        """A series' days in order, each with its minutes merged across files."""
         for _, parts in sorted(self._days[series].items()):
             by_minute = defaultdict(list)
             for minute, source, offset in sorted(parts, key=lambda part: part[0]):
@@ -62,8 +63,8 @@ class Spool:
             effort_s, clipped = np.empty(len(by_minute)), np.empty(len(by_minute), bool)
             levels_db, main = np.empty((len(by_minute), 3)), []
             psd_db = np.empty((len(by_minute), len(bands)), np.float32)
-            for row, own in enumerate(by_minute.values()):
-                measured = _minute(self._load(own), bands)
+            for row, of_minute in enumerate(by_minute.values()):
+                measured = _minute(self._load(of_minute), bands)
                 effort_s[row], clipped[row], levels_db[row], psd_db[row], source = measured
                 main.append(source)
             starts_s = np.array(list(by_minute)) * MINUTE_S
@@ -78,19 +79,22 @@ class Spool:
 def _minute(
     parts: Iterable[tuple[ChannelSource, Span]], bands: Bands
 ) -> tuple[float, bool, list[float], Floats, ChannelSource]:
-    """Power is averaged by effort, and a moment that several files hold is effort once."""
+    """One minute's effort, clipping, levels, spectrum and main source.
+
+    Power is averaged by effort. Time that several files hold counts once as effort.
+    """
     energy, weights = np.zeros((2, 3 + len(bands)))
-    heard, spans_s, clipped = [], [], False
+    efforts, spans_s, clipped = [], [], False
     for source, span in parts:
-        watched = [span.bands[n] if n < len(span.bands) else np.nan for n in (BAND_63, BAND_125)]
-        power = np.concatenate([[span.broadband(source.has_curve), *watched], span.detail])
+        monitored = [span.bands[n] if n < len(span.bands) else np.nan for n in (BAND_63, BAND_125)]
+        power = np.concatenate([[span.broadband(source.has_curve), *monitored], span.detail])
         energy[: len(power)] += np.fmax(power, 0) * (source.gain * span.heard_s)
         weights[: len(power)] += np.isfinite(power) * span.heard_s
-        heard.append((span.heard_s, source))
+        efforts.append((span.heard_s, source))
         spans_s.append(source.interval_s(span))
         clipped |= span.clipped
     weights[3:] *= bands.widths_hz
     levels_db = decibels(energy / (weights + 1e-300))
-    effort_s = min(sum(heard_s for heard_s, _ in heard), intervals.covered(spans_s), MINUTE_S)
-    main = max(heard, key=lambda each: each[0])[1]
+    effort_s = min(sum(part_s for part_s, _ in efforts), intervals.covered(spans_s), MINUTE_S)
+    main = max(efforts, key=lambda each: each[0])[1]
     return effort_s, clipped, levels_db[:3].tolist(), levels_db[3:].astype(np.float32), main

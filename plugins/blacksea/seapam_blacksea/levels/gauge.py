@@ -1,4 +1,4 @@
-"""Measuring one stretch of one channel, half a second at a time."""
+"""Measuring one chunk of one channel, half a second at a time."""
 
 from dataclasses import dataclass
 from math import ceil, floor
@@ -20,7 +20,10 @@ _SHORT_WEIGHT = 1e-6  # so that it counts only where there is no whole window
 
 @dataclass(frozen=True)
 class Measuring:
-    """An order for readings. Times are in the file."""
+    """A request for the levels of one chunk of a recording. Times are in the file.
+
+    Its `repr` is part of a cache key, so renaming it or a field discards users' cached levels.
+    """
 
     start_s: int
     end_s: int
@@ -30,14 +33,15 @@ class Measuring:
 
     @property
     def stop_s(self) -> int:
-        """The last window that starts in the stretch ends after it."""
+        """The last window that starts in the chunk ends after it."""
         return self.end_s + 1
 
-    def tap(self, rate_hz: int, channel: int) -> "Gauge":
-        return Gauge(self, rate_hz, self.curves[channel - 1])
+    def tap(self, rate_hz: int, channel: int) -> "LevelGauge":
+        return LevelGauge(self, rate_hz, self.curves[channel - 1])
 
 
-def order(placed: PlacedRecording, start_s: int, end_s: int) -> Measuring:
+def level_request(placed: PlacedRecording, start_s: int, end_s: int) -> Measuring:
+    """The request for one chunk's levels, with the times at which the clock starts a minute."""
     assert placed.recording.header
     cuts_s: list[float] = list(range(start_s - start_s % MINUTE_S, end_s + 1, MINUTE_S))
     if timing := placed.trusted_timing:
@@ -57,16 +61,18 @@ def order(placed: PlacedRecording, start_s: int, end_s: int) -> Measuring:
     )
 
 
-class Gauge:
-    def __init__(self, measuring: Measuring, rate_hz: int, curve: Curve | None) -> None:
-        self._order, self._rate_hz = measuring, rate_hz
-        self._allowed = np.ones((measuring.stop_s - measuring.start_s) * CELLS_PER_S, bool)
-        for span_s in measuring.ruled_out_s:
-            first, stop = np.clip(np.subtract(span_s, measuring.start_s), 0, 1e9) * CELLS_PER_S
+class LevelGauge:
+    """Takes one channel of a chunk piece by piece, and returns its `Reading` as text."""
+
+    def __init__(self, request: Measuring, rate_hz: int, curve: Curve | None) -> None:
+        self._request, self._rate_hz = request, rate_hz
+        self._allowed = np.ones((request.stop_s - request.start_s) * CELLS_PER_S, bool)
+        for span_s in request.ruled_out_s:
+            first, stop = np.clip(np.subtract(span_s, request.start_s), 0, 1e9) * CELLS_PER_S
             self._allowed[floor(first + 1e-6) : ceil(stop - 1e-6)] = False
-        extent_s = measuring.start_s, measuring.end_s
-        self._spans = Spans(extent_s, measuring.clock_cuts_s, response(curve, rate_hz))
-        self._periodograms = Periodograms(rate_hz, 2 * (measuring.end_s - measuring.start_s))
+        extent_s = request.start_s, request.end_s
+        self._spans = Spans(extent_s, request.clock_cuts_s, response(curve, rate_hz))
+        self._periodograms = Periodograms(rate_hz, 2 * (request.end_s - request.start_s))
         self._windows = 0
         self._tail: Floats | None = None
         self._read_s = 0.0
@@ -74,23 +80,24 @@ class Gauge:
     def add(self, piece: Block) -> None:
         rate_hz, samples = self._rate_hz, piece.samples
         allowed = self._allowed[round(self._read_s) * CELLS_PER_S :][: len(piece.cells)]
-        heard = ((piece.cells == SOUND) | piece.clipped) & allowed
-        self._spans.hops += (hops := hops_of(samples, rate_hz, heard, piece.clipped))
+        usable = ((piece.cells == SOUND) | piece.clipped) & allowed
+        self._spans.hops += (hops := hops_of(samples, rate_hz, usable, piece.clipped))
         self._keep(self._periodograms.add(samples, (hop.mean for hop in hops)))
         self._read_s += piece.duration_s
         seconds, left = divmod(len(samples), rate_hz)
-        is_heard = sum(hop.heard_s for hop in hops[2 * seconds :]) > (left - 0.5) / rate_hz
-        if is_heard and left >= _SHORTEST_S * rate_hz:
+        is_tail_usable = sum(hop.heard_s for hop in hops[2 * seconds :]) > (left - 0.5) / rate_hz
+        if is_tail_usable and left >= _SHORTEST_S * rate_hz:
             self._tail = samples[-left:]
 
     def finish(self) -> str:
-        order, spans = self._order, self._spans
-        end_s = min(order.end_s, order.start_s + self._read_s)
-        tail = self._tail if end_s < order.end_s else None
+        """The chunk's reading, as text."""
+        request, spans = self._request, self._spans
+        end_s = min(request.end_s, request.start_s + self._read_s)
+        tail = self._tail if end_s < request.end_s else None
         self._keep(self._periodograms.finish(tail), tail is not None)
 
         def every(step_s: int) -> range:
-            return range(order.start_s - order.start_s % step_s, order.stop_s, step_s)
+            return range(request.start_s - request.start_s % step_s, request.stop_s, step_s)
 
         return Reading(
             list(spans.with_loudest(every(MOMENT_S), end_s)),
@@ -99,6 +106,7 @@ class Gauge:
         ).text(self._rate_hz)
 
     def _keep(self, power: Floats, ends_with_tail: bool = False) -> None:
+        """Add the next windows' spectra to the spans. One with a partial hop has no weight."""
         hops, stop = self._spans.hops, self._windows + len(power) - ends_with_tail
         firsts, self._windows = list(range(self._windows, stop)), stop
         weights = [float(hops[first].is_whole and hops[first + 1].is_whole) for first in firsts]

@@ -47,11 +47,13 @@ class Stored(NamedTuple):
 
 
 class MomentFile:
+    """The writer of `moments.nc`, which takes moments in batches."""
+
     def __init__(self, path: Path, sources: list[ChannelSource], bands: Bands) -> None:
         self._writer = NetcdfWriter(path)
         self._file = self._writer.file
         self._places = {id(source): place for place, source in enumerate(sources)}
-        self._figures: list[tuple[float, ...]] = []  # of the moments that wait to be written
+        self._pending: list[tuple[float, ...]] = []  # the moments that wait to be written
         self._powers = np.zeros((2, _BATCH, len(bands)), np.float32)
         self._written = 0
         self._counted: dict[Series, list[tuple[float, float]]] = defaultdict(list)  # in time order
@@ -75,18 +77,19 @@ class MomentFile:
         place, gain, has_curve = self._places[id(source)], source.gain, source.has_curve
         are_new = self._claim(source, moments) if was_listened_to else [False] * len(moments)
         for moment, is_new in zip(moments, are_new, strict=True):
-            powers = self._powers[:, len(self._figures)]
+            powers = self._powers[:, len(self._pending)]
             powers[:, : len(moment.bands)] = moment.bands, moment.detail
             times_s = moment.start_s, moment.end_s - moment.start_s, moment.heard_s
             levels = moment.broadband(has_curve), moment.peak**2, moment.variance
-            self._figures.append((gain, place, *times_s, moment.heard_s * is_new, *levels))
-            if len(self._figures) == _BATCH:
+            self._pending.append((gain, place, *times_s, moment.heard_s * is_new, *levels))
+            if len(self._pending) == _BATCH:
                 self.flush()
 
     def flush(self) -> None:
-        if not self._figures:
+        """Write the pending moments."""
+        if not self._pending:
             return
-        gains, *plain, broadband, peaks, variances = np.transpose(self._figures)
+        gains, *plain, broadband, peaks, variances = np.transpose(self._pending)
         values = (
             *plain,
             decibels(broadband * gains),
@@ -94,18 +97,18 @@ class MomentFile:
             *decibels(self._powers[:, : len(gains)] * gains[:, None]),
         )
         self._file.resize_dimension("moment", self._written + len(gains))
-        for (name, (kind, _)), own in zip(_VARIABLES.items(), values, strict=True):
-            self._file[name][self._written : self._written + len(own)] = own.astype(kind)
+        for (name, (kind, _)), column in zip(_VARIABLES.items(), values, strict=True):
+            self._file[name][self._written : self._written + len(column)] = column.astype(kind)
         self._writer.check()
         self._written += len(gains)
-        self._figures.clear()
+        self._pending.clear()
         self._powers[:] = 0
 
     def close(self) -> None:
         self._writer.close()
 
     def _claim(self, source: ChannelSource, moments: list[Span]) -> list[bool]:
-        """The moments whose time no other file has been counted for. From now on, none will be."""
+        """Whether each moment's time is new to its series. That time is then marked as counted."""
         counted, are_new, spans_s = self._counted[source.series], [], []
         for start_s, end_s in map(source.interval_s, moments):
             middle_s = (start_s + end_s) / 2
@@ -126,6 +129,7 @@ def band_count(path: Path) -> int:
 
 
 def read(path: Path) -> Iterator[Stored]:
+    """The stored moments, in batches that each have one series and sample rate."""
     import h5py
 
     with h5py.File(path) as file:

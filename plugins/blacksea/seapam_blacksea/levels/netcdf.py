@@ -102,7 +102,7 @@ class _UnfailingFile(io.FileIO):
 def add_variable(
     file: Any, name: str, dimensions: tuple[str, ...], values: Any, kind: str, **attributes: Any
 ) -> None:
-    """`kind` is its coverage_content_type."""
+    """Add a variable with its attributes. `kind` is its coverage_content_type."""
     is_measured = np.asarray(values).dtype.kind == "f" and name not in dimensions
     fill = {"fillvalue": np.nan} if is_measured else {}
     packing = {"compression": "gzip", "compression_opts": 1} if len(dimensions) > 1 else {}
@@ -117,6 +117,7 @@ def as_text(texts: Iterable[str]) -> Any:
 
 
 def write_day(folder: Path, stem: str, day: Day) -> None:
+    """Write one day of one series as a NetCDF file in the folder."""
     series, first_s = day.series, int(day.starts_s[0])
     date = f"{Instant(first_s, True).reading:%Y%m%d}"
     name = f"{stem}_{first_s // DAY_S + 1 if series.clock == 'none' else date}.nc"
@@ -170,7 +171,10 @@ def write_day(folder: Path, stem: str, day: Day) -> None:
 
 
 def _add_psd(file: Any, day: Day) -> None:
-    """Minutes that are never written take no room. Compression would be slow, and save little."""
+    """Add the spectra, uncompressed: compression would be slow, and save little.
+
+    Minutes that are never written take no room.
+    """
     chunk = 1, len(day.bands)
     psd = file.create_variable("psd", ("time", "frequency"), "f4", chunks=chunk, fillvalue=np.nan)
     psd[_rows(day)] = day.psd_db
@@ -189,7 +193,7 @@ def _rows(day: Day) -> Ints:
 
 
 def _all_minutes(day: Day, values: Any, missing: object, kind: str) -> Any:
-    """With the minutes between those that had sound."""
+    """The values for every minute from the first to the last, with `missing` in the gaps."""
     rows = _rows(day)
     spread = np.full((rows[-1] + 1, *np.shape(values[0])), missing, kind)
     spread[rows] = values
@@ -197,6 +201,7 @@ def _all_minutes(day: Day, values: Any, missing: object, kind: str) -> Any:
 
 
 def _globals(day: Day, sources: list[ChannelSource]) -> dict[str, str]:
+    """The file's global attributes."""
     series = day.series
     found = {
         "Conventions": "COARDS, CF-1.6, ACDD-1.3",
@@ -216,12 +221,13 @@ def _globals(day: Day, sources: list[ChannelSource]) -> dict[str, str]:
     rows = (source.placed.deployment for source in sources)
     places = sorted({f"{r.latitude} {r.longitude}" for r in rows if r and r.latitude is not None})
     if places:
-        found["geospatial_bounds"] = f"{'MULTI' * (len(places) > 1)}POINT ({', '.join(places)})"
+        shape = "MULTIPOINT" if len(places) > 1 else "POINT"
+        found["geospatial_bounds"] = f"{shape} ({', '.join(places)})"
     return found
 
 
 def _sensitivity_db(day: Day, sources: list[ChannelSource]) -> Floats:
-    """One value, one for each frequency or, if it changed during the day, each minute's too."""
+    """The sensitivity: one value, one by frequency or, if it changed, one by minute too."""
     centres_hz = day.bands.centres_hz
     used = {
         s.calibration: -decibels(s.calibration.gains(centres_hz)) for s in sources if s.calibration
@@ -229,7 +235,9 @@ def _sensitivity_db(day: Day, sources: list[ChannelSource]) -> Floats:
     if not used:
         return np.array(np.nan)
     if len(used) > 1:
-        by_minute = [used[own] for source in day.main_sources if (own := source.calibration)]
+        by_minute = [
+            used[calibration] for source in day.main_sources if (calibration := source.calibration)
+        ]
         return _all_minutes(day, by_minute, np.nan, "f4")
     [(only, values)] = used.items()
     return values if only.curve else np.array(-float(only.db))
@@ -250,5 +258,5 @@ def _listed(texts: Iterable[str]) -> str:
 
 
 def _storable(text: str) -> str:
-    """A file's name need not be valid in any encoding."""
+    """The text as valid UTF-8, which a file's name need not be."""
     return text.encode("utf-8", "backslashreplace").decode()

@@ -27,7 +27,10 @@ _OFTEN = np.array([[255, 255, 255], [214, 236, 200], [110, 190, 190], [40, 110, 
 
 
 def draw(folder: Path, stem: str, summary: Summary, by_source: dict[str, Floats]) -> None:
-    """`by_source` has each source's broadband level, and then its decidecades'."""
+    """Draw one series as an SVG file.
+
+    `by_source` has each source's broadband level, and then its decidecades'.
+    """
     levels_db, psd_db = summary.over_time()
     known, edges_hz = np.flatnonzero(np.isfinite(psd_db).any(axis=0)), summary.bands.edges_hz
     if not len(known) or edges_hz[known[-1] + 1] <= 2 * _LOWEST_HZ:
@@ -47,6 +50,7 @@ def draw(folder: Path, stem: str, summary: Summary, by_source: dict[str, Floats]
 def _spectrogram(
     panels: charts.Panels, summary: Summary, psd_db: Floats, shown_hz: tuple[float, float]
 ) -> None:
+    """Draw the long-term spectral average (LTSA)."""
     powers = (10 ** (part.astype(float) / 10) for part in np.array_split(psd_db, 10))
     parts = [_by_pitch(power, summary.bands, shown_hz, _PITCHES // 2) for power in powers]
     image_db = decibels(np.concatenate(parts))
@@ -68,6 +72,7 @@ def _spectrogram(
 
 
 def _levels(panels: charts.Panels, summary: Summary, levels_db: Floats) -> None:
+    """Draw the broadband, 63 Hz and 125 Hz levels over time."""
     box = panels.open(f"Levels over time, {summary.series.unit}", 130)
     colours = dict(zip(("Broadband", "63 Hz band", "125 Hz band"), _COLOURS, strict=False))
     steps = dict(zip(colours.values(), np.repeat(levels_db, 2, axis=0).T, strict=True))
@@ -86,6 +91,7 @@ def _levels(panels: charts.Panels, summary: Summary, levels_db: Floats) -> None:
 
 
 def _density(panels: charts.Panels, summary: Summary, shown_hz: tuple[float, float]) -> None:
+    """Draw the spectral probability density, with its mean and percentiles."""
     table, unit = summary.psd_table, summary.series.density_unit
     box = panels.open(f"Spectral probability density, {unit}: darker is more often", 230)
     lines_db = decibels(_by_pitch(10 ** (table[:, 2:].T / 10), summary.bands, shown_hz, _PITCHES))
@@ -104,7 +110,7 @@ def _density(panels: charts.Panels, summary: Summary, shown_hz: tuple[float, flo
             _lines(panels, box, xs, {colour: lines_db[row]}, ticks, 0.7)
     _lines(panels, box, xs, {_MEAN: lines_db[0]}, ticks)
     _pitch_frame(panels, box, ticks, shown_hz)
-    panels.key({"Mean power": _MEAN} | {name: own[0] for name, own in _PERCENTILES.items()})
+    panels.key({"Mean power": _MEAN} | {name: style[0] for name, style in _PERCENTILES.items()})
 
 
 def _sources(
@@ -113,6 +119,7 @@ def _sources(
     by_source: dict[str, Floats],
     shown_hz: tuple[float, float],
 ) -> None:
+    """Draw the mean spectrum while each source was present."""
     bands = decidecades(int(2 * summary.bands.edges_hz[-1]) + 1)
     spectra_db = np.array(list(by_source.values()))[:, 1 : 1 + len(bands)] - decibels(
         bands.widths_hz
@@ -123,8 +130,8 @@ def _sources(
     box, ticks = panels.open(title, 170), charts.round_ticks(*_range_db(spectra_db), 5)
     xs = box.x + box.width * np.interp(np.log(bands.centres_hz), np.log(shown_hz), [0, 1])
     colours = dict(zip(by_source, cycle(_COLOURS)))
-    for colour, own_db in zip(colours.values(), spectra_db, strict=True):
-        _lines(panels, box, xs, {colour: own_db}, ticks)
+    for colour, spectrum_db in zip(colours.values(), spectra_db, strict=True):
+        _lines(panels, box, xs, {colour: spectrum_db}, ticks)
     _pitch_frame(panels, box, ticks, shown_hz)
     panels.key(colours)
 
@@ -148,7 +155,7 @@ def _lines(
     ticks: list[float],
     width: float = 1.3,
 ) -> None:
-    """Each is broken where its level is not known."""
+    """Draw a line for each colour, broken where its level is not known."""
     for colour, levels_db in by_colour.items():
         points = np.column_stack([xs, charts.heights(box, levels_db, ticks)])
         parts = np.split(points, np.flatnonzero(np.diff(np.isnan(levels_db))) + 1)

@@ -12,7 +12,7 @@ from seapam_blacksea.levels.bands import decidecades, millidecades
 
 
 class Span(NamedTuple):
-    """Powers are of samples, times any curve."""
+    """The levels of one span of time. Powers are of samples, times any calibration curve."""
 
     start_s: float
     end_s: float
@@ -36,7 +36,7 @@ class Span(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """One stretch of one channel, cut in three ways. Each is in time order."""
+    """One chunk of one channel, cut in three ways. Each is in time order."""
 
     moments: list[Span]  # of five seconds; the detail is each band's loudest second
     minutes: list[Span]  # counted from the file's first sample, and without detail
@@ -53,6 +53,8 @@ class Reading(NamedTuple):
 
 
 class _Samples(Protocol):
+    """The statistics of some samples, which both hops and spans have."""
+
     @property
     def heard_s(self) -> float: ...
     @property
@@ -66,7 +68,7 @@ class _Samples(Protocol):
 
 
 def pooled(parts: Sequence[_Samples]) -> tuple[float, float, float, float, bool]:
-    """Those five figures of all their samples together. Something must have been heard."""
+    """The parts' joint duration, mean, variance, peak and clipping. One must have sound."""
     heard_s = sum(part.heard_s for part in parts)
     mean = sum(part.heard_s * part.mean for part in parts) / heard_s
     spread = sum(part.heard_s * (part.variance + (part.mean - mean) ** 2) for part in parts)
@@ -88,7 +90,7 @@ def joined(first: Span, second: Span) -> Span:
 
 @cache
 def _layouts(rate_hz: int) -> tuple[np.dtype[np.void], ...]:
-    """Of the three parts of a reading."""
+    """The binary layouts of a reading's three parts."""
     bands = len(decidecades(rate_hz))
     kinds = (*["<f8"] * 6, "?", "<f4", "<f8", ("<f4", (bands,)))
     return tuple(

@@ -13,6 +13,8 @@ from seapam_blacksea.levels.readings import Span
 
 
 class Series(NamedTuple):
+    """What levels must share to be averaged: site, channel, reference, clock and recorder."""
+
     site: str
     channel: int
     reference: str
@@ -29,7 +31,7 @@ class Series(NamedTuple):
 
     @property
     def title(self) -> str:
-        undated = "undated" * (self.clock == "none")
+        undated = "undated" if self.clock == "none" else ""
         return ", ".join(
             filter(None, (self.site, self.recorder, f"channel {self.channel}", undated))
         )
@@ -56,7 +58,7 @@ class ChannelSource:
 
     @property
     def band_hz(self) -> tuple[float, float]:
-        """Of its broadband level."""
+        """The band that its broadband level covers."""
         top_hz, curve = self.rate_hz / 2, self.calibration and self.calibration.curve
         return (min(curve.hz[0], top_hz), min(curve.hz[-1], top_hz)) if curve else (0, top_hz)
 
@@ -66,18 +68,19 @@ class ChannelSource:
         return timing.at(time_s).epoch_s if timing else self.undated_s + time_s
 
     def interval_s(self, span: Span) -> tuple[float, float]:
-        """By its middle, as the clock may jump near an end."""
+        """A span on the series' timeline, placed by its middle as the clock may jump."""
         middle_s, half_s = self.epoch_s(span.middle_s), (span.end_s - span.start_s) / 2
         return middle_s - half_s, middle_s + half_s
 
 
 def sources(placed: Sequence[PlacedRecording]) -> Iterator[ChannelSource]:
-    undated_s, bare = Counter[Series](), defaultdict(set)
+    """Each channel of each readable recording, with the series that it belongs to."""
+    undated_s, uncalibrated = Counter[Series](), defaultdict(set)
     for each in placed:
         if (header := each.recording.header) and not all(
             each.calibration[channel] for channel in range(1, header.channels + 1)
         ):
-            bare[each.site].add((each.recorder, each.gain))
+            uncalibrated[each.site].add((each.recorder, each.gain))
     for each in placed:
         if not (header := each.recording.header):
             continue
@@ -85,7 +88,7 @@ def sources(placed: Sequence[PlacedRecording]) -> Iterator[ChannelSource]:
         for channel in range(1, header.channels + 1):
             known = each.calibration[channel]
             clock = "none" if not timing else "UTC" if timing.is_utc else "recorder"
-            recorder = "" if known else _scale_name(each, bare[each.site])
+            recorder = "" if known else _scale_name(each, uncalibrated[each.site])
             series = Series(each.site, channel, reference(known), clock, recorder)
             yield ChannelSource(each, series, header.rate_hz, known, undated_s[series])
             if not timing:
@@ -103,10 +106,12 @@ def _scale_name(placed: PlacedRecording, at_site: set[tuple[str, str]]) -> str:
 
 
 def file_stems(all_series: Sequence[Series]) -> dict[Series, str]:
+    """A distinct file name, without a suffix, for each series."""
     stems, names = {}, FileNames()
     for series in sorted(all_series):
         stem = f"{slug(f'{series.site} {series.recorder}')}_ch{series.channel}"
-        stem += "_full-scale" * (series.reference == FULL_SCALE)
+        if series.reference == FULL_SCALE:
+            stem += "_full-scale"
         stem += {"UTC": "", "recorder": "_recorder-clock", "none": "_undated"}[series.clock]
         stems[series] = names.new(stem)
     return stems

@@ -24,6 +24,8 @@ _OF_A_CONSTANT = np.array([2, -1]) / np.sqrt(3)  # under a Hann window, it reach
 
 
 class Hop(NamedTuple):
+    """The statistics of half a second of samples."""
+
     heard_s: float = 0
     mean: float = 0
     variance: float = 0
@@ -32,24 +34,26 @@ class Hop(NamedTuple):
     is_whole: bool = False  # only one that was heard whole can be in a window
 
 
-def hops_of(samples: Floats, rate_hz: int, heard: Mask, clipped: Mask) -> list[Hop]:
-    """From audio that starts on a second, and which of its cells were heard and clipped."""
-    seconds, count = len(samples) // rate_hz, -(-len(heard) // _CELLS)
+def hops_of(samples: Floats, rate_hz: int, usable: Mask, clipped: Mask) -> list[Hop]:
+    """The hops of audio that starts on a second, given which cells are usable and clipped."""
+    seconds, count = len(samples) // rate_hz, -(-len(usable) // _CELLS)
     rows, hops = samples[: seconds * rate_hz].reshape(seconds, rate_hz), [Hop()] * count
     if rate_hz % 2:
-        for half, own in enumerate(np.hsplit(rows, [rate_hz // 2])):
-            hops[half : 2 * seconds : 2] = _measured(own, rate_hz)
+        for half, half_rows in enumerate(np.hsplit(rows, [rate_hz // 2])):
+            hops[half : 2 * seconds : 2] = _measured(half_rows, rate_hz)
     else:
         hops[: 2 * seconds] = _measured(rows.reshape(2 * seconds, rate_hz // 2), rate_hz)
-    partial = _hops_with(~heard)
+    partial = _hops_with(~usable)
     for hop in partial.union(range(2 * seconds, count)):
         start, stop = hop * rate_hz // 2, (hop + 1) * rate_hz // 2
-        own = samples[start:stop]
+        hop_samples = samples[start:stop]
         if hop in partial:
-            own = own[heard[hop * _CELLS + np.arange(len(own)) * CELLS_PER_S // rate_hz]]
-        [found] = _measured(own[None], rate_hz) if len(own) else [Hop()]
-        hops[hop] = found._replace(is_whole=found.is_whole and len(own) == stop - start)
-    for hop in _hops_with(clipped & heard):
+            hop_samples = hop_samples[
+                usable[hop * _CELLS + np.arange(len(hop_samples)) * CELLS_PER_S // rate_hz]
+            ]
+        [found] = _measured(hop_samples[None], rate_hz) if len(hop_samples) else [Hop()]
+        hops[hop] = found._replace(is_whole=found.is_whole and len(hop_samples) == stop - start)
+    for hop in _hops_with(clipped & usable):
         hops[hop] = hops[hop]._replace(clipped=hops[hop].heard_s > 0)
     return hops
 
@@ -59,6 +63,7 @@ def _hops_with(cells: Mask) -> set[int]:
 
 
 def _measured(rows: Floats, rate_hz: int) -> list[Hop]:
+    """A hop for each row of samples. One that is stuck at full scale is empty."""
     count, hops = rows.shape[1], []
     # Single precision is exact enough once a rough mean has been taken out. One that is itself a
     # sample leaves whole steps of the converter, which add up without rounding.
@@ -66,8 +71,8 @@ def _measured(rows: Floats, rate_hz: int) -> list[Hop]:
     roughs = some[:, some.shape[1] // 2]
     centred = rows - roughs[:, None]
     sums = np.einsum("hi->h", centred), np.vecdot(centred, centred)
-    figures = np.array([rows.min(axis=1), rows.max(axis=1), roughs, *sums])
-    for low, high, rough, rest, squares in figures.T.tolist():
+    statistics = np.array([rows.min(axis=1), rows.max(axis=1), roughs, *sums])
+    for low, high, rough, rest, squares in statistics.T.tolist():
         mean, variance = rough + rest / count, max(0, squares / count - (rest / count) ** 2)
         furthest, peak = max(high, -low), max(high - mean, mean - low)
         # Only floating point goes further than 1.
@@ -80,7 +85,10 @@ def _measured(rows: Floats, rate_hz: int) -> list[Hop]:
 
 
 class Spans:
-    """A window is two hops, and counts for a span that holds both. Times are in the file."""
+    """Gathers hops and windows' spectra, and cuts them into spans.
+
+    A window is two hops, and counts for a span that holds both. Times are in the file.
+    """
 
     def __init__(
         self, extent_s: tuple[int, int], clock_cuts_s: Iterable[float], response: Response
@@ -95,25 +103,30 @@ class Spans:
         self._made: dict[tuple[int, int, int], Span] = {}  # a short file is one span, however cut
 
     def add(self, firsts: list[int], weights: Sequence[float], power: Floats) -> None:
-        """Windows, whose hops have come. Their spectra are summed before they are shared out."""
+        """Add windows whose hops have come. Their spectra are summed by clock minute."""
         self._weights[firsts], self._bands[firsts] = weights, self._response.decidecades(power)
         by_minute: dict[int, Floats] = defaultdict(partial(np.zeros, len(power), np.float32))
         for row, first in enumerate(firsts):
             if first + 1 not in self._clock_cuts or first + 1 == len(self.hops):
                 by_minute[bisect_right(self._clock_cuts, first)][row] = weights[row]
-        for minute, own in by_minute.items():
-            self._sums[minute] += own @ power
+        for minute, minute_weights in by_minute.items():
+            self._sums[minute] += minute_weights @ power
 
     def plain(self, cuts_s: Iterable[float], end_s: float) -> list[Span]:
+        """The spans between these cuts, without detail."""
         return [span for span, _ in self._cut(self._places(cuts_s), end_s)]
 
     def with_loudest(self, cuts_s: Iterable[float], end_s: float) -> Iterator[Span]:
-        """Of the windows that start in each, so that a sound on the edge of two is not missed."""
+        """The spans between these cuts, each with its bands' loudest second.
+
+        That is of the windows that start in the span, so a sound on the edge of two is not missed.
+        """
         for span, hops in self._cut(self._places(cuts_s), end_s):
             bands = self._bands[hops][self._weights[hops] > 0, 1:]
             yield span._replace(detail=np.fmax.reduce(bands, initial=np.nan))
 
     def clock_minutes(self, end_s: float) -> Iterator[Span]:
+        """The spans of the clock's minutes, each with its millidecade spectrum."""
         for span, hops in self._cut(self._clock_cuts, end_s):
             power = self._sums[bisect_right(self._clock_cuts, hops.start)]
             spectrum = self._response.millidecades(power) / (span.windows or np.nan)
@@ -162,7 +175,7 @@ class Periodograms:
         return self._transform(count // _ROWS * _ROWS if count >= _FEWEST else 0)
 
     def finish(self, tail: Floats | None) -> Floats:
-        """The rest. A `tail` of less than a second gives one more row, with coarser detail."""
+        """The last windows. A `tail` of under a second gives one more, with coarser detail."""
         return self._transform(self._ready(), tail)
 
     def _ready(self) -> int:
@@ -170,6 +183,7 @@ class Periodograms:
         return min(self._left, max(0, length // rate_hz + (length - rate_hz // 2) // rate_hz))
 
     def _transform(self, count: int, tail: Floats | None = None) -> Floats:
+        """The power spectra of the next `count` windows, then of any tail."""
         rate_hz, used = self._rate_hz, count + (tail is not None)
         if not used:
             return np.empty((0, rate_hz // 2 + 1), np.float32)
@@ -189,9 +203,9 @@ class Periodograms:
     def _take(self, rows: Floats) -> Floats:
         """Fills them with the next windows, and returns the mean of each."""
         rate_hz, count, samples = self._rate_hz, len(rows), np.concatenate(self._waiting)
-        for own, start in ((rows[0::2], 0), (rows[1::2], rate_hz // 2)):
-            seconds = samples[start : start + own.size].reshape(own.shape)
-            np.multiply(seconds, _taper(rate_hz, rate_hz), out=own)
+        for windows, start in ((rows[0::2], 0), (rows[1::2], rate_hz // 2)):
+            seconds = samples[start : start + windows.size].reshape(windows.shape)
+            np.multiply(seconds, _taper(rate_hz, rate_hz), out=windows)
         halves = np.array(self._means[: count + 1]) / 2
         self._waiting, self._means = [samples[count // 2 * rate_hz :].copy()], self._means[count:]
         self._left -= count
@@ -200,6 +214,6 @@ class Periodograms:
 
 @lru_cache(maxsize=8)
 def _taper(length: int, rate_hz: int) -> Floats:
-    """Scaled so that the squared transform, over its length, is a one-sided density."""
+    """A Hann window, scaled to make the squared transform over its length a one-sided density."""
     taper = np.hanning(length + 1)[:-1]
     return (taper * np.sqrt(2 * rate_hz / np.sum(taper**2))).astype(np.float32)

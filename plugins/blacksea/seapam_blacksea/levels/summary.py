@@ -38,7 +38,7 @@ _COLUMN_MINUTES = (1, 2, 5, 10, 20, 30, 60, 120, 180, 360, 720, 1440)
 
 
 class Summary:
-    """Takes the days one by one, in memory that hardly grows with their number."""
+    """One series' statistics, added to day by day in memory that hardly grows."""
 
     def __init__(self, series: Series, first_minute: int, last_minute: int, rate_hz: int) -> None:
         self.series, self.bands = series, millidecades(rate_hz)
@@ -54,12 +54,13 @@ class Summary:
         self._energy, self._effort_s = np.zeros((2, columns, 3 + len(self.bands)))
 
     def add(self, day: Day) -> None:
+        """Add a day's minutes to the means, the histogram and the lists of levels."""
         columns, width = (day.starts_s - self.start_s) // self.column_s, len(self.bands)
         # Minute by minute, the arrays stay in the processor's cache.
-        for column, effort_s, *own_db in zip(
+        for column, effort_s, *parts_db in zip(
             columns.tolist(), day.effort_s.tolist(), day.levels_db, day.psd_db, strict=True
         ):
-            levels_db = np.concatenate(own_db)
+            levels_db = np.concatenate(parts_db)
             known = np.isfinite(levels_db)
             power = np.fmax(np.exp(levels_db * (np.log(10) / 10)), 0)
             self._energy[column, : len(known)] += power * effort_s
@@ -73,16 +74,16 @@ class Summary:
 
         bands_hz = np.array([source.band_hz for source in day.main_sources])
         for low_hz, high_hz in {source.band_hz for source in day.main_sources}:
-            own = (bands_hz == (low_hz, high_hz)).all(axis=1)
+            has_band = (bands_hz == (low_hz, high_hz)).all(axis=1)
             self._keep(
-                ("broadband", low_hz, high_hz), day, np.where(own, day.levels_db[:, 0], np.nan)
+                ("broadband", low_hz, high_hz), day, np.where(has_band, day.levels_db[:, 0], np.nan)
             )
         for column, band in enumerate((BAND_63, BAND_125), 1):
             low_hz, high_hz = decidecades(1000).edges_hz[band : band + 2].round(1)
             self._keep((f"{nominal_hz(band)} Hz", low_hz, high_hz), day, day.levels_db[:, column])
 
     def level_rows(self) -> Iterator[tuple[object, ...]]:
-        """Broadband levels over different bands are different measures, and have a row each."""
+        """The rows of `statistics.csv`. Broadband levels over different bands have one each."""
         for measure in sorted(self._levels, key=lambda key: (key[0] != "broadband", *key[1:])):
             levels_db, effort_s, clipped = np.concatenate(self._levels[measure], axis=1)
             mean_db = decibels(np.average(10 ** (levels_db / 10), weights=effort_s))
@@ -107,15 +108,19 @@ class Summary:
     def distribution(self) -> tuple[float, Floats]:
         """The lowest level, and the seconds up to each step from it, as (bands, steps)."""
         seconds = self._histogram[self._used]
-        for below, own in pairwise(seconds):  # in place, and faster than `cumsum` down columns
-            own += below
+        for below, step in pairwise(seconds):  # in place, and faster than `cumsum` down columns
+            step += below
         return self._lowest_db + STEP_DB * self._used.start, seconds.T
 
     def over_time(self) -> tuple[Floats, Floats]:
         """For each column of time, the three levels and the spectrum."""
         levels_db = np.empty(self._energy.shape, np.float32)
-        for own_db, energy, effort_s in zip(levels_db, self._energy, self._effort_s, strict=True):
-            own_db[:] = decibels(energy / np.maximum(effort_s, 1e-12))  # without large temporaries
+        for column_db, energy, effort_s in zip(
+            levels_db, self._energy, self._effort_s, strict=True
+        ):
+            column_db[:] = decibels(
+                energy / np.maximum(effort_s, 1e-12)
+            )  # without large temporaries
         return levels_db[:, :3], levels_db[:, 3:]
 
     def _keep(self, measure: tuple[str, float, float], day: Day, levels_db: Floats) -> None:

@@ -34,24 +34,24 @@ _LEVEL_COLUMNS = (
 )
 _ALWAYS_DRAWN = 24  # of further series, only those with an hour of effort
 _LEAST_RATE_HZ = 300  # so that the table always has the 125 Hz band
-_HELD_S = 300  # longer than any stretch, within which the channels come one after another
+_HELD_S = 300  # longer than any chunk, within which the channels come one after another
 
 
 def remarks(
     levels: Sequence[tuple[Series, dict[str, Any]]], used: Sequence[ChannelSource]
 ) -> dict[str, str]:
-    """`levels` are the rows of the statistics."""
+    """The lines that a run prints about levels, by heading. `levels` are the statistics' rows."""
     broad = [(series, row) for series, row in levels if row["measure"] == "broadband"]
     means = [
         f"{series.title}: mean {row['mean_db']:.1f}, background {row['background_db']:.1f}"
         f" {series.unit}, from {row['low_hz']:g} to {row['high_hz']:g} Hz"
         for series, row in broad
     ]
-    more = [f"and {len(means) - _SHOWN:,} more"] * (len(means) > _SHOWN)
+    more = [f"and {len(means) - _SHOWN:,} more"] if len(means) > _SHOWN else []
     lines = {"Levels": "\n".join(means[:_SHOWN] + more) or "nothing could be measured"}
-    if bare := {source.series.site for source in used if not source.calibration}:
+    if sites := {source.series.site for source in used if not source.calibration}:
         lines["Uncalibrated"] = (
-            f"Levels at {phrases.some(sorted(bare))} are relative to full scale, not to 1 µPa."
+            f"Levels at {phrases.some(sorted(sites))} are relative to full scale, not to 1 µPa."
             " Give --calibration, or calibration_db in --deployments."
         )
     curves = {
@@ -79,6 +79,8 @@ def open_level_writer(folder: Path, placed: Sequence[PlacedRecording]) -> Iterat
 
 
 class LevelWriter:
+    """Takes each chunk's readings, and writes the tables, spectra and pictures of levels."""
+
     def __init__(
         self, folder: Path, all_sources: list[ChannelSource], spool: Spool, stack: ExitStack
     ) -> None:
@@ -91,7 +93,7 @@ class LevelWriter:
         self._moments = moments.MomentFile(folder / moments.FILE, all_sources, bands)
         stack.enter_context(closing(self._moments))
         self._calls: dict[tuple[str, int], list[Detection]] = defaultdict(list)
-        # A minute may go on in the next stretch, so the file's latest are held back.
+        # A minute may go on in the next chunk, so the file's latest are held back.
         self._minutes: dict[tuple[int, int], Span] = {}  # by minute and channel
         self._clock_minutes: dict[tuple[int, int], Span] = {}
         self._file = ""
@@ -100,23 +102,25 @@ class LevelWriter:
     def add(
         self, placed: PlacedRecording, channel: int, reading: str, calls: Sequence[Detection] | None
     ) -> None:
+        """Take the reading of one channel of one chunk, and the calls found in it."""
         source = self._sources[placed.recording.name, channel]
-        own = Reading.parse(reading, source.rate_hz)
-        if not own.moments:
+        parsed = Reading.parse(reading, source.rate_hz)
+        if not parsed.moments:
             return
         if placed.recording.name != self._file:
             self._write_until(np.inf)
             self._file = placed.recording.name
-        self._write_until(own.moments[0].start_s - _HELD_S)
+        self._write_until(parsed.moments[0].start_s - _HELD_S)
         self._used[id(source)] = source
-        for span in own.minutes:
+        for span in parsed.minutes:
             _gather(self._minutes, channel, span, span.start_s)
-        for span in own.clock_minutes:
+        for span in parsed.clock_minutes:
             _gather(self._clock_minutes, channel, span, source.epoch_s(span.middle_s))
-        self._moments.add(source, own.moments, calls is not None)
+        self._moments.add(source, parsed.moments, calls is not None)
         self._calls[placed.recording.name, channel] += calls or ()
 
     def finish(self) -> dict[str, str]:
+        """Write the statistics, spectra and pictures. Returns the remarks to print."""
         self._write_until(np.inf)
         self._moments.flush()
         self._moments.close()
@@ -143,6 +147,7 @@ class LevelWriter:
         return self._stack.enter_context(storage.table_writer(self._folder / name, columns))
 
     def _write_until(self, time_s: float) -> None:
+        """Write the minutes of the current file that end by this time."""
         for minute, channel in sorted(self._minutes):
             if (minute + 1) * MINUTE_S <= time_s:
                 source = self._sources[self._file, channel]
@@ -167,5 +172,6 @@ class LevelWriter:
 
 
 def _gather(held: dict[tuple[int, int], Span], channel: int, span: Span, time_s: float) -> None:
+    """Join a span to the part of its minute that is already held."""
     key = int(time_s // MINUTE_S), channel
     held[key] = joined(held[key], span) if key in held else span

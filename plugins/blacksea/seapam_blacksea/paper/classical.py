@@ -22,7 +22,7 @@ _SEED = 42
 
 
 def converted(pipeline: Any, features: int) -> "onnx.ModelProto":
-    """A fitted scikit-learn pipeline, from ROWS to PROBABILITIES."""
+    """A fitted scikit-learn pipeline as an ONNX model, from ROWS to PROBABILITIES."""
     from skl2onnx import convert_sklearn
     from skl2onnx.common.data_types import FloatTensorType
 
@@ -35,7 +35,8 @@ def converted(pipeline: Any, features: int) -> "onnx.ModelProto":
         )
 
 
-def teach_converter_xgboost() -> None:
+def register_xgboost_converter() -> None:
+    """Let skl2onnx convert a pipeline that ends in an XGBoost classifier."""
     from onnxmltools.convert.xgboost.operator_converters.XGBoost import convert_xgboost
     from skl2onnx import update_registered_converter
     from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
@@ -87,12 +88,16 @@ def of_frames(nodes: list[Any], tensors: list[Any], features: int, places: Float
 
 
 class Fitted(NamedTuple):
+    """A fitted pipeline, and which class each of its outputs is."""
+
     pipeline: Any
     places: Floats  # (classes that it met, all classes)
 
 
 @dataclass(frozen=True)
 class Classical(Estimator):
+    """A scikit-learn or XGBoost classifier of standardised features."""
+
     name: ClassVar[str] = "blacksea-paper-classical"
 
     method: str = METHODS[0]
@@ -116,7 +121,7 @@ class Classical(Estimator):
 
 
 def _classifier(method: str, counts: Ints) -> Any:
-    """Where the paper gives no settings, those of the library."""
+    """An unfitted classifier. Where the paper gives no settings, it has the library's."""
     from sklearn.calibration import CalibratedClassifierCV
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.neighbors import KNeighborsClassifier
@@ -135,5 +140,5 @@ def _classifier(method: str, counts: Ints) -> Any:
         raise PamError(
             f"XGBoost cannot start. On macOS, run: brew install libomp. {error}"
         ) from error
-    teach_converter_xgboost()
+    register_xgboost_converter()
     return XGBClassifier(random_state=_SEED, n_jobs=1)

@@ -1,4 +1,4 @@
-"""The layers of `PaperCnn`, as in the paper's table 2."""
+"""The layers of `BlackSeaCnn`, as in the paper's table 2."""
 
 import jax
 from flax import nnx
@@ -9,7 +9,9 @@ _FILTERS, _UNITS = (32, 64, 128), 128
 _MOMENTUM = 0.9  # at Keras's 0.99 the running statistics trail the weights by hundreds of steps
 
 
-class _Block(nnx.Module):
+class _ConvReluBlock(nnx.Module):
+    """Convolution, ReLU, batch normalisation, max-pooling and dropout."""
+
     def __init__(self, inputs: int, filters: int, rngs: nnx.Rngs) -> None:
         self.conv = nnx.Conv(inputs, filters, (3, 3), padding="VALID", rngs=rngs)
         self.norm = nnx.BatchNorm(filters, momentum=_MOMENTUM, epsilon=1e-3, rngs=rngs)
@@ -20,7 +22,9 @@ class _Block(nnx.Module):
         return self.dropout(max_pooled(x, training=not self.norm.use_running_average))
 
 
-class _Head(nnx.Module):
+class _DenseHead(nnx.Module):
+    """One hidden dense layer, and the logits."""
+
     def __init__(self, inputs: int, classes: int, rngs: nnx.Rngs) -> None:
         self.dense = nnx.Linear(inputs, _UNITS, rngs=rngs)
         self.norm = nnx.BatchNorm(_UNITS, momentum=_MOMENTUM, epsilon=1e-3, rngs=rngs)
@@ -32,13 +36,15 @@ class _Head(nnx.Module):
 
 
 class CnnModule(nnx.Module):
+    """Three convolutional blocks and a dense head."""
+
     def __init__(self, shape: tuple[int, ...], classes: int, rngs: nnx.Rngs) -> None:
         (height, width, maps), blocks = shape, []
         for filters in _FILTERS:
-            blocks.append(_Block(maps, filters, rngs))
+            blocks.append(_ConvReluBlock(maps, filters, rngs))
             height, width, maps = (height - 2) // 2, (width - 2) // 2, filters
         self.blocks = nnx.List(blocks)
-        self.head = _Head(height * width * maps, classes, rngs)
+        self.head = _DenseHead(height * width * maps, classes, rngs)
 
     def __call__(self, frames: jax.Array) -> jax.Array:
         """(batch, windows, height, width, 1) to (batch, windows, classes)."""

@@ -24,12 +24,14 @@ BINS_HZ = np.fft.rfftfreq(_SIZE, 1 / RATE_HZ)
 
 @dataclass(frozen=True)
 class _Windows:
+    """A featuriser that makes one frame of each 5 s window."""
+
     rate_hz: ClassVar[int] = RATE_HZ
     frame_s: ClassVar[float] = WINDOW_S
     reach_s: ClassVar[tuple[float, float]] = (WINDOW_S, WINDOW_S)
 
     def __call__(self, block: Block) -> Floats:
-        """A clip that is too short is repeated: silence would give away its length."""
+        """One frame for each window. A short clip is repeated: silence would show its length."""
         whole = (np.resize(w, WINDOW_S * RATE_HZ) for w in heard_windows(block, WINDOW_S))
         return np.stack([self._frame(w - w.mean()) for w in whole], dtype=np.float32)
 
@@ -77,9 +79,13 @@ class PsdMoments(_Windows):
         levels_db += self.calibration_db or 0
         features = []
         for band in bands():
-            own = levels_db[band & np.isfinite(levels_db)]
-            apart = own - own.mean()
-            features += [own.mean(), own.var(), np.mean(apart**3) / (own.std() ** 3 + 1e-9)]
+            band_db = levels_db[band & np.isfinite(levels_db)]
+            apart = band_db - band_db.mean()
+            features += [
+                band_db.mean(),
+                band_db.var(),
+                np.mean(apart**3) / (band_db.std() ** 3 + 1e-9),
+            ]
         if self.mfccs:
             features += list(mel.cepstrum(self.mfccs, _MELS) @ _mel_db(samples).mean(axis=1))
         return np.array(features)
@@ -91,7 +97,7 @@ def bands() -> list[Mask]:
 
 
 def _mel_db(samples: Floats) -> Floats:
-    """(bands, frames), in centred frames and against its own peak, as is usual with librosa."""
+    """A (bands, frames) mel spectrogram in dB against its peak, centred as in librosa."""
     scaled = samples / max(np.abs(samples).max(), np.float32(1e-30))
     filters = mel.filters(_MELS, 0, RATE_HZ / 2, _SIZE, RATE_HZ)
     return mel.decibels(filters @ _powers(np.pad(scaled, _SIZE // 2), _HOP).T, _RANGE_DB)

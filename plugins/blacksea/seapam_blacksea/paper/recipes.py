@@ -46,6 +46,8 @@ _AT_ONCE = replace(_TRAINING, epochs=1)
 
 @dataclass(frozen=True)
 class BlackSeaCnn(WindowClassifier):
+    """The paper's convolutional network (table 2)."""
+
     name: ClassVar[str] = "blacksea-paper-cnn"
 
     def build(self, frame_shape: tuple[int, ...], labels: int, seed: int) -> "nnx.Module":
@@ -69,6 +71,7 @@ class ThresholdRules(Estimator):
         return labels
 
     def graph(self, fitted: Sequence[str], features: int) -> bytes:
+        """The rules as an ONNX model."""
         from onnx import TensorProto, helper, numpy_helper
 
         columns, limits, labels = zip(
@@ -96,7 +99,7 @@ class ThresholdRules(Estimator):
 
 
 def calibrated_moments(calibration: "Calibration") -> PsdMoments:
-    """Bins beyond the ends of a curve are left out."""
+    """The rules' featuriser for this calibration. Bins beyond a curve's ends are left out."""
     levels_db = 10 * np.log10(calibration.gains(BINS_HZ))
     if any(np.isfinite(levels_db[band]).mean() < 0.5 for band in bands()):
         raise UsageError(

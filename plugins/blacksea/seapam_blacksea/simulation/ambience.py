@@ -19,12 +19,12 @@ from seapam_blacksea.simulation.shaping import (
 def weather(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """Wind and waves, often with rain, the rumble of an ocean's shipping, or flow noise."""
     parts_db = [hump_db(syn.log_uniform(rng, 150, 900), rng.uniform(0, 5), rng.uniform(3, 7), 1)]
-    for chance, lowest_hz, highest_hz, least_db, most_db in (
+    for probability, lowest_hz, highest_hz, least_db, most_db in (
         (0.25, 2000, 16_000, -22, 8),
         (0.5, 25, 90, 0, 22),
         (0.5, 4, 12, 10, 45),
     ):
-        if rng.random() < chance:
+        if rng.random() < probability:
             hump = hump_db(syn.log_uniform(rng, lowest_hz, highest_hz), *rng.uniform(5, 16, 2))
             parts_db.append(hump + rng.uniform(least_db, most_db))
     parts_db.append(np.full_like(parts_db[0], rng.uniform(-45, -12)))  # the recorder's own hiss
@@ -44,8 +44,8 @@ def whale_calls(rng: Generator, samples: int, rate_hz: int) -> Floats:
         length = int(usual_s * syn.log_uniform(rng, 0.6, 1.5) * rate_hz)
         shape = syn.log_uniform(rng, 0.02, 0.2) * syn.wander(rng, length, rng.uniform(0.5, 3))
         shape += np.linspace(-1, 1, length) * rng.normal(0, 0.2) + rng.normal(0, 0.25)
-        own_db = levels_db + rng.normal(0, 3, len(levels_db))
-        tone = syn.harmonics(rng, usual_hz * np.exp(shape), own_db, rate_hz)
+        call_db = levels_db + rng.normal(0, 3, len(levels_db))
+        tone = syn.harmonics(rng, usual_hz * np.exp(shape), call_db, rate_hz)
         return tone * syn.fade(length, 0.15, 0.25)
 
     return scattered(rng, call, syn.log_uniform(rng, 1, 10), samples, rate_hz)
@@ -106,7 +106,7 @@ def bumps(rng: Generator, samples: int, rate_hz: int) -> Floats:
 
 
 def recolour(rng: Generator, scene: Scene) -> None:
-    """As another hydrophone would have heard it."""
+    """An augmentation: the scene through a hydrophone with another frequency response."""
     colour_db = uneven_db(rng, rng.uniform(1, 4), 4)
     scene.samples = coloured(scene.samples, colour_db, scene.rate_hz) * scene.samples.std()
 

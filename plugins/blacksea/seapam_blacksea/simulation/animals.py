@@ -9,6 +9,7 @@ from seapam_blacksea.simulation.shaping import coloured, hump_db, scattered, spi
 
 
 def whistles(rng: Generator, samples: int, rate_hz: int) -> Floats:
+    """Dolphin whistles of one usual pitch and length, scattered in time."""
     usual_hz = (
         syn.log_uniform(rng, 4500, 15_000) if rng.random() < 0.85 else rng.uniform(2500, 4500)
     )
@@ -113,9 +114,9 @@ def fish_hum(rng: Generator, samples: int, rate_hz: int) -> Floats:
     spread, restless = syn.log_uniform(rng, 0.002, 0.025), syn.log_uniform(rng, 0.5, 9)
     sound = np.zeros(samples, np.float32)
     for _ in range(rng.integers(2, 7)):
-        own_hz = pitch_hz * (1 + spread * (rng.normal() + 0.2 * syn.wander(rng, samples, 4)))
+        voice_hz = pitch_hz * (1 + spread * (rng.normal() + 0.2 * syn.wander(rng, samples, 4)))
         swell = syn.gain(restless * syn.wander(rng, samples, samples / rate_hz * restless / 3))
-        sound += syn.harmonics(rng, own_hz, levels_db + rng.normal(0, 3, 10), rate_hz) * swell
+        sound += syn.harmonics(rng, voice_hz, levels_db + rng.normal(0, 3, 10), rate_hz) * swell
     return sound
 
 

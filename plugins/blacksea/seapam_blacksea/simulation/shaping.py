@@ -1,4 +1,7 @@
-"""Steps that the makers share."""
+"""Filtering, noise and placing in time, which the simulated sources share.
+
+A colour is a frequency response: a level in dB at each of `COLOUR_HZ`.
+"""
 
 from collections.abc import Callable, Iterable
 
@@ -19,18 +22,19 @@ def hump_db(peak_hz: float, rise_db: float, fall_db: float, octaves: float = 0.5
 
 
 def uneven_db(rng: Generator, size_db: float, turns: float) -> Floats:
+    """A random colour that wanders by about `size_db`."""
     return size_db * syn.wander(rng, len(COLOUR_HZ), turns)
 
 
 def gains(colour_db: Floats, bins: int, step_hz: float) -> Floats:
     """A colour as a factor for each bin of a spectrum."""
     fine, coarse = np.arange(min(bins, 4096)), np.arange(4096, bins, 32)
-    own = syn.gain(np.interp(np.r_[fine, coarse + 16] * step_hz, COLOUR_HZ, colour_db))
-    return np.r_[own[: len(fine)], np.repeat(own[len(fine) :], 32)][:bins]
+    factors = syn.gain(np.interp(np.r_[fine, coarse + 16] * step_hz, COLOUR_HZ, colour_db))
+    return np.r_[factors[: len(fine)], np.repeat(factors[len(fine) :], 32)][:bins]
 
 
 def coloured(sound: Floats, colour_db: Floats, rate_hz: int) -> Floats:
-    """Filtered round the ends, and of unit level."""
+    """The sound filtered by a colour, circularly, and scaled to unit level."""
     spectrum = np.fft.rfft(sound, norm="ortho")
     spectrum *= gains(colour_db - colour_db.max(), len(spectrum), rate_hz / len(sound))
     result = np.fft.irfft(spectrum, len(sound), norm="ortho")
@@ -72,6 +76,7 @@ def scattered(
 
 
 def spikes(times_s: Floats, sizes: Floats, samples: int, rate_hz: int) -> Floats:
+    """A track with an impulse of each size at each time."""
     at = (times_s * rate_hz).astype(int)
     inside = (at >= 0) & (at < samples)
     track = np.zeros(samples, np.float32)

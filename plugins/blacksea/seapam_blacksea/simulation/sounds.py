@@ -18,17 +18,19 @@ from seapam_blacksea.simulation.vessels import vessel
 _EDGES_HZ = np.geomspace(12, 24_000, 34)
 BANDS_HZ = np.sqrt(_EDGES_HZ[1:] * _EDGES_HZ[:-1])
 
-_SPELL_WINDOWS = 2
+_SEGMENT_WINDOWS = 2
 _QUIET_SHARE, _BUSY_SHARE, _OTHER_SHARE = 0.33, 0.2, 0.25
 
 Spectrum = np.ndarray[Any, Any]  # complex
 
 
 class Kind(NamedTuple):
+    """A kind of simulated sound: how it is made, how common it is, and how loud."""
+
     label: str | None
     make: Callable[[Generator, int, int], Floats]
     rate_hz: int  # at which it is made
-    chance: float  # of being in a training scene
+    probability: float  # of being in a training scene
     snr_db: tuple[float, float]  # from just plain to loud
     width_hz: float | None = None  # that its power is counted over; None for a broad, steady sound
     moment_s: float | None = None  # that its power is counted over, if it comes and goes
@@ -56,13 +58,15 @@ KINDS = (
 
 @dataclass(frozen=True)
 class SpectralSound:
+    """A sound as its spectrum, with its power by band and over time."""
+
     spectrum: Spectrum  # it ends at half the rate at which the sound was made
     density: Floats  # mean power per Hz at BANDS_HZ
     powers: Floats  # over time; one value for a steady sound
 
     @classmethod
     def of(cls, samples: Floats, rate_hz: int, moment_s: float | None = None) -> "SpectralSound":
-        """Its ends are faded, as a spectrum joins them."""
+        """The spectrum of these samples. Their ends are faded, as a spectrum joins them."""
         samples, edge = samples.astype(np.float32), rate_hz // 20
         ramp = syn.fade(2 * edge, 0.5, 0.5) ** 2
         samples[:edge] *= ramp[:edge]
@@ -90,33 +94,33 @@ class SpectralSound:
         return float(powers[_EDGES_HZ[1:] <= 1.1 * top_hz].sum() / powers.sum())
 
     def snr_db(self, kind: Kind, noise: Floats, top_hz: float) -> float:
-        """While it sounds, over a noise of this density, in a recording that ends at `top_hz`."""
-        ratios, heard = self.density / noise, _EDGES_HZ[1:] <= 1.1 * top_hz
+        """Its SNR while it sounds, over noise of this density, up to `top_hz`."""
+        ratios, in_band = self.density / noise, _EDGES_HZ[1:] <= 1.1 * top_hz
         if kind.width_hz is None:
-            ratio = np.sort(ratios[heard & (BANDS_HZ > 40) & (BANDS_HZ < 2000)])
+            ratio = np.sort(ratios[in_band & (BANDS_HZ > 40) & (BANDS_HZ < 2000)])
             return float(10 * np.log10(ratio[len(ratio) * 2 // 3]))
         # Where the sound is a mere trace of itself, the noise may be too.
-        heard &= self.density > 1e-4 * self.density[heard].max()
-        excess_hz = ratios[heard] @ np.diff(_EDGES_HZ)[heard]
+        in_band &= self.density > 1e-4 * self.density[in_band].max()
+        excess_hz = ratios[in_band] @ np.diff(_EDGES_HZ)[in_band]
         return float(10 * np.log10(excess_hz / self.duty / min(kind.width_hz, top_hz)))
 
 
 def samples_of(spectrum: Spectrum, duration_s: float) -> Floats:
-    """At the study's rate."""
+    """A spectrum's samples, at the study's rate."""
     length = round(duration_s * RATE_HZ)
     return np.fft.irfft(spectrum, length, norm="ortho") * np.float32(length**0.5)
 
 
 def scene(rng: Generator, duration_s: float) -> Scene:
-    """Spells begin and end with the windows. Some hold two sources, and a third hold none."""
+    """A simulated scene, in segments of whole windows. Some hold two sources, and a third none."""
     weather = SpectralSound.made(rng, WEATHER, duration_s + 0.2)
     samples = samples_of(weather.spectrum, duration_s + 0.2)[RATE_HZ // 10 :]
     made = Scene(samples[: round(duration_s * RATE_HZ)], RATE_HZ, BAND_HZ)
-    starts_s = np.arange(0, duration_s, _SPELL_WINDOWS * WINDOW_S).tolist()
+    starts_s = np.arange(0, duration_s, _SEGMENT_WINDOWS * WINDOW_S).tolist()
     quiet = max(round(_QUIET_SHARE * len(starts_s)), len(starts_s) > 1)
     dealt = np.resize(rng.permutation(SOURCES), len(starts_s) - quiet).tolist() + [AMBIENT] * quiet
     for start_s, label in zip(starts_s, rng.permutation(dealt).tolist(), strict=True):
-        end_s = min(start_s + _SPELL_WINDOWS * WINDOW_S, duration_s)
+        end_s = min(start_s + _SEGMENT_WINDOWS * WINDOW_S, duration_s)
         labels: list[str | None] = [label] if end_s - start_s >= 3 else [AMBIENT]
         if labels[0] not in (AMBIENT, VESSEL) and rng.random() < _BUSY_SHARE:
             labels.insert(0, VESSEL)
@@ -128,16 +132,16 @@ def scene(rng: Generator, duration_s: float) -> Scene:
             sound = SpectralSound.made(rng, kind, end_s - start_s)
             wanted_db = kind.snr_db[0] + rng.uniform(5, 15)
             gain = 10 ** ((wanted_db - sound.snr_db(kind, noise, BAND_HZ[1])) / 20)
-            spell = made.samples[round(start_s * RATE_HZ) : round(end_s * RATE_HZ)]
-            spell += gain * samples_of(sound.spectrum, end_s - start_s)[: len(spell)]
+            segment = made.samples[round(start_s * RATE_HZ) : round(end_s * RATE_HZ)]
+            segment += gain * samples_of(sound.spectrum, end_s - start_s)[: len(segment)]
             noise = noise + gain**2 * sound.density
     return made
 
 
 def _some_kind(rng: Generator, label: str | None) -> Kind:
     kinds = [kind for kind in KINDS if kind.label == label]
-    chances = np.array([kind.chance for kind in kinds])
-    return kinds[rng.choice(len(kinds), p=chances / chances.sum())]
+    probabilities = np.array([kind.probability for kind in kinds])
+    return kinds[rng.choice(len(kinds), p=probabilities / probabilities.sum())]
 
 
 def _one_window(label: str | None, rng: Generator, rate_hz: int) -> Floats:

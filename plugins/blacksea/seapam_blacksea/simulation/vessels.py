@@ -14,6 +14,7 @@ _LINES_RATE_HZ = 6000
 
 
 def vessel(rng: Generator, samples: int, rate_hz: int) -> Floats:
+    """The sound of one ship or small boat, with its echoes."""
     is_small = rng.random() < 0.5
     shaft_hz = syn.log_uniform(rng, 6, 45) if is_small else syn.log_uniform(rng, 0.9, 6)
     sound = _cavitation(rng, samples, rate_hz, shaft_hz)
@@ -30,6 +31,7 @@ def vessel(rng: Generator, samples: int, rate_hz: int) -> Floats:
 
 
 def _cavitation(rng: Generator, samples: int, rate_hz: int, shaft_hz: float) -> Floats:
+    """Broadband noise that beats with the propeller's blades."""
     steps = samples * 2000 // rate_hz
     turns = np.cumsum(shaft_hz / 2000 * (1 + 0.005 * syn.wander(rng, steps, 3)))
     blades = rng.integers(3, 6)

@@ -1,7 +1,7 @@
 """The real clips, what each is known to hold, and what the starter's card says of them.
 
 A clip's published label names one sound. What else it holds is model-labelled, from spectrograms.
-Where that left a doubt, the clip neither teaches nor tests that source.
+Where that left a doubt, the clip is used neither to train nor to test that source.
 """
 
 from collections.abc import Sequence
@@ -70,6 +70,8 @@ QUIET = "weather, fish and shrimp"
 
 @dataclass(frozen=True)
 class CorpusClip:
+    """A real recording of the corpus, with the sources that it holds."""
+
     path: str
     kind: str  # its published label
     site: str
@@ -92,6 +94,7 @@ def load_clips(folder: Path, use: str) -> list[CorpusClip]:
 
 
 def _holds(path: str, kind: str) -> Floats:
+    """Whether a clip holds each source: 1, 0 or UNKNOWN."""
     stated = {
         VESSEL: VESSEL in kind,
         WHISTLE: kind == "dolphin_whistles",
@@ -112,17 +115,19 @@ def _holds(path: str, kind: str) -> Floats:
     return holds
 
 
-class Trial(NamedTuple):
+class ScoredClip(NamedTuple):
+    """A clip with a model's scores for it."""
+
     clip: CorpusClip
     scores: Floats  # (windows, sources)
 
 
-def figures(trials: Sequence[Trial], threshold: float) -> list[dict[str, Any]]:
+def source_metrics(trials: Sequence[ScoredClip], threshold: float) -> list[dict[str, Any]]:
     """For each source, how often it is found where it is, and where it is not."""
     rows = []
     for index, source in enumerate(SOURCES):
-        heard = [t for t in trials if SOUNDSCAPE.can_hear(source, t.clip.block.recorded_hz)]
-        present, absent = ([t for t in heard if t.clip.holds[index] == truth] for truth in (1, 0))
+        audible = [t for t in trials if SOUNDSCAPE.can_hear(source, t.clip.block.recorded_hz)]
+        present, absent = ([t for t in audible if t.clip.holds[index] == truth] for truth in (1, 0))
         sets = {"present": present, "absent": absent}
         if source == VESSEL:
             sets |= {
@@ -131,16 +136,17 @@ def figures(trials: Sequence[Trial], threshold: float) -> list[dict[str, Any]]:
                 f"absent: {QUIET}": [t for t in absent if t.clip.kind in QUIET_KINDS],
             }
         rows += [
-            {"source": source, "clips_where_it_is": name, **_shares(own, index, threshold)}
-            for name, own in sets.items()
-            if own
+            {"source": source, "clips_where_it_is": name, **_shares(subset, index, threshold)}
+            for name, subset in sets.items()
+            if subset
         ]
     return rows
 
 
-def _shares(trials: Sequence[Trial], index: int, threshold: float) -> dict[str, Any]:
-    said = [trial.scores[:, index] >= threshold for trial in trials]
-    found = sum(bool(windows.any()) for windows in said)
+def _shares(trials: Sequence[ScoredClip], index: int, threshold: float) -> dict[str, Any]:
+    """The shares of these clips, and of their windows, in which one source is found."""
+    predicted = [trial.scores[:, index] >= threshold for trial in trials]
+    found = sum(bool(windows.any()) for windows in predicted)
     interval = starters.wilson_interval(found / len(trials), len(trials))
     return {
         "clips": len(trials),
@@ -149,12 +155,12 @@ def _shares(trials: Sequence[Trial], index: int, threshold: float) -> dict[str, 
         "clips_found_in": found,
         "share_of_clips": round(found / len(trials), 3),
         "interval": [round(end, 2) for end in interval],
-        "share_of_windows": round(float(np.concatenate(said).mean()), 3),
+        "share_of_windows": round(float(np.concatenate(predicted).mean()), 3),
     }
 
 
-def noise(trials: Sequence[Trial]) -> list[dict[str, Any]]:
-    """The false alarms of the source that has most, since presence judges all labels by one rate.
+def noise_records(trials: Sequence[ScoredClip]) -> list[dict[str, Any]]:
+    """The false alarms of the source that has most, since presence tests all labels by one rate.
 
     Presence counts a run of windows once in each half minute, and so does this.
     """

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from seapam import Floats, Mask
 from seapam.tools.sounds import synthesis as syn
-from seapam_blacksea.features.featuriser import RATE_HZ, WINDOW_S, traits_of
+from seapam_blacksea.features.featuriser import RATE_HZ, WINDOW_S, window_features
 from seapam_blacksea.labels import CLICK, FISH, SOUNDSCAPE, SOURCES, VESSEL, WHISTLE
 from seapam_blacksea.simulation.shaping import COLOUR_HZ, gains, uneven_db
 from seapam_blacksea.simulation.sounds import (
@@ -35,7 +35,9 @@ _BANDS_HZ = {VESSEL: (40, 2000), WHISTLE: (3000, 18_000), CLICK: (3000, 20_000),
 
 
 class TrainingWindows(NamedTuple):
-    traits: Floats  # (windows, traits)
+    """A training set: each window's features, labels and real clips."""
+
+    features: Floats  # (windows, features)
     holds: Floats  # (windows, sources): 1, 0 or UNKNOWN
     clips: Mask  # (windows, clips): the real audio that is in each
 
@@ -50,10 +52,11 @@ class WindowMixer:
         self._is_close = is_close
         self._clips, self._rng = clips, np.random.default_rng(seed)
         self._made: dict[Kind, list[SpectralSound]] = defaultdict(list)
-        odds = np.array([_worth(clip) for clip in clips])
+        odds = np.array([_sampling_weight(clip) for clip in clips])
         self._odds = odds / odds.sum()
 
-    def lessons(self) -> TrainingWindows:
+    def windows(self) -> TrainingWindows:
+        """The features and labels of this round's scenes."""
         rng, batches = self._rng, []
         for _ in range(SCENES_PER_ROUND // _BATCH):
             length_s = (
@@ -62,10 +65,13 @@ class WindowMixer:
             windows, rates_hz, *rest = zip(
                 *(self._scene(length_s) for _ in range(_BATCH)), strict=True
             )
-            batches.append((traits_of(list(windows), np.array(rates_hz) / 2), *map(np.stack, rest)))
+            batches.append(
+                (window_features(list(windows), np.array(rates_hz) / 2), *map(np.stack, rest))
+            )
         return TrainingWindows(*map(np.concatenate, zip(*batches, strict=True)))
 
     def _scene(self, length_s: float) -> tuple[Floats, float, Floats, Mask]:
+        """One window's samples, stated sample rate, labels and real clips."""
         rng, used = self._rng, np.zeros(len(self._clips), bool)
         rate_hz = float(rng.choice(_RATES_HZ)) if rng.random() < _SLOW_SHARE else RATE_HZ
         holds, clip = np.zeros(len(SOURCES), np.float32), None
@@ -82,8 +88,8 @@ class WindowMixer:
         added = []
         busy = rng.choice([0, 0.6, 1.2] if clip else [0.8, 1.8])
         for kind in KINDS:
-            chance = kind.chance * (3 if self._is_close and kind.label == WHISTLE else 1)
-            if rng.random() < busy * chance and _can_hear(kind.label, rate_hz):
+            probability = kind.probability * (3 if self._is_close and kind.label == WHISTLE else 1)
+            if rng.random() < busy * probability and _can_hear(kind.label, rate_hz):
                 sound = self._sound(kind)
                 if sound.share_under(top_hz) < 0.15:
                     continue
@@ -96,7 +102,7 @@ class WindowMixer:
                 noise = noise + gain**2 * sound.density * sound.duty
 
         if clip:
-            _doubt(holds, clip, base.density / noise, rate_hz, length_s)
+            _mark_unknown(holds, clip, base.density / noise, rate_hz, length_s)
         for kind, gain, sound, _ in added:
             if kind.label:
                 rest = np.maximum(noise - gain**2 * sound.density * sound.duty, base.density)
@@ -141,8 +147,8 @@ class WindowMixer:
         return clip, SpectralSound.of(samples / samples.std(), RATE_HZ)
 
 
-def _worth(clip: CorpusClip) -> float:
-    """A long clip is mostly more of the same."""
+def _sampling_weight(clip: CorpusClip) -> float:
+    """How often a clip is drawn. A long one counts for little more than a short one."""
     is_telling = clip.holds.max() == 1 or clip.kind in QUIET_KINDS
     return min(clip.block.duration_s, 60) ** 0.2 * (2 if is_telling else 1)
 
@@ -151,18 +157,18 @@ def _can_hear(label: str | None, rate_hz: float) -> bool:
     return label is None or SOUNDSCAPE.can_hear(label, rate_hz)
 
 
-def _doubt(
+def _mark_unknown(
     holds: Floats, clip: CorpusClip, shares: Floats, rate_hz: float, length_s: float
 ) -> None:
-    """A real clip's source may now be drowned, or cut off in time or in frequency."""
+    """Mark a real clip's source as unknown if it is now masked, or cut in time or frequency."""
     for index, source in enumerate(SOURCES):
         low_hz, high_hz = _BANDS_HZ[source]
-        own = shares[(low_hz < BANDS_HZ) & (min(high_hz, 0.45 * rate_hz) > BANDS_HZ)]
+        band_shares = shares[(low_hz < BANDS_HZ) & (min(high_hz, 0.45 * rate_hz) > BANDS_HZ)]
         is_cut = rate_hz < min(clip.block.recorded_hz, 4000 if clip.kind == "fish" else 32_000)
         if not _can_hear(source, rate_hz):
             holds[index] = 0
         elif holds[index] == 1 and (
-            np.median(own) < 0.4 or (source != VESSEL and (is_cut or length_s < 3))
+            np.median(band_shares) < 0.4 or (source != VESSEL and (is_cut or length_s < 3))
         ):
             holds[index] = UNKNOWN
 

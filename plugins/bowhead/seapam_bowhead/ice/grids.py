@@ -25,7 +25,7 @@ _ADVICE = "give grids of concentration, in percent"
 
 
 class BadGrid(Exception):
-    """The message is the cause, without the file's name."""
+    """A file that cannot be used as a grid. The message is the cause, without the file's name."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Concentrations:
     encoding: Encoding
 
     def percent(self, rows: slice, columns: slice) -> Floats:
-        """NaN is land, or sea that the satellite did not see."""
+        """A window of the grid in percent. NaN is land, or sea that was not observed."""
         values = self.encoding.unpack(self.read(rows, columns))
         full = 1 if self._stated_full == 1 else 100
         possible = values[(values > 0) & (values <= 100)]
@@ -107,6 +107,8 @@ class Concentrations:
 
 @dataclass(frozen=True)
 class IceGrid:
+    """One day's concentrations, with their map projection and cell centres."""
+
     crs: str
     x_m: Floats  # (columns,) of cell centres
     y_m: Floats  # (rows,), rising or falling
@@ -119,6 +121,7 @@ class IceGrid:
 
 @contextmanager
 def open_grid(path: Path) -> Iterator[IceGrid]:
+    """Open a NetCDF or GeoTIFF grid, or raise `BadGrid`."""
     if not path.is_file():  # opening a named pipe would wait for ever
         raise BadGrid("it is a broken link, a pipe or a device, not a file")
     try:
@@ -135,7 +138,7 @@ def open_grid(path: Path) -> Iterator[IceGrid]:
 
 @contextmanager
 def _netcdf(path: Path) -> Iterator[IceGrid]:
-    """The file's GeoTransform attribute has the rows upside down, so only x and y are used."""
+    """Open a NetCDF grid by its x and y. Its GeoTransform attribute has the rows upside down."""
     with h5py.File(path) as file:
         x_m, y_m, z = file["x"][:], file["y"][:], file["z"]
         if z.shape != (len(y_m), len(x_m)):
@@ -165,6 +168,7 @@ def _numbers(attribute: Any) -> tuple[float, ...]:
 
 @contextmanager
 def _geotiff(path: Path) -> Iterator[IceGrid]:
+    """Open a GeoTIFF grid."""
     with catch_warnings(action="ignore"), rasterio.open(path, driver="GTiff") as file:
         if file.count != 1 or not file.transform.is_rectilinear:
             raise BadGrid("it is a picture, not one band of concentrations on a map")

@@ -56,7 +56,7 @@ class Place:
 
     @property
     def known_km(self) -> float:
-        """Beyond a regional grid's border, there may be an edge that it does not show."""
+        """The distance to a regional grid's border, beyond which an ice edge may lie unseen."""
         if np.ptp(self.east_km) > _HEMISPHERE_M / 1000:
             return inf
         return float(np.abs([*self.east_km[[0, -1]], *self.north_km[[0, -1]]]).min()) + self.cell_km
@@ -69,7 +69,10 @@ class Place:
         )
 
     def true_km(self, east_km: Floats, north_km: Floats) -> Floats:
-        """Over the ellipsoid. The map is 3% too small at the pole, and 4% too large at 60°."""
+        """The distances over the ellipsoid to these offsets on the map.
+
+        The map is 3% too small at the pole, and 4% too large at 60°.
+        """
         projection, ones = _projection(self.crs), np.ones(len(east_km))
         x_m, y_m = projection.transform(self.longitude, self.latitude)
         on_map = (x_m + 1000 * east_km).tolist(), (y_m + 1000 * north_km).tolist()
@@ -82,6 +85,7 @@ class Place:
         return self.east_km[window[1]][columns], self.north_km[window[0]][rows]
 
     def nearest_km(self, cells: Mask, window: tuple[slice, slice]) -> float:
+        """The distance to the nearest of these cells, or infinity."""
         east_km, north_km = self.offsets_km(cells, window)
         if not len(east_km):
             return inf
@@ -94,6 +98,8 @@ class Place:
 
 @dataclass(frozen=True)
 class Measures:
+    """The ice concentration around a position, and its distance to the ice edge."""
+
     concentration_percent: float
     edge_distance_km: float  # negative inside the ice; NaN if the grid shows no edge
     window: tuple[slice, slice]
@@ -101,7 +107,7 @@ class Measures:
 
 
 def measure(grid: IceGrid, place: Place) -> Measures:
-    """Reads ever more of the grid, until no cell outside could change the distance."""
+    """Measure the ice at a place, reading more of the grid until the distance cannot change."""
     most_cells, reach_km = int(PATCH_KM2 / place.cell_km**2 + 1e-6), float(_FIRST_REACH_KM)
     while True:
         # With this margin, a patch that the window cuts is either too far away or large.
@@ -128,7 +134,7 @@ def _mean_percent(percent: Floats, place: Place, window: tuple[slice, slice]) ->
 
 
 def _large(cells: Mask, most_cells: int) -> Mask:
-    """Cells that meet only at a corner are separate patches."""
+    """The cells in patches of over `most_cells`. Cells that meet only at a corner are separate."""
     patches, _ = ndimage.label(cells)
     return cells & (np.bincount(patches.ravel()) > most_cells)[patches]
 

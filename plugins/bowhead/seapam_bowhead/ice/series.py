@@ -35,6 +35,8 @@ _DAYS_TO_SEE_SEA = 30  # so that a position on land is refused before years of g
 
 
 class GridFile(NamedTuple):
+    """A grid's file, with its rank among those of the same day."""
+
     rank: tuple[float, float, bool]  # the finer grid, the later version, then unrounded NetCDF
     path: Path
     usual_crs: str
@@ -83,6 +85,8 @@ def _described(path: Path) -> GridFile:
 
 @dataclass
 class Ice:
+    """The ice at one position by day, and the files that were not used."""
+
     days: list[IceDay] = field(default_factory=list)  # those with a file
     damaged: list[str] = field(default_factory=list)
     elsewhere: list[str] = field(default_factory=list)  # grids that do not cover the position
@@ -108,6 +112,7 @@ class Ice:
 def measure_ice(
     inputs: Iterable[Path], latitude: float, longitude: float, progress: Progress = silent
 ) -> Ice:
+    """Measure the ice at a position on each day that has a grid under `inputs`."""
     if not (-90 <= latitude <= 90 and -180 <= longitude <= 360):
         raise UsageError(
             f"There is no position at latitude {latitude:g}, longitude {longitude:g}. Give decimal"
@@ -134,7 +139,7 @@ def measure_ice(
 def _best(
     files: Sequence[GridFile], latitude: float, longitude: float, sea: Sea, ice: Ice
 ) -> Sighting | None:
-    """From the best of a day's files that can be read."""
+    """One day's measures, from the best of its files that can be read."""
     for rank, equals in groupby(files, lambda file: file.rank):
         found: dict[Path, Sighting] = {}
         for file in equals:
@@ -167,10 +172,13 @@ def _check_agreement(first: Path, second: Path, found: dict[Path, Sighting]) -> 
 
 
 def _refusal(position: str, sightings: dict[date, Sighting | None], sea: Sea, ice: Ice) -> PamError:
+    """The error for a position that no grid shows as sea."""
     advice = "Check the order and the signs: south and west are negative."
     if any(sightings.values()):
         nearest_km = sea.nearest_km
-        nearest = f" The nearest sea with data is {nearest_km:,.0f} km away." * (nearest_km < inf)
+        nearest = ""
+        if nearest_km < inf:
+            nearest = f" The nearest sea with data is {nearest_km:,.0f} km away."
         return UsageError(
             f"{position} is on land, or where the satellite did not look, such as at the pole."
             f"{nearest} {advice}"

@@ -11,7 +11,7 @@ from seapam.tools.tables import Schema, read_table, storage
 
 
 class IceDay(NamedTuple):
-    """NaN where it is not known."""
+    """One row of the ice table. What is not known is NaN."""
 
     date: date
     concentration_percent: float
@@ -27,6 +27,7 @@ _SPELLINGS = {
 
 
 def check_output(path: Path) -> None:
+    """Refuse a path that holds anything other than an earlier ice table."""
     if path.is_dir():
         raise UsageError(f"The output {path} is a folder. Give a file, such as {path / 'ice.csv'}.")
     if path.exists() and path.stat().st_size:
@@ -44,7 +45,7 @@ def write_ice(path: Path, days: Iterable[IceDay]) -> None:
 
 
 def read_ice(path: Path) -> list[IceDay]:
-    """In order of date."""
+    """The days of an ice table, in order of date."""
     table = read_table(path, Schema("sea ice", _SPELLINGS, [IceDay._fields]))
     dates, days = table.dates("date"), {}
     for row in table.rows:

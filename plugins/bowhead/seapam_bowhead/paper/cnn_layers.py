@@ -1,4 +1,4 @@
-"""The layers of `PaperCnn`."""
+"""The layers of `BowheadCnn`."""
 
 from itertools import pairwise
 
@@ -32,7 +32,7 @@ class BowheadCnnBody(nnx.Module):
 
 
 class OneOutput(nnx.Module):
-    """The paper has one sigmoid, which is a softmax against a background logit of 0."""
+    """Adds a background logit of 0, so that a softmax equals the paper's one sigmoid."""
 
     def __init__(self, network: nnx.Module) -> None:
         self.network = network

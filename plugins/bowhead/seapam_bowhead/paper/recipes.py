@@ -56,7 +56,7 @@ class PaperSpectrogram:
         return frames
 
     def _decibels(self, samples: Floats) -> Floats:
-        """As librosa's centred transform gives them, from the loudest down to 80 dB under it."""
+        """A spectrogram in dB, from its peak to 80 dB under it, centred as in librosa."""
         columns = sliding_window_view(np.pad(samples, _WINDOW // 2), _WINDOW)[::_HOP]
         taper = hann(_WINDOW)
         batches = np.array_split(columns, ceil(len(columns) / _COLUMNS_PER_BATCH))
@@ -72,6 +72,8 @@ class PaperSpectrogram:
 
 @dataclass(frozen=True)
 class BowheadCnn(WindowClassifier):
+    """The paper's convolutional network, which classifies a whole file."""
+
     name: ClassVar[str] = "bowhead-paper-cnn"
 
     dropout: float = 0.2
@@ -109,6 +111,7 @@ RECIPES = (_recipe("paper-cnn", 600), _recipe("paper-cnn-60s", 60))
 
 
 def experiments(default: Recipe) -> tuple[Experiment, ...]:
+    """The paper's test on recorders left out, for long files and for short ones."""
     afresh = replace(
         default,
         name="default-afresh",

@@ -17,7 +17,10 @@ _LEVELS = {DETECTED: "detected", MANY: "detected or many calls", FEW: "any detec
 
 
 class HourCounts(NamedTuple):
-    """Hours. Neither detector is the truth, so the shares are named after who found them."""
+    """The hours in which both, one or neither detector found the animal.
+
+    Neither is the truth, so the shares are named after who found them.
+    """
 
     both: int
     pam_only: int
@@ -39,12 +42,14 @@ class HourCounts(NamedTuple):
 
 @dataclass(frozen=True)
 class Agreement:
+    """One site's hours, as this run and the other detector have them."""
+
     season: Season
     shared: Mask  # (days, 24): both listened
     theirs: Mask
 
     def tallies(self) -> Iterator[tuple[str, HourCounts]]:
-        """For each level of evidence that this run might be taken to call presence."""
+        """The counts of hours for each level of evidence that might be taken as presence."""
         theirs = self.theirs[self.shared]
         for level, name in _LEVELS.items():
             ours = self.season.evidence[self.shared] >= level
@@ -66,18 +71,18 @@ class Agreement:
 
 
 def compare_hours(seasons: Sequence[Season], other: OtherDetector) -> list[Agreement]:
-    """For each site at which they share an hour."""
+    """An agreement for each site at which both detectors listened in some hour."""
     agreements = []
     for season in seasons:
-        heard = other.hours.get((season.site, season.is_utc), {})
-        said = np.array(
-            [heard.get(24 * day + hour, -1) for day in season.days for hour in range(24)]
+        their_hours = other.hours.get((season.site, season.is_utc), {})
+        answers = np.array(
+            [their_hours.get(24 * day + hour, -1) for day in season.days for hour in range(24)]
         )
-        said = said.reshape(-1, 24)
-        if (shared := season.listened & (said >= 0)).any():
-            agreements.append(Agreement(season, shared, said > 0))
+        answers = answers.reshape(-1, 24)
+        if (shared := season.listened & (answers >= 0)).any():
+            agreements.append(Agreement(season, shared, answers > 0))
     if not agreements:
-        days = [hour // 24 for own in other.hours.values() for hour in own]
+        days = [hour // 24 for hours in other.hours.values() for hour in hours]
         span = f"{date_of(min(days))} to {date_of(max(days))}" if days else "no hour at these sites"
         first, last = min(s.days[0] for s in seasons), max(s.days[-1] for s in seasons)
         raise UsageError(
@@ -88,6 +93,7 @@ def compare_hours(seasons: Sequence[Season], other: OtherDetector) -> list[Agree
 
 
 def write_agreement(folder: Path, agreements: Sequence[Agreement]) -> None:
+    """Write `agreement.csv` and `agreement_hours.csv`."""
     storage.write_table(
         folder / "agreement.csv",
         ("site", "pam_presence", "hours", *HourCounts._fields, *HourCounts(0, 0, 0, 0).shares),

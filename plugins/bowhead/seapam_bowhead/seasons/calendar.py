@@ -75,7 +75,7 @@ class Panel:
 
     @classmethod
     def of(cls, season: Season) -> list["Panel"]:
-        """A longer record is cut each 1 July, which keeps northern winters whole."""
+        """A season's panels. A long one is cut each 1 July, which keeps northern winters whole."""
         origins = np.array([_july_before(day) for day in season.days])
         if len(origins) <= _ONE_PANEL_DAYS:
             return [cls(season, season.days, int(origins[len(origins) // 2]))]
@@ -84,7 +84,7 @@ class Panel:
 
     @staticmethod
     def aligned(panels: Sequence["Panel"]) -> list["Panel"]:
-        """Widened so that their months lie one above the other."""
+        """The panels, widened so that their months lie one above the other."""
         first = min(panel.days[0] - panel.origin for panel in panels)
         last = max(panel.days[-1] - panel.origin for panel in panels)
         return [Panel(p.season, p.origin + np.arange(first, last + 1), p.origin) for p in panels]
@@ -105,43 +105,50 @@ class Panel:
         return np.where((index >= 0) & (index < len(values)), values.take(index, mode="clip"), 0)
 
     def frame(self, axes: Any, named: bool = True) -> None:
-        """The axis of time, with each month's name in its middle."""
+        """Draw the axis of time, with each month's name in its middle."""
         dates = {int(day): date_of(day) for day in self.edges}
         axes.set_xlim(self.edges[0], self.edges[-1])
         if len(dates) <= 62:
             days = list(dates)[: -1 : next(n for n in count(1) if len(dates) <= 12 * n)]
-            names = [f"{dates[day].day} {dates[day]:%b}" * named for day in days]
+            names = [f"{dates[day].day} {dates[day]:%b}" if named else "" for day in days]
             axes.set_xticks(np.add(days, 0.5), names)
             return
         axes.set_xticks([day for day in dates if dates[day].day == 1], [])
         middles = [day for day in dates if dates[day].day == 16]
-        axes.set_xticks(middles, [f"{dates[day]:%b}" * named for day in middles], minor=True)
+        axes.set_xticks(
+            middles, [f"{dates[day]:%b}" if named else "" for day in middles], minor=True
+        )
         axes.tick_params(axis="x", which="minor", length=0)
 
-    def shade(self, axes: Any, unheard: Floats, label: str = "No data") -> None:
-        """From the top, the share of each day that is `unheard`. Excluded time stands out."""
+    def shade(self, axes: Any, no_effort: Floats, label: str = "No data") -> None:
+        """Shade from the top each day's share without effort. Excluded time stands out."""
         excluded = self.daily(self.season.hours(EXCLUDED)) / self.season.most_hours
-        excluded = np.minimum(excluded, unheard)
-        for share, colour, name in ((unheard, _MISSING, label), (excluded, _EXCLUDED, "Excluded")):
+        excluded = np.minimum(excluded, no_effort)
+        for share, colour, name in (
+            (no_effort, _MISSING, label),
+            (excluded, _EXCLUDED, "Excluded"),
+        ):
             if share.any():
                 style = {"color": colour, "label": name, "transform": axes.get_xaxis_transform()}
                 axes.stairs(1 - share, self.edges, baseline=1, fill=True, zorder=0, **style)
 
     def draw_lines(self, axes: Any, lines: Sequence[SeasonLine], on_right: bool = False) -> None:
-        """The first on the axes given, unless they are in use, and a second on the right."""
+        """Draw the first line on these axes, unless `on_right`, and a second on the right."""
         for index, line in enumerate(lines):
-            own = axes.twinx() if index or on_right else axes
+            line_axes = axes.twinx() if index or on_right else axes
             by_date = dict(zip(line.dates, line.values, strict=True))
             values = np.array([by_date.get(date_of(day), np.nan) for day in self.days])
             known = np.r_[False, ~np.isnan(values), False]
             alone = known[1:-1] & ~known[:-2] & ~known[2:]
-            own.plot(self.days + 0.5, values, ".-", c=line.colour, lw=0.9, ms=3, markevery=alone)
-            own.set_ylabel(line.label, color=line.colour)
-            own.tick_params(axis="y", colors=line.colour)
+            line_axes.plot(
+                self.days + 0.5, values, ".-", c=line.colour, lw=0.9, ms=3, markevery=alone
+            )
+            line_axes.set_ylabel(line.label, color=line.colour)
+            line_axes.tick_params(axis="y", colors=line.colour)
             if line.limits:
-                own.set_ylim(line.limits)
+                line_axes.set_ylim(line.limits)
             else:
-                own.axhline(0, color=line.colour, linewidth=0.4, linestyle=":")
+                line_axes.axhline(0, color=line.colour, linewidth=0.4, linestyle=":")
 
 
 def _july_before(day: int) -> int:

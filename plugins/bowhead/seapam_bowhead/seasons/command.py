@@ -52,18 +52,21 @@ def draw_presence(
     """A panel for each site and year, over that site's `lines`."""
     for page, panels in _pages(stem, seasons, _PANEL_IN + _LINES_IN * bool(lines)):
         heights = [[_PANEL_IN, _LINES_IN][: 1 + (p.season.site in lines)] for p in panels]
-        with paper_figure(page, [height for own in heights for height in own]) as (_, all_axes):
+        with paper_figure(page, [height for of_panel in heights for height in of_panel]) as (
+            _,
+            all_axes,
+        ):
             remaining = iter(all_axes)
             for panel in panels:
-                axes, own_lines = next(remaining), lines.get(panel.season.site)
+                axes, site_lines = next(remaining), lines.get(panel.season.site)
                 _stack(axes, panel, panel.season.evidence, seasons)
                 most = panel.season.most_hours
                 panel.shade(axes, 1 - panel.daily(panel.season.listened.sum(axis=1)) / most)
-                panel.frame(axes, named=not own_lines)
+                panel.frame(axes, named=not site_lines)
                 _scale(axes, panel.season, is_mirrored=False)
-                if own_lines:
+                if site_lines:
                     panel.frame(below := next(remaining))
-                    panel.draw_lines(below, own_lines)
+                    panel.draw_lines(below, site_lines)
 
 
 def draw_agreement(stem: Path, agreements: Sequence[Agreement]) -> None:
@@ -90,6 +93,7 @@ def draw_agreement(stem: Path, agreements: Sequence[Agreement]) -> None:
 def _pages(
     stem: Path, seasons: Sequence[Season], panel_in: float
 ) -> Iterator[tuple[Path, list[Panel]]]:
+    """Each page's file name, without a suffix, and its panels."""
     panels = Panel.aligned([panel for season in seasons for panel in Panel.of(season)])
     per_page = int(_PAGE_IN // panel_in)
     for index, first in enumerate(range(0, len(panels), per_page)):
@@ -107,6 +111,7 @@ def _scale(axes: Any, season: Season, is_mirrored: bool) -> None:
 
 
 def _stack(axes: Any, panel: Panel, evidence: Ints, seasons: Sequence[Season]) -> None:
+    """Draw each day's hours of presence, stacked by kind of evidence."""
     rules = {season.many for season in seasons}
     labels = {
         DETECTED: "Detected",

@@ -26,7 +26,7 @@ _STRAY_PER_HOUR, _RISK, _FEWEST_CALLS = 10, 1e-3, 4
 
 
 def date_of(day: int) -> date:
-    """Days and hours are counted from 1970."""
+    """The date of a day that is counted from 1970, as all days and hours here are."""
     return date(1970, 1, 1) + timedelta(int(day))
 
 
@@ -54,16 +54,16 @@ class Season:
 
     @property
     def listened(self) -> Mask:
-        """(days, 24)"""
+        """Whether each hour has effort, as (days, 24)."""
         return self.evidence >= NONE
 
     @property
     def most_hours(self) -> int:
-        """In a day: 24, unless the recorder skips hours."""
+        """The most hours recorded in a day: 24, unless the recorder skips hours."""
         return int((self.evidence >= EXCLUDED).sum(axis=1).max()) or 24
 
     def hours(self, kind: int) -> Ints:
-        """(days,)"""
+        """The number of hours of this kind on each day."""
         return (self.evidence == kind).sum(axis=1)
 
     def total(self, kind: int) -> tuple[int, int]:
@@ -97,7 +97,10 @@ def many_calls(effort_s: int) -> int:
 def read_seasons(
     results: Results, study: str, recordings: RunRecordings, min_calls: int | None = None
 ) -> list[Season]:
-    """`min_calls` in an hour are many. Without it, the number follows the hour's effort."""
+    """Each site's season, from a run's hourly presence.
+
+    `min_calls` in an hour are many. Without it, the number follows the hour's effort.
+    """
     if min_calls is not None and min_calls < 1:
         raise UsageError(f"The least number of calls must be 1 or more, not {min_calls}.")
     evidence: dict[tuple[str, bool], dict[int, int]] = defaultdict(dict)
@@ -123,8 +126,9 @@ def read_seasons(
 def _mark_excluded(
     evidence: dict[tuple[str, bool], dict[int, int]], recordings: RunRecordings
 ) -> None:
-    for file, stretches in recordings.effort.items():
-        for start_s, end_s, status, start in stretches:
+    """Tell the hours that were excluded from those that are missing."""
+    for file, intervals in recordings.effort.items():
+        for start_s, end_s, status, start in intervals:
             if status == "excluded" and start:
                 hours = evidence.get((recordings.files[file].site, start.is_utc), {})
                 stop = ceil((start.epoch_s + end_s - start_s) / HOUR_S - 1e-6)
@@ -143,7 +147,7 @@ def _season(site: str, is_utc: bool, hours: dict[int, int], limits: set[int]) ->
 
 
 def seasons_stamp(seasons: list[Season]) -> str:
-    """Changes with any hour's evidence, and with no verdict that leaves that as it was."""
+    """A hash of every hour's evidence. A verdict that leaves that as it was keeps the hash."""
     return stamp((s.site, s.clock, s.first_day, s.many, s.evidence.tolist()) for s in seasons)
 
 
@@ -155,15 +159,16 @@ def agree_with(folder: Path, seasons: list[Season]) -> bool:
 
 
 def _day_rows(season: Season) -> Iterator[tuple[object, ...]]:
-    """A day on which nobody listened has no count of presence, rather than a count of 0."""
+    """The rows of `days.csv`. A day without effort has no count of presence, rather than 0."""
     listened = season.listened.sum(axis=1)
     counts = np.column_stack([season.hours(kind) for kind in (EXCLUDED, MISSING, *KINDS)])
-    for day, hours, own in zip(season.days, listened.tolist(), counts.tolist(), strict=True):
-        presence = own[2:] if hours else [""] * len(KINDS)
-        yield season.site, season.clock, date_of(day), hours, *own[:2], *presence
+    for day, hours, day_counts in zip(season.days, listened.tolist(), counts.tolist(), strict=True):
+        presence = day_counts[2:] if hours else [""] * len(KINDS)
+        yield season.site, season.clock, date_of(day), hours, *day_counts[:2], *presence
 
 
 def write_seasons(folder: Path, seasons: list[Season]) -> None:
+    """Write `days.csv` and `totals.csv`."""
     totals = []
     for season in seasons:
         place, listened = (season.site, season.clock), season.listened.sum(axis=1)

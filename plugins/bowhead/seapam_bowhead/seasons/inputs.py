@@ -24,14 +24,14 @@ def open_results(results: Results | Location) -> Results:
 
 
 def listed(given: Location | Iterable[Location]) -> list[str]:
-    """One or several, as they were written."""
+    """One path or several, as a list of strings."""
     return [fspath(each) for each in ([given] if isinstance(given, str | PathLike) else given)]
 
 
 def ice_lines(
     tables: Iterable[Location], all_seasons: Collection[Season]
 ) -> dict[str, list[SeasonLine]]:
-    """By site: the distance to the edge, then the concentration, in the paper's colours."""
+    """Each site's lines of ice: distance to the edge, then concentration, coloured as the paper."""
     names, lines = sorted({season.site for season in all_seasons}), {}
     for sites, path in at_sites(tables, names):
         if not sites:

@@ -22,7 +22,7 @@ from seapam_bowhead.seasons.hours import Season, date_of
 
 _YES = {"yes", "y", "true", "t", "x", "present", "presence", "p", "detected", "possiblydetected"}
 _NO = {"no", "n", "false", "f", "absent", "absence", "a", "notdetected", "none"}
-_UNHEARD = {"noeffort", "notavailable", "nodata"}
+_NO_EFFORT = {"noeffort", "notavailable", "nodata"}
 
 OTHER_ANIMAL = "other"
 
@@ -37,12 +37,15 @@ _SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 _BOUT_S = 60  # a shorter row is a call, which counts where it starts, as pam's own do
 _LONGEST_DAYS = 3660
 
-Verdict = bool | str | None
+Answer = bool | str | None
 """True or False; None where it did not listen; or OTHER_ANIMAL."""
 
 
-def verdict_spellings(names: Collection[str]) -> dict[str, tuple[str, ...]]:
-    """A column may be headed with one of the animal's `names`."""
+def answer_spellings(names: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """The headings under which a table may give presence, a label and effort.
+
+    A column may be headed with one of the animal's `names`.
+    """
     said = "presen(ce|t)(absence)?|detected|(detection)?result(code)?|predict(ion|ed)|pa"
     counted = "(n|num|no|number)?(of)?(detections?|calls)|(detection|call)?counts?|n|dpm|dph"
     animal = f"({'|'.join(map(plain, names))})(whales?|s)?({said}|{counted})?"
@@ -56,10 +59,13 @@ def verdict_spellings(names: Collection[str]) -> dict[str, tuple[str, ...]]:
     }
 
 
-def read_verdicts(
+def read_answers(
     table: Table, names: Collection[str], labels: Sequence[str], is_periodic: bool
-) -> list[Verdict]:
-    """`labels` are the table's words for the animal, if the user has given them."""
+) -> list[Answer]:
+    """What each row says of the animal.
+
+    `labels` are the table's words for the animal, if the user has given them.
+    """
     found = {row["label"] for row in table.rows} - {""}
     role = "presence" if "presence" in table.headings else None
     if not role and found and _are_answers(found):
@@ -67,28 +73,29 @@ def read_verdicts(
     if not role:
         _check_unknown(table, is_periodic)
     wanted = _wanted(table, found, names, labels) if found else None
-    verdicts: list[Verdict] = []
+    answers: list[Answer] = []
     for row in table.rows:
         with table.blaming(row):
             if wanted is not None and row["label"] not in wanted and (row["label"] or not role):
-                verdicts.append(OTHER_ANIMAL)
+                answers.append(OTHER_ANIMAL)
             elif not table.number(row["effort"], 1):
-                verdicts.append(None)
+                answers.append(None)
             else:
-                verdicts.append(_answer(table, row[role]) if role else True)
-    if role and False not in verdicts and (blank := [r for r in table.rows if not r[role]]):
+                answers.append(_answer(table, row[role]) if role else True)
+    if role and False not in answers and (blank := [r for r in table.rows if not r[role]]):
         raise UsageError(
             f'{table.grid.page.place(blank[0].line)}: the "{table.headings[role].text}" cell is'
             " empty and no row says absent, so it may mean absent or not listened to. Write 0 for"
             " absent, or delete the rows."
         )
-    return verdicts
+    return answers
 
 
 def _answer(table: Table, text: str) -> bool | None:
+    """Whether a cell says present, or None if it says that there was no effort."""
     word = plain(text)
-    if word in _YES | _NO | _UNHEARD:
-        return None if word in _UNHEARD else word in _YES
+    if word in _YES | _NO | _NO_EFFORT:
+        return None if word in _NO_EFFORT else word in _YES
     try:
         number = table.number(text, nan)
     except ValueError:
@@ -107,7 +114,10 @@ def _are_answers(cells: Collection[str]) -> bool:
 
 
 def _check_unknown(table: Table, is_periodic: bool) -> None:
-    """Otherwise every row of a table of presence and absence would be taken for a call."""
+    """Refuse a table with an unrecognised column that may say present or absent.
+
+    Otherwise every row of a table of presence and absence would be taken for a call.
+    """
     known = {heading.index for heading in table.headings.values()}
     for index, name in enumerate(table.grid.names):
         if index in known or plain(name).startswith(("note", "comment", "channel")) or not name:
@@ -124,6 +134,7 @@ def _check_unknown(table: Table, is_periodic: bool) -> None:
 def _wanted(
     table: Table, found: set[str], names: Collection[str], labels: Sequence[str]
 ) -> set[str]:
+    """The table's labels that mean the animal."""
     if labels:
         wanted = {label for label in found if plain(label) in map(plain, labels)}
     else:
@@ -139,7 +150,9 @@ def _wanted(
 Timeline = tuple[str, bool]  # a site, and whether its times are UTC
 
 
-class _Entry(NamedTuple):
+class _TimedRow(NamedTuple):
+    """A table's row, with the hours that it covers."""
+
     row: TableRow
     timeline: Timeline
     hours: range
@@ -147,7 +160,10 @@ class _Entry(NamedTuple):
 
 
 class OtherDetector:
-    """`names` are the animal's, as a label or a heading may start. `labels` replace them."""
+    """Another detector's presence by site and hour, read from its tables.
+
+    `names` are the animal's, as a label or a heading may start. `labels` replace them.
+    """
 
     def __init__(
         self,
@@ -171,59 +187,64 @@ class OtherDetector:
             "Tables that list only detections, so that the other detector is taken to have listened"
             " from the first day in each to the last"
         )
-        skipped = (note for what, own in self._skipped.items() for note in phrases.noted(what, own))
+        skipped = (
+            note for what, items in self._skipped.items() for note in phrases.noted(what, items)
+        )
         return [*phrases.noted(assumed, self._assumed), *skipped]
 
     def read(self, given: Iterable[Location]) -> None:
-        """Each is a table or a folder of them, and may start with SITE=."""
+        """Read tables, or folders of them. Each may start with SITE=."""
         for sites, place in at_sites(given, self._sites):
             paths = sorted(place.rglob("[!.~]*")) if place.is_dir() else []
             for path in [path for path in paths if path.suffix.lower() in _SUFFIXES] or [place]:
-                spellings = {**_SPELLINGS, **verdict_spellings([*self._names, *self._labels])}
+                spellings = {**_SPELLINGS, **answer_spellings([*self._names, *self._labels])}
                 self._add(read_table(path, Schema("detections", spellings, _NEEDED)), sites)
-        is_silent = not any(any(own.values()) for own in self.hours.values())
+        is_silent = not any(any(hours.values()) for hours in self.hours.values())
         if self._labels and is_silent:
             raise UsageError(
                 f"No row has the label {phrases.some(self._labels)}. Check --compare-label."
             )
 
     def _add(self, table: Table, sites: list[str]) -> None:
+        """Mark a table's hours as present or absent, and infer effort if it states none."""
         entries = list(self._entries(table, sites))
         is_periodic = all(entry.is_period for entry in entries)
         table.rows[:] = [entry.row for entry in entries]
-        verdicts = read_verdicts(table, self._names, self._labels, is_periodic)
+        answers = read_answers(table, self._names, self._labels, is_periodic)
         has_answers = "presence" in table.headings
-        for entry, verdict in zip(entries, verdicts, strict=True):
-            if verdict == OTHER_ANIMAL:
+        for entry, answer in zip(entries, answers, strict=True):
+            if answer == OTHER_ANIMAL:
                 self._skipped["Labels not taken for the animal"][entry.row["label"]] += 1
-            if verdict is not None and not (verdict == OTHER_ANIMAL and has_answers):
-                self._mark(entry.timeline, entry.hours, verdict is True)
-        states_absence = False in verdicts or (OTHER_ANIMAL in verdicts and not has_answers)
-        if (is_periodic and states_absence) or None in verdicts:
+            if answer is not None and not (answer == OTHER_ANIMAL and has_answers):
+                self._mark(entry.timeline, entry.hours, answer is True)
+        states_absence = False in answers or (OTHER_ANIMAL in answers and not has_answers)
+        if (is_periodic and states_absence) or None in answers:
             return
         has_files = not table.headings.keys().isdisjoint(("file", "path"))
         if not has_files and (file := self._recordings.owner(table.path)):
             for timeline, hours, _ in self._in_file(file, None, whole=True):
                 self._mark(timeline, hours, False)
-        elif False not in verdicts:
+        elif False not in answers:
             self._assume_listening(table, entries)
 
-    def _assume_listening(self, table: Table, entries: Sequence[_Entry]) -> None:
+    def _assume_listening(self, table: Table, entries: Sequence[_TimedRow]) -> None:
+        """Take a list of detections to cover every day from its first to its last."""
         for timeline in sorted({entry.timeline for entry in entries}):
-            own = [entry.hours for entry in entries if entry.timeline == timeline]
+            ranges = [entry.hours for entry in entries if entry.timeline == timeline]
             first, last = (
-                min(hours[0] for hours in own) // 24,
-                max(hours[-1] for hours in own) // 24,
+                min(hours[0] for hours in ranges) // 24,
+                max(hours[-1] for hours in ranges) // 24,
             )
             self._mark(timeline, range(24 * first, 24 * last + 24), False)
             self._assumed.append(f"{table.path.name} ({date_of(first)} to {date_of(last)})")
 
     def _mark(self, timeline: Timeline, hours: range, is_present: bool) -> None:
-        own = self.hours[timeline]
+        known = self.hours[timeline]
         for hour in hours:
-            own[hour] = is_present or own.get(hour, False)
+            known[hour] = is_present or known.get(hour, False)
 
-    def _entries(self, table: Table, sites: list[str]) -> Iterator[_Entry]:
+    def _entries(self, table: Table, sites: list[str]) -> Iterator[_TimedRow]:
+        """A table's rows with their sites and hours, from a file or from a clock."""
         clock, read_clock = ClockReader(table, self._zone), False
         typed_sites = {row["site"] for row in table.rows}
         for row, file, time_s in self._recordings.locate(table):
@@ -232,13 +253,15 @@ class OtherDetector:
             with table.blaming(row):
                 has_clock = any(row[role] for role in ("time", "date", "day"))
                 if file and (time_s is not None or not has_clock):
-                    yield from (_Entry(row, *each) for each in self._in_file(file, time_s))
+                    yield from (_TimedRow(row, *each) for each in self._in_file(file, time_s))
                 elif has_clock:
                     (start, end), read_clock = clock(row), True
-                    own = [self._recordings.files[file].site] if file else sites
-                    if not file and (len(typed_sites) > 1 or not own):
-                        own = self._sites_of(row, sites)
-                    yield from (_Entry(row, *self._by_clock(site, start, end)) for site in own)
+                    row_sites = [self._recordings.files[file].site] if file else sites
+                    if not file and (len(typed_sites) > 1 or not row_sites):
+                        row_sites = self._sites_of(row, sites)
+                    yield from (
+                        _TimedRow(row, *self._by_clock(site, start, end)) for site in row_sites
+                    )
                 elif written := row["file"] or row["path"]:
                     self._skipped["Files that are not in the results"][written] += 1
                 else:
@@ -265,7 +288,7 @@ class OtherDetector:
     def _in_file(
         self, file: str, time_s: float | None, whole: bool = False
     ) -> Iterator[tuple[Timeline, range, bool]]:
-        """A yes or no for a file counts in the hour of its middle."""
+        """The hours of a time in a file. A yes or no for the file counts at its middle."""
         site, duration_s, *_ = self._recordings.files[file]
         if time_s is None and not whole and duration_s > HOUR_S + _BOUT_S:
             raise ValueError(f"{file} lasts over an hour, so the row needs a time within it.")
@@ -279,6 +302,7 @@ class OtherDetector:
     def _by_clock(
         self, site: str, start: Instant, end: Instant | None
     ) -> tuple[Timeline, range, bool]:
+        """The hours between two clock times, which must be on the site's clock."""
         if (site, start.is_utc) not in self._timelines:
             raise ValueError(
                 "The table's times have a zone, but the recorder's is not known. Run the analysis"

@@ -25,7 +25,7 @@ from seapam_bowhead.songs.decisions import NO_SONG, UNCLEAR
 from seapam_bowhead.songs.grouping import group
 from seapam_bowhead.songs.naming import NamedSample, Song, letter_groups, name_samples, number_songs
 from seapam_bowhead.songs.page import write_songs_page
-from seapam_bowhead.songs.patterns import hear
+from seapam_bowhead.songs.patterns import find_patterns
 from seapam_bowhead.songs.phrases import NO_AUDIO, NO_UNITS
 from seapam_bowhead.songs.sheets import Sheets, Sources
 
@@ -109,7 +109,7 @@ class Songs(Outcome):
                 f" decided, {len(song.days()):,} with suggestions"
                 for song in self.found[:_LISTED]
             ),
-            *["  songs.csv lists the rest."] * (len(self.found) > _LISTED),
+            *(["  songs.csv lists the rest."] if len(self.found) > _LISTED else []),
             *self.notes,
             f"Open {self.folder / _PAGE} to see them.",
         ]
@@ -119,8 +119,11 @@ class Songs(Outcome):
 
 
 def analyse(results: Results, ice: Sequence[Location], seed: int, progress: Progress) -> Songs:
+    """Draw samples, group them into song types, apply a person's names, and write the counts."""
     recordings = RunRecordings(results, STUDY)
-    if not any(each.status == "analysed" for own in recordings.effort.values() for each in own):
+    if not any(
+        each.status == "analysed" for intervals in recordings.effort.values() for each in intervals
+    ):
         raise PamError(f"No audio in {results.folder} was analysed. {STUDY}/effort.csv says why.")
     years = read_seasons(results, STUDY, recordings)
     lines, notes = ice_lines(ice, years), list[str]()
@@ -132,21 +135,21 @@ def analyse(results: Results, ice: Sequence[Location], seed: int, progress: Prog
         )
         samples, decisions = sources.samples, sources.decisions
         settings["sources"] = sources.stamp()
-        patterns = hear(results, recordings, samples, progress)
+        patterns = find_patterns(results, recordings, samples, progress)
         fits = group(patterns)
         taken = {name for decision in decisions.by_piece.values() for name in decision.names}
         letters = letter_groups(fits, [sheets.earlier_letter(each) for each in samples], taken)
-        heard = list(zip(samples, patterns, fits, strict=True))
-        named = name_samples(heard, letters, decisions.by_piece)
+        fitted = list(zip(samples, patterns, fits, strict=True))
+        named = name_samples(fitted, letters, decisions.by_piece)
         songs = number_songs(named)
         notes += sheets.notes() + decisions.notes + _notes(named)
-        own_letters = [letters[fit.groups[0]] if len(fit.groups) == 1 else "" for fit in fits]
+        sample_letters = [letters[fit.groups[0]] if len(fit.groups) == 1 else "" for fit in fits]
         sheet = None if all(each.decision for each in named) else sheets.next_sheet()
         write_counts(draft, named, songs, years)
         figures = draw_songs(draft, songs, years, lines)
         facts = {"seed": seed, "notes": notes, "sheet": sheet and sheet.relative_to(results.folder)}
         write_songs_page(draft / _PAGE, results, recordings, named, songs, figures, **facts)
-        sheets.write(named, own_letters)  # last, so that a failure above leaves the old ones
+        sheets.write(named, sample_letters)  # last, so that a failure above leaves the old ones
     return Songs(results.folder / _FOLDER, songs, named, notes, sheet)
 
 

@@ -19,6 +19,7 @@ _LONGEST_TITLE = 30
 
 
 def songs_by_day(songs: Sequence[Song], site: str, decided_only: bool) -> dict[int, set[int]]:
+    """The numbers of the songs at a site on each day."""
     by_day = defaultdict(set)
     for song in songs:
         for day in song.days(site, decided_only):
@@ -29,6 +30,7 @@ def songs_by_day(songs: Sequence[Song], site: str, decided_only: bool) -> dict[i
 def write_counts(
     folder: Path, named: Sequence[NamedSample], songs: Sequence[Song], years: Sequence[Season]
 ) -> None:
+    """Write the tables of samples, songs, days and months."""
     numbers = {song.name: song.number for song in songs}
     storage.write_table(
         folder / "samples.csv",
@@ -62,16 +64,19 @@ def write_counts(
 
 def _song_rows(song: Song) -> Iterator[tuple[object, ...]]:
     for site in sorted({each.sample.site for each in song.samples}):
-        days, own = song.days(site), [each for each in song.samples if each.sample.site == site]
+        days, at_site = song.days(site), [each for each in song.samples if each.sample.site == site]
         span = (date_of(pick(days)) if days else None for pick in (min, max))
-        counts = len(own), sum(bool(each.decision) for each in own)
+        counts = len(at_site), sum(bool(each.decision) for each in at_site)
         yield site, song.number, song.name, *span, *counts, len(song.days(site, True)), len(days)
 
 
 def _period_rows(
     named: Sequence[NamedSample], songs: Sequence[Song], years: Sequence[Season], digits: int
 ) -> Iterator[tuple[object, ...]]:
-    """A period is the first `digits` of a date. One in which nobody listened has no counts."""
+    """A row for each site and period, which is the first `digits` of a date.
+
+    A period without effort has no counts.
+    """
     numbers = {song.name: song.number for song in songs}
     days: dict[tuple[str, str], set[int]] = defaultdict(set)
     for season in years:
@@ -84,8 +89,8 @@ def _period_rows(
     for key, listened in sorted(days.items()):
         decided = [each for each in samples[key] if each.decision]
         sure, every = (
-            sorted({numbers[name] for each in own for name in each.names if name in numbers})
-            for own in (decided, samples[key])
+            sorted({numbers[name] for each in subset for name in each.names if name in numbers})
+            for subset in (decided, samples[key])
         )
         counts = len(samples[key]), len(decided), len(sure), len(every)
         listed = " ".join(f"{number}{'' if number in sure else '?'}" for number in every)
@@ -102,12 +107,12 @@ def draw_songs(
     drawn: list[tuple[str, Path]] = []
     for panel in (panel for season in years for panel in Panel.of(season)):
         site, days = panel.season.site, set(panel.days.tolist())
-        if heard := [song for song in songs if song.days(site) & days]:
+        if present := [song for song in songs if song.days(site) & days]:
             stem = folder / (f"songs-{len(drawn) + 1}" if drawn else "songs")
-            heights_in = [0.45 + 0.17 * max(4, len(heard)), 1.4]
+            heights_in = [0.45 + 0.17 * max(4, len(present)), 1.4]
             with paper_figure(stem, heights_in) as (_, (above, below)):
-                _occurrence(above, panel, heard)
-                _per_day(below, panel, heard)
+                _occurrence(above, panel, present)
+                _per_day(below, panel, present)
                 panel.draw_lines(below, lines.get(site, [])[:1], on_right=True)
                 for axes in (above, below):
                     panel.shade(axes, 1.0 - panel.daily(panel.season.listened.any(axis=1)))
@@ -117,6 +122,7 @@ def draw_songs(
 
 
 def _occurrence(axes: Any, panel: Panel, songs: Sequence[Song]) -> None:
+    """Draw the days of each song."""
     for row, song in enumerate(songs):
         decided, every = (song.days(panel.season.site, only) for only in (True, False))
         for is_decided, days in ((False, every - decided), (True, decided)):
@@ -130,6 +136,7 @@ def _occurrence(axes: Any, panel: Panel, songs: Sequence[Song]) -> None:
 
 
 def _per_day(axes: Any, panel: Panel, songs: Sequence[Song]) -> None:
+    """Draw the number of songs on each day."""
     most = 1
     for is_decided, (colour, _) in _LAYERS.items():
         by_day = songs_by_day(songs, panel.season.site, is_decided)

@@ -32,6 +32,8 @@ _WORDS = {
 
 @dataclass
 class Decision:
+    """A person's names for one sample, and where they are written."""
+
     names: set[str]  # songs, or else NO_SONG or UNCLEAR
     time_s: float
     sheet: Path
@@ -40,17 +42,19 @@ class Decision:
 
 @dataclass
 class Decisions:
+    """All the decisions, and notes on the rows that were not used."""
+
     by_piece: dict[SampleSpan, Decision] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
 def recording_code(recording_checksum: str) -> str:
-    """It starts with a letter, so that no spreadsheet takes it for a number."""
+    """A recording's short code. It starts with a letter, so no spreadsheet makes it a number."""
     return f"r{recording_checksum[:10]}"
 
 
 def sheets_in(folder: Path) -> list[Path]:
-    """Without hidden files and folders, or the lock files of spreadsheets."""
+    """The tables in a folder, less hidden files and folders and spreadsheets' lock files."""
     return sorted(
         path
         for path in folder.rglob("*")
@@ -60,14 +64,16 @@ def sheets_in(folder: Path) -> list[Path]:
 
 
 def read_decisions(sheets: list[Path], results: Results, recordings: RunRecordings) -> Decisions:
-    reader = _Reader(results, recordings)
+    reader = _SheetReader(results, recordings)
     for path in sheets:
         reader.read(read_table(path, _SCHEMA))
-    notes = [note for what, own in reader.unused.items() for note in phrases.noted(what, own)]
+    notes = [note for what, places in reader.unused.items() for note in phrases.noted(what, places)]
     return Decisions(reader.by_piece, notes)
 
 
-class _Reader:
+class _SheetReader:
+    """Gathers decisions from one sheet after another."""
+
     def __init__(self, results: Results, recordings: RunRecordings) -> None:
         self._results, self._recordings = results, recordings
         rows = results.rows("recordings.csv")
@@ -80,15 +86,15 @@ class _Reader:
         self.unused: dict[str, Counter[str]] = defaultdict(Counter)
 
     def read(self, table: Table) -> None:
-        """Rows of one table add up, as for two singers. Two tables must agree."""
-        own: dict[SampleSpan, Decision] = {}
+        """Add a table's decisions. Its rows add up, as for two singers. Two tables must agree."""
+        in_table: dict[SampleSpan, Decision] = {}
         for row, named, time_s in self._recordings.locate(table):
             with table.blaming(row):
                 names = self._names(table, row)
                 if names and (piece := self._piece(table, row, named, time_s)):
                     new = Decision(set(), time_s or 0, table.path, row.line)
-                    own.setdefault(piece, new).names |= names
-        for piece, decision in own.items():
+                    in_table.setdefault(piece, new).names |= names
+        for piece, decision in in_table.items():
             decision.names = decision.names - {NO_SONG, UNCLEAR} or {max(decision.names)}
             if (earlier := self.by_piece.setdefault(piece, decision)).names != decision.names:
                 first, second = (
@@ -98,7 +104,7 @@ class _Reader:
                 raise UsageError(f"{piece.file} is {first}, but {second}. Empty one of the two.")
 
     def _names(self, table: Table, row: TableRow) -> set[str]:
-        """A suggestion counts once its question mark is gone, even in its own column."""
+        """A row's decided names. A suggestion counts once its question mark is gone."""
         text = row["song"] or ("" if "?" in row["suggestion"] else row["suggestion"])
         names = {" ".join(name.split()) for name in re.split("[+;]", text.lstrip("'"))} - {""}
         if text != "?" and any(name.endswith("?") for name in names):
@@ -108,7 +114,7 @@ class _Reader:
         return {self._spelt(name) for name in names}
 
     def _spelt(self, name: str) -> str:
-        """Letter case does not make another song, and neither does a spreadsheet's 3.0."""
+        """A name's first spelling. Letter case, or a spreadsheet's 3.0, makes no new song."""
         key = re.sub(r"^(\d+)[.,]0+$", r"\1", name.casefold().replace("_", " "))
         word = next((word for word, form in _WORDS.items() if re.fullmatch(form, key)), None)
         return word or self._spellings.setdefault(key, key.upper() if len(key) < 3 else name)
@@ -116,6 +122,7 @@ class _Reader:
     def _piece(
         self, table: Table, row: TableRow, file: str | None, time_s: float | None
     ) -> SampleSpan | None:
+        """The span that a row is about, or None, with a note, if it was not analysed."""
         file = self._recording(row, file, time_s)
         if not file:
             what = "Decisions kept but not counted, as their recordings are not in these results"
@@ -123,11 +130,11 @@ class _Reader:
             return None
         if time_s is None and not SampleSpan.is_whole(self._recordings, file):
             raise ValueError(f"{file} lasts over ten minutes, so the row needs a start_s.")
-        stretches = self._recordings.effort.get(file, [])
+        intervals = self._recordings.effort.get(file, [])
         if not any(
             each.status == "analysed"
             and (time_s is None or each.start_s - 5 <= time_s <= each.end_s)
-            for each in stretches
+            for each in intervals
         ):
             what = "Decisions kept but not counted, as their time was excluded or not analysed"
             self.unused[what][self._place(table, row)] += 1
@@ -135,7 +142,7 @@ class _Reader:
         return SampleSpan.at(self._recordings, file, time_s or 0)
 
     def _recording(self, row: TableRow, named: str | None, time_s: float | None) -> str | None:
-        """The one with the row's audio, which may have been moved, copied or converted since."""
+        """The recording with the row's audio, even if moved, copied or converted since."""
         same = self._by_code.get(row["recording"].lower(), [])
         if named is None:
             originals = {self._originals.get(file, file) for file in same}
@@ -149,7 +156,7 @@ class _Reader:
 
     @cached_property
     def _detections(self) -> set[tuple[str, float]]:
-        """Each one's file and start."""
+        """Each detection's file and start."""
         rows = self._results.rows(STUDY, "detections.csv")
         return {(row["file"], float(row["start_s"])) for row in rows}
 

@@ -27,7 +27,7 @@ _UNLIKE, _DUET, _DUET_GAIN = 0.35, 0.9, 0.1
 
 
 def transcribe(patterns: Sequence[Pattern]) -> Floats:
-    """(samples, units + order): each unit once, however often it is repeated, then their order."""
+    """A vector for each sample: the units in it, however often repeated, then their order."""
     repertoire = _repertoire(np.concatenate([p.kinds for p in patterns if p.finding == SONG]))
     # A few random axes keep units apart well enough to compare their orders.
     axes = np.random.default_rng(0).standard_normal((len(repertoire), _AXES))
@@ -59,21 +59,24 @@ def centre(vectors: Floats) -> Floats:
 
 
 def _repertoire(kinds: Floats) -> Floats:
-    """Less rare units that are only faint renditions of commoner ones."""
+    """The distinct units of all samples, less rare, faint renditions of commoner ones."""
 
-    def mean(own: Floats) -> Floats:
-        return unit_length(own.mean(axis=0))
+    def mean(cluster: Floats) -> Floats:
+        return unit_length(cluster.mean(axis=0))
 
     kinds = kinds.astype(np.float32)
     members = many_clusters(kinds, lambda a, b: a @ b.T, mean, _SAME_UNIT, _SAME_CENTRE)
-    centres = np.array([mean(kinds[own]) for own in members[:_MOST_UNITS]])
-    sizes = np.array([len(own) for own in members[:_MOST_UNITS]])
+    centres = np.array([mean(kinds[cluster]) for cluster in members[:_MOST_UNITS]])
+    sizes = np.array([len(cluster) for cluster in members[:_MOST_UNITS]])
     is_rarer = sizes[:, None] <= _RARER * sizes
     return centres[~(is_rarer & (centres @ centres.T >= _VARIANT)).any(axis=1)]
 
 
 def _order(axes: Floats, pattern: Pattern) -> Floats:
-    """About 1 long for a steady cycle of three or more units, and 0 where they only alternate."""
+    """A vector for the order of a sample's units.
+
+    It is about 1 long for a steady cycle of three or more units, and 0 where they only alternate.
+    """
     net, changes = pattern.steps - pattern.steps.T, pattern.steps.sum() - np.trace(pattern.steps)
     direction = unit_length((axes.T @ net @ axes)[np.triu_indices(_AXES, 1)])
     return direction * min(1, 1.5 * max(0, np.abs(net).sum() / 2 - 1) / max(changes, 4))
@@ -81,29 +84,35 @@ def _order(axes: Floats, pattern: Pattern) -> Floats:
 
 @dataclass(frozen=True)
 class Fit:
+    """The song groups that a sample matches."""
+
     groups: tuple[int, ...]  # none, one, or two for two singers
     similarity: float  # to the nearest group
 
 
 def group(patterns: Sequence[Pattern]) -> list[Fit]:
-    """Groups are numbered from 0, in no order."""
+    """Cluster the samples into song groups, numbered from 0 in no order, and match each to them."""
     songs = np.flatnonzero([each.finding == SONG for each in patterns])
     if not len(songs):
         return [Fit((), 0)] * len(patterns)
     vectors = transcribe(patterns)
     found = many_clusters(vectors[songs], similarity, centre, _SAME_SONG, _SAME_GROUP)
-    members = [songs[own] for own in found]
+    members = [songs[cluster] for cluster in found]
     means = np.zeros((0, vectors.shape[1]), np.float32)
     sizes: list[int] = []
-    for own in members:  # a group may be faint renditions of a larger one, or two of them at once
-        mean = centre(vectors[own])
+    for (
+        cluster
+    ) in members:  # a group may be faint renditions of a larger one, or two of them at once
+        mean = centre(vectors[cluster])
         alike = similarity(mean[None], means)[0]
         rival = sizes[alike.argmax()] if sizes else 0
-        is_common = len(own) > max(1, _RARE_SHARE * len(members[0]))
-        is_sure = is_common or 2 * sum(_is_clear(patterns[index]) for index in own) > len(own)
-        is_new = _is_new(len(own), alike.max(initial=0), rival)
+        is_common = len(cluster) > max(1, _RARE_SHARE * len(members[0]))
+        is_sure = is_common or 2 * sum(_is_clear(patterns[index]) for index in cluster) > len(
+            cluster
+        )
+        is_new = _is_new(len(cluster), alike.max(initial=0), rival)
         if is_sure and is_new and not _duet(mean, means, alike):
-            means, sizes = np.vstack([means, mean]), [*sizes, len(own)]
+            means, sizes = np.vstack([means, mean]), [*sizes, len(cluster)]
     if not sizes:
         return [Fit((), 0)] * len(patterns)
     return [
@@ -125,7 +134,7 @@ def _is_clear(pattern: Pattern) -> bool:
 
 
 def _is_new(samples: int, nearest: float, rival: int) -> bool:
-    """The closer it is to a known song, the more samples it takes, relative to that song's."""
+    """Whether a cluster is a new song. The closer to a known one, the more samples that takes."""
     if samples <= max(1, rival / 12):
         return nearest < _ALONE_BELOW
     return nearest < (_FITS if samples < max(5, rival / 5) else _SAME_GROUP)

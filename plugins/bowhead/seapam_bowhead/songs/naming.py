@@ -18,6 +18,8 @@ _TO_DISMISS = 3  # decisions, before a whole group is suggested to be no song
 
 @dataclass(frozen=True)
 class NamedSample:
+    """A sample with its suggested names, and a person's decision if there is one."""
+
     sample: Sample
     pattern: Pattern
     similarity: float
@@ -35,6 +37,8 @@ class NamedSample:
 
 @dataclass(frozen=True)
 class Song:
+    """A song type, with its samples."""
+
     number: int
     name: str
     samples: list[NamedSample]  # in order of time
@@ -58,7 +62,7 @@ class Song:
 
 
 def letter_groups(fits: Sequence[Fit], earlier: Sequence[str], taken: set[str]) -> dict[int, str]:
-    """A group keeps the letter that most of its samples had, so that older sheets stay true."""
+    """A letter for each group: the one that most of its samples had, so old sheets stay true."""
     votes = Counter(
         (fit.groups[0], letter)
         for fit, letter in zip(fits, earlier, strict=True)
@@ -75,18 +79,19 @@ def letter_groups(fits: Sequence[Fit], earlier: Sequence[str], taken: set[str]) 
 
 
 def name_samples(
-    heard: Sequence[tuple[Sample, Pattern, Fit]],
+    fitted: Sequence[tuple[Sample, Pattern, Fit]],
     letters: Mapping[int, str],
     decisions: Mapping[SampleSpan, Decision],
 ) -> list[NamedSample]:
+    """Each sample with the names of its groups, and any decision about it."""
     votes: dict[int, Counter[str]] = defaultdict(Counter)
-    sizes = Counter(fit.groups[0] for *_, fit in heard if len(fit.groups) == 1)
-    for sample, _, fit in heard:
+    sizes = Counter(fit.groups[0] for *_, fit in fitted if len(fit.groups) == 1)
+    for sample, _, fit in fitted:
         if len(fit.groups) == 1 and (decision := decisions.get(sample.piece)):
             votes[fit.groups[0]].update(sorted(decision.names - {UNCLEAR}))
     names = {group: _name(group, letters, votes, sizes[group]) for group in letters}
     named = []
-    for sample, pattern, fit in heard:
+    for sample, pattern, fit in fitted:
         suggested = {names[group] for group in fit.groups}
         otherwise = NO_SONG if suggested or pattern.finding in _NOT_SONG else UNCLEAR
         songs = tuple(sorted(suggested - {NO_SONG})) or (otherwise,)
@@ -99,7 +104,7 @@ def name_samples(
 def _name(
     group: int, letters: Mapping[int, str], votes: Mapping[int, Counter[str]], size: int
 ) -> str:
-    """A person's name spreads to its group, unless it only corrects a few of the samples."""
+    """A group's name: a person's, unless that only corrects a few samples, and else its letter."""
     name, given = (votes[group].most_common(1) or [("", 0)])[0]
     is_anothers = any(
         other != group and (name == letters[other] or votes[other][name] > given)
@@ -110,7 +115,7 @@ def _name(
 
 
 def number_songs(named: Sequence[NamedSample]) -> list[Song]:
-    """By first occurrence, as the paper does. The samples are in order of time."""
+    """The songs, numbered by first occurrence as in the paper. Samples are in order of time."""
     by_name = defaultdict(list)
     for each in named:
         for name in each.names:

@@ -29,11 +29,12 @@ def write_songs_page(
     figures: Sequence[tuple[str, Path]],
     **values: object,
 ) -> None:
+    """Write the page, with a few examples of each song."""
     sections = {song.title: song.samples for song in songs}
     for name in (UNCLEAR, NO_SONG):
         sections[name.capitalize()] = [each for each in named if each.names == (name,)]
     most = int(np.clip(_MOST_IN_ALL // len(sections), 2, _EXAMPLES))
-    examples = {title: _examples(own, most) for title, own in sections.items()}
+    examples = {title: _examples(samples, most) for title, samples in sections.items()}
     write_page(
         path,
         Path(__file__).with_name("songs.html"),
@@ -41,14 +42,16 @@ def write_songs_page(
         songs=songs,
         sections=sections,
         examples=examples,
-        clips=_clips(results, recordings, [e.sample for own in examples.values() for e in own]),
+        clips=_clips(
+            results, recordings, [e.sample for samples in examples.values() for e in samples]
+        ),
         figures=[(title, drawing.data_url(png.read_bytes())) for title, png in figures],
         **values,
     )
 
 
 def _examples(named: Sequence[NamedSample], most: int) -> list[NamedSample]:
-    """From the most typical to the least, which shows up a group that mixes two songs."""
+    """Samples from the most typical to the least, which shows up a group that mixes two songs."""
     ranked = sorted(named, key=lambda each: (-each.similarity, -len(each.sample.units_s)))
     return [ranked[round(i)] for i in np.linspace(0, len(ranked) - 1, min(most, len(ranked)))]
 
@@ -56,7 +59,7 @@ def _examples(named: Sequence[NamedSample], most: int) -> list[NamedSample]:
 def _clips(
     results: Results, recordings: RunRecordings, samples: list[Sample]
 ) -> dict[Sample, clips.Clip]:
-    """Kept, so that the page outlives the drive."""
+    """Each sample's spectrogram. They are cached, so the page can be remade without the drive."""
     drawn, wanted = {}, {}
     for sample in samples:
         first_s = densest(sample.units_s, _SHOWN_S)[0, 0] if len(sample.units_s) else sample.start_s

@@ -17,12 +17,14 @@ from seapam_bowhead.songs.phrases import Pattern
 from seapam_bowhead.songs.sampling import Sample
 
 _METHOD = 2  # raise it when a pattern would come out differently
-_STRETCH_S, _CONTEXT_S = 120, 3
+_EXCERPT_S, _CONTEXT_S = 120, 3
 _LONGEST_UNIT_S = 30
-_FEWEST_HEARD = 3  # these may still match a known song
+_FEWEST_COMPARED = 3  # these may still match a known song
 
 
-class _Excerpt(NamedTuple):
+class _SongExcerpt(NamedTuple):
+    """The audio around a sample's units."""
+
     samples: Floats
     first_s: int
     units_s: Floats  # from the start of the file
@@ -30,26 +32,26 @@ class _Excerpt(NamedTuple):
 
 
 def densest(units_s: Floats, length_s: float) -> Floats:
-    """The units in the stretch of this length that has most."""
+    """The units in the span of this length that has most."""
     stops = np.searchsorted(units_s[:, 0], units_s[:, 0] + length_s)
     first = int((stops - np.arange(len(stops))).argmax())
     return units_s[first : stops[first]]
 
 
-def hear(
+def find_patterns(
     results: Results, recordings: RunRecordings, samples: Sequence[Sample], progress: Progress
 ) -> list[Pattern]:
-    """Kept patterns make a rerun quick, and let it work without the drive."""
+    """Each sample's pattern of units. They are cached, so a rerun is quick and needs no drive."""
     cache = results.folder / ".cache" / "bowhead-songs"
     patterns: dict[Sample, Pattern] = {}
     wanted: dict[Sample, tuple[Floats, Path]] = {}
     for sample in samples:
         units_s = sample.units_s[np.diff(sample.units_s)[:, 0] <= _LONGEST_UNIT_S]
-        if len(units_s) < _FEWEST_HEARD:
+        if len(units_s) < _FEWEST_COMPARED:
             is_few = len(units_s) == len(sample.units_s)
             patterns[sample] = Pattern.without(phrases.FEW_UNITS if is_few else phrases.NO_UNITS)
             continue
-        units_s = densest(units_s, _STRETCH_S)
+        units_s = densest(units_s, _EXCERPT_S)
         key = [_METHOD, recordings.files[sample.file].checksum, sample.channel, units_s.tolist()]
         path = cache / storage.digest(key)
         if kept := storage.load(path):
@@ -70,16 +72,16 @@ def hear(
     return [patterns[sample] for sample in samples]
 
 
-def _excerpt(audio: AudioFile, channel: int, units_s: Floats) -> _Excerpt | None:
+def _excerpt(audio: AudioFile, channel: int, units_s: Floats) -> _SongExcerpt | None:
     first_s, last_s = max(0, floor(units_s.min() - _CONTEXT_S)), ceil(units_s.max() + _CONTEXT_S)
     try:
         (block,) = read_blocks(audio, [channel], first_s, last_s, units.RATE_HZ)
     except (UnreadableAudio, OSError):
         return None
-    return _Excerpt(block.samples, first_s, units_s, 0.46 * audio.header.rate_hz)
+    return _SongExcerpt(block.samples, first_s, units_s, 0.46 * audio.header.rate_hz)
 
 
-def _pattern(excerpt: _Excerpt | None) -> Pattern | None:
+def _pattern(excerpt: _SongExcerpt | None) -> Pattern | None:
     if excerpt is None:
         return None
     samples, first_s, units_s, top_hz = excerpt

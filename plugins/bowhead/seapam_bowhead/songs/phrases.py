@@ -30,7 +30,7 @@ _PAUSE_S = 15  # units further apart do not follow each other
 
 
 def clusters(similarity: Floats, least: float) -> list[Ints]:
-    """Each one's members, by first member. Two join if on average they are `least` alike."""
+    """Each cluster's members, by average linkage: two join if on average they are `least` alike."""
     if len(similarity) < 2:
         return [np.arange(1)] * len(similarity)
     tree = linkage(squareform(np.maximum(1 - similarity, 0), checks=False), "average")
@@ -45,22 +45,27 @@ def many_clusters(
     least: float,
     least_between_centres: float,
 ) -> list[Ints]:
-    """The largest first. Batches are clustered, and then their centres, which hold less noise."""
+    """Clusters of any number of vectors, the largest first.
+
+    Batches are clustered, and then their centres, which hold less noise.
+    """
     members = [
-        batch[own]
+        batch[cluster]
         for batch in np.array_split(np.arange(len(vectors)), 1 + len(vectors) // _BATCH)
-        for own in clusters(similarity(vectors[batch], vectors[batch]), least)
+        for cluster in clusters(similarity(vectors[batch], vectors[batch]), least)
     ]
     members = sorted(members, key=len, reverse=True)[:_BATCH]
-    centres = np.array([centre(vectors[own]) for own in members])
+    centres = np.array([centre(vectors[cluster]) for cluster in members])
     joined = clusters(similarity(centres, centres), least_between_centres)
     return sorted(
-        (np.concatenate([members[i] for i in own]) for own in joined), key=len, reverse=True
+        (np.concatenate([members[i] for i in cluster]) for cluster in joined), key=len, reverse=True
     )
 
 
 @dataclass(frozen=True)
 class Pattern:
+    """The units that recur in a sample, and their order."""
+
     finding: str
     sequence: str  # a letter for each unit that recurs, and a dot for any other
     kinds: Floats  # (kinds, SIZE) the units that recur
@@ -69,29 +74,32 @@ class Pattern:
 
     @classmethod
     def without(cls, finding: str) -> "Pattern":
+        """A pattern without units, with the reason."""
         return cls(finding, "", np.zeros((0, SIZE)), np.zeros(0, int), np.zeros((0, 0), int))
 
 
 def pattern_of(described: Floats, starts_s: Floats) -> Pattern:
-    """False alarms and stray calls do not recur, so they drop out."""
+    """The pattern of a sample's units. False alarms and stray calls do not recur, so drop out."""
     audible = described.any(axis=(1, 2))
     described, starts_s = described[audible], starts_s[audible]
     vectors = sharpened(described)
-    recurring = [own for own in clusters(vectors @ vectors.T, _SAME_UNIT) if len(own) > 1]
+    recurring = [
+        cluster for cluster in clusters(vectors @ vectors.T, _SAME_UNIT) if len(cluster) > 1
+    ]
     recurring = sorted(sorted(recurring, key=len)[-_MOST_KINDS:], key=min)
     otherwise = NO_PATTERN if len(vectors) >= FEWEST_UNITS else FEW_UNITS
     otherwise = CROWDED if len(vectors) >= _BUSY else otherwise
     if not recurring:
         return Pattern.without(otherwise)
-    kinds = unit_length(np.array([vectors[own].mean(axis=0) for own in recurring]))
-    counts, finding = np.array([len(own) for own in recurring]), SONG
+    kinds = unit_length(np.array([vectors[cluster].mean(axis=0) for cluster in recurring]))
+    counts, finding = np.array([len(cluster) for cluster in recurring]), SONG
     if counts.sum() < max(FEWEST_UNITS, _RECURRING_SHARE * len(vectors)) or counts.max() < 3:
         finding = otherwise
     elif (counts >= 3).sum() == 1 and share_above(
         described[max(recurring, key=len)], _CALLS_HZ
     ) < _HIGH_SHARE:
         finding = CALL_SEQUENCE
-    kind_of = {int(unit): kind for kind, own in enumerate(recurring) for unit in own}
+    kind_of = {int(unit): kind for kind, cluster in enumerate(recurring) for unit in cluster}
     steps = np.zeros((len(kinds), len(kinds)), int)
     for unit, then in pairwise(sorted(kind_of)):
         steps[kind_of[unit], kind_of[then]] += starts_s[then] - starts_s[unit] < _PAUSE_S

@@ -36,6 +36,8 @@ class SampleSpan(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """The span that stands for one site and hour, with its detections."""
+
     piece: SampleSpan
     site: str
     channel: int
@@ -56,7 +58,9 @@ class Sample:
 def draw_samples(
     results: Results, recordings: RunRecordings, decided: Mapping[SampleSpan, float], seed: int
 ) -> list[Sample]:
-    """In order of time. A piece that was `decided`, at some second of its file, takes its hour.
+    """A sample for each site and hour with detections, in order of time.
+
+    A piece that was `decided`, at some second of its file, takes its hour.
 
     The draw of one hour does not depend on the others, so more audio leaves it as it was. Files
     with enough detections for a song come first, since the rest may hold only false alarms.
@@ -72,14 +76,15 @@ def draw_samples(
         time = sample.time
         by_hour[(sample.site, time.is_utc, time.epoch_s // 3600) if time else piece].append(sample)
 
-    def lot(sample: Sample) -> tuple[bool, str, SampleSpan]:
+    def draw_order(sample: Sample) -> tuple[bool, str, SampleSpan]:
         ticket = [seed, sample.file.rpartition("/")[2], sample.piece.number]
         return len(sample.units_s) < FEWEST_UNITS, storage.digest(ticket), sample.piece
 
     drawn = [
         sample
-        for own in by_hour.values()
-        for sample in [each for each in own if each.piece in decided] or [min(own, key=lot)]
+        for of_hour in by_hour.values()
+        for sample in [each for each in of_hour if each.piece in decided]
+        or [min(of_hour, key=draw_order)]
     ]
     return sorted(drawn, key=lambda each: (not each.time, each.time or (), each.piece))
 
@@ -87,7 +92,7 @@ def draw_samples(
 def _sample(
     recordings: RunRecordings, piece: SampleSpan, calls: Floats, decided_s: float | None
 ) -> Sample:
-    """On the channel that heard most of the calls best."""
+    """A span's sample, on the channel where most of its calls scored best."""
     channel = int(np.bincount(calls[:, 2].astype(int)).argmax()) if len(calls) else 1
     units_s = calls[np.argsort(calls[:, 0]), :2]
     marks_s = units_s if len(units_s) else np.full((1, 2), decided_s)

@@ -40,6 +40,8 @@ _PLACE_COLUMNS = ("site", "time", "file", "channel", "start_s")
 
 
 class Sheets:
+    """The folder of sheets, with a record of which ones a person has edited."""
+
     def __init__(self, results: Results, recordings: RunRecordings) -> None:
         self._results, self._recordings = results, recordings
         self.folder = results.folder / FOLDER
@@ -67,7 +69,7 @@ class Sheets:
         return self.folder / f"{stem}.csv"
 
     def write(self, named: Sequence[NamedSample], letters: Sequence[str]) -> None:
-        """The undecided samples, by suggestion, for a spreadsheet and for Raven."""
+        """Write the undecided samples, by suggestion, for a spreadsheet and for Raven."""
         stem = self.next_sheet().stem
         undecided = [each for each in named if not each.decision]
         by_rate = defaultdict(list)  # Raven opens files together only if they have one rate
@@ -80,8 +82,8 @@ class Sheets:
             if undecided:
                 rows = map(self._row, sorted(undecided, key=_by_suggestion))
                 storage.write_table(drafts / f"{stem}.csv", _COLUMNS, rows)
-            for rate_hz, own in by_rate.items():
-                table = _RAVEN_COLUMNS, *self._selections(own)
+            for rate_hz, at_rate in by_rate.items():
+                table = _RAVEN_COLUMNS, *self._selections(at_rate)
                 text = "".join("\t".join(map(str, row)) + "\n" for row in table)
                 storage.write_text(drafts / f"{stem}.{rate_hz}Hz.selections.txt", text)
             self._hashes = {path.name: storage.file_hash(path) for path in sorted(drafts.iterdir())}
@@ -107,7 +109,7 @@ class Sheets:
         )
 
     def _selections(self, named: Sequence[NamedSample]) -> Iterator[tuple[object, ...]]:
-        """Raven's times run on through the files, in the order in which they first appear."""
+        """A Raven table's rows. Its times run on through the files, in order of appearance."""
         starts_s: dict[str, float] = {}
         total_s = 0.0
         for number, each in enumerate(named, 1):
@@ -124,12 +126,14 @@ class Sheets:
 
 
 def _by_suggestion(named: NamedSample) -> tuple[bool, str, float]:
-    """Songs first, each from its most typical sample, so that a name can be filled down."""
+    """A sort key: songs first, each from its most typical sample, so a name fills down."""
     return named.suggested[0] in (NO_SONG, UNCLEAR), named.suggestion, -named.similarity
 
 
 @dataclass(frozen=True)
 class Sources:
+    """All that the counts of songs depend on, to tell when they are out of date."""
+
     samples: list[Sample]
     decisions: Decisions
     seasons: list[Season]

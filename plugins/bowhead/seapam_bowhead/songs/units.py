@@ -28,7 +28,10 @@ _SURROUND = (0, 2.5, 1.6)  # in steps of pitch and of sweep
 
 
 def describe(samples: Floats, units_s: Floats, top_hz: float) -> Floats:
-    """(units, pitches, sweeps), all zero where no tone stands out. `samples` are at RATE_HZ."""
+    """Each unit's energy as (units, pitches, sweeps), all zero where no tone stands out.
+
+    `samples` are at RATE_HZ.
+    """
     excess = np.pad(_excess(samples, top_hz), _MARGIN)
     described = np.zeros((len(units_s), len(PITCHES_HZ), len(_SWEEPS)), np.float32)
     for row, (first, last) in zip(described, (units_s / _FRAME_S).astype(int), strict=True):
@@ -47,7 +50,7 @@ def describe(samples: Floats, units_s: Floats, top_hz: float) -> Floats:
 
 
 def sharpened(described: Floats) -> Floats:
-    """(units, SIZE), less the blur that unrelated units of one band have in common."""
+    """The units as (units, SIZE) vectors, less the blur that unrelated units of one band share."""
     return unit_length(
         (described - gaussian_filter(described, _SURROUND, mode="nearest")).reshape(-1, SIZE)
     )

@@ -65,15 +65,15 @@ class LogMel(Waveform):
             mel.filters(self.bands, 0, self.rate_hz / 2, self.window, self.rate_hz) @ spectra.T**2
         )
         static = self._rows(_standardised(mel.decibels(power, self.range_db)))
-        delta = np.einsum("bt,ut->bu", static, self._slopes)
-        acceleration = np.einsum("bt,ut->bu", delta, self._slopes)
+        delta = np.einsum("bt,ut->bu", static, self._delta_matrix)
+        acceleration = np.einsum("bt,ut->bu", delta, self._delta_matrix)
         return np.stack([_standardised(each) for each in (static, delta, acceleration)], axis=-1)
 
     def _rows(self, levels: Floats) -> Floats:
         return levels
 
     @cached_property
-    def _slopes(self) -> Floats:
+    def _delta_matrix(self) -> Floats:
         return mel.deltas(self.frame_shape[1], width=9)
 
 
@@ -88,6 +88,6 @@ class Mfcc(LogMel):
 
 
 def _standardised(values: Floats) -> Floats:
-    """So that the recording's level does not matter. What never changes becomes 0."""
+    """The values as z-scores, so the recording's level does not matter. A constant gives 0."""
     centred = values - values.mean(dtype=float)
     return (centred / (centred.std() or 1)).astype(np.float32)

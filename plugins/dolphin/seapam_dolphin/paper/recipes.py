@@ -26,6 +26,8 @@ _TRAINING = Training(
 
 @dataclass(frozen=True)
 class WaveClassifier(ClipClassifier):
+    """A clip classifier that learns its input image from the waveform."""
+
     name: ClassVar[str] = "dolphin-paper-wave-classifier"
 
     def stem(self, frame_shape: tuple[int, ...], rngs: "nnx.Rngs") -> tuple[Any, int]:

@@ -10,6 +10,8 @@ _SAMPLES_PER_COLUMN = 75
 
 
 class _Branch(nnx.Module):
+    """Two convolutions at one time scale, max-pooled to the image's columns."""
+
     def __init__(self, kernel: int, stride: int, rngs: nnx.Rngs) -> None:
         self.wide = nnx.Conv(1, _MAPS, kernel, stride, padding=kernel // 2, rngs=rngs)
         self.wide_norm = nnx.BatchNorm(_MAPS, momentum=0.9, rngs=rngs)
@@ -24,6 +26,8 @@ class _Branch(nnx.Module):
 
 
 class WaveStem(nnx.Module):
+    """Three branches at different time scales, stacked into one image."""
+
     def __init__(self, rngs: nnx.Rngs) -> None:
         self.branches = nnx.List(_Branch(*scale, rngs) for scale in _SCALES)
 

@@ -9,7 +9,7 @@ import numpy as np
 from seapam import Block, Scene, Study
 from seapam.tools.starters import Detector, Trials
 from seapam_dolphin.calls import UNTYPED, whistle
-from seapam_dolphin.starter_training.corpus import NoiseRecording, Traced, load_noise
+from seapam_dolphin.starter_training.corpus import NoiseRecording, TracedContour, load_noise
 
 _FALSE_ALARMS_PER_HOUR = 10
 _LEAST_THRESHOLD = 0.8  # the left-out noise is short, and has few of the sounds that fool it
@@ -39,17 +39,17 @@ def make_card(
     study: Study,
     trial: Detector,
     final: Detector,
-    contours: Sequence[Traced],
+    contours: Sequence[TracedContour],
     noise: Sequence[NoiseRecording],
     data: Path,
 ) -> dict[str, Any]:
-    """`trial` knows only the training sites, and `final` all of them."""
-    unseen = [bed for bed in noise if bed.split != "train"]
+    """The model card. `trial` was trained only on the training sites, and `final` on all."""
+    unseen = [recording for recording in noise if recording.split != "train"]
     tested = [traced for traced in contours if traced.split == "test"]
     left_out, checked = _pasted(study, trial, tested, unseen), Trials()
-    for bed in unseen:
-        block = Block.of(bed.samples, trial.rate_hz)
-        left_out.add_noise(bed.kind, bed.site, block.duration_s, trial.detect(block))
+    for recording in unseen:
+        block = Block.of(recording.samples, trial.rate_hz)
+        left_out.add_noise(recording.kind, recording.site, block.duration_s, trial.detect(block))
     threshold = max(_LEAST_THRESHOLD, left_out.threshold_for(_FALSE_ALARMS_PER_HOUR))
     for clip in load_noise(data, final.rate_hz, "check"):
         found = final.detect(block := Block.of(clip.samples, final.rate_hz))
@@ -65,7 +65,7 @@ def make_card(
             "real_calls": 0,
             "real_contours": sum(traced.split == "train" for traced in contours),
             "background_minutes": round(sum(len(b.samples) for b in noise) / final.rate_hz / 60, 1),
-            "background_sites": len({bed.site for bed in noise}),
+            "background_sites": len({recording.site for recording in noise}),
         },
         "threshold": threshold,
         "sites_left_out": {
@@ -76,23 +76,27 @@ def make_card(
                 " The whistles are synthesised from contours of days left out. Intervals are 95%."
                 " The weights of the score were chosen with some of these recordings in view."
             ),
-            "sites": sorted({bed.site for bed in unseen}),
+            "sites": sorted({recording.site for recording in unseen}),
             **left_out.figures(threshold),
         },
         "check_recordings": checked.as_checks(threshold),
         "never_tested": _NEVER_TESTED,
         "noise": left_out.as_noise(),
-        "training_recordings": sorted(bed.fingerprint for bed in noise),
+        "training_recordings": sorted(recording.fingerprint for recording in noise),
     }
 
 
 def _pasted(
-    study: Study, detector: Detector, contours: Sequence[Traced], noise: Sequence[NoiseRecording]
+    study: Study,
+    detector: Detector,
+    contours: Sequence[TracedContour],
+    noise: Sequence[NoiseRecording],
 ) -> Trials:
+    """The detector's scores for whistles along these contours, pasted into real noise."""
     rng, rate_hz, trials = np.random.default_rng(0), detector.rate_hz, Trials()
-    beds = [b for b in noise if b.top_hz > 20_000 and len(b.samples) >= _SCENE_S * rate_hz]
-    for index in rng.permutation(len(contours))[: _PASTED if beds else 0].tolist():
-        traced, samples = contours[index], beds[rng.integers(len(beds))].samples
+    backgrounds = [b for b in noise if b.top_hz > 20_000 and len(b.samples) >= _SCENE_S * rate_hz]
+    for index in rng.permutation(len(contours))[: _PASTED if backgrounds else 0].tolist():
+        traced, samples = contours[index], backgrounds[rng.integers(len(backgrounds))].samples
         sound = whistle(rng, traced.contour_hz, traced.duration_s, rate_hz)
         start = rng.integers(len(samples) - _SCENE_S * rate_hz + 1)
         for level_db in _LEVELS_DB:

@@ -25,7 +25,7 @@ _MAY_WHISTLE = (
 )
 
 
-class Traced(NamedTuple):
+class TracedContour(NamedTuple):
     """A real whistle's contour."""
 
     day: str
@@ -52,18 +52,20 @@ class NoiseRecording(NamedTuple):
         return _split_of(self.site, _SITES)
 
 
-def load_contours(data: Path) -> list[Traced]:
-    """Those of 0.1 s or more that stay from 2 to 22 kHz."""
+def load_contours(data: Path) -> list[TracedContour]:
+    """The real contours of 0.1 s or more that stay from 2 to 22 kHz."""
     import pandas as pd
 
     table = pd.read_csv(corpus_file(data, "whistle-contours.csv.gz"))
     points = table[["day", "time_s", "frequency_hz"]].to_numpy(float)
     contours = []
-    for own in np.split(points, np.flatnonzero(np.diff(table["whistle"])) + 1):
-        days, times_s, hz = own.T
+    for whistle_points in np.split(points, np.flatnonzero(np.diff(table["whistle"])) + 1):
+        days, times_s, hz = whistle_points.T
         if times_s[-1] >= 0.1 and hz.min() >= 2000 and hz.max() <= 22_000:
             even_s = np.linspace(0, times_s[-1], round(100 * times_s[-1]) + 1)
-            contours.append(Traced(f"{days[0]:.0f}", times_s[-1], np.interp(even_s, times_s, hz)))
+            contours.append(
+                TracedContour(f"{days[0]:.0f}", times_s[-1], np.interp(even_s, times_s, hz))
+            )
     return contours
 
 
@@ -71,8 +73,8 @@ def load_noise(data: Path, rate_hz: int, use: str = "train") -> list[NoiseRecord
     """The recordings that reach the whistles' band. Only `check` ones may hold whistles."""
     found = []
     for entry in corpus_entries(data, use, LOWEST_RATE_HZ):
-        said = entry.path + entry.label + entry.note
-        if use == "check" or not any(word in said for word in _MAY_WHISTLE):
+        description = entry.path + entry.label + entry.note
+        if use == "check" or not any(word in description for word in _MAY_WHISTLE):
             block, identity = entry.read(rate_hz)
             samples, top_hz = block.samples - block.samples.mean(), _top_hz(block)
             found.append(

@@ -39,7 +39,10 @@ def some_path(rng: Generator, rate_hz: int) -> Floats:
 
 
 class WhistleScene:
-    """Adds sounds to samples in place. Levels are of the strongest bin, over the background's."""
+    """A background that sounds are added to in place, with their marks.
+
+    Levels are of the strongest bin, over the background's.
+    """
 
     def __init__(self, samples: Floats, rate_hz: int, top_hz: float) -> None:
         self.samples, self.rate_hz, self.top_hz = samples, rate_hz, top_hz
@@ -53,7 +56,7 @@ class WhistleScene:
     def add_other(
         self, sound: Floats, path: Floats, start_s: float, snr_db: float, traced: bool
     ) -> None:
-        """All of these come before the first whistle. `traced` marks the strongest line."""
+        """Add a look-alike, before the first whistle. `traced` marks its strongest line."""
         first, frame_s = round(start_s * self.rate_hz / _HOP), _HOP / self.rate_hz
         spectra = self._add(sound, path, first, snr_db, 0.3)
         self._rest = None
@@ -71,39 +74,43 @@ class WhistleScene:
                 self.marks.append(Mark(*span_s, TONE, contour=line_hz.tolist()))
 
     def add_whistle(self, whistle: Whistle, path: Floats, start_s: float, snr_db: float) -> None:
+        """Add a whistle, and mark the audible parts of its fundamental and harmonics."""
         if self._rest is None:
             self._rest = magnitudes(self.samples, _WINDOW, _HOP)
         first = round(start_s * self.rate_hz / _HOP)
         power = self._add(whistle.samples, path, first, snr_db, 0.1) ** 2
         frame_s, duration_s = _HOP / self.rate_hz, len(whistle.samples) / self.rate_hz
-        own = np.arange(len(power))
-        own = own[(own + first >= 0) & (own + first < len(self._rest))]
-        if len(own) < 3:
+        frames = np.arange(len(power))
+        frames = frames[(frames + first >= 0) & (frames + first < len(self._rest))]
+        if len(frames) < 3:
             return
         along_s = np.linspace(0, duration_s, len(whistle.contour_hz))
-        pitch_hz = np.interp((own + 0.5) * frame_s, along_s, whistle.contour_hz)
+        pitch_hz = np.interp((frames + 0.5) * frame_s, along_s, whistle.contour_hz)
 
         def mark(start: int, stop: int, label: str, number: int) -> Mark:
-            span_s = own[start] * frame_s, min((own[stop - 1] + 1) * frame_s, duration_s)
+            span_s = frames[start] * frame_s, min((frames[stop - 1] + 1) * frame_s, duration_s)
             times_s = np.linspace(*span_s, 2 * (stop - start) + 1)
             contour = (number * np.interp(times_s, along_s, whistle.contour_hz)).tolist()
             start_s, end_s = (first * frame_s + time_s for time_s in span_s)
             return Mark(start_s, end_s, label, contour=contour)
 
-        heard = np.zeros(len(own), bool)
+        is_audible = np.zeros(len(frames), bool)
         for number in range(1, min(6, int(self.top_hz / pitch_hz.min())) + 1):
-            runs = list(_runs(self._ratios(power[own], self._rest[own + first], number * pitch_hz)))
+            runs = list(
+                _runs(self._ratios(power[frames], self._rest[frames + first], number * pitch_hz))
+            )
             if number == 1:
                 for start, stop in runs:
-                    heard[start:stop] = True
+                    is_audible[start:stop] = True
                 self.marks += [mark(*run, UNTYPED, 1) for run in runs]
-                self.marks += [mark(*run, UNSURE, 1) for run in _spans(~heard)]
+                self.marks += [mark(*run, UNSURE, 1) for run in _spans(~is_audible)]
             else:
                 # Without its fundamental, a harmonic cannot be told from a whistle.
-                labels = (OTHER if heard[slice(*run)].mean() > 0.5 else UNSURE for run in runs)
+                labels = (OTHER if is_audible[slice(*run)].mean() > 0.5 else UNSURE for run in runs)
                 self.marks += [mark(*r, k, number) for r, k in zip(runs, labels, strict=True)]
 
     def _ratios(self, power: Floats, rest: Floats, line_hz: Floats) -> Floats:
+        """A line's power over that of the sound around it, in each frame."""
         rows = np.arange(len(power))[:, None]
         centres = np.round(line_hz / self.rate_hz * _WINDOW).astype(int)[:, None]
         bins = np.clip(centres + np.arange(-4, 5), 0, _WINDOW // 2)
@@ -111,7 +118,7 @@ class WhistleScene:
         return power[rows, bins[:, 3:6]].max(axis=1) / masking * (line_hz < self.top_hz)
 
     def _add(self, sound: Floats, path: Floats, frame: int, snr_db: float, peak: float) -> Floats:
-        """The spectra of the sound as it was added, less its tail."""
+        """Add a sound at this SNR, and return its spectra as added, less its tail."""
         received = syn.convolve(sound, path) if len(path) > 1 else sound
         spectra = magnitudes(received[: len(sound)], _WINDOW, _HOP)
         ridge = (spectra[:, self._band] / self._floor[self._band]).max(axis=1)
@@ -125,16 +132,18 @@ class WhistleScene:
 
 
 def add_whistles(rng: Generator, scene: Scene) -> None:
-    """An augmentation. People's labels have no contours, so tracing is learned from these."""
-    stage = WhistleScene(scene.samples, scene.rate_hz, 22_000)
+    """An augmentation that adds whistles with contours, which people's labels lack."""
+    whistle_scene = WhistleScene(scene.samples, scene.rate_hz, 22_000)
     for start_s in rng.uniform(0, scene.duration_s, rng.poisson(0.3 * scene.duration_s)):
         whistle = some_whistle(rng, *some_contour(rng, ()), scene.rate_hz)
-        stage.add_whistle(whistle, some_path(rng, scene.rate_hz), start_s, rng.uniform(10, 35))
-    scene.marks += stage.marks
+        whistle_scene.add_whistle(
+            whistle, some_path(rng, scene.rate_hz), start_s, rng.uniform(10, 35)
+        )
+    scene.marks += whistle_scene.marks
 
 
 def _runs(ratios: Floats) -> Iterator[tuple[int, int]]:
-    """Stretches of a line that can be heard, with their short breaks."""
+    """The spans of a line that are audible, bridging short breaks."""
     audible = (_smooth(np.minimum(ratios, 4 * _AUDIBLE)) > _AUDIBLE) & (ratios > 1)
     for start, stop in _spans(~audible):
         if start > 0 and stop < len(ratios) and stop - start <= _BRIDGED_FRAMES:
@@ -147,6 +156,7 @@ def _runs(ratios: Floats) -> Iterator[tuple[int, int]]:
 
 
 def _spans(flags: Mask) -> list[tuple[int, int]]:
+    """The start and stop of each run of True."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 

@@ -12,17 +12,19 @@ from seapam_dolphin import calls
 from seapam_dolphin.calls import LABELS
 
 if TYPE_CHECKING:
-    from seapam_dolphin.starter_training.corpus import Traced
+    from seapam_dolphin.starter_training.corpus import TracedContour
 
 _POINTS_PER_S = 400
 
 
 class Whistle(NamedTuple):
+    """A whistle's samples, with the contour of its fundamental."""
+
     contour_hz: Floats
     samples: Floats
 
 
-def some_contour(rng: Generator, traced: Sequence["Traced"]) -> tuple[Floats, float]:
+def some_contour(rng: Generator, traced: Sequence["TracedContour"]) -> tuple[Floats, float]:
     """A contour and its duration: a real one moved and stretched, or a made-up one."""
     kind = rng.random()
     if traced and kind < 0.55:
@@ -45,6 +47,7 @@ def some_contour(rng: Generator, traced: Sequence["Traced"]) -> tuple[Floats, fl
 
 
 def some_whistle(rng: Generator, contour_hz: Floats, duration_s: float, rate_hz: int) -> Whistle:
+    """A whistle along this contour, with random harmonics and envelope."""
     samples = int(duration_s * rate_hz)
     pitch_hz = syn.stretch(contour_hz, samples)
     if rng.random() < 0.12:
@@ -106,6 +109,7 @@ def _formula(rng: Generator) -> tuple[Floats, float]:
 
 
 def _ornamented(rng: Generator, contour_hz: Floats) -> Floats:
+    """The contour, at times with a waver, a trill or steps."""
     points = len(contour_hz)
     duration_s, change = points / _POINTS_PER_S, np.zeros(points)
     if rng.random() < 0.5:  # people trace more smoothly than dolphins whistle
@@ -121,6 +125,7 @@ def _ornamented(rng: Generator, contour_hz: Floats) -> Floats:
 
 
 def _envelope(rng: Generator, contour_hz: Floats, duration_s: float, samples: int) -> Floats:
+    """A whistle's random amplitude at each sample."""
     points = len(contour_hz)
     turns = duration_s * syn.log_uniform(rng, 2, 40)
     level_db = 7 * rng.random() ** 1.5 * syn.wander(rng, points, turns)

@@ -33,7 +33,7 @@ _HOPELESS = -3.5
 
 
 class Points(NamedTuple):
-    """In order of frame, then position."""
+    """Points on ridges, in order of frame and then position."""
 
     frame: Ints
     position: Floats
@@ -49,10 +49,10 @@ def ridge_points(outputs: Floats) -> Points:
     """One point for each line in each frame, from one block's (steps, outputs)."""
     patches = as_patches(outputs)
     # Comparing every field is faster than picking one out. A patch's eight answers are one word.
-    heard = patches > _LEAST_RIDGE
-    words = heard.reshape(*heard.shape[:3], -1).view(np.uint64)[:, :, RIDGE, 0]
+    is_above = patches > _LEAST_RIDGE
+    words = is_above.reshape(*is_above.shape[:3], -1).view(np.uint64)[:, :, RIDGE, 0]
     step, band = np.nonzero(words)
-    patch, frame, cell = np.nonzero(heard[step, band, RIDGE])
+    patch, frame, cell = np.nonzero(is_above[step, band, RIDGE])
     step, band = step[patch], band[patch]
     ridge, whistle, offset, slope = patches[step, band, :, frame, cell].astype(float).T
     points = Points(
@@ -70,7 +70,7 @@ def ridge_points(outputs: Floats) -> Points:
 
 
 def traces(points: Points) -> list[Trace]:
-    """In order of their first frames."""
+    """The points linked into traces, in order of their first frames."""
     order, starts = _chains(_next_points(points))
     sizes = np.diff(starts, append=len(order))
     starts, sizes = starts[sizes >= _LEAST_PIECE], sizes[sizes >= _LEAST_PIECE]
@@ -79,17 +79,17 @@ def traces(points: Points) -> list[Trace]:
     points = points.take(order)
     pieces, firsts = _chains(_next_pieces(points, starts, sizes))
     found = []
-    for own in np.split(pieces, firsts[1:]):
-        if sizes[own].sum() < _SHORTEST:
+    for chain in np.split(pieces, firsts[1:]):
+        if sizes[chain].sum() < _SHORTEST:
             continue
-        members = np.concatenate([np.arange(starts[i], starts[i] + sizes[i]) for i in own])
+        members = np.concatenate([np.arange(starts[i], starts[i] + sizes[i]) for i in chain])
         if points.whistle[members].max() > _HOPELESS:
             found.append(_trace(points.take(members)))
     return found
 
 
 def _trace(points: Points) -> Trace:
-    """Without its doubtful ends, and with one point in each frame."""
+    """The trace through these points, one to a frame, without its doubtful ends."""
     points = points.take(np.unique(points.frame, return_index=True)[1])
     firm = np.flatnonzero(points.ridge >= 0)
     if len(firm) > 2:
@@ -102,6 +102,7 @@ def _trace(points: Points) -> Trace:
 
 
 def _next_points(points: Points) -> Ints:
+    """Each point's successor in the next frame, or -1."""
     this, other = _pairs(points.frame, points.frame + 1, points.frame + 1)
     before, after = points.slope[this], points.slope[other]
     astray = np.abs(points.position[other] - points.position[this] - (before + after) / 2)
@@ -111,7 +112,10 @@ def _next_points(points: Points) -> Ints:
 
 
 def _next_pieces(points: Points, starts: Ints, sizes: Ints) -> Ints:
-    """A piece goes on along its own heading, or steps straight to another frequency."""
+    """Each piece's successor, or -1.
+
+    A piece goes on along its own heading, or steps straight to another frequency.
+    """
     lasts, inward = starts + sizes - 1, np.minimum(np.arange(_END), sizes[:, None] - 1)
     tails, heads, ends = lasts[:, None] - inward, starts[:, None] + inward, points.frame[lasts]
     this, other = _pairs(points.frame[starts], ends + 1 - _OVERLAP, ends + _LONGEST_GAP)

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Tracer:
-    """For frames of 240 bins from 750 Hz, 120 to the second. Types are given by rule."""
+    """The whistle tracer, for frames of 240 bins from 750 Hz, 120 to the second.
+
+    Types are given to its traces by rule.
+    """
 
     name: ClassVar[str] = "whistle-tracer"
     joins: ClassVar[bool] = False
@@ -55,7 +58,10 @@ class Tracer:
         return loss(outputs, targets)
 
     def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
-        """Traces under the threshold still have their say about the others."""
+        """An event for each trace over the threshold that is no harmonic, sideband or echo.
+
+        Traces under the threshold still count as what another may be a copy of.
+        """
         traces, events = linking.traces(ridge_points(outputs)), []
         firsts, stops = np.array([(t.first, t.stop) for t in traces]).reshape(-1, 2).T
         for trace in traces:

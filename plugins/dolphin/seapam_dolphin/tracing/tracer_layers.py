@@ -41,7 +41,7 @@ class TracerModule(nnx.Module):
         self.head.bias[: OFFSET * cells] = -5.0  # whistles are rare
 
     def __call__(self, frames: jax.Array) -> jax.Array:
-        """(batch, frames, bins) to (batch, frames / 8, outputs), for `cells.as_patches`."""
+        """(batch, frames, bins) to (batch, frames / 8, outputs), for `targets.as_patches`."""
         fine = self.fine(self.lines(frames[..., None]))
         coarse = self.coarse(fine)
         for layer in self.shapes:
@@ -49,10 +49,10 @@ class TracerModule(nnx.Module):
         batch, steps = coarse.shape[:2]
         # Silence then looks like the end of a file, so short clips can be learned side by side.
         peaks = frames.reshape(batch, steps, 1, -1).max(axis=-1, keepdims=True)
-        heard = (peaks > 0).astype(coarse.dtype)
-        whole = self.spectrum(coarse) * heard
+        has_sound = (peaks > 0).astype(coarse.dtype)
+        whole = self.spectrum(coarse) * has_sound
         for layer in self.context:
-            whole = whole + layer(whole) * heard
+            whole = whole + layer(whole) * has_sound
         coarse = coarse + self.blend(coarse + self.spread(whole).reshape(coarse.shape))
         # Each position fills four. A transposed convolution would train far slower on a CPU.
         up = self.up(coarse).reshape(*coarse.shape[:3], 2, -1).transpose(0, 1, 3, 2, 4)

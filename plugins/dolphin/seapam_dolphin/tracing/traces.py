@@ -12,7 +12,7 @@ import numpy as np
 from seapam import Floats
 
 ABSENT = -4.0
-"""The logit of a frame in which the line was not heard."""
+"""The logit of a frame in which the line was not found."""
 
 
 _SCORED = 14
@@ -29,6 +29,8 @@ _DELAYS = np.arange(1, LONGEST_DELAY + 1)[:, None]
 
 @dataclass(frozen=True, slots=True)
 class Trace:
+    """A traced line, from frame `first` up to `stop`."""
+
     first: int
     stop: int
     hz: Floats  # in each frame
@@ -60,7 +62,10 @@ def score(trace: Trace) -> float:
 
 
 def is_copy(trace: Trace, others: Sequence[Trace]) -> bool:
-    """`others` are those that sound with it, or ended up to `LONGEST_DELAY` before it."""
+    """Whether a trace is a harmonic, sideband or echo of another.
+
+    `others` are those that sound with it, or ended up to `LONGEST_DELAY` before it.
+    """
     return _is_partial(trace, others) or any(_is_echo(trace, other) for other in others)
 
 
@@ -74,14 +79,14 @@ def _is_partial(trace: Trace, others: Sequence[Trace]) -> bool:
         first, stop = max(trace.first, other.first), min(trace.stop, other.stop)
         if stop - first < 5:
             continue
-        own, theirs = (slice(first - t.first, stop - t.first) for t in (trace, other))
-        upper, lower = trace.hz[own], other.hz[theirs]
+        ours, theirs = (slice(first - t.first, stop - t.first) for t in (trace, other))
+        upper, lower = trace.hz[ours], other.hz[theirs]
         multiple = round(2 * upper.item(len(upper) // 2) / lower.item(len(lower) // 2)) / 2
         if multiple == 1 and len(upper) >= 0.7 * len(trace.hz):
             close = np.count_nonzero(np.abs(upper - lower) < _SIDEBAND_HZ)
             if (
                 close >= 0.7 * len(trace.hz)
-                and other.logits[theirs].sum() > trace.logits[own].sum()
+                and other.logits[theirs].sum() > trace.logits[ours].sum()
             ):
                 return True
         elif multiple == 1.5 or (multiple > 1 and multiple.is_integer()):

@@ -52,10 +52,13 @@ class MelImages:
         return float(self._corners_hz[lowest]), float(self._corners_hz[highest + 2])
 
     def _shades(self, levels_db: Floats) -> Floats:
-        return _stretched(levels_db)
+        return _min_max_scaled(levels_db)
 
     def _power(self, samples: Floats) -> Floats:
-        """(bands, columns). Those of a short clip repeat: blank ones would give away its length."""
+        """Mel power as (bands, columns).
+
+        A short clip's columns repeat: blank ones would give away its length.
+        """
         padded = np.pad(samples, (0, max(0, self.window - len(samples))))
         frames = sliding_window_view(padded, self.window)[:: self.hop]
         spectra = np.abs(np.fft.rfft(frames * self._taper, norm="forward"))
@@ -85,13 +88,13 @@ class MfccImages(MelImages):
     def _shades(self, levels_db: Floats) -> Floats:
         cepstrum, deltas = self._matrices
         mfccs = np.einsum("cb,bt->ct", cepstrum, levels_db - levels_db[:, :1])
-        return _stretched(np.einsum("ct,ut->cu", mfccs, deltas))
+        return _min_max_scaled(np.einsum("ct,ut->cu", mfccs, deltas))
 
     @cached_property
     def _matrices(self) -> tuple[Floats, Floats]:
         return mel.cepstrum(self.bands, self.bands), mel.deltas(self.frame_shape[1])
 
 
-def _stretched(values: Floats) -> Floats:
-    """From 0 at the lowest to 1 at the highest, as a plotting library scales its colours."""
+def _min_max_scaled(values: Floats) -> Floats:
+    """The values from 0 at the lowest to 1 at the highest, as a plot scales its colours."""
     return (values - values.min()) / (np.ptp(values) or 1)

@@ -22,7 +22,9 @@ def standardised(images: jax.Array) -> jax.Array:
     return centred / jnp.sqrt(jnp.maximum(variance, 1 / (height * width * colours)))
 
 
-class _Block(nnx.Module):
+class _ConvBlockLayers(nnx.Module):
+    """The convolution, batch normalisation and dropout of one block."""
+
     def __init__(
         self, inputs: int, filters: int, kernel: int, dropout: float, rngs: nnx.Rngs
     ) -> None:
@@ -32,11 +34,13 @@ class _Block(nnx.Module):
 
 
 class HumpbackCnnBody(nnx.Module):
+    """Three convolutional blocks and a last convolution."""
+
     def __init__(self, shape: tuple[int, ...], rngs: nnx.Rngs) -> None:
         height, width, maps = shape
         blocks = []
         for filters, kernel, dropout in _BLOCKS:
-            blocks.append(_Block(maps, filters, kernel, dropout, rngs))
+            blocks.append(_ConvBlockLayers(maps, filters, kernel, dropout, rngs))
             height, width, maps = (height - kernel + 1) // 2, (width - kernel + 1) // 2, filters
         self.blocks = nnx.List(blocks)
         self.last = nnx.Conv(maps, 64, (3, 3), padding="VALID", rngs=rngs)
@@ -54,6 +58,8 @@ class HumpbackCnnBody(nnx.Module):
 
 
 class _Mlp(nnx.Module):
+    """Dense layers with dropout."""
+
     def __init__(self, sizes: Sequence[int], dropout: float, rngs: nnx.Rngs) -> None:
         self.layers = nnx.List(nnx.Linear(*pair, rngs=rngs) for pair in pairwise(sizes))
         self.dropout = nnx.Dropout(dropout, rngs=rngs)
@@ -85,6 +91,8 @@ class _Attention(nnx.Module):
 
 
 class _Encoder(nnx.Module):
+    """One transformer encoder layer."""
+
     def __init__(self, width: int, heads: int, rngs: nnx.Rngs) -> None:
         self.norms = nnx.List(nnx.LayerNorm(width, rngs=rngs) for _ in range(2))
         self.attention = _Attention(width, heads, rngs)
@@ -96,6 +104,8 @@ class _Encoder(nnx.Module):
 
 
 class VitBody(nnx.Module):
+    """The vision transformer's layers, from patches to the last hidden layer."""
+
     def __init__(self, shape: PaperVit, image: tuple[int, ...], rngs: nnx.Rngs) -> None:
         patch, width = (shape.patch, shape.patch), shape.width
         tokens = (image[0] // shape.patch) * (image[1] // shape.patch)

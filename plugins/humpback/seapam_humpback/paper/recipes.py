@@ -41,6 +41,8 @@ _FINE_TUNING = replace(_TRAINING, patience=5, stages=(Stage(("head",)), Stage(ra
 
 @dataclass(frozen=True)
 class HumpbackCnn(WindowClassifier):
+    """The paper's convolutional network (section 2.6.2)."""
+
     name: ClassVar[str] = "humpback-paper-cnn"
 
     dense_units: int = 64
@@ -57,6 +59,8 @@ class HumpbackCnn(WindowClassifier):
 
 @dataclass(frozen=True)
 class PaperVit(WindowClassifier):
+    """The paper's vision transformer (section 2.7.2)."""
+
     name: ClassVar[str] = "humpback-paper-vit"
 
     patch: int = 8
@@ -76,10 +80,12 @@ class PaperVit(WindowClassifier):
 
 
 def some_of_four(rng: Generator, scene: Scene) -> None:
-    """Each change at even odds, and at least one.
+    """The paper's augmentation: noise, pitch shift, high-pass and time shift.
 
-    A recording with nothing above the cutoff is not high-passed, as that would leave only what
-    the filter leaks.
+    Each is applied at even odds, and at least one always is.
+
+    A recording with nothing above the cutoff is not high-passed, as that would leave only what the
+    filter leaks.
     """
     samples, rate_hz = scene.samples, scene.rate_hz
     cutoff_hz = rng.uniform(*_HIGH_PASS_HZ)
@@ -130,7 +136,10 @@ def pitch_shifted(samples: Floats, semitones: float) -> Floats:
 
 
 def _share_above(samples: Floats, cycles_per_sample: float) -> float:
-    """Of the power. The first and last frames are left out: their padding makes a click."""
+    """The share of the power above a frequency.
+
+    The first and last frames are left out: their padding makes a click.
+    """
     power = (magnitudes(samples, _WINDOW, _WINDOW)[1:-1].astype(float) ** 2).sum(axis=0)
     return power[ceil(cycles_per_sample * _WINDOW) + 1 :].sum() / (power.sum() or 1)
 

@@ -24,11 +24,13 @@ Place = tuple[str, int, float, float]
 
 
 def calls_stamp(places: Iterable[Place]) -> str:
-    """Changes when a call comes, goes or moves, but not when one is confirmed."""
+    """A hash that changes when a call comes, goes or moves, but not when one is confirmed."""
     return stamp(sorted(places))
 
 
 class Call(NamedTuple):
+    """One detection to be counted."""
+
     file: str
     channel: int
     start_s: float
@@ -65,6 +67,7 @@ def distinct_calls(results: Results) -> list[Call]:
 
 
 def cut(audio: AudioFile, call: Call) -> Excerpt:
+    """A call's audio with half a second on either side, scaled to a peak of 1."""
     first_s = max(0, floor(call.start_s - _CONTEXT_S))
     last_s = ceil(call.end_s + _CONTEXT_S)
     (block,) = read_blocks(audio, [call.channel], first_s, last_s, RATE_HZ)
@@ -86,6 +89,8 @@ class CallDescription(NamedTuple):
 
 @dataclass(frozen=True)
 class Grouping:
+    """The calls' clusters, as a counting method found them."""
+
     values: Floats  # (calls, descriptors)
     labels: Ints  # (calls,); negative for a call that is in no cluster
     range: tuple[int, int] | None = None
@@ -96,6 +101,8 @@ class Grouping:
 
 @dataclass(frozen=True)
 class Method:
+    """A way of counting: how it describes a call, and how it groups the descriptions."""
+
     name: str
     summary: str
     descriptors: tuple[str, ...]  # the first two are the pitch and the duration

@@ -26,7 +26,10 @@ _EXAMPLES = 4
 
 
 def write_tables(folder: Path, count: Count) -> None:
-    """Unassigned calls have a table of their own, so that no script takes a blank for an animal."""
+    """Write the tables of assigned and unassigned calls.
+
+    They are separate, so that no script takes a blank for an animal.
+    """
     calls = zip(count.measured, count.assigned.tolist(), count.grouping.values, strict=True)
     storage.write_table(
         folder / INDIVIDUALS_FILE,
@@ -80,6 +83,7 @@ def _rounded(values: Floats) -> list[float]:
 
 
 def write_count_page(path: Path, results: Results, count: Count) -> None:
+    """Write `count.html`, with the plots and a few calls of each individual."""
     examples: dict[int, list[Call]] = {}
     for number, rows in count.members().items():
         # From the lowest pitch to the highest, which shows up a cluster that mixes two voices.

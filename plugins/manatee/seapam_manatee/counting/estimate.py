@@ -104,6 +104,7 @@ class Count(Outcome):
 
 
 def estimate(results: Results, method: str, seed: int, progress: Progress = silent) -> Count:
+    """Measure a run's calls and group them by voice. It writes nothing."""
     _check(results, method, seed)
     chosen, calls = METHODS[method], distinct_calls(results)
     sampled = set(np.random.default_rng(seed).permutation(len(calls))[:MAX_CALLS].tolist())
@@ -160,7 +161,7 @@ def _measure(
 def _nothing_to_group(
     results: Results, method: Method, left_out: list[tuple[Call, str]]
 ) -> Grouping:
-    """Zero animals, but only if that is what was heard."""
+    """A count of zero if audio was analysed and had no calls. Otherwise it raises."""
     if missing := _missing(results, left_out):
         raise PamError(f"No call can be measured. {missing}")
     if left_out:
@@ -178,6 +179,7 @@ def _nothing_to_group(
 
 
 def _by_first_call(labels: Ints) -> Ints:
+    """The clusters renumbered from 1 in order of first call, with 0 for none."""
     in_order = dict.fromkeys(labels[labels >= 0].tolist())
     numbers = {label: number for number, label in enumerate(in_order, start=1)}
     return np.array([numbers.get(label, 0) for label in labels.tolist()], int)
@@ -198,6 +200,7 @@ def _warnings(results: Results, left_out: list[tuple[Call, str]], sampled: int) 
 
 
 def _missing(results: Results, left_out: list[tuple[Call, str]]) -> str:
+    """A sentence on the recordings that cannot be read, or an empty string."""
     files = sorted({call.file for call, reason in left_out if reason == "audio_missing"})
     if not files:
         return ""

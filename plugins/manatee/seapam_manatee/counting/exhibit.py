@@ -23,7 +23,7 @@ _COLUMNS = {"f0_hz": ("Typical pitch", "{:,.0f} Hz"), "duration_s": ("Typical le
 
 
 def count_exhibits(results: Results) -> Iterator[Exhibit]:
-    """Nothing until `pam manatee count` has been run."""
+    """The report's table of individuals, once `pam manatee count` has been run."""
     folder = results.folder / STUDY
     count = storage.read_record(folder / RECORD_FILE)
     if not count or count["format_version"] > FORMAT_VERSION:
@@ -54,7 +54,7 @@ def count_exhibits(results: Results) -> Iterator[Exhibit]:
 
 
 def _listed_calls(folder: Path) -> Iterator[Place]:
-    """The count's two tables hold every call that there was."""
+    """Every call that there was at the time of the count, from its two tables."""
     for name in (INDIVIDUALS_FILE, UNASSIGNED_FILE):
         for row in storage.read_rows(folder / name):
             yield row["file"], int(row["channel"]), float(row["start_s"]), float(row["end_s"])

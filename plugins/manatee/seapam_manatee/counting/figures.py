@@ -37,6 +37,7 @@ def _voices(count: Count) -> tuple[str, "Figure"]:
 
 
 def _stability(count: Count) -> tuple[str, "Figure"]:
+    """A plot of pitch in order of call, and of the counts from resampling."""
     resampled = count.grouping.details.get("resampled_counts")
     figure, axes = drawing.new_figure(1, 2 if resampled else 1, (10, 3))
     order = np.arange(len(count.measured)) + 1.0
@@ -54,7 +55,7 @@ def _stability(count: Count) -> tuple[str, "Figure"]:
 
 
 def _clusters(count: Count, projection: Floats) -> tuple[str, "Figure"]:
-    """The right panel is the paper's figure 10."""
+    """The clusters of the paper's method. The right panel is the paper's figure 10."""
     from scipy.stats import gaussian_kde
 
     figure, (left, right) = drawing.new_figure(1, 2, _SIZE_IN)
@@ -83,6 +84,7 @@ def _elbow(count: Count) -> tuple[str, "Figure"]:
 
 
 def _ranking(count: Count) -> tuple[str, "Figure"]:
+    """A plot of the descriptors' importances and correlations."""
     figure, (left, right) = drawing.new_figure(1, 2, (10, 4.4))
     names, details = count.method.descriptors, count.grouping.details
     ranked = sorted(names, key=details["importance"].get)

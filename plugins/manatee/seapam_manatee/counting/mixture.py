@@ -33,6 +33,8 @@ _GAP = 0.5  # the density between two animals is under this share of the sparser
 
 @dataclass(frozen=True)
 class _Clouds:
+    """A mixture of Student's t components, over a uniform one for strays."""
+
     shares: Floats  # (clouds + 1,), the last being the strays'
     centres: Floats  # (clouds, features)
     spreads: Floats  # (clouds, features)
@@ -75,6 +77,7 @@ def cluster(points: Floats, rng: Generator, starts: int) -> Ints:
 
 
 def are_crowded(points: Floats, labels: Ints) -> bool:
+    """Whether any two clusters have no gap between them."""
     return bool(_touching(points, labels, {}))
 
 
@@ -83,7 +86,7 @@ def _touching(
 ) -> list[tuple[int, int]]:
     """The pairs of clusters with no gap between them, the most alike first. It fills in `dips`."""
     members = {int(label): points[labels == label] for label in np.unique(labels[labels != STRAY])}
-    centres = {label: np.median(own, axis=0) for label, own in members.items()}
+    centres = {label: np.median(calls, axis=0) for label, calls in members.items()}
     pairs = list(combinations(members, 2))
     for a, b in set(pairs) - dips.keys():
         dips[a, b] = _dip(members[a], members[b], (centres[a], centres[b]))
@@ -91,7 +94,7 @@ def _touching(
 
 
 def _search(points: Floats, rng: Generator) -> tuple[float, _Clouds]:
-    """Start with too many clouds, and drop the least needed until one is left."""
+    """The best mixture and its score. It starts with too many clouds, and drops one at a time."""
     clouds, fits = _seeded(points, rng), []
     least = max(MIN_CALLS, _MIN_SHARE * len(points))
     while True:
@@ -111,7 +114,7 @@ def _search(points: Floats, rng: Generator) -> tuple[float, _Clouds]:
 
 
 def _seeded(points: Floats, rng: Generator) -> _Clouds:
-    """Far-flung calls are likelier seeds, so that a rarely heard animal gets one."""
+    """A first mixture. Far-flung calls are likelier seeds, so that a rare caller gets one."""
     count = int(np.clip(len(points) // 3, 1, MAX_CLOUDS))
     spread = _LEAST_SPREAD * [2, 1.5, 1.5, 1.5]
     nearest, seeds = np.ones(len(points)), []
@@ -160,6 +163,9 @@ def _dip(one: Floats, other: Floats, centres: tuple[Floats, Floats]) -> float:
 
 
 def _fit_one_animal(points: Floats, labels: Ints, pair: tuple[int, int]) -> bool:
-    """A crowd of animals can leave no gaps, and must not pass for one with a very wide range."""
+    """Whether two clusters together are narrow enough in pitch to be one animal.
+
+    A crowd of animals can leave no gaps, and must not pass for one with a very wide range.
+    """
     low, high = np.quantile(points[np.isin(labels, pair), 0], [0.16, 0.84])
     return bool((high - low) / 2 < _WIDEST_ANIMAL)

@@ -37,7 +37,7 @@ _LEAST_CALLS = 3  # an elbow needs a point on either side
 
 
 def describe(excerpt: Excerpt) -> CallDescription | None:
-    """None where the paper would have a missing value, and drop the call (section 2.8)."""
+    """A call's eleven descriptors, or None where the paper would drop it (section 2.8)."""
     track = pitch.track(excerpt)
     if track is None:
         return None
@@ -115,12 +115,13 @@ class _Sweep(NamedTuple):
 
     @property
     def at_elbow(self) -> Ints:
-        """The paper reads the elbow by eye. Here it is the point furthest below the chord."""
+        """The labels at the elbow: the point furthest below the chord. The paper goes by eye."""
         below = np.linspace(self.inertia[0], self.inertia[-1], len(self.inertia)) - self.inertia
         return self.labels[1 + int(np.argmax(below[1:-1]))]
 
 
 def group(calls: Sequence[CallDescription], seed: int) -> Grouping:
+    """Cluster the calls by k-means, on two principal components of the three best descriptors."""
     from sklearn.decomposition import PCA
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.preprocessing import minmax_scale
@@ -151,6 +152,7 @@ def group(calls: Sequence[CallDescription], seed: int) -> Grouping:
 
 
 def _sweep(points: Floats, seed: int) -> _Sweep:
+    """The fits of k-means with 1 to 10 clusters, or as many as there are distinct points."""
     from sklearn.cluster import KMeans
 
     distinct = len(np.unique(points.round(5), axis=0))

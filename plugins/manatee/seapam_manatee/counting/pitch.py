@@ -32,13 +32,15 @@ _MIN_CLARITY = 0.3  # 1 when all the sound lies on harmonics, 0 when it is sprea
 
 @dataclass(frozen=True)
 class PitchTrack:
+    """A call's fundamental frequency over time."""
+
     pitch_hz: Floats  # (frames,), from the call's start to its end
     start_s: float  # from the start of the excerpt
     rivals: tuple[float, ...]  # factors by which the whole track could be out
 
 
 def track(excerpt: Excerpt) -> PitchTrack | None:
-    """None if the detection holds no clear tone."""
+    """A call's pitch track, or None if the detection holds no clear tone."""
     spectra = magnitudes(excerpt.samples, _WINDOW, _HOP, _BINS)
     centres = (np.arange(len(spectra)) + 0.5) * _HOP
     near = excerpt.within(centres, _EDGE_ERROR_S)
@@ -81,7 +83,7 @@ def _background(around: Floats, call: Floats) -> Floats:
 
 
 def _quantile(values: Floats, share: float = 0.5) -> Floats:
-    """Along the last axis. On so few values, NumPy's own takes ten times as long as sorting."""
+    """A quantile along the last axis. On so few values, `np.quantile` takes ten times as long."""
     ranked, (below, rest) = np.sort(values), divmod(share * (values.shape[-1] - 1), 1)
     low, high = ranked[..., int(below)], ranked[..., int(below) + (rest > 0)]
     return low + rest * (high - low)
@@ -89,7 +91,7 @@ def _quantile(values: Floats, share: float = 0.5) -> Floats:
 
 @cache
 def _combs() -> Floats:
-    """(bins, pitches). Each sums to zero, so that a click or a hiss favours no pitch."""
+    """Harmonic combs as (bins, pitches). Each sums to 0, so a click or hiss favours no pitch."""
     number = _BIN_HZ[:, None] / np.exp(_LOG_PITCHES)
     weight = (number > 0.25) / np.sqrt(np.maximum(number, 1))
     combs = weight * np.cos(2 * np.pi * number)
@@ -137,7 +139,7 @@ def _refined(peaks: Floats, pitch_hz: Floats) -> Floats:
 
 
 def _loud_frames(power: Floats, detected: Mask) -> Ints:
-    """Where the call sounds. Judged by its own level, a faint call is as long as a loud one."""
+    """The frames where the call sounds, against its usual level, so faint calls are as long."""
     power = _quantile(sliding_window_view(np.pad(power, 2), 5))
     return np.flatnonzero(power > _quantile(power[detected], 0.75) * 10 ** (-_EDGE_DB / 10))
 

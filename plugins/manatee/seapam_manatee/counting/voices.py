@@ -22,6 +22,7 @@ _CLEARLY_APART = 0.1  # in log pitch
 
 
 def describe(excerpt: Excerpt) -> CallDescription | None:
+    """A call's pitch, duration, arch and slope, or None if it has no clear pitch."""
     track = pitch.track(excerpt)
     if track is None:
         return None
@@ -36,6 +37,7 @@ def describe(excerpt: Excerpt) -> CallDescription | None:
 
 
 def group(calls: Sequence[CallDescription], seed: int) -> Grouping:
+    """Cluster the calls, and resample them to get a range for the count."""
     values = np.array([call.values for call in calls])
     points = np.column_stack([np.log(values[:, :2]), values[:, 2:]])
     points[:, 0] = _settled(points[:, :2], [call.rivals for call in calls])
@@ -74,7 +76,10 @@ def group(calls: Sequence[CallDescription], seed: int) -> Grouping:
 
 
 def _cluster(points: Floats, rng: Generator, starts: int) -> Ints:
-    """Among hundreds of calls, the few octave errors that raised no doubt would form a cluster."""
+    """Each call's cluster. A small one at a multiple of a large one's pitch is taken for errors.
+
+    Among hundreds of calls, the few octave errors that raised no doubt would form a cluster.
+    """
     labels = mixture.cluster(points, rng, starts)
     sizes = Counter(labels[labels != mixture.STRAY].tolist())
     centres = {label: np.median(points[labels == label, :2], axis=0) for label in sizes}

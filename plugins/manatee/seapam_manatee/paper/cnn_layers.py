@@ -1,4 +1,4 @@
-"""The convolutional layers of `PaperCnn`."""
+"""The convolutional layers of `ManateeCnn`."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -12,6 +12,8 @@ _MOMENTUM = 0.9  # at Keras's 0.99 the running statistics trail the weights by h
 
 
 class _Layer(nnx.Module):
+    """Convolution, ReLU, max-pooling and batch normalisation."""
+
     def __init__(self, inputs: int, outputs: int, kernel: int, rngs: nnx.Rngs) -> None:
         self.conv = nnx.Conv(inputs, outputs, (kernel, kernel), rngs=rngs)
         self.norm = nnx.BatchNorm(outputs, momentum=_MOMENTUM, rngs=rngs)

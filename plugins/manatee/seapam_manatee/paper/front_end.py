@@ -42,7 +42,7 @@ class PaperImages:
 
     @property
     def edges_hz(self) -> Floats:
-        """Of the rows, upwards. The paper's two bounds are read as the cutoff and half the rate."""
+        """The rows' edges, upwards. The paper's bounds are read as cutoff and half the rate."""
         return self.bound_share * np.geomspace(self.high_pass_hz, self.rate_hz / 2, self.size + 1)
 
     @cached_property
@@ -57,11 +57,11 @@ class PaperImages:
         windows = windows.reshape(-1, self.rate_hz)
         # Each image is scaled to its own peak, which in silence would be the resampler's ripple.
         times_s = np.arange(len(windows))[:, None] + np.linspace(0.005, 0.995, 100)
-        heard = block.heard_at(times_s).any(axis=1)
+        has_sound = block.heard_at(times_s).any(axis=1)
         images = np.empty((len(windows), *self.frame_shape), np.float32)
-        images[~heard] = paint(np.zeros(1))
-        for first in range(0, heard.sum(), _WINDOWS_PER_BATCH):
-            batch = np.flatnonzero(heard)[first : first + _WINDOWS_PER_BATCH]
+        images[~has_sound] = paint(np.zeros(1))
+        for first in range(0, has_sound.sum(), _WINDOWS_PER_BATCH):
+            batch = np.flatnonzero(has_sound)[first : first + _WINDOWS_PER_BATCH]
             images[batch] = self._imager(windows[batch])
         return images
 

@@ -56,7 +56,7 @@ def running_median(values: Floats, width: int) -> Floats:
 
 
 class Imager:
-    """Safe to share between threads."""
+    """Turns one-second windows into the paper's images. It is safe to share between threads."""
 
     def __init__(self, settings: "PaperImages") -> None:
         self._settings = s = settings
@@ -122,7 +122,7 @@ class Imager:
 
 
 def _apply(matrix: sparse.csr_array, values: Floats) -> Floats:
-    """Along the first axis."""
+    """The matrix applied along the first axis."""
     return (matrix @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
 
@@ -140,7 +140,7 @@ def _triangle(count: int, reach: int) -> sparse.csr_array:
 
 
 def _interpolation(positions: Floats, count: int) -> sparse.csr_array:
-    """Linear, at fractional indices into `count` values."""
+    """The matrix that interpolates linearly at fractional indices into `count` values."""
     return _tents(np.clip(positions, 0, count - 1), count, 1)
 
 

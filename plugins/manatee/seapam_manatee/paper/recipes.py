@@ -33,7 +33,7 @@ _FINE_TUNING = replace(
 
 @dataclass(frozen=True)
 class ManateeCnn(WindowClassifier):
-    """The defaults are the shape that the paper's search chose."""
+    """The paper's convolutional network. The defaults are the shape that its search chose."""
 
     name: ClassVar[str] = "manatee-paper-cnn"
 
