@@ -3,7 +3,7 @@ import pytest
 
 import seapam
 from seapam import CallFinder, Mark
-from seapam.annotations.windows import loosened, window_lengths_s
+from seapam.annotations.windows import window_lengths_s, with_weak_labels
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_only_marks_that_tile_the_time_are_windows(spans, read_as, save):
     path.with_suffix(".txt").write_text("".join(f"{a}\t{b}\thumpback\n" for a, b in spans))
     study = seapam.load_plugins().study("humpback")
     [labelled] = seapam.read_labels(study, path, None, seapam.LabelOptions()).recordings
-    marks = loosened(labelled, window_lengths_s([labelled])).marks
+    marks = with_weak_labels(labelled, window_lengths_s([labelled])).marks
     assert "".join("?" if m.label == "unsure" else "+~"[m.loose] for m in marks) == read_as
 
 

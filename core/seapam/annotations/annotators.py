@@ -13,29 +13,35 @@ _SAME_SOUND = 0.5  # of both marks' joint span, before two labels are taken to d
 
 
 class Author(NamedTuple):
+    """Who made a mark: a table, and the annotator that it names."""
+
     table: Path
     annotator: str  # empty where the table names none
 
 
-class Opinion(NamedTuple):
+class AuthoredMark(NamedTuple):
+    """A mark together with who made it."""
+
     mark: Mark
     author: Author
 
 
 class Consensus(NamedTuple):
+    """The merged marks, and those of them that the user should be told about."""
+
     marks: list[Mark]
     shared: list[Mark]  # the calls that more than one author marked
     undecided: list[Mark]  # unsure, as no label had a majority
 
 
-def consensus(opinions: Iterable[Opinion]) -> Consensus:
-    """Marks of one sound become one, with the label that most of their authors gave it.
+def consensus(authored: Iterable[AuthoredMark]) -> Consensus:
+    """Merge the marks of each sound into one, with the label that most of their authors gave.
 
-    One author's marks are never joined, however much they overlap.
+    One author's marks are never merged, however much they overlap.
     """
     agreed = Consensus([], [], [])
-    for sound in _sounds(_without_repeats(opinions)):
-        marks = [opinion.mark for opinion in sound]
+    for sound in _group_by_sound(_without_repeats(authored)):
+        marks = [each.mark for each in sound]
         [(label, votes)] = Counter(mark.label for mark in marks).most_common(1)
         if 2 * votes <= len(marks):
             mark = _spanning(marks, UNSURE)
@@ -50,45 +56,51 @@ def consensus(opinions: Iterable[Opinion]) -> Consensus:
     return agreed
 
 
-def _without_repeats(opinions: Iterable[Opinion]) -> list[Opinion]:
-    """In time order. A copy of a table does not give its annotator a second vote."""
+def _without_repeats(authored: Iterable[AuthoredMark]) -> list[AuthoredMark]:
+    """The marks in time order, without copies of a table, which would vote twice."""
     by_author: dict[Author, set[Mark]] = defaultdict(set)
-    for mark, author in opinions:
+    for mark, author in authored:
         by_author[author].add(mark)
     distinct = {(a.annotator, frozenset(marks)): a for a, marks in by_author.items()}
-    kept = [Opinion(mark, author) for author in distinct.values() for mark in by_author[author]]
+    kept = [
+        AuthoredMark(mark, author) for author in distinct.values() for mark in by_author[author]
+    ]
     return sorted(kept, key=lambda o: (o.mark.start_s, o.mark.end_s, o.mark.label, o.author))
 
 
-def _sounds(opinions: Sequence[Opinion]) -> list[list[Opinion]]:
-    """Groups with at most one mark by each author. The marks that fit best are joined first."""
-    groups = {index: [index] for index in range(len(opinions))}
-    group_of = list(range(len(opinions)))
-    for *_, first, second in sorted(_pairs(opinions)):
+def _group_by_sound(authored: Sequence[AuthoredMark]) -> list[list[AuthoredMark]]:
+    """The marks grouped by sound, with at most one by each author. Best fits are joined first."""
+    groups = {index: [index] for index in range(len(authored))}
+    group_of = list(range(len(authored)))
+    for *_, first, second in sorted(_pairs(authored)):
         kept, other = group_of[first], group_of[second]
-        authors = [opinions[index].author for index in (*groups[kept], *groups[other])]
+        authors = [authored[index].author for index in (*groups[kept], *groups[other])]
         if len(set(authors)) == len(authors):
             for index in groups[other]:
                 group_of[index] = kept
             groups[kept] += groups.pop(other)
-    return [[opinions[index] for index in sorted(group)] for group in groups.values()]
+    return [[authored[index] for index in sorted(group)] for group in groups.values()]
 
 
-def _pairs(opinions: Sequence[Opinion]) -> Iterator[tuple[bool, float, int, int]]:
-    """Marks that could be of one sound: whether their labels differ, their misfit, their places."""
-    if len({opinion.author for opinion in opinions}) < 2:
+def _pairs(authored: Sequence[AuthoredMark]) -> Iterator[tuple[bool, float, int, int]]:
+    """The pairs of marks that could be of one sound, as tuples that sort the best first.
+
+    Each has whether the labels differ, 1 - IoU, and the indices of the two marks.
+    """
+    if len({each.author for each in authored}) < 2:
         return
     still_open: list[int] = []
-    for index, opinion in enumerate(opinions):
-        still_open = [i for i in still_open if opinions[i].mark.end_s > opinion.mark.start_s]
+    for index, each in enumerate(authored):
+        still_open = [i for i in still_open if authored[i].mark.end_s > each.mark.start_s]
         for earlier in still_open:
-            if _could_be_one(opinions[earlier], opinion):
-                first, second = opinions[earlier].mark, opinion.mark
-                yield first.label != second.label, 1 - _fit(first, second), earlier, index
+            if _could_be_one_sound(authored[earlier], each):
+                first, second = authored[earlier].mark, each.mark
+                yield first.label != second.label, 1 - _iou(first, second), earlier, index
         still_open.append(index)
 
 
-def _could_be_one(one: Opinion, other: Opinion) -> bool:
+def _could_be_one_sound(one: AuthoredMark, other: AuthoredMark) -> bool:
+    """Whether two authors' marks overlap enough to be of the same sound."""
     first, second = one.mark, other.mark
     if one.author == other.author or first.loose != second.loose:
         return False
@@ -99,25 +111,26 @@ def _could_be_one(one: Opinion, other: Opinion) -> bool:
         both_can_hold = first.loose and _is_call(first.label) and _is_call(second.label)
         if is_one_person or both_can_hold:
             return False
-    return _fit(first, second) >= _SAME_SOUND
+    return _iou(first, second) >= _SAME_SOUND
 
 
 def _most_typical(marks: Sequence[Mark]) -> Mark:
     """The mark that fits the others best, and of two, the tighter."""
 
     def misfit(mark: Mark) -> tuple[float, float]:
-        return -round(sum(_fit(mark, other) for other in marks), 6), round(_length_s(mark), 6)
+        return -round(sum(_iou(mark, other) for other in marks), 6), round(_length_s(mark), 6)
 
     return min(marks, key=misfit)
 
 
 def _spanning(marks: Sequence[Mark], label: str) -> Mark:
+    """One mark with this label, from the first start to the last end."""
     start_s, end_s = min(mark.start_s for mark in marks), max(mark.end_s for mark in marks)
     return Mark(start_s, end_s, label, loose=marks[0].loose and label == OTHER)
 
 
-def _fit(first: Mark, second: Mark) -> float:
-    """Intersection over union."""
+def _iou(first: Mark, second: Mark) -> float:
+    """The intersection over union of two marks, in time."""
     joint_s = max(first.end_s, second.end_s) - min(first.start_s, second.start_s)
     return max(0.0, shared_s(first, second)) / joint_s
 

@@ -32,31 +32,37 @@ def class_folders(
     tables' recordings or another class, or if it is an input with no other class to go with it.
     """
     known = cache(vocabulary.known)
-    tops = {path if path.is_dir() else path.parent for path in inputs}
-    chains = {folder: _up_to(folder, tops) for folder in {path.parent for path in files.values()}}
-    tabled = {folder for name in with_tables for folder in chains[files[name].parent]}
+    input_folders = {path if path.is_dir() else path.parent for path in inputs}
+    chains = {
+        folder: _folders_up_to(folder, input_folders)
+        for folder in {path.parent for path in files.values()}
+    }
+    with_table = {folder for name in with_tables for folder in chains[files[name].parent]}
     classes_in: dict[Path, set[str]] = defaultdict(set)
     for chain in chains.values():
         inner: set[str] = set()
         for folder in chain:
-            inner |= {meaning} if (meaning := known(folder.name)) else set()
+            if meaning := known(folder.name):
+                inner.add(meaning)
             classes_in[folder] |= inner
     classes = {
         folder: meaning
         for folder, held in classes_in.items()
-        if (meaning := known(folder.name)) and held == {meaning} and folder not in tabled
+        if (meaning := known(folder.name)) and held == {meaning} and folder not in with_table
     }
     if len(set(classes.values())) == 1:
         classes = {
             folder: meaning
             for folder, meaning in classes.items()
-            if folder not in tops or meaning not in study.labels or _has_rival(folder, vocabulary)
+            if folder not in input_folders
+            or meaning not in study.labels
+            or _has_background_sibling(folder, vocabulary)
         }
     parents = {folder.parent for folder in classes}
     unknown = {
         folder
         for folder, held in classes_in.items()
-        if folder.parent in parents and not held and folder not in tabled
+        if folder.parent in parents and not held and folder not in with_table
     }
     if study.soundscape and not (classes or with_tables) and len({f.name for f in chains}) > 1:
         unknown = set(chains)  # its users name their own classes
@@ -75,20 +81,23 @@ def class_folders(
             rows[name] = [LabelRow(found, 0, None, found.name)]
     counts = Counter(row.source.name for (row,) in rows.values())
     used = [
-        f"{name} as {known(name) or vocabulary.rest or 'a class of its own'} ({count:,})"
+        f"{name} as {known(name) or vocabulary.rest or 'a class of its file_rows'} ({count:,})"
         for name, count in counts.items()
     ]
     notes += noted("Folders taken as labels of whole files", used, 20)
     return rows
 
 
-def _up_to(folder: Path, tops: set[Path]) -> list[Path]:
+def _folders_up_to(folder: Path, input_folders: set[Path]) -> list[Path]:
     """The folder and those above it, as far as an input."""
     chain = [folder, *folder.parents]
-    return chain[: 1 + next((index for index, above in enumerate(chain) if above in tops), 0)]
+    return chain[
+        : 1 + next((index for index, above in enumerate(chain) if above in input_folders), 0)
+    ]
 
 
-def _has_rival(folder: Path, vocabulary: Vocabulary) -> bool:
+def _has_background_sibling(folder: Path, vocabulary: Vocabulary) -> bool:
+    """Whether a folder beside this one is named after the background class."""
     meanings = set()
     with suppress(OSError):
         meanings = {vocabulary.known(p.name) for p in folder.parent.iterdir() if p.is_dir()}
@@ -103,18 +112,21 @@ def keyword_rows(
         raise UsageError(f"The {study.name} study has no keywords. Leave out --keywords.")
     rows = {}
     for name, path in files.items():
-        said = _labels(path.stem, study.soundscape.keywords)
+        named = _labels(path.stem, study.soundscape.keywords)
         # As in vessel_noise, a word for the background gives way to a source.
-        if labels := sorted(said - {study.soundscape.background} or said):
+        if labels := sorted(named - {study.soundscape.background} or named):
             rows[name] = [LabelRow(path, 0, None, label) for label in labels]
-    counts = Counter(row.label for own in rows.values() for row in own)
+    counts = Counter(row.label for file_rows in rows.values() for row in file_rows)
     used = [f"{label} ({count:,})" for label, count in counts.items()]
     notes += noted("Labels of whole files, from keywords in their names", used)
     return rows
 
 
 def _labels(stem: str, keywords: Mapping[str, str]) -> set[str]:
-    """A keyword must begin or end a word: a largeship is a ship, and a midshipman is not."""
+    """The labels whose keywords are in a file's stem, or none if one is negated.
+
+    A keyword must begin or end a word: a largeship is a ship, and a midshipman is not.
+    """
     words, labels = [word.lower() for word in _WORDS.findall(stem)], set()
     for before, word in zip(["", *words], words, strict=False):
         for keyword, label in keywords.items():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from seapam.annotations.catalogue import Catalogue
 from seapam.annotations.recognition import (
-    Sheet,
+    LabelSheet,
     find_sheet,
     is_detections,
     never_labels,
@@ -31,6 +31,8 @@ _TABLE_NAME = re.compile(r"\.selections\.txt$|^(labels|annotations)\.([ct]sv|xls
 
 
 class TableOrigin(Enum):
+    """How a table was found, which decides how strictly it is treated."""
+
     NAMED = auto()
     SEARCHED = auto()  # in a folder that was given
     NEIGHBOUR = auto()  # near an input, so perhaps about other recordings altogether
@@ -41,6 +43,7 @@ class EmptyTable(UsageError):
 
 
 def given_tables(labels: Sequence[Path], audio_folders: set[Path]) -> dict[Path, TableOrigin]:
+    """The possible tables among the files and folders that were given with --labels."""
     found: dict[Path, TableOrigin] = {}
     for given in labels:
         path = Path(os.path.normpath(given.absolute()))
@@ -55,6 +58,7 @@ def given_tables(labels: Sequence[Path], audio_folders: set[Path]) -> dict[Path,
 
 
 def tables_beside(inputs: Sequence[Path], audio_folders: set[Path]) -> dict[Path, TableOrigin]:
+    """The possible tables in and beside the inputs, for when no labels were given."""
     folders = [path for path in inputs if path.is_dir()]
     parents = dict.fromkeys(path.parent for path in inputs if not path.is_dir())
     near = [path for parent in parents for path in _table_files(parent, _listing(parent))]
@@ -68,7 +72,7 @@ def tables_beside(inputs: Sequence[Path], audio_folders: set[Path]) -> dict[Path
 
 
 def folders_near(inputs: Sequence[Path], tables: Sequence[Path]) -> set[Path]:
-    """Where the rest of a data set would be, if the inputs are only a part of it."""
+    """The folders that would hold the rest of a data set, if the inputs are only a part."""
     holders = {table.parent for table in tables}
     above = {folder for holder in holders for folder in (holder, holder.parent)}
     parents = {path.parent for path in inputs}
@@ -81,7 +85,10 @@ def folders_near(inputs: Sequence[Path], tables: Sequence[Path]) -> set[Path]:
 def open_table(
     path: Path, origin: TableOrigin, catalogue: Catalogue, label_column: str | None
 ) -> LabelTable | None:
-    """None for a file that is not a label table. One that is, and cannot be read, is an error."""
+    """Read a label table, or return None for another kind of file.
+
+    A file that is a label table and cannot be read is an error.
+    """
     owner = catalogue.owner(path)
     is_given = origin is TableOrigin.NAMED
     says_labels = bool(_TABLE_NAME.search(path.name) or (owner and owner.says_labels))
@@ -97,6 +104,11 @@ def open_table(
 def _open_table(
     path: Path, is_given: bool, says_labels: bool, shares_name: bool, label_column: str | None
 ) -> LabelTable | None:
+    """Judge a file by its first lines, and read it in full if it is a label table.
+
+    The flags say that the user named the file, that its name says it holds labels, and that it
+    has exactly a recording's stem.
+    """
     is_expected = is_given or says_labels or shares_name
     try:
         heads = [page for page in read_pages(path, head_only=True) if page.opening]
@@ -131,14 +143,15 @@ def _open_table(
     return None
 
 
-def _read(heads: list[Sheet], label_column: str | None) -> LabelTable | None:
+def _read(heads: list[LabelSheet], label_column: str | None) -> LabelTable | None:
+    """Read in full the one sheet that holds the labels."""
     head = one_sheet([sheet.grid for sheet in heads], "labels").page
     page = next(page for page in read_pages(head.path) if page.sheet == head.sheet)
     sheet = find_sheet(page, label_column)
     return read_label_table(sheet, label_column) if sheet else None
 
 
-def _is_evident(sheet: Sheet) -> bool:
+def _is_evident(sheet: LabelSheet) -> bool:
     """Whether the content alone shows labels, and not a log or a list of deployments."""
     if sheet.is_audacity:
         return len(sheet.first_cells) == 3 and seconds(sheet.first_cells[2]) is None
@@ -148,6 +161,7 @@ def _is_evident(sheet: Sheet) -> bool:
 
 
 def _search(top: Path, audio_folders: set[Path]) -> Iterator[Path]:
+    """The possible tables under a folder, outside hidden folders and pam's outputs."""
     seen = set()
     for name, folders, files in os.walk(top, followlinks=True):
         folder, real = Path(name), os.path.realpath(name)
@@ -161,6 +175,7 @@ def _search(top: Path, audio_folders: set[Path]) -> Iterator[Path]:
 
 
 def _table_files(folder: Path, names: list[str]) -> list[Path]:
+    """The files of a folder that have a table's suffix, without hidden and lock files."""
     wanted = (n for n in names if n.lower().endswith(_SUFFIXES) and not n.startswith((".", "~$")))
     paths = [path for name in sorted(wanted) if not (path := folder / name).is_dir()]
     # A workbook and the text that was saved from it are one table, perhaps in two versions.
@@ -169,6 +184,7 @@ def _table_files(folder: Path, names: list[str]) -> list[Path]:
 
 
 def _listing(folder: Path) -> list[str]:
+    """The names in a folder, or none if it cannot be listed."""
     with suppress(OSError):
         return [path.name for path in folder.iterdir()]
     return []

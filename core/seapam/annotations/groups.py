@@ -19,7 +19,10 @@ _BLOCK_SAMPLES = 2**18
 
 
 def default_group(recording: Recording, group_by: str, labelled_by: Collection[Path]) -> str:
-    """A folder that is one of `labelled_by` names a class, and is no part of the group."""
+    """The group of a recording whose table gives none: its name or its folder.
+
+    A folder that is one of `labelled_by` names a class, and is no part of the group.
+    """
     if group_by == "recording":
         return recording.name
     names = reversed(PurePosixPath(recording.name).parent.parts)
@@ -29,20 +32,20 @@ def default_group(recording: Recording, group_by: str, labelled_by: Collection[P
     return "/".join(reversed(kept)) or next(outer, "")
 
 
-def joined(groups: Mapping[str, Collection[str]]) -> dict[str, str]:
+def merged_groups(groups: Mapping[str, Collection[str]]) -> dict[str, str]:
     """One group for each fingerprint, from all that it is in. Groups that share audio merge."""
-    leaders: dict[str, str] = {}
+    parents: dict[str, str] = {}
 
-    def leader(group: str) -> str:
-        while (above := leaders.setdefault(group, group)) != group:
-            leaders[group] = leaders[above]  # shortens the way, for long chains of copies
+    def root(group: str) -> str:
+        while (above := parents.setdefault(group, group)) != group:
+            parents[group] = parents[above]  # shortens the way, for long chains of copies
             group = above
         return group
 
     for together in groups.values():
-        tops = set(map(leader, together))
-        leaders.update(dict.fromkeys(tops, min(tops)))
-    return {fingerprint: leader(min(together)) for fingerprint, together in groups.items()}
+        roots = set(map(root, together))
+        parents.update(dict.fromkeys(roots, min(roots)))
+    return {fingerprint: root(min(together)) for fingerprint, together in groups.items()}
 
 
 def with_copies(
@@ -53,25 +56,29 @@ def with_copies(
     by_stem: dict[str, list[Recording]] = defaultdict(list)
     copies: dict[Recording, list[Recording]] = {}
     for recording in sorted(fingerprints, key=_rank):
-        alike, namesakes = by_fingerprint[fingerprints[recording]], by_stem[recording.path.stem]
+        same_print, same_stem = (
+            by_fingerprint[fingerprints[recording]],
+            by_stem[recording.path.stem],
+        )
         # A copy that a failed transfer cut short has another fingerprint.
-        likely = [*alike, *namesakes] if recording.problem else alike
-        if original := next((r for r in likely if _repeats(recording, r, readers)), None):
+        likely = [*same_print, *same_stem] if recording.problem else same_print
+        if original := next((r for r in likely if _is_copy(recording, r, readers)), None):
             copies[original].append(recording)
         else:
-            alike.append(recording)
-            namesakes.append(recording)
+            same_print.append(recording)
+            same_stem.append(recording)
             copies[recording] = []
     return {recording: copies[recording] for recording in fingerprints if recording in copies}
 
 
 def _rank(recording: Recording) -> tuple[bool, int, int, str]:
+    """A sort key that puts intact recordings first, and then those with the shortest paths."""
     name = recording.name
     return bool(recording.problem), name.count("/"), len(name), name
 
 
-def _repeats(copy: Recording, original: Recording, readers: Sequence[Reader]) -> bool:
-    """Whether all its samples are the original's. A fingerprint is only of a few excerpts."""
+def _is_copy(copy: Recording, original: Recording, readers: Sequence[Reader]) -> bool:
+    """Whether all of `copy` is the start of `original`. Fingerprints cover only excerpts."""
     with suppress(UnreadableAudio, OSError):
         if cmp(copy.path, original.path, shallow=False):
             return True

@@ -1,4 +1,4 @@
-"""A recording together with what is known about it, and how to read that from users' tables."""
+"""Labelled recordings, and the options for reading them from users' tables."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class LabelOptions:
 
 @dataclass(frozen=True)
 class LabelledRecording:
-    """One channel of one readable recording."""
+    """One channel of one readable recording, with its marks and its reviewed time."""
 
     recording: Recording
     channel: int
@@ -36,6 +36,8 @@ class LabelledRecording:
 
 @dataclass(frozen=True)
 class LabelledSet:
+    """The labelled recordings that `read_labels` found, with notes for the user."""
+
     recordings: tuple[LabelledRecording, ...]
     notes: tuple[str, ...]  # what the user should know, such as the files that were left out
     unreadable: Mapping[str, str]  # labelled recordings that cannot be read in full, with the cause

@@ -1,10 +1,10 @@
-"""One channel's rows as marks, and the time in which the absence of a mark means something."""
+"""Turning one channel's label rows into marks, and the time in which no mark means no call."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 
-from seapam.annotations.annotators import Author, Opinion, consensus
+from seapam.annotations.annotators import Author, AuthoredMark, consensus
 from seapam.annotations.recognition import UNREVIEWED
 from seapam.annotations.tables import LabelRow
 from seapam.annotations.vocabulary import REVIEWED
@@ -20,8 +20,8 @@ _PADDING_S = 0.25  # whoever marked a call looked at its edges
 
 
 @dataclass
-class Marker:
-    """It gathers the faults of all recordings, so that one message can count them."""
+class MarkBuilder:
+    """Builds marks from label rows, and collects all recordings' faults for one message."""
 
     study: Study
     meanings: Mapping[str | None, str]
@@ -37,32 +37,32 @@ class Marker:
     def mark(
         self, name: str, header: Header, rows: Sequence[LabelRow]
     ) -> tuple[tuple[Mark, ...], tuple[Interval, ...]]:
-        """The marks and the reviewed time."""
+        """One channel's marks, and its reviewed time, in which unmarked audio is background."""
         whole = (0.0, header.duration_s)
-        said = [row for row in rows if row.says_something]
+        labelled = [row for row in rows if row.is_label]
         persons_rows = [row for row in rows if not row.verdict]
         only_exports = bool(rows) and not persons_rows
-        is_only_named = persons_rows and not any(row.says_something for row in persons_rows)
-        opinions: list[Opinion] = []
+        is_only_named = persons_rows and not any(row.is_label for row in persons_rows)
+        authored: list[AuthoredMark] = []
         examined: list[Interval] = [whole] if is_only_named else []
         is_limited = self.only_marks or only_exports
-        for row in said:
+        for row in labelled:
             label, author = self.meanings[row.label], Author(row.source, row.annotator)
             is_limited |= label == REVIEWED and not row.verdict
             if row.span is None and label in (OTHER, REVIEWED):
                 examined.append(whole)
                 if label == OTHER:
-                    opinions.append(Opinion(Mark(*whole, OTHER, loose=True), author))
-            elif mark := self._mark(name, header, row, label):
+                    authored.append(AuthoredMark(Mark(*whole, OTHER, loose=True), author))
+            elif mark := self._row_mark(name, header, row, label):
                 if label == REVIEWED:
                     examined.append((mark.start_s, mark.end_s))
                 else:
-                    opinions.append(Opinion(mark, author))
-        marks = self._agreed(name, opinions, whole)
+                    authored.append(AuthoredMark(mark, author))
+        marks = self._merged(name, authored, whole)
         if not is_limited:
             return marks, (whole,)
 
-        # Where a person's own table covers the time, the model's word on it does not matter.
+        # Where a person's own table covers the time, the model's detections do not matter.
         unknown = [r.span for r in rows if only_exports and r.verdict == UNREVIEWED and r.span]
         if self.study.soundscape:  # a window is judged with all its sources, so all must be known
             marks = tuple(compress(marks, ~touching(spans(marks), unknown)))
@@ -74,14 +74,16 @@ class Marker:
         calls = spans(mark for mark in marks if mark.label not in (OTHER, UNSURE))
         return marks, tuple(union([*without(examined, unknown), *calls]))
 
-    def _agreed(self, name: str, opinions: Sequence[Opinion], whole: Interval) -> tuple[Mark, ...]:
-        """In time order, with each sound once however many annotators marked it."""
+    def _merged(
+        self, name: str, authored: Sequence[AuthoredMark], whole: Interval
+    ) -> tuple[Mark, ...]:
+        """The marks in time order, with each sound once however many annotators marked it."""
         # "Somewhere in this file" adds nothing where a table says where.
-        placed = {m.label for m, _ in opinions if (m.start_s, m.end_s) != whole} - {OTHER}
-        opinions = [o for o in opinions if not (o.mark.loose and o.mark.label in placed)]
-        found = [opinion.mark for opinion in opinions]
+        placed = {m.label for m, _ in authored if (m.start_s, m.end_s) != whole} - {OTHER}
+        authored = [o for o in authored if not (o.mark.loose and o.mark.label in placed)]
+        found = [each.mark for each in authored]
         if not self.study.soundscape:  # whose sources can all hold at once, and count by window
-            found, shared, undecided = consensus(opinions)
+            found, shared, undecided = consensus(authored)
             self.shared += [f"{name} at {mark.start_s:g} s" for mark in shared]
             self.undecided += [f"{name} at {mark.start_s:g} s" for mark in undecided]
         negatives = {mark for mark in found if mark.loose and mark.label == OTHER}
@@ -92,7 +94,8 @@ class Marker:
             self.disputed.append(name)
         return marks
 
-    def _mark(self, name: str, header: Header, row: LabelRow, label: str) -> Mark | None:
+    def _row_mark(self, name: str, header: Header, row: LabelRow, label: str) -> Mark | None:
+        """A row's mark, cut to the recording, or None. Faults are recorded, not raised."""
         duration_s, is_call = header.duration_s, label in self.study.labels
         start_s, end_s = row.span or (0.0, duration_s)
         # "To the end" is often typed as a round number, which does no harm unless it is a call.

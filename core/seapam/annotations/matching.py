@@ -1,4 +1,4 @@
-"""Giving each table's rows to their recordings."""
+"""Matching the rows of label tables to the recordings that they are about."""
 
 import os
 from collections import defaultdict
@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 from seapam.annotations.catalogue import Catalogue, Match
 from seapam.annotations.finding import TableOrigin
-from seapam.annotations.raven import Placer, Position, any_in_later_file
+from seapam.annotations.raven import Position, SelectionPlacer, any_in_later_file
 from seapam.annotations.tables import LabelRow, LabelTable
 from seapam.base.errors import UsageError
 from seapam.base.phrases import noted, some
@@ -19,7 +19,7 @@ def match_tables(
     tables: list[LabelTable],
     origins: Mapping[Path, TableOrigin],
     catalogue: Catalogue,
-    placer: Placer,
+    placer: SelectionPlacer,
     notes: list[str],
     doubts: list[str],
 ) -> dict[str, list[LabelRow]]:
@@ -32,7 +32,7 @@ def match_tables(
     name_of = {path: name for name, path in catalogue.files.items()}
     for table in tables:
         names = _by_file_column(table, catalogue)
-        if not names and (name := _by_own_name(table, catalogue, is_only_table)):
+        if not names and (name := _by_table_name(table, catalogue, is_only_table)):
             names = dict.fromkeys(table.rows, name)
             owner = catalogue.owner(table.path)
             if "" not in table.rows or not owner or (owner.addition and not owner.says_labels):
@@ -40,10 +40,11 @@ def match_tables(
         if not names and origins[table.path] is TableOrigin.NEIGHBOUR:
             continue
         placed, is_inferred = _placed_rows(table, names, catalogue, placer)
-        by_lengths += [table.path.name] if is_inferred else []
-        for path, own in placed.items():
+        if is_inferred:
+            by_lengths.append(table.path.name)
+        for path, file_rows in placed.items():
             if path in name_of:
-                rows[name_of[path]] += own
+                rows[name_of[path]] += file_rows
         if placed:
             matched.append(table.path)
         if not placed or "" not in table.rows:
@@ -56,7 +57,8 @@ def match_tables(
         elif not (table.rows[""] and any(cmp(table.path, other, False) for other in matched)):
             missing[str(table.path)] = f"the recording of {table.path}"  # and it is no spare copy
     # A few absent files are typing errors or losses, and their calls may be in files that are here.
-    if missing and not (0 < len(rows) <= len(missing) and len(missing) > 1):
+    is_for_larger_set = 0 < len(rows) <= len(missing) and len(missing) > 1
+    if missing and not is_for_larger_set:
         raise UsageError(
             f"Labelled audio is missing from the inputs: {some(missing.values())}. Add it to"
             " --input, correct the name, or remove its labels. A table without a file column must"
@@ -77,14 +79,14 @@ def match_tables(
 
 
 def _placed_rows(
-    table: LabelTable, names: Mapping[str, str], catalogue: Catalogue, placer: Placer
+    table: LabelTable, names: Mapping[str, str], catalogue: Catalogue, placer: SelectionPlacer
 ) -> tuple[dict[Path, list[LabelRow]], bool]:
     """Each file's rows, with times from its own start, and whether those had to be inferred."""
     paths = {written: catalogue.files[name] for written, name in names.items()}
     rows: dict[Path, list[LabelRow]] = defaultdict(list)
     for written, path in paths.items():
         rows[path] += [row for row in table.rows[written] if not row.position]
-    selections = [row for own in table.rows.values() for row in own if row.position]
+    selections = [row for file_rows in table.rows.values() for row in file_rows if row.position]
     if not selections or (not paths and _is_outside("", table, catalogue)):
         return rows, False
     first = None
@@ -92,12 +94,12 @@ def _placed_rows(
         if (owner := catalogue.owner(table.path)) and (name := catalogue.owned(owner, table.path)):
             first = catalogue.files[name]
     placed = placer.place(table.path, _positions(selections), paths, paths.get("", first))
-    for row, pieces in zip(selections, placed.pieces, strict=True):
-        longest = max(pieces, key=lambda piece: piece.span[1] - piece.span[0], default=None)
-        for piece in pieces:
-            runs_on, is_fragment = placed.is_sequence, piece is not longest
-            rows[piece.path].append(
-                row._replace(span=piece.span, may_run_on=runs_on, is_fragment=is_fragment)
+    for row, parts in zip(selections, placed.parts, strict=True):
+        longest = max(parts, key=lambda part: part.span[1] - part.span[0], default=None)
+        for part in parts:
+            runs_on, is_fragment = placed.is_sequence, part is not longest
+            rows[part.path].append(
+                row._replace(span=part.span, may_run_on=runs_on, is_fragment=is_fragment)
             )
     return rows, placed.is_inferred
 
@@ -107,7 +109,10 @@ def _positions(rows: Iterable[LabelRow]) -> list[Position]:
 
 
 def _by_file_column(table: LabelTable, catalogue: Catalogue) -> dict[str, str]:
-    """Folders go stale, so a name alone can match, unless the folders evidently matter."""
+    """The recording for each name in a table's file column.
+
+    Folders go stale, so a file's name alone can match, unless the folders evidently matter.
+    """
     found = {written: catalogue.named(written, table.path) for written in table.rows if written}
     matches = {written: match for written, match in found.items() if match}
     folders_hold = any(1 < match.depth == len(match.parts) for match in matches.values())
@@ -117,7 +122,7 @@ def _by_file_column(table: LabelTable, catalogue: Catalogue) -> dict[str, str]:
         is_relative = not PureWindowsPath(written).anchor
         if is_partial and is_relative and folders_hold:
             continue
-        if not _is_namesake(catalogue.files[match.name], written, table):
+        if not _means_other_file(catalogue.files[match.name], written, table):
             claims[match.name][written] = match
     names = {}
     for name, claimants in claims.items():
@@ -132,7 +137,7 @@ def _by_file_column(table: LabelTable, catalogue: Catalogue) -> dict[str, str]:
     return names
 
 
-def _by_own_name(table: LabelTable, catalogue: Catalogue, is_only_table: bool) -> str | None:
+def _by_table_name(table: LabelTable, catalogue: Catalogue, is_only_table: bool) -> str | None:
     """The recording of a table that names none, or only one that has since been renamed."""
     if len(table.rows) != 1:
         return None
@@ -144,20 +149,21 @@ def _by_own_name(table: LabelTable, catalogue: Catalogue, is_only_table: bool) -
     if owner := catalogue.owner(table.path):
         name = catalogue.owned(owner, table.path)
         path = catalogue.files[name] if name else None
-        return name if path and not _is_namesake(path, path.name, table) else None
+        return name if path and not _means_other_file(path, path.name, table) else None
     if written:
         return catalogue.without_prefix(written, table.path)
     return next(iter(catalogue.files)) if is_only_table and len(catalogue.files) == 1 else None
 
 
 def _is_outside(written: str, table: LabelTable, catalogue: Catalogue) -> bool:
+    """Whether the audio that a table means exists, but is not among the inputs."""
     if written:
         return bool(_on_disk(written, table)) or catalogue.is_nearby(written)
     owner = catalogue.owner(table.path)
     return owner is not None and catalogue.is_nearby(owner.stem)
 
 
-def _is_namesake(recording: Path, written: str, table: LabelTable) -> bool:
+def _means_other_file(recording: Path, written: str, table: LabelTable) -> bool:
     """Whether the table points to a file that is there, and is neither this one nor a copy."""
     if recording.parent == table.path.parent:
         return False
@@ -169,6 +175,7 @@ def _is_namesake(recording: Path, written: str, table: LabelTable) -> bool:
 
 
 def _on_disk(written: str, table: LabelTable) -> Path | None:
+    """The file at a path from a table's folder or its audio subfolder, if there is one."""
     folder = table.path.parent
     places = (base / written.replace("\\", "/") for base in (folder, folder / "audio"))
     # Unlike Path.is_file, this does not raise for a name that the system cannot hold.

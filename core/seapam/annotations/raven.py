@@ -53,6 +53,8 @@ class Position(NamedTuple):
 
 
 class Length(NamedTuple):
+    """A recording's duration and sample rate."""
+
     duration_s: float
     rate_hz: int
 
@@ -64,8 +66,10 @@ class SelectionPart(NamedTuple):
     span: Interval
 
 
-class PlacedSelection(NamedTuple):
-    pieces: list[list[SelectionPart]]  # for each selection; none if its file is not at hand
+class PlacedSelections(NamedTuple):
+    """Where the selections of one table lie."""
+
+    parts: list[list[SelectionPart]]  # for each selection; none if its file is not at hand
     is_sequence: bool
     is_inferred: bool  # from the lengths of the files alone
 
@@ -73,7 +77,10 @@ class PlacedSelection(NamedTuple):
 def read_position(
     file: str, span: Interval, cell: Callable[[str], str], seconds: Callable[[str], float]
 ) -> Position:
-    """`cell` gives the text under each role of `SEQUENCE_SPELLINGS`, and `seconds` reads a time."""
+    """A selection's position, from the cells of its row.
+
+    `cell` gives the text under each role of `SEQUENCE_SPELLINGS`, and `seconds` parses a time.
+    """
     clock_s = day = None
     if clock := _CLOCK.search(cell("begin_clock") or cell("begin_date_time")):
         clock_s = 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
@@ -102,8 +109,11 @@ def any_in_later_file(positions: Sequence[Position], rate_hz: int | None = None)
     )
 
 
-class Placer:
-    """Places selections in files, which it knows through two functions."""
+class SelectionPlacer:
+    """Places Raven selections in their files.
+
+    `length_of` gives a file's length, or None if it is unreadable. `audio_in` lists a folder.
+    """
 
     def __init__(
         self,
@@ -119,8 +129,11 @@ class Placer:
         positions: Sequence[Position],
         paths: Mapping[str, Path],
         first: Path | None,
-    ) -> PlacedSelection:
-        """`paths` are by the names as written. The table is named after the file `first`."""
+    ) -> PlacedSelections:
+        """The file and the span of each of a table's selections.
+
+        `paths` are by the names as written. The table is named after the file `first`.
+        """
         files = [paths.get(position.file) for position in positions]
         if positions and not any(position.file for position in positions):
             files = self._unnamed_files(table, positions, paths.get(""))
@@ -131,9 +144,9 @@ class Placer:
 
         offsets_s: dict[Position, float] = {}
         starts_s: dict[Path, float] = {}  # of each file in the sequence
-        for file, own in by_file.items():
-            stated = _stated_offsets_s(own, self._rate_hz(file, own))
-            for position, offset_s in zip(own, stated, strict=True):
+        for file, in_file in by_file.items():
+            stated = _stated_offsets_s(in_file, self._rate_hz(file, in_file))
+            for position, offset_s in zip(in_file, stated, strict=True):
                 if offset_s is not None:
                     offsets_s[position] = offset_s
                     starts_s[file] = position.begin_s - offset_s
@@ -143,10 +156,10 @@ class Placer:
             starts_s = inferred_s | starts_s
 
         is_sequence = len(set(files)) > 1 or any(starts_s.values())
-        pieces: list[list[SelectionPart]] = []
+        parts: list[list[SelectionPart]] = []
         for file, position in zip(files, positions, strict=True):
             if file is None:
-                pieces.append([])
+                parts.append([])
                 continue
             span = (position.begin_s, position.end_s)
             offset_s = offsets_s.get(position, position.begin_s - starts_s[file])
@@ -155,31 +168,36 @@ class Placer:
                 span = (max(0.0, round(offset_s, 9)), round(end_s, 9))
             may_cross = is_sequence or _ends_elsewhere(position)
             whole = SelectionPart(file, span)
-            pieces.append(self._cut(whole, position, starts_s) if may_cross else [whole])
-        return PlacedSelection(
-            pieces, is_sequence or any(map(_ends_elsewhere, positions)), is_inferred
+            parts.append(self._cut(whole, position, starts_s) if may_cross else [whole])
+        return PlacedSelections(
+            parts, is_sequence or any(map(_ends_elsewhere, positions)), is_inferred
         )
 
     def _unnamed_files(
-        self, table: Path, positions: Sequence[Position], own: Path | None
+        self, table: Path, positions: Sequence[Position], named_after: Path | None
     ) -> list[Path | None]:
-        """A table without Begin File is of its own recording, unless its times run on beyond it."""
-        is_later = any_in_later_file(positions, self._rate_hz(own, positions))
+        """The file of each selection, in a table without a Begin File column.
+
+        It is the recording that the table is named after, unless the times run on beyond that.
+        """
+        is_later = any_in_later_file(positions, self._rate_hz(named_after, positions))
         if all(position.clock_s is not None for position in positions):
-            length = self._length_of(own) if own else None
+            length = self._length_of(named_after) if named_after else None
             latest_s = max(position.begin_s for position in positions)
-            is_beyond = is_later or not own or (length and latest_s >= length.duration_s)
-            if is_beyond and (found := self._files_by_clock(positions, (own or table).parent)):
+            is_beyond = is_later or not named_after or (length and latest_s >= length.duration_s)
+            if is_beyond and (
+                found := self._files_by_clock(positions, (named_after or table).parent)
+            ):
                 return found
         if is_later:
             raise UsageError(
                 f"{table} has selections in a later file of a sequence, which is not named."
                 f" {ADD_MEASUREMENTS}"
             )
-        return [own] * len(positions)
+        return [named_after] * len(positions)
 
     def _files_by_clock(self, positions: Sequence[Position], folder: Path) -> list[Path | None]:
-        """The one file that was being recorded at each selection's time, if all are clear."""
+        """The file that was being recorded at each selection's time. Empty if any is unclear."""
         by_day: dict[datetime | None, list[Path]] = defaultdict(list)
         for path in self._audio_in(folder):
             if start := _named_start(path.stem):
@@ -195,11 +213,12 @@ class Placer:
         return files
 
     def _holds_clock(self, file: Path, position: Position) -> bool:
+        """Whether a file was being recorded at a selection's clock time."""
         offset_s, length = _clock_offset_s(position, file), self._length_of(file)
         return offset_s is not None and length is not None and 0 <= offset_s < length.duration_s
 
     def _rate_hz(self, file: Path | None, positions: Sequence[Position]) -> int | None:
-        """The file is opened only for a table that counts samples."""
+        """A file's sample rate. The file is opened only for a table that counts samples."""
         has_samples = any(position.file_sample is not None for position in positions)
         length = self._length_of(file) if file and has_samples else None
         return length.rate_hz if length else None
@@ -242,7 +261,7 @@ class Placer:
     def _sequences(
         self, by_file: Mapping[Path, list[Position]], first: Path | None
     ) -> Iterator[dict[Path, float]]:
-        """The files' starts if only they were opened, and if a run of their folder was."""
+        """The files' starts in each likely sequence: these alone, or a run of their folder."""
         named = sorted(by_file, key=lambda file: min(p.begin_s for p in by_file[file]))
         yield self._end_to_end(list(dict.fromkeys([first or named[0], *named])), named)
         audio = self._audio_in(named[0].parent)
@@ -266,11 +285,12 @@ class Placer:
         return {file: starts_s[file] for file in wanted}
 
     def _fits(self, starts_s: Mapping[Path, float], by_file: Mapping[Path, list[Position]]) -> bool:
-        for file, own in by_file.items():
+        """Whether, with these starts, every selection begins inside its file."""
+        for file, in_file in by_file.items():
             length = self._length_of(file)
             if not length or file not in starts_s:
                 return False
-            offsets_s = (position.begin_s - starts_s[file] + _ROUNDING_S for position in own)
+            offsets_s = (position.begin_s - starts_s[file] + _ROUNDING_S for position in in_file)
             if not all(0 <= offset_s < length.duration_s for offset_s in offsets_s):
                 return False
         return True
@@ -279,15 +299,15 @@ class Placer:
         self, whole: SelectionPart, position: Position, starts_s: Mapping[Path, float]
     ) -> list[SelectionPart]:
         """Cut a selection at the end of each file. Where the next is not known, it overruns."""
-        pieces, (file, (start_s, end_s)) = [], whole
+        parts, (file, (start_s, end_s)) = [], whole
         while (length := self._length_of(file)) and start_s < length.duration_s < end_s:
             rest_s = round(end_s - length.duration_s, 9)
             following = self._following(file, length, rest_s, position, starts_s)
             if rest_s <= _ROUNDING_S or following is None:
                 break
-            pieces.append(SelectionPart(file, (start_s, length.duration_s)))
+            parts.append(SelectionPart(file, (start_s, length.duration_s)))
             file, start_s, end_s = following, 0.0, rest_s
-        return [*pieces, SelectionPart(file, (start_s, end_s))]
+        return [*parts, SelectionPart(file, (start_s, end_s))]
 
     def _following(
         self,
@@ -311,7 +331,10 @@ class Placer:
 
 
 def _stated_offsets_s(positions: Sequence[Position], rate_hz: int | None) -> list[float | None]:
-    """The selections' places in their one file, which now has this rate, where they are given."""
+    """Each selection's offset in its file, where the table gives one.
+
+    The selections are of one file, whose present sample rate is `rate_hz`.
+    """
     labelled_hz = _labelled_rate_hz(positions, rate_hz)
     offsets_s = []
     for position in positions:
@@ -328,21 +351,21 @@ def _stated_offsets_s(positions: Sequence[Position], rate_hz: int | None) -> lis
 
 def _labelled_rate_hz(positions: Sequence[Position], present_hz: int | None) -> int | None:
     """The rate of the samples that a table counts. The audio may have been resampled since."""
-    stretches = []  # each in seconds and in samples
+    spans = []  # each in seconds and in samples
     for position in positions:
         if position.sequence_sample is not None:
-            stretches.append((position.begin_s, position.sequence_sample))
+            spans.append((position.begin_s, position.sequence_sample))
         if position.file_sample is not None and position.end_file_sample is not None:
             samples = position.end_file_sample - position.file_sample
             if not _ends_elsewhere(position):
-                stretches.append((position.end_s - position.begin_s, samples))
+                spans.append((position.end_s - position.begin_s, samples))
     counted = sorted((p.begin_s, p.file_sample) for p in positions if p.file_sample is not None)
     if counted and positions[0].file:  # or else they may be in different files
-        stretches.append((counted[-1][0] - counted[0][0], counted[-1][1] - counted[0][1]))
-    rates_hz = {(s, count): count / s for s, count in stretches if s > 0 and count > 0}
+        spans.append((counted[-1][0] - counted[0][0], counted[-1][1] - counted[0][1]))
+    rates_hz = {(s, count): count / s for s, count in spans if s > 0 and count > 0}
     if not rates_hz:
         return present_hz
-    # The longest stretch is the most exact, unless it runs into another file and so counts too few.
+    # The longest span is the most exact, unless it runs into another file and so counts too few.
     usual_hz = median_high(rates_hz.values())
     duration_s, samples = max(s for s, hz in rates_hz.items() if abs(hz / usual_hz - 1) < 0.05)
 
@@ -356,10 +379,13 @@ def _labelled_rate_hz(positions: Sequence[Position], present_hz: int | None) -> 
 
 
 def _starts_by_clock_s(by_file: Mapping[Path, list[Position]]) -> dict[Path, float]:
-    """Empty unless every selection has a clock time, and every file's name a start."""
+    """Each file's start in the sequence, from the selections' clock times.
+
+    It is empty unless every selection has a clock time, and every file's name a start.
+    """
     starts_s: dict[Path, float] = {}
-    for file, own in by_file.items():
-        for position in own:
+    for file, in_file in by_file.items():
+        for position in in_file:
             if (offset_s := _clock_offset_s(position, file)) is None:
                 return {}
             start_s = position.begin_s - offset_s
@@ -369,7 +395,10 @@ def _starts_by_clock_s(by_file: Mapping[Path, list[Position]]) -> dict[Path, flo
 
 
 def _clock_offset_s(position: Position, file: Path) -> float | None:
-    """Raven takes a file's start from its name, and knows no time zones."""
+    """A selection's offset in a file, from its clock time.
+
+    Raven takes a file's start from its name, and knows no time zones.
+    """
     start = _named_start(file.stem)
     if start is None or position.clock_s is None:
         return None
@@ -380,25 +409,28 @@ def _clock_offset_s(position: Position, file: Path) -> float | None:
 
 @cache
 def _named_start(stem: str) -> datetime | None:
+    """The start time in a file's name, without a zone."""
     start = read_name(stem).time
     return start and start.replace(tzinfo=None)
 
 
 def _agree(first: Mapping[Path, float], second: Mapping[Path, float]) -> bool:
+    """Whether two sequences give their files the same starts."""
     return all(abs(start_s - second[file]) <= _AGREEMENT_S for file, start_s in first.items())
 
 
 def _ends_elsewhere(position: Position) -> bool:
+    """Whether the table says that a selection ends in another file than it begins in."""
     both = position.file and position.end_file
     return bool(both) and _stem(position.file) != _stem(position.end_file)
 
 
 def _stem(file: object) -> str:
-    """Without the folder and the suffix, as the audio may have been moved or converted."""
+    """A file's name without its folder and suffix, as it may have been moved or converted."""
     return "".join(path_parts(file)[-1:]).rsplit(".", 1)[0]
 
 
 def _count(text: str) -> int | None:
-    """None also for a number that a spreadsheet has rounded, such as 1.44E+08."""
+    """A count of samples, or None. One that a spreadsheet has rounded, as 1.44E+08, is None."""
     whole = text.removesuffix(".0")
     return int(whole) if whole.isdecimal() else None

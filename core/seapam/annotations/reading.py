@@ -16,11 +16,11 @@ from seapam.annotations.finding import (
     open_table,
     tables_beside,
 )
-from seapam.annotations.groups import GROUPINGS, default_group, joined, with_copies
+from seapam.annotations.groups import GROUPINGS, default_group, merged_groups, with_copies
 from seapam.annotations.labelled import LabelledRecording, LabelledSet, LabelOptions
-from seapam.annotations.marking import Marker
+from seapam.annotations.marking import MarkBuilder
 from seapam.annotations.matching import match_tables
-from seapam.annotations.raven import ADD_MEASUREMENTS, Length, Placer
+from seapam.annotations.raven import ADD_MEASUREMENTS, Length, SelectionPlacer
 from seapam.annotations.reviews import results_among, verdict_rows
 from seapam.annotations.tables import LabelRow, with_reviewed_exports
 from seapam.annotations.vocabulary import REVIEWED, Vocabulary
@@ -53,7 +53,7 @@ def read_labels(
     """
     registry = load_plugins()
     study = registry.study(study) if isinstance(study, str) else study
-    _check(options)
+    _check_options(options)
     vocabulary = Vocabulary(study, options.mapping)
     readers = registry.readers
     found = find_recordings(as_paths(inputs), readers)
@@ -67,7 +67,7 @@ def read_labels(
             " cannot measure one. Give tables of all the calls in some recordings."
         )
     rows = verdict_rows(reviewed, study, found.files, notes) | rows
-    empty = [name for name, own in rows.items() if not any(row.says_something for row in own)]
+    empty = [name for name in rows if not any(row.is_label for row in rows[name])]
     notes += noted("Recordings taken as reviewed and empty", empty)
     if options.keywords:
         rows = (
@@ -82,21 +82,23 @@ def read_labels(
         notes += noted("Files not taken for label tables", unused)
     files = {name: path for name, path in found.files.items() if name in rows}
     recordings = survey(files, readers, usable_cores(), progress)
-    prints = _fingerprints(_usable(recordings, study, notes), readers, notes, progress)
-    meanings = _meanings(prints, rows, vocabulary, notes)
-    own = sorted(set(meanings.values()) - {OTHER, UNSURE, REVIEWED, *study.labels})
-    notes += noted("Labels taken as classes of your own", own, 20)
-    marker = Marker(replace(study, labels=(*study.labels, *own)), meanings, options.only_marks)
-    copies = with_copies(prints, readers)
-    groups = _groups(copies, prints, rows, options.group_by)
+    fingerprints = _fingerprints(_usable(recordings, study, notes), readers, notes, progress)
+    meanings = _meanings(fingerprints, rows, vocabulary, notes)
+    user_classes = sorted(set(meanings.values()) - {OTHER, UNSURE, REVIEWED, *study.labels})
+    notes += noted("Labels taken as classes of your own", user_classes, 20)
+    builder = MarkBuilder(
+        replace(study, labels=(*study.labels, *user_classes)), meanings, options.only_marks
+    )
+    copies = with_copies(fingerprints, readers)
+    groups = _groups(copies, fingerprints, rows, options.group_by)
     for original, others in copies.items():
         rows[original.name] = [row for each in (original, *others) for row in rows[each.name]]
     notes += noted(
         "Copies of a recording, which count once, with all their labels",
         [f"{copy.name} = {each.name}" for each, others in copies.items() for copy in others],
     )
-    labelled = _labelled(groups, prints, rows, marker, options, notes)
-    _report(marker, notes, doubts)
+    labelled = _labelled_channels(groups, fingerprints, rows, builder, options, notes)
+    _report_faults(builder, notes, doubts)
     doubts += noted(
         "Recordings labelled only by verdicts on a model's detections, so that recall leaves out"
         " the calls that nobody saw",
@@ -110,13 +112,13 @@ def read_labels(
         )
         raise UsageError(" ".join(["No recording has usable labels.", *notes, advice]))
     unreadable = {each.name: each.problem for each in recordings if each.problem}
-    unproven = vocabulary.only_unproven(marker.meanings, notes)
+    unproven = vocabulary.only_unproven(builder.meanings, notes)
     marked = {mark.label for each in labelled for mark in each.marks}
-    classes = tuple(c for c in marker.study.labels if c in marked or not study.soundscape)
+    classes = tuple(c for c in builder.study.labels if c in marked or not study.soundscape)
     return LabelledSet(tuple(labelled), tuple(notes), unreadable, unproven, classes, tuple(doubts))
 
 
-def _check(options: LabelOptions) -> None:
+def _check_options(options: LabelOptions) -> None:
     if options.group_by not in GROUPINGS:
         raise UsageError(
             f'--group-by takes {" or ".join(GROUPINGS)}, not "{options.group_by}". For other'
@@ -159,12 +161,14 @@ def _table_rows(
             " start_s,end_s,label."
         )
     tables = with_reviewed_exports(tables, options.checked_exports, notes)
-    placer = Placer(partial(_length, readers=readers), partial(_audio_in, suffixes=suffixes))
+    placer = SelectionPlacer(
+        partial(_length, readers=readers), partial(_audio_in, suffixes=suffixes)
+    )
     return match_tables(tables, origins, catalogue, placer, notes, doubts), unused
 
 
 def _length(path: Path, readers: Sequence[Reader]) -> Length | None:
-    """None for a damaged file too, which may have been longer when it was labelled."""
+    """A file's length, or None if it is unreadable or damaged, and so may have been longer."""
     with suppress(UnreadableAudio, OSError), closing(open_recording(path, readers)) as audio:
         if not audio.header.damage:
             return Length(audio.header.duration_s, audio.header.rate_hz)
@@ -177,6 +181,7 @@ def _audio_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 
 def _usable(recordings: Sequence[Recording], study: Study, notes: list[str]) -> list[Recording]:
+    """The recordings that are readable, at a sample rate that the study can use."""
     usable, unreadable, slow = [], [], []
     for recording in recordings:
         if recording.header is None or not recording.header.samples:
@@ -193,6 +198,8 @@ def _usable(recordings: Sequence[Recording], study: Study, notes: list[str]) -> 
 def _fingerprints(
     recordings: Sequence[Recording], readers: Sequence[Reader], notes: list[str], progress: Progress
 ) -> dict[Recording, str]:
+    """The fingerprint of each recording's audio, by which copies are found."""
+
     def take(recording: Recording) -> str | Exception:
         try:
             with closing(open_recording(recording.path, readers)) as audio:
@@ -200,16 +207,16 @@ def _fingerprints(
         except (UnreadableAudio, OSError) as error:
             return error
 
-    prints, failed = {}, []
+    fingerprints, failed = {}, []
     outcomes = in_order(take, recordings, usable_cores())
     for done, (recording, outcome) in enumerate(zip(recordings, outcomes, strict=True), 1):
         if isinstance(outcome, str):
-            prints[recording] = outcome
+            fingerprints[recording] = outcome
         else:
             failed.append(f"{recording.name} ({outcome})")
         progress(Step("Looking for copies", done, len(recordings)))
     notes += noted("Recordings left out, as their audio is unreadable", failed)
-    return prints
+    return fingerprints
 
 
 def _meanings(
@@ -218,20 +225,22 @@ def _meanings(
     vocabulary: Vocabulary,
     notes: list[str],
 ) -> dict[str | None, str]:
-    said = [row for each in recordings for row in rows[each.name] if row.says_something]
-    firsts = {row.label: row for row in reversed(said)}
+    """The study's label for each label that these recordings' rows use."""
+    labelled = [row for each in recordings for row in rows[each.name] if row.is_label]
+    firsts = {row.label: row for row in reversed(labelled)}
     places = {label: row.place for label, row in firsts.items()}
-    return vocabulary.settle(Counter(row.label for row in said), places, notes)
+    return vocabulary.settle(Counter(row.label for row in labelled), places, notes)
 
 
-def _labelled(
+def _labelled_channels(
     groups: Mapping[Recording, str],
-    prints: Mapping[Recording, str],
+    fingerprints: Mapping[Recording, str],
     rows: Mapping[str, list[LabelRow]],
-    marker: Marker,
+    builder: MarkBuilder,
     options: LabelOptions,
     notes: list[str],
 ) -> list[LabelledRecording]:
+    """A labelled recording for each channel that has some reviewed time."""
     labelled, off_channel, unknown = [], [], []
     for recording, group in groups.items():
         name, header = recording.name, recording.header
@@ -239,11 +248,20 @@ def _labelled(
         channels = _by_channel(rows[name], name, header.channels, options.channel)
         if not channels:
             off_channel.append(name)
-        for channel, own in channels:
-            marks, reviewed = marker.mark(name, header, own)
+        for channel, channel_rows in channels:
+            marks, reviewed = builder.mark(name, header, channel_rows)
             if reviewed:
-                said = marks, reviewed, prints[recording], bool(marker.study.soundscape)
-                labelled.append(LabelledRecording(recording, channel, group, *said))
+                labelled.append(
+                    LabelledRecording(
+                        recording,
+                        channel,
+                        group,
+                        marks,
+                        reviewed,
+                        fingerprints[recording],
+                        by_window=bool(builder.study.soundscape),
+                    )
+                )
             else:
                 unknown.append(name)
     notes += noted(
@@ -256,6 +274,7 @@ def _labelled(
 def _by_channel(
     rows: Sequence[LabelRow], name: str, channels: int, wanted: int | None
 ) -> list[tuple[int, list[LabelRow]]]:
+    """A recording's rows by channel. Rows that name none are of channel `wanted`, or 1."""
     by_channel: dict[int, list[LabelRow]] = defaultdict(list, {} if rows else {wanted or 1: []})
     for row in rows:
         if row.channel and row.channel > channels:
@@ -271,30 +290,31 @@ def _by_channel(
     ]
 
 
-def _report(marker: Marker, notes: list[str], doubts: list[str]) -> None:
-    study = marker.study
-    if marker.outside:
+def _report_faults(builder: MarkBuilder, notes: list[str], doubts: list[str]) -> None:
+    """Raise an error for labels that cannot be right, and add notes on the doubtful ones."""
+    study = builder.study
+    if builder.outside:
         raise UsageError(
-            f"Some labels lie outside their recordings: {some(marker.outside, separator='; ')}."
+            f"Some labels lie outside their recordings: {some(builder.outside, separator='; ')}."
             " Times are seconds from the start of the file. Correct them, or check that the table"
             f" is this recording's. Is it a Raven table of several files? {ADD_MEASUREMENTS}"
         )
-    if marker.overlong:
+    if builder.overlong:
         raise UsageError(
             f"Some labels are longer than one {study.name} call can be"
-            f" ({study.longest_call_s:g} s): {some(marker.overlong, separator='; ')}. Mark each"
+            f" ({study.longest_call_s:g} s): {some(builder.overlong, separator='; ')}. Mark each"
             " call, label the span unsure, or leave out the times to label the whole file."
         )
-    notes += noted("Labels not used, as they lie beyond the end of a damaged file", marker.lost)
-    notes += noted("Points taken as the middle of a short call", marker.points)
-    notes += noted("Calls that several annotators or tables mark, counted once", marker.shared)
-    doubts += noted("Sounds left out as unsure, as their labels disagree", marker.undecided)
-    doubts += noted("Recordings labelled as background whose calls were kept", marker.disputed)
+    notes += noted("Labels not used, as they lie beyond the end of a damaged file", builder.lost)
+    notes += noted("Points taken as the middle of a short call", builder.points)
+    notes += noted("Calls that several annotators or tables mark, counted once", builder.shared)
+    doubts += noted("Sounds left out as unsure, as their labels disagree", builder.undecided)
+    doubts += noted("Recordings labelled as background whose calls were kept", builder.disputed)
 
 
 def _groups(
     copies: Mapping[Recording, list[Recording]],
-    prints: Mapping[Recording, str],
+    fingerprints: Mapping[Recording, str],
     rows: Mapping[str, list[LabelRow]],
     group_by: str,
 ) -> dict[Recording, str]:
@@ -303,9 +323,9 @@ def _groups(
     for original, others in copies.items():
         stated = {row.group for each in (original, *others) for row in rows[each.name] if row.group}
         by_default = (original,) if group_by == "recording" else (original, *others)
-        groups[prints[original]] |= stated or {
+        groups[fingerprints[original]] |= stated or {
             default_group(each, group_by, {row.source for row in rows[each.name]})
             for each in by_default
         }
-    group_of = joined(groups)
-    return {original: group_of[prints[original]] for original in copies}
+    group_of = merged_groups(groups)
+    return {original: group_of[fingerprints[original]] for original in copies}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from seapam.results import verdicts
 from seapam.tables.grids import NOTHING, Grid, first_lines, plain, tidy
-from seapam.tables.label_columns import LABEL_TABLE_SPELLINGS, Columns, columns_of
+from seapam.tables.label_columns import LABEL_TABLE_SPELLINGS, LabelColumns, columns_of
 from seapam.tables.pages import Page
 from seapam.tables.schema import Schema, find_header
 from seapam.tables.values import seconds
@@ -42,9 +42,11 @@ _TRACK_BAND = re.compile(r"\\\t(\d+)\.0\t(\d+)\.0")
 
 
 @dataclass(frozen=True)
-class Sheet:
+class LabelSheet:
+    """A page that is laid out as a label table, with the roles of its columns."""
+
     grid: Grid
-    columns: Columns
+    columns: LabelColumns
     first_cells: tuple[str, ...] = ()  # of an Audacity file, which has no header
 
     @property
@@ -56,7 +58,7 @@ class Sheet:
         return bool(self.first_cells)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Without Audacity's rows of frequencies."""
+        """The rows with their line numbers, without Audacity's rows of frequencies."""
         return (row for row in self.grid.rows() if not (self.is_audacity and row[1][0] == "\\"))
 
 
@@ -77,7 +79,7 @@ class LabelSchema(Schema):
     def headerless_grid(self, page: Page, index: int) -> Grid | None:
         """An Audacity track: two times and perhaps a label, with nothing but titles above."""
         cells = _tab_cells(page.lines[index])
-        if page.is_typed or len(cells) not in (2, 3) or None in map(seconds, cells[:2]):
+        if page.is_spreadsheet or len(cells) not in (2, 3) or None in map(seconds, cells[:2]):
             return None
         above = (line for at, line in first_lines(page) if at < index)
         if any(len(_tab_cells(line)) != 1 or starts_with_numbers(line) for line in above):
@@ -89,7 +91,7 @@ class LabelSchema(Schema):
         return columns_of(grid.names, self.label_column).is_raven
 
 
-def find_sheet(page: Page, label_column: str | None) -> Sheet | None:
+def find_sheet(page: Page, label_column: str | None) -> LabelSheet | None:
     """The page as a label table, or None if it does not start as one does."""
     grid = find_header(
         page, LabelSchema("labels", LABEL_TABLE_SPELLINGS, label_column=label_column)
@@ -97,8 +99,8 @@ def find_sheet(page: Page, label_column: str | None) -> Sheet | None:
     if grid is None:
         return None
     if grid.has_header:
-        return Sheet(grid, columns_of(grid.names, label_column))
-    return Sheet(grid, _AUDACITY, _tab_cells(page.lines[grid.lines_above]))
+        return LabelSheet(grid, columns_of(grid.names, label_column))
+    return LabelSheet(grid, _AUDACITY, _tab_cells(page.lines[grid.lines_above]))
 
 
 def _tab_cells(line: str) -> tuple[str, ...]:
@@ -106,16 +108,17 @@ def _tab_cells(line: str) -> tuple[str, ...]:
 
 
 def starts_with_numbers(line: str) -> bool:
+    """Whether a line starts with two numbers, as a row of times does."""
     return bool(_NUMBERS_FIRST.match(line.strip()))
 
 
-def is_detections(sheet: Sheet) -> bool:
-    """Whether it is a run's table of detections, to which nobody has added verdicts."""
+def is_detections(sheet: LabelSheet) -> bool:
+    """Whether the sheet is a run's table of detections, to which nobody has added verdicts."""
     headings = _headings(sheet)
     return headings >= _DETECTIONS and "verdict" not in headings
 
 
-def never_labels(sheet: Sheet) -> str | None:
+def never_labels(sheet: LabelSheet) -> str | None:
     """What the sheet lists, if it is one of pam's that look like labels but cannot serve as any."""
     headings = _headings(sheet) - {""}
     if headings >= _ERRORS and "verdict" not in headings:
@@ -125,21 +128,23 @@ def never_labels(sheet: Sheet) -> str | None:
     return "sounds that a model took for calls" if headings == _UNMARKED else None
 
 
-def with_own_columns(sheet: Sheet, label_column: str | None) -> Sheet:
-    """The table of exported clips speaks of the calls in their recordings, not in the clips."""
+def with_clip_columns_renamed(sheet: LabelSheet, label_column: str | None) -> LabelSheet:
+    """The sheet, read as calls in their recordings if it is pam's table of exported clips."""
     if not _headings(sheet) >= _CLIPS:
         return sheet
     names = tuple(_CLIPS_RENAMED.get(plain(name), name) for name in sheet.columns.names)
     return replace(sheet, columns=columns_of(names, label_column))
 
 
-def track_channel(sheet: Sheet) -> int | None:
+def track_channel(sheet: LabelSheet) -> int | None:
     """The channel of an exported Audacity track, which only its name can give."""
     named = _TRACK_NAME.search(sheet.path.name) if sheet.is_audacity else None
     return int(named[1]) if named and named[1] else None
 
 
-def verdict_reader(sheet: Sheet, rows: Sequence[list[str]]) -> Callable[[list[str]], str] | None:
+def verdict_reader(
+    sheet: LabelSheet, rows: Sequence[list[str]]
+) -> Callable[[list[str]], str] | None:
     """A function from a row's cells to its verdict, or None if the table is a person's own."""
     if sheet.is_audacity:
         if named := _TRACK_NAME.search(sheet.path.name):
@@ -168,7 +173,7 @@ def verdict_reader(sheet: Sheet, rows: Sequence[list[str]]) -> Callable[[list[st
     return verdict
 
 
-def _headings(sheet: Sheet) -> set[str]:
+def _headings(sheet: LabelSheet) -> set[str]:
     return set(map(plain, sheet.grid.names))
 
 

@@ -1,4 +1,4 @@
-"""The verdicts in a results folder as labels. What nobody reviewed is not known."""
+"""The verdicts in a results folder as labels. Time that nobody reviewed stays unknown."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -32,10 +32,12 @@ _LONGEST_S = 120  # of a long sound, only the middle is learned
 
 
 def results_among(labels: Location | Iterable[Location] | None) -> list[Path]:
+    """The results folders among the paths that were given as labels."""
     return [path for path in as_paths(labels or ()) if is_from(path, tables.RUN_FILE)]
 
 
 def inputs_of(folders: Sequence[Path]) -> list[Path]:
+    """The inputs of the runs that made these results folders."""
     if not folders:
         raise UsageError("Give the recordings with --input, or a results folder with --labels.")
     paths = [Path(each["path"]) for folder in folders for each in finished_run(folder)["inputs"]]
@@ -48,7 +50,7 @@ def inputs_of(folders: Sequence[Path]) -> list[Path]:
 
 
 def model_of(folder: Path, study: Study, registry: Registry) -> Location:
-    """The one that made the detections."""
+    """The model that made a results folder's detections: its folder, or "starter"."""
     model = _settings(folder, study)["studies"][study.name]["model"]
     for place in (None, model["folder"]):
         with suppress(PamError):
@@ -63,7 +65,7 @@ def model_of(folder: Path, study: Study, registry: Registry) -> Location:
 def verdict_rows(
     folders: Sequence[Path], study: Study, files: Mapping[str, Path], notes: list[str]
 ) -> dict[str, list[LabelRow]]:
-    """By the names that these files have now."""
+    """The folders' verdicts as label rows, by the names that their recordings have now."""
     rows: dict[str, list[LabelRow]] = defaultdict(list)
     for folder in folders:
         snapshot = Snapshot(folder, study.name, _settings(folder, study))
@@ -79,9 +81,9 @@ def verdict_rows(
         for verdict, names in located:
             for name in names:
                 by_channel[name, verdict.channel].append(verdict)
-        for (name, channel), own in by_channel.items():
-            unknown = snapshot.unreviewed_beside(own[0], judged)
-            for span, label in _spans(own, unknown, study):
+        for (name, channel), channel_verdicts in by_channel.items():
+            unknown = snapshot.unreviewed_beside(channel_verdicts[0], judged)
+            for span, label in _spans(channel_verdicts, unknown, study):
                 if _is_too_long(span, label, study):
                     long.append(f"{name} at {span[0]:g} s")
                     label = UNSURE
@@ -96,6 +98,7 @@ def verdict_rows(
 
 
 def _settings(folder: Path, study: Study) -> dict[str, Any]:
+    """The settings of a folder's finished run, which must include the study."""
     settings = finished_run(folder)
     if study.name not in settings["studies"]:
         raise UsageError(f"{folder} has no {study.name} results to learn from.")
@@ -108,13 +111,19 @@ def _located(
     judged: MatchedVerdicts,
     snapshot: Snapshot,
 ) -> Iterator[tuple[Verdict, list[str]]]:
-    """Only files with the right name are opened, unless some verdict finds none."""
+    """Each verdict with the names of the files that hold its recording.
+
+    Only files with the right stem are opened, unless some verdict then finds none.
+    """
     # The run may know a recording better than a verdict from before it was converted does.
     placed = {verdict.id: snapshot.timelines.identities[file] for file, verdict in judged.placed}
     wanted = [placed.get(verdict.id, verdict.recording) for verdict in verdicts]
     stems, readers = {each.stem for each in wanted}, load_plugins().readers
-    for some in ({name: path for name, path in files.items() if path.stem in stems}, dict(files)):
-        recordings = survey(some, readers, usable_cores(), silent)
+    for candidates in (
+        {name: path for name, path in files.items() if path.stem in stems},
+        dict(files),
+    ):
+        recordings = survey(candidates, readers, usable_cores(), silent)
         index = RecordingIndex(Identity(r.name, r.checksum, r.audio_checksum) for r in recordings)
         found = [[recordings[place].name for place in index.find(each)] for each in wanted]
         if all(found):
@@ -126,7 +135,7 @@ def _spans(
     verdicts: Sequence[Verdict], unknown: list[Interval], study: Study
 ) -> Iterator[tuple[Interval, str]]:
     """One channel's calls, other sounds and reviewed time. `unknown` has unreviewed detections."""
-    calls, quiet, margin_s = [], [], 0 if study.soundscape else _MARGIN_S
+    calls, rejected, margin_s = [], [], 0 if study.soundscape else _MARGIN_S
     for verdict in verdicts:
         is_background = verdict.label == _background(study)
         spare_s = max(0, verdict.end_s - verdict.start_s - _LONGEST_S) / 2
@@ -134,21 +143,24 @@ def _spans(
         if verdict.is_call and not is_background:
             calls.append((span, verdict.label))
         elif verdict.is_call or (is_rejected(verdict) and not is_background):
-            quiet.append(span)
+            rejected.append(span)
         else:
             unknown = [*unknown, (verdict.start_s, verdict.end_s)]
     spans = [span for span, _ in calls]
-    seen = [(max(0, start_s - margin_s), end_s + margin_s) for start_s, end_s in (*spans, *quiet)]
-    yield from ((span, REVIEWED) for span in without(seen, unknown) or [(0.0, 0.0)])
-    yield from ((span, OTHER) for span in without(quiet, [*spans, *unknown]))
+    examined = [
+        (max(0, start_s - margin_s), end_s + margin_s) for start_s, end_s in (*spans, *rejected)
+    ]
+    yield from ((span, REVIEWED) for span in without(examined, unknown) or [(0.0, 0.0)])
+    yield from ((span, OTHER) for span in without(rejected, [*spans, *unknown]))
     for span, label in calls:
         if study.soundscape:  # a window is learned with all its sources, so all must be known
             yield from ((part, label) for part in without([span], unknown))
-        else:  # a person's word is proof
+        else:  # a confirmed call is no longer unproven
             yield span, study.labels[0] if study.unproven else label
 
 
 def _is_too_long(span: Interval, label: str, study: Study) -> bool:
+    """Whether a span is labelled as a call, but is longer than the study's calls can be."""
     is_call = label not in (OTHER, REVIEWED) and not study.soundscape
     return is_call and span[1] - span[0] > study.longest_call_s
 

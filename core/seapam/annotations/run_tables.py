@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seapam.annotations.catalogue import Catalogue
-from seapam.annotations.raven import ADD_MEASUREMENTS, Length, Placer, read_position
+from seapam.annotations.raven import ADD_MEASUREMENTS, Length, SelectionPlacer, read_position
 from seapam.base.errors import UsageError
 from seapam.base.instants import Instant
 from seapam.base.paths import fold, path_parts
@@ -20,7 +20,7 @@ from seapam.deployments.file_clock import FileClock
 from seapam.deployments.timing import in_zone
 from seapam.results import tables
 from seapam.results.folder import Results
-from seapam.tables.dates import TimeOfDay, Written, read_clock
+from seapam.tables.dates import ParsedDate, TimeOfDay, read_clock
 from seapam.tables.grids import plain
 from seapam.tables.label_columns import SEQUENCE_SPELLINGS
 from seapam.tables.schema import Table, TableRow
@@ -56,6 +56,8 @@ CLOCK_SPELLINGS = {
 
 
 class RunRecording(NamedTuple):
+    """A recording as a run's table of recordings lists it."""
+
     site: str
     duration_s: float
     sample_rate: int
@@ -63,6 +65,8 @@ class RunRecording(NamedTuple):
 
 
 class EffortSpan(NamedTuple):
+    """A row of a run's effort table: a span of a file, its status and its clock time."""
+
     start_s: float
     end_s: float
     status: str
@@ -70,6 +74,8 @@ class EffortSpan(NamedTuple):
 
 
 class RunRecordings:
+    """The recordings of a run, for looking up the files and times in a user's table."""
+
     def __init__(self, results: Results, study: str) -> None:
         self._results, self._study = results, study
         self.files = {
@@ -82,17 +88,17 @@ class RunRecordings:
 
     @cached_property
     def effort(self) -> dict[str, list[EffortSpan]]:
-        """By file, in order. Channels are not told apart."""
+        """Each file's effort spans, in order. Channels are not told apart."""
         effort = defaultdict(list)
         for row in self._results.rows(self._study, tables.EFFORT_FILE):
             if row["file"] in self.files:
                 start = Instant.parse(row["start_time"]) if row["start_time"] else None
                 span_s = float(row["start_s"]), float(row["end_s"])
                 effort[row["file"]].append(EffortSpan(*span_s, row["status"], start))
-        return {file: sorted(own) for file, own in effort.items()}
+        return {file: sorted(spans) for file, spans in effort.items()}
 
     def time_of(self, file: str, time_s: float) -> Instant | None:
-        """Allows for breaks in the recorder's clock."""
+        """The clock time at `time_s` into a file, allowing for breaks in the recorder's clock."""
         clock = self._clocks.get(file)
         return clock.at(time_s) if clock else None
 
@@ -106,7 +112,10 @@ class RunRecordings:
         return clocks
 
     def named(self, written: str, table: Path) -> str | None:
-        """The recording, even if the drive has moved, but not another folder's of the same name."""
+        """The recording that a table's path means, even if the drive has moved.
+
+        A file of the same name in another folder does not match.
+        """
         if written in self.files:
             return written
         match = self._catalogue.named(written, table)
@@ -159,9 +168,9 @@ class RunRecordings:
         with suppress(UsageError):  # the table's own name is only a hint here
             first = paths.get(self.owner(table.path) or "")
         placed = self._placer.place(table.path, list(positions.values()), named, first)
-        for line, pieces in zip(positions, placed.pieces, strict=True):
-            if pieces:
-                places[line] = self._names[pieces[0].path], pieces[0].span[0]
+        for line, parts in zip(positions, placed.parts, strict=True):
+            if parts:
+                places[line] = self._names[parts[0].path], parts[0].span[0]
         return places
 
     @cached_property
@@ -169,12 +178,14 @@ class RunRecordings:
         return {path: file for file, path in self._catalogue.files.items()}
 
     @cached_property
-    def _placer(self) -> Placer:
+    def _placer(self) -> SelectionPlacer:
         def length_of(path: Path) -> Length:
             recording = self.files[self._names[path]]
             return Length(recording.duration_s, recording.sample_rate)
 
-        return Placer(length_of, lambda folder: (p for p in self._names if p.parent == folder))
+        return SelectionPlacer(
+            length_of, lambda folder: (p for p in self._names if p.parent == folder)
+        )
 
     @cached_property
     def _catalogue(self) -> Catalogue:
@@ -184,7 +195,7 @@ class RunRecordings:
 
 
 class ClockReader:
-    """Raises ValueError for a row whose time is in doubt."""
+    """Parses the clock times of a table's rows, and raises ValueError where one is in doubt."""
 
     def __init__(self, table: Table, zone: tzinfo | None) -> None:
         self._dates = table.dates("time", "date", "day", "end", "end_date")
@@ -198,18 +209,19 @@ class ClockReader:
     def __call__(self, row: TableRow) -> tuple[Instant, Instant | None]:
         """The start, and the end if the row has one."""
         day = row["date"] or "-".join(filter(None, (row["year"], row["month"], row["day"])))
-        start = self._written(day, row["time"])
+        start = self._parse(day, row["time"])
         self.met_clock |= start.clock is not None
         if not row["end"]:
             return self._instant(start.moment, row), None
-        end = self._written(row["end_date"] or str(start.day), row["end"]).moment
+        end = self._parse(row["end_date"] or str(start.day), row["end"]).moment
         end = end.replace(tzinfo=end.tzinfo or start.moment.tzinfo)
         first, last = self._instant(start.moment, row), self._instant(end, row)
         if last.epoch_s < first.epoch_s:
             raise ValueError("The end is before the start. Give the end its own date.")
         return first, last
 
-    def _written(self, day: str, time: str) -> Written:
+    def _parse(self, day: str, time: str) -> ParsedDate:
+        """The date and time in a pair of cells, either of which may be empty."""
         if not time:
             if self._is_hour or not day:
                 raise ValueError("The time is missing.")
@@ -224,15 +236,17 @@ class ClockReader:
             return self._dates(time)
         if not day:
             raise ValueError(f'"{time}" has no date. Write 2024-05-31 14:30, or add a date column.')
-        return Written(self._dates(day).day, clock)
+        return ParsedDate(self._dates(day).day, clock)
 
     def _instant(self, moment: datetime, row: TableRow) -> Instant:
+        """A time as an instant, in the row's zone or else the table's if it has none."""
         return Instant.of(
             in_zone(moment, parse_zone(row["timezone"]) if row["timezone"] else self._zone)
         )
 
 
 def sites_named(typed: str, sites: Collection[str]) -> list[str]:
+    """The sites that a typed name means: exactly, as their folder, or without punctuation."""
     return (
         [site for site in sites if fold(site) == fold(typed)]
         or [site for site in sites if is_at(site, typed)]
@@ -241,7 +255,10 @@ def sites_named(typed: str, sites: Collection[str]) -> list[str]:
 
 
 def at_sites(given: Iterable[Location], sites: Collection[str]) -> list[tuple[list[str], Path]]:
-    """Each PATH or SITE=PATH as its sites and its path. A bare path has none, unless all is one."""
+    """Each PATH or SITE=PATH as its sites and its path.
+
+    A bare path has no sites, unless the run has only one.
+    """
     found = []
     for each in given:
         typed, equals, rest = str(each).partition("=")

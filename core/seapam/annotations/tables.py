@@ -1,4 +1,4 @@
-"""What the rows of a Raven, Audacity or CSV table say, before any recording is looked at."""
+"""Reading the rows of a Raven, Audacity or CSV label table, before any recording is opened."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,10 +9,10 @@ from typing import NamedTuple
 from seapam.annotations.raven import Position, read_position
 from seapam.annotations.recognition import (
     UNREVIEWED,
-    Sheet,
+    LabelSheet,
     track_channel,
     verdict_reader,
-    with_own_columns,
+    with_clip_columns_renamed,
 )
 from seapam.annotations.vocabulary import REVIEWED
 from seapam.base.errors import UsageError
@@ -23,13 +23,15 @@ from seapam.results import verdicts
 from seapam.results.verdicts import CONFIRMED
 from seapam.spec.calls import OTHER, UNSURE
 from seapam.tables.grids import NOTHING, plain
-from seapam.tables.label_columns import Columns, columns_of
+from seapam.tables.label_columns import LabelColumns, columns_of
 from seapam.tables.values import TimeReader
 
 _LABEL_BY_VERDICT = {verdicts.REJECTED: OTHER, verdicts.UNSURE: UNSURE}
 
 
 class LabelRow(NamedTuple):
+    """One label, from a row of a table, a folder's name, a keyword or a verdict."""
+
     source: Path  # the table or the class folder
     line: int
     span: Interval | None  # None for the whole file
@@ -43,25 +45,32 @@ class LabelRow(NamedTuple):
     is_fragment: bool = False  # most of the selection is in another file
 
     @property
-    def says_something(self) -> bool:
-        """Otherwise it only names its file, as reviewed, or is a model's word and no person's."""
+    def is_label(self) -> bool:
+        """Whether the row is a person's label or span.
+
+        Otherwise it only names its file as reviewed, or is a detection that nobody has reviewed.
+        """
         return bool(self.span or self.label) and self.verdict != UNREVIEWED
 
     @property
     def place(self) -> str:
+        """The table and the line, for a message."""
         return f"{self.source}, line {self.line}"
 
 
 @dataclass(frozen=True)
 class LabelTable:
+    """The rows of one label table."""
+
     path: Path
     rows: dict[str, list[LabelRow]]  # by the file as the table spells it, or "" if it names none
     is_raven: bool = False
     is_export: bool = False  # pam wrote it, though a person may have changed it since
 
 
-def read_label_table(sheet: Sheet, label_column: str | None) -> LabelTable:
-    sheet = with_own_columns(sheet, label_column)
+def read_label_table(sheet: LabelSheet, label_column: str | None) -> LabelTable:
+    """The label rows of a sheet, with Raven's several views of a selection merged into one."""
+    sheet = with_clip_columns_renamed(sheet, label_column)
     _check_header(sheet)
     path, columns = sheet.path, sheet.columns
     lines = list(sheet.rows())
@@ -112,7 +121,7 @@ def read_label_table(sheet: Sheet, label_column: str | None) -> LabelTable:
                 key = cells[columns.roles["selection"]], file, row.channel, row.span
             if key in selections and _is_other_annotators(selections[key][1], row):
                 key = key, row.annotator
-            selections[key] = file, _one_view(selections.get(key, (file, row))[1], row)
+            selections[key] = file, _merge_views(selections.get(key, (file, row))[1], row)
         except ValueError as error:
             raise UsageError(f"{path}, line {line}: {error}") from None
     rows: dict[str, list[LabelRow]] = {}
@@ -123,36 +132,42 @@ def read_label_table(sheet: Sheet, label_column: str | None) -> LabelTable:
     return LabelTable(path, rows, columns.is_raven, bool(verdict_of))
 
 
-def _may_be_sequence(columns: Columns) -> bool:
-    """pam's own Raven tables name their recording, and count from its start."""
+def _may_be_sequence(columns: LabelColumns) -> bool:
+    """Whether the times may count from the start of an earlier file.
+
+    pam's own Raven tables name their recording, and count from its start.
+    """
     if not columns.roles.keys().isdisjoint(("offset_s", "file_sample")):
         return True
     file_heading = plain(columns.names[columns.roles["file"]]) if "file" in columns.roles else ""
     return columns.is_raven and file_heading != "recording"
 
 
-def _sole_file(columns: Columns, lines: list[tuple[int, list[str]]]) -> str:
+def _sole_file(columns: LabelColumns, lines: list[tuple[int, list[str]]]) -> str:
+    """The file that the table names, if it names exactly one."""
     file_at = columns.roles.get("file")
     files = {cells[file_at] for _, cells in lines if file_at is not None} - NOTHING
     return files.pop() if len(files) == 1 else ""
 
 
 def _is_other_annotators(first: LabelRow, second: LabelRow) -> bool:
+    """Whether two rows name different annotators."""
     return bool(first.annotator and second.annotator) and first.annotator != second.annotator
 
 
-def _one_view(first: LabelRow, second: LabelRow) -> LabelRow:
-    """In a spreadsheet, a person may have labelled only one of a selection's rows."""
+def _merge_views(first: LabelRow, second: LabelRow) -> LabelRow:
+    """One row for two views of a selection, of which a person may have labelled only one."""
     if first.label and second.label and fold(first.label) != fold(second.label):
         raise ValueError(
             f'The selection is "{second.label}" here, but "{first.label}" in line {first.line}.'
             " Give it one label in all its views."
         )
     is_better = not first.label or first.verdict == UNREVIEWED
-    return second if is_better and second.says_something and second.label else first
+    return second if is_better and second.is_label and second.label else first
 
 
-def _check_header(sheet: Sheet) -> None:
+def _check_header(sheet: LabelSheet) -> None:
+    """Refuse a header with a repeated column, or with times that were not understood."""
     columns = sheet.columns
     if columns.repeated:
         raise UsageError(
@@ -167,12 +182,14 @@ def _check_header(sheet: Sheet) -> None:
 
 
 def _file(file: str, path: str) -> str:
+    """The recording that a row names: its path if that ends in its file, or else its file."""
     if not file and not path:
         raise ValueError("No file is named. Name the recording in every row.")
     return path if path.endswith(file) else file
 
 
 def _span(start: str, end: str, duration: str, time: TimeReader, is_raven: bool) -> Interval | None:
+    """A row's start and end in seconds, or None if it labels the whole file."""
     if not start and not end and not is_raven:
         return None
     if not start or not (end or duration):
@@ -192,14 +209,17 @@ def _channel(text: str) -> int:
 
 
 def _check_whole_files(rows: dict[str, list[LabelRow]]) -> None:
-    """Rows that repeat are calls whose times are in columns with names that were not known."""
-    for file, own in rows.items():
-        counts = Counter((row.label, row.channel, row.annotator) for row in own)
+    """Refuse a table without times that labels a file twice alike.
+
+    Such rows are calls, whose times are in columns with names that were not recognised.
+    """
+    for file, file_rows in rows.items():
+        counts = Counter((row.label, row.channel, row.annotator) for row in file_rows)
         [((label, _, _), count)] = counts.most_common(1)
         if count > 1:
             raise UsageError(
-                f'{own[0].source} labels {file} "{label}" {count} times, but has no times. Name'
-                " the time columns start_s and end_s, or keep one row for the file."
+                f'{file_rows[0].source} labels {file} "{label}" {count} times, but has no times.'
+                " Name the time columns start_s and end_s, or keep one row for the file."
             )
 
 
@@ -212,16 +232,26 @@ def with_reviewed_exports(
         if not table.is_export:
             kept.append(table)
         elif checked:
-            rows = {f: [row._replace(verdict="") for row in own] for f, own in table.rows.items()}
+            rows = {
+                f: [row._replace(verdict="") for row in file_rows]
+                for f, file_rows in table.rows.items()
+            }
             kept.append(replace(table, rows=rows))
             trusted.append(table.path.name)
         else:
-            rows = {file: _with_checked_spans(own) for file, own in table.rows.items()}
-            if count := sum(row.verdict == UNREVIEWED for own in rows.values() for row in own):
+            rows = {file: _with_checked_spans(file_rows) for file, file_rows in table.rows.items()}
+            if count := sum(
+                row.verdict == UNREVIEWED for file_rows in rows.values() for row in file_rows
+            ):
                 unreviewed += count
                 passed_over.append(table.path.name)
-            rows = {file: left for file, own in rows.items() if (left := _reviewed_channels(own))}
-            kept += [replace(table, rows=rows)] if rows else []
+            rows = {
+                file: left
+                for file, file_rows in rows.items()
+                if (left := _reviewed_channels(file_rows))
+            }
+            if rows:
+                kept.append(replace(table, rows=rows))
     notes += noted("Tables from pam taken as checked throughout by a person", trusted)
     if passed_over:
         notes.append(
@@ -234,11 +264,11 @@ def with_reviewed_exports(
 
 
 def _with_checked_spans(rows: Sequence[LabelRow]) -> list[LabelRow]:
-    """Whatever a person left standing within a span that they labelled `reviewed` is confirmed."""
+    """The rows, with detections confirmed where a person kept them in a `reviewed` span."""
     checked = [row for row in rows if (row.label or "").casefold() == REVIEWED]
 
     def is_checked(row: LabelRow) -> bool:
-        return any(span.channel == row.channel and _holds(span, row) for span in checked)
+        return any(span.channel == row.channel and _holds_middle(span, row) for span in checked)
 
     return [
         row._replace(verdict=CONFIRMED) if row.verdict == UNREVIEWED and is_checked(row) else row
@@ -246,13 +276,17 @@ def _with_checked_spans(rows: Sequence[LabelRow]) -> list[LabelRow]:
     ]
 
 
-def _holds(outer: LabelRow, inner: LabelRow) -> bool:
+def _holds_middle(outer: LabelRow, inner: LabelRow) -> bool:
+    """Whether the middle of `inner` lies within `outer`."""
     if outer.span is None or inner.span is None:
         return outer.span is None
     return outer.span[0] <= sum(inner.span) / 2 <= outer.span[1]
 
 
 def _reviewed_channels(rows: Sequence[LabelRow]) -> list[LabelRow]:
-    """Their unreviewed rows stay, to keep that time from being taken for background."""
+    """The rows of the channels that have any reviewed row.
+
+    Their unreviewed rows stay, to keep that time from being taken for background.
+    """
     channels = {row.channel for row in rows if row.verdict != UNREVIEWED}
     return [row for row in rows if row.channel in channels]

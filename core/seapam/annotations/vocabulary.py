@@ -31,10 +31,13 @@ _DOUBT = re.compile(
 
 
 def _key(label: str) -> str:
+    """A label without its case, spaces, underscores and inner hyphens, as labels are compared."""
     return re.sub(r"[\s_]|(?<=\w)-(?=\w)", "", normalize("NFC", label).casefold())
 
 
 class Vocabulary:
+    """Translates a user's labels to a study's, by --map and by common synonyms."""
+
     def __init__(self, study: Study, mapping: Mapping[str, str]) -> None:
         self._study = study
         self._targets = {_key(label): label for label in (OTHER, UNSURE, REVIEWED, *study.labels)}
@@ -44,17 +47,19 @@ class Vocabulary:
             synonyms = {_key(word): label for word, label in soundscape.synonyms.items()}
             self._targets = synonyms | self._targets | {_key(soundscape.background): OTHER}
         self._mapped: dict[str, str] = {}
-        for theirs, ours in mapping.items():
-            target = self._targets.get(_key(ours)) or self._own_class(ours)
+        for user_label, study_label in mapping.items():
+            target = self._targets.get(_key(study_label)) or self._user_class(study_label)
             if target is None:
                 raise UsageError(
-                    f"--map {theirs}={ours}: the {study.name} study has no label"
-                    f' "{ours}". Use one of: {self._choices}.'
+                    f"--map {user_label}={study_label}: the {study.name} study has no label"
+                    f' "{study_label}". Use one of: {self._choices}.'
                 )
-            if self._mapped.setdefault(_key(theirs), target) != target:
-                raise UsageError(f'--map gives "{theirs}" two meanings. Keep one.')
+            if self._mapped.setdefault(_key(user_label), target) != target:
+                raise UsageError(f'--map gives "{user_label}" two meanings. Keep one.')
         self.rest = self._mapped.pop("*", None)
-        self._unused = {_key(theirs): theirs for theirs in mapping if _key(theirs) != "*"}
+        self._unused = {
+            _key(user_label): user_label for user_label in mapping if _key(user_label) != "*"
+        }
 
     def known(self, label: str) -> str | None:
         """The meaning that a label has without `--map "*=..."`."""
@@ -82,6 +87,7 @@ class Vocabulary:
 
     @property
     def _choices(self) -> str:
+        """The labels that --map can map to, for a message."""
         return ", ".join(dict.fromkeys(self._targets.values()))
 
     @property
@@ -89,8 +95,11 @@ class Vocabulary:
         """Whether a label that is not known has a meaning all the same."""
         return bool(self.rest or self._study.soundscape)
 
-    def _own_class(self, label: str) -> str | None:
-        """A soundscape study learns any class. Its first spelling stands for the others."""
+    def _user_class(self, label: str) -> str | None:
+        """The class that a user's label names in a soundscape study, which learns any class.
+
+        The first spelling of a class stands for the others. In other studies it is None.
+        """
         if not self._study.soundscape or not _key(label):
             return None
         if re.fullmatch(_NEGATIVE, _key(label)):
@@ -100,14 +109,14 @@ class Vocabulary:
         return self._targets.setdefault(_key(label), normalize("NFC", label).strip())
 
     def only_unproven(self, meanings: Mapping[str | None, str], notes: list[str]) -> bool:
-        """Whether no call is said to be real: all have the label of a model that has met none."""
-        unproven, own = self._study.unproven, self._study.labels[0]
-        calls = {_key(label or "") for label, meaning in meanings.items() if meaning == own}
+        """Whether every call has the study's `Unproven` label, so that none is said to be real."""
+        unproven, call_label = self._study.unproven, self._study.labels[0]
+        calls = {_key(label or "") for label, meaning in meanings.items() if meaning == call_label}
         if not unproven or calls != {_key(unproven.label)} or calls & set(self._mapped):
             return False
         notes.append(
             f"Every call is labelled {unproven.label}, which says that it may not be a real one."
-            f' If they are real, give --map "{unproven.label}={own}".'
+            f' If they are real, give --map "{unproven.label}={call_label}".'
         )
         return True
 
@@ -126,7 +135,7 @@ class Vocabulary:
                 meaning = self._study.labels[0]
                 notes.append(f"Tables without labels: every row ({count:,}) is taken as {meaning}.")
             if meaning is None and self.rest is None:
-                meaning = self._own_class(label or "")
+                meaning = self._user_class(label or "")
             if meaning is None:
                 unknown[label] = f'"{label}" ({count:,})' if label else f"no label ({count:,})"
             meanings[label] = meaning or self.rest or ""

@@ -1,7 +1,7 @@
-"""Labels on windows: marks as the windows that they fill, and telling such labels from calls.
+"""Window labels: converting marks to fixed windows, and recognising windows in users' tables.
 
-A window's edges say nothing of where its call is. Taught as a call's edges, they would have the
-network fire at whatever sounds there, which is mostly background.
+A window's edges say nothing of where its call is. If they were used as a call's edges in training,
+the network would learn to fire at whatever sounds there, which is mostly background.
 """
 
 from collections import Counter
@@ -24,7 +24,7 @@ _SHORTEST_LONE_S = 2.9  # below it, even calls on a grid are as likely to be a p
 def scored_windows(duration_s: float, window_s: float) -> int:
     """How many windows a recording is scored as. A short tail is a part of the last whole one.
 
-    A model hears a tail with the audio before it, so scoring it apart would count that twice.
+    A model is given a tail with the audio before it, so scoring it apart would count that twice.
     """
     if duration_s <= _ROUNDING_S:
         return 0
@@ -32,9 +32,9 @@ def scored_windows(duration_s: float, window_s: float) -> int:
 
 
 def as_windows(marks: Iterable[Mark], duration_s: float, window_s: float) -> tuple[Mark, ...]:
-    """One mark for each window and source. A window holds a second of a mark, or half of it.
+    """One mark for each window and source. A window counts with 1 s of a mark, or half of it.
 
-    A tail is judged as the model hears it: moved back to be of full length.
+    A short last window is judged as the model is given it: moved back to be of full length.
     """
     count = max(1, ceil((duration_s - _ROUNDING_S) / window_s))
     last_s, kept = max(0.0, duration_s - window_s), set()
@@ -54,19 +54,20 @@ def as_windows(marks: Iterable[Mark], duration_s: float, window_s: float) -> tup
 
 def window_lengths_s(recordings: Sequence[LabelledRecording]) -> set[float]:
     """The lengths that most marks of a recording, or of all, share as only windows would."""
-    each = [[m for m in r.marks if not m.loose and m.label != UNSURE] for r in recordings]
+    by_recording = [[m for m in r.marks if not m.loose and m.label != UNSURE] for r in recordings]
     lengths_s = set()
-    for tables in [each, *([marks] for marks in each)]:
+    for tables in [by_recording, *([marks] for marks in by_recording)]:
         counts = Counter(round(_length_s(mark), 2) for marks in tables for mark in marks)
         for length_s, _ in counts.most_common(1):
             alike = [[m for m in marks if _lasts(m, length_s)] for marks in tables]
             count = sum(map(len, alike))
-            if count >= max(_FEWEST, counts.total() / 2) and _are_tiles(alike):
+            if count >= max(_FEWEST, counts.total() / 2) and _are_windows(alike):
                 lengths_s.add(length_s)
     return lengths_s
 
 
 def window_notes(lengths_s: set[float]) -> list[str]:
+    """Notes that tell the user which marks were read as windows."""
     return [
         f"Marks of {length_s:g} s tile the time, so each was read as a window with a call"
         " somewhere in it, not as one call from edge to edge."
@@ -75,13 +76,14 @@ def window_notes(lengths_s: set[float]) -> list[str]:
 
 
 def is_window(mark: Mark, lengths_s: set[float]) -> bool:
+    """Whether a mark has one of the lengths from `window_lengths_s`."""
     return any(_lasts(mark, length_s) for length_s in lengths_s)
 
 
-def loosened(labelled: LabelledRecording, lengths_s: set[float]) -> LabelledRecording:
-    """With each window that holds a call as a loose mark.
+def with_weak_labels(labelled: LabelledRecording, lengths_s: set[float]) -> LabelledRecording:
+    """The recording, with each window that holds a call as a weak label (`Mark.loose`).
 
-    One that overlaps the one before, or that training would cut in two, is unsure.
+    A window that overlaps the one before, or that training would cut in two, becomes unsure.
     """
     cuts_s = [start_s for start_s, _ in labelled.recording.chunk_spans_s()]
 
@@ -103,7 +105,7 @@ def loosened(labelled: LabelledRecording, lengths_s: set[float]) -> LabelledReco
     return replace(labelled, marks=tuple(marks()))
 
 
-def _are_tiles(tables: Sequence[Sequence[Mark]]) -> bool:
+def _are_windows(tables: Sequence[Sequence[Mark]]) -> bool:
     """Whether marks of one length often lie end to end, or are long and all on their own grid."""
     marks = [mark for table in tables for mark in table]
     length_s = sum(map(_length_s, marks)) / len(marks)

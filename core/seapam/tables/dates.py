@@ -1,4 +1,7 @@
-"""Dates as people and spreadsheets write them. What cannot be read is a ValueError."""
+"""Parsing dates and times of day as people and spreadsheets write them.
+
+Text that cannot be read, or can be read in two ways, is a ValueError.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -37,20 +40,25 @@ _CLOCK = re.compile(
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _SERIAL = re.compile(r"[2-7]\d{4}([.,]\d+)?")  # days, from 1954 to 2119
 _SERIAL_ZERO = date(1899, 12, 30)
-_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 class TimeOfDay(NamedTuple):
+    """A clock time, with its zone if the text named one."""
+
     since_midnight: timedelta
     zone: tzinfo | None = None
 
 
-class Written(NamedTuple):
+class ParsedDate(NamedTuple):
+    """A date from a cell, with its time of day if the cell had one."""
+
     day: date
     clock: TimeOfDay | None
 
     @property
     def moment(self) -> datetime:
+        """The date and time together. A date alone is its first midnight."""
         since_midnight, zone = self.clock or TimeOfDay(timedelta(0))
         return datetime(self.day.year, self.day.month, self.day.day, tzinfo=zone) + since_midnight
 
@@ -61,15 +69,17 @@ def is_serial(text: str) -> bool:
 
 
 def could_be_date(text: str) -> bool:
+    """Whether the text has the form of a date, or of a spreadsheet's count of days."""
     return is_serial(text) or bool(_split(text)[1])
 
 
 def depends_on_order(text: str) -> bool:
+    """Whether the text has a form, such as 03/05/2024, that may be day or month first."""
     return len(_split(text)[1]) > 1
 
 
 def read_clock(text: str) -> TimeOfDay | None:
-    """A time of day that stands alone, where 0.25 is a spreadsheet's 06:00."""
+    """The time of day in a cell that has no date, or None. A spreadsheet's 0.25 is 06:00."""
     if re.fullmatch(r"0([.,]\d+)?", text):
         return TimeOfDay(_days(text))
     is_number = re.fullmatch(r"\d+[.,]\d+", text)  # 10.25 may be decimal hours
@@ -77,50 +87,51 @@ def read_clock(text: str) -> TimeOfDay | None:
 
 
 class DateReader:
-    """Reads one table's dates. Any cell that shows the order of day and month settles all."""
+    """Parses one table's dates. Any cell that shows the order of day and month decides for all."""
 
     def __init__(self, cells: Iterable[tuple[int, str]]) -> None:
         self._ruled_out: dict[str, str] = {}  # each order, with the first cell that cannot be in it
         for line, text in cells:
             parts, orders, _ = _split(text)
             if len(orders) > 1 and (days := _days_by_order(parts, orders)):
-                for order in _WORDS.keys() - days.keys():
+                for order in _ORDER_NAMES.keys() - days.keys():
                     self._ruled_out.setdefault(order, f'"{text}" on line {line}')
 
-    def __call__(self, text: str, order: str = "") -> Written:
-        """`order` is the one that the column's heading states, such as "dmy"."""
+    def __call__(self, text: str, order: str = "") -> ParsedDate:
+        """The date in a cell. `order` is the one that its heading states, such as "dmy"."""
         if is_serial(text):
             days = _days(text)
             clock = None if text.isdecimal() else TimeOfDay(timedelta(seconds=days.seconds))
-            return Written(_SERIAL_ZERO + timedelta(days.days), clock)
+            return ParsedDate(_SERIAL_ZERO + timedelta(days.days), clock)
         parts, orders, rest = _split(text)
         days_by_order = _days_by_order(parts, (order,) if order and len(orders) > 1 else orders)
         clock = _clock(rest) if rest else None
         if not days_by_order or (rest and not clock):
-            as_headed = f" with the {_WORDS[order]}, as its heading says" if order else ""
+            as_headed = f" with the {_ORDER_NAMES[order]}, as its heading says" if order else ""
             raise ValueError(
                 f'"{text}" is not a date{as_headed}. Write it as 2024-05-31 or 2024-05-31 14:30.'
             )
         if order or len(orders) == 1:
-            return Written(next(iter(days_by_order.values())), clock)
-        return Written(self._settled(text, days_by_order), clock)
+            return ParsedDate(next(iter(days_by_order.values())), clock)
+        return ParsedDate(self._only_reading(text, days_by_order), clock)
 
-    def _settled(self, text: str, days: dict[str, date]) -> date:
-        left = {day for order, day in days.items() if order not in self._ruled_out}
-        if not left:
+    def _only_reading(self, text: str, days: dict[str, date]) -> date:
+        """The one reading of an ambiguous date that the table's other dates allow."""
+        possible = {day for order, day in days.items() if order not in self._ruled_out}
+        if not possible:
             cells = " and ".join(sorted({self._ruled_out["dmy"], self._ruled_out["mdy"]}))
             raise ValueError(
                 f"The dates {cells} have day and month in different orders. Write all of them as"
                 " 2024-05-31."
             )
-        if len(left) > 1 and _ALWAYS_DAY_FIRST.match(text):
+        if len(possible) > 1 and _ALWAYS_DAY_FIRST.match(text):
             return days["dmy"]
-        if len(left) > 1:
+        if len(possible) > 1:
             raise ValueError(
-                f'"{text}" may be {" or ".join(map(str, sorted(left)))}. Write it in that form, or'
-                " add (dd/mm/yyyy) or (mm/dd/yyyy) to the column's heading."
+                f'"{text}" may be {" or ".join(map(str, sorted(possible)))}. Write it in that form,'
+                " or add (dd/mm/yyyy) or (mm/dd/yyyy) to the column's heading."
             )
-        return left.pop()
+        return possible.pop()
 
 
 def check_day_month_swap(grid: Grid, cells: Sequence[tuple[int, str]]) -> None:
@@ -155,11 +166,14 @@ def _split(text: str) -> tuple[tuple[str, ...], tuple[str, ...], str]:
 
 
 def _days_by_order(parts: tuple[str, ...], orders: tuple[str, ...]) -> dict[str, date]:
+    """The date that the parts make in each order, for the orders that give a real one."""
     days = {}
     for order in orders:
         year, month, day = (parts[order.index(part)] for part in "ymd")
         named = [number for number, name in enumerate(_MONTHS, 1) if name.startswith(month)]
-        century = 0 if len(year) != 2 else 1900 if year >= "69" else 2000  # as in POSIX
+        century = 0
+        if len(year) == 2:
+            century = 1900 if year >= "69" else 2000  # as in POSIX
         with suppress(ValueError):
             found = date(
                 century + int(year), named[0] if named else int(month), int(day.rstrip("stndrh"))
@@ -170,6 +184,7 @@ def _days_by_order(parts: tuple[str, ...], orders: tuple[str, ...]) -> dict[str,
 
 
 def _clock(text: str) -> TimeOfDay | None:
+    """The time of day in tidied text, such as 14:30, 1430 or 2:30 pm, or None."""
     if not (found := _CLOCK.fullmatch(text)):
         return None
     hour, minute, second = found["h"], found["m"], found["s"]
@@ -180,7 +195,7 @@ def _clock(text: str) -> TimeOfDay | None:
     if found["half"]:
         if hours > 12:
             return None
-        hours = hours % 12 + 12 * (found["half"] == "p")
+        hours = hours % 12 + (12 if found["half"] == "p" else 0)
     since_midnight = timedelta(hours=hours, minutes=minutes, seconds=seconds)
     if minutes > 59 or seconds >= 60 or since_midnight > timedelta(days=1):
         return None
@@ -188,4 +203,5 @@ def _clock(text: str) -> TimeOfDay | None:
 
 
 def _days(text: str) -> timedelta:
+    """A spreadsheet's number of days as a duration, to the nearest second."""
     return timedelta(seconds=round(DAY_S * float(text.replace(",", "."))))

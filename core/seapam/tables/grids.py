@@ -27,11 +27,14 @@ _HEADER_LINES = 20  # headings may be wrapped
 
 
 def plain(name: str) -> str:
+    """The text in lower case with only its letters and digits, as headings are compared."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 
 @dataclass(frozen=True)
 class Grid:
+    """A page with a delimiter and a header, from which its rows can be read."""
+
     page: Page
     delimiter: str
     names: tuple[str, ...]
@@ -41,7 +44,10 @@ class Grid:
     has_header: bool = True  # otherwise the schema supplied the names
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row that says something, with its line number and a cell for every column."""
+        """Each row of data, with its line number and a cell for every column.
+
+        Blank rows, comments, repeated headers and a row of units are skipped.
+        """
         self.page.check_text()
         count = len(self.names)
         reader = _reader(self.page, self.lines_above, self.delimiter, self.is_quoted)
@@ -75,7 +81,7 @@ def first_lines(page: Page) -> Iterator[tuple[int, str]]:
 
 
 def grids_from(page: Page, index: int) -> Iterator[Grid]:
-    """What the page would be if this line were its header, with each likely delimiter."""
+    """The grids that the page would be if this line were its header, one for each delimiter."""
     present = [delimiter for delimiter in page.delimiters if delimiter in page.lines[index]]
     for delimiter in present or [","]:
         reader = _reader(page, index, delimiter, True, index + _HEADER_LINES)
@@ -108,6 +114,7 @@ def blaming(grid: Grid, line: int) -> Iterator[None]:
 
 
 def tidy(raw: Iterable[str]) -> list[str]:
+    """The cells without spaces and quotation marks around them, or empty cells at the end."""
     cells = [cell.strip().strip('"').strip() for cell in raw]
     while cells and not cells[-1]:
         cells.pop()
@@ -118,6 +125,6 @@ def _reader(
     page: Page, start: int, delimiter: str, is_quoted: bool, stop: int | None = None
 ) -> "Reader":
     lines = (f"{line}\n" for line in page.lines[start:stop])
-    if page.is_typed or not is_quoted:
+    if page.is_spreadsheet or not is_quoted:
         return csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_NONE)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)

@@ -41,7 +41,7 @@ LABEL_TABLE_SPELLINGS: Spellings = {
     ),
     **SEQUENCE_SPELLINGS,
 }
-# The label column is the first of these that is filled in, so they are matched separately.
+# The label column is the first of these that is not empty, so each is a role of its own.
 _LABEL_SPELLINGS: Spellings = {
     "label": ("labels?",),
     "class": (
@@ -56,7 +56,9 @@ _MEASUREMENT = re.compile(
 
 
 @dataclass(frozen=True)
-class Columns:
+class LabelColumns:
+    """The columns of a label table, with the index of each role that is present."""
+
     names: tuple[str, ...]
     roles: dict[str, int]
     labels: tuple[tuple[int, ...], ...]  # the columns named like a label, in ranks, best first
@@ -76,20 +78,26 @@ class Columns:
 
     @property
     def timelike(self) -> list[str]:
+        """The headings that suggest a time, whether or not they were understood."""
         return [name for name in self.names if _TIMELIKE.search(plain(name))]
 
     @property
     def is_header(self) -> bool:
+        """Whether these names are enough to be the header of a label table."""
         return self.has_times or (self.has_label and (self.has_files or "start" in self.roles))
 
     @property
     def repeated(self) -> list[str]:
+        """The headings that are in use and occur more than once."""
         keys = [plain(name) for name in self.names]
         used = [*self.roles.values(), *(index for rank in self.labels for index in rank)]
         return [self.names[index] for index in used if keys.count(keys[index]) > 1]
 
     def label(self, filled: set[int], wanted: str | None, table: object) -> int | None:
-        """The label column, given those that are not empty. None if nothing is labelled."""
+        """The index of the label column, or None if nothing is labelled.
+
+        `filled` has the columns that are not empty, and `wanted` is the user's --label-column.
+        """
         for rank in self.labels:
             used = [index for index in rank if index in filled]
             if len(used) == 1:
@@ -120,7 +128,7 @@ class Columns:
 
 
 @lru_cache(maxsize=256)  # thousands of tables share one header
-def columns_of(names: tuple[str, ...], label_column: str | None) -> Columns:
+def columns_of(names: tuple[str, ...], label_column: str | None) -> LabelColumns:
     """The roles of a label table's columns. `label_column` is the user's --label-column."""
     columns = match_roles(names, LABEL_TABLE_SPELLINGS)
     keys = {role: headings[0].key for role, headings in columns.items()}
@@ -134,4 +142,4 @@ def columns_of(names: tuple[str, ...], label_column: str | None) -> Columns:
         spellings = {"label": (re.escape(plain(label_column)),)}
     labels = match_roles(names, spellings)
     ranks = tuple(tuple(heading.index for heading in rank) for rank in labels.values())
-    return Columns(names, roles, ranks, has_label="label" in labels or "class" in labels)
+    return LabelColumns(names, roles, ranks, has_label="label" in labels or "class" in labels)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from seapam.base.errors import UsageError
-from seapam.tables.dates import DateReader, Written, check_day_month_swap
+from seapam.tables.dates import DateReader, ParsedDate, check_day_month_swap
 from seapam.tables.grids import NOTHING, Grid, blaming, first_lines, grids_from, one_sheet, plain
 from seapam.tables.headings import ColumnsByRole, Heading, Spellings, match_roles
 from seapam.tables.pages import Page, read_pages
@@ -122,10 +122,10 @@ class Table:
         """A context in which a ValueError becomes a UsageError that names this row."""
         return blaming(self.grid, row.line)
 
-    def dates(self, *roles: str) -> Callable[[str], Written]:
+    def dates(self, *roles: str) -> Callable[[str], ParsedDate]:
         """A parser for these columns' dates, which must share one order of day and month."""
         cells = [(row.line, row[role]) for row in self.rows for role in roles if row[role]]
-        if self.grid.page.is_typed:
+        if self.grid.page.is_spreadsheet:
             check_day_month_swap(self.grid, cells)
         orders = (self.headings[role].order for role in roles if role in self.headings)
         return partial(DateReader(cells), order=max(orders, default=""))

@@ -36,6 +36,7 @@ _WHOLE_MINUTES = re.compile(r"\d+:\d\d:00")
 
 
 def with_ascii_minus(text: str) -> str:
+    """The text with typographic dashes and minus signs as hyphens."""
     return re.sub("[\u2010-\u2015\u2212]", "-", text)
 
 
@@ -69,11 +70,15 @@ def quantity(text: str, unit: str) -> str | None:
 
 
 def decibels(text: str) -> str | None:
+    """A level such as "-165.8 dB re 1 V" as plain decimal text, or None."""
     return quantity(text, "db(?: re .*)?")
 
 
 def degrees(text: str, axis: str, heading_side: str = "") -> float:
-    """North and east are positive. A heading such as "Longitude (W)" speaks for bare numbers."""
+    """A latitude or longitude in decimal degrees, with north and east positive.
+
+    `heading_side`, as from the heading "Longitude (W)", applies to numbers that name no side.
+    """
     sides, limit = _AXES[axis]
     spaced = _MARKS.sub(" ", with_ascii_minus(text).replace(",", ".")).upper()
     spaced = re.sub("(N)ORTH|(S)OUTH|(E)AST|(W)EST", lambda word: word[0][0], spaced)
@@ -103,20 +108,20 @@ def degrees(text: str, axis: str, heading_side: str = "") -> float:
 
 
 def parse_zone(text: str) -> tzinfo:
-    """An IANA name or an offset, east of Greenwich positive."""
+    """The time zone with this IANA name or offset, in which east of Greenwich is positive."""
     text = text.strip()
     key = "".join(with_ascii_minus(text).casefold().split())
     if _UTC.fullmatch(key):
         return UTC
     if offset := _OFFSET.fullmatch(key):
-        return _fixed(offset, text)
+        return _fixed_offset(offset, text)
     if reverse := re.fullmatch(r"etc/gmt([-+])(\d+)", key):
         meant = f"UTC{'-' if reverse[1] == '+' else '+'}{reverse[2]}"
         raise UsageError(
             f'The time zone "{text}" has its sign reversed: it is {meant}. Write {meant} or'
             f" UTC{reverse[1]}{reverse[2]}, whichever you mean."
         )
-    if name := _names().get(key.replace("_", "")):
+    if name := _zone_names().get(key.replace("_", "")):
         return ZoneInfo(name)
     if key.startswith("local"):
         raise UsageError(f'The time zone "{text}" does not say where the recorder was. {_ADVICE}')
@@ -128,7 +133,7 @@ def parse_zone(text: str) -> tzinfo:
     raise UsageError(f'"{text}" is not a time zone. {_ADVICE}')
 
 
-def _fixed(offset: re.Match[str], text: str) -> tzinfo:
+def _fixed_offset(offset: re.Match[str], text: str) -> tzinfo:
     hours = float(f"{offset['hours']}.{offset['fraction'] or 0}")
     minutes = (60 * hours + int(offset["minutes"] or 0)) * (-1 if offset["sign"] == "-" else 1)
     if minutes % 15 or not -12 * 60 <= minutes <= 14 * 60:
@@ -140,8 +145,11 @@ def _fixed(offset: re.Match[str], text: str) -> tzinfo:
 
 
 @cache
-def _names() -> dict[str, str]:
-    """Places only: the database also lists abbreviations, and the computer's own zone."""
+def _zone_names() -> dict[str, str]:
+    """The IANA names of places, by their spelling in lower case without underscores.
+
+    The database also lists abbreviations and the computer's own zone, which are left out.
+    """
     places = (name for name in available_timezones() if "/" in name or name.istitle())
     return {name.casefold().replace("_", ""): name for name in places if name != "Factory"}
 
@@ -156,13 +164,13 @@ def seconds(text: str) -> float | None:
 
 
 class TimeReader:
-    """Reads one table's times, and raises ValueError where one may be read in two ways."""
+    """Parses one table's times in seconds, and raises ValueError where one is ambiguous."""
 
     def __init__(self, grid: Grid, cells: Iterable[str]) -> None:
         self._delimiter = grid.delimiter
         # A spreadsheet takes 1:23 for hours and minutes, and 1:23.5 for minutes and seconds.
         clocks = (cell for cell in cells if ":" in cell)
-        self._may_be_hours = grid.page.is_typed and all(map(_WHOLE_MINUTES.fullmatch, clocks))
+        self._may_be_hours = grid.page.is_spreadsheet and all(map(_WHOLE_MINUTES.fullmatch, clocks))
         self._examples: dict[str, str] = {}  # by decimal mark
 
     def __call__(self, text: str) -> float:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seapam.annotations.labelled import LabelledRecording
-from seapam.annotations.windows import loosened, window_lengths_s, window_notes
+from seapam.annotations.windows import window_lengths_s, window_notes, with_weak_labels
 from seapam.base.arrays import Floats, Ints
 from seapam.base.errors import PamError, UsageError
 from seapam.base.progress import Progress
@@ -254,7 +254,7 @@ def train_detector(
     if isinstance(recipe.network, CallFinder):
         windows_s = window_lengths_s([*job.training_set, *job.validation_set])
     training_set, validation_set = (
-        [loosened(labelled, windows_s) for labelled in recordings]
+        [with_weak_labels(labelled, windows_s) for labelled in recordings]
         for recordings in (job.training_set, job.validation_set)
     )
     if validation_set != list(job.validation_set):  # a window is not one call
