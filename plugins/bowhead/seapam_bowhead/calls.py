@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats, Synthesiser
-from seapam.tools.sounds import animal_sounds, sea_sounds, synthesis as syn
+from seapam.tools.sounds import animal_sounds, sea_sounds, synthesis
 
 _TIME = np.linspace(0, 1, 400)
 
@@ -33,9 +33,9 @@ def call(rng: Generator, rate_hz: int) -> Floats:
     if rng.random() < 0.12:  # a second voice, with a tune of its own
         other = (_song_sweep if np.median(shape.pitch_hz) < 350 else _inflected)(rng)
         second = _voiced(rng, other._replace(duration_s=shape.duration_s), rate_hz)
-        sound += second * syn.log_uniform(rng, 0.2, 1.5)
+        sound += second * synthesis.log_uniform(rng, 0.2, 1.5)
     if rng.random() < 0.25:
-        sound = syn.dispersed(rng, sound, rate_hz)
+        sound = synthesis.dispersed(rng, sound, rate_hz)
         energy = np.cumsum(sound**2, dtype=float)
         sound = sound[: np.searchsorted(energy, 0.999 * energy[-1]) + 1]
     return np.asarray(sound, np.float32)
@@ -45,8 +45,10 @@ def call_or_roar(rng: Generator, rate_hz: int) -> Floats:
     """As `call`, but at times a hoarse, level one, which is the hardest to tell from a boat."""
     if rng.random() > 0.08:
         return call(rng, rate_hz)
-    contour = syn.log_uniform(rng, 0.03, 0.15) * syn.wander(rng, len(_TIME), rng.uniform(1, 5))
-    pitch_hz = syn.log_uniform(rng, 50, 600) * np.exp(contour)
+    contour = synthesis.log_uniform(rng, 0.03, 0.15) * synthesis.wander(
+        rng, len(_TIME), rng.uniform(1, 5)
+    )
+    pitch_hz = synthesis.log_uniform(rng, 50, 600) * np.exp(contour)
     return _voiced(rng, _CallShape(rng.uniform(1.2, 4.5), pitch_hz, rng.uniform(0.4, 1)), rate_hz)
 
 
@@ -54,32 +56,42 @@ def _voiced(rng: Generator, shape: _CallShape, rate_hz: int) -> Floats:
     """The samples of a call of this shape, at unit level."""
     duration_s, pitch_hz, roughness = shape
     samples = int(duration_s * rate_hz)
-    waver = syn.log_uniform(rng, 0.003, 0.03) * syn.wander(rng, len(_TIME), 2 + 5 * duration_s)
+    waver = synthesis.log_uniform(rng, 0.003, 0.03) * synthesis.wander(
+        rng, len(_TIME), 2 + 5 * duration_s
+    )
     usual_hz = float(np.median(pitch_hz))
-    pitch_hz = syn.stretch(np.minimum(pitch_hz * np.exp(waver), 0.45 * rate_hz), samples)
+    pitch_hz = synthesis.stretch(np.minimum(pitch_hz * np.exp(waver), 0.45 * rate_hz), samples)
     if not roughness and rng.random() < 0.55:  # the fundamental leads, wherever it goes
-        levels_db = rng.normal(0, 4, 6) - syn.log_uniform(rng, 4, 30) * np.arange(6)
-        sound = syn.harmonics(rng, pitch_hz, levels_db, rate_hz)
+        levels_db = rng.normal(0, 4, 6) - synthesis.log_uniform(rng, 4, 30) * np.arange(6)
+        sound = synthesis.harmonics(rng, pitch_hz, levels_db, rate_hz)
     else:
-        sound = syn.pulses(rng, pitch_hz, rate_hz, 0.15 * roughness**2)
-        sound += syn.white_noise(rng, samples) * (rng.uniform(0, 1) * roughness**2 * sound.std())
-        peak_hz = max(usual_hz, syn.log_uniform(rng, 80, 1200 if roughness else 500))
-        colour_db = syn.resonance_db(rate_hz, peak_hz, 1, syn.log_uniform(rng, 4, 22))
-        colour_db += rng.uniform(1, 6) * syn.wander(rng, 512, rate_hz / rng.uniform(200, 1200))
-        sound = syn.equalise(sound, colour_db)
+        sound = synthesis.pulses(rng, pitch_hz, rate_hz, 0.15 * roughness**2)
+        sound += synthesis.white_noise(rng, samples) * (
+            rng.uniform(0, 1) * roughness**2 * sound.std()
+        )
+        peak_hz = max(usual_hz, synthesis.log_uniform(rng, 80, 1200 if roughness else 500))
+        colour_db = synthesis.resonance_db(rate_hz, peak_hz, 1, synthesis.log_uniform(rng, 4, 22))
+        colour_db += rng.uniform(1, 6) * synthesis.wander(
+            rng, 512, rate_hz / rng.uniform(200, 1200)
+        )
+        sound = synthesis.equalise(sound, colour_db)
     if rng.random() < 0.2:  # a pulsed tone, which shows sidebands
-        per_s = syn.log_uniform(rng, 12, 90) * np.exp(0.15 * syn.wander(rng, samples, 2))
-        depth = np.clip(0.7 + syn.wander(rng, samples, 1.5), 0, 1)
-        sound = sound * (1 + depth * syn.harmonics(rng, per_s, np.array([0, -7]), rate_hz))
-    swell = rng.uniform(0.5, 4) * syn.wander(rng, samples, rng.uniform(1, 3 + 3 * duration_s))
-    edges = syn.fade(samples, syn.log_uniform(rng, 0.03, 0.4), syn.log_uniform(rng, 0.03, 0.4))
-    sound = sound * syn.gain(swell) * edges
+        per_s = synthesis.log_uniform(rng, 12, 90) * np.exp(
+            0.15 * synthesis.wander(rng, samples, 2)
+        )
+        depth = np.clip(0.7 + synthesis.wander(rng, samples, 1.5), 0, 1)
+        sound = sound * (1 + depth * synthesis.harmonics(rng, per_s, np.array([0, -7]), rate_hz))
+    swell = rng.uniform(0.5, 4) * synthesis.wander(rng, samples, rng.uniform(1, 3 + 3 * duration_s))
+    edges = synthesis.fade(
+        samples, synthesis.log_uniform(rng, 0.03, 0.4), synthesis.log_uniform(rng, 0.03, 0.4)
+    )
+    sound = sound * synthesis.gain(swell) * edges
     return sound / (sound.std() + 1e-30)
 
 
 def _low_hz(rng: Generator) -> float:
     """The middle of a simple call: mostly from 70 to 400 Hz, at times a high call."""
-    return syn.log_uniform(rng, *((70, 400) if rng.random() < 0.8 else (350, 900)))
+    return synthesis.log_uniform(rng, *((70, 400) if rng.random() < 0.8 else (350, 900)))
 
 
 def _about(usual_hz: float, contour: Floats) -> Floats:
@@ -89,60 +101,68 @@ def _about(usual_hz: float, contour: Floats) -> Floats:
 
 
 def _upsweep(rng: Generator) -> _CallShape:
-    rise = syn.log_uniform(rng, 0.2, 1.3) * _TIME ** syn.log_uniform(rng, 0.6, 3.5)
-    return _CallShape(syn.log_uniform(rng, 0.4, 2.4), _about(_low_hz(rng), rise))
+    rise = synthesis.log_uniform(rng, 0.2, 1.3) * _TIME ** synthesis.log_uniform(rng, 0.6, 3.5)
+    return _CallShape(synthesis.log_uniform(rng, 0.4, 2.4), _about(_low_hz(rng), rise))
 
 
 def _downsweep(rng: Generator) -> _CallShape:
-    bend = syn.log_uniform(rng, 0.5, 2.5)
+    bend = synthesis.log_uniform(rng, 0.5, 2.5)
     fall = (1 - _TIME) ** bend if rng.random() < 0.6 else 1 - _TIME**bend
-    pitch_hz = _about(max(_low_hz(rng), 90), syn.log_uniform(rng, 0.2, 1.2) * fall)
-    return _CallShape(syn.log_uniform(rng, 0.45, 3), pitch_hz)
+    pitch_hz = _about(max(_low_hz(rng), 90), synthesis.log_uniform(rng, 0.2, 1.2) * fall)
+    return _CallShape(synthesis.log_uniform(rng, 0.45, 3), pitch_hz)
 
 
 def _constant(rng: Generator) -> _CallShape:
     """Level, but for a drift and scooped ends."""
-    contour = rng.normal(0, 0.08) * _TIME + 0.02 * syn.wander(rng, len(_TIME), 2)
+    contour = rng.normal(0, 0.08) * _TIME + 0.02 * synthesis.wander(rng, len(_TIME), 2)
     for end in (_TIME, 1 - _TIME):
-        contour += rng.normal(-0.03, 0.12) * end ** syn.log_uniform(rng, 3, 15)
-    return _CallShape(syn.log_uniform(rng, 0.7, 4), _about(max(_low_hz(rng), 100), contour))
+        contour += rng.normal(-0.03, 0.12) * end ** synthesis.log_uniform(rng, 3, 15)
+    return _CallShape(synthesis.log_uniform(rng, 0.7, 4), _about(max(_low_hz(rng), 100), contour))
 
 
 def _inflected(rng: Generator) -> _CallShape:
     """An arch, a trough, or a tune that turns several times."""
     turns = rng.uniform(0.7, 1.2) if rng.random() < 0.6 else rng.uniform(1.2, 5)
-    wave = np.sin(np.pi * turns * _TIME ** syn.log_uniform(rng, 0.6, 1.7)) * rng.choice([-1, 1])
-    contour = syn.log_uniform(rng, 0.1, 0.8) / max(turns, 1) ** 0.5 * wave
+    wave = np.sin(np.pi * turns * _TIME ** synthesis.log_uniform(rng, 0.6, 1.7)) * rng.choice(
+        [-1, 1]
+    )
+    contour = synthesis.log_uniform(rng, 0.1, 0.8) / max(turns, 1) ** 0.5 * wave
     contour += rng.normal(0, 0.25) * _TIME
-    return _CallShape(syn.log_uniform(rng, 0.5, 2.6) * turns**0.4, _about(_low_hz(rng), contour))
+    return _CallShape(
+        synthesis.log_uniform(rng, 0.5, 2.6) * turns**0.4, _about(_low_hz(rng), contour)
+    )
 
 
 def _complex(rng: Generator) -> _CallShape:
     """A growl, a roar or a trumpeting, whose pulses speed up and slow down."""
-    contour = syn.log_uniform(rng, 0.1, 0.6) * syn.wander(rng, len(_TIME), rng.uniform(0.7, 4))
-    pitch_hz = syn.log_uniform(rng, 35, 400) * np.exp(contour)
-    return _CallShape(syn.log_uniform(rng, 0.6, 5), pitch_hz, rng.uniform(0.1, 1))
+    contour = synthesis.log_uniform(rng, 0.1, 0.6) * synthesis.wander(
+        rng, len(_TIME), rng.uniform(0.7, 4)
+    )
+    pitch_hz = synthesis.log_uniform(rng, 35, 400) * np.exp(contour)
+    return _CallShape(synthesis.log_uniform(rng, 0.6, 5), pitch_hz, rng.uniform(0.1, 1))
 
 
 def _song_sweep(rng: Generator) -> _CallShape:
     """A cry or a scream that glides and swoops over as much as three octaves."""
-    contour = rng.normal(-0.15, 0.65) * _TIME ** syn.log_uniform(rng, 0.4, 2.5)
-    contour += syn.log_uniform(rng, 0.05, 0.45) * syn.wander(rng, len(_TIME), rng.uniform(0.7, 5))
+    contour = rng.normal(-0.15, 0.65) * _TIME ** synthesis.log_uniform(rng, 0.4, 2.5)
+    contour += synthesis.log_uniform(rng, 0.05, 0.45) * synthesis.wander(
+        rng, len(_TIME), rng.uniform(0.7, 5)
+    )
     if rng.random() < 0.2:
         contour[rng.integers(40, 360) :] += rng.normal(0, 0.3)
-    pitch_hz = _about(syn.log_uniform(rng, 280, 2200), contour)
+    pitch_hz = _about(synthesis.log_uniform(rng, 280, 2200), contour)
     return _CallShape(
-        syn.log_uniform(rng, 0.4, 4), pitch_hz, rng.choice([0, 0, 0.7 * rng.random()])
+        synthesis.log_uniform(rng, 0.4, 4), pitch_hz, rng.choice([0, 0, 0.7 * rng.random()])
     )
 
 
 def _song_warble(rng: Generator) -> _CallShape:
     """Wide, uneven swings: slower and briefer than a bearded seal's trill."""
-    duration_s = syn.log_uniform(rng, 1, 5)
-    turns = 2 + duration_s * syn.log_uniform(rng, 1, 5)
-    contour = syn.log_uniform(rng, 0.1, 0.45) * syn.wander(rng, len(_TIME), turns)
+    duration_s = synthesis.log_uniform(rng, 1, 5)
+    turns = 2 + duration_s * synthesis.log_uniform(rng, 1, 5)
+    contour = synthesis.log_uniform(rng, 0.1, 0.45) * synthesis.wander(rng, len(_TIME), turns)
     contour += rng.normal(0, 0.4) * _TIME
-    return _CallShape(duration_s, _about(syn.log_uniform(rng, 150, 1400), contour))
+    return _CallShape(duration_s, _about(synthesis.log_uniform(rng, 150, 1400), contour))
 
 
 def _song_moan(rng: Generator) -> _CallShape:
@@ -150,8 +170,10 @@ def _song_moan(rng: Generator) -> _CallShape:
     swoop = np.exp(-(((_TIME - rng.uniform(-0.2, 0.4)) / rng.uniform(0.12, 0.5)) ** 2))
     contour = rng.uniform(0.3, 1.6) * swoop + rng.normal(-0.1, 0.2) * _TIME
     contour = contour[:: rng.choice([1, 1, 1, -1])]
-    pitch_hz = _about(syn.log_uniform(rng, 80, 500), contour)
-    return _CallShape(syn.log_uniform(rng, 1.2, 6), pitch_hz, rng.choice([0, 0.6 * rng.random()]))
+    pitch_hz = _about(synthesis.log_uniform(rng, 80, 500), contour)
+    return _CallShape(
+        synthesis.log_uniform(rng, 1.2, 6), pitch_hz, rng.choice([0, 0.6 * rng.random()])
+    )
 
 
 _KINDS: dict[Callable[[Generator], _CallShape], float] = {
@@ -168,32 +190,38 @@ _KINDS: dict[Callable[[Generator], _CallShape], float] = {
 
 def _ice_creak(rng: Generator, rate_hz: int) -> Floats:
     """Floes that stick and slip: a ringing rattle whose pace lurches, and that stops dead."""
-    duration_s = syn.log_uniform(rng, 0.4, 10)
+    duration_s = synthesis.log_uniform(rng, 0.4, 10)
     samples = int(duration_s * rate_hz)
     lurches = np.cumsum(rng.standard_t(2, int(duration_s * rng.uniform(8, 40)) + 2))
     lurches = (lurches - lurches.mean()) / (lurches.std() + 1e-9) * rng.uniform(0.1, 0.6)
-    per_s = syn.log_uniform(rng, 4, 60) * np.exp(syn.stretch(lurches, samples))
-    slips = syn.pulses(rng, np.maximum(per_s, 2 / duration_s), rate_hz, rng.uniform(0.02, 0.3))
-    colour_db = syn.resonance_db(rate_hz, syn.log_uniform(rng, 100, 2000), 2, rng.uniform(2, 10))
-    colour_db += rng.uniform(2, 9) * syn.wander(rng, 512, syn.log_uniform(rng, 8, 80))
-    gate = np.clip(4 + 8 * syn.wander(rng, samples, 1 + 3 * duration_s), 0.03, 1)
-    return syn.equalise(slips * gate, colour_db)
+    per_s = synthesis.log_uniform(rng, 4, 60) * np.exp(synthesis.stretch(lurches, samples))
+    slips = synthesis.pulses(
+        rng, np.maximum(per_s, 2 / duration_s), rate_hz, rng.uniform(0.02, 0.3)
+    )
+    colour_db = synthesis.resonance_db(
+        rate_hz, synthesis.log_uniform(rng, 100, 2000), 2, rng.uniform(2, 10)
+    )
+    colour_db += rng.uniform(2, 9) * synthesis.wander(rng, 512, synthesis.log_uniform(rng, 8, 80))
+    gate = np.clip(4 + 8 * synthesis.wander(rng, samples, 1 + 3 * duration_s), 0.03, 1)
+    return synthesis.equalise(slips * gate, colour_db)
 
 
 def _ice_squeal(rng: Generator, rate_hz: int) -> Floats:
     """Rubbing ice: a tone that holds, jumps and shivers for seconds, amid cracks."""
-    duration_s = syn.log_uniform(rng, 1.5, 20)
+    duration_s = synthesis.log_uniform(rng, 1.5, 20)
     samples, count = int(duration_s * rate_hz), int(duration_s * 60)
     jumps = rng.normal(0, rng.uniform(0.03, 0.2), count)
-    jumps *= rng.random(count) < syn.log_uniform(rng, 0.01, 0.15)
-    steps = np.cumsum(jumps + rng.normal(0, syn.log_uniform(rng, 0.002, 0.015), count))
-    contour = syn.stretch(np.clip(steps - steps.mean(), -0.7, 0.7), samples)
-    contour += syn.log_uniform(rng, 0.003, 0.04) * syn.shake(rng, duration_s, samples)
-    pitch_hz = syn.log_uniform(rng, 150, 2200) * np.exp(contour)
-    tone = syn.harmonics(rng, pitch_hz, rng.uniform(-20, 0, rng.integers(1, 7)), rate_hz)
-    tone *= syn.stretch(syn.gain(rng.normal(0, rng.uniform(3, 8), count // 4)), samples)
-    cracks = syn.white_noise(rng, samples) * syn.stretch(rng.random(count) ** 30, samples)
-    return (tone + cracks * tone.std() * syn.log_uniform(rng, 0.5, 10)) * syn.fade(
+    jumps *= rng.random(count) < synthesis.log_uniform(rng, 0.01, 0.15)
+    steps = np.cumsum(jumps + rng.normal(0, synthesis.log_uniform(rng, 0.002, 0.015), count))
+    contour = synthesis.stretch(np.clip(steps - steps.mean(), -0.7, 0.7), samples)
+    contour += synthesis.log_uniform(rng, 0.003, 0.04) * synthesis.shake(rng, duration_s, samples)
+    pitch_hz = synthesis.log_uniform(rng, 150, 2200) * np.exp(contour)
+    tone = synthesis.harmonics(rng, pitch_hz, rng.uniform(-20, 0, rng.integers(1, 7)), rate_hz)
+    tone *= synthesis.stretch(synthesis.gain(rng.normal(0, rng.uniform(3, 8), count // 4)), samples)
+    cracks = synthesis.white_noise(rng, samples) * synthesis.stretch(
+        rng.random(count) ** 30, samples
+    )
+    return (tone + cracks * tone.std() * synthesis.log_uniform(rng, 0.5, 10)) * synthesis.fade(
         samples, 0.01, 0.01
     )
 
@@ -203,17 +231,17 @@ def _shots(rng: Generator, rate_hz: int) -> Floats:
     shot = sea_sounds.bang(rng, rate_hz)
     if rng.random() < 0.7:
         samples = int(rng.uniform(0.02, 0.12) * rate_hz)
-        shot = syn.white_noise(rng, samples) * syn.gain(np.linspace(0, -50, samples))
-        colour_db = syn.resonance_db(rate_hz, rng.uniform(40, 150), 2, rng.uniform(3, 12))
-        shot = syn.equalise(syn.dispersed(rng, shot, rate_hz), colour_db)
+        shot = synthesis.white_noise(rng, samples) * synthesis.gain(np.linspace(0, -50, samples))
+        colour_db = synthesis.resonance_db(rate_hz, rng.uniform(40, 150), 2, rng.uniform(3, 12))
+        shot = synthesis.equalise(synthesis.dispersed(rng, shot, rate_hz), colour_db)
     return animal_sounds.repeated(rng, shot, rate_hz, rng.uniform(5, 14), rng.uniform(1, 3))
 
 
 def _strumming(rng: Generator, rate_hz: int) -> Floats:
     """A mooring in a current: a shackle, a float or a line that sounds alike with every swing."""
     make = (sea_sounds.knock, sea_sounds.knock, sea_sounds.noise_burst)[rng.integers(3)]
-    sound = syn.at_speed(make(rng, rate_hz), syn.log_uniform(rng, 0.3, 1))
-    every_s = syn.log_uniform(rng, 0.3, 5)
+    sound = synthesis.at_speed(make(rng, rate_hz), synthesis.log_uniform(rng, 0.3, 1))
+    every_s = synthesis.log_uniform(rng, 0.3, 5)
     return animal_sounds.repeated(rng, sound, rate_hz, every_s, 1 + rng.uniform(3, 16) / every_s)
 
 
@@ -221,7 +249,7 @@ def seal_colony(rng: Generator, rate_hz: int) -> Floats:
     """Bearded seals in spring: so many that some are heard only in scraps, or by their moans."""
     groups = [animal_sounds.bearded_seals(rng, rate_hz) for _ in range(2)]
     starts_s = np.array([0, rng.uniform(0, 10)])
-    return syn.series(groups, starts_s, rate_hz)[-int(rng.uniform(14, 20) * rate_hz) :]
+    return synthesis.series(groups, starts_s, rate_hz)[-int(rng.uniform(14, 20) * rate_hz) :]
 
 
 LOOKALIKES: dict[Synthesiser, float] = {

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats, Synthesiser
-from seapam.tools.sounds import synthesis as syn
+from seapam.tools.sounds import synthesis
 
 TYPES = ("constant", "upsweep", "downsweep", "concave", "convex", "sine", "double_concave")
 UNTYPED = "whistle"
@@ -99,10 +99,10 @@ def whistle(rng: Generator, contour_hz: Floats, duration_s: float, rate_hz: int)
     """A whistle at its source: the fundamental and weaker harmonics, swelling and fading."""
     samples = round(duration_s * rate_hz)
     levels_db = -np.arange(4) * rng.uniform(5, 25) + rng.normal(0, 2, 4)
-    tone = syn.harmonics(rng, syn.stretch(contour_hz, samples), levels_db, rate_hz)
-    swell_db = rng.uniform(0, 3) * syn.wander(rng, samples, duration_s * rng.uniform(2, 10))
+    tone = synthesis.harmonics(rng, synthesis.stretch(contour_hz, samples), levels_db, rate_hz)
+    swell_db = rng.uniform(0, 3) * synthesis.wander(rng, samples, duration_s * rng.uniform(2, 10))
     rise, fall = rng.uniform(0.005, 0.02, 2) / duration_s
-    return tone * syn.gain(swell_db) * syn.fade(samples, rise, fall)
+    return tone * synthesis.gain(swell_db) * synthesis.fade(samples, rise, fall)
 
 
 def contour(rng: Generator, label: str) -> tuple[Floats, float]:
@@ -115,14 +115,14 @@ def contour(rng: Generator, label: str) -> tuple[Floats, float]:
 
 def _draw(rng: Generator, label: str) -> tuple[Floats, float]:
     if label == "constant":
-        shape, legs = syn.wander(rng, _POINTS, rng.uniform(0.5, 4)), 1
-        range_hz = syn.log_uniform(rng, 120, 850)
+        shape, legs = synthesis.wander(rng, _POINTS, rng.uniform(0.5, 4)), 1
+        range_hz = synthesis.log_uniform(rng, 120, 850)
     else:
         heights = np.array(_TURNS[label][rng.integers(len(_TURNS[label]))], float)
         shape, legs = _through(rng, heights), len(heights) - 1
-        range_hz = syn.log_uniform(rng, 1500, 11_000)
+        range_hz = synthesis.log_uniform(rng, 1500, 11_000)
     lowest_hz = rng.uniform(3500, min(14_000, 20_000 - range_hz))
-    duration_s = syn.log_uniform(rng, 0.18, 0.8) * legs**0.6
+    duration_s = synthesis.log_uniform(rng, 0.18, 0.8) * legs**0.6
     return lowest_hz + range_hz * (shape - shape.min()) / np.ptp(shape), duration_s
 
 

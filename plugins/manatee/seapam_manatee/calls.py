@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats
-from seapam.tools.sounds import synthesis as syn
+from seapam.tools.sounds import synthesis
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Voice:
     @classmethod
     def random(cls, rng: Generator) -> "Voice":
         usual = rng.random() < 0.85
-        pitch_hz = syn.log_uniform(rng, *((1900, 4400) if usual else (1650, 5400)))
+        pitch_hz = synthesis.log_uniform(rng, *((1900, 4400) if usual else (1650, 5400)))
         return cls(
             pitch_hz=pitch_hz,
             duration_s=float(np.clip(rng.lognormal(np.log(0.28), 0.38), 0.09, 0.8)),
-            arch=syn.log_uniform(rng, 0.03, 0.55),
+            arch=synthesis.log_uniform(rng, 0.03, 0.55),
             formant_hz=max(pitch_hz, rng.uniform(500, 8500)),
             rolloff_db_per_khz=rng.uniform(0.4, 3.8),
         )
@@ -49,31 +49,35 @@ def call(rng: Generator, rate_hz: int, voice: Voice | None = None) -> Floats:
     rough = _roughness(rng, samples)
     if rough.any():  # chaos in the vocal folds smears the harmonics, the higher the more
         pitch_hz = pitch_hz * (
-            1 + rng.uniform(0.012, 0.07) * rough * syn.shake(rng, duration_s, samples)
+            1 + rng.uniform(0.012, 0.07) * rough * synthesis.shake(rng, duration_s, samples)
         )
 
     # The balance of the harmonics drifts during a call.
-    blend = np.clip(0.5 + 0.5 * syn.wander(rng, samples, 2), 0, 1)
-    sound = blend * syn.harmonics(rng, pitch_hz, levels_db, rate_hz)
+    blend = np.clip(0.5 + 0.5 * synthesis.wander(rng, samples, 2), 0, 1)
+    sound = blend * synthesis.harmonics(rng, pitch_hz, levels_db, rate_hz)
     drifted_db = levels_db + rng.normal(0, 3, len(numbers))
-    sound += (1 - blend) * syn.harmonics(rng, pitch_hz, drifted_db, rate_hz)
+    sound += (1 - blend) * synthesis.harmonics(rng, pitch_hz, drifted_db, rate_hz)
 
     if rng.random() < 0.25:  # subharmonics, for part of the call
         divisor = rng.choice([2, 2, 2, 3])
         between_db = np.repeat(levels_db[:6], divisor) - rng.uniform(4, 22)
         between_db[divisor - 1 :: divisor] = -99
         between_db[: divisor - 1] -= rng.uniform(3, 25)  # the vocal tract passes little so low
-        sound += _part(rng, samples) * syn.harmonics(rng, pitch_hz / divisor, between_db, rate_hz)
+        sound += _part(rng, samples) * synthesis.harmonics(
+            rng, pitch_hz / divisor, between_db, rate_hz
+        )
     if rng.random() < 0.15:  # sidebands
         beat = np.sin(2 * np.pi * rng.uniform(150, 900) / rate_hz * np.arange(samples))
         sound *= 1 + rng.uniform(0.2, 0.9) * _part(rng, samples) * beat
 
     hiss_db = _timbre_db(rng, np.linspace(0, rate_hz / 2, 24), voice)
-    hiss = syn.equalise(syn.white_noise(rng, samples), hiss_db)
+    hiss = synthesis.equalise(synthesis.white_noise(rng, samples), hiss_db)
     hiss *= sound.std() / hiss.std()
-    sound += hiss * (syn.log_uniform(rng, 0.01, 0.3) + rng.uniform(0, 0.7) * rough)
-    swell = syn.gain(rng.uniform(0.5, 4) * syn.wander(rng, samples, rng.uniform(1, 8)))
-    edges = syn.fade(samples, syn.log_uniform(rng, 0.02, 0.35), syn.log_uniform(rng, 0.02, 0.35))
+    sound += hiss * (synthesis.log_uniform(rng, 0.01, 0.3) + rng.uniform(0, 0.7) * rough)
+    swell = synthesis.gain(rng.uniform(0.5, 4) * synthesis.wander(rng, samples, rng.uniform(1, 8)))
+    edges = synthesis.fade(
+        samples, synthesis.log_uniform(rng, 0.02, 0.35), synthesis.log_uniform(rng, 0.02, 0.35)
+    )
     return np.asarray(sound * swell * edges, np.float32)
 
 
@@ -84,15 +88,19 @@ def _contour(rng: Generator, samples: int, duration_s: float, arch: float) -> Fl
     rise, fall = np.clip(1 - time / peak, 0, 1), np.clip((time - peak) / (1 - peak), 0, 1)
     contour = rng.normal(0, 0.05) * (time - 0.5)
     for flank in (rise, fall):
-        contour -= arch * rng.uniform(-0.15, 1.3) * flank ** syn.log_uniform(rng, 1.6, 8)
-    contour += syn.log_uniform(rng, 0.001, 0.03) * syn.wander(rng, 200, rng.uniform(2, 6))
-    contour += syn.log_uniform(rng, 0.0005, 0.006) * syn.wander(rng, 200, 80 * duration_s)
+        contour -= arch * rng.uniform(-0.15, 1.3) * flank ** synthesis.log_uniform(rng, 1.6, 8)
+    contour += synthesis.log_uniform(rng, 0.001, 0.03) * synthesis.wander(
+        rng, 200, rng.uniform(2, 6)
+    )
+    contour += synthesis.log_uniform(rng, 0.0005, 0.006) * synthesis.wander(
+        rng, 200, 80 * duration_s
+    )
     if rng.random() < 0.3:  # a chirp: the pitch jumps, and often jumps back
         jump = rng.choice([-1, 1, 1]) * rng.uniform(0.04, 0.25)
         for moment in np.sort(rng.uniform(0.1, 0.9, rng.integers(1, 4))):
             contour += jump * ((time > moment) - (1 - moment))
             jump *= -rng.uniform(0.6, 1.3)
-    return syn.stretch(contour, samples)
+    return synthesis.stretch(contour, samples)
 
 
 def _timbre_db(rng: Generator, frequencies_hz: Floats, voice: Voice) -> Floats:
@@ -110,7 +118,7 @@ def _roughness(rng: Generator, samples: int) -> Floats:
         return np.zeros(samples, np.float32)
     if kind < 0.72:
         return np.ones(samples, np.float32)
-    return _part(rng, samples) if kind < 0.85 else 1 - syn.fade(samples, 0.3, 0.2) ** 4
+    return _part(rng, samples) if kind < 0.85 else 1 - synthesis.fade(samples, 0.3, 0.2) ** 4
 
 
 def _part(rng: Generator, samples: int) -> Floats:

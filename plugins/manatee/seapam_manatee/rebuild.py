@@ -7,7 +7,7 @@ from pathlib import Path
 from numpy.random import Generator
 
 from seapam import Floats, Progress, Study, Training
-from seapam.tools.sounds import sea_sounds, synthesis as syn
+from seapam.tools.sounds import sea_sounds, synthesis
 from seapam.tools.starters import StarterPlan, corpus_file, rebuild_command
 
 _PLAN = StarterPlan(
@@ -55,7 +55,7 @@ def _build(study: Study, data: Path, output: Path, steps: int, progress: Progres
 def _traced_whistle(contours: list[Floats], rng: Generator, rate_hz: int) -> Floats:
     contour_hz = contours[rng.integers(len(contours))] * rng.uniform(0.7, 1.15)
     samples = int(len(contour_hz) * _CONTOUR_STEP_S * rate_hz * rng.uniform(0.7, 1.4))
-    return sea_sounds.whistle_along(rng, syn.stretch(contour_hz, samples), rate_hz)
+    return sea_sounds.whistle_along(rng, synthesis.stretch(contour_hz, samples), rate_hz)
 
 
 rebuild_starter = rebuild_command("manatee", _build, _PLAN.steps)

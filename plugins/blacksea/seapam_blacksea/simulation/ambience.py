@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats, Scene
-from seapam.tools.sounds import animal_sounds, sea_sounds, synthesis as syn
+from seapam.tools.sounds import animal_sounds, sea_sounds, synthesis
 from seapam_blacksea.simulation.shaping import (
     coloured,
     held,
@@ -18,37 +18,47 @@ from seapam_blacksea.simulation.shaping import (
 
 def weather(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """Wind and waves, often with rain, the rumble of an ocean's shipping, or flow noise."""
-    parts_db = [hump_db(syn.log_uniform(rng, 150, 900), rng.uniform(0, 5), rng.uniform(3, 7), 1)]
+    parts_db = [
+        hump_db(synthesis.log_uniform(rng, 150, 900), rng.uniform(0, 5), rng.uniform(3, 7), 1)
+    ]
     for probability, lowest_hz, highest_hz, least_db, most_db in (
         (0.25, 2000, 16_000, -22, 8),
         (0.5, 25, 90, 0, 22),
         (0.5, 4, 12, 10, 45),
     ):
         if rng.random() < probability:
-            hump = hump_db(syn.log_uniform(rng, lowest_hz, highest_hz), *rng.uniform(5, 16, 2))
+            hump = hump_db(
+                synthesis.log_uniform(rng, lowest_hz, highest_hz), *rng.uniform(5, 16, 2)
+            )
             parts_db.append(hump + rng.uniform(least_db, most_db))
     parts_db.append(np.full_like(parts_db[0], rng.uniform(-45, -12)))  # the recorder's own hiss
     colour_db = 10 * np.log10(sum(10 ** (part / 10) for part in parts_db))
-    turns = samples / rate_hz * syn.log_uniform(rng, 0.2, 3)
-    swell = syn.gain(syn.log_uniform(rng, 0.05, 2.5) * syn.wander(rng, 4000, turns))
+    turns = samples / rate_hz * synthesis.log_uniform(rng, 0.2, 3)
+    swell = synthesis.gain(
+        synthesis.log_uniform(rng, 0.05, 2.5) * synthesis.wander(rng, 4000, turns)
+    )
     gusts = noise(rng, samples) * held(swell, samples)
     return coloured(gusts, colour_db + uneven_db(rng, 1.5, 6), rate_hz)
 
 
 def whale_calls(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """Baleen whales and seals: moans, cries and whoops, at times a distant chorus of them."""
-    usual_hz, usual_s = syn.log_uniform(rng, 60, 1300), syn.log_uniform(rng, 0.6, 2.5)
-    levels_db = -syn.log_uniform(rng, 1, 12) * np.arange(int(syn.log_uniform(rng, 1, 20)))
+    usual_hz, usual_s = synthesis.log_uniform(rng, 60, 1300), synthesis.log_uniform(rng, 0.6, 2.5)
+    levels_db = -synthesis.log_uniform(rng, 1, 12) * np.arange(
+        int(synthesis.log_uniform(rng, 1, 20))
+    )
 
     def call() -> Floats:
-        length = int(usual_s * syn.log_uniform(rng, 0.6, 1.5) * rate_hz)
-        shape = syn.log_uniform(rng, 0.02, 0.2) * syn.wander(rng, length, rng.uniform(0.5, 3))
+        length = int(usual_s * synthesis.log_uniform(rng, 0.6, 1.5) * rate_hz)
+        shape = synthesis.log_uniform(rng, 0.02, 0.2) * synthesis.wander(
+            rng, length, rng.uniform(0.5, 3)
+        )
         shape += np.linspace(-1, 1, length) * rng.normal(0, 0.2) + rng.normal(0, 0.25)
         call_db = levels_db + rng.normal(0, 3, len(levels_db))
-        tone = syn.harmonics(rng, usual_hz * np.exp(shape), call_db, rate_hz)
-        return tone * syn.fade(length, 0.15, 0.25)
+        tone = synthesis.harmonics(rng, usual_hz * np.exp(shape), call_db, rate_hz)
+        return tone * synthesis.fade(length, 0.15, 0.25)
 
-    return scattered(rng, call, syn.log_uniform(rng, 1, 10), samples, rate_hz)
+    return scattered(rng, call, synthesis.log_uniform(rng, 1, 10), samples, rate_hz)
 
 
 def other_animals(rng: Generator, samples: int, rate_hz: int) -> Floats:
@@ -64,44 +74,50 @@ def other_animals(rng: Generator, samples: int, rate_hz: int) -> Floats:
 def rumbles(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """Under 60 Hz: blue and fin whales, a strumming mooring, and swell that tugs at it."""
     if rng.random() < 0.5:
-        pitch_hz = syn.log_uniform(rng, 12, 48) * (1 + 0.04 * syn.wander(rng, samples, 2))
-        sound = syn.harmonics(rng, pitch_hz, rng.normal([0, -18, -12], 5), rate_hz)
+        pitch_hz = synthesis.log_uniform(rng, 12, 48) * (
+            1 + 0.04 * synthesis.wander(rng, samples, 2)
+        )
+        sound = synthesis.harmonics(rng, pitch_hz, rng.normal([0, -18, -12], 5), rate_hz)
     else:
-        colour_db = hump_db(syn.log_uniform(rng, 6, 35), 6, rng.uniform(9, 24))
+        colour_db = hump_db(synthesis.log_uniform(rng, 6, 35), 6, rng.uniform(9, 24))
         sound = coloured(noise(rng, samples), colour_db, rate_hz)
-    turns = samples / rate_hz * syn.log_uniform(rng, 0.3, 4)
-    return sound * syn.gain(rng.uniform(2, 10) * syn.wander(rng, samples, turns))
+    turns = samples / rate_hz * synthesis.log_uniform(rng, 0.3, 4)
+    return sound * synthesis.gain(rng.uniform(2, 10) * synthesis.wander(rng, samples, turns))
 
 
 def self_noise(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """Mains hum, or a tone or two from the recorder's own electronics."""
     if rng.random() < 0.5:
         pitch_hz = np.full(samples, rng.choice([50.0, 60.0]))
-        return syn.harmonics(rng, pitch_hz, rng.normal(-2 * np.arange(7), 8), rate_hz)
-    pitch_hz = np.full(samples, syn.log_uniform(rng, 200, 0.45 * rate_hz))
-    return syn.harmonics(rng, pitch_hz, rng.normal(0, 6, rng.integers(1, 3)), rate_hz)
+        return synthesis.harmonics(rng, pitch_hz, rng.normal(-2 * np.arange(7), 8), rate_hz)
+    pitch_hz = np.full(samples, synthesis.log_uniform(rng, 200, 0.45 * rate_hz))
+    return synthesis.harmonics(rng, pitch_hz, rng.normal(0, 6, rng.integers(1, 3)), rate_hz)
 
 
 def pings(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """An echo sounder, a pinger or a sonar: the same exact tone or short sweep, again and again."""
-    length = int(syn.log_uniform(rng, 0.002, 1.5) * rate_hz)
-    start_hz = syn.log_uniform(rng, 1000, 0.44 * rate_hz)
+    length = int(synthesis.log_uniform(rng, 0.002, 1.5) * rate_hz)
+    start_hz = synthesis.log_uniform(rng, 1000, 0.44 * rate_hz)
     sweep = (
-        1 if rng.random() < 0.6 else syn.log_uniform(rng, 0.85, 1.15 if start_hz > 4000 else 1.5)
+        1
+        if rng.random() < 0.6
+        else synthesis.log_uniform(rng, 0.85, 1.15 if start_hz > 4000 else 1.5)
     )
     pitch_hz = np.linspace(start_hz, start_hz * sweep, length)
-    ping = syn.harmonics(rng, pitch_hz, np.zeros(1), rate_hz) * syn.fade(length, 0.1, 0.1)
-    gap_s = length / rate_hz + syn.log_uniform(rng, 0.2, 4)
+    ping = synthesis.harmonics(rng, pitch_hz, np.zeros(1), rate_hz) * synthesis.fade(
+        length, 0.1, 0.1
+    )
+    gap_s = length / rate_hz + synthesis.log_uniform(rng, 0.2, 4)
     starts_s = np.arange(rng.uniform(0.1, min(gap_s, 3)), samples / rate_hz, gap_s)
     track = placed(((start_s, ping) for start_s in starts_s), samples, rate_hz)
-    return syn.propagate(rng, track, rate_hz, syn.log_uniform(rng, 0.02, 1))[:samples]
+    return synthesis.propagate(rng, track, rate_hz, synthesis.log_uniform(rng, 0.02, 1))[:samples]
 
 
 def bumps(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """A few splashes, bangs or clanks."""
     make = (sea_sounds.noise_burst, sea_sounds.bang, sea_sounds.knock)[rng.integers(3)]
     return scattered(
-        rng, lambda: make(rng, rate_hz), syn.log_uniform(rng, 0.5, 3), samples, rate_hz
+        rng, lambda: make(rng, rate_hz), synthesis.log_uniform(rng, 0.5, 3), samples, rate_hz
     )
 
 

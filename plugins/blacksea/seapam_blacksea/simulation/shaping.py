@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats
-from seapam.tools.sounds import synthesis as syn
+from seapam.tools.sounds import synthesis
 
 COLOUR_HZ = np.geomspace(4, 24_000, 252)
 """The frequencies at which a colour gives levels in dB."""
@@ -23,13 +23,13 @@ def hump_db(peak_hz: float, rise_db: float, fall_db: float, octaves: float = 0.5
 
 def uneven_db(rng: Generator, size_db: float, turns: float) -> Floats:
     """A random colour that wanders by about `size_db`."""
-    return size_db * syn.wander(rng, len(COLOUR_HZ), turns)
+    return size_db * synthesis.wander(rng, len(COLOUR_HZ), turns)
 
 
 def gains(colour_db: Floats, bins: int, step_hz: float) -> Floats:
     """A colour as a factor for each bin of a spectrum."""
     fine, coarse = np.arange(min(bins, 4096)), np.arange(4096, bins, 32)
-    factors = syn.gain(np.interp(np.r_[fine, coarse + 16] * step_hz, COLOUR_HZ, colour_db))
+    factors = synthesis.gain(np.interp(np.r_[fine, coarse + 16] * step_hz, COLOUR_HZ, colour_db))
     return np.r_[factors[: len(fine)], np.repeat(factors[len(fine) :], 32)][:bins]
 
 
@@ -70,9 +70,9 @@ def scattered(
         sound = make()
         sounds.append((start_s + rng.uniform(0.1, max(0.2, 4.8 - len(sound) / rate_hz)), sound))
     for _ in range(rng.poisson(max(per_5_s - 1, 0) * duration_s / 5)):
-        sounds.append((rng.uniform(-0.5, duration_s), make() * syn.log_uniform(rng, 0.1, 1)))
+        sounds.append((rng.uniform(-0.5, duration_s), make() * synthesis.log_uniform(rng, 0.1, 1)))
     track = placed(sounds, samples, rate_hz)
-    return syn.propagate(rng, track, rate_hz, syn.log_uniform(rng, 0.01, 0.8))[:samples]
+    return synthesis.propagate(rng, track, rate_hz, synthesis.log_uniform(rng, 0.01, 0.8))[:samples]
 
 
 def spikes(times_s: Floats, sizes: Floats, samples: int, rate_hz: int) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats, Mark, Scene, Simulator
-from seapam.tools.sounds import synthesis as syn
+from seapam.tools.sounds import synthesis
 from seapam_blacksea.features.featuriser import BAND_HZ, RATE_HZ, WINDOW_S
 from seapam_blacksea.labels import AMBIENT, CLICK, FISH, SOURCES, VESSEL, WHISTLE
 from seapam_blacksea.simulation import ambience, animals
@@ -68,7 +68,7 @@ class SpectralSound:
     def of(cls, samples: Floats, rate_hz: int, moment_s: float | None = None) -> "SpectralSound":
         """The spectrum of these samples. Their ends are faded, as a spectrum joins them."""
         samples, edge = samples.astype(np.float32), rate_hz // 20
-        ramp = syn.fade(2 * edge, 0.5, 0.5) ** 2
+        ramp = synthesis.fade(2 * edge, 0.5, 0.5) ** 2
         samples[:edge] *= ramp[:edge]
         samples[-edge:] *= ramp[edge:]
         spectrum, duration_s = np.fft.rfft(samples, norm="forward"), len(samples) / rate_hz

@@ -9,7 +9,7 @@ import soxr
 from numpy.random import Generator
 
 from seapam import Floats, Mask
-from seapam.tools.sounds import synthesis as syn
+from seapam.tools.sounds import synthesis
 from seapam_blacksea.features.featuriser import RATE_HZ, WINDOW_S, window_features
 from seapam_blacksea.labels import CLICK, FISH, SOUNDSCAPE, SOURCES, VESSEL, WHISTLE
 from seapam_blacksea.simulation.shaping import COLOUR_HZ, gains, uneven_db
@@ -60,7 +60,9 @@ class WindowMixer:
         rng, batches = self._rng, []
         for _ in range(SCENES_PER_ROUND // _BATCH):
             length_s = (
-                syn.log_uniform(rng, 0.4, WINDOW_S) if rng.random() < _SHORT_SHARE else WINDOW_S
+                synthesis.log_uniform(rng, 0.4, WINDOW_S)
+                if rng.random() < _SHORT_SHARE
+                else WINDOW_S
             )
             windows, rates_hz, *rest = zip(
                 *(self._scene(length_s) for _ in range(_BATCH)), strict=True
@@ -138,7 +140,7 @@ class WindowMixer:
         rng = self._rng
         index = rng.choice(len(self._clips), p=self._odds)
         clip, used[index] = self._clips[index], True
-        speed, length = syn.log_uniform(rng, 0.85, 1.18), round(_SPAN_S * RATE_HZ)
+        speed, length = synthesis.log_uniform(rng, 0.85, 1.18), round(_SPAN_S * RATE_HZ)
         needed = int(length * speed) + 8
         start = rng.integers(max(1, len(clip.block.samples) - needed))
         samples = clip.block.samples[start : start + needed]
@@ -185,11 +187,11 @@ def _recorded(
     colour_db += uneven_db(rng, rng.uniform(0, 1.5), 50) * np.clip(octaves - 1, 0, 1)
     if rng.random() < 0.5:
         colour_db -= rng.choice([3, 6]) * np.log2(
-            1 + (syn.log_uniform(rng, 5, 150) / COLOUR_HZ) ** 2
+            1 + (synthesis.log_uniform(rng, 5, 150) / COLOUR_HZ) ** 2
         )
     spectrum *= gains(colour_db, len(spectrum), 1 / _SPAN_S)
     if rate_hz < RATE_HZ:
         first, stop = (int(share * rate_hz * _SPAN_S) for share in (rng.uniform(0.42, 0.48), 0.5))
-        spectrum[first:stop] *= syn.gain(-70 * np.linspace(0, 1, stop - first) ** 2)
-        spectrum[stop:] *= syn.log_uniform(rng, 1e-6, 3e-4)
+        spectrum[first:stop] *= synthesis.gain(-70 * np.linspace(0, 1, stop - first) ** 2)
+        spectrum[stop:] *= synthesis.log_uniform(rng, 1e-6, 3e-4)
     return samples_of(spectrum, _SPAN_S)

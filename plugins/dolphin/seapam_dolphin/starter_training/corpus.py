@@ -8,7 +8,7 @@ import numpy as np
 from seapam import Block, Floats
 from seapam.tools.signal import magnitudes
 from seapam.tools.starters import corpus_entries, corpus_file
-from seapam_dolphin.recipe import LOWEST_RATE_HZ
+from seapam_dolphin.study import LOWEST_RATE_HZ
 
 SPLITS = ("train", "validation", "test")
 

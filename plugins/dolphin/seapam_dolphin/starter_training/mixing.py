@@ -11,7 +11,7 @@ import soundfile
 from numpy.random import Generator
 
 from seapam import OTHER, Block, Floats, Mark, Recipe, Study
-from seapam.tools.sounds import sea_sounds, synthesis as syn
+from seapam.tools.sounds import sea_sounds, synthesis
 from seapam.tools.starters import Detector
 from seapam_dolphin.lookalikes import STEADY, TONAL
 from seapam_dolphin.starter_training.corpus import NoiseRecording, TracedContour
@@ -70,7 +70,7 @@ class WhistleMixer:
         in_clips, step = rng.random() < _CLIPS_SHARE, 0
         while (left_s := example_s - step * network.stride * frame_s) > 0.3:
             duration_s = (
-                min(syn.log_uniform(rng, 0.25, 2), left_s - 0.01) if in_clips else example_s
+                min(synthesis.log_uniform(rng, 0.25, 2), left_s - 0.01) if in_clips else example_s
             )
             samples, marks = self.scene(rng, duration_s)
             clip_frames = featuriser(Block.of(samples, self._rate_hz))
@@ -105,7 +105,7 @@ class WhistleMixer:
             limit = rng.uniform(0.2, 0.9) * np.abs(samples).max()
             samples = np.clip(samples, -limit, limit)
         if top_hz < 22_800:
-            samples = syn.low_pass(samples, 2 * top_hz / self._rate_hz)
+            samples = synthesis.low_pass(samples, 2 * top_hz / self._rate_hz)
         if coded:
             samples = _through_mp3(rng, samples, self._rate_hz)
         return samples, mix.marks
@@ -114,16 +114,16 @@ class WhistleMixer:
         """The samples, their highest frequency, and whether they are of sonar or the like."""
         kind = 1 if hard else rng.random()
         if kind < 0.07:
-            return syn.white_noise(rng, length), self._rate_hz / 2, False
+            return synthesis.white_noise(rng, length), self._rate_hz / 2, False
         if kind < 0.22:
             return sea_sounds.sea_noise(rng, length, self._rate_hz), self._rate_hz / 2, False
         samples, top_hz, noise_kind = self._excerpt(rng, length, hard)
         if rng.random() < 0.2:
-            samples += self._excerpt(rng, length, False)[0] * syn.log_uniform(rng, 0.1, 1)
+            samples += self._excerpt(rng, length, False)[0] * synthesis.log_uniform(rng, 0.1, 1)
         # The recorder's own hiss. Some recordings are silent between their sounds.
-        hiss = syn.log_uniform(rng, 0.03, 1) if rng.random() < 0.35 else 0.0
+        hiss = synthesis.log_uniform(rng, 0.03, 1) if rng.random() < 0.35 else 0.0
         if hiss or not samples[::50].all():
-            samples += syn.white_noise(rng, length) * max(hiss, 0.01)
+            samples += synthesis.white_noise(rng, length) * max(hiss, 0.01)
         return (
             samples,
             self._rate_hz / 2 if hiss else top_hz,
@@ -135,7 +135,7 @@ class WhistleMixer:
 
         Noise is also played at other speeds, which makes new sounds of the few there are.
         """
-        speed = rng.choice([1, syn.log_uniform(rng, 0.75, 1.35)])
+        speed = rng.choice([1, synthesis.log_uniform(rng, 0.75, 1.35)])
         needed = int(length * speed) + 2
         if hard:
             index, time_s = self._hard[rng.integers(len(self._hard))]
@@ -146,7 +146,7 @@ class WhistleMixer:
         recording = self._noise[index]
         samples = recording.samples[max(0, min(start, len(recording.samples) - needed)) :][:needed]
         samples = np.pad(samples, (0, needed - len(samples)), "reflect")
-        samples = (samples if speed == 1 else syn.at_speed(samples, speed))[:length]
+        samples = (samples if speed == 1 else synthesis.at_speed(samples, speed))[:length]
         # Differences weigh the high frequencies, where rumble does not set the level.
         return (
             samples / np.float32(np.diff(samples).std() + 1e-9),
@@ -161,7 +161,7 @@ class WhistleMixer:
         make = self._simulator.some_lookalike(rng, whistling and rng.random() < 0.8)
         path, usual_db = some_path(rng, self._rate_hz), 8 + 45 * rng.random() ** 1.7
         traced = self._borderline and make in STEADY
-        budget_s = syn.log_uniform(rng, 0.05, 0.8) * duration_s
+        budget_s = synthesis.log_uniform(rng, 0.05, 0.8) * duration_s
         for _ in range(6):
             sound = make(rng, self._rate_hz)
             length_s = len(sound) / self._rate_hz

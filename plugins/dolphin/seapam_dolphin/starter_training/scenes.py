@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from seapam import OTHER, UNSURE, Floats, Mark, Mask, Scene
 from seapam.tools.signal import magnitudes
-from seapam.tools.sounds import synthesis as syn
+from seapam.tools.sounds import synthesis
 from seapam_dolphin.calls import UNTYPED
 from seapam_dolphin.starter_training.whistles import Whistle, some_contour, some_whistle
 from seapam_dolphin.tracing.targets import TONE
@@ -23,17 +23,17 @@ def some_path(rng: Generator, rate_hz: int) -> Floats:
     if kind < 0.25:
         return np.ones(1, np.float32)
     pool = kind > 0.8
-    length = int(syn.log_uniform(rng, *((0.15, 1.3) if pool else (0.02, 0.7))) * rate_hz)
-    response = syn.white_noise(rng, length) * syn.gain(np.linspace(0, -45, length))
+    length = int(synthesis.log_uniform(rng, *((0.15, 1.3) if pool else (0.02, 0.7))) * rate_hz)
+    response = synthesis.white_noise(rng, length) * synthesis.gain(np.linspace(0, -45, length))
     diffuse_db = rng.uniform(-8, 7) if pool else rng.uniform(-30, -3)
     response *= 10 ** (diffuse_db / 20) / np.linalg.norm(response)
     for _ in range(rng.integers(0, 4)):
-        response[int(syn.log_uniform(rng, 1e-4, 0.015) * rate_hz)] += rng.uniform(-0.8, 0.8)
+        response[int(synthesis.log_uniform(rng, 1e-4, 0.015) * rate_hz)] += rng.uniform(-0.8, 0.8)
     if rng.random() < 0.35:
         delays = (rate_hz * np.geomspace(0.015, 0.4, 100)).astype(int)
         delays = rng.choice(delays, rng.integers(1, 4))
         response = np.pad(response, (0, max(0, delays.max() + 1 - length)))
-        response[delays] += syn.gain(rng.uniform(-22, -3, len(delays)))
+        response[delays] += synthesis.gain(rng.uniform(-22, -3, len(delays)))
     response[0] = 1
     return response
 
@@ -119,7 +119,7 @@ class WhistleScene:
 
     def _add(self, sound: Floats, path: Floats, frame: int, snr_db: float, peak: float) -> Floats:
         """Add a sound at this SNR, and return its spectra as added, less its tail."""
-        received = syn.convolve(sound, path) if len(path) > 1 else sound
+        received = synthesis.convolve(sound, path) if len(path) > 1 else sound
         spectra = magnitudes(received[: len(sound)], _WINDOW, _HOP)
         ridge = (spectra[:, self._band] / self._floor[self._band]).max(axis=1)
         # The last term bounds the gain of a sound that lies almost wholly outside the band.
