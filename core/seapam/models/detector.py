@@ -61,6 +61,10 @@ class Detector:
         """The detector to evaluate: one that does not report background as a detection."""
         return self
 
+    def keeps(self, detection: Detection) -> bool:
+        """Whether a detection, perhaps made at a lower threshold, is to be passed to `join`."""
+        return detection.score >= self.threshold
+
     def detect(self, block: Block, start_s: float = 0, stop_s: float = np.inf) -> list[Detection]:
         """The calls anchored between two times, all in seconds from the start of the block."""
         featuriser, network = self.recipe.featuriser, self.recipe.network
@@ -129,9 +133,8 @@ class SoundscapeDetector(Detector):
     """A detector that labels every window, with its sound sources or else as background.
 
     The last label is the background: that of a window in which no source reaches the threshold.
-    Callers filter by score between `detect` and `join`. So `detect` offers the background for every
-    window, with a score that is raised by 1 to pass any filter, and `join` keeps it only where no
-    source is left.
+    Callers filter with `keeps` between `detect` and `join`. So `detect` offers the background for
+    every window, `keeps` lets it through, and `join` keeps it only where no source is left.
     """
 
     soundscape: Soundscape
@@ -144,6 +147,9 @@ class SoundscapeDetector(Detector):
 
     def for_scoring(self) -> Detector:
         return replace(self, labels=tuple(filter(self._is_source, self.labels)))
+
+    def keeps(self, detection: Detection) -> bool:
+        return not self._is_source(detection.label) or super().keeps(detection)
 
     def detect(self, block: Block, start_s: float = 0, stop_s: float = np.inf) -> list[Detection]:
         """The sources that reach the threshold, and a background candidate for each window."""
@@ -160,7 +166,7 @@ class SoundscapeDetector(Detector):
         if self._is_source(background := self.labels[-1]):
             return kept
         return kept + [
-            best._replace(label=background, score=1 + max(1 - best.score, _LEAST_SCORE))
+            best._replace(label=background, score=max(1 - best.score, _LEAST_SCORE))
             for best in best_by_window.values()
         ]
 
@@ -173,8 +179,9 @@ class SoundscapeDetector(Detector):
         sources = [each for each in given if self._is_source(each.label)]
         offered = [each for each in given if not self._is_source(each.label)]
         empty = compress(offered, ~touching(spans(offered), spans(sources)))
-        lowered = (e._replace(score=e.score - 1) if e.score > 1 else e for e in empty)
-        return super().join([*sources, *lowered])
+        # Caches that earlier releases wrote hold the background's score raised by 1.
+        background = (e._replace(score=e.score - 1) if e.score > 1 else e for e in empty)
+        return super().join([*sources, *background])
 
     def _is_source(self, label: str) -> bool:
         return label != self.soundscape.background

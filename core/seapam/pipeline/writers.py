@@ -122,7 +122,7 @@ class TableWriter:
         """Take the result of a chunk that ends at `stop_s`. Weak detections are dropped."""
         calls: dict[int, list[Detection]] = defaultdict(list)
         for channel, call in result.detections:
-            if call.score >= self._detector.threshold:
+            if self._detector.keeps(call):
                 calls[channel].append(call)
                 self._calls[channel].append(call)
         self._effort += result.effort
