@@ -19,7 +19,7 @@ from seapam.reports.site_series import (
 )
 from seapam.results import verdicts
 from seapam.results.study_results import StudyResults
-from seapam.results.summary import heard, label_times, listed, share
+from seapam.results.summary import findings_phrase, label_times, listed, share
 from seapam.results.tables import Row
 
 _OUTCOMES = {
@@ -63,7 +63,7 @@ def summary(study: StudyResults, site_series: Sequence[SiteSeries]) -> Iterator[
     when = "" if untimed else f" ({dates(site_series)})"
     opening = f"In {duration(effort_s)} of audio from {sites}{when},"
     if study.ambient:
-        yield f"{opening} the share of the time with each label was: {heard(study)}."
+        yield f"{opening} the share of the time with each label was: {findings_phrase(study)}."
         if inaudible := [label for label, (_, of_s) in label_times(study).items() if not of_s]:
             yield f"The sample rate was too low to listen for {listed(inaudible)}."
     else:

@@ -11,7 +11,7 @@ from seapam.results.verdicts import Verdict, unread_journals
 
 
 def folder_doubts(run: RunTables) -> Iterator[str]:
-    """On edited tables, and on files of verdicts that are not read."""
+    """Warnings about edited tables, and about files of verdicts that are not read."""
     if edited := run.edited():
         yield (
             f"Edited or removed since the run: {some(edited)}. pam goes by what it wrote, so the"
@@ -27,13 +27,13 @@ def folder_doubts(run: RunTables) -> Iterator[str]:
 
 
 def verdict_doubts(study: str, reviewed: ReviewedTimelines) -> Iterator[str]:
-    """On verdicts that name this run's files, and yet do not apply."""
+    """Warnings about verdicts that name this run's files, and yet do not apply."""
     yield from _not_applied(study, reviewed.changed, "the audio is not what was reviewed")
     yield from _not_applied(study, reviewed.unanalysed, "that time was not analysed")
 
 
 def verdict_notes(study: str, reviewed: ReviewedTimelines) -> Iterator[str]:
-    """On verdicts for other recordings, which leave this run's numbers as they are."""
+    """Notes about verdicts on other recordings, which leave this run's numbers as they are."""
     absent = list(set(reviewed.matched.lapsed) - set(reviewed.changed))
     yield from _not_applied(study, absent, "this run lacks the recording")
 

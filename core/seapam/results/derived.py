@@ -1,7 +1,7 @@
-"""For what is made from a run, such as a count: its folder, its stamp, and the run's audio.
+"""Outputs derived from a run, such as a count: their folder, their stamp, and the run's audio.
 
-Its record holds `sources`, a stamp of all that it was made from, and `sha256`, its files' hashes.
-File dates play no part, since copying a folder changes them.
+An output's record holds `sources`, a stamp of all that it was made from, and `sha256`, its files'
+hashes. File dates play no part, since copying a folder changes them.
 """
 
 import hashlib
@@ -56,7 +56,7 @@ def derived_folder(
 
 
 def _clear(root: Path, name: str, coming: set[str], notes: list[str]) -> None:
-    """Leave nothing of the earlier version. Files that a person added stay."""
+    """Remove an output's earlier files, and set edited ones aside. Added files stay."""
     written = read_record(root / name / _RECORD).get("sha256", {})
     ours = [path for path in contents(root / name) if path.name in {*written, *coming}]
     if edited := [f"{name}/{p.name}" for p in ours if file_hash(p) != written.get(p.name)]:
@@ -104,6 +104,8 @@ def why_outdated(
 
 
 class InFile(Protocol):
+    """Anything that names one of the run's recordings."""
+
     @property
     def file(self) -> str: ...
 

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Totals:
-    """One study's figures. A moment or a call counts once, in however many channels and files."""
+    """One study's totals. A moment or a call counts once, in however many channels and files."""
 
     effort_s: float
     analysed_s: dict[str, float]  # by file
@@ -76,7 +76,7 @@ class Results(Outcome):
 
     @property
     def studies(self) -> list[str]:
-        """Those that were run."""
+        """The names of the studies that were run."""
         return list(self.settings["studies"])
 
     def recordings(self) -> "pd.DataFrame":
@@ -99,7 +99,7 @@ class Results(Outcome):
         return detections.iloc[best]
 
     def contours(self, study: str) -> "pd.DataFrame":
-        """Of a study whose calls are traced. `detection` joins it to the detections."""
+        """The contours of a study that traces its calls. `detection` joins it to the detections."""
         return self.table(study, tables.CONTOURS_FILE)
 
     def effort(self, study: str) -> "pd.DataFrame":
@@ -111,11 +111,11 @@ class Results(Outcome):
         return self.table(study, tables.NOISE_FILE)
 
     def presence(self, study: str) -> "pd.DataFrame":
-        """By site, hour and day."""
+        """Effort and presence by site, hour and day."""
         return self.table(study, tables.PRESENCE_FILE)
 
     def verdicts(self, study: str) -> "pd.DataFrame":
-        """Those that stand and belong to this run's recordings, under this run's file names."""
+        """The active verdicts on this run's recordings, under this run's file names."""
         import pandas as pd
 
         placed = self.reviewed(study).matched.placed
@@ -135,18 +135,18 @@ class Results(Outcome):
         It is not the file of that name if that has been edited, or lags behind the verdicts.
         """
         run, name = self._current(), "/".join(table)
-        study, _, own_name = name.partition("/")
-        own = run.settings["studies"].get(study)
-        if not own or own_name not in reviewed_tables(own):
+        study, _, table_name = name.partition("/")
+        settings = run.settings["studies"].get(study)
+        if not settings or table_name not in reviewed_tables(settings):
             return run.path(name)
         state = self._state(study)
-        if own["verdicts"] == stamp(state.verdicts) and run.is_as_written(name):
+        if settings["verdicts"] == stamp(state.verdicts) and run.is_as_written(name):
             return self.folder / name
-        if own_name not in state.tables:
-            paths = {own_name: self._temporary_file()}
-            write_reviewed(self.folder, study, own, self.reviewed(study), paths)
+        if table_name not in state.tables:
+            paths = {table_name: self._temporary_file()}
+            write_reviewed(self.folder, study, settings, self.reviewed(study), paths)
             state.tables |= paths
-        return state.tables[own_name]
+        return state.tables[table_name]
 
     def verdicts_by_row(self, study: str) -> dict[int, Verdict]:
         """The verdict on each reviewed detection, by its row's place in the table, from 0."""
@@ -234,14 +234,14 @@ class Results(Outcome):
         return self.reviewed(study).timelines
 
     def _calls(self, study: str) -> tuple[dict[int, Verdict], list[int], Path]:
-        """All of one run: the verdicts by row, the rows that stand for calls, and their table."""
+        """From one and the same run: the verdicts by row, the calls' rows, and their table."""
         reviewed = self.reviewed(study)
         rows = (timeline.calls.row.tolist() for timeline in reviewed.timelines.sites)
         table = self._run.path(f"{study}/{tables.DETECTIONS_FILE}")
         return reviewed.matched.by_row, sorted(chain.from_iterable(rows)), table
 
     def reviewed(self, study: str) -> ReviewedTimelines:
-        """The study's timelines with the verdicts that stand applied to them."""
+        """The study's timelines with the active verdicts applied to them."""
         state = self._state(study)
         if state.reviewed is None:
             timelines = study_timelines(self._run.path, study, self._run.settings["studies"][study])
@@ -259,7 +259,7 @@ class Results(Outcome):
         return self._run
 
     def _state(self, study: str) -> _StudyState:
-        """For the verdicts that stand now. Whatever was worked out from others is forgotten."""
+        """The study's cached state, which starts afresh whenever its verdicts change."""
         if study not in (studies := self.studies):
             raise UsageError(
                 f"{self.folder} has no {study} results, only: {', '.join(studies)}. Name one"
@@ -278,6 +278,7 @@ class Results(Outcome):
         return self._scratch / f"{token_hex(8)}.csv"
 
     def _effort_by_file(self, study: str) -> dict[str, dict[str, list[Interval]]]:
+        """The spans of effort, by file and then by status."""
         by_file: dict[str, dict[str, list[Interval]]] = defaultdict(lambda: defaultdict(list))
         for row in self.rows(study, tables.EFFORT_FILE):
             if row["status"] != tables.COPY:

@@ -12,7 +12,7 @@ from seapam.results.tables import Row
 
 
 class Identity(NamedTuple):
-    """What a recording is known by."""
+    """The name and checksums by which a recording is recognised."""
 
     file: str
     checksum: str
@@ -20,7 +20,7 @@ class Identity(NamedTuple):
 
     @classmethod
     def of(cls, recording: Row) -> "Identity":
-        """From a row of the table of recordings."""
+        """The identity in a row of `recordings.csv`."""
         return cls(*(recording.get(column) or "" for column in cls._fields))
 
     @property
@@ -43,7 +43,7 @@ class RecordingIndex:
                 self._by_checksum_and_stem[checksum, stem].append(index)
 
     def find(self, wanted: Identity) -> list[int]:
-        """The places of those with its content whose paths end most like its own."""
+        """The indices of the recordings with this content whose paths end most like its path."""
         checksums = wanted.checksum, wanted.audio_checksum
         for checksum in checksums:
             if namesakes := self._by_checksum_and_stem.get((checksum, wanted.stem)):
@@ -55,15 +55,16 @@ class RecordingIndex:
         return []
 
     def named_like(self, wanted: Identity) -> list[int]:
-        """The places of those with its name, whatever their suffix and content."""
+        """The indices of the recordings with this name, whatever their suffix and content."""
         return self._closest(wanted, self._by_stem.get(wanted.stem, []))
 
-    def _closest(self, wanted: Identity, places: list[int]) -> list[int]:
-        if len(places) < 2:
-            return places
-        likeness = [_likeness(wanted.file, self._recordings[place].file) for place in places]
+    def _closest(self, wanted: Identity, indices: list[int]) -> list[int]:
+        """Those of the indices whose paths end most like the wanted one."""
+        if len(indices) < 2:
+            return indices
+        likeness = [_likeness(wanted.file, self._recordings[index].file) for index in indices]
         best = max(likeness)
-        return [place for place, own in zip(places, likeness, strict=True) if own == best]
+        return [index for index, alike in zip(indices, likeness, strict=True) if alike == best]
 
 
 def _likeness(first: str, second: str) -> tuple[int, bool]:

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SAMPLE = "sample"
-_WANTED, _AT_WORST, _LEAST_KEPT = 0.9, 0.8, 0.5
+_GOOD_PRECISION, _LEAST_PRECISION, _LEAST_KEPT = 0.9, 0.8, 0.5
 
 
 class Proportion(NamedTuple):
-    """With a 95% interval. Without any sure verdict there is no estimate."""
+    """A share with its 95% interval. Without any sure verdict there is no estimate."""
 
     estimate: float | None
     low: float
@@ -35,6 +35,8 @@ class Proportion(NamedTuple):
 
 @dataclass(frozen=True)
 class ScoreBand:
+    """The calls in one band of scores, and the precision of those that were sampled."""
+
     low: float
     high: float
     calls: int
@@ -75,8 +77,10 @@ class Precision:
     @property
     def threshold(self) -> float | None:
         """The lowest edge with a precision of 90%, and surely 80%, that keeps half the calls."""
-        good = (b for b in self._worth_keeping() if (b.from_here_up.estimate or 0) >= _WANTED)
-        return next((band.low for band in good if band.from_here_up.low >= _AT_WORST), None)
+        good = (
+            b for b in self._worth_keeping() if (b.from_here_up.estimate or 0) >= _GOOD_PRECISION
+        )
+        return next((band.low for band in good if band.from_here_up.low >= _LEAST_PRECISION), None)
 
     @property
     def summary(self) -> str:
@@ -86,6 +90,7 @@ class Precision:
 
     @property
     def advice(self) -> str:
+        """A sentence on which threshold to use."""
         if self.threshold == self.bands[0].low:
             return f"Keep the threshold of {self.threshold:g}."
         if self.threshold is not None:
@@ -94,16 +99,17 @@ class Precision:
                 f"A threshold of {self.threshold:g} would give {band.from_here_up}, and keep about"
                 f" {self._kept(band):.0%} of the real calls that were found."
             )
-        hopeful = any(band.from_here_up.high >= _WANTED for band in self._worth_keeping())
+        hopeful = any(band.from_here_up.high >= _GOOD_PRECISION for band in self._worth_keeping())
         is_whole = all(band.sampled == band.calls for band in self.bands)
         if (hopeful or self.overall.estimate is None) and not is_whole:
             return "The sample is too small to suggest a threshold. Review more of it."
         return (
-            f"No threshold gives a precision of {_WANTED:.0%} and keeps half of the real calls."
-            " Train on your verdicts instead."
+            f"No threshold gives a precision of {_GOOD_PRECISION:.0%} and keeps half of the real"
+            " calls. Train on your verdicts instead."
         )
 
     def _worth_keeping(self) -> list[ScoreBand]:
+        """The bands whose lower edge, as a threshold, keeps at least half of the real calls."""
         is_known = self.overall.estimate is not None
         return [band for band in self.bands if is_known and self._kept(band) >= _LEAST_KEPT]
 
@@ -116,7 +122,10 @@ class Precision:
 def estimate_precision(
     results: Results | Location, study: str, site: str | None = None, label: str | None = None
 ) -> Precision | None:
-    """Of the model's detections, before any were rejected. None if there is no sample yet."""
+    """The precision of the model's detections, before any were rejected.
+
+    None if no random sample has been reviewed yet.
+    """
     results = results if isinstance(results, Results) else Results(results)
     verdicts = Journal(results.folder, study).active()
     if study not in results.studies or all(verdict.queue != SAMPLE for verdict in verdicts):
@@ -128,6 +137,7 @@ def estimate_precision(
 def from_sample(
     snapshot: Snapshot, by_row: Mapping[int, Verdict], site: str | None, label: str | None
 ) -> Precision | None:
+    """The precision from the verdicts on the random sample, or None if there are none."""
     if all(verdict.queue != SAMPLE for verdict in by_row.values()):
         return None
     rows, strata = snapshot.strata(site, label)
@@ -138,7 +148,7 @@ def from_sample(
         drawn = takewhile(by_row.__contains__, (int(rows[index]) for index in stratum.members))
         said = _sample([by_row[row] for row in drawn], calls := len(stratum.members))
         right, unsure = sum(word in good for word in said), said.count(UNSURE)
-        share = _share(right, unsure, len(said), calls)
+        share = _band_precision(right, unsure, len(said), calls)
         above = [(share, calls), *((band.precision, band.calls) for band in bands)]
         counts = calls, len(said), right, unsure
         bands.append(ScoreBand(stratum.low, stratum.high, *counts, share, _pooled(above)))
@@ -146,14 +156,17 @@ def from_sample(
 
 
 def _sample(drawn: list[Verdict], calls: int) -> list[str]:
-    """A verdict from another queue counts where the lot fell on it, but cannot end the sample."""
+    """What was said of each sampled call.
+
+    A verdict from another queue counts if the sample reached its call, but cannot end the sample.
+    """
     while drawn and len(drawn) < calls and drawn[-1].queue != SAMPLE:
         drawn.pop()
     return [verdict.verdict for verdict in drawn]
 
 
-def _share(right: int, unsure: int, sampled: int, calls: int) -> Proportion:
-    """The interval holds whether the unsure ones were right or wrong."""
+def _band_precision(right: int, unsure: int, sampled: int, calls: int) -> Proportion:
+    """The precision in one band. Its interval holds whether the unsure were right or wrong."""
     if sampled == unsure:
         return Proportion(None, 0, 1)
     low, high = right / sampled, (right + unsure) / sampled
@@ -166,7 +179,10 @@ def _share(right: int, unsure: int, sampled: int, calls: int) -> Proportion:
 
 
 def _pooled(bands: Sequence[tuple[Proportion, int]]) -> Proportion:
-    """Each band by its calls, not by its sample. Limits combine as in Zou and Donner's MOVER."""
+    """The precision of several bands, each weighted by its calls and not by its sample.
+
+    The limits combine as in Zou and Donner's MOVER.
+    """
     if any(share.estimate is None for share, _ in bands):
         return Proportion(None, 0, 1)
     shares, calls = (np.array(column, float) for column in zip(*bands, strict=True))

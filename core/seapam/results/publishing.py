@@ -25,9 +25,9 @@ _SHARED_FILES = (tables.RECORDINGS_FILE, tables.REPORT_FILE)
 
 
 def file_names(studies: Collection[str]) -> list[str]:
-    """What a run writes beside `run.json`."""
-    own = [f"{study}/{name}" for study in studies for name in tables.STUDY_FILES]
-    return [*own, *_SHARED_FILES]
+    """The files that a run writes beside `run.json`."""
+    of_studies = [f"{study}/{name}" for study in studies for name in tables.STUDY_FILES]
+    return [*of_studies, *_SHARED_FILES]
 
 
 @contextmanager
@@ -45,6 +45,7 @@ def claim_results(folder: Path, studies: Collection[str]) -> Iterator[Path]:
 
 
 def refuse_foreign(folder: Path, record: str) -> None:
+    """Raise UsageError if a folder holds files, but not the `record` of this command."""
     inspected = is_from(folder / tables.INSPECTION_FOLDER, tables.INSPECTION_FILE)
     if is_from(folder, record) or inspected:
         return
@@ -90,7 +91,7 @@ def publish(folder: Path, stage: Path, record: dict[str, Any], archive: Mapping[
     # The old files all leave before any new one comes, so one that is in use stops the whole.
     with ExitStack() as undo:
         if earlier := earlier_run(folder):
-            settings |= _make_way(earlier, settings, archive, stage / ".replaced", undo)
+            settings |= _clear_earlier_run(earlier, settings, archive, stage / ".replaced", undo)
         # The last step is then a move, which needs no room on the disk.
         write_json(stage / tables.RUN_FILE, {**settings, "complete": True})
         write_run_file(folder, {**settings, "complete": False})
@@ -103,17 +104,21 @@ def publish(folder: Path, stage: Path, record: dict[str, Any], archive: Mapping[
     drop_unused_spares(folder, settings["sha256"])
 
 
-def _make_way(
+def _clear_earlier_run(
     earlier: RunTables,
     settings: dict[str, Any],
     archive: Mapping[str, str],
-    rubbish: Path,
+    discard_to: Path,
     undo: ExitStack,
 ) -> dict[str, Any]:
     """Move the earlier files that cannot stay. Returns what that changes in `settings`."""
     folder, old = earlier.folder, earlier.settings
     leaving = [name for name in old["studies"] if name in settings["studies"] or name in archive]
-    staying = {name: own for name, own in old["studies"].items() if name not in leaving}
+    staying = {
+        name: study_settings
+        for name, study_settings in old["studies"].items()
+        if name not in leaving
+    }
     reasons, kept, dropped = {}, list[str](), list[str]()
     for study in leaving:
         files = _files_of(folder, study)
@@ -134,14 +139,14 @@ def _make_way(
         undo.callback(shutil.rmtree, target, ignore_errors=True)
         _describe_archive(earlier, [study for study in reasons if study], target)
         moved = {"folder": target.relative_to(folder).as_posix(), "reasons": reasons}
-    for names, place in ((kept, target), (dropped, rubbish)):
+    for names, place in ((kept, target), (dropped, discard_to)):
         move_all(folder, names, place)
         undo.callback(move_all, place, names, folder)
     return {
         "earlier_results": moved,
         "studies": {
-            name: own
-            for name, own in {**old["studies"], **settings["studies"]}.items()
+            name: study_settings
+            for name, study_settings in {**old["studies"], **settings["studies"]}.items()
             if name in staying or name in settings["studies"]
         },
         "sha256": _of_studies(old["sha256"], staying) | settings["sha256"],
@@ -160,7 +165,7 @@ def _reason_to_keep(earlier: RunTables, study: str, outdated: list[str]) -> str:
 
 
 def _is_unchanged(study: str, old: Mapping[str, str], new: Mapping[str, str]) -> bool:
-    """Whether a study's results are the same. Nothing is made from its noise levels."""
+    """Whether a study's tables are the same, apart from noise, which nothing is made from."""
     before, now = (_of_studies(hashes, [study]) for hashes in (old, new))
     noise = f"{study}/{tables.NOISE_FILE}"
     return before | {noise: ""} == now | {noise: ""}
@@ -170,8 +175,8 @@ def _describe_archive(earlier: RunTables, studies: Collection[str], target: Path
     """Give the archived tables all else that makes them a results folder of their own."""
     old = earlier.settings
     hashes = _of_studies(old["sha256"], [*studies, tables.RECORDINGS_FILE])
-    own = {name: old["studies"][name] for name in studies}
-    write_json(target / tables.RUN_FILE, {**old, "studies": own, "sha256": hashes})
+    archived = {name: old["studies"][name] for name in studies}
+    write_json(target / tables.RUN_FILE, {**old, "studies": archived, "sha256": hashes})
     for study in studies:
         if (journal := Journal(earlier.folder, study).path).exists():
             write_bytes(target / journal.relative_to(earlier.folder), journal.read_bytes())
@@ -181,11 +186,12 @@ def _describe_archive(earlier: RunTables, studies: Collection[str], target: Path
 
 
 def _of_studies(hashes: Mapping[str, str], studies: Collection[str]) -> dict[str, str]:
-    return {name: own for name, own in hashes.items() if name.partition("/")[0] in studies}
+    """The hashes of these studies' files."""
+    return {name: sha256 for name, sha256 in hashes.items() if name.partition("/")[0] in studies}
 
 
 def _files_of(folder: Path, study: str) -> list[str]:
-    """All in a study's folder: the run's files, and what was made from them, such as a count."""
+    """Every file in a study's folder: the run's, and those derived from them."""
     if study not in {path.name for path in contents(folder)}:
         return []  # a name in run.json could lead anywhere
     paths = (path for path in (folder / study).rglob("[!.]*") if path.is_file())

@@ -20,52 +20,62 @@ from seapam.results.verdicts import Journal, Verdict, stamp
 
 
 def tables_lock(folder: Path) -> FileLock:
-    """Held while `run.json` and the tables are changed. A run holds it only at its very end."""
+    """The lock held while `run.json` and the tables change. A run takes it only at its end."""
     return FileLock(folder / WORK_FOLDER / "tables.lock")
 
 
 def study_timelines(
-    path_of: Callable[[str], Path], study: str, own: dict[str, Any]
+    path_of: Callable[[str], Path], study: str, study_settings: dict[str, Any]
 ) -> StudyTimelines:
-    """`own` is the study's part of `run.json`."""
-    model, sources = own["model"], (own["background_label"], own["min_rates_hz"])
+    """Read a study's timelines. `study_settings` is its part of `run.json`."""
     model_info = ModelInfo(
-        model["fingerprint"], model["labels"], own["concurrent_labels"], *sources
+        fingerprint=study_settings["model"]["fingerprint"],
+        labels=study_settings["model"]["labels"],
+        concurrent=study_settings["concurrent_labels"],
+        background=study_settings["background_label"],
+        min_rates_hz=study_settings["min_rates_hz"],
     )
     return read_timelines(study, path_of, model_info)
 
 
-def reviewed_tables(own: dict[str, Any]) -> list[str]:
+def reviewed_tables(study_settings: dict[str, Any]) -> list[str]:
     """The names of the tables that follow the verdicts, for a study's part of `run.json`."""
-    return [tables.PRESENCE_FILE, *own["call_tables"]]
+    return [tables.PRESENCE_FILE, *study_settings["call_tables"]]
 
 
 def draft_reviewed(
-    stage: Path, study: str, own: dict[str, Any], verdicts: Sequence[Verdict] = ()
+    stage: Path, study: str, study_settings: dict[str, Any], verdicts: Sequence[Verdict] = ()
 ) -> None:
-    """From the other tables in `stage`. It notes in `own` which verdicts it took account of."""
-    reviewed = apply_verdicts(study_timelines(stage.joinpath, study, own), verdicts)
-    paths = {name: stage / study / name for name in reviewed_tables(own)}
-    write_reviewed(stage, study, own, reviewed, paths)
-    own["verdicts"] = stamp(verdicts)
+    """Write the tables that follow the verdicts, from the other tables in `stage`.
+
+    The verdicts' stamp is recorded in `study_settings`.
+    """
+    reviewed = apply_verdicts(study_timelines(stage.joinpath, study, study_settings), verdicts)
+    paths = {name: stage / study / name for name in reviewed_tables(study_settings)}
+    write_reviewed(stage, study, study_settings, reviewed, paths)
+    study_settings["verdicts"] = stamp(verdicts)
 
 
 def write_reviewed(
     folder: Path,
     study: str,
-    own: dict[str, Any],
+    study_settings: dict[str, Any],
     reviewed: ReviewedTimelines,
     paths: Mapping[str, Path],
 ) -> None:
     """Write any of a study's `reviewed_tables`, each to its path."""
     for name, path in paths.items():
         if name == tables.PRESENCE_FILE:
-            chance = own["false_alarms"] and FalseAlarms(**own["false_alarms"])
+            false_alarms = study_settings["false_alarms"] and FalseAlarms(
+                **study_settings["false_alarms"]
+            )
             with table_writer(path, tables.PRESENCE_COLUMNS) as add:
-                for row in presence_rows(reviewed.timelines, own["model"]["labels"], chance):
+                for row in presence_rows(
+                    reviewed.timelines, study_settings["model"]["labels"], false_alarms
+                ):
                     add(row)
         else:
-            from seapam.plugins.registry import load_plugins  # a study's declaration needs results
+            from seapam.plugins.registry import load_plugins
 
             meter = load_plugins().study(study).meter
             assert meter
@@ -84,21 +94,28 @@ def refresh(folder: Path, study: str) -> None:
 
 
 def _is_behind(settings: dict[str, Any], study: str, verdicts: Sequence[Verdict]) -> bool:
-    own = settings["studies"].get(study)
-    return bool(settings["complete"] and own and own["verdicts"] != stamp(verdicts))
+    """Whether a finished run's tables were written from other verdicts than these."""
+    study_settings = settings["studies"].get(study)
+    return bool(
+        settings["complete"] and study_settings and study_settings["verdicts"] != stamp(verdicts)
+    )
 
 
 def _rewrite(run: RunTables, study: str, verdicts: list[Verdict]) -> None:
-    """`run.json` names both the old tables and the new while one replaces the other."""
+    """Replace the tables that follow the verdicts.
+
+    Meanwhile `run.json` holds both the old and the new hashes, so that a crash does not make either
+    look edited.
+    """
     folder, settings, coming = run.folder, run.settings, {}
-    own = settings["studies"][study]
-    reviewed = apply_verdicts(study_timelines(run.path, study, own), verdicts)
+    study_settings = settings["studies"][study]
+    reviewed = apply_verdicts(study_timelines(run.path, study, study_settings), verdicts)
     with ExitStack() as stack:
         drafts = {
             table: stack.enter_context(replacing(folder / study / table))
-            for table in reviewed_tables(own)
+            for table in reviewed_tables(study_settings)
         }
-        write_reviewed(folder, study, own, reviewed, drafts)
+        write_reviewed(folder, study, study_settings, reviewed, drafts)
         for table, draft in drafts.items():
             coming[name := f"{study}/{table}"] = file_hash(draft)
             if (path := folder / name).exists():
@@ -106,8 +123,8 @@ def _rewrite(run: RunTables, study: str, verdicts: list[Verdict]) -> None:
                     (kept := place_aside(folder) / name).parent.mkdir(parents=True)
                     shutil.copy2(path, kept)
                 settings["sha256"][name] = file_hash(path)
-        own.update(verdicts=None, next_sha256=coming)
+        study_settings.update(verdicts=None, next_sha256=coming)
         write_run_file(folder, settings)
-    settings["sha256"] |= own.pop("next_sha256")
-    own["verdicts"] = stamp(verdicts)
+    settings["sha256"] |= study_settings.pop("next_sha256")
+    study_settings["verdicts"] = stamp(verdicts)
     write_run_file(folder, settings)

@@ -1,8 +1,8 @@
 """One study's detections as a run left them, held in memory while they are reviewed.
 
-Each call draws a lot from what it is, not from where it stands in a table. So the order within a
-band never changes, and whatever has been reviewed from its start is a simple random sample, also
-for one site or label alone, and after a rerun with more files.
+Each call gets a pseudo-random sort key from what it is, not from its place in a table. So the order
+within a band of scores never changes, and whatever has been reviewed from its start is a simple
+random sample, also for one site or label alone, and after a rerun with more files.
 """
 
 from collections.abc import Sequence
@@ -27,28 +27,30 @@ from seapam.results.verdict_matching import MatchedVerdicts, VerdictMatcher, on_
 from seapam.results.verdicts import Verdict
 from seapam.spec.study import Listing
 
-_EDGES = (0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999)
+_SCORE_EDGES = (0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999)
 
 
 @dataclass(frozen=True)
 class Stratum:
+    """The calls in one band of scores, for stratified sampling."""
+
     low: float
     high: float
-    members: Ints  # indices into the rows that were given, in the order of their lots
+    members: Ints  # indices into the rows that were given, in the order of review
 
 
 def strata(timelines: StudyTimelines, rows: Ints, threshold: float) -> list[Stratum]:
-    """The bands that hold any of these rows, from the lowest."""
+    """The bands of scores that hold any of these rows, from the lowest."""
     lowest = timelines.detections.score[rows].min(initial=threshold)
-    edges = [float(lowest), *(edge for edge in _EDGES if edge > threshold), 1]
-    order = np.argsort(_lots(timelines, rows), kind="stable")
+    edges = [float(lowest), *(edge for edge in _SCORE_EDGES if edge > threshold), 1]
+    order = np.argsort(_sort_keys(timelines, rows), kind="stable")
     bands = np.searchsorted(edges[1:-1], timelines.detections.score[rows], "right")[order]
     found = (Stratum(low, high, order[bands == n]) for n, (low, high) in enumerate(pairwise(edges)))
     return [stratum for stratum in found if len(stratum.members)]
 
 
 def interleaved(bands: list[Stratum]) -> Ints:
-    """One from each band first, and then from each by the square root of its size."""
+    """The order of review: one from each band, and then each by the square root of its size."""
     if not bands:
         return np.zeros(0, int)
     turns: list[Floats] = [np.arange(len(b.members)) / len(b.members) ** 0.5 for b in bands]
@@ -56,7 +58,7 @@ def interleaved(bands: list[Stratum]) -> Ints:
     return members[np.argsort(np.concatenate(turns), kind="stable")]
 
 
-def _lots(timelines: StudyTimelines, rows: Ints) -> Ints:
+def _sort_keys(timelines: StudyTimelines, rows: Ints) -> Ints:
     """A pseudo-random sort key for each row, from its recording, channel, start and pitch."""
     table = timelines.detections
 
@@ -66,19 +68,19 @@ def _lots(timelines: StudyTimelines, rows: Ints) -> Ints:
 
     checksums = [identity.checksum for identity in timelines.identities]
     place = (1000 * column[rows] for column in (table.channel, table.start_s, table.low_hz))
-    lots = np.zeros(len(rows), np.uint64)
+    keys = np.zeros(len(rows), np.uint64)
     for part in (hashed(checksums), hashed(timelines.first_names), *place):
-        lots += part.round().astype(np.uint64) + np.uint64(1)
+        keys += part.round().astype(np.uint64) + np.uint64(1)
         # SplitMix64's finaliser.
-        lots = (lots ^ lots >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-        lots = (lots ^ lots >> 27) * np.uint64(0x94D049BB133111EB)
-        lots ^= lots >> 31
-    return lots
+        keys = (keys ^ keys >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+        keys = (keys ^ keys >> 27) * np.uint64(0x94D049BB133111EB)
+        keys ^= keys >> 31
+    return keys
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A detection before a person. It stays valid whatever happens to the tables."""
+    """A detection shown to a reviewer. It stays valid whatever happens to the tables."""
 
     file: str
     checksum: str
@@ -97,10 +99,14 @@ class Candidate:
 
 
 class Snapshot:
+    """A study's detections, with the look-ups that a review needs."""
+
     def __init__(self, folder: Path, study: str, settings: dict[str, Any]) -> None:
-        self.settings, self.own = settings, settings["studies"][study]
-        self.band_hz = self.own["band_hz"]
-        self.timelines = study_timelines(RunTables(folder, settings).path, study, self.own)
+        self.settings, self.study_settings = settings, settings["studies"][study]
+        self.band_hz = self.study_settings["band_hz"]
+        self.timelines = study_timelines(
+            RunTables(folder, settings).path, study, self.study_settings
+        )
         self.matcher = VerdictMatcher(self.timelines)
         self.sites = list(dict.fromkeys(timeline.site for timeline in self.timelines.sites))
         self._is_dated = np.array(
@@ -111,10 +117,10 @@ class Snapshot:
 
     @property
     def labels(self) -> list[str]:
-        return self.own["model"]["labels"]
+        return self.study_settings["model"]["labels"]
 
     def rows(self, site: str | None, label: str | None) -> Ints:
-        """One for each call, by site and time. The background only if it is asked for."""
+        """The row of each call, by site and time. The background is left out unless asked for."""
         for what, chosen, known in (("site", site, self.sites), ("label", label, self.labels)):
             if chosen is not None and chosen not in known:
                 raise UsageError(f"There is no {what} {chosen!r}. There is: {some(known, 10)}.")
@@ -125,15 +131,22 @@ class Snapshot:
         return rows[np.array(wanted, bool)[self.timelines.detections.label[rows]]]
 
     def strata(self, site: str | None, label: str | None) -> tuple[Ints, list[Stratum]]:
+        """The `rows` of a site and label, and their bands of scores."""
         if (site, label) not in self._strata:
             rows = self.rows(site, label)
-            self._strata[site, label] = rows, strata(self.timelines, rows, self.own["threshold"])
+            self._strata[site, label] = (
+                rows,
+                strata(self.timelines, rows, self.study_settings["threshold"]),
+            )
         return self._strata[site, label]
 
     def listing(self, rows: Ints) -> Listing:
+        """These rows in the form that a review queue plans from."""
         return self._listing(self.timelines.detections.as_calls().take(rows))
 
-    def heard(self, placed: Sequence[tuple[int, Verdict]], label: str | None) -> Listing:
+    def confirmed_listing(
+        self, placed: Sequence[tuple[int, Verdict]], label: str | None
+    ) -> Listing:
         """The calls that a person confirmed or marked."""
         wanted = (
             [label] if label else self.timelines.labels if self.timelines.model.concurrent else None
@@ -142,6 +155,7 @@ class Snapshot:
         return self._listing(on_timelines(self.timelines, calls))
 
     def candidate(self, row: int) -> Candidate:
+        """One row of the detections, ready to be shown."""
         timelines, table = self.timelines, self.timelines.detections
         file = int(table.file[row])
         timeline = timelines.sites[timelines.site_of[file]]
@@ -164,7 +178,7 @@ class Snapshot:
         )
 
     def rows_beside(self, candidate: Candidate, start_s: float, end_s: float) -> Ints:
-        """Those that reach into this time of its recording and channel, if this run has that."""
+        """The rows that reach into this time of the candidate's recording and channel."""
         file = self._files.get(candidate.file)
         if file is None or self.timelines.identities[file].checksum != candidate.checksum:
             return np.zeros(0, int)
@@ -173,7 +187,7 @@ class Snapshot:
         return rows[reaches & (table.channel[rows] == candidate.channel)]
 
     def unreviewed_beside(self, verdict: Verdict, matched: MatchedVerdicts) -> list[Interval]:
-        """The detections in its recording and channel that have no verdict, less background."""
+        """The times of unreviewed calls in the verdict's recording and channel."""
         background, labels = self.timelines.model.background, self.timelines.labels
         rows = [
             row for file, _ in self.matcher([verdict]).placed for row in self.matcher.rows_in(file)
@@ -188,13 +202,14 @@ class Snapshot:
         ]
 
     def was_analysed(self, verdict: Verdict) -> bool:
-        """Whether any of its time was. So it is taken to be, if this run lacks its recording."""
+        """Whether any of the verdict's time was analysed. True if the run lacks its file."""
         placed = self.matcher([verdict]).placed[:1]
         sites = [self.timelines.sites[self.timelines.site_of[file]] for file, _ in placed]
         spans_s = on_timelines(self.timelines, placed).timeline_spans_s()
         return all(touching(spans_s, site.analysed)[0] for site in sites)
 
     def row_of(self, candidate: Candidate) -> int | None:
+        """The candidate's row, or None if this run does not have that very detection."""
         rows = self.rows_beside(candidate, candidate.start_s, candidate.start_s)
         return next((row for row in rows.tolist() if self.candidate(row) == candidate), None)
 

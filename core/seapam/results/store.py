@@ -17,9 +17,9 @@ from seapam.base.outputs import WORK_FOLDER
 from seapam.base.storage import file_hash, replacing, write_json
 from seapam.results import tables
 
-_SPARES = f"{WORK_FOLDER}/tables"
+_SPARE_TABLES = f"{WORK_FOLDER}/tables"
 
-_SPARE = f"{WORK_FOLDER}/{tables.RUN_FILE}"
+_SPARE_RUN_FILE = f"{WORK_FOLDER}/{tables.RUN_FILE}"
 _NEW_IN_VERSION_2: dict[str, Any] = {"doubts": [], "kept": [], "changed": []}
 
 
@@ -31,7 +31,7 @@ class RunTables:
         self._hashes: dict[Path, tuple[object, str]] = {}
 
     def path(self, name: str) -> Path:
-        """Where the run's own version of a file is. `name` is its path within the folder."""
+        """The path of a file as the run wrote it. `name` is its path within the folder."""
         if found := self.find(name):
             return found
         raise PamError(
@@ -52,18 +52,18 @@ class RunTables:
         if name not in self.settings["sha256"]:
             return True
         # A table that follows the verdicts has two hashes while it is being replaced.
-        own = self.settings["studies"].get(name.partition("/")[0], {})
-        written = self.settings["sha256"][name], own.get("next_sha256", {}).get(name)
+        study = self.settings["studies"].get(name.partition("/")[0], {})
+        written = self.settings["sha256"][name], study.get("next_sha256", {}).get(name)
         return self._hash(self.folder / name) in written
 
     def edited(self, study: str | None = None) -> list[str]:
         """The tables that are not as written: all of them, or one study's."""
         names = (name for name in self.settings["sha256"] if is_table(name))
-        own = (name for name in names if study in (None, name.partition("/")[0]))
-        return [name for name in own if not self.is_as_written(name)]
+        wanted = (name for name in names if study in (None, name.partition("/")[0]))
+        return [name for name in wanted if not self.is_as_written(name)]
 
     def _hash(self, path: Path) -> str:
-        """Empty if there is no such file. It is read again only if it has been written to."""
+        """A file's hash, or "" if it is missing. It is read again only after a change."""
         try:
             facts = path.stat()
             state = facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
@@ -79,10 +79,12 @@ def is_table(name: str) -> bool:
 
 
 def spare_path(folder: Path, sha256: str) -> Path:
-    return folder / _SPARES / f"{sha256[:24]}.csv"
+    """Where the spare copy of the table with this hash is kept."""
+    return folder / _SPARE_TABLES / f"{sha256[:24]}.csv"
 
 
 def keep_spare(folder: Path, table: Path, sha256: str) -> None:
+    """Copy a table to its spare path, unless a sound copy is there."""
     spare = spare_path(folder, sha256)
     if not spare.exists() or file_hash(spare) != sha256:
         with replacing(spare) as draft:
@@ -90,7 +92,8 @@ def keep_spare(folder: Path, table: Path, sha256: str) -> None:
 
 
 def drop_unused_spares(folder: Path, hashes: Mapping[str, str]) -> None:
-    for path in set((folder / _SPARES).glob("*.csv")) - {
+    """Delete the spare copies of all tables but those with these hashes."""
+    for path in set((folder / _SPARE_TABLES).glob("*.csv")) - {
         spare_path(folder, sha256) for sha256 in hashes.values()
     }:
         with suppress(OSError):  # Windows keeps a file that another program is reading
@@ -100,7 +103,7 @@ def drop_unused_spares(folder: Path, hashes: Mapping[str, str]) -> None:
 def read_run_file(folder: Path) -> dict[str, Any]:
     """The folder's settings. If the file is damaged, they come from its spare copy."""
     has_tables = (folder / tables.RECORDINGS_FILE).exists()
-    for name in (tables.RUN_FILE, _SPARE) if has_tables else (tables.RUN_FILE,):
+    for name in (tables.RUN_FILE, _SPARE_RUN_FILE) if has_tables else (tables.RUN_FILE,):
         with suppress(FileNotFoundError, NotADirectoryError, KeyError, TypeError, ValueError):
             return _parsed(folder, (folder / name).read_bytes())
     if has_tables and studies_with_tables(folder):
@@ -114,6 +117,7 @@ def read_run_file(folder: Path) -> dict[str, Any]:
 
 
 def finished_run(folder: Path) -> dict[str, Any]:
+    """The content of `run.json`. Raises PamError if the run was stopped."""
     settings = read_run_file(folder)
     if not settings["complete"]:
         raise PamError(f"The run into {folder} was stopped. Run it again to finish it.")
@@ -121,7 +125,8 @@ def finished_run(folder: Path) -> dict[str, Any]:
 
 
 def write_run_file(folder: Path, settings: dict[str, Any]) -> None:
-    for name in (tables.RUN_FILE, _SPARE):
+    """Write `run.json` and its spare copy."""
+    for name in (tables.RUN_FILE, _SPARE_RUN_FILE):
         write_json(folder / name, settings)
 
 
@@ -156,16 +161,18 @@ def studies_with_tables(folder: Path) -> list[str]:
 
 
 def audio_path(settings: dict[str, Any], file: str) -> Path:
+    """Where a recording lay when it was analysed, from its name in the tables."""
     inputs = (Input(Path(given["path"]), given["prefix"]) for given in settings["inputs"])
     return next(path for given in inputs if (path := given.path_of(file)))
 
 
 def _parsed(folder: Path, content: bytes) -> dict[str, Any]:
+    """The content of a `run.json`, checked and brought up to the current format."""
     settings: dict[str, Any] = json.loads(content)
     if settings["format_version"] > tables.FORMAT_VERSION:
         raise PamError(f"The results in {folder} were written by a newer pam. Upgrade to use them.")
     is_whole = "complete" in settings and isinstance(settings["sha256"], dict)
-    if not is_whole or not all("model" in own for own in dict(settings["studies"]).values()):
+    if not is_whole or not all("model" in study for study in dict(settings["studies"]).values()):
         raise ValueError("not all of it is there")
     if (moved := settings.get("earlier_results")) and "reasons" not in moved:
         moved["reasons"] = {"": moved.pop("reason")}  # version 1 moved all studies at once

@@ -20,6 +20,8 @@ from seapam.spec.study import Study
 
 
 class LabelTime(NamedTuple):
+    """When a soundscape's label applied at one site, and when it could have been heard."""
+
     held: list[Interval]  # on any channel, and within the audible time
     audible: list[Interval]  # the time analysed at a rate that could hold the source
     held_s: float  # their lengths, with files that a clock fault puts on one moment added up
@@ -28,18 +30,20 @@ class LabelTime(NamedTuple):
 
 @dataclass(frozen=True)
 class StudyResults:
+    """One study's settings, calls and verdicts. Each is worked out when first needed."""
+
     results: Results
     name: str
     declared: Study | None  # None if its plugin is no longer installed
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """Its part of `run.json`."""
+        """The study's part of `run.json`."""
         return self.results.settings["studies"][self.name]
 
     @property
     def ambient(self) -> str | None:
-        """A soundscape's background. Its detections are stretches of any length, not calls."""
+        """A soundscape's background label. None for a study whose detections are calls."""
         return self.settings["background_label"]
 
     @cached_property
@@ -48,10 +52,12 @@ class StudyResults:
 
     @cached_property
     def verdicts(self) -> dict[int, Verdict]:
+        """The verdict on each reviewed row of the detections."""
         return self.results.verdicts_by_row(self.name)
 
     @cached_property
     def missed(self) -> list[Verdict]:
+        """The calls that a person marked and that no detection stands for."""
         return self.results.missed_calls(self.name)
 
     @cached_property
@@ -62,18 +68,18 @@ class StudyResults:
 
     @cached_property
     def labels(self) -> list[str]:
-        """The model's, and any other that a person gave."""
+        """The model's labels, and any other that a person gave."""
         given = (verdict.label for verdict in [*self.verdicts.values(), *self.missed])
         return list(dict.fromkeys([*self.settings["model"]["labels"], *given]))
 
     @cached_property
     def found(self) -> int:
-        """The model's detections before any review, each sound once."""
+        """The number of the model's detections before any review, each sound counted once."""
         return int(np.count_nonzero(np.bincount(self.timelines.best)))
 
     @cached_property
     def reviewed(self) -> Counter[str]:
-        """How many of those got each verdict."""
+        """How many of the `found` sounds got each verdict."""
         by_call = {int(self.timelines.best[row]): each for row, each in self.verdicts.items()}
         return Counter(self.verdicts.get(row, each).verdict for row, each in by_call.items())
 
@@ -88,35 +94,38 @@ class StudyResults:
 
     @cached_property
     def labelled(self) -> list[dict[str, LabelTime]]:
-        """Of a soundscape: by timeline, and then by label."""
+        """The times of a soundscape's labels: by site timeline, and then by label."""
         timelines, table = self.timelines, self.active_detections
         columns = table.file, table.timeline_start_s, table.timeline_end_s, table.label
         held = defaultdict(list)
         for file, start_s, end_s, label in zip(*(c.tolist() for c in columns), strict=True):
-            home = int(timelines.site_of[file])
-            overlap = timelines.sites[home].overlap_of.get(file, 0)
-            held[home, overlap, timelines.labels[label]].append((start_s, end_s))
+            site = int(timelines.site_of[file])
+            overlap = timelines.sites[site].overlap_of.get(file, 0)
+            held[site, overlap, timelines.labels[label]].append((start_s, end_s))
 
-        def of(home: int, label: str) -> LabelTime:
-            """A detection spans any dropout within it, which is no effort."""
+        def of(site: int, label: str) -> LabelTime:
+            # A detection spans any dropout within it, which is no effort.
             rate_hz = timelines.model.min_rates_hz.get(label, 0)
-            able = timelines.sites[home].at_least(rate_hz)
+            fast_enough = timelines.sites[site].at_least(rate_hz)
             parts = [
-                intersection(held[home, overlap, label], audible)
-                for overlap, audible in able.analysed_by_overlap.items()
+                intersection(held[site, overlap, label], audible)
+                for overlap, audible in fast_enough.analysed_by_overlap.items()
             ]
             whole = union(span for part in parts for span in part)
-            return LabelTime(whole, able.analysed, sum(map(covered, parts)), able.effort_s)
+            return LabelTime(
+                whole, fast_enough.analysed, sum(map(covered, parts)), fast_enough.effort_s
+            )
 
         return [
-            {name: of(home, name) for name in self.labels} for home in range(len(timelines.sites))
+            {name: of(site, name) for name in self.labels} for site in range(len(timelines.sites))
         ]
 
-    def given(self, places: Ints, kinds: Collection[str]) -> Mask:
-        """Which of these places in the table of detections have one of these verdicts."""
-        return np.isin(places, [n for n, v in self.verdicts.items() if v.verdict in kinds])
+    def given(self, rows: Ints, kinds: Collection[str]) -> Mask:
+        """Which of these rows of the detections have one of these kinds of verdict."""
+        return np.isin(rows, [n for n, v in self.verdicts.items() if v.verdict in kinds])
 
 
 def study_results(results: Results) -> list[StudyResults]:
+    """Every study that was run into the folder."""
     installed = load_plugins().parts("studies")
     return [StudyResults(results, name, installed.get(name)) for name in results.studies]

@@ -3,26 +3,22 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 from seapam.base.outcome import Line
 from seapam.base.phrases import counted, duration, passed_over, some
 from seapam.results import tables
-from seapam.results.folder import Results
+from seapam.results.folder import Results, Totals
 from seapam.results.study_results import StudyResults, study_results
-
-if TYPE_CHECKING:
-    from seapam.results.folder import Totals
 
 _REMARKS_SHOWN = 3
 
 
 def presence(results: Counter[str]) -> str:
-    """A number of hours or days by result, from the surest."""
+    """A phrase that counts hours or days by their result, from the surest."""
     return ", ".join(f"{results[r]:,} {r.replace('_', ' ')}" for r in tables.RESULTS if results[r])
 
 
-def not_analysed(totals: "Totals") -> list[str]:
+def not_analysed(totals: Totals) -> list[str]:
     """One phrase for each reason why audio was not listened to."""
     return [
         f"{duration(sum(files.values()))} in {counted(len(files), 'file')}:"
@@ -47,42 +43,45 @@ def drive_notes(
 
 
 def listed(phrases: Sequence[str]) -> str:
+    """The phrases as "a, b and c"."""
     return " and ".join(filter(None, (", ".join(phrases[:-1]), *phrases[-1:])))
 
 
-def heard(subject: StudyResults) -> str:
-    """What stands after any review: so many calls, or each label's share of the time."""
+def findings_phrase(subject: StudyResults) -> str:
+    """A phrase for what was found, after any review: so many calls, or each label's share."""
     totals = subject.results.totals(subject.name)
     if not subject.ambient:
         return counted(totals.calls.total(), "call" if subject.declared else "detection")
-    times_s = {label: own for label, own in label_times(subject).items() if own[0]}
-    parts = [
-        f"{label} {share(held_s / of_s)}"
-        + f" (of the {duration(of_s)} sampled fast enough)" * (of_s < totals.effort_s - 0.01)
-        for label, (held_s, of_s) in sorted(times_s.items(), key=lambda item: -item[1][0])
-    ]
+    times_s = {label: times for label, times in label_times(subject).items() if times[0]}
+    parts = []
+    for label, (held_s, audible_s) in sorted(times_s.items(), key=lambda item: -item[1][0]):
+        part = f"{label} {share(held_s / audible_s)}"
+        if audible_s < totals.effort_s - 0.01:
+            part += f" (of the {duration(audible_s)} sampled fast enough)"
+        parts.append(part)
     return listed(parts) or "no label"
 
 
 def label_times(subject: StudyResults) -> dict[str, tuple[float, float]]:
-    """Of a soundscape: for how long each label held, and for how long it could be heard."""
+    """For each label of a soundscape: the seconds it applied, and those it could be heard."""
     return {
         label: (
-            sum(own[label].held_s for own in subject.labelled),
-            sum(own[label].audible_s for own in subject.labelled),
+            sum(site[label].held_s for site in subject.labelled),
+            sum(site[label].audible_s for site in subject.labelled),
         )
         for label in subject.labels
     }
 
 
 def share(fraction: float) -> str:
-    """Never rounded to all or to nothing."""
+    """A fraction as a percentage that is never rounded to all or to nothing."""
     if 0 < fraction < 0.005 or 0.995 <= fraction < 1 - 1e-6:
         return "under 1%" if fraction < 0.5 else "over 99%"
     return f"{fraction:.0%}"
 
 
 def run_lines(results: Results) -> Iterator[Line]:
+    """The summary that `pam run` prints, as pairs of heading and text."""
     recordings = list(results.rows("recordings.csv"))
     sites = counted(len({row["site"] for row in recordings if row["duration_s"]}), "site")
     yield "Files", f"{len(recordings):,} from {sites}"
@@ -90,7 +89,7 @@ def run_lines(results: Results) -> Iterator[Line]:
         study, totals = subject.name, results.totals(subject.name)
         analysed_s = totals.effort_s
         hours = "" if analysed_s >= 3600 else f" ({analysed_s / 3600:.2g} h)"
-        found = f"{heard(subject)} in {duration(analysed_s)}{hours} analysed"
+        found = f"{findings_phrase(subject)} in {duration(analysed_s)}{hours} analysed"
         yield study.capitalize(), found if analysed_s else "nothing could be analysed"
         yield from _presence_lines(subject)
         yield "  model", _model(subject)
@@ -117,14 +116,15 @@ def run_lines(results: Results) -> Iterator[Line]:
 
 
 def _model(subject: StudyResults) -> str:
-    own, model = subject.settings, subject.settings["model"]
-    is_starter = "options" in own and "model" not in own["options"]
+    """A phrase that names the model and its threshold."""
+    settings, model = subject.settings, subject.settings["model"]
+    is_starter = "options" in settings and "model" not in settings["options"]
     name = "the starter" if is_starter else model["folder"]
-    return f"{name} ({model['fingerprint'][:12]}), threshold {own['threshold']:g}"
+    return f"{name} ({model['fingerprint'][:12]}), threshold {settings['threshold']:g}"
 
 
 def _presence_lines(subject: StudyResults) -> Iterator[Line]:
-    """Where all the audio gets a label, that of any label says nothing."""
+    """Counts of hours and days. A soundscape has none, as all its audio gets a label."""
     for period in () if subject.ambient else ("hour", "day"):
         rows = subject.results.overall_presence(subject.name, period)
         if counts := Counter(row["result"] for row in rows):

@@ -51,7 +51,7 @@ ANY = "any"
 
 
 class Effort(NamedTuple):
-    """A stretch of one channel, and whether it was listened to."""
+    """A span of one channel, and whether it was analysed."""
 
     channel: int
     start_s: float

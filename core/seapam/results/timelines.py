@@ -1,4 +1,4 @@
-"""A study's tables as timelines, on which a moment or a call counts once."""
+"""A study's tables as one timeline for each site, on which a moment or a call counts once."""
 
 import csv
 from collections import defaultdict
@@ -23,42 +23,44 @@ from seapam.results import tables
 from seapam.results.detections import NO_CALLS, NO_DETECTIONS, Calls, Detections, read_detections
 from seapam.results.identities import Identity
 
-_WILD_S = 366 * DAY_S
+_WRONG_CLOCK_S = 366 * DAY_S
 _RESET_S = 5 * 366 * DAY_S
 _CLOCK_ERROR_S = 1  # between two files that hold the same call
 
 
 def best_duplicates(
-    spans_s: Floats, scores: Floats, listeners: Ints | Floats, kinds: Floats, slack_s: float
+    spans_s: Floats, scores: Floats, sources: Ints | Floats, groups: Floats, slack_s: float
 ) -> Ints:
-    """For each detection, the index of the one that scores its call highest.
+    """For each detection, the index of the highest-scoring detection of the same call.
 
-    Only detections of one kind are compared. `slack_s` allows for the listeners' clocks.
+    `sources` numbers the channel or file of each. A call has at most one detection in each source.
+    Only detections in one of `groups` are compared. `slack_s` allows for the sources' clocks.
     """
     if not len(scores):
         return np.zeros(0, int)
     spans_s = spans_s - spans_s.min() + [-slack_s, slack_s]
-    spans_s += kinds[:, None] * (np.ptp(spans_s) + 1)
+    # Move the groups apart in time, so that one sort serves them all.
+    spans_s += groups[:, None] * (np.ptp(spans_s) + 1)
     order = np.lexsort((spans_s[:, 1], spans_s[:, 0]))
-    (starts_s, ends_s), scores, listeners = spans_s[order].T, scores[order], listeners[order]
-    opens = np.r_[True, starts_s[1:] >= np.maximum.accumulate(ends_s)[:-1]]
-    cluster, firsts = np.cumsum(opens) - 1, np.flatnonzero(opens)
+    (starts_s, ends_s), scores, sources = spans_s[order].T, scores[order], sources[order]
+    # A cluster is a chain of detections that overlap.
+    opens_cluster = np.r_[True, starts_s[1:] >= np.maximum.accumulate(ends_s)[:-1]]
+    cluster, firsts = np.cumsum(opens_cluster) - 1, np.flatnonzero(opens_cluster)
     tops = np.flatnonzero(scores == np.maximum.reduceat(scores, firsts)[cluster])
     best = tops[np.searchsorted(tops, firsts)][cluster]
-    # Most clusters are plainly one call. The rest are untangled one detection at a time.
-    pairs = np.sort(cluster * (span := int(listeners.max()) + 1) + listeners.astype(int))
-    twice = pairs[1:][np.diff(pairs) == 0] // span
-    tangled = np.flatnonzero(
-        np.isin(cluster, [*twice, *cluster[starts_s >= ends_s[firsts][cluster]]])
+    # Most clusters are plainly one call. The rest are resolved one detection at a time.
+    source_count = int(sources.max()) + 1
+    pairs = np.sort(cluster * source_count + sources.astype(int))
+    with_repeats = pairs[1:][np.diff(pairs) == 0] // source_count
+    unclear = np.flatnonzero(
+        np.isin(cluster, [*with_repeats, *cluster[starts_s >= ends_s[firsts][cluster]]])
     )
-    facts = zip(
-        *(column[tangled].tolist() for column in (starts_s, ends_s, listeners)), strict=True
-    )
+    facts = zip(*(column[unclear].tolist() for column in (starts_s, ends_s, sources)), strict=True)
     for same in same_calls(list(facts), in_order=slack_s > 0):
-        best[tangled[same]] = tangled[same][scores[tangled[same]].argmax()]
-    found = np.empty_like(order)
-    found[order] = order[best]
-    return found
+        best[unclear[same]] = unclear[same][scores[unclear[same]].argmax()]
+    in_given_order = np.empty_like(order)
+    in_given_order[order] = order[best]
+    return in_given_order
 
 
 class Feed(NamedTuple):
@@ -71,7 +73,7 @@ class Feed(NamedTuple):
 
 @dataclass
 class SiteTimeline:
-    """One site's recordings, or one recording whose time is not known."""
+    """The effort and calls of one site, or of one recording whose time is not known."""
 
     site: str
     is_utc: bool | None  # None if times count from the start of the file
@@ -86,6 +88,7 @@ class SiteTimeline:
 
     @cached_property
     def analysed(self) -> list[Interval]:
+        """The time that was analysed in any file or channel."""
         return union(span for spans in self.analysed_by_feed.values() for span in spans)
 
     @cached_property
@@ -94,31 +97,39 @@ class SiteTimeline:
         if not self.overlap_of:
             return {0: self.analysed}
         spans: dict[int, list[Interval]] = defaultdict(list)
-        for feed, own in self.analysed_by_feed.items():
-            spans[self.overlap_of.get(feed.file, 0)] += own
-        return {overlap: union(own) for overlap, own in spans.items()}
+        for feed, intervals in self.analysed_by_feed.items():
+            spans[self.overlap_of.get(feed.file, 0)] += intervals
+        return {overlap: union(intervals) for overlap, intervals in spans.items()}
 
     @property
     def effort_s(self) -> float:
+        """The seconds analysed, with each moment counted once however many channels hold it."""
         return sum(map(covered, self.analysed_by_overlap.values()))
 
     def effort_in(self, spans_s: Floats) -> Floats:
         """The seconds analysed in each span. After a clock fault, they can exceed its length."""
-        parts = (inside_s(spans_s, own) for own in self.analysed_by_overlap.values())
+        parts = (inside_s(spans_s, analysed) for analysed in self.analysed_by_overlap.values())
         return sum(parts, np.zeros(len(spans_s)))
 
     def at_least(self, rate_hz: int) -> "SiteTimeline":
-        """With only the effort at this sample rate or more."""
+        """This timeline with only the effort at this sample rate or more."""
         feeds = self.analysed_by_feed
         kept = {feed: spans for feed, spans in feeds.items() if feed.rate_hz >= rate_hz}
         return self if len(kept) == len(feeds) else replace(self, analysed_by_feed=kept)
 
     @property
     def span_s(self) -> Interval:
-        """From the first recording to the last, less any unanalysed one from a clock gone wild."""
+        """The time from the first recording to the last.
+
+        Unanalysed recordings that are over a year from any analysed one are left out, as their
+        clock was probably wrong.
+        """
         spans = self.recorded
         if self.analysed:
-            first_s, last_s = self.analysed[0][0] - _WILD_S, self.analysed[-1][1] + _WILD_S
+            first_s, last_s = (
+                self.analysed[0][0] - _WRONG_CLOCK_S,
+                self.analysed[-1][1] + _WRONG_CLOCK_S,
+            )
             spans = [span for span in spans if first_s < span[1] and span[0] < last_s]
         return min(start_s for start_s, _ in spans), max(end_s for _, end_s in spans)
 
@@ -134,19 +145,19 @@ class SiteTimeline:
         return eras_s
 
     def overlaps(self) -> Iterator[Interval]:
-        """Time that several files cover, by more than their clocks' error."""
+        """The times that several files cover, by more than their clocks' error."""
         by_file: dict[int, list[Interval]] = defaultdict(list)
         for feed, spans in self.analysed_by_feed.items():
             by_file[feed.file] += spans
         reached_s = -inf
-        for start_s, end_s in sorted(span for own in by_file.values() for span in union(own)):
+        for start_s, end_s in sorted(span for parts in by_file.values() for span in union(parts)):
             if end_s <= reached_s or reached_s - start_s > AGREEMENT_S:
                 yield start_s - _CLOCK_ERROR_S, min(end_s, reached_s) + _CLOCK_ERROR_S
             reached_s = max(reached_s, end_s)
 
 
 class ModelInfo(NamedTuple):
-    """What matters here of the model that made the detections."""
+    """The facts about the model that are needed to count its detections and match verdicts."""
 
     fingerprint: str = ""
     labels: Sequence[str] = ()

@@ -15,7 +15,7 @@ from seapam.results.timelines import SiteTimeline, StudyTimelines
 from seapam.results.verdicts import CONFIRMED, REJECTED, RELABELLED, Verdict
 from seapam.spec.calls import Mark
 
-_LEAST_SHARE = 1 / 3  # of the time that a call and a detection cover together, that both do
+_LEAST_SHARE = 1 / 3  # intersection over union, in time, for a call to match a detection
 _UNSEEN_S = 60  # of a detection, at most, that lay outside what the person judged
 
 _Claim = tuple[int, int, Verdict]
@@ -24,22 +24,24 @@ _Claim = tuple[int, int, Verdict]
 
 @dataclass(frozen=True)
 class MatchedVerdicts:
-    """Verdicts here have this run's names for their files."""
+    """Verdicts sorted by what they apply to in a run, and under that run's file names."""
 
     by_row: dict[int, Verdict]  # of the detections: never `missed`, and with the row's own label
     placed: list[tuple[int, Verdict]]  # all that belong to a recording of the run, with its index
-    lapsed: list[Verdict]  # the others, under the names that they were given with
+    lapsed: list[
+        Verdict
+    ]  # those on recordings that the run lacks, under the names that they were given with
 
 
 class VerdictMatcher:
-    """It remembers where each verdict fell, so that one more costs little."""
+    """Match verdicts to detections. Matches are cached, so adding a verdict is cheap."""
 
     def __init__(self, timelines: StudyTimelines) -> None:
         self._timelines = timelines
-        self._fallen: dict[tuple[Verdict, int], tuple[Verdict, list[_Claim]]] = {}
+        self._matches_cache: dict[tuple[Verdict, int], tuple[Verdict, list[_Claim]]] = {}
 
     def __call__(self, verdicts: Sequence[Verdict]) -> MatchedVerdicts:
-        """On each row the closest fit holds, and of equal fits the last of `verdicts`."""
+        """Match these verdicts. Each row gets its closest fit, and of equal fits the last."""
         files, lapsed = self._files_of(verdicts), []
         # A recording and its copy may each have a verdict on one detection.
         latest: dict[tuple[int, object], tuple[Verdict, list[_Claim]]] = {}
@@ -47,13 +49,13 @@ class VerdictMatcher:
             if not files[verdict.recording]:
                 lapsed.append(verdict)
             for file in files[verdict.recording]:
-                if (verdict, file) not in self._fallen:
-                    self._fallen[verdict, file] = self._fall(verdict, file)
+                if (verdict, file) not in self._matches_cache:
+                    self._matches_cache[verdict, file] = self._match_in_file(verdict, file)
                 key = file, verdict.extent
                 latest.pop(key, None)
-                latest[key] = self._fallen[verdict, file]
+                latest[key] = self._matches_cache[verdict, file]
         placed = [(file, named) for (file, _), (named, _) in latest.items()]
-        claims = [claim for _, own in latest.values() for claim in own]
+        claims = [claim for _, its_claims in latest.values() for claim in its_claims]
         claims.sort(key=lambda claim: claim[0])
         return MatchedVerdicts({row: verdict for _, row, verdict in claims}, placed, lapsed)
 
@@ -62,11 +64,12 @@ class VerdictMatcher:
         return bool(self._recordings.named_like(verdict.recording))
 
     def rows_in(self, file: int) -> Ints:
+        """The rows of the detections in one file."""
         order, edges = self._by_file
         return order[edges[file] : edges[file + 1]]
 
     def duplicates_of(self, row: int) -> Ints:
-        """The rows of its call, itself among them."""
+        """The rows that hold the same call as this one, in any channel or file, with itself."""
         order, bests = self._by_call
         best = self._timelines.best[row]
         return order[np.searchsorted(bests, best) : np.searchsorted(bests, best, "right")]
@@ -84,34 +87,37 @@ class VerdictMatcher:
         }
 
     def _with_its_detection(self, verdict: Verdict) -> list[int]:
-        """A converted file is known, without an audio checksum, by giving the very same score."""
+        """The files of the verdict's name that have its detection, with the very same score.
+
+        That identifies a converted file when the verdict has no audio checksum.
+        """
         files = []
         for file in self._recordings.named_like(verdict.recording):
-            rows, is_exact = self._matches(self._timelines.originals.get(file, file), verdict)
+            rows, is_exact = self._matching_rows(self._timelines.originals.get(file, file), verdict)
             if is_exact and verdict.score in self._timelines.detections.score[rows].tolist():
                 files.append(file)
         return files
 
-    def _fall(self, verdict: Verdict, file: int) -> tuple[Verdict, list[_Claim]]:
+    def _match_in_file(self, verdict: Verdict, file: int) -> tuple[Verdict, list[_Claim]]:
         """The verdict under the file's name, and the rows that it claims there."""
         table, labels = self._timelines.detections, self._timelines.model.labels
         if len(labels) == 1:  # any call of the animal has this model's one label
             verdict = replace(verdict, label=labels[0], detected=verdict.detected and labels[0])
         named = replace(verdict, file=self._timelines.files[file])
-        rows, is_exact = self._matches(file, verdict)
-        claims = [(1 + is_exact, row, self._on(row, named)) for row in rows]
+        rows, is_exact = self._matching_rows(file, verdict)
+        claims = [(1 + is_exact, row, self._for_row(row, named)) for row in rows]
         for row in rows:
             duplicates = self.duplicates_of(row)
             lengths_s = table.end_s[duplicates] - table.start_s[duplicates]
             seen = duplicates[lengths_s <= verdict.end_s - verdict.start_s + _UNSEEN_S]
             claims += [
-                (0, duplicate, self._on(duplicate, named))
+                (0, duplicate, self._for_row(duplicate, named))
                 for duplicate in seen.tolist()
                 if duplicate != row
             ]
         return named, claims
 
-    def _matches(self, file: int, verdict: Verdict) -> tuple[list[int], bool]:
+    def _matching_rows(self, file: int, verdict: Verdict) -> tuple[list[int], bool]:
         """The rows of a file that a verdict applies to, and whether it was given on those."""
         timelines, rows = self._timelines, self.rows_in(file)
         table = timelines.detections
@@ -138,10 +144,11 @@ class VerdictMatcher:
             fits &= (labels == verdict.detected) | (labels == verdict.label)
         if not verdict.is_call:
             return near.row[fits & (shared_s >= lengths_s / 2)].tolist(), False
-        shares = fits * _shares(shared_s, lengths_s, verdict.end_s - verdict.start_s)
+        shares = fits * _overlap_shares(shared_s, lengths_s, verdict.end_s - verdict.start_s)
         return ([int(near.row[shares.argmax()])] if (shares >= _LEAST_SHARE).any() else []), False
 
-    def _on(self, row: int, verdict: Verdict) -> Verdict:
+    def _for_row(self, row: int, verdict: Verdict) -> Verdict:
+        """The verdict as it applies to a row, whose label may not be the one it was given on."""
         label = self._timelines.labels[self._timelines.detections.label[row]]
         if not verdict.is_call:
             return replace(verdict, detected=label, label=label)
@@ -168,7 +175,8 @@ def is_rejected(verdict: Verdict | None) -> bool:
     return verdict is not None and verdict.verdict == REJECTED
 
 
-def _shares(shared_s: Floats, lengths_s: Floats, length_s: float) -> Floats:
+def _overlap_shares(shared_s: Floats, lengths_s: Floats, length_s: float) -> Floats:
+    """The intersection over union, in time, of each detection with one call."""
     return shared_s / np.maximum(lengths_s + length_s - shared_s, 1e-9)
 
 
@@ -203,6 +211,7 @@ class ReviewedTimelines:
 
 
 def apply_verdicts(timelines: StudyTimelines, verdicts: Sequence[Verdict]) -> ReviewedTimelines:
+    """New timelines without the rejected calls, and with a person's labels and marked calls."""
     matcher = VerdictMatcher(timelines)
     matched = matcher(verdicts)
     changed = list(filter(matcher.has_namesake, matched.lapsed))
@@ -210,21 +219,23 @@ def apply_verdicts(timelines: StudyTimelines, verdicts: Sequence[Verdict]) -> Re
         return ReviewedTimelines(timelines, matched, [], [], changed)
     labels = list(dict.fromkeys([*timelines.labels, *(v.label for _, v in matched.placed)]))
     timelines = replace(timelines, sites=list(timelines.sites), labels=labels)
-    rows, heard = defaultdict(set), defaultdict(list)
+    bests_by_site, calls_by_site = defaultdict(set), defaultdict(list)
     for row in matched.by_row:
-        rows[timelines.site_of[timelines.detections.file[row]]].add(int(timelines.best[row]))
+        bests_by_site[timelines.site_of[timelines.detections.file[row]]].add(
+            int(timelines.best[row])
+        )
     for file, verdict in matched.placed:
         if verdict.is_call:
-            heard[timelines.site_of[file]].append((file, verdict))
+            calls_by_site[timelines.site_of[file]].append((file, verdict))
     found, missed, unanalysed = {verdict.id for verdict in matched.by_row.values()}, [], []
-    for number in sorted(rows.keys() | heard.keys()):
-        timeline = timelines.sites[number] = _amended(
-            timelines, number, rows[number], matcher, matched
+    for number in sorted(bests_by_site.keys() | calls_by_site.keys()):
+        timeline = timelines.sites[number] = _reviewed_timeline(
+            timelines, number, bests_by_site[number], matcher, matched
         )
-        confirmed = _confirm(timelines, timeline, heard[number])
+        confirmed = _confirm(timelines, timeline, calls_by_site[number])
         missed += [verdict for verdict in confirmed if verdict.id not in found]
         counted = {verdict.id for verdict in confirmed}
-        unanalysed += [verdict for _, verdict in heard[number] if verdict.id not in counted]
+        unanalysed += [verdict for _, verdict in calls_by_site[number] if verdict.id not in counted]
     return ReviewedTimelines(timelines, matched, missed, unanalysed, changed)
 
 
@@ -244,7 +255,7 @@ def on_timelines(timelines: StudyTimelines, placed: Sequence[tuple[int, Verdict]
     )
 
 
-def _amended(
+def _reviewed_timeline(
     timelines: StudyTimelines,
     number: int,
     bests: set[int],
@@ -281,10 +292,10 @@ def _amended(
 
 
 def _confirm(
-    timelines: StudyTimelines, timeline: SiteTimeline, heard: Sequence[tuple[int, Verdict]]
+    timelines: StudyTimelines, timeline: SiteTimeline, placed: Sequence[tuple[int, Verdict]]
 ) -> list[Verdict]:
     """Put on the timeline those of the calls that lie in analysed time, and return them."""
-    calls = on_timelines(timelines, heard)
+    calls = on_timelines(timelines, placed)
     counted = touching(calls.timeline_spans_s(), timeline.analysed)
     timeline.confirmed = calls[counted]
-    return [verdict for (_, verdict), counts in zip(heard, counted, strict=True) if counts]
+    return [verdict for (_, verdict), counts in zip(placed, counted, strict=True) if counts]

@@ -24,7 +24,7 @@ _NUMBERS = ("start_s", "end_s", "low_hz", "high_hz")
 
 @dataclass(frozen=True)
 class Verdict:
-    """It belongs to the audio, so it outlives the detection that it was given on."""
+    """What a person said of a sound. It belongs to the audio, so it outlives any detection."""
 
     id: str
     time: str  # when it was given, in UTC
@@ -51,17 +51,18 @@ class Verdict:
 
     @property
     def is_call(self) -> bool:
+        """Whether the person says that there is a call."""
         return self.verdict in (CONFIRMED, RELABELLED, MISSED)
 
     @property
     def extent(self) -> tuple[object, ...]:
-        """Within one recording, equal for two verdicts on the very same detection or mark."""
+        """The channel, box and label: equal, in one recording, for verdicts on one sound."""
         box = self.start_s, self.end_s, self.low_hz, self.high_hz
         return self.channel, *box, self.detected or self.label
 
     @property
     def subject(self) -> tuple[object, ...]:
-        """Its file and its extent there."""
+        """The recording, and the verdict's extent there."""
         return self.checksum, self.file, *self.extent
 
 
@@ -69,7 +70,7 @@ VERDICT_COLUMNS = tuple(field.name for field in fields(Verdict))
 
 
 class Journal:
-    """Several programs may read it and add to it at once."""
+    """A study's append-only file of verdicts. Several programs may use it at once."""
 
     def __init__(self, folder: Path, study: str) -> None:
         self.path = folder / tables.REVIEWS_FOLDER / f"{study}.jsonl"
@@ -78,25 +79,25 @@ class Journal:
         self._lines: list[bytes] = []
 
     def state(self) -> tuple[int, int] | None:
-        """Changes when the journal does."""
+        """The file's size and time of change, which tell whether to read it again."""
         facts = self.path.stat() if self.path.exists() else None
         return facts and (facts.st_size, facts.st_mtime_ns)
 
     def given(self) -> list[Verdict]:
-        """All that have not been undone, oldest first."""
+        """All the verdicts that have not been undone, oldest first."""
         lines = self.path.read_bytes().splitlines(keepends=True) if self.path.exists() else []
-        if lines and _is_torn(lines[-1]):
+        if lines and _is_cut_short(lines[-1]):
             lines.pop()
         if lines[: len(self._lines)] != self._lines:
             self._given, self._undone, self._lines = {}, set(), []
         for line in lines[len(self._lines) :]:
             if line.strip():
-                self._take(line)
+                self._read_line(line)
             self._lines.append(line)
         return [verdict for verdict in self._given.values() if verdict.id not in self._undone]
 
     def active(self) -> list[Verdict]:
-        """Those that no later one corrects, oldest first."""
+        """The verdicts that no later one corrects, oldest first."""
         given = self.given()
         replaced = {verdict.replaces for verdict in given}
         latest = {verdict.subject: verdict for verdict in given}
@@ -108,7 +109,8 @@ class Journal:
     def undo(self, verdict: Verdict, time: str) -> None:
         self._append({"undo": verdict.id, "time": time})
 
-    def _take(self, line: bytes) -> None:
+    def _read_line(self, line: bytes) -> None:
+        """Parse one line, and record its verdict or its undoing."""
         try:
             entry = json.loads(line)
             if entry["format_version"] > FORMAT_VERSION:
@@ -129,13 +131,14 @@ class Journal:
             ) from error
 
     def _append(self, entry: dict[str, Any]) -> None:
+        """Add a line durably, after removing any that a crash left unfinished."""
         line = json.dumps({"format_version": FORMAT_VERSION, **entry}, allow_nan=False)
         self.path.parent.mkdir(exist_ok=True)
         with FileLock(self.path.with_name(".lock")), self.path.open("a+b") as file:
             file.seek(0)
             content = file.read()
             tail = content.rpartition(b"\n")[2]
-            if _is_torn(tail):
+            if _is_cut_short(tail):
                 file.truncate(len(content) - len(tail))
             elif tail:
                 line = f"\n{line}"
@@ -145,7 +148,7 @@ class Journal:
 
 
 def unread_journals(folder: Path, studies: Collection[str]) -> dict[str, int]:
-    """Files beside these studies' journals, as a sync's conflicts, with lines that those lack."""
+    """Stray journals, such as a sync's conflicts, with how many lines only they have."""
     paths = [path for path in (folder / tables.REVIEWS_FOLDER).glob("[!.]*") if path.is_file()]
     journals = {Journal(folder, study).path for study in studies}
     others = sorted(path for path in paths if "jsonl" in path.name and path not in journals)
@@ -163,10 +166,13 @@ def _lines(path: Path) -> set[bytes]:
 def stamp(verdicts: Sequence[Verdict]) -> str:
     """A name for these verdicts, to record what a table took account of. Empty without any."""
     # Without an empty audio checksum, the name is the one that results of version 1 record.
-    facts = [[*vars(v).values()][: None if v.audio_checksum else -1] for v in verdicts]
+    facts = []
+    for verdict in verdicts:
+        values = list(vars(verdict).values())
+        facts.append(values if verdict.audio_checksum else values[:-1])
     return digest(facts) if verdicts else ""
 
 
-def _is_torn(line: bytes) -> bool:
-    """Whether a crash cut it short. Such a verdict was never reported as saved."""
+def _is_cut_short(line: bytes) -> bool:
+    """Whether a crash cut a line short. Such a verdict was never reported as saved."""
     return bool(line) and not line.endswith((b"\n", b"}"))

@@ -131,7 +131,7 @@ class QueueCursor:
         """For each position in the queue, whether no confirmed call has settled its group yet."""
         label = self.choice.label
         if self._plan.settled_by:
-            settled = self._plan.settled_by(self.snapshot.heard(matched.placed, label))
+            settled = self._plan.settled_by(self.snapshot.confirmed_listing(matched.placed, label))
             return ~np.isin(self._group_ids, settled)[self._groups]
         confirmed = [r for r, v in matched.by_row.items() if v.is_call and label in (None, v.label)]
         positions = np.flatnonzero(self._holding(confirmed))
