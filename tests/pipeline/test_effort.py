@@ -13,7 +13,7 @@ from seapam.audio import recording as planning
 from seapam.audio.bandwidth import Bandwidth
 from seapam.audio.blocks import read_blocks
 from seapam.audio.memory import InMemory
-from seapam.spec.block import SILENT, SOUND, judge_cells
+from seapam.spec.block import SILENT, SOUND, classify_cells
 
 pytestmark = pytest.mark.usefixtures("pam")
 RATE_HZ, STEP = 48_000, 2.0**-15
@@ -204,7 +204,7 @@ LIVE_INPUTS = {
 def test_a_dead_input_is_silence_and_a_quiet_one_is_not(rate_hz):
     for inputs, kind in ((DEAD_INPUTS, SILENT), (LIVE_INPUTS, SOUND)):
         for name, make in inputs.items():
-            cells, _ = judge_cells(np.float32(make(3 * rate_hz + 40)), rate_hz)
+            cells, _ = classify_cells(np.float32(make(3 * rate_hz + 40)), rate_hz)
             assert (cells == kind).all(), name
 
 

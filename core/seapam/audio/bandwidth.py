@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seapam.base.arrays import Floats, Ints
-from seapam.spec.block import SOUND, Block, judge_cells
+from seapam.spec.block import SOUND, Block, classify_cells
 from seapam.spec.reader import AudioFile, playable
 
 _LOWEST_NEEDED_HZ = 1000  # under this sample rate, frames have too few bins to judge by
@@ -233,7 +233,7 @@ def _read_spectra(
     frames = {}
     for start in np.linspace(first, stop - size, _MOST_FRAMES).astype(int).tolist():
         frame = np.ascontiguousarray(audio.read(start, start + size)[:, channel - 1])
-        if (judge_cells(frame, rate_hz)[0] == SOUND).all():
+        if (classify_cells(frame, rate_hz)[0] == SOUND).all():
             frames[start] = frame
     if len(frames) < _FEWEST_FRAMES:
         return None

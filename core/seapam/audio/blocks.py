@@ -11,7 +11,7 @@ import soxr
 from seapam.audio.decimation import Decimator, first_factor
 from seapam.audio.tones import LONGEST_TONES_S, tones_end_s
 from seapam.base.arrays import Floats, Ints, Mask
-from seapam.spec.block import CELLS_PER_S, DAMAGED, TONES, Block, judge_cells
+from seapam.spec.block import CELLS_PER_S, DAMAGED, TONES, Block, classify_cells
 from seapam.spec.meter import ReadRequest, SampleConsumer
 from seapam.spec.reader import AudioFile, playable
 
@@ -38,7 +38,7 @@ def read_pieces(
         blocks = []
         for channel in channels:
             mono = np.ascontiguousarray(piece[:, channel - 1])
-            cells, clipped = judge_cells(mono, header.rate_hz)
+            cells, clipped = classify_cells(mono, header.rate_hz)
             if (cells == DAMAGED).any():
                 mono = playable(mono)
             if silenced_cells:

@@ -105,11 +105,11 @@ def is_clutter(path: Path) -> bool:
 
 def set_aside(folder: Path, names: Iterable[str]) -> Path:
     """Archive all of these files, or none, in a new folder under `earlier/`, and return it."""
-    move_all(folder, names, target := place_aside(folder))
+    move_all(folder, names, target := next_archive_folder(folder))
     return target
 
 
-def place_aside(folder: Path) -> Path:
+def next_archive_folder(folder: Path) -> Path:
     """The next unused archive folder: `earlier/1`, `earlier/2` and so on. It is not created."""
     return next(path for n in count(1) if not (path := folder / "earlier" / str(n)).exists())
 

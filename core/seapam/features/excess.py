@@ -85,7 +85,7 @@ class ExcessSpectrogram:
 
     def __call__(self, block: Block) -> Floats:
         spectra = self._merged(magnitudes(block.samples, self.window, self.hop, self._bins))
-        has_sound = block.heard_at((np.arange(len(spectra)) + 0.5) * self.frame_s)
+        has_sound = block.is_usable_at((np.arange(len(spectra)) + 0.5) * self.frame_s)
         spectra[~has_sound] = 0
         per_update = self.frames_per_chunk * self.chunks_per_update
         background = self._background(spectra, has_sound)

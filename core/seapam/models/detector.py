@@ -84,7 +84,7 @@ class Detector:
         detections = []
         for event in network.decode(outputs, featuriser.frame_s, self.threshold):
             span_s = skipped_s + event.start_s, skipped_s + event.end_s
-            audible_s = block.heard_part(*span_s)
+            audible_s = block.usable_part(*span_s)
             if not audible_s or not start_s <= skipped_s + event.anchor_s < stop_s:
                 continue
             first_s, last_s = audible_s

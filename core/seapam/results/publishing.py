@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from seapam.base.errors import UsageError
-from seapam.base.outputs import claim, contents, is_clutter, is_from, move_all, place_aside
+from seapam.base.outputs import claim, contents, is_clutter, is_from, move_all, next_archive_folder
 from seapam.base.storage import file_hash, move, write_bytes, write_json
 from seapam.results import tables
 from seapam.results.store import (
@@ -134,7 +134,7 @@ def _clear_earlier_run(
         reasons.setdefault("", f"{tables.RECORDINGS_FILE} had been edited")
     (kept if reasons else dropped).extend(_SHARED_FILES)
 
-    moved, target = None, place_aside(folder)
+    moved, target = None, next_archive_folder(folder)
     if reasons:
         undo.callback(shutil.rmtree, target, ignore_errors=True)
         _describe_archive(earlier, [study for study in reasons if study], target)

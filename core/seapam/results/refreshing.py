@@ -8,7 +8,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from seapam.base.outputs import WORK_FOLDER, place_aside
+from seapam.base.outputs import WORK_FOLDER, next_archive_folder
 from seapam.base.storage import file_hash, replacing, table_writer
 from seapam.models.false_alarms import FalseAlarms
 from seapam.results import tables
@@ -120,7 +120,7 @@ def _rewrite(run: RunTables, study: str, verdicts: list[Verdict]) -> None:
             coming[name := f"{study}/{table}"] = file_hash(draft)
             if (path := folder / name).exists():
                 if not run.is_as_written(name):
-                    (kept := place_aside(folder) / name).parent.mkdir(parents=True)
+                    (kept := next_archive_folder(folder) / name).parent.mkdir(parents=True)
                     shutil.copy2(path, kept)
                 settings["sha256"][name] = file_hash(path)
         study_settings.update(verdicts=None, next_sha256=coming)

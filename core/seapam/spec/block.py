@@ -72,7 +72,9 @@ class Block:
     @classmethod
     def of(cls, samples: Floats, rate_hz: int) -> "Block":
         """Make a block from finite samples that are already at the wanted rate."""
-        return cls(samples.astype(np.float32, copy=False), rate_hz, *judge_cells(samples, rate_hz))
+        return cls(
+            samples.astype(np.float32, copy=False), rate_hz, *classify_cells(samples, rate_hz)
+        )
 
     @property
     def duration_s(self) -> float:
@@ -86,7 +88,7 @@ class Block:
             samples, self.rate_hz, self.cells[cells], self.clipped[cells], self.recorded_hz
         )
 
-    def heard_part(self, start_s: float, end_s: float) -> tuple[float, float] | None:
+    def usable_part(self, start_s: float, end_s: float) -> tuple[float, float] | None:
         """The interval without any silence or damage at its ends, or None if nothing is left."""
         first = max(0, int(start_s * CELLS_PER_S + 1e-6))
         stop = max(0, ceil(end_s * CELLS_PER_S - 1e-6))
@@ -97,13 +99,13 @@ class Block:
         end_s = min(end_s, (first + int(usable[-1]) + 1) / CELLS_PER_S, self.duration_s)
         return (start_s, end_s) if start_s < end_s else None
 
-    def heard_at(self, times_s: Floats) -> Mask:
+    def is_usable_at(self, times_s: Floats) -> Mask:
         """Whether the audio is usable at each of these times in the block."""
         cells = self.cells.take((times_s * CELLS_PER_S).astype(int), mode="clip")
         return np.asarray(cells == SOUND)
 
 
-def judge_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:
+def classify_cells(samples: Floats, rate_hz: int) -> tuple[Ints, Mask]:
     """Each cell's kind (SOUND, SILENT or DAMAGED), and whether it is clipped at full scale.
 
     A cell is damaged if a sample is NaN or absurdly large, and silent if it has at most two values.

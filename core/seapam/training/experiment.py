@@ -12,7 +12,7 @@ from seapam.annotations.labelled import LabelledRecording, LabelOptions
 from seapam.annotations.reading import read_labels
 from seapam.base.errors import DiskFull, PamError, UsageError
 from seapam.base.intervals import covered
-from seapam.base.outputs import claim, place_aside, replacing_files, set_aside
+from seapam.base.outputs import claim, next_archive_folder, replacing_files, set_aside
 from seapam.base.progress import Progress, Step, silent
 from seapam.base.storage import (
     Location,
@@ -144,7 +144,7 @@ def experiment(
         state = digest([grid.name, str(training), split, *version])
         keeps_earlier = _holds_other_comparison(folder, state, rows)
         if keeps_earlier:
-            notes.append(f"An earlier comparison was moved to {place_aside(folder)}.")
+            notes.append(f"An earlier comparison was moved to {next_archive_folder(folder)}.")
         facts = {
             "study": selected_study.name,
             "experiment": grid.name,

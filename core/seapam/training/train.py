@@ -13,7 +13,7 @@ from seapam.annotations.labelled import LabelledRecording, LabelOptions
 from seapam.annotations.reading import read_labels
 from seapam.annotations.reviews import inputs_of, model_of, results_among
 from seapam.base.errors import UsageError
-from seapam.base.outputs import claim, place_aside, replacing_files, set_aside
+from seapam.base.outputs import claim, next_archive_folder, replacing_files, set_aside
 from seapam.base.progress import Progress, silent
 from seapam.base.storage import Location, as_path, as_paths, write_bytes, write_table
 from seapam.evaluation.scoring import call_type_metrics
@@ -188,7 +188,7 @@ def train(
         card["ocean"] = ocean_model.used
         has_model = (folder / MODEL_FILES[-1]).exists()
         if has_model:
-            card["earlier_model"] = place_aside(folder).relative_to(folder).as_posix()
+            card["earlier_model"] = next_archive_folder(folder).relative_to(folder).as_posix()
         detector = replace(result.detector, threshold=card["threshold"])
         if selected_study.unproven and labelled.unproven:
             detector, card = with_unproven_caveat(selected_study.unproven, detector, card)

@@ -182,6 +182,6 @@ def heard_windows(block: Block, window_s: int) -> list[Floats]:
         samples = block.samples[start : start + length]
         first = start * CELLS_PER_S // block.rate_hz
         if (block.cells[first : (index + 1) * window_s * CELLS_PER_S] != SOUND).any():
-            samples = samples[block.heard_at((start + np.arange(len(samples))) / block.rate_hz)]
+            samples = samples[block.is_usable_at((start + np.arange(len(samples))) / block.rate_hz)]
         windows.append(samples)
     return windows

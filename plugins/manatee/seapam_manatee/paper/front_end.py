@@ -57,7 +57,7 @@ class PaperImages:
         windows = windows.reshape(-1, self.rate_hz)
         # Each image is scaled to its own peak, which in silence would be the resampler's ripple.
         times_s = np.arange(len(windows))[:, None] + np.linspace(0.005, 0.995, 100)
-        has_sound = block.heard_at(times_s).any(axis=1)
+        has_sound = block.is_usable_at(times_s).any(axis=1)
         images = np.empty((len(windows), *self.frame_shape), np.float32)
         images[~has_sound] = paint(np.zeros(1))
         for first in range(0, has_sound.sum(), _WINDOWS_PER_BATCH):
