@@ -17,7 +17,7 @@ from numpy.random import Generator
 import seapam
 from seapam import Floats
 from seapam.simulation.ocean import band_power
-from seapam.tools.sounds import synthesis as syn
+from seapam.tools.sounds import synthesis
 from seapam.tools.tables import storage
 from seapam.training.trials import part_from_stand_ins
 from seapam_bowhead.calls import call
@@ -42,7 +42,7 @@ def low_call(rng: Generator, rate_hz: int) -> Floats:
     """A simulated call, as received, with at least 80% of its power in the band."""
     while True:
         sound = call(rng, rate_hz)
-        sound = syn.propagate(rng, sound, rate_hz, syn.log_uniform(rng, 0.05, 0.5))
+        sound = synthesis.propagate(rng, sound, rate_hz, synthesis.log_uniform(rng, 0.05, 0.5))
         if band_power(sound, rate_hz, BAND_HZ) >= 0.8 * np.mean(sound**2):
             return sound
 
@@ -65,7 +65,7 @@ def simulated(corpus: Path, count: int, file_s: int) -> Iterator[File]:
         for index in range(count):
             rng = np.random.default_rng([fold, index])
             source = own[rng.choice(len(own), p=seconds / seconds.sum())]
-            samples = syn.at_speed(source.samples, syn.log_uniform(rng, 0.8, 1.25))
+            samples = synthesis.at_speed(source.samples, synthesis.log_uniform(rng, 0.8, 1.25))
             samples = np.pad(samples - samples.mean(), (0, length), "reflect")
             samples = samples[rng.integers(len(samples) - length) :][:length]
             spans, snr_db = [], rng.uniform(0, 10)

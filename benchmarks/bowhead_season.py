@@ -17,7 +17,7 @@ import soundfile
 
 import seapam
 from seapam.simulation.scenes import Scene, TimedSound
-from seapam.tools.sounds import sea_sounds, synthesis as syn
+from seapam.tools.sounds import sea_sounds
 from seapam_bowhead import presence, song_types
 from seapam_bowhead.study import BOWHEAD
 
@@ -86,7 +86,7 @@ def sing(rng, phrase):
     while start_s < FILE_S:
         for made, repeats in phrase:
             for _ in range(max(1, repeats + rng.integers(-1, 2) * (repeats > 1))):
-                varied = syn.at_speed(made, speed + rng.normal(0, 0.012))
+                varied = synthesis.at_speed(made, speed + rng.normal(0, 0.012))
                 if rng.random() > SKIPPED:
                     yield TimedSound(start_s, "bowhead", varied * 10 ** (rng.normal(0, 2) / 20))
                 start_s += len(varied) / RATE_HZ + gap_s * rng.uniform(0.85, 1.15)
@@ -96,7 +96,7 @@ def call(rng, calls):
     """Unlike calls, or a sequence of one."""
     order = rng.permutation(len(calls))[: 1 if rng.random() < 0.4 else None]
     for index, start_s in enumerate(np.linspace(2, FILE_S - 5, rng.integers(5, 13))):
-        made = syn.at_speed(calls[order[index % len(order)]], 1 + rng.normal(0, 0.02))
+        made = synthesis.at_speed(calls[order[index % len(order)]], 1 + rng.normal(0, 0.02))
         yield TimedSound(start_s + rng.uniform(-1, 1), "bowhead", made)
 
 
@@ -128,7 +128,7 @@ def simulate(folder, seed, days, every_h, song_count):
     hours = [(p.site, f"{p.time}Z", int(p.song is not None)) for p in planted]
     write(folder / "planted.csv", "site time presence", hours)
     for site, usual_km in (("north", -90), ("strait", 60)):
-        edge_km = usual_km + 35 * syn.wander(rng, days, 14) + rng.normal(0, 4, days)
+        edge_km = usual_km + 35 * synthesis.wander(rng, days, 14) + rng.normal(0, 4, days)
         percent = np.clip(15 - 1.6 * edge_km, 0, 97 + rng.normal(0, 1, days).clip(-3, 3))
         dates = [(FIRST + timedelta(days=day)).date() for day in range(days)]
         rows = zip(dates, percent.round(1), edge_km.round(1), strict=True)

@@ -16,7 +16,7 @@ from measuring import measure
 
 import seapam
 from seapam.simulation.scenes import Scene
-from seapam.tools.sounds import sea_sounds, synthesis as syn
+from seapam.tools.sounds import sea_sounds
 from seapam.tools.tables import storage
 
 RATE_HZ = 48_000
@@ -24,9 +24,9 @@ RATE_HZ = 48_000
 
 def tone(rng, points_hz, duration_s, levels_db):
     samples = int(duration_s * rng.uniform(0.85, 1.15) * RATE_HZ)
-    pitch_hz = syn.stretch(np.array(points_hz, float), samples) * rng.uniform(0.92, 1.08)
-    sound = syn.harmonics(rng, pitch_hz, np.array(levels_db, float), RATE_HZ)
-    return sound * syn.fade(samples, 0.1, 0.1)
+    pitch_hz = synthesis.stretch(np.array(points_hz, float), samples) * rng.uniform(0.92, 1.08)
+    sound = synthesis.harmonics(rng, pitch_hz, np.array(levels_db, float), RATE_HZ)
+    return sound * synthesis.fade(samples, 0.1, 0.1)
 
 
 def pulses(rng):

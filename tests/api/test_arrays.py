@@ -5,7 +5,7 @@ import xarray as xr
 
 import seapam
 import seapam_blacksea
-from seapam.audio import recording as planning
+from seapam.audio import recording as recording_module
 
 
 def as_pcm(samples, kind):
@@ -14,7 +14,7 @@ def as_pcm(samples, kind):
 
 
 def test_an_array_gives_what_its_file_gives(save, sea, tmp_path, monkeypatch):
-    monkeypatch.setattr(planning, "BLOCK_S", 10)
+    monkeypatch.setattr(recording_module, "BLOCK_S", 10)
     pcm = as_pcm(np.column_stack([sea(25, [1, 9.9, 24]), sea(25, [15], seed=1)]), np.int16)
     of_file = seapam.run("manatee", save("a.wav", pcm), tmp_path / "out").detections("manatee")
     found = seapam.detect("manatee", pcm, 48_000)

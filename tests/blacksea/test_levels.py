@@ -7,7 +7,7 @@ import scipy.signal
 import xarray
 
 import seapam
-from seapam.audio import recording as planning
+from seapam.audio import recording as recording_module
 from seapam.models.detector import SoundscapeDetector
 from seapam.tools.recordings import read_calibration
 from seapam_blacksea.levels import writer
@@ -67,7 +67,7 @@ def test_the_bands_are_those_of_the_fact_sheet():
 
 @pytest.mark.parametrize("block_s", [120, 25])
 def test_spectra_are_welchs_over_the_minutes_of_the_clock(save, monkeypatch, block_s):
-    monkeypatch.setattr(planning, "BLOCK_S", block_s)
+    monkeypatch.setattr(recording_module, "BLOCK_S", block_s)
     samples = np.cumsum(noise(140, 4000, 1e-4)) + noise(140, 4000, seed=1) * np.linspace(
         0, 3, 560_000
     )

@@ -10,7 +10,7 @@ import soxr
 from hypothesis import given, settings, strategies as st
 
 import seapam
-from seapam.audio import recording as planning
+from seapam.audio import recording as recording_module
 
 STUDY = seapam.load_plugins().study("blacksea")
 
@@ -69,7 +69,7 @@ def test_level_offset_rate_and_codec_change_nothing(
 
 def test_blocks_that_cut_through_windows_change_nothing(save, story, monkeypatch):
     whole = found(save("a.wav", story))
-    monkeypatch.setattr(planning, "BLOCK_S", 13)
+    monkeypatch.setattr(recording_module, "BLOCK_S", 13)
     pd.testing.assert_frame_equal(
         found(save("b.wav", story)).drop(columns="file"), whole.drop(columns="file")
     )

@@ -9,7 +9,7 @@ import soxr
 from scipy import signal
 
 import seapam
-from seapam.audio import recording as planning
+from seapam.audio import recording as recording_module
 from seapam.audio.bandwidth import Bandwidth
 from seapam.audio.blocks import read_blocks
 from seapam.audio.memory import InMemory
@@ -132,7 +132,7 @@ def test_a_call_proves_its_minute_whatever_the_blocks_and_workers(save, sea, mon
     samples[20 * rate_hz :][: 2 * rate_hz] = 0
     path = save(NAME, samples, rate_hz)
     for block_s, workers in ((120, 1), (47, 2)):
-        monkeypatch.setattr(planning, "BLOCK_S", block_s)
+        monkeypatch.setattr(recording_module, "BLOCK_S", block_s)
         results = seapam.run("manatee", path, f"out{block_s}", workers=workers)
         assert effort(results) == [
             [0, 20, "band_limited"],

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import seapam
-from seapam.audio import recording as planning
+from seapam.audio import recording as recording_module
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def test_blocks_workers_and_level_change_nothing(run, save, sea, monkeypatch):
     reference = run(path, "one", workers=1).detections("manatee")
     assert reference.start_s.tolist() == pytest.approx(calls_s, abs=0.08)
 
-    monkeypatch.setattr(planning, "BLOCK_S", 10)
+    monkeypatch.setattr(recording_module, "BLOCK_S", 10)
     alone, shared = (run(path, str(n), workers=n).detections("manatee") for n in (1, 5))
     pd.testing.assert_frame_equal(alone, shared, check_exact=True)
     quiet = run(save("quiet/a.wav", samples * 1e-4, 44_100, subtype="FLOAT"), "small")
@@ -103,7 +103,7 @@ def test_channels_are_analysed_apart_and_counted_once(run, save, sea):
 
 
 def test_digital_silence_is_not_effort(run, save, sea, monkeypatch):
-    monkeypatch.setattr(planning, "BLOCK_S", 20)
+    monkeypatch.setattr(recording_module, "BLOCK_S", 20)
     samples = sea(70, [5, 66])
     samples[10 * 48_000 : 65 * 48_000] = 0.125
     samples[30 * 48_000 : 65 * 48_000 : 2] += 2**-15

@@ -13,7 +13,7 @@ import pytest
 import soundfile
 
 import seapam
-from seapam.audio import recording as planning, stream
+from seapam.audio import recording as recording_module, stream
 from seapam.audio.stream import Stream
 from seapam.models.detector import Detector
 
@@ -103,7 +103,7 @@ def test_long_windows_fall_alike_live_and_in_blocks_of_any_length(save, sea, mon
     for start_s in (31, 70):
         samples[start_s * 22_050 :][:11_025] += 0.5 * np.sin(np.arange(11_025) / 5)
     path = save("a.wav", samples, 22_050)
-    monkeypatch.setattr(planning, "BLOCK_S", 17)
+    monkeypatch.setattr(recording_module, "BLOCK_S", 17)
     calls = seapam.run("humpback", path, tmp_path / "out").detections("humpback")
     assert calls[["start_s", "end_s"]].to_numpy().tolist() == [[27, 36], [66, 75]]
     monkeypatch.setattr(stream, "_BACKLOG_S", 2)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import seapam
-from seapam.audio import recording as planning
+from seapam.audio import recording as recording_module
 from seapam.audio.sndfile import _SoundFile
 from seapam.plugins.registry import Registry
 
@@ -17,7 +17,7 @@ def tables(folder):
 
 
 def test_one_pass_reads_once_and_gives_the_tables_of_separate_runs(save, sea, monkeypatch):
-    monkeypatch.setattr(planning, "BLOCK_S", 20)
+    monkeypatch.setattr(recording_module, "BLOCK_S", 20)
     save("drive/a_20240501_100030.wav", sea(50, [1, 19.9, 33, 45], 96_000), 96_000)
     save("drive/b_20240501_110000.wav", sea(4, [], 4000), 4000)
     for study in STUDIES:  # each joins the same folder

@@ -179,9 +179,7 @@ class SoundscapeDetector(Detector):
         sources = [each for each in given if self._is_source(each.label)]
         offered = [each for each in given if not self._is_source(each.label)]
         empty = compress(offered, ~touching(spans(offered), spans(sources)))
-        # Caches that earlier releases wrote hold the background's score raised by 1.
-        background = (e._replace(score=e.score - 1) if e.score > 1 else e for e in empty)
-        return super().join([*sources, *background])
+        return super().join([*sources, *empty])
 
     def _is_source(self, label: str) -> bool:
         return label != self.soundscape.background
