@@ -17,7 +17,7 @@ import soundfile
 
 import seapam
 from seapam.simulation.scenes import Scene, TimedSound
-from seapam.tools.sounds import sea_sounds
+from seapam.tools.sounds import sea_sounds, synthesis
 from seapam_bowhead import presence, song_types
 from seapam_bowhead.study import BOWHEAD
 

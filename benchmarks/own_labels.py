@@ -16,7 +16,7 @@ from measuring import measure
 
 import seapam
 from seapam.simulation.scenes import Scene
-from seapam.tools.sounds import sea_sounds
+from seapam.tools.sounds import sea_sounds, synthesis
 from seapam.tools.tables import storage
 
 RATE_HZ = 48_000

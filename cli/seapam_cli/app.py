@@ -84,7 +84,7 @@ def build_app() -> typer.Typer:
 
 
 def _quiet_if_completing() -> AbstractContextManager[object]:
-    """Hide warnings during shell completion, as they would land in the line being typed."""
+    """Hide standard error during shell completion, as it would land in the line being typed."""
     return redirect_stderr(StringIO()) if os.environ.get("_PAM_COMPLETE") else nullcontext()
 
 

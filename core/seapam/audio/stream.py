@@ -162,6 +162,7 @@ class Stream:
         return is_open
 
     def read(self, start: int, stop: int) -> Floats:
+        """Samples, counted from the start of the stream. They must be among those still kept."""
         first = self.header.samples - len(self._kept)
         return self._kept[start - first : stop - first, None] * np.float32(2**-15)
 

@@ -78,8 +78,10 @@ def _write_study(kind: str, study: StudyResults, delivery: Delivery, progress: P
         write_raven(study, delivery)
     elif kind == "audacity":
         write_audacity(study, delivery)
-    else:
+    elif kind == "clips":
         write_clips(study, delivery, progress)
+    else:
+        raise NotImplementedError(f"The format {kind} is in FORMATS, but has no writer.")
     if rejected := study.reviewed[verdicts.REJECTED]:
         delivery.notes.append(f"Rejected {study.name} detections left out: {rejected:,}.")
 

@@ -50,7 +50,7 @@ def make_sound(
     band_hz: tuple[float, float],
     compact: bool = False,
 ) -> Sound:
-    """A span of one channel, without the rumble below the band and at a standard loudness.
+    """A span of one channel to play: high-passed, normalised, and at a speed that suits the band.
 
     `compact` uses 8 bits, for a page that carries many sounds.
     """

@@ -84,7 +84,7 @@ class ChunkProcessor:
                     if request == job[index].meter_request:
                         readings[index] = by_channel
                     else:
-                        results[index] = self._analyse_chunk(job[index], by_channel)
+                        results[index] = self._analyse_or_mark_failed(job[index], by_channel)
                         openings[index] = minute_openings(request, by_channel)
                 del made, by_channel  # before the next blocks are joined
             bandwidth, analyse = Bandwidth(audio), partial(self._analyse_alone, audio)
@@ -105,7 +105,7 @@ class ChunkProcessor:
         [(_, blocks)] = serve_requests(
             audio, channels, [self.detectors[chunk.study_index].request(chunk)]
         )
-        return self._analyse_chunk(chunk, list(zip(channels, blocks, strict=True)))
+        return self._analyse_or_mark_failed(chunk, list(zip(channels, blocks, strict=True)))
 
     def _channels(self, recording: Recording) -> Sequence[int]:
         count = recording.header.channels if recording.header else 1
@@ -121,7 +121,9 @@ class ChunkProcessor:
                 requests[chunk.meter_request].append(index)
         return requests
 
-    def _analyse_chunk(self, chunk: Chunk, blocks: Sequence[tuple[int, Block]]) -> ChunkResult:
+    def _analyse_or_mark_failed(
+        self, chunk: Chunk, blocks: Sequence[tuple[int, Block]]
+    ) -> ChunkResult:
         try:
             return self.detectors[chunk.study_index].analyse(chunk, blocks)
         except Exception as error:

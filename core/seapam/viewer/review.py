@@ -180,6 +180,7 @@ class Review(Outcome):
         return last, self.snapshot.candidate(self.snapshot.timelines.best[rows[0]])
 
     def lines(self) -> Iterator[Line]:
+        """The summary to print: counts of verdicts, precision by score, and what to do next."""
         placed = [verdict for _, verdict in self.matched_verdicts().placed]
         given = Counter(verdict.verdict for verdict in placed)
         counts = ", ".join(f"{count:,} {kind}" for kind, count in given.most_common())

@@ -166,7 +166,9 @@ def noise_records(trials: Sequence[ScoredClip]) -> list[dict[str, Any]]:
     """
     by_source = [
         [
-            starters.noise_record(clip.site, clip.block.duration_s, _alarms(scores[:, index]), True)
+            starters.noise_record(
+                clip.site, clip.block.duration_s, _top_scores(scores[:, index]), True
+            )
             for clip, scores in trials
             if clip.holds[index] == 0 and SOUNDSCAPE.can_hear(source, clip.block.recorded_hz)
         ]
@@ -175,7 +177,8 @@ def noise_records(trials: Sequence[ScoredClip]) -> list[dict[str, Any]]:
     return max(by_source, key=_strong_alarms_per_s)
 
 
-def _alarms(scores: Floats) -> list[tuple[float, float]]:
+def _top_scores(scores: Floats) -> list[tuple[float, float]]:
+    """The start and the highest score of each 30 s of windows."""
     step = 30 // WINDOW_S
     return [
         (float(first * WINDOW_S), float(scores[first : first + step].max()))
