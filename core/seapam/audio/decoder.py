@@ -110,6 +110,8 @@ class Decoder:
         position = max(0, min(start, self._source.last_seek) - run_up)
         if position != self._position and self.sound.seek(position) != position:
             return False
+        if position == start:
+            return True
         return len(self.sound.read(start - position, "float32")) == start - position
 
     def _read(self, out: Floats) -> int:

@@ -183,6 +183,7 @@ def inspect(
 
 
 def _hashes(folder: Path) -> dict[str, str]:
+    """The hash of each inspection output in the folder, by which to notice a user's edits."""
     tables_there = (name for name in tables.INSPECTION_FILES[:-1] if (folder / name).exists())
     return {name: file_hash(folder / name) for name in tables_there}
 

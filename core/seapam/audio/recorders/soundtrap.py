@@ -42,9 +42,10 @@ class Log:
 def read_log(recording: Path) -> Log | None:
     """Read the log beside a recording. None if there is none; ValueError if it is unusable."""
     for suffix in (".log.xml", ".LOG.XML"):
+        path = recording.with_suffix(suffix)
         try:
-            refuse_special(recording.with_suffix(suffix))
-            text = recording.with_suffix(suffix).read_bytes()
+            refuse_special(path)
+            text = path.read_bytes()
             # The recorder pads its records with zero bytes, and not every offloader drops them.
             root = ElementTree.fromstring(text.replace(b"\0", b""))
         except FileNotFoundError:
@@ -159,6 +160,7 @@ def _start(log: Log) -> datetime:
 
 
 def _number(log: Log, key: str) -> int:
+    """The log's integer for `key`, or 0 if it has none. Raises ValueError if it is no number."""
     match = _NUMBER.fullmatch(log.facts.get(key) or "0")
     if not match:
         raise ValueError(f"its {key} is not a number")

@@ -74,7 +74,7 @@ class Concentrations:
 
     @property
     def _stated_full(self) -> int | None:
-        """The value of solid ice, by the file's units."""
+        """The value of solid ice: 100, 1, or None without units. Other units are refused."""
         units = self.encoding.units.strip().lower()
         if units in _NO_UNITS:
             return None

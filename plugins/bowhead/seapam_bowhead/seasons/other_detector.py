@@ -207,7 +207,7 @@ class OtherDetector:
 
     def _add(self, table: Table, sites: list[str]) -> None:
         """Mark a table's hours as present or absent, and infer effort if it states none."""
-        entries = list(self._entries(table, sites))
+        entries = list(self._timed_rows(table, sites))
         is_periodic = all(entry.is_period for entry in entries)
         table.rows[:] = [entry.row for entry in entries]
         answers = read_answers(table, self._names, self._labels, is_periodic)
@@ -243,8 +243,8 @@ class OtherDetector:
         for hour in hours:
             known[hour] = is_present or known.get(hour, False)
 
-    def _entries(self, table: Table, sites: list[str]) -> Iterator[_TimedRow]:
-        """A table's rows with their sites and hours, from a file or from a clock."""
+    def _timed_rows(self, table: Table, sites: list[str]) -> Iterator[_TimedRow]:
+        """Each row's hours at each of its sites. Daily rows and unknown files are skipped."""
         clock, read_clock = ClockReader(table, self._zone), False
         typed_sites = {row["site"] for row in table.rows}
         for row, file, time_s in self._recordings.locate(table):
@@ -317,6 +317,7 @@ class OtherDetector:
 
 
 def _hours(start: Instant, end: Instant | None) -> range:
+    """The hours since 1970 that a row covers. A brief row counts only in the hour of its start."""
     first = int(start.epoch_s // HOUR_S)
     if not end or end.epoch_s - start.epoch_s < _BOUT_S:
         return range(first, first + 1)
