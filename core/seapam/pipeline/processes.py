@@ -2,7 +2,8 @@
 
 A short file is mostly Python's own work, at which threads must take turns. These processes are
 plain interpreters on pipes: they never import the user's script, so it needs no `__main__` guard,
-and they end when this one does.
+and they end when this one does. The loky library is no faster at this, and its workers live on
+after their parent is killed.
 """
 
 import os
