@@ -103,14 +103,24 @@ def test_a_bowhead_like_sound_is_not_a_bowhead_until_confirmed(pam, say):
     assert exported() == ("DETECTED", "bowhead")
 
 
-def test_a_schedule_is_read_from_the_recordings(pam, save, sea):
-    for minute in range(0, 40, 10):
-        save(f"audio/20240601T03{minute:02}00Z.wav", sea(2, rate_hz=16_000, seed=minute), 16_000)
+@pytest.mark.parametrize(
+    ("starts_s", "expected"),
+    [
+        ((0, 600, 1200, 1800), ("3", "600")),
+        ((0, 3, 6, 9), ("3", "3")),  # continuous
+        ([cycle_s + s for cycle_s in (0, 60, 120, 180) for s in (0, 3, 6, 9)], ("12", "60")),
+        ((0, 3, 60, 63, 200, 203), ("4", "86400")),  # no schedule, so the user's answers
+    ],
+)
+def test_a_schedule_is_read_from_the_recordings(pam, save, sea, starts_s, expected):
+    for start_s in starts_s:
+        name = f"audio/20240601T03{start_s // 60:02}{start_s % 60:02}Z.wav"
+        save(name, sea(3, rate_hz=16_000, seed=start_s), 16_000)
     results = seapam.run("manatee", "audio", "results").folder
     filled(pam, results, deployment_latitude="1", deployment_longitude="2")
     attempt(pam, results)
     site = table("out/metadata.csv").iloc[0]
-    assert (site.recording_duration_secs, site.recording_interval_secs) == ("2", "600")
+    assert (site.recording_duration_secs, site.recording_interval_secs) == expected
     assert table("out/detectiondata.csv").analysis_max_frequency_khz.item() == "8"
 
 

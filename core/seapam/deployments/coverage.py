@@ -11,6 +11,14 @@ from seapam.deployments.placing import PlacedRecording
 from seapam.deployments.timing import AGREEMENT_S
 
 _FEWEST_CYCLES = 3
+_CONTINUOUS_SHARE = 0.75  # of the time from the first file to the last
+
+
+class DutyCycle(NamedTuple):
+    """A recorder's schedule: it records for `on_s` in every `every_s`."""
+
+    on_s: float
+    every_s: float
 
 
 class Break(NamedTuple):
@@ -33,7 +41,7 @@ class Coverage:
     placed: Sequence[PlacedRecording]
     spans: list[Interval]
     recorded_s: float
-    cycle_s: tuple[float, float] | None  # so long on in every so long; None without a schedule
+    cycle_s: DutyCycle | None  # None if it made no regular pauses
     breaks: list[Break]  # but for the schedule's own pauses
 
     @property
@@ -76,7 +84,7 @@ def _coverage(
         recorded_s = sum(each.recording.duration_s for each in placed)
         return Coverage(site, recorder, is_utc, placed, [], recorded_s, None, [])
     breaks = []
-    first_s, reached_s, last = parts[0]
+    _, reached_s, last = parts[0]
     for start_s, end_s, name in parts[1:]:
         if start_s > reached_s + AGREEMENT_S:
             breaks.append(Break("gap", reached_s, start_s, last, name))
@@ -84,25 +92,44 @@ def _coverage(
             breaks.append(Break("overlap", start_s, min(end_s, reached_s), last, name))
         if end_s > reached_s:
             reached_s, last = end_s, name
-    cycle_s = _duty_cycle(first_s, [each for each in breaks if each.kind == "gap"])
-    pause_s = cycle_s[1] - cycle_s[0] + _slack_s(cycle_s[1]) if cycle_s else 0
-    breaks = [b for b in breaks if b.kind == "overlap" or b.end_s - b.start_s > pause_s]
     spans = union(part[:2] for part in parts)
+    if cycle_s := duty_cycle(spans):
+        pause_s = cycle_s.every_s - cycle_s.on_s + _slack_s(cycle_s.every_s)
+        breaks = [b for b in breaks if b.kind == "overlap" or b.end_s - b.start_s > pause_s]
     return Coverage(site, recorder, is_utc, placed, spans, covered(spans), cycle_s, breaks)
 
 
-def _duty_cycle(first_s: float, pauses: Sequence[Break]) -> tuple[float, float] | None:
-    """The seconds on, and the period, that most recordings keep to. None if they are irregular."""
-    starts_s = np.array([first_s, *(pause.end_s for pause in pauses)])
-    on_s = np.array([pause.start_s for pause in pauses]) - starts_s[:-1]
-    every_s = np.diff(starts_s)
-    if len(every_s) < _FEWEST_CYCLES:
+def duty_cycle(recorded: Sequence[Interval]) -> DutyCycle | None:
+    """The duty cycle of these times of recording, or None if they have no regular pauses.
+
+    Files that follow each other without a pause are one spell of recording.
+    """
+    padded = union((start_s, end_s + AGREEMENT_S) for start_s, end_s in recorded)
+    return _usual_cycle([(start_s, end_s - AGREEMENT_S) for start_s, end_s in padded])
+
+
+def continuous_cycle(files: Sequence[Interval]) -> DutyCycle | None:
+    """The length and interval of the files of a continuous recording, or None if it is not one."""
+    cycle, spans = _usual_cycle(sorted(files)), union(files)
+    if cycle is None or not spans or abs(cycle.every_s - cycle.on_s) > AGREEMENT_S:
         return None
-    usual_s = np.quantile(every_s, 0.5, method="lower")
-    regular = np.abs(every_s - usual_s) <= _slack_s(usual_s)
+    if covered(spans) < _CONTINUOUS_SHARE * (spans[-1][1] - spans[0][0]):
+        return None
+    return DutyCycle(min(cycle), cycle.every_s)
+
+
+def _usual_cycle(spans: Sequence[Interval]) -> DutyCycle | None:
+    """The length and interval that at least three, and half, of these sorted spans keep to."""
+    if len(spans) <= _FEWEST_CYCLES:
+        return None
+    starts_s, ends_s = np.transpose(spans)
+    on_s, every_s = (ends_s - starts_s)[:-1], np.diff(starts_s)
+    usual_on_s, usual_every_s = np.quantile([on_s, every_s], 0.5, axis=1, method="lower")
+    errors_s = np.maximum(np.abs(on_s - usual_on_s), np.abs(every_s - usual_every_s))
+    regular = errors_s <= _slack_s(usual_every_s)
     if regular.sum() < max(_FEWEST_CYCLES, len(regular) / 2):
         return None
-    return round(float(np.median(on_s[regular])), 1), round(float(np.median(every_s[regular])), 1)
+    return DutyCycle(*(round(float(np.median(each[regular])), 1) for each in (on_s, every_s)))
 
 
 def _slack_s(every_s: float) -> float:

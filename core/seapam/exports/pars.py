@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from seapam.base.arrays import Floats
 from seapam.base.errors import UsageError
 from seapam.base.instants import DAY_S, Instant
-from seapam.base.intervals import union
+from seapam.base.intervals import Interval, union
 from seapam.base.phrases import noted, some
 from seapam.base.storage import write_table
+from seapam.deployments.coverage import continuous_cycle, duty_cycle
 from seapam.exports.delivery import Delivery
 from seapam.exports.pars_details import Answer, read_details
 from seapam.reports.site_series import (
@@ -245,21 +245,20 @@ def _known_answers(recordings: Sequence[Row], pausing: set[str]) -> Cells:
         [first, *others] = {row[column] for row in recordings}
         if first and not others:
             known[name] = _plain_number(float(first) / unit)
-    starts_s = np.sort([Instant.parse(row["start_time"]).epoch_s for row in recordings])
-    on_s = _usual_length_s(np.array([float(row["duration_s"]) for row in recordings]))
-    every_s = _usual_length_s(np.diff(starts_s))
-    is_plain = pausing.isdisjoint(row["file"] for row in recordings)
-    if is_plain and on_s and every_s and on_s <= every_s + 1:
-        known |= {"recording_duration_secs": min(on_s, every_s), "recording_interval_secs": every_s}
+    if pausing.isdisjoint(row["file"] for row in recordings):
+        spans = [_recorded_span(row) for row in recordings]
+        # Continuous recording is reported by its files: a duration that equals the interval.
+        cycle = duty_cycle(spans) or continuous_cycle(spans)
+        if cycle and round(cycle.on_s):
+            known["recording_duration_secs"] = round(cycle.on_s)
+            known["recording_interval_secs"] = round(cycle.every_s)
     return known
 
 
-def _usual_length_s(lengths_s: Floats) -> int:
-    """The median in whole seconds, if three in four lengths are close to it. Otherwise 0."""
-    usual_s = round(float(np.median(lengths_s))) if len(lengths_s) > 1 else 0
-    if usual_s and np.mean(np.abs(lengths_s - usual_s) <= _CLOCK_ERROR_S) >= 0.75:
-        return usual_s
-    return 0
+def _recorded_span(recording: Row) -> Interval:
+    """The start and end of a row of `recordings.csv`, in seconds since 1970."""
+    start_s = Instant.parse(recording["start_time"]).epoch_s
+    return start_s, start_s + float(recording["duration_s"])
 
 
 def _monitoring_period(studies: Sequence[StudyResults], site: str) -> Cells:
