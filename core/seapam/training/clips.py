@@ -2,10 +2,11 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from math import ceil
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
@@ -24,9 +25,18 @@ from seapam.models.detector import Forward
 from seapam.simulation.scenes import Scene
 from seapam.spec.calls import Mark
 from seapam.spec.reader import Reader
-from seapam.spec.recipe import Augmentation, Recipe
+from seapam.spec.recipe import Augmentation, Recipe, Training
 from seapam.spec.study import Study
-from seapam.training.examples import Batch
+from seapam.training.batches import (
+    Batch,
+    Schedule,
+    ValidationMetrics,
+    drawn_batches,
+    schedule_for_size,
+)
+
+if TYPE_CHECKING:
+    from seapam.training.fitting import Fitter
 
 Variant = Sequence[Augmentation]
 """What is done to every clip, in order. With nothing, it is as recorded."""
@@ -107,15 +117,32 @@ class Clips:
         frames, targets = self.frames[variants, calls, None], self.targets[calls, None]
         return Batch(frames, targets, np.array(weights, np.float32))
 
-    def loss_and_accuracy(self, forward: Forward, size: int) -> tuple[float, float]:
+    def schedule(self, training: Training) -> Schedule:
+        """The settings that suit this many clips, and the steps in an epoch."""
+        return schedule_for_size(training, self.per_epoch)
+
+    def batches(
+        self, schedule: Schedule, epoch: int, forward: Forward, rng: Generator
+    ) -> Iterator[Batch]:
+        """One epoch's batches."""
+        return drawn_batches(self, schedule, rng)
+
+    def state(self) -> None:
+        """Nothing: clips do not change during training."""
+
+    def restore(self, state: None) -> None:
+        """Clips have no state to restore."""
+
+    def validate(self, fitter: "Fitter", training: Training) -> ValidationMetrics:
         """Cross-entropy and accuracy. Batches are of one size, so the network is compiled once."""
+        forward, size = fitter.forward, training.batch_size
         frames = self.frames.reshape(self.per_epoch, 1, *self.frames.shape[2:])
         firsts = range(0, len(frames), size)
         batches = (frames.take(range(first, first + size), 0, mode="wrap") for first in firsts)
         logits = np.concatenate([forward(batch)[:, 0] for batch in batches])[: len(frames)]
         scores, truth = probabilities(logits), np.tile(self.targets, (len(self.frames), 1)) > 0
         right = scores.argmax(axis=1) == truth.argmax(axis=1)
-        return float(-np.log(scores[truth] + 1e-30).mean()), float(right.mean())
+        return ValidationMetrics(float(-np.log(scores[truth] + 1e-30).mean()), float(right.mean()))
 
 
 @dataclass(frozen=True)

@@ -1,34 +1,27 @@
 """The training loop: stages of epochs, with a checkpoint after each and early stopping."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import asdict, astuple, dataclass, field, replace
-from math import ceil
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from flax import nnx
 from safetensors.numpy import load, save
 
 from seapam.base.errors import PamError
-from seapam.base.parallel import ahead, in_order
+from seapam.base.parallel import ahead
 from seapam.base.progress import Progress, Step
 from seapam.base.storage import load_bytes, save_bytes
 from seapam.spec.recipe import Recipe, Training
-from seapam.training.clips import Clips
-from seapam.training.examples import Batch, Examples, MinedErrors, SamplingPoint
+from seapam.training.batches import BatchSource, Resumable, ValidationSet
+from seapam.training.examples import Examples
 from seapam.training.fitting import Fitter
 
-_FEWEST_STEPS = 12
-_MOST_VALIDATION_EXAMPLES = 2000
 _LEAST_GAIN = 1e-4
-_MOST_RATE_RISE = 100
-_BATCH_MAKERS = 2
 _STEPS_AHEAD = 4  # are queued on the device when a loss is read
-
-Source = TypeVar("Source", Examples, Clips)
 
 
 @dataclass(frozen=True)
@@ -37,7 +30,7 @@ class Epoch:
 
     stage: int
     training_loss: float
-    validation_loss: float
+    validation_loss: float | None = None  # None without a validation set
     validation_accuracy: float | None = None  # of clips, for which it chooses the epoch
     sensitivity: float | None = None  # these two for a recipe that has a goal
     false_positive_rate: float | None = None
@@ -47,6 +40,8 @@ class Epoch:
 
         `goal` is a sensitivity and a false-positive rate. The error is under 0 only if it is met.
         """
+        if self.validation_loss is None:
+            return self.training_loss
         if goal is None:
             accuracy = self.validation_accuracy
             return self.validation_loss if accuracy is None else 1 - accuracy
@@ -70,47 +65,33 @@ class Checkpoint:
     history: list[Epoch] = field(default_factory=list)
     snapshots: dict[str, dict[str, Any]] = field(default_factory=dict)  # each stage's best; "last"
 
-    def save(self, *examples: Examples) -> None:
-        """Save the history, the snapshots and what has been mined from these examples."""
-        state = [list(map(astuple, self.history)), [asdict(e.mined) for e in examples]]
+    def save(self, data: Sequence[Resumable]) -> None:
+        """Save the history, the snapshots and the state of the training and validation data."""
+        state = [list(map(astuple, self.history)), [each.state() for each in data]]
         arrays = {f"{n}/{k}": v for n, arrays in self.snapshots.items() for k, v in arrays.items()}
         arrays["notes"] = np.frombuffer(json.dumps(state).encode(), np.uint8)
         save_bytes(self.path, save(arrays))
 
-    def load(self, *examples: Examples) -> None:
-        """Restore what `save` wrote, if it is there, including what the examples had mined."""
+    def load(self, data: Sequence[Resumable]) -> None:
+        """Restore what `save` wrote, if it is there."""
         content = load_bytes(self.path)
         if content is None:
             return  # there is none, or it is damaged: start afresh
         arrays = load(content)
-        history, mining_states = json.loads(arrays.pop("notes").tobytes())
+        history, states = json.loads(arrays.pop("notes").tobytes())
         for key, array in arrays.items():
             name, _, leaf = key.partition("/")
             self.snapshots.setdefault(name, {})[leaf] = array.copy()
         self.history = [Epoch(*row) for row in history]
-        for owner, saved in zip(examples, mining_states, strict=True):
-            owner.mined = MinedErrors(
-                located=[SamplingPoint(*row) for row in saved["located"]],
-                hard=[SamplingPoint(*row) for row in saved["hard"]],
-                unmarked=list(map(tuple, saved["unmarked"])),
-            )
-
-
-def fit_to_size(training: Training, examples: Examples | Clips) -> tuple[Training, int]:
-    """The batch size and learning rate that suit this much data, and the steps in an epoch."""
-    count = max(examples.per_epoch, training.fewest_examples)
-    batch_size = min(training.batch_size, count // _FEWEST_STEPS)
-    steps = ceil(count / batch_size)
-    rise = np.clip((training.published_steps or steps) / steps, 1, _MOST_RATE_RISE)
-    rate = float(training.learning_rate * rise)
-    return replace(training, batch_size=batch_size, learning_rate=rate, published_steps=None), steps
+        for each, state in zip(data, states, strict=False):
+            each.restore(state)
 
 
 def precompile_fitter(
     module: nnx.Module, recipe: Recipe, examples: Examples, pool: Executor
 ) -> Fitter:
     """The fitter that `run_epochs` needs for examples like these. It compiles in `pool`."""
-    training, steps = fit_to_size(recipe.training, examples)
+    training, steps = examples.schedule(recipe.training)
     plan = training, training.epochs * steps, training.stages[0]
     fitter, rng = Fitter(module, recipe.network.loss, *plan), np.random.default_rng(0)
     batch = examples.batch(rng, examples.draw(rng, training.batch_size))
@@ -122,22 +103,24 @@ def precompile_fitter(
 def run_epochs(
     module: nnx.Module,
     recipe: Recipe,
-    training_data: Source,
-    validation: Source,
+    training_data: BatchSource,
+    validation: ValidationSet | None,
     checkpoint: Checkpoint,
     seed: int,
     progress: Progress,
     precompiled: Fitter | None = None,
 ) -> nnx.Module:
-    """Train, and return the module at its best validation epoch.
+    """Train, and return the module at its best validation epoch or, with no validation, its last.
 
     Stopping and resuming does not change the result.
     """
-    training, steps = fit_to_size(recipe.training, training_data)
-    batch_size = training.batch_size
-    subsets: list[object] = [training_data, validation]
-    minable = [subset for subset in subsets if isinstance(subset, Examples)]
-    checkpoint.load(*minable)
+    training, steps = schedule = training_data.schedule(recipe.training)
+    data: list[Resumable] = [training_data]
+    if validation is None:
+        training = replace(training, patience=None, goal=None)
+    else:
+        data.append(validation)
+    checkpoint.load(data)
     lowest, goal = np.inf, training.goal
     for number, stage in enumerate(training.stages):
         plan = training, training.epochs * steps, stage
@@ -154,35 +137,25 @@ def run_epochs(
         while not _is_over(errors, training):
             epoch = len(errors)
             rng = np.random.default_rng([seed, number, epoch])
-            if isinstance(training_data, Examples) and _mining_is_due(
-                training_data, training, epoch, steps
-            ):
-                training_data.mine(fitter.forward, batch_size, rng)
-            total = 0.0
-            step_losses = (
-                fitter.step(*batch) for batch in _batches(training_data, rng, steps, batch_size)
-            )
+            batches = training_data.batches(schedule, epoch, fitter.forward, rng)
+            total, step_losses = 0.0, (fitter.step(*batch) for batch in batches)
             for done, loss in enumerate(ahead(step_losses, _STEPS_AHEAD), start=epoch * steps + 1):
                 total += float(loss)
                 progress(Step(name, done, training.epochs * steps))
-            result = Epoch(number, total / steps, *_validate(fitter, validation, batch_size))
-            if goal and isinstance(validation, Examples):
-                sensitivity, false_rate = validation.rates(fitter.forward, batch_size)
-                result = replace(result, sensitivity=sensitivity, false_positive_rate=false_rate)
+            metrics = () if validation is None else validation.validate(fitter, training)
+            result = Epoch(number, total / steps, *metrics)
             errors.append(result.selection_error(goal))
-            if not np.isfinite(total + result.validation_loss):
+            if not np.isfinite(total + (result.validation_loss or 0)):
                 raise PamError("Training diverged. Try again with a lower learning rate.")
             checkpoint.history.append(result)
             checkpoint.snapshots["last"] = fitter.snapshot()
             if _epochs_since_best(errors) == 0 or training.patience is None:
                 checkpoint.snapshots[str(number)] = checkpoint.snapshots["last"]
-            checkpoint.save(*minable)
+            checkpoint.save(data)
         progress(Step(name, len(errors) * steps, len(errors) * steps))
-        if min(errors) < lowest:  # a later stage may only do harm
+        if validation is None or min(errors) < lowest:  # a later stage may only do harm
             fitter.restore(checkpoint.snapshots[str(number)])
-            module, forward, lowest = fitter.module(), fitter.forward, min(errors)
-    for examples in minable:
-        examples.mine(forward, batch_size, np.random.default_rng(seed))
+            module, lowest = fitter.module(), min(errors)
     return module
 
 
@@ -207,45 +180,11 @@ def goal_notes(history: Sequence[Epoch], goal: tuple[float, float] | None) -> li
     return [note]
 
 
-def _batches(source: Source, rng: np.random.Generator, steps: int, size: int) -> Iterator[Batch]:
-    """An epoch's batches. They are made ahead, so that the device does not wait for the disk."""
-    points: list[Any] = source.draw(rng, steps * size)
-    parts = (points[first : first + size] for first in range(0, len(points), size))
-    jobs = zip(rng.spawn(steps), parts, strict=True)
-    return in_order(lambda job: source.batch(*job), jobs, _BATCH_MAKERS)
-
-
 def _is_over(errors: list[float], training: Training) -> bool:
     """Whether a stage has used all its epochs, or stops early. An unmet goal keeps it going."""
     is_waiting = training.goal is not None and min(errors, default=0) >= 0
     is_stale = _epochs_since_best(errors) >= (training.patience or np.inf) and not is_waiting
     return is_stale or len(errors) >= training.epochs
-
-
-def _mining_is_due(training_data: Examples, training: Training, epoch: int, steps: int) -> bool:
-    """Whether to mine before this epoch.
-
-    Mining for hard negatives alone may cost at most about a third as much as training.
-    """
-    every = ceil(training_data.per_pass / (steps * training.batch_size))
-    return training_data.needs_locating or (epoch % every == 0 and bool(training.hard_share))
-
-
-def _validate(
-    fitter: Fitter, validation: Examples | Clips, size: int
-) -> tuple[float, float | None]:
-    """The loss on the same examples each time, and for clips the accuracy."""
-    if isinstance(validation, Clips):
-        return validation.loss_and_accuracy(fitter.forward, size)
-    if validation.needs_locating:
-        validation.mine(fitter.forward, size, np.random.default_rng(0))
-    count = size * ceil(min(max(validation.per_epoch, 4 * size), _MOST_VALIDATION_EXAMPLES) / size)
-    rng = np.random.default_rng(0)
-    points = validation.draw(rng, count)
-    batches = (
-        validation.batch(rng, points[first : first + size]) for first in range(0, count, size)
-    )
-    return float(np.mean([fitter.loss(*batch) for batch in batches])), None
 
 
 def _epochs_since_best(losses: list[float]) -> int:

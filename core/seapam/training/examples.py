@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import takewhile
 from math import ceil
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -15,14 +15,25 @@ from seapam.base.intervals import covered
 from seapam.models.detector import Forward
 from seapam.models.window_classifier import WindowClassifier
 from seapam.spec.calls import OTHER, UNSURE, Mark, contour_part
-from seapam.spec.recipe import Event, Recipe
+from seapam.spec.recipe import Event, Recipe, Training
+from seapam.training.batches import (
+    Batch,
+    Schedule,
+    ValidationMetrics,
+    drawn_batches,
+    schedule_for_size,
+)
 from seapam.training.feature_cache import FeatureChunk
+
+if TYPE_CHECKING:
+    from seapam.training.fitting import Fitter
 
 BACKGROUND = "background"
 
 _HARD_SCORE = 0.1  # a false alarm with this score or more is a hard negative
 _BARE_CLIP_SHARE = 0.25  # of short clips, which get no background around them
 _MINED_PER_TRAINED = 3  # examples that can be mined for the cost of training on one
+_MOST_VALIDATION_EXAMPLES = 2000
 
 
 class SamplingPoint(NamedTuple):
@@ -32,14 +43,6 @@ class SamplingPoint(NamedTuple):
     time_s: float
     label: str  # one of the study's, or BACKGROUND
     weak: bool = False  # it stands for a weak label on a whole file
-
-
-class Batch(NamedTuple):
-    """The inputs, targets and loss weights of one training step."""
-
-    frames: Floats  # (examples, frames, ...)
-    targets: Floats
-    weights: Floats  # (examples,)
 
 
 @dataclass
@@ -108,6 +111,49 @@ class Examples:
     def needs_locating(self) -> bool:
         """Whether any weakly labelled file is longer than an example, so its call must be found."""
         return any(self.chunks[point.chunk].length > self._length for point in self.mined.located)
+
+    def schedule(self, training: Training) -> Schedule:
+        """The settings that suit this many examples, and the steps in an epoch."""
+        return schedule_for_size(training, self.per_epoch)
+
+    def batches(
+        self, schedule: Schedule, epoch: int, forward: Forward, rng: Generator
+    ) -> Iterator[Batch]:
+        """One epoch's batches, after any mining that is due.
+
+        Mining for hard negatives alone may cost at most about a third as much as training.
+        """
+        training, steps = schedule
+        every = ceil(self.per_pass / (steps * training.batch_size))
+        if self.needs_locating or (epoch % every == 0 and training.hard_share):
+            self.mine(forward, training.batch_size, rng)
+        return drawn_batches(self, schedule, rng)
+
+    def validate(self, fitter: "Fitter", training: Training) -> ValidationMetrics:
+        """The loss on the same examples each time, and the rates if the recipe has a goal."""
+        size = training.batch_size
+        if self.needs_locating:
+            self.mine(fitter.forward, size, np.random.default_rng(0))
+        count = size * ceil(min(max(self.per_epoch, 4 * size), _MOST_VALIDATION_EXAMPLES) / size)
+        rng = np.random.default_rng(0)
+        points = self.draw(rng, count)
+        batches = (self.batch(rng, points[first : first + size]) for first in range(0, count, size))
+        loss = float(np.mean([fitter.loss(*batch) for batch in batches]))
+        if not training.goal:
+            return ValidationMetrics(loss)
+        return ValidationMetrics(loss, None, *self.rates(fitter.forward, size))
+
+    def state(self) -> Any:
+        """What has been mined, for a checkpoint."""
+        return asdict(self.mined)
+
+    def restore(self, state: Any) -> None:
+        """Take up what had been mined when a checkpoint was saved."""
+        self.mined = MinedErrors(
+            located=[SamplingPoint(*row) for row in state["located"]],
+            hard=[SamplingPoint(*row) for row in state["hard"]],
+            unmarked=list(map(tuple, state["unmarked"])),
+        )
 
     def draw(self, rng: Generator, count: int) -> list[tuple[SamplingPoint, float]]:
         """Points with their loss weights, sampled with replacement and balanced between classes."""

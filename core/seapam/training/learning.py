@@ -42,21 +42,12 @@ _MOST_EPOCHS = 100_000
 _CALLS_PER_EXAMPLE = 3
 
 
-def fit_estimator(recipe: Recipe, examples: tuple[Examples, Examples]) -> bytes:
-    """Fit a classical estimator to the training examples, and return its ONNX graph.
-
-    The training and validation examples are then both mined for unmarked sounds.
-    """
+def fit_estimator(recipe: Recipe, examples: Examples) -> bytes:
+    """Fit a classical estimator to the training examples, and return its ONNX graph."""
     network = recipe.network
     assert isinstance(network, Estimator)
-    features, classes = _feature_table(recipe, examples[0])
-    graph = network.graph(network.fit(features, classes, examples[0].labels), features.shape[1])
-    forward = load_graph(graph)
-    for subset in examples:
-        subset.mine(
-            lambda x: forward(x.astype(np.float32)), _SEARCH_BATCH, np.random.default_rng(0)
-        )
-    return graph
+    features, classes = _feature_table(recipe, examples)
+    return network.graph(network.fit(features, classes, examples.labels), features.shape[1])
 
 
 def explain_estimator(recipe: Recipe, examples: tuple[Examples, Examples]) -> dict[str, Any]:
@@ -281,13 +272,17 @@ def train_detector(
         examples = training_examples, examples_of(validation_set, "Features to validate")
     checkpoint = Checkpoint(work / f"{cache.version}-{job.signature}.checkpoint")
     if is_estimator:
-        graph = fit_estimator(recipe, examples)
+        graph = fit_estimator(recipe, training_examples)
     else:
         module = run_epochs(module, recipe, *examples, checkpoint, seed, progress, precompiled)
         graph = _onnx_graph(module, job, cache)
     detector = Detector(
         recipe, study.labels, on_any_gpu(recipe, load_graph(graph), lambda: module), 0.5
     )
+    search_batch = _SEARCH_BATCH if is_estimator else recipe.training.batch_size
+    for subset in examples:  # for sounds that may be unmarked calls
+        rng = np.random.default_rng(seed)
+        subset.mine(lambda frames: detector.forward(frames.astype(np.float32)), search_batch, rng)
     validation_predictions = predict_recordings(
         detector, study, job.validation_set, cache.registry.readers, progress
     )
