@@ -254,6 +254,16 @@ def test_one_or_two_calls_are_at_least_one_animal(pam, heard, true_hz, most):
     assert "at least 3" in refusal.err
 
 
+def test_counting_again_archives_a_table_that_was_edited_and_no_other(pam, heard):
+    folder = heard([squeak(3000)])
+    pam("manatee", "count", folder)
+    (folder / "manatee/individuals.csv").write_text("my names for them")
+    assert "individuals.csv had been edited" in pam("manatee", "count", folder).out
+    [archived] = (path for path in (folder / "earlier").rglob("*") if path.is_file())
+    assert archived.read_text() == "my names for them"
+    assert (len(table(folder)), table(folder, "unassigned").empty) == (1, True)
+
+
 def test_audio_that_has_moved_or_changed_is_named(pam, save, results_with):
     samples = recording([squeak(hz) for hz in pitches([3000], 4)])
     first, second = save("audio/a.wav", samples), save("audio/b.wav", -samples)

@@ -1,18 +1,16 @@
 """Putting exported files into a folder that may hold a person's work."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from seapam.base.errors import PamError, UsageError
+from seapam.base.errors import UsageError
+from seapam.base.outputs import drafting, file_hashes, is_edited, locked, replace_together
 from seapam.base.paths import FileNames
 from seapam.base.phrases import noted, some
-from seapam.base.storage import digest, file_hash, move, read_record, write_json
+from seapam.base.storage import digest, read_record, write_json
 
 FORMAT_VERSION = 1
 
@@ -41,18 +39,13 @@ def delivering(folder: Path, kind: str, results: Path) -> Iterator[Delivery]:
     An earlier export of this kind and these results is replaced, where nobody has changed it.
     """
     work = folder / f".pam-{kind}"
-    work.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(work / "lock", timeout=0):
-            delivery = Delivery(work / "draft")
-            shutil.rmtree(delivery.draft, ignore_errors=True)  # of an export that was killed
-            try:
-                yield delivery
-                _deliver(delivery, folder, work / f"{digest(str(results.resolve()))}.json")
-            finally:
-                shutil.rmtree(delivery.draft, ignore_errors=True)
-    except Timeout as error:
-        raise PamError(f"Another export is writing to {folder}. Wait for it.") from error
+    with (
+        locked(work / "lock", f"Another export is writing to {folder}. Wait for it."),
+        drafting(work / "draft", folder) as drafts,
+    ):
+        delivery = Delivery(drafts)
+        yield delivery
+        _deliver(delivery, folder, work / f"{digest(str(results.resolve()))}.json")
 
 
 def _deliver(delivery: Delivery, folder: Path, record: Path) -> None:
@@ -60,18 +53,14 @@ def _deliver(delivery: Delivery, folder: Path, record: Path) -> None:
 
     `record` keeps the hash of each exported file, by which a user's later edit is recognised.
     """
-    new_hashes = {name: [file_hash(delivery.draft / name)] for name in delivery.names}
+    new_hashes = {name: [sha256] for name, sha256 in file_hashes(delivery.draft).items()}
     earlier_hashes: dict[str, list[str]] = read_record(record).get("sha256", {})
     our_hashes = {
         name: [*earlier_hashes.get(name, ()), *new_hashes.get(name, ())]
         for name in earlier_hashes | new_hashes
         if name in new_hashes or (folder / name).exists()
     }
-    users_files = {
-        name
-        for name, hashes in our_hashes.items()
-        if (path := folder / name).exists() and (path.is_dir() or file_hash(path) not in hashes)
-    }
+    users_files = {name for name, ours in our_hashes.items() if is_edited(folder / name, *ours)}
     if in_the_way := sorted(users_files & new_hashes.keys()):
         raise UsageError(
             f"Nothing was exported, as {folder} holds files that pam did not write from these"
@@ -80,9 +69,7 @@ def _deliver(delivery: Delivery, folder: Path, record: Path) -> None:
         )
     # Old and new hashes are both recorded first, in case of a crash.
     write_json(record, {"format_version": FORMAT_VERSION, "sha256": our_hashes})
-    for name in new_hashes:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        move(delivery.draft / name, folder / name)
+    replace_together(folder, delivery.draft, list(new_hashes))
     delivery.notes += noted(
         "Changed files of an earlier export, left as they are", sorted(users_files)
     )

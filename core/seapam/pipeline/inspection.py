@@ -11,14 +11,20 @@ from seapam.base.frames import read_frame
 from seapam.base.instants import Instant
 from seapam.base.intervals import covered
 from seapam.base.outcome import Line, Outcome
-from seapam.base.outputs import claim, is_from, replacing_files, set_aside
+from seapam.base.outputs import (
+    claim,
+    edited_files,
+    file_hashes,
+    is_from,
+    replacing_files,
+    set_aside,
+)
 from seapam.base.phrases import counted, duration, noted, schedule
 from seapam.base.progress import Progress, silent
 from seapam.base.storage import (
     Location,
     as_path,
     as_paths,
-    file_hash,
     read_record,
     write_bytes,
     write_json,
@@ -175,23 +181,17 @@ def inspect(
         write_bytes(drafts / tables.COVERAGE_FILE, draw_coverage(sites))
         inspected = [str(each.path) for each in found.inputs]
         record: dict[str, object] = {"inputs": inspected, **known.given, "notes": notes}
-        record |= {"doubts": drive.doubts, "sha256": _hashes(drafts)}
+        record |= {"doubts": drive.doubts, "sha256": file_hashes(drafts)}
         write_json(drafts / tables.INSPECTION_FILE, {"format_version": FORMAT_VERSION, **record})
     originals = [each.recording for site in sites for each in site.placed]
     serves = {s.name: sum(bool(_served(r, [s])) for r in originals) for s in studies}
     return Inspection(folder, sites, serves, notes, dict(found.passed_over), drive.doubts)
 
 
-def _hashes(folder: Path) -> dict[str, str]:
-    """The hash of each inspection output in the folder, by which to notice a user's edits."""
-    tables_there = (name for name in tables.INSPECTION_FILES[:-1] if (folder / name).exists())
-    return {name: file_hash(folder / name) for name in tables_there}
-
-
 def _keep_edited(folder: Path) -> Iterator[str]:
     """Archive tables that were edited, as users make a deployments table out of sites.csv."""
     written = read_record(folder / tables.INSPECTION_FILE).get("sha256", {})
-    if _hashes(folder).items() - written.items():
+    if edited_files(folder, tables.INSPECTION_FILES[:-1], written):
         target = set_aside(folder, tables.INSPECTION_FILES)
         yield f"The previous tables had been changed, so they were moved to {target}."
 

@@ -16,7 +16,7 @@ from seapam.media.pages import write_page
 from seapam.reports import prose
 from seapam.reports.sections import TABLE_ROWS, Section
 from seapam.results import tables
-from seapam.results.derived import derived_folder
+from seapam.results.derived import RECORD, derived_folder
 from seapam.results.folder import Results
 from seapam.results.refreshing import refresh
 from seapam.results.study_results import study_results
@@ -25,7 +25,6 @@ from seapam.results.tables import Row
 _PATH_SETTINGS = ("deployments", "exclude", "calibration")
 
 FOLDER = "figures"
-_RECORD = "settings.json"
 
 
 def path_hider(results: Results) -> Callable[[object], str]:
@@ -81,9 +80,9 @@ def write_figures(
 
 def withdraw_stale_figures(results: Results) -> None:
     """Archive the figures if their tables have changed. A manuscript may still use them."""
-    record = read_record(results.folder / FOLDER / _RECORD)
+    record = read_record(results.folder / FOLDER / RECORD)
     if record and record.get("tables") != _tables_digest(results):
-        ours = {*record.get("sha256", ()), _RECORD}
+        ours = {*record.get("sha256", ()), RECORD}
         names = [path.name for path in contents(results.folder / FOLDER) if path.name in ours]
         set_aside(results.folder, [f"{FOLDER}/{name}" for name in names])
 

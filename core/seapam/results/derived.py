@@ -6,65 +6,62 @@ hashes. File dates play no part, since copying a folder changes them.
 
 import hashlib
 import json
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from filelock import FileLock, Timeout
-
 from seapam.audio.files import open_recording
 from seapam.audio.recording import audio_checksum
-from seapam.base.errors import PamError, UnreadableAudio
-from seapam.base.outputs import contents, set_aside
-from seapam.base.storage import file_hash, move, read_record, write_json
+from seapam.base.errors import UnreadableAudio
+from seapam.base.outputs import (
+    WORK_FOLDER,
+    contents,
+    drafting,
+    edited_files,
+    file_hashes,
+    locked,
+    replace_together,
+    set_aside,
+)
+from seapam.base.storage import file_hash, read_record, write_json
 from seapam.plugins.registry import load_plugins
 from seapam.results import tables
 from seapam.results.folder import Results
 from seapam.spec.reader import AudioFile
 
 FORMAT_VERSION = 1
-_RECORD = "settings.json"
+RECORD = "settings.json"
 
 
 @contextmanager
 def derived_folder(
-    results: Results, name: str, settings: dict[str, Any], notes: list[str]
+    results: Results, name: str, settings: dict[str, Any], notes: list[str], record: str = RECORD
 ) -> Iterator[Path]:
-    """Yield a draft of the results' folder `name`. A file that a person changed is set aside.
+    """Yield a folder for drafts, which replace this output's files in the results' folder `name`.
 
-    `settings` and `notes` are recorded as they stand at the end.
+    A file that a person changed is set aside, with a note. Other files in the folder stay.
+    `settings` and `notes` are written to the file `record` as they stand at the end.
     """
-    folder, draft = results.folder / name, results.folder / ".cache" / "derived" / name
-    draft.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(draft.with_suffix(".lock"), timeout=0):
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir()
-            yield draft
-            hashes = {path.name: file_hash(path) for path in contents(draft)}
-            record = {"format_version": FORMAT_VERSION, **settings, "notes": notes}
-            write_json(draft / _RECORD, {**record, "sha256": hashes})
-            _clear(results.folder, name, set(hashes), notes)
-            folder.mkdir(exist_ok=True)
-            for path in contents(draft):
-                move(path, folder / path.name)
-    except Timeout as error:
-        raise PamError(f"Another command is writing to {folder}. Wait for it.") from error
-
-
-def _clear(root: Path, name: str, coming: set[str], notes: list[str]) -> None:
-    """Remove an output's earlier files, and set edited ones aside. Added files stay."""
-    written = read_record(root / name / _RECORD).get("sha256", {})
-    ours = [path for path in contents(root / name) if path.name in {*written, *coming}]
-    if edited := [f"{name}/{p.name}" for p in ours if file_hash(p) != written.get(p.name)]:
-        target = set_aside(root, edited)
-        notes.append(f"{', '.join(edited)} had been edited. That is not read, and is in {target}.")
-    for path in ours:
-        if path.name not in coming:
-            path.unlink(missing_ok=True)
+    folder, work = results.folder / name, results.folder / WORK_FOLDER / "derived" / name
+    busy = f"Another command is writing to {folder}. Wait for it."
+    with (
+        locked(work / f"{record}.lock", busy),
+        drafting(work / f"{record}.drafts", folder) as drafts,
+    ):
+        yield drafts
+        hashes, written = file_hashes(drafts), read_record(folder / record).get("sha256", {})
+        content = {"format_version": FORMAT_VERSION, **settings, "notes": notes, "sha256": hashes}
+        write_json(drafts / record, content)
+        earlier = [path.name for path in contents(folder) if path.name in written]
+        names = sorted({*earlier, *hashes})
+        if edited := [f"{name}/{each}" for each in edited_files(folder, names, written)]:
+            target = set_aside(results.folder, edited)
+            # The first release recorded no hashes for some outputs.
+            doubt = "had been edited" if written else "may have been edited"
+            notes.append(f"{', '.join(edited)} {doubt}. That is not read, and is in {target}.")
+        replace_together(folder, drafts, [*names, record])
 
 
 def stamp(items: Iterable[object]) -> str:

@@ -2,13 +2,23 @@
 
 import shutil
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from seapam.base.errors import UsageError
-from seapam.base.outputs import claim, contents, is_clutter, is_from, move_all, next_archive_folder
-from seapam.base.storage import file_hash, move, write_bytes, write_json
+from seapam.base.outputs import (
+    claim,
+    contents,
+    discard,
+    drafting,
+    file_hashes,
+    is_clutter,
+    is_from,
+    move_all,
+    next_archive_folder,
+)
+from seapam.base.storage import move, write_bytes, write_json
 from seapam.results import tables
 from seapam.results.store import (
     RunTables,
@@ -64,16 +74,9 @@ def earlier_run(folder: Path) -> RunTables | None:
     return RunTables(folder, read_run_file(folder)) if (folder / tables.RUN_FILE).exists() else None
 
 
-@contextmanager
-def staging(work: Path) -> Iterator[Path]:
-    """An empty folder in which to draft a run's files, laid out as they will be."""
-    stage = work / "drafts"
-    shutil.rmtree(stage, ignore_errors=True)  # of a run that was killed
-    stage.mkdir()
-    try:
-        yield stage
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
+def staging(work: Path) -> AbstractContextManager[Path]:
+    """An empty folder in which to draft a run's files. `work` is from `claim_results`."""
+    return drafting(work / "drafts", work.parent)
 
 
 def publish(folder: Path, stage: Path, record: dict[str, Any], archive: Mapping[str, str]) -> None:
@@ -81,24 +84,25 @@ def publish(folder: Path, stage: Path, record: dict[str, Any], archive: Mapping[
 
     `archive` names the earlier studies that go to `earlier/` in any case, each with the reason.
     Of the rest, those that the record lacks stay as they are. The caller holds `tables_lock`.
+
+    Other commands may be reading the folder. So `run.json` is never absent, as the record is in
+    `replace_together`, but says meanwhile that the run is not complete.
     """
-    files = sorted(path for path in stage.rglob("*") if path.is_file())
-    drafts = {path.relative_to(stage).as_posix(): path for path in files}
-    hashes = {name: file_hash(draft) for name, draft in drafts.items()}
-    for name in filter(is_table, drafts):
-        keep_spare(folder, drafts[name], hashes[name])
+    hashes = file_hashes(stage)
+    for name in filter(is_table, hashes):
+        keep_spare(folder, stage / name, hashes[name])
     settings: dict[str, Any] = {**record, "earlier_results": None, "sha256": hashes}
     # The old files all leave before any new one comes, so one that is in use stops the whole.
     with ExitStack() as undo:
         if earlier := earlier_run(folder):
-            settings |= _clear_earlier_run(earlier, settings, archive, stage / ".replaced", undo)
+            settings |= _clear_earlier_run(earlier, settings, archive, stage, undo)
         # The last step is then a move, which needs no room on the disk.
         write_json(stage / tables.RUN_FILE, {**settings, "complete": True})
         write_run_file(folder, {**settings, "complete": False})
         undo.pop_all()
-    for name, draft in drafts.items():
+    for name in hashes:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        move(draft, folder / name)
+        move(stage / name, folder / name)
     move(stage / tables.RUN_FILE, folder / tables.RUN_FILE)
     write_run_file(folder, {**settings, "complete": True})  # for its spare copy
     drop_unused_spares(folder, settings["sha256"])
@@ -108,7 +112,7 @@ def _clear_earlier_run(
     earlier: RunTables,
     settings: dict[str, Any],
     archive: Mapping[str, str],
-    discard_to: Path,
+    stage: Path,
     undo: ExitStack,
 ) -> dict[str, Any]:
     """Move the earlier files that cannot stay. Returns what that changes in `settings`."""
@@ -139,9 +143,9 @@ def _clear_earlier_run(
         undo.callback(shutil.rmtree, target, ignore_errors=True)
         _describe_archive(earlier, [study for study in reasons if study], target)
         moved = {"folder": target.relative_to(folder).as_posix(), "reasons": reasons}
-    for names, place in ((kept, target), (dropped, discard_to)):
-        move_all(folder, names, place)
-        undo.callback(move_all, place, names, folder)
+    move_all(folder, kept, target)
+    undo.callback(move_all, target, kept, folder)
+    discard(folder, dropped, stage, undo)
     return {
         "earlier_results": moved,
         "studies": {
@@ -172,7 +176,7 @@ def _is_unchanged(study: str, old: Mapping[str, str], new: Mapping[str, str]) ->
 
 
 def _describe_archive(earlier: RunTables, studies: Collection[str], target: Path) -> None:
-    """Give the archived tables all else that makes them a results folder of their own."""
+    """Give the archived tables all else that makes them a whole results folder."""
     old = earlier.settings
     hashes = _of_studies(old["sha256"], [*studies, tables.RECORDINGS_FILE])
     archived = {name: old["studies"][name] for name in studies}

@@ -1,6 +1,5 @@
 """The tables that follow the verdicts: `presence.csv`, and a meter's tables of calls."""
 
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from seapam.base.outputs import WORK_FOLDER, next_archive_folder
+from seapam.base.outputs import WORK_FOLDER, set_aside
 from seapam.base.storage import file_hash, replacing, table_writer
 from seapam.models.false_alarms import FalseAlarms
 from seapam.results import tables
@@ -107,7 +106,7 @@ def _rewrite(run: RunTables, study: str, verdicts: list[Verdict]) -> None:
     Meanwhile `run.json` holds both the old and the new hashes, so that a crash does not make either
     look edited.
     """
-    folder, settings, coming = run.folder, run.settings, {}
+    folder, settings = run.folder, run.settings
     study_settings = settings["studies"][study]
     reviewed = apply_verdicts(study_timelines(run.path, study, study_settings), verdicts)
     with ExitStack() as stack:
@@ -116,13 +115,11 @@ def _rewrite(run: RunTables, study: str, verdicts: list[Verdict]) -> None:
             for table in reviewed_tables(study_settings)
         }
         write_reviewed(folder, study, study_settings, reviewed, drafts)
-        for table, draft in drafts.items():
-            coming[name := f"{study}/{table}"] = file_hash(draft)
-            if (path := folder / name).exists():
-                if not run.is_as_written(name):
-                    (kept := next_archive_folder(folder) / name).parent.mkdir(parents=True)
-                    shutil.copy2(path, kept)
-                settings["sha256"][name] = file_hash(path)
+        coming = {f"{study}/{table}": file_hash(draft) for table, draft in drafts.items()}
+        set_aside(folder, [name for name in coming if not run.is_as_written(name)])
+        # After a crash, a table that stays may have either of its two hashes.
+        staying = (name for name in coming if (folder / name).exists())
+        settings["sha256"] |= {name: file_hash(folder / name) for name in staying}
         study_settings.update(verdicts=None, next_sha256=coming)
         write_run_file(folder, settings)
     settings["sha256"] |= study_settings.pop("next_sha256")

@@ -2,7 +2,7 @@
 
 from seapam.base import storage
 from seapam.base.frames import read_frame
-from seapam.base.outputs import replacing_files
+from seapam.base.outputs import edited_files, file_hashes, replacing_files
 from seapam.base.paths import FileNames, slug
 from seapam.tables.grids import plain
 from seapam.tables.pages import WORKBOOK_SUFFIXES
@@ -14,6 +14,8 @@ __all__ = [
     "Schema",
     "Table",
     "TableRow",
+    "edited_files",
+    "file_hashes",
     "plain",
     "read_frame",
     "read_table",

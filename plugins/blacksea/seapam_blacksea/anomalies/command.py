@@ -16,8 +16,8 @@ from seapam import (
     silent,
 )
 from seapam.tools.pages import clips, phrases, write_page
-from seapam.tools.results import with_audio
-from seapam.tools.tables import read_frame, replacing_files, storage
+from seapam.tools.results import derived_folder, with_audio
+from seapam.tools.tables import read_frame, storage
 from seapam_blacksea.anomalies.exhibit import PAGE, RECORD, TABLE, sites_of, sources_stamp
 from seapam_blacksea.anomalies.ranking import FEWEST_MOMENTS, Anomaly, Ranking, rankings
 from seapam_blacksea.labels import STUDY
@@ -38,6 +38,7 @@ class Anomalies(Outcome):
 
     folder: Path
     rankings: list[Ranking]
+    notes: list[str]  # on earlier files that were archived
 
     def moments(self) -> "pd.DataFrame":
         """By site, from the most unusual."""
@@ -51,6 +52,7 @@ class Anomalies(Outcome):
                 f" {phrases.counted(each.moments, 'moment')},"
                 f" {listed if each.anomalies else 'too few to rank'}"
             )
+        yield from self.notes
         yield f"Open {self.folder / PAGE}. The table is {TABLE}, beside it."
 
 
@@ -59,7 +61,7 @@ def find_anomalies(
 ) -> Anomalies:
     """Rank each site's five-second moments, and write the most unusual into the results."""
     results = results if isinstance(results, Results) else Results(results)
-    return Anomalies(results.folder / STUDY, _write(results, seed, progress))
+    return _write(results, seed, progress)
 
 
 def anomalies_command(
@@ -76,9 +78,8 @@ def anomalies_command(
     return find_anomalies(results, seed=seed, progress=progress)
 
 
-def _write(results: Results, seed: int, progress: Progress) -> list[Ranking]:
+def _write(results: Results, seed: int, progress: Progress) -> Anomalies:
     """Rank the moments, and write their table, page and record."""
-    folder = results.folder / STUDY
     if STUDY not in results.studies:
         raise UsageError(
             f"{results.folder} has no sound levels. First: pam run {STUDY} --input ..."
@@ -94,13 +95,12 @@ def _write(results: Results, seed: int, progress: Progress) -> list[Ranking]:
         )
     each_site = max(1, min(_PICTURES, _MOST_PICTURES // len(ranked)))
     sections = [(each, _pictures(results, each.anomalies, each_site)) for each in ranked]
-    with replacing_files(folder, (TABLE, PAGE, RECORD)) as drafts:
+    settings = {"format_version": _FORMAT_VERSION, "seed": seed, "sources": sources}
+    notes: list[str] = []
+    with derived_folder(results, STUDY, settings, notes, RECORD) as drafts:
         storage.write_table(drafts / TABLE, _COLUMNS, _rows(results, ranked))
         write_page(drafts / PAGE, Path(__file__).with_name(PAGE), sections=sections)
-        hashes = {name: storage.file_hash(drafts / name) for name in (TABLE, PAGE)}
-        record = {"seed": seed, "sources": sources, "sha256": hashes}
-        storage.write_json(drafts / RECORD, {"format_version": _FORMAT_VERSION, **record})
-    return ranked
+    return Anomalies(results.folder / STUDY, ranked, notes)
 
 
 def _rows(results: Results, ranked: Sequence[Ranking]) -> Iterator[tuple[object, ...]]:

@@ -10,7 +10,7 @@ from seapam import PamError, Results
 from seapam.tools.matching import RunRecordings
 from seapam.tools.pages import phrases
 from seapam.tools.results import stamp
-from seapam.tools.tables import replacing_files, storage
+from seapam.tools.tables import edited_files, file_hashes, replacing_files, storage
 from seapam_bowhead.seasons.hours import Season, date_of
 from seapam_bowhead.songs.decisions import (
     FOLDER,
@@ -52,7 +52,9 @@ class Sheets:
         self._letters: dict[str, str] = record.get("letters", {})
 
     def edited(self) -> list[Path]:
-        return [path for path in sheets_in(self.folder) if not self._is_untouched(path)]
+        """The sheets that a person has changed or added."""
+        names = (path.relative_to(self.folder).as_posix() for path in sheets_in(self.folder))
+        return [self.folder / name for name in edited_files(self.folder, names, self._hashes)]
 
     def notes(self) -> list[str]:
         read = {*sheets_in(self.folder), self.folder / _RECORD}
@@ -77,7 +79,7 @@ class Sheets:
             by_rate[self._recordings.files[each.sample.file].sample_rate].append(each)
         keys = (self._key(each.sample) for each in named)
         self._letters |= {key: letter for key, letter in zip(keys, letters, strict=True) if letter}
-        untouched = [path.name for path in sheets_in(self.folder) if self._is_untouched(path)]
+        untouched = [path.name for path in {*sheets_in(self.folder)} - {*self.edited()}]
         with replacing_files(self.folder, [*untouched, _RECORD]) as drafts:
             if undecided:
                 rows = map(self._row, sorted(undecided, key=_by_suggestion))
@@ -86,12 +88,9 @@ class Sheets:
                 table = _RAVEN_COLUMNS, *self._selections(at_rate)
                 text = "".join("\t".join(map(str, row)) + "\n" for row in table)
                 storage.write_text(drafts / f"{stem}.{rate_hz}Hz.selections.txt", text)
-            self._hashes = {path.name: storage.file_hash(path) for path in sorted(drafts.iterdir())}
+            self._hashes = file_hashes(drafts)
             record = {"sha256": self._hashes, "letters": self._letters}
             storage.write_json(drafts / _RECORD, {"format_version": FORMAT_VERSION, **record})
-
-    def _is_untouched(self, path: Path) -> bool:
-        return path.parent == self.folder and self._hashes.get(path.name) == storage.file_hash(path)
 
     def _code(self, sample: Sample) -> str:
         return recording_code(self._recordings.files[sample.file].checksum)

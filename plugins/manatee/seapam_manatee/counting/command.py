@@ -7,8 +7,8 @@ import numpy as np
 
 from seapam import Floats, Location, Progress, Results, silent
 from seapam.tools.pages import clips, write_page
-from seapam.tools.results import with_audio
-from seapam.tools.tables import replacing_files, storage
+from seapam.tools.results import derived_folder, with_audio
+from seapam.tools.tables import storage
 from seapam_manatee.counting import figures
 from seapam_manatee.counting.calls import (
     FORMAT_VERSION,
@@ -119,10 +119,8 @@ def count(
     if not isinstance(results, Results):
         results = Results(results)
     counted = estimate(results, method, seed, progress)
-    files = INDIVIDUALS_FILE, UNASSIGNED_FILE, PAGE_FILE, RECORD_FILE
-    with replacing_files(counted.folder, files) as drafts:
+    with derived_folder(results, STUDY, as_record(counted), counted.notes, RECORD_FILE) as drafts:
         write_tables(drafts, counted)
-        storage.write_json(drafts / RECORD_FILE, as_record(counted))
         write_count_page(drafts / PAGE_FILE, results, counted)
     return counted
 

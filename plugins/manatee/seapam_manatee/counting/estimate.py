@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -59,6 +59,7 @@ class Count(Outcome):
     measured: list[Call]
     assigned: Ints  # each measured call's individual, or 0 for none
     grouping: Grouping  # its rows follow `measured`
+    notes: list[str] = field(default_factory=list)  # on earlier files that were archived
 
     def individuals(self) -> "pd.DataFrame":
         """Each call that was used, with its individual and its descriptors."""
@@ -79,6 +80,7 @@ class Count(Outcome):
         yield from (
             *self.warnings,
             CAVEAT,
+            *self.notes,
             f"Open {self.folder / PAGE_FILE} to check the clusters.",
         )
 
