@@ -55,8 +55,8 @@ def export(
         str,
         typer.Option(
             metavar="NAME",
-            help="raven, audacity, pars or clips.",
-            autocompletion=one_of("raven", "audacity", "pars", "clips"),
+            help=f"One of {', '.join(seapam.EXPORT_FORMATS)}.",
+            autocompletion=one_of(*seapam.EXPORT_FORMATS),
         ),
     ],
     output: Annotated[Path, typer.Option(help="The folder to write into.")],

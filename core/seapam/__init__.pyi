@@ -26,6 +26,7 @@ from .annotations.labelled import LabelOptions as LabelOptions
 from .base.errors import PamError as PamError, UsageError as UsageError
 from .base.progress import Progress as Progress, Step as Step, silent as silent
 from .base.storage import Location as Location
+from .exports import EXPORT_FORMATS as EXPORT_FORMATS
 from .simulation.ocean import OceanOptions as OceanOptions
 from .training.learning import TrainOptions as TrainOptions
 

@@ -24,7 +24,7 @@ from seapam.results.verdicts import CONFIRMED
 from seapam.spec.calls import OTHER, UNSURE
 from seapam.tables.grids import NOTHING, plain
 from seapam.tables.label_columns import LabelColumns, columns_of
-from seapam.tables.values import TimeReader
+from seapam.tables.values import TimeReader, channel_number
 
 _LABEL_BY_VERDICT = {verdicts.REJECTED: OTHER, verdicts.UNSURE: UNSURE}
 
@@ -105,7 +105,7 @@ def read_label_table(sheet: LabelSheet, label_column: str | None) -> LabelTable:
             line,
             span,
             _LABEL_BY_VERDICT.get(verdict, "" if label in NOTHING else label),
-            _channel(cell("channel")) if cell("channel") else track_channel(sheet),
+            channel_number(cell("channel")) if cell("channel") else track_channel(sheet),
             cell("group"),
             annotator=fold(cell("annotator")),
             verdict=verdict,
@@ -199,13 +199,6 @@ def _span(start: str, end: str, duration: str, time: TimeReader, is_raven: bool)
     if end_s < start_s:
         raise ValueError(f"The end, {end_s:g} s, is before the start, {start_s:g} s. Correct it.")
     return start_s, end_s
-
-
-def _channel(text: str) -> int:
-    whole = text.removesuffix(".0")
-    if not whole.isdecimal() or int(whole) < 1:
-        raise ValueError(f'"{text}" is not a channel. Channels count from 1.')
-    return int(whole)
 
 
 def _check_whole_files(rows: dict[str, list[LabelRow]]) -> None:

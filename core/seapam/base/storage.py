@@ -172,7 +172,7 @@ def read_rows(path: Path, only: Iterable[int] | None = None) -> Iterator[dict[st
 
 
 def read_cells(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    """Two or more columns of each row of such a table. It takes half the time of `read_rows`."""
+    """Two or more columns of each row of such a table, in 60% of the time of `read_rows`."""
     with open_table(path) as (header, file):
         yield from map(itemgetter(*map(header.index, columns)), _rows(file))
 
@@ -181,15 +181,18 @@ def read_cells(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, ...]]:
 def open_table(path: Path) -> Iterator[tuple[list[str], TextIO]]:
     """Open a CSV table that pam or a plugin wrote. Yields its header, and the file after that.
 
-    Every reader of such tables starts here: `read_rows` and `read_cells` for text, and
-    `frames.read_columns` and `frames.read_frame` for arrays and DataFrames.
+    Every reader of such tables starts here, and each is kept for a reason:
+
+    - `read_rows` and `read_cells` give text a row at a time, so memory does not grow with a table.
+    - `frames.read_columns` gives arrays, for the detections that every run counts.
+    - `frames.read_frame` gives the DataFrames of the Python API.
     """
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         yield next(_rows(file), []), file
 
 
 def _rows(file: TextIO) -> Iterator[list[str]]:
-    """Yield a CSV file's header, and an iterator over its rows that are not blank."""
+    """The rows of a CSV file that are not blank."""
     return filter(None, csv.reader(file))
 
 

@@ -14,7 +14,7 @@ from seapam.tables.grids import NOTHING, Grid, grids_from, plain
 from seapam.tables.headings import ColumnsByRole, headings_of, match_roles
 from seapam.tables.pages import Page
 from seapam.tables.schema import Schema, read_table
-from seapam.tables.values import decibels, quantity
+from seapam.tables.values import channel_number, decibels, quantity
 
 _MAX_POINTS = 200_000
 _LOWEST_TOP_HZ = 500  # a curve that ends lower may be in kHz
@@ -201,11 +201,4 @@ class Calibrations:
 
 def parse_channel(text: str) -> int:
     """The channel that a cell such as "2" or "ch 2" names, or `ALL_CHANNELS` if it is empty."""
-    if text.casefold() in ("", "all", "*"):
-        return ALL_CHANNELS
-    number = re.fullmatch(r"(?:ch(?:annel)?\.? ?)?0*([1-9]\d{0,2})(?:[.,]0+)?", text, re.I)
-    if not number:
-        raise ValueError(
-            f'"{text}" is not a channel. They count from 1; leave the cell empty for all of them.'
-        )
-    return int(number[1])
+    return ALL_CHANNELS if text.casefold() in ("", "all", "*") else channel_number(text)

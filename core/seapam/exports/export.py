@@ -9,6 +9,7 @@ from seapam.base.outcome import Line, Outcome
 from seapam.base.phrases import counted
 from seapam.base.progress import Progress, silent
 from seapam.base.storage import Location, as_path
+from seapam.exports import EXPORT_FORMATS
 from seapam.exports.clips import write_clips
 from seapam.exports.delivery import Delivery, delivering
 from seapam.exports.pars import write_pars
@@ -17,7 +18,6 @@ from seapam.results import verdicts
 from seapam.results.folder import Results
 from seapam.results.study_results import StudyResults, study_results
 
-FORMATS = ("raven", "audacity", "pars", "clips")
 _DETAILS_FILE = "pars-details.csv"
 
 
@@ -81,15 +81,16 @@ def _write_study(kind: str, study: StudyResults, delivery: Delivery, progress: P
     elif kind == "clips":
         write_clips(study, delivery, progress)
     else:
-        raise NotImplementedError(f"The format {kind} is in FORMATS, but has no writer.")
+        raise NotImplementedError(f"The format {kind} is in EXPORT_FORMATS, but has no writer.")
     if rejected := study.reviewed[verdicts.REJECTED]:
         delivery.notes.append(f"Rejected {study.name} detections left out: {rejected:,}.")
 
 
 def _check_arguments(results: Results, kind: str, folder: Path, details: Location | None) -> None:
     """Refuse an unknown format, or an output that a later run would take for input."""
-    if kind not in FORMATS:
-        raise UsageError(f"There is no format {kind!r}. Choose one of: {', '.join(FORMATS)}.")
+    if kind not in EXPORT_FORMATS:
+        known = ", ".join(EXPORT_FORMATS)
+        raise UsageError(f"There is no format {kind!r}. Choose one of: {known}.")
     if details and kind != "pars":
         raise UsageError("--details is only for --format pars.")
     if folder.exists() and not folder.is_dir():

@@ -1,4 +1,4 @@
-"""Numbers, positions, time zones and durations as people type them."""
+"""Numbers, channels, positions, time zones and durations as people type them."""
 
 import re
 from collections.abc import Iterable
@@ -72,6 +72,14 @@ def quantity(text: str, unit: str) -> str | None:
 def decibels(text: str) -> str | None:
     """A level such as "-165.8 dB re 1 V" as plain decimal text, or None."""
     return quantity(text, "db(?: re .*)?")
+
+
+def channel_number(text: str) -> int:
+    """The channel that a cell such as "2" or "ch 2" names. Anything else is a ValueError."""
+    number = re.fullmatch(r"(?:ch(?:annel)?\.? ?)?0*([1-9]\d{0,2})(?:[.,]0+)?", text, re.I)
+    if not number:
+        raise ValueError(f'"{text}" is not a channel. Give one number, and count from 1.')
+    return int(number[1])
 
 
 def degrees(text: str, axis: str, heading_side: str = "") -> float:
