@@ -59,12 +59,12 @@ def simulated(corpus: Path, count: int, file_s: int) -> Iterator[File]:
     for site, _ in site_s.most_common():
         min(folds, key=lambda fold: sum(site_s[s] for s in fold)).append(site)
     for fold, sites in enumerate(folds):
-        own = [source for source in sources if source.group in sites]
-        seconds = np.array([len(source.samples) / rate_hz for source in own])
-        print(f"Fold {fold}: {seconds.sum() / 60:.1f} min, {len(own)} recordings, {sites}")
+        in_fold = [source for source in sources if source.group in sites]
+        seconds = np.array([len(source.samples) / rate_hz for source in in_fold])
+        print(f"Fold {fold}: {seconds.sum() / 60:.1f} min, {len(in_fold)} recordings, {sites}")
         for index in range(count):
             rng = np.random.default_rng([fold, index])
-            source = own[rng.choice(len(own), p=seconds / seconds.sum())]
+            source = in_fold[rng.choice(len(in_fold), p=seconds / seconds.sum())]
             samples = synthesis.at_speed(source.samples, synthesis.log_uniform(rng, 0.8, 1.25))
             samples = np.pad(samples - samples.mean(), (0, length), "reflect")
             samples = samples[rng.integers(len(samples) - length) :][:length]

@@ -160,9 +160,9 @@ def score_songs(songs, planted):
     return {
         "songs planted": len({each.song for each in sung}),
         "songs suggested": len(songs.found),
-        "planted songs with a suggestion of their own": len(names.keys() - {None, -1}),
+        "planted songs with a separate suggestion": len(names.keys() - {None, -1}),
         "song files": len(sung),
-        "  given their own song": len(right),
+        "  given the right song": len(right),
         "  given another song": sum(said.get(e.file, [""])[0] in meant for e in sung) - len(right),
         "files without song": len(unsung),
         "  given a song": sum(said.get(each.file, [""])[0] in meant for each in unsung),

@@ -36,9 +36,9 @@ def repeat(season: Path, folder: Path, detections: int) -> int:
             break
         start = FIRST + timedelta(minutes=10 * len(copies))
         copies.append((file, {"file": f"{start:%Y%m%dT%H%M%S}Z.wav", "start_time": f"{start}Z"}))
-    for name, own in by_file.items():
+    for name, seed_rows in by_file.items():
         site = {"site": "north"} if name == names[0] else {}
-        rows = ((row | new | site).values() for file, new in copies for row in own[file])
+        rows = ((row | new | site).values() for file, new in copies for row in seed_rows[file])
         write_table(folder / name, list(next(results.rows(name))), rows)
     draft_reviewed(folder, "bowhead", results.settings["studies"]["bowhead"])
     write_json(folder / tables.RUN_FILE, results.settings)

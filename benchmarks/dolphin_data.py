@@ -35,7 +35,7 @@ PAPER_CLIP_S = 0.75
 _MARGIN_S = 0.5
 
 
-class Clip(NamedTuple):
+class WhistleClip(NamedTuple):
     samples: Floats
     start_s: float
     label: str
@@ -50,13 +50,13 @@ def clips(
     snr_db: float = CLEAN_DB,
     per_type: int = 300,
     ambiguous: bool = False,
-) -> Iterator[Clip]:
+) -> Iterator[WhistleClip]:
     """The SNR is whistle power over noise power, at all frequencies, in the central 0.75 s."""
     rng, counts = np.random.default_rng(SPLITS.index(split)), Counter[str]()
-    own = [traced for traced in contours if traced.split == split]
+    in_split = [traced for traced in contours if traced.split == split]
     beds = [bed for bed in noise if bed.split == split and bed.kind != "manatee"]
-    for index in rng.permutation(len(own)):
-        traced = own[index]
+    for index in rng.permutation(len(in_split)):
+        traced = in_split[index]
         label = type_of(traced.contour_hz)
         length = round((traced.duration_s + 2 * _MARGIN_S) * RATE_HZ)
         fit = [b for b in beds if b.top_hz > traced.contour_hz.max() and len(b.samples) > length]
@@ -74,10 +74,10 @@ def clips(
         middle = slice(length // 2 - half, length // 2 + half)
         scale = sound[middle].std() / background[middle].std() / 10 ** (snr_db / 20)
         mixed = sound + scale * background
-        yield Clip(0.9 * mixed / np.abs(mixed).max(), _MARGIN_S, label, traced, bed.site)
+        yield WhistleClip(0.9 * mixed / np.abs(mixed).max(), _MARGIN_S, label, traced, bed.site)
 
 
-def write(folder: Path, made: Iterator[Clip]) -> Counter[str]:
+def write(folder: Path, made: Iterator[WhistleClip]) -> Counter[str]:
     (folder / "audio").mkdir(parents=True, exist_ok=True)
     rows, contours = [], {}
     for index, clip in enumerate(made):

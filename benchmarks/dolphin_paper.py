@@ -6,7 +6,7 @@
     python benchmarks/dolphin_data.py DATA set/0-db --splits test --per-type 100 --snr-db 0
     python benchmarks/dolphin_paper.py set starter paper-mobilenet --epochs 3
 
-It is synthetic audio, so the figures cannot be compared with the paper's.
+It is synthetic audio, so the metrics cannot be compared with the paper's.
 """
 
 import argparse
@@ -59,10 +59,10 @@ def trained(recipe: seapam.Recipe, sides: list, options: seapam.TrainOptions, cu
     }
 
 
-def tested(figures: list[dict]) -> dict:
+def tested(metrics: list[dict]) -> dict:
     return {
         name: {key: each[key] for key in ("calls", "map", "accuracy", "ap")}
-        for name, each in zip(("clean", "0_db"), figures, strict=True)
+        for name, each in zip(("clean", "0_db"), metrics, strict=True)
     }
 
 
@@ -78,10 +78,10 @@ def main() -> None:
     sides = [seapam.read_labels(STUDY, f / "audio", f / "labels.csv").recordings for f in folders]
     for name in given.recipes:
         if name == "starter":
-            figures = starter(sides)
+            metrics = starter(sides)
         else:
-            figures = trained(options.applied_to(STUDY.recipe(name)), sides, options, cut)
-        print(json.dumps({"recipe": name, **figures}), flush=True)
+            metrics = trained(options.applied_to(STUDY.recipe(name)), sides, options, cut)
+        print(json.dumps({"recipe": name, **metrics}), flush=True)
 
 
 if __name__ == "__main__":

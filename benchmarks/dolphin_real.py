@@ -50,18 +50,23 @@ def main() -> None:
     files: dict[tuple[str, int], list[str]] = defaultdict(list)
     with TemporaryDirectory() as folder:
         for name, spans in WHISTLING_S.items():
-            samples, own_hz = soundfile.read(options.data / f"audio/{name}.flac", always_2d=True)
+            samples, recorded_hz = soundfile.read(
+                options.data / f"audio/{name}.flac", always_2d=True
+            )
             for kind, start_s, end_s in (cut for span in spans for cut in cuts(*span)):
-                clip = samples[max(0, round(start_s * own_hz)) : round(end_s * own_hz), 0]
+                clip = samples[max(0, round(start_s * recorded_hz)) : round(end_s * recorded_hz), 0]
                 for rate_hz in RATES_HZ:
                     file = f"{Path(name).name}-{start_s:.2f}-{end_s:.2f}-{rate_hz}.wav"
-                    resampled = soxr.resample(clip / 2, own_hz, rate_hz)
+                    resampled = soxr.resample(clip / 2, recorded_hz, rate_hz)
                     soundfile.write(Path(folder, file), resampled, rate_hz, "PCM_24")
                     files[kind, rate_hz].append(file)
         with TemporaryDirectory() as output:
             results = seapam.run("dolphin", folder, output, model=options.model)
             found = set(results.detections("dolphin").file)
-    counts = {key: f"{len(found.intersection(own))}/{len(own)}" for key, own in files.items()}
+    counts = {
+        key: f"{len(found.intersection(group_files))}/{len(group_files)}"
+        for key, group_files in files.items()
+    }
     print(pd.Series(counts).unstack().to_string())
 
 

@@ -28,13 +28,13 @@ def measure(folder: Path, model: Path | None) -> dict[str, float]:
     graded, written = np.zeros((2, len(truth), len(TYPES)))
     errors_hz, right = [], 0
     for index, clip in enumerate(truth.itertuples()):
-        if (own := found.get(clip.file)) is None:
+        if (in_clip := found.get(clip.file)) is None:
             continue
-        best = own.loc[own.score.idxmax()]
+        best = in_clip.loc[in_clip.score.idxmax()]
         trace, true_hz = traces[best.detection], contours[clip.file]
         graded[index] = best.score * type_shares(trace.frequency_hz.to_numpy())[: len(TYPES)]
         written[index] = best.score * (np.array(TYPES) == best.label)
-        right += len(own) == 1 and best.label == clip.label
+        right += len(in_clip) == 1 and best.label == clip.label
         along_s = np.linspace(clip.start_s, clip.end_s, len(true_hz))
         errors_hz.append(np.abs(trace.frequency_hz - np.interp(trace.time_s, along_s, true_hz)))
     wanted = truth.label.to_numpy()[:, None] == np.array(TYPES)

@@ -52,8 +52,8 @@ def table(corpus: Path) -> Iterator[tuple[object, ...]]:
         path, label, note = recording["path"], recording["label"], recording["note"]
         if recording["use"] != "train" or "humpback may be present" in note or label == "manatee":
             continue
-        own, duration_s = [e for e in events if e["path"] == path], float(recording["seconds"])
-        for row in reviewed(own, duration_s) if own else whole(label, duration_s):
+        in_file, duration_s = [e for e in events if e["path"] == path], float(recording["seconds"])
+        for row in reviewed(in_file, duration_s) if in_file else whole(label, duration_s):
             yield path.removeprefix("audio/"), *row, recording["group"]
 
 

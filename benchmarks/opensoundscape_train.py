@@ -53,7 +53,7 @@ def main() -> None:
     model.lr_scheduler_params["kwargs"]["max_steps"] = options.epochs * steps
     epochs, stopped_s = [], 0.0
 
-    def judge(*_: object, **__: object) -> dict[str, float]:
+    def evaluate_epoch(*_: object, **__: object) -> dict[str, float]:
         nonlocal stopped_s
         if model.current_step:
             now = time.time()
@@ -65,7 +65,7 @@ def main() -> None:
             stopped_s += time.time() - now
         return {model.score_metric: -np.inf}  # never its best yet, so nothing is saved
 
-    model.run_evaluation = judge
+    model.run_evaluation = evaluate_epoch
     model.train(
         learning,
         test,

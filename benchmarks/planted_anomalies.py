@@ -33,11 +33,11 @@ def sounds(rng: np.random.Generator, rate_hz: int) -> dict[str, np.ndarray]:
 def at_snr(sound: np.ndarray, sea: np.ndarray, snr_db: float) -> np.ndarray:
     """While it lasts, over the surrounding 20 s of sea, in the decidecade where that is most."""
     edges = np.unique((len(sea) * 10 ** (np.arange(-23, -3) / 10)).astype(int))
-    own, around = (
+    of_sound, around = (
         np.add.reduceat(np.abs(np.fft.rfft(x, len(sea))) ** 2, edges) / len(x)
         for x in (sound, sea * np.hanning(len(sea)) / np.sqrt(0.375))
     )
-    return sound * np.sqrt(10 ** (snr_db / 10) / (own / around)[:-1].max())
+    return sound * np.sqrt(10 ** (snr_db / 10) / (of_sound / around)[:-1].max())
 
 
 def main() -> None:
@@ -62,14 +62,16 @@ def main() -> None:
                 found = find_anomalies(
                     seapam.run("blacksea", work / "site.wav", work / "results")
                 ).moments()
-                own = (found.start_s < (start + len(sound)) / rate_hz) & (
+                is_planted = (found.start_s < (start + len(sound)) / rate_hz) & (
                     found.end_s > start / rate_hz
                 )
-                ranks[snr_db].append(found["rank"][own].min())
+                ranks[snr_db].append(found["rank"][is_planted].min())
         moments = len(sea) // (5 * rate_hz)
         print(f"{pattern}: {moments} moments, so the top 1% is {max(1, moments // 100)}")
-        for snr_db, own in ranks.items():
-            print(f"  {snr_db} dB: tone, sweep, burst and knocks rank {', '.join(map(str, own))}")
+        for snr_db, places in ranks.items():
+            print(
+                f"  {snr_db} dB: tone, sweep, burst and knocks rank {', '.join(map(str, places))}"
+            )
 
 
 if __name__ == "__main__":

@@ -32,11 +32,11 @@ def joined(records, length_s, rng):
     return np.array(times_s)[inside], np.array(scores)[inside]
 
 
-def calls_needed(chance, score, effort_s):
+def calls_needed(false_alarms, score, effort_s):
     return next(
         count
         for count in range(1, 999)
-        if chance.cannot_explain(
+        if false_alarms.cannot_explain(
             np.linspace(0, 29, count), np.full(count, score), effort_s, 1, RISK
         )
     )
@@ -53,22 +53,23 @@ def main(study):
 
     shares = np.zeros((len(sites), 4))
     for row, (site, records) in enumerate(sites.items()):
-        chance = FalseAlarms.fit([r for r in noise if r["source"] != site], threshold)
+        false_alarms = FalseAlarms.fit([r for r in noise if r["source"] != site], threshold)
         hours = [
-            chance.cannot_explain(*joined(records, HOUR_S, rng), HOUR_S, 1, RISK)
+            false_alarms.cannot_explain(*joined(records, HOUR_S, rng), HOUR_S, 1, RISK)
             for _ in range(24 * DAYS)
         ]
         days = [
-            chance.cannot_explain(*joined(records, DAY_S, rng), DAY_S, 1, RISK) for _ in range(DAYS)
+            false_alarms.cannot_explain(*joined(records, DAY_S, rng), DAY_S, 1, RISK)
+            for _ in range(DAYS)
         ]
         as_recorded = [
-            chance.cannot_explain(
+            false_alarms.cannot_explain(
                 *(np.array(r[k]) for k in ("times_s", "scores")), r["duration_s"], 1, RISK
             )
             for r in records
         ]
         looped = [
-            chance.cannot_explain(*joined([r], HOUR_S, rng), HOUR_S, 1, RISK) for r in records
+            false_alarms.cannot_explain(*joined([r], HOUR_S, rng), HOUR_S, 1, RISK) for r in records
         ]
         shares[row] = [np.mean(each) for each in (as_recorded, hours, days, looped)]
         if shares[row].any():
@@ -77,11 +78,13 @@ def main(study):
     for name, share in zip(names, shares.mean(axis=0), strict=True):
         print(f"{name}: {share:.2%} detected, each site weighing the same")
 
-    chance = FalseAlarms.fit(noise, threshold)
+    false_alarms = FalseAlarms.fit(noise, threshold)
     print("Calls needed in half a minute, with an effort of 30 s, an hour and a day:")
-    for score in chance.scores:
+    for score in false_alarms.scores:
         efforts = 30, HOUR_S, DAY_S
-        print(f"  score {score}: {[calls_needed(chance, score, effort) for effort in efforts]}")
+        print(
+            f"  score {score}: {[calls_needed(false_alarms, score, effort) for effort in efforts]}"
+        )
 
 
 if __name__ == "__main__":

@@ -68,9 +68,11 @@ def record(folder: Path, sound: str, minutes: int, seed: int) -> Calls:
 
 
 def under(calls: Calls, found: Candidate) -> list[tuple[str, float]]:
-    own = calls[found.file]
+    true_spans = calls[found.file]
     return [
-        (found.file, start) for start, end in own if start < found.end_s and found.start_s < end
+        (found.file, start)
+        for start, end in true_spans
+        if start < found.end_s and found.start_s < end
     ]
 
 

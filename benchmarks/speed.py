@@ -1,6 +1,6 @@
 """Time every `pam` command and its Python call, beside its peers and its limit.
 
-It writes speed.md and speed.json into the work folder after each figure, and keeps the figures of
+It writes speed.md and speed.json into the work folder after each measurement, and keeps those of
 earlier runs that it does not take again. The inputs are simulated, and need about 20 GB.
 """
 
@@ -16,7 +16,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from timing import on_audio, on_results, peers, racing, running, starting
-from timing.bench import Bench, Cell, Figure, Figures
+from timing.bench import Bench, Cell, Measurement, Measurements
 from timing.page import cell, page
 
 from seapam.base.storage import read_record, write_text
@@ -36,7 +36,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
     parser.add_argument("--opensoundscape", type=Path, help="its environment; default: in --work")
     parser.add_argument("--pypam", type=Path, help="likewise")
-    parser.add_argument("--repeats", type=int, default=3, help="of the `run` section's figures")
+    parser.add_argument("--repeats", type=int, default=3, help="of the `run` section's timings")
     parser.add_argument("--tiny", action="store_true", help="try it out on the smallest inputs")
     parser.add_argument("--prepare", action="store_true", help="only make the inputs")
     options = parser.parse_args()
@@ -45,18 +45,20 @@ def _options() -> argparse.Namespace:
     return options
 
 
-def _take(bench: Bench, chosen: Cell, only_prepare: bool) -> Figure:
+def _take(bench: Bench, chosen: Cell, only_prepare: bool) -> Measurement:
     """A failure is recorded, so that it does not cost the rest of a long run."""
     try:
         job = chosen.prepare()
-        figure = {} if only_prepare else job(bench.output)
+        measurement = {} if only_prepare else job(bench.output)
     except Exception:
-        figure = {"failed": traceback.format_exc()}
-    return {**figure, "taken": datetime.now(UTC).isoformat(timespec="seconds")}
+        measurement = {"failed": traceback.format_exc()}
+    return {**measurement, "taken": datetime.now(UTC).isoformat(timespec="seconds")}
 
 
-def _heading(figures: Figures, is_tiny: bool) -> str:
-    times = [f["taken"] for rows in figures.values() for row in rows.values() for f in row.values()]
+def _heading(measurements: Measurements, is_tiny: bool) -> str:
+    times = [
+        f["taken"] for rows in measurements.values() for row in rows.values() for f in row.values()
+    ]
     return (
         f"Taken from {min(times)} to {max(times)}, on {os.cpu_count()} cores with"
         f" {platform.system()} and Python {platform.python_version()}. Each figure is the wall time"
@@ -75,24 +77,26 @@ def main() -> None:
     scale, repeats = (_TINY, 1) if options.tiny else (1, options.repeats)
     bench = Bench(work, scale, repeats, *environments)
     record = work / ("speed-tiny.json" if options.tiny else "speed.json")
-    figures, failures = read_record(record), 0
+    measurements, failures = read_record(record), 0
     for section in (each for each in SECTIONS if each.name in options.sections):
         start_s = time.perf_counter()
         for each in section.cells(bench):
             if not re.search(options.only, name := f"{each.row}/{each.column}"):
                 continue
-            figure = _take(bench, each, options.prepare)
-            failures += "failed" in figure
+            measurement = _take(bench, each, options.prepare)
+            failures += "failed" in measurement
             if options.prepare:
-                print(name, figure.get("failed", "is ready"), flush=True)
+                print(name, measurement.get("failed", "is ready"), flush=True)
                 continue
-            cpu = f" ({figure['cpu_s']:.1f} s of CPU)" if figure.get("cpu_s") else ""
-            said = figure.get("done") or figure.get("failed", "")
-            print(f"{name}: {cell(figure)}{cpu}. {said}", flush=True)
-            figures.setdefault(section.name, {}).setdefault(each.row, {})[each.column] = figure
-            write_text(record, json.dumps(figures, indent=2))
-            heading = _heading(figures, options.tiny)
-            write_text(record.with_suffix(".md"), page(figures, SECTIONS, heading))
+            cpu = f" ({measurement['cpu_s']:.1f} s of CPU)" if measurement.get("cpu_s") else ""
+            said = measurement.get("done") or measurement.get("failed", "")
+            print(f"{name}: {cell(measurement)}{cpu}. {said}", flush=True)
+            measurements.setdefault(section.name, {}).setdefault(each.row, {})[each.column] = (
+                measurement
+            )
+            write_text(record, json.dumps(measurements, indent=2))
+            heading = _heading(measurements, options.tiny)
+            write_text(record.with_suffix(".md"), page(measurements, SECTIONS, heading))
         print(f"Section {section.name} took {time.perf_counter() - start_s:.0f} s.\n", flush=True)
     sys.exit(f"{failures} failed." if failures else 0)
 

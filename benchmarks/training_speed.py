@@ -51,8 +51,8 @@ def write_windows(folder: Path, minutes: int, seed: int) -> list[int]:
     seapam.simulate("manatee", folder, minutes=minutes, seed=seed)
     marks, rows = list(storage.read_rows(folder / "labels.csv")), []
     for path in sorted((folder / "audio").glob("*.wav")):
-        own = [(mark["start_s"], mark["end_s"]) for mark in marks if mark["file"] == path.name]
-        starts_s, ends_s = np.array(own, float).T
+        spans_s = [(mark["start_s"], mark["end_s"]) for mark in marks if mark["file"] == path.name]
+        starts_s, ends_s = np.array(spans_s, float).T
         for second in range(60):
             shared_s = np.minimum(ends_s, second + 1) - np.maximum(starts_s, second)
             holds = (shared_s >= np.minimum(ends_s - starts_s, 1) / 2 - 1e-6).any()

@@ -87,12 +87,12 @@ class Audio:
 
     def _pieces(self, work: Path, step: int) -> Iterator[NDArray[np.int16]]:
         minutes = min(_DISTINCT_MINUTES, ceil(self.minutes))
-        track = _track(work, self.study, self.calls, minutes, self.rate_hz)
+        soundscape = _soundscape(work, self.study, self.calls, minutes, self.rate_hz)
         for number in count():
-            repeat, start = divmod(number * step, len(track))
+            repeat, start = divmod(number * step, len(soundscape))
             # Each channel hears another minute.
-            starts = (start + 60 * self.rate_hz * np.arange(self.channels)) % len(track)
-            piece = np.stack([track[first : first + step] for first in starts], axis=1)
+            starts = (start + 60 * self.rate_hz * np.arange(self.channels)) % len(soundscape)
+            piece = np.stack([soundscape[first : first + step] for first in starts], axis=1)
             yield (piece * np.float32(32_767 / (1 + 0.01 * repeat))).astype(np.int16)
 
 
@@ -103,15 +103,15 @@ def simulated(work: Path, study: str, minutes: float) -> Path:
 
 
 @lru_cache(maxsize=1)
-def _track(work: Path, study: str, calls: Calls, minutes: int, rate_hz: int) -> seapam.Floats:
+def _soundscape(work: Path, study: str, calls: Calls, minutes: int, rate_hz: int) -> seapam.Floats:
     rng = np.random.default_rng(7)
     if calls == "usual":
         files = sorted((simulated(work, study, minutes) / "audio").glob("*.wav"))
         scenes = [soundfile.read(file, dtype="float32") for file in files]
     else:
         scenes = [_minute(rng, study, calls) for _ in range(minutes)]
-    track = np.concatenate([soxr.resample(*scene, rate_hz) for scene in scenes])
-    return (track + _HISS * rng.standard_normal(len(track), np.float32)).clip(-1, 1)
+    soundscape = np.concatenate([soxr.resample(*scene, rate_hz) for scene in scenes])
+    return (soundscape + _HISS * rng.standard_normal(len(soundscape), np.float32)).clip(-1, 1)
 
 
 def _minute(rng: np.random.Generator, name: str, calls: Calls) -> tuple[seapam.Floats, int]:

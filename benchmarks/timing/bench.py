@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from measuring import Cost, Failed, Talk, measure
 
-Figure = dict[str, Any]
-Figures = dict[str, dict[str, dict[str, Figure]]]  # by section, row and column
+Measurement = dict[str, Any]
+Measurements = dict[str, dict[str, dict[str, Measurement]]]  # by section, row and column
 
 
 @dataclass(frozen=True)
 class Bench:
     work: Path  # inputs are kept here
     scale: float  # 1 is the usual size
-    repeats: int  # of the figures that have a target
+    repeats: int  # of the measurements that have a target
     opensoundscape: Path  # the peers' environments
     pypam: Path
 
@@ -39,7 +39,7 @@ class Job:
     before: Callable[[], object] | None = None
     talk: Talk | None = None
 
-    def __call__(self, output: Path) -> Figure:
+    def __call__(self, output: Path) -> Measurement:
         """The medians of its runs, each of which starts with nothing from the one before."""
         if self.reads:
             _read_all(self.reads)
@@ -61,11 +61,11 @@ class Job:
 class Cell(NamedTuple):
     row: str
     column: str
-    prepare: Callable[[], Callable[[Path], Figure]]  # makes any missing input, and gives a job
+    prepare: Callable[[], Callable[[Path], Measurement]]  # makes any missing input, and gives a job
 
 
 @dataclass(frozen=True)
-class Section:
+class TimingTable:
     name: str
     method: str
     cells: Callable[[Bench], Iterator[Cell]]

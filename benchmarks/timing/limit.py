@@ -17,14 +17,16 @@ _BLOCK = 1 << 17  # samples, so that they stay in the processor's cache
 
 def read(path: Path, start_s: int, rates_hz: list[int]) -> float:
     with soundfile.SoundFile(path) as file:
-        own_hz, channels, samples = file.samplerate, file.channels, 0
-        streams = [soxr.ResampleStream(own_hz, hz, channels) for hz in rates_hz if hz != own_hz]
-        wanted = min(_SHARE_S * own_hz, file.frames - file.seek(start_s * own_hz))
+        recorded_hz, channels, samples = file.samplerate, file.channels, 0
+        streams = [
+            soxr.ResampleStream(recorded_hz, hz, channels) for hz in rates_hz if hz != recorded_hz
+        ]
+        wanted = min(_SHARE_S * recorded_hz, file.frames - file.seek(start_s * recorded_hz))
         while len(block := file.read(min(_BLOCK // channels, wanted - samples), "float32")):
             samples += len(block)
             for stream in streams:
                 stream.resample_chunk(block, last=samples == wanted)
-    return float(samples * channels / own_hz)
+    return float(samples * channels / recorded_hz)
 
 
 def main(folder: Path, rates_hz: list[int]) -> None:

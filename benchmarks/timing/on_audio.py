@@ -9,7 +9,7 @@ from pathlib import Path
 from measuring import PAM, measure
 
 from timing.audio import Audio, simulated
-from timing.bench import Bench, Job, Section, about, expect, lines_in
+from timing.bench import Bench, Job, TimingTable, about, expect, lines_in
 from timing.running import analysed
 from timing.task import RATIOS, Task, task_cells
 from timing.users import pipe_in
@@ -99,14 +99,14 @@ _LEARNING_TASKS = {
     ),
 }
 
-ON_AUDIO = Section(
+ON_AUDIO = TimingTable(
     "audio",
     "Commands on manatee audio, at the size in the row and at ten times it. A Python call is timed"
     " as a whole process too.",
     partial(task_cells, _TASKS),
     RATIOS,
 )
-LEARNING = Section(
+LEARNING = TimingTable(
     "learning",
     "One epoch of the manatee's `default` recipe. The experiment has that recipe and one fold.",
     partial(task_cells, _LEARNING_TASKS),

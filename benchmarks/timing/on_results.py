@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from timing import results as made
-from timing.bench import Bench, Job, Section, about, expect, lines_in
+from timing.bench import Bench, Job, TimingTable, about, expect, lines_in
 from timing.task import RATIOS, Task, task_cells
 from timing.users import VERDICTS, Reviewer
 
@@ -131,7 +131,7 @@ _TASKS: dict[str, Callable[[Bench, int], Task]] = {
     "`bowhead ice`, 36 days": _ice,
 }
 
-ON_RESULTS = Section(
+ON_RESULTS = TimingTable(
     "results",
     "Commands on 36 days of continuous recording with 100,000 detections, or on what the row names,"
     " and on ten times that. `review` is timed through its server, from its start until presence"

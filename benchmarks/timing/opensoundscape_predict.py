@@ -20,7 +20,7 @@ class SameLayers(torch.nn.Module):
 
     def __init__(self, layers: list[dict[str, list[int]]]) -> None:
         super().__init__()
-        convolutions = [torch.nn.Conv2d(*own.pop("channels"), **own) for own in layers]
+        convolutions = [torch.nn.Conv2d(*spec.pop("channels"), **spec) for spec in layers]
         self.layers, self.head = torch.nn.ModuleList(convolutions[:-1]), convolutions[-1]
         self.classifier_layer = "head"
 

@@ -1,19 +1,19 @@
-"""The figures as Markdown."""
+"""The measurements as Markdown."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from timing.bench import Figure, Figures, Section
+from timing.bench import Measurement, Measurements, TimingTable
 from timing.targets import targets
 
 
-def page(figures: Figures, sections: Sequence[Section], heading: str) -> str:
+def page(measurements: Measurements, sections: Sequence[TimingTable], heading: str) -> str:
     parts = [
         heading,
         "## Targets",
-        _table(["Figure", "From", "Ratio", "Target"], _targets(figures)),
+        _table(["Figure", "From", "Ratio", "Target"], _targets(measurements)),
     ]
     for section in sections:
-        if rows := figures.get(section.name):
+        if rows := measurements.get(section.name):
             fullest_first = sorted(rows.values(), key=len, reverse=True)
             columns = list(dict.fromkeys(column for cells in fullest_first for column in cells))
             lines = (
@@ -29,26 +29,28 @@ def page(figures: Figures, sections: Sequence[Section], heading: str) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def cell(figure: Figure | None) -> str:
-    if not figure or "failed" in figure:
-        return "failed" if figure else "–"
-    parts = (_amount(figure, name) for name in ("seconds", "peak_mb") if figure.get(name))
-    return ", ".join(filter(None, [*parts, figure.get("remark")]))
+def cell(measurement: Measurement | None) -> str:
+    if not measurement or "failed" in measurement:
+        return "failed" if measurement else "–"
+    parts = (_amount(measurement, name) for name in ("seconds", "peak_mb") if measurement.get(name))
+    return ", ".join(filter(None, [*parts, measurement.get("remark")]))
 
 
-def _amount(figure: Figure, quantity: str) -> str:
-    value = figure[quantity]
+def _amount(measurement: Measurement, quantity: str) -> str:
+    value = measurement[quantity]
     return f"{value:,.0f} MB" if quantity == "peak_mb" else f"{value:.{1 + (value < 2)}f} s"
 
 
-def _ratio(over: Figure | None, under: Figure | None) -> str:
+def _ratio(over: Measurement | None, under: Measurement | None) -> str:
     is_known = over and under and "seconds" in over and "seconds" in under
     return f"{over['seconds'] / under['seconds']:.1f}" if over and under and is_known else "–"
 
 
-def _targets(figures: Figures) -> Iterator[list[str]]:
-    for name, *places, least, most, quantity in targets(figures):
-        over, under = (figures.get(s, {}).get(row, {}).get(column, {}) for s, row, column in places)
+def _targets(measurements: Measurements) -> Iterator[list[str]]:
+    for name, *places, least, most, quantity in targets(measurements):
+        over, under = (
+            measurements.get(s, {}).get(row, {}).get(column, {}) for s, row, column in places
+        )
         if quantity in over and quantity in under:
             ratio = over[quantity] / under[quantity]
             verdict = "met" if (least or 0) <= ratio <= (most or ratio) else "**missed**"

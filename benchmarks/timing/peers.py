@@ -14,7 +14,7 @@ from measuring import measure, peer_python
 import seapam
 from seapam.models.folder import load_model
 from timing.audio import Audio, kept
-from timing.bench import Bench, Cell, Figure, Job, Section, about, lines_in
+from timing.bench import Bench, Cell, Job, Measurement, TimingTable, about, lines_in
 from timing.running import CALIBRATION_DB, usual_audio
 
 OPENSOUNDSCAPE, PYPAM = "opensoundscape==0.13.2", "lifewatch-pypam==1.0.0"
@@ -45,7 +45,7 @@ def _pypam(bench: Bench) -> Job:
     )
 
 
-def _opensoundscape(bench: Bench, window_s: int, like_ours: bool) -> partial[Figure]:
+def _opensoundscape(bench: Bench, window_s: int, like_ours: bool) -> partial[Measurement]:
     """What the audio holds makes no difference to its time."""
     python = peer_python(bench.opensoundscape, OPENSOUNDSCAPE)
     command = [python, Path(__file__).with_name("opensoundscape_predict.py")]
@@ -58,7 +58,7 @@ def _opensoundscape(bench: Bench, window_s: int, like_ours: bool) -> partial[Fig
 
 def _at_its_best(
     command: list[object], trial: Path, audio: Path, windows: float, output: Path
-) -> Figure:
+) -> Measurement:
     [setting] = re.findall(r"fastest: (\d+) (\d+)", measure([*command, trial]).printed)
 
     def check(_: str) -> str:
@@ -102,7 +102,7 @@ def _cells(bench: Bench) -> Iterator[Cell]:
     yield Cell(BANDS, TIME, partial(_pypam, bench))
 
 
-PEERS = Section(
+PEERS = TimingTable(
     "peers",
     f"`{OPENSOUNDSCAPE}` and `{PYPAM}` on the same two hours, as whole processes, once each."
     " OpenSoundscape gets the fastest of five settings of batch size and loader processes, from a"

@@ -7,7 +7,7 @@ from pathlib import Path
 from measuring import peer_python
 from training_speed import Race, training_races
 
-from timing.bench import Bench, Cell, Figure, Section
+from timing.bench import Bench, Cell, Measurement, TimingTable
 from timing.peers import OPENSOUNDSCAPE
 
 STARTS = ("afresh", "starter")
@@ -20,7 +20,7 @@ def _races(bench: Bench) -> dict[str, Race]:
     return {race.start: race for race in training_races(bench.work, python)}
 
 
-def _figure(bench: Bench, start: str, column: str, _: Path) -> Figure:
+def _measurement(bench: Bench, start: str, column: str, _: Path) -> Measurement:
     race = _races(bench)[start]
     if column == OURS:
         return {"seconds": race.seconds, "peak_mb": race.peak_mb, "remark": f"F1 {race.f1:.3f}"}
@@ -28,8 +28,8 @@ def _figure(bench: Bench, start: str, column: str, _: Path) -> Figure:
     return {"seconds": race.peer_seconds, "remark": f"F1 {race.peer_f1:.3f} at {epoch}"}
 
 
-def _prepare(bench: Bench, start: str, column: str) -> Callable[[Path], Figure]:
-    return partial(_figure, bench, start, column)
+def _prepare(bench: Bench, start: str, column: str) -> Callable[[Path], Measurement]:
+    return partial(_measurement, bench, start, column)
 
 
 def _cells(bench: Bench) -> Iterator[Cell]:
@@ -38,7 +38,7 @@ def _cells(bench: Bench) -> Iterator[Cell]:
             yield Cell(start, column, partial(_prepare, bench, start, column))
 
 
-TRAINING = Section(
+TRAINING = TimingTable(
     "training",
     "The time to the same F1 on the same simulated manatee labels, afresh and from the starter."
     " `benchmarks/training_speed.py` has the method. Its size is always the same.",

@@ -12,7 +12,7 @@ from measuring import PAM
 
 import seapam
 from timing.audio import Audio
-from timing.bench import Bench, Cell, Job, Section, about, lines_in
+from timing.bench import Bench, Cell, Job, TimingTable, about, lines_in
 from timing.untrained import untrained
 
 STUDIES = ("manatee", "humpback", "bowhead", "dolphin", "blacksea")
@@ -101,7 +101,7 @@ def _recipes(bench: Bench) -> Iterator[Cell]:
         yield Cell(f"{study} `{recipe}`", "`default`", partial(_run, bench, study, audio))
 
 
-RUN = Section(
+RUN = TimingTable(
     "run",
     "`pam run` on two hours of 96 kHz 16-bit mono WAV with the study's own sounds: as one file, as"
     " 2,400 files, and as ten hard links to the one file under later times. `all` is every study in"
@@ -112,14 +112,14 @@ RUN = Section(
     _headline,
     {"One file ÷ limit": (LONG, LIMIT)},
 )
-SHAPES = Section(
+SHAPES = TimingTable(
     "shapes",
     "`pam run` on four hard links to a file of five minutes, or on one file of four channels. It is"
     " 96 kHz 16-bit mono WAV but for what the row names. A study is left out where the rate is too"
     " low for it.",
     _shapes,
 )
-RECIPES = Section(
+RECIPES = TimingTable(
     "recipes",
     "`pam run` on ten minutes of 96 kHz WAV. The papers' networks have untrained weights, which"
     " take as long as trained ones. The dolphin's types each whistle that the starter finds.",

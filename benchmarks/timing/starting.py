@@ -8,7 +8,7 @@ from pathlib import Path
 from measuring import PAM
 
 import seapam
-from timing.bench import Bench, Cell, Job, Section, expect, lines_in
+from timing.bench import Bench, Cell, Job, TimingTable, expect, lines_in
 from timing.running import STUDIES
 
 IMPORTS, HELP, LIST = "`import numpy, typer, rich`", "`pam --help`", "`pam list-plugins`"
@@ -50,4 +50,4 @@ def _cells(bench: Bench) -> Iterator[Cell]:
     yield Cell("`seapam.ship()`", TIME, ship([*python, call]))
 
 
-START = Section("start", "Commands that read no audio, with five plugins installed.", _cells)
+START = TimingTable("start", "Commands that read no audio, with five plugins installed.", _cells)

@@ -1,10 +1,10 @@
-"""The figures that have a target, each as the ratio of two cells."""
+"""The measurements that have a target, each as the ratio of two cells."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from timing import peers, racing, running, starting, task
-from timing.bench import Figures
+from timing.bench import Measurements
 
 Place = tuple[str, str, str]  # section, row and column
 
@@ -27,7 +27,7 @@ class Target(NamedTuple):
     quantity: str = "seconds"
 
 
-def targets(figures: Figures) -> Iterator[Target]:
+def targets(measurements: Measurements) -> Iterator[Target]:
     def run(study: str, column: str = running.LONG) -> Place:
         return running.RUN.name, study, column
 
@@ -47,7 +47,7 @@ def targets(figures: Figures) -> Iterator[Target]:
         for study in running.STUDIES:
             places = run(study, over), run(study, under)
             yield Target(f"{study} {name}", *places, most=most, quantity=quantity)
-    yield from _worst_growth(figures)
+    yield from _worst_growth(measurements)
     imports = starting.START.name, starting.IMPORTS, starting.TIME
     for row in (starting.HELP, starting.LIST):
         yield Target(f"{row} ÷ {starting.IMPORTS}", (imports[0], row, imports[2]), imports, most=2)
@@ -56,11 +56,11 @@ def targets(figures: Figures) -> Iterator[Target]:
         yield Target(f"Training, {start}: OpenSoundscape ÷ `pam train`", theirs, ours, least=5)
 
 
-def _worst_growth(figures: Figures) -> Iterator[Target]:
+def _worst_growth(measurements: Measurements) -> Iterator[Target]:
     pairs = (task.COMMAND_TENFOLD, task.COMMAND), (task.PYTHON_TENFOLD, task.PYTHON)
     growths = [
         (cells[large]["seconds"] / cells[usual]["seconds"], section, row, large, usual)
-        for section, rows in figures.items()
+        for section, rows in measurements.items()
         for row, cells in rows.items()
         for large, usual in pairs
         if "seconds" in cells.get(large, {}) and "seconds" in cells.get(usual, {})

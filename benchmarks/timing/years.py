@@ -48,16 +48,17 @@ def write_year(folder: Path, study: str, detections: int, days: int) -> None:
     (folder / "audio" / _SITE).mkdir(parents=True)
     with ExitStack() as stack:
         add_recording, add_call, add_effort, add_noise = (
-            stack.enter_context(table_writer(paths[name], own)) for name, own in columns.items()
+            stack.enter_context(table_writer(paths[name], header))
+            for name, header in columns.items()
         )
         for start_s, count, level_db in zip(starts_s, counts, noise_db, strict=True):
             [start] = _times(start_s, [0], "s")
             file = f"{_SITE}/{start.replace('-', '').replace(':', '')}.wav"
             (folder / "audio" / file).symlink_to(folder.absolute() / "seed.wav")
-            own = {"file": file, "site": _SITE, "start_time": start}
-            own |= {"time_source": "file name", "time_uncertainty_s": 0, "message": ""}
-            own |= dict(zip(("latitude", "longitude"), _POSITION, strict=True))
-            add_recording((recording | own).values())
+            changes = {"file": file, "site": _SITE, "start_time": start}
+            changes |= {"time_source": "file name", "time_uncertainty_s": 0, "message": ""}
+            changes |= dict(zip(("latitude", "longitude"), _POSITION, strict=True))
+            add_recording((recording | changes).values())
             add_effort((file, 1, 0, _FILE_S, tables.ANALYSED, "", start))
             kept = np.sort(rng.choice(len(calls), count, replace=False))
             scores = (threshold + (1 - threshold) * rng.beta(1.5, 0.7, count)).round(4).tolist()

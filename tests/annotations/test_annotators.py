@@ -14,15 +14,15 @@ def annotate(request, data):
 
     def write(*people):
         rows = [
-            [f"a.wav,{start},{end},{(*label, 'manatee')[0]}" for start, end, *label in own]
-            for own in people
+            [f"a.wav,{start},{end},{(*label, 'manatee')[0]}" for start, end, *label in by_person]
+            for by_person in people
         ]
         if request.param == "one table":
-            joined = [f"{row},person{n}" for n, own in enumerate(rows) for row in own]
+            joined = [f"{row},person{n}" for n, by_person in enumerate(rows) for row in by_person]
             data.table(*joined, more=",annotator")
         else:
-            for n, own in enumerate(rows):
-                data.table(*own, name=f"person{n}.csv")
+            for n, by_person in enumerate(rows):
+                data.table(*by_person, name=f"person{n}.csv")
 
     return write
 

@@ -1,4 +1,4 @@
-"""Marks are (start, end, label) here, and the label of a loose one ends in ~."""
+"""Marks are (start, end, label) here, and a weak label ends in ~."""
 
 from dataclasses import replace
 
@@ -31,13 +31,13 @@ def test_real_tables_give_all_their_selections(data, shared, study, pattern, sel
         mapping={"*": "manatee"},
         column=column,
     )
-    assert [len(own) for own in marks.values()] == [selections]
+    assert [len(in_file) for in_file in marks.values()] == [selections]
 
 
 def test_a_real_sequence_is_shared_among_its_files(data, shared):
     data.audio(*(f"Phae.long{n}.wav" for n in (1, 2, 3, 4)), duration_s=4)
     marks = data.marks(labels=list(shared.glob("formats/raven/multi-file*")))
-    assert [len(own) for own in marks.values()] == [3, 2, 3, 3]
+    assert [len(in_file) for in_file in marks.values()] == [3, 2, 3, 3]
     assert marks["Phae.long2.wav"][0][0] < 1
 
 

@@ -75,8 +75,10 @@ def test_an_arrays_levels_are_those_of_its_file(save, sea, tmp_path):
         found = seapam_blacksea.sound_levels(pcm, 4000, calibration=170)
     assert warned[0].filename == __file__
     for table in ("levels", "statistics", "psd", "sources"):
-        own, other = (getattr(each, table)().select_dtypes("number") for each in (found, of_file))
-        pd.testing.assert_frame_equal(own, other)
+        of_array, other = (
+            getattr(each, table)().select_dtypes("number") for each in (found, of_file)
+        )
+        pd.testing.assert_frame_equal(of_array, other)
     xr.testing.assert_equal(found.spectra().psd, of_file.spectra().psd)
     # White noise spreads its power evenly up to half the sample rate.
     psd_db = found.spectra().psd.sel(frequency=slice(100, 1900))

@@ -8,7 +8,7 @@ import seapam_bowhead
 import seapam_manatee
 
 
-def own_doc(thing):
+def written_doc(thing):
     """Not one that it inherits, or that a dataclass or a named tuple makes up from its fields."""
     text = vars(thing).get("__doc__") if inspect.isclass(thing) else thing.__doc__
     return text and not text.startswith(f"{thing.__name__}(")
@@ -19,10 +19,10 @@ def test_every_public_call_and_class_is_documented_and_every_results_method(pack
     named = {name: getattr(package, name) for name in package.__all__}
     assert not any(map(inspect.ismodule, named.values()))  # a subpackage would hide a call
     things = {n: t for n, t in named.items() if inspect.isclass(t) or inspect.isfunction(t)}
-    bare = [name for name, thing in things.items() if not own_doc(thing)]
+    bare = [name for name, thing in things.items() if not written_doc(thing)]
     for name, kind in things.items():
         if inspect.isclass(kind) and issubclass(kind, seapam.Outcome):
-            methods = (m for m, own in vars(kind).items() if m[0] != "_" and own is not None)
+            methods = (m for m, member in vars(kind).items() if m[0] != "_" and member is not None)
             bare += [f"{name}.{m}" for m in methods if not inspect.getdoc(getattr(kind, m))]
     assert things
     assert not bare

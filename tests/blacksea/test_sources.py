@@ -120,8 +120,8 @@ def test_the_features_of_any_sound_are_small_numbers(samples, level, kind):
         "spike": 1e-6 * noise + (index == samples // 2),
         "steps": index // 1000 % 7,
     }[kind]
-    traits = STUDY.recipe().featuriser(seapam.Block.of(level * sound, 48_000))
-    assert np.abs(traits).max() < 200
+    features = STUDY.recipe().featuriser(seapam.Block.of(level * sound, 48_000))
+    assert np.abs(features).max() < 200
 
 
 def test_a_passing_ship_is_detected_and_a_stray_window_only_possibly(save, sounds):

@@ -40,7 +40,9 @@ def name(day, hour, minute=0):
 @pytest.fixture(scope="module")
 def made(tmp_path_factory, results_with):
     rng = np.random.default_rng(0)
-    files = {name(d, h): recording(p, rng) for d, own in SUNG.items() for h, p in enumerate(own)}
+    files = {
+        name(d, h): recording(p, rng) for d, by_hour in SUNG.items() for h, p in enumerate(by_hour)
+    }
     files |= {name(1, 0, minute): recording("aab", rng) for minute in (10, 20)}
     files[name(1, 1, 30)] = rng.normal(0, 0.01, RATE_HZ * 5), [(1, 2)]
     return results_with(tmp_path_factory.mktemp("songs"), files)
@@ -200,11 +202,9 @@ def test_a_simulated_season_yields_what_was_planted(tmp_path, undrawn):
     for agreement in presence.agreements:
         assert agreement.shared.sum() == sum(p.site == agreement.season.site for p in planted)
         assert dict(agreement.tallies())["detected or many calls"].shares["agreement"] >= 0.9
-    figures = season["score_songs"](songs, planted)
-    assert (
-        figures["songs suggested"] == figures["planted songs with a suggestion of their own"] == 2
-    )
-    assert figures["  given their own song"] >= 0.8 * figures["song files"]
+    metrics = season["score_songs"](songs, planted)
+    assert metrics["songs suggested"] == metrics["planted songs with a separate suggestion"] == 2
+    assert metrics["  given the right song"] >= 0.8 * metrics["song files"]
 
 
 def test_damaged_patterns_and_pictures_in_the_cache_are_made_again(results):

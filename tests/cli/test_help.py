@@ -38,9 +38,9 @@ def test_every_commands_help_has_an_example_that_it_accepts(pam):
     assert ["pam", "bowhead", "ice"] in [words for words, _ in every]
     for words, command in every:
         examples = pam(*words[1:], "--help").out.partition("Example")[2].partition("\n\n")[0]
-        own = re.findall(rf"\b{' '.join(words)}\b(.*)", examples)
-        assert own, words
-        for arguments in own:
+        of_command = re.findall(rf"\b{' '.join(words)}\b(.*)", examples)
+        assert of_command, words
+        for arguments in of_command:
             command.make_context(words[-1], shlex.split(arguments))  # raises on wrong usage
 
 

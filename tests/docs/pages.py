@@ -12,7 +12,7 @@ _RUN, _SHOWN = ("sh", "python"), ("csv", "json", "text", "toml")
 
 
 @dataclass
-class Block:
+class CodeBlock:
     """A fenced block, with what the `<!-- ci: ... -->` lines before it say."""
 
     language: str = ""
@@ -51,7 +51,7 @@ class Page:
         self.inline = [child for token in self.tokens for child in token.children or ()]
 
     def blocks(self):
-        block = Block()
+        block = CodeBlock()
         for token in self.tokens:
             if token.type == "html_block":
                 for words in re.findall(r"<!-- ci: (.*?) -->", " ".join(token.content.split())):
@@ -63,9 +63,9 @@ class Page:
                 hidden = block.language == "text" and block.text.startswith("pam ")
                 assert not hidden, f"{where}: a command belongs in an sh block"
                 yield block
-                block = Block()
+                block = CodeBlock()
             else:
-                assert block == Block(), f"{self.name}: a ci mark stands before no block"
+                assert block == CodeBlock(), f"{self.name}: a ci mark stands before no block"
 
     def code(self):
         return [token.content for token in self.inline if token.type == "code_inline"]

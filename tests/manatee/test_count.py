@@ -66,12 +66,12 @@ def results_with(tmp_path, as_if_written):
 
 
 @pytest.fixture
-def heard(save, results_with):
-    def hear(sounds, rate_hz=RATE_HZ):
+def results_of(save, results_with):
+    def run_on(sounds, rate_hz=RATE_HZ):
         save("audio/a.wav", soxr.resample(recording(sounds), RATE_HZ, rate_hz), rate_hz)
         return results_with(marked(len(sounds)))
 
-    return hear
+    return run_on
 
 
 def counted(folder, method="default"):
@@ -87,9 +87,9 @@ def record(folder):
     return json.loads((folder / "manatee" / "count.json").read_bytes())
 
 
-def test_three_animals_are_counted_and_numbered_by_their_first_call(pam, heard):
+def test_three_animals_are_counted_and_numbered_by_their_first_call(pam, results_of):
     true_hz = pitches([3300, 2400, 4400], 8)
-    folder = heard([squeak(hz) for hz in true_hz])
+    folder = results_of([squeak(hz) for hz in true_hz])
     done = pam("manatee", "count", folder)
     assert done.status == 0
     assert "3 animals (range 3 to 3) from 24 calls" in done.out
@@ -111,9 +111,9 @@ def test_calls_that_the_model_found_can_be_counted_from_python(save, tmp_path):
     assert seapam_manatee.count(seapam.run("manatee", audio, tmp_path / "out")).animals == 2
 
 
-def test_one_animal_is_one_whether_near_or_far_but_not_to_the_paper(heard):
+def test_one_animal_is_one_whether_near_or_far_but_not_to_the_paper(results_of):
     levels = cycle([0.004, 0.3])
-    folder = heard([squeak(hz, next(levels)) for hz in pitches([3000], 20)])
+    folder = results_of([squeak(hz, next(levels)) for hz in pitches([3000], 20)])
     count = counted(folder)
     assert (count.animals, count.range, count.calls_used) == (1, (1, 1), 20)
     assert counted(folder, "paper").animals > 1
@@ -124,22 +124,22 @@ def test_one_animal_is_one_whether_near_or_far_but_not_to_the_paper(heard):
     [SUBHARMONIC_DB, {2: 0, 3: -3, 4: -8}, {1: -25, 2: 0, 3: -25}],
     ids=["subharmonics", "no fundamental", "one strong harmonic"],
 )
-def test_a_change_of_timbre_is_not_a_second_animal(heard, partials_db):
+def test_a_change_of_timbre_is_not_a_second_animal(results_of, partials_db):
     timbres = cycle([USUAL_DB, partials_db])
-    count = counted(heard([squeak(hz, 0.02, next(timbres)) for hz in pitches([3400], 16)]))
+    count = counted(results_of([squeak(hz, 0.02, next(timbres)) for hz in pitches([3400], 16)]))
     assert (count.animals, count.calls_used) == (1, 16)
 
 
 @pytest.mark.parametrize("rate_hz", [16_000, 96_000])
-def test_animals_an_octave_apart_are_two_on_any_recorder(heard, rate_hz):
-    count = counted(heard([squeak(hz) for hz in pitches([2000, 4000], 8)], rate_hz))
+def test_animals_an_octave_apart_are_two_on_any_recorder(results_of, rate_hz):
+    count = counted(results_of([squeak(hz) for hz in pitches([2000, 4000], 8)], rate_hz))
     assert count.assigned.tolist() == [1, 2] * 8
 
 
-def test_false_alarms_are_left_out_with_their_reasons(heard):
+def test_false_alarms_are_left_out_with_their_reasons(results_of):
     splash = 0.1 * np.random.default_rng(3).standard_normal(round(CALL_S * RATE_HZ))
     others = [splash, np.zeros(1), squeak(5200, partials_db={1: 0})]
-    folder = heard([*map(squeak, pitches([2500, 3200], 8)), *others])
+    folder = results_of([*map(squeak, pitches([2500, 3200], 8)), *others])
     assert seapam_manatee.count(folder).animals == 2
     assert len(table(folder)) == record(folder)["calls_used"] == 16
     assert list(table(folder, "unassigned").reason) == ["no_clear_pitch"] * 2 + ["no_cluster"]
@@ -182,8 +182,8 @@ def test_a_crowd_without_gaps_is_flagged_and_not_called_one_animal():
     assert "probably too low" in grouping.warnings[0]
 
 
-def test_the_papers_method_gives_its_descriptors_ranking_and_plots(pam, heard):
-    folder = heard([squeak(hz) for hz in pitches([2400, 3300, 4400], 3, variation=0.003)])
+def test_the_papers_method_gives_its_descriptors_ranking_and_plots(pam, results_of):
+    folder = results_of([squeak(hz) for hz in pitches([2400, 3300, 4400], 3, variation=0.003)])
     done = pam("manatee", "count", folder, "--method", "paper")
     assert "3 animals from 9 calls" in done.out
     assert "not a census" in done.out
@@ -231,8 +231,8 @@ def test_no_calls_is_no_animals_and_not_absence(pam, save, sea, results_with):
     assert "does not show that no manatee was there" in done.out
 
 
-def test_detections_with_no_pitch_are_not_zero_animals(pam, heard):
-    done = pam("manatee", "count", heard([np.zeros(1)] * 3))
+def test_detections_with_no_pitch_are_not_zero_animals(pam, results_of):
+    done = pam("manatee", "count", results_of([np.zeros(1)] * 3))
     assert done.status == 1
     assert "cannot be counted" in done.err
 
@@ -245,8 +245,8 @@ def test_audio_that_was_never_analysed_is_not_zero_animals(pam, save, results_wi
 
 
 @pytest.mark.parametrize(("true_hz", "most"), [([3000], 1), ([3000, 3030], 1), ([2400, 4000], 2)])
-def test_one_or_two_calls_are_at_least_one_animal(pam, heard, true_hz, most):
-    folder = heard([squeak(hz) for hz in true_hz])
+def test_one_or_two_calls_are_at_least_one_animal(pam, results_of, true_hz, most):
+    folder = results_of([squeak(hz) for hz in true_hz])
     assert "at least 8 calls" in pam("manatee", "count", folder).out
     assert (record(folder)["animals"], record(folder)["range"]) == (1, [1, most])
     refusal = pam("manatee", "count", folder, "--method", "paper")
@@ -254,8 +254,8 @@ def test_one_or_two_calls_are_at_least_one_animal(pam, heard, true_hz, most):
     assert "at least 3" in refusal.err
 
 
-def test_counting_again_archives_a_table_that_was_edited_and_no_other(pam, heard):
-    folder = heard([squeak(3000)])
+def test_counting_again_archives_a_table_that_was_edited_and_no_other(pam, results_of):
+    folder = results_of([squeak(3000)])
     pam("manatee", "count", folder)
     (folder / "manatee/individuals.csv").write_text("my names for them")
     assert "individuals.csv had been edited" in pam("manatee", "count", folder).out
@@ -279,9 +279,9 @@ def test_audio_that_has_moved_or_changed_is_named(pam, save, results_with):
     assert not (folder / "manatee" / "count.json").exists()
 
 
-def test_of_very_many_calls_a_seeded_sample_is_measured(heard, monkeypatch):
+def test_of_very_many_calls_a_seeded_sample_is_measured(results_of, monkeypatch):
     monkeypatch.setattr(estimate, "MAX_CALLS", 16)
-    folder = heard([squeak(hz) for hz in pitches([2500, 3500], 12)])
+    folder = results_of([squeak(hz) for hz in pitches([2500, 3500], 12)])
     count = counted(folder)
     assert (count.animals, count.calls_used, count.reasons) == (2, 16, {"not_sampled": 8})
     assert "drawn at random" in count.warnings[0]
@@ -289,8 +289,8 @@ def test_of_very_many_calls_a_seeded_sample_is_measured(heard, monkeypatch):
 
 
 @pytest.mark.parametrize("wrong", [["--method", "best"], ["--seed", "-1"]])
-def test_wrong_options_are_usage_errors(pam, heard, wrong):
-    assert pam("manatee", "count", heard([squeak(3000)]), *wrong).status == 2
+def test_wrong_options_are_usage_errors(pam, results_of, wrong):
+    assert pam("manatee", "count", results_of([squeak(3000)]), *wrong).status == 2
 
 
 def test_importing_the_count_loads_nothing_heavy():

@@ -31,9 +31,9 @@ def test_a_perfect_network_gives_back_each_call_once(layout):
 @given(st.integers(0, 999), st.floats(0.3, 0.95))
 def test_raising_the_threshold_only_removes_calls(seed, threshold):
     outputs = np.random.default_rng(seed).normal(0, [2, 0.3, 0.5], (200, 3))
-    loose = CallFinder().decode(outputs, 0.0125, 0.2)
+    lenient = CallFinder().decode(outputs, 0.0125, 0.2)
     strict = CallFinder().decode(outputs, 0.0125, threshold)
-    assert strict == [event for event in loose if event.score >= threshold]
+    assert strict == [event for event in lenient if event.score >= threshold]
 
 
 @given(st.integers(0, 999), st.integers(1, 199))
@@ -83,7 +83,7 @@ def test_a_strided_layer_has_the_gradients_of_a_plain_convolution(kernel, stride
             conv(*inputs, stride, padding, dimension_numbers=("NHWC", "HWIO", "NHWC")) ** 2
         ).sum()
 
-    slopes = jax.jit(jax.grad(loss, (1, 2)), static_argnums=0)
-    ours, plain = (slopes(c, x, weights) for c in (strided_conv, jax.lax.conv_general_dilated))
-    for own, expected in zip(ours, plain, strict=True):
-        np.testing.assert_allclose(own, expected, atol=1e-3)
+    gradients = jax.jit(jax.grad(loss, (1, 2)), static_argnums=0)
+    ours, plain = (gradients(c, x, weights) for c in (strided_conv, jax.lax.conv_general_dilated))
+    for gradient, expected in zip(ours, plain, strict=True):
+        np.testing.assert_allclose(gradient, expected, atol=1e-3)

@@ -51,7 +51,7 @@ def test_the_loss_is_the_cross_entropy_of_the_judged_windows():
     assert loss(probabilities, wanted) == pytest.approx(log_loss([2, 0, 1], probabilities[1:]))
 
 
-def test_one_good_window_satisfies_a_loose_mark():
+def test_one_good_window_satisfies_a_weak_label():
     call = np.array([0.1, 0.8, 0.3, 0.99])
     wanted = targets(Mark(-5, 3, "a", loose=True), Mark(3, 4, UNSURE))
     assert loss(np.column_stack([1 - call, call]), wanted) == pytest.approx(-np.log(0.8))
@@ -62,10 +62,10 @@ def test_a_batch_has_the_mean_loss_of_its_examples_and_unjudged_ones_teach_nothi
     wanted = np.stack([targets(mark) for mark in marks])
     outputs = np.random.default_rng(0).normal(size=(3, 4, 2)).astype(np.float32)
     each = jax.jit(jax.vmap(NETWORK.loss))(outputs[:, None], wanted[:, None])
-    whole, slopes = jax.jit(jax.value_and_grad(NETWORK.loss))(outputs, wanted)
+    whole, gradients = jax.jit(jax.value_and_grad(NETWORK.loss))(outputs, wanted)
     assert float(whole) == pytest.approx(np.mean(each))
-    assert np.isfinite(slopes).all()
-    assert np.asarray(slopes).any(axis=(1, 2)).tolist() == [False, True, True]
+    assert np.isfinite(gradients).all()
+    assert np.asarray(gradients).any(axis=(1, 2)).tolist() == [False, True, True]
 
 
 def test_windows_over_the_threshold_become_events_of_their_likeliest_label():

@@ -10,18 +10,18 @@ import pytest
 import seapam
 from seapam.pipeline.scheduling import open_cache
 
-MEMO = Path("pam-results/.cache/memo.sqlite")
+CACHE = Path("pam-results/.cache/memo.sqlite")
 
 
 def execute(statement):
-    with closing(sqlite3.connect(MEMO)) as database, database:
+    with closing(sqlite3.connect(CACHE)) as database, database:
         database.execute(statement)
 
 
 def set_byte(offset, value):
-    content = bytearray(MEMO.read_bytes())
+    content = bytearray(CACHE.read_bytes())
     content[offset] = value
-    MEMO.write_bytes(content)
+    CACHE.write_bytes(content)
 
 
 DAMAGE = {
@@ -34,7 +34,7 @@ DAMAGE = {
     "no text": lambda: execute("UPDATE memo SET value = CAST(x'ff80' AS TEXT)"),
     "no value": lambda: execute("UPDATE memo SET value = NULL"),
     "other columns": lambda: execute("ALTER TABLE memo RENAME COLUMN value TO other"),
-    "a cut file": lambda: MEMO.write_bytes(MEMO.read_bytes()[:5000]),
+    "a cut file": lambda: CACHE.write_bytes(CACHE.read_bytes()[:5000]),
     "marked read-only": lambda: set_byte(18, 9),
 }
 
@@ -45,9 +45,9 @@ def test_a_damaged_cache_is_rebuilt(pam, save, sea, damage):
     save("drive/b.wav", sea(4, [2], seed=1))
     first = seapam.run("manatee", "drive").detections("manatee")
     assert len(first) == 3
-    sound = MEMO.read_bytes()
+    sound = CACHE.read_bytes()
     DAMAGE[damage]()
-    assert MEMO.read_bytes() != sound
+    assert CACHE.read_bytes() != sound
     assert pam("run", "manatee", "--input", "drive").status == 0
     assert seapam.Results("pam-results").detections("manatee").equals(first)
 
@@ -55,14 +55,14 @@ def test_a_damaged_cache_is_rebuilt(pam, save, sea, damage):
 def test_no_changed_byte_gives_a_wrong_value_or_an_error(tmp_path):
     path, rng = tmp_path / "memo.sqlite", np.random.default_rng(0)
     values = {key: rng.random(20).tolist() for key in range(30)}
-    with open_cache(path) as memo:
+    with open_cache(path) as cache:
         for key, value in values.items():
-            memo.put(key, value)
+            cache.put(key, value)
     sound = path.read_bytes()
     for offset in [*range(14, 60), *rng.choice(np.flatnonzero(list(sound)), 40)]:
         damaged = bytearray(sound)
         damaged[offset] ^= rng.integers(1, 256)
         path.write_bytes(damaged)
-        with open_cache(path) as memo:
-            assert all(memo.get(key) in (None, value) for key, value in values.items())
-            memo.put("new", 1)
+        with open_cache(path) as cache:
+            assert all(cache.get(key) in (None, value) for key, value in values.items())
+            cache.put("new", 1)

@@ -112,8 +112,8 @@ def test_what_cannot_hide_audio_is_named_and_is_no_problem(pam, save, sea):
     Path("drive/north").mkdir()
     os.mkfifo("drive/north/run.json")
     save("drive/north/b.wav", sea(1, seed=1))
-    with socket.socket(socket.AF_UNIX) as own:
-        own.bind("drive/control")
+    with socket.socket(socket.AF_UNIX) as control:
+        control.bind("drive/control")
     done = pam("inspect", "--input", "drive")
     assert done.status == 0
     for words in ("itself (loop)", "above it (up)", "pipe (north/run.json)", "socket (control)"):

@@ -50,7 +50,7 @@ def test_a_slow_stream_gives_each_call_soon_after_its_end(recorded, monkeypatch)
     wanted, rng, advance = threading.Event(), np.random.default_rng(0), Stream.advance
 
     class Trickle(io.BytesIO):
-        """Lets through pieces of odd sizes, and only while the listener waits."""
+        """Lets through pieces of odd sizes, and only while the detector waits."""
 
         def read1(self, size):
             while not wanted.is_set() or len(streams[0]._arrived) >= 0.4 * rate_hz:

@@ -35,7 +35,7 @@ def test_one_pass_reads_once_and_gives_the_tables_of_separate_runs(save, sea, mo
     assert together.studies == STUDIES
     assert len(together.detections("manatee")) == 4
     assert tables("together") == tables("apart")
-    assert sum(read_s) < 2 * 54  # the rest is the context around the stretches
+    assert sum(read_s) < 2 * 54  # the rest is the context around the chunks
 
 
 def test_each_model_goes_to_its_own_study(pam, save, sea):

@@ -30,7 +30,7 @@ def rows(results, period):
     return table[["start_time", "effort_s", "detections", "result"]].to_numpy().tolist()
 
 
-def judged(effort, calls, chance=None, labels=("a",)):
+def presence_of(effort, calls, false_alarms=None, labels=("a",)):
     """Presence from (file, channel, start_s, end_s) effort and (..., label, score) calls."""
 
     def row(file, channel, start_s, end_s, **more):
@@ -52,11 +52,11 @@ def judged(effort, calls, chance=None, labels=("a",)):
         "s/detections.csv": [row(*call[:4], label=call[4], score=call[5]) for call in calls],
     }
     with TemporaryDirectory() as folder:
-        for name, own in tables.items():
-            columns = list(own[0] if own else row("", 1, 0, 0))
-            storage.write_table(Path(folder, name), columns, map(dict.values, own))
-        tracks = read_timelines("s", Path(folder).joinpath)
-    return [found[:-1] for found in presence_rows(tracks, labels, chance)]
+        for name, table_rows in tables.items():
+            columns = list(table_rows[0] if table_rows else row("", 1, 0, 0))
+            storage.write_table(Path(folder, name), columns, map(dict.values, table_rows))
+        timelines = read_timelines("s", Path(folder).joinpath)
+    return [found[:-1] for found in presence_rows(timelines, labels, false_alarms)]
 
 
 def starter_noise():
@@ -105,7 +105,7 @@ def test_files_that_overlap_and_channels_count_a_moment_and_a_call_once(save, se
 def test_effort_is_the_time_that_any_channel_of_any_file_covers(parts):
     effort = [(file, channel, 600 * at, 600 * (at + n)) for file, channel, at, n in parts]
     heard = {step for _, _, at, n in parts for step in range(at, at + n)}
-    found = judged(effort, [])
+    found = presence_of(effort, [])
     for period, steps in (("hour", 6), ("day", 144)):
         indices = range(min(heard) // steps, max(heard) // steps + 1)
         expected = [600 * sum(step // steps == index for step in heard) for index in indices]
@@ -114,7 +114,7 @@ def test_effort_is_the_time_that_any_channel_of_any_file_covers(parts):
 
 def test_several_labels_add_rows_for_any_and_an_unmeasured_model_is_never_sure():
     calls = [("f", 1, t, t + 1, "ab"[t % 4 // 2], 1) for t in range(0, 120, 2)]
-    hour = judged([("f", 1, 0, 120)], calls, None, ("a", "b", "c"))[:4]
+    hour = presence_of([("f", 1, 0, 120)], calls, None, ("a", "b", "c"))[:4]
     assert [row[3:] for row in hour] == [
         ("a", 120, 30, 2, "possibly_detected"),
         ("b", 120, 30, 2, "possibly_detected"),
@@ -124,7 +124,7 @@ def test_several_labels_add_rows_for_any_and_an_unmeasured_model_is_never_sure()
 
 
 def test_a_detection_that_lasts_into_the_next_hour_is_present_there():
-    hours = judged([("f", 1, 0, 7200)], [("f", 1, 3500, 3900, "a", 0.9)])[:2]
+    hours = presence_of([("f", 1, 0, 7200)], [("f", 1, 3500, 3900, "a", 0.9)])[:2]
     assert [row[5:] for row in hours] == [(1, 2, "possibly_detected"), (0, 5, "possibly_detected")]
 
 
@@ -138,20 +138,22 @@ def test_at_most_one_empty_day_in_a_hundred_reads_detected(per_hour, shape):
         scores = 1 / (1 + np.exp(-rng.exponential(1.5, count)))
         return list(zip(rng.uniform(0, length_s, count), scores, strict=True))
 
-    chance = FalseAlarms.fit([noise_record("x", 30, alarms(30)) for _ in range(400)], 0.5)
+    false_alarms = FalseAlarms.fit([noise_record("x", 30, alarms(30)) for _ in range(400)], 0.5)
     starts_s = [86_400 * day + 600 * spell for day in range(200) for spell in range(12)]
     calls = [("f", 1, s + t, s + t + 0.2, "a", score) for s in starts_s for t, score in alarms(120)]
-    found = judged([("f", 1, s, s + 120) for s in starts_s], calls, chance)
+    found = presence_of([("f", 1, s, s + 120) for s in starts_s], calls, false_alarms)
     assert sum(row[-1] == "detected" for row in found if row[1] == "day") <= 2
     assert sum(row[-1] == "possibly_detected" for row in found if row[1] == "day") > 100
 
 
 def test_number_score_and_effort_all_count():
-    chance = FalseAlarms.fit(starter_noise(), 0.95)
+    false_alarms = FalseAlarms.fit(starter_noise(), 0.95)
 
     def result(count, score, hours=1, channels=(1,)):
         calls = [("f", 1, 100 + 2 * n, 100.3 + 2 * n, "a", score) for n in range(count)]
-        return judged([("f", c, 0, 3600 * hours) for c in channels], calls, chance)[-1][-1]
+        return presence_of([("f", c, 0, 3600 * hours) for c in channels], calls, false_alarms)[-1][
+            -1
+        ]
 
     assert result(3, 1) == result(6, 0.96) == result(11, 0.96, 24) == "possibly_detected"
     assert result(6, 0.9995) == result(11, 0.96) == result(15, 0.96, 24) == "detected"
@@ -163,7 +165,7 @@ def test_copies_whose_clocks_are_a_second_apart_hold_the_same_calls():
     calls = [
         (f, 1, t + late, t + late + 0.2, "a", 1) for late, f in enumerate("fg") for t in starts_s
     ]
-    assert judged([("f", 1, 0, 8.8), ("g", 1, 1, 9.8)], calls)[0][5] == len(starts_s)
+    assert presence_of([("f", 1, 0, 8.8), ("g", 1, 1, 9.8)], calls)[0][5] == len(starts_s)
 
 
 def test_half_a_minute_of_real_calls_is_presence_even_in_an_hour_of_listening(shared, save):

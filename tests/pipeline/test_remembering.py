@@ -21,7 +21,7 @@ def drive(pam, save, sea):
     Path("sites.csv").write_text("path,site\nbay,Lagoon\n")
 
 
-def own_model(name="model", threshold=0.5, chunks=14):
+def custom_model(name="model", threshold=0.5, chunks=14):
     shutil.copytree(seapam.load_plugins().study("manatee").starter, name, dirs_exist_ok=True)
     settings = json.loads(Path(name, "model.json").read_bytes())
     settings["threshold"], settings["featuriser"]["settings"]["chunks_before"] = threshold, chunks
@@ -39,7 +39,7 @@ def manatee(folder="pam-results"):
 
 def test_a_later_run_keeps_every_option_and_says_so(pam):
     options = {"--exclude": "out.csv", "--deployments": "sites.csv", "--timezone": "UTC-5"}
-    options |= {"--calibration": 175, "--model": own_model(), "--threshold": 0.8, "--channel": 1}
+    options |= {"--calibration": 175, "--model": custom_model(), "--threshold": 0.8, "--channel": 1}
     options |= {"--time-pattern": "%Y%m%d_%H%M%S"}
     assert "Kept" not in pam(*RUN, *(word for pair in options.items() for word in pair)).out
     first = files()
@@ -83,12 +83,12 @@ def test_an_option_given_anew_or_forgotten_is_named_as_changed(pam):
 def test_a_new_model_brings_its_own_threshold_and_the_same_one_does_not(pam):
     starters = seapam.run("manatee", "drive").settings["studies"]["manatee"]["threshold"]
     pam(*RUN, "--threshold", 0.99)
-    pam(*RUN, "--model", own_model())
+    pam(*RUN, "--model", custom_model())
     assert manatee()["threshold"] == 0.5
     pam(*RUN, "--threshold", 0.7)
     pam(*RUN, "--model", "model")
     assert manatee()["threshold"] == 0.7
-    own_model(threshold=0.6, chunks=13)  # trained again, into the same folder
+    custom_model(threshold=0.6, chunks=13)  # trained again, into the same folder
     assert "another model in the same place" in pam(*RUN).out
     assert manatee()["threshold"] == 0.6
     assert "the starter (" in pam(*RUN, "--model", "starter").out
@@ -97,7 +97,7 @@ def test_a_new_model_brings_its_own_threshold_and_the_same_one_does_not(pam):
 
 @pytest.mark.parametrize(("option", "path"), [("model", "model"), ("exclude", "out.csv")])
 def test_what_is_remembered_and_gone_stops_the_run(pam, option, path):
-    own_model()
+    custom_model()
     pam(*RUN, f"--{option}", path)
     first = files()
     Path(path).rename("elsewhere")
@@ -139,7 +139,7 @@ def test_other_studies_follow_a_change_to_the_drive_with_their_own_options(chang
 
 
 def test_a_study_that_cannot_follow_is_moved_aside_whole():
-    seapam.run("manatee", "drive", model=own_model())
+    seapam.run("manatee", "drive", model=custom_model())
     shutil.rmtree("model")
     results = seapam.run("humpback", "drive", timezone="UTC")
     assert (results.studies, "not a model folder" in repr(results)) == (["humpback"], True)

@@ -143,7 +143,7 @@ def test_an_address_that_is_not_one_is_explained(pam, drive):
     assert (result.status, "No Dask scheduler" in result.err) == (1, True)
 
 
-def test_a_stretch_whose_analysis_fails_is_no_effort_and_is_tried_again(pam, drive, monkeypatch):
+def test_a_chunk_whose_analysis_fails_is_no_effort_and_is_tried_again(pam, drive, monkeypatch):
     detect = Detector.detect
 
     def short_of_memory(self, block, *span):

@@ -76,9 +76,9 @@ def test_a_broken_plugin_is_named_and_disables_only_itself(
     assert "kelp" in listing.out
     assert cause in listing.out
     assert pam("run", "manatee", "--input", save("a.wav", sea(2))).status == 0
-    own = pam("run", "kelp", "--input", "a.wav")
-    assert own.status == 1
-    assert cause in own.err
+    broken_run = pam("run", "kelp", "--input", "a.wav")
+    assert broken_run.status == 1
+    assert cause in broken_run.err
 
 
 def test_a_command_that_cannot_be_offered_leaves_the_others_working(pam, install_plugin):

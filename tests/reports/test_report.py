@@ -189,8 +189,8 @@ def test_a_soundscape_has_labels_and_no_calls(pam):
     text = words("pam-results").partition("Every recording was read")[0]
     assert not re.search(r"\bcalls?\b", text + result.out)
     assert len(set(detections.label)) > 1
-    for label, own in detections.groupby("label"):
-        assert f"{label} {(own.end_s - own.start_s).sum() / 120:.0%}" in result.out
+    for label, of_label in detections.groupby("label"):
+        assert f"{label} {(of_label.end_s - of_label.start_s).sum() / 120:.0%}" in result.out
         assert re.search(rf"{label} \d\.\d\d , not reviewed, lasts", text)
 
 
@@ -238,13 +238,15 @@ def test_a_plugins_failure_costs_only_its_own_figures(week, monkeypatch):
 
 @given(st.lists(st.sampled_from([0, 2, 3, 40]), min_size=1, max_size=15))
 def test_any_calls_trace_is_found_without_reading_the_rest(tmp_path_factory, lengths):
-    traces = [[(n + k / 100, 5000.0 + k) for k in range(own)] for n, own in enumerate(lengths)]
-    rows = [(n, "1,2.wav", 1, *point) for n, own in enumerate(traces, start=1) for point in own]
+    traces = [
+        [(n + k / 100, 5000.0 + k) for k in range(length)] for n, length in enumerate(lengths)
+    ]
+    rows = [(n, "1,2.wav", 1, *point) for n, trace in enumerate(traces, start=1) for point in trace]
     path = tmp_path_factory.getbasetemp() / "contours.csv"
     storage.write_table(path, ("detection", "file", "channel", "time_s", "hz"), rows)
-    for n, own in enumerate(traces):
-        row = {"detection": str(n + 1), "start_s": n, "end_s": own[-1][0] if own else n + 1}
-        assert trace_of(path, row) == own
+    for n, trace in enumerate(traces):
+        row = {"detection": str(n + 1), "start_s": n, "end_s": trace[-1][0] if trace else n + 1}
+        assert trace_of(path, row) == trace
 
 
 def test_each_example_has_its_call_as_sound(week):

@@ -24,8 +24,8 @@ def pelagic():
 
 def path_of(arrivals, length_m):
     """The complex amplitude of what has come that far. Two beams may share one path."""
-    own = np.abs(arrivals.delays_s - length_m / 1500) < 2e-5
-    return (arrivals.amplitudes * np.exp(1j * arrivals.phases_rad))[own].sum()
+    on_path = np.abs(arrivals.delays_s - length_m / 1500) < 2e-5
+    return (arrivals.amplitudes * np.exp(1j * arrivals.phases_rad))[on_path].sum()
 
 
 def test_the_direct_and_surface_paths_spread_spherically_and_lose_thorps_absorption(pelagic):

@@ -25,7 +25,9 @@ def invent(tmp_path):
     channel and band.
     """
 
-    def write(calls, study="manatee", model="first", labels=None, duration_s=3600, **own):
+    def write(
+        calls, study="manatee", model="first", labels=None, duration_s=3600, **study_settings
+    ):
         folder, files = tmp_path / "invented", sorted({call[0] for call in calls})
         calls = [(*call, *(1, 1000, 5000)[len(call) - 5 :]) for call in calls]
         starts = {f: f"{datetime.fromisoformat(f.split('/')[1]).isoformat()}Z" for f in files}
@@ -42,13 +44,23 @@ def invent(tmp_path):
         columns = ("file", "start_s", "end_s", "label", "score", "channel", "low_hz", "high_hz")
         write_table(folder / study / tables.DETECTIONS_FILE, columns, calls)
         labels = labels or sorted({call[3] for call in calls})
-        own = {"threshold": 0.5, "band_hz": [500, 14_500], "false_alarms": None, **own}
-        own = {"concurrent_labels": False, "background_label": None, "min_rates_hz": {}, **own}
-        own["call_tables"] = []
-        own["model"] = {"fingerprint": model, "labels": labels}
-        draft_reviewed(folder, study, own)
+        study_settings = {
+            "threshold": 0.5,
+            "band_hz": [500, 14_500],
+            "false_alarms": None,
+            **study_settings,
+        }
+        study_settings = {
+            "concurrent_labels": False,
+            "background_label": None,
+            "min_rates_hz": {},
+            **study_settings,
+        }
+        study_settings["call_tables"] = []
+        study_settings["model"] = {"fingerprint": model, "labels": labels}
+        draft_reviewed(folder, study, study_settings)
         names = [f"{study}/{tables.DETECTIONS_FILE}", f"{study}/{tables.PRESENCE_FILE}"]
-        settings = {"format_version": 1, "complete": True, "studies": {study: own}}
+        settings = {"format_version": 1, "complete": True, "studies": {study: study_settings}}
         settings["sha256"] = {name: storage.file_hash(folder / name) for name in names}
         settings["notes"] = []
         settings["inputs"] = [{"path": str(tmp_path / "unplugged"), "prefix": ""}]

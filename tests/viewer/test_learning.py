@@ -53,8 +53,8 @@ def test_training_on_a_results_folder_goes_on_from_its_model_and_recordings(
         seapam.train("manatee", None, "model", labels="pam-results")
     [job] = stopped.value.args
     assert job.start.fingerprint == drive.settings["studies"]["manatee"]["model"]["fingerprint"]
-    [held], [own, *simulated] = job.validation_set, job.training_set
-    assert {each.recording.name[:4] for each in (own, held)} == {"bay/"}
+    [held], [reviewed_part, *simulated] = job.validation_set, job.training_set
+    assert {each.recording.name[:4] for each in (reviewed_part, held)} == {"bay/"}
     assert {mark.label for each in simulated for mark in each.marks} == {"unsure"}
 
 

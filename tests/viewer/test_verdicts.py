@@ -15,10 +15,10 @@ from seapam.results.timelines import best_duplicates
 
 JOURNAL = Path("pam-results/reviews/manatee.jsonl")
 TEN = "bay/2024-01-01T10"
-JUDGED = [(10, 2, "detected", "confirmed"), (11, 0, "not_detected", "rejected")]
+REVIEWED = [(10, 2, "detected", "confirmed"), (11, 0, "not_detected", "rejected")]
 
 
-def judge(close=True):
+def give_verdicts(close=True):
     """Confirms the first call of 10:00, and rejects the only one of 11:00."""
     review = seapam.Review("pam-results", "manatee")
     first, _, third = review.queue("all")
@@ -36,9 +36,9 @@ def said(folder, study="manatee"):
 def test_presence_and_totals_follow_verdicts_and_their_undoing(drive, hours):
     before = hours()
     assert before == [(10, 2, "possibly_detected", ""), (11, 1, "possibly_detected", "")]
-    review = judge()
+    review = give_verdicts()
     assert "not_detected,rejected" in Path("pam-results/manatee/presence.csv").read_text()
-    assert hours() == JUDGED
+    assert hours() == REVIEWED
     assert drive.presence("manatee").query("period == 'day'").verified.tolist() == ["confirmed"]
     assert (drive.totals("manatee").calls.total(), len(drive.detections("manatee"))) == (2, 3)
     assert drive.verdicts("manatee").verdict.tolist() == ["confirmed", "rejected"]
@@ -47,15 +47,15 @@ def test_presence_and_totals_follow_verdicts_and_their_undoing(drive, hours):
 
 
 def test_a_corrected_verdict_gives_way_until_the_correction_is_undone(drive, hours):
-    review = judge()
+    review = give_verdicts()
     review.unsure(next(review.queue("reviewed")))
     assert hours()[0] == (10, 2, "possibly_detected", "")
     review.undo()
-    assert hours() == JUDGED
+    assert hours() == REVIEWED
 
 
 def test_a_marked_call_is_presence_but_not_a_detection(drive, hours):
-    review = judge()
+    review = give_verdicts()
     last = list(review.queue("reviewed"))[-1]
     review.mark(last, (6, 6.4))
     assert hours()[1] == (11, 0, "detected", "confirmed")
@@ -75,15 +75,15 @@ def test_a_marked_call_outlives_the_rejection_of_a_detection_over_it(invent, hou
 def test_rejected_calls_are_not_counted_as_animals(drive):
     from seapam_manatee import count
 
-    judge()
+    give_verdicts()
     counted = count("pam-results")
     assert len(counted.individuals()) + len(counted.unassigned()) == 2
 
 
 def test_verdicts_outlive_other_thresholds_inputs_and_drives(drive, hours, save, sea):
-    judge(close=False)
+    give_verdicts(close=False)
     assert not seapam.run("manatee", "drive", threshold=0.6).settings["earlier_results"]
-    assert hours() == JUDGED
+    assert hours() == REVIEWED
     shutil.move("drive", "moved")
     save("more/bay/20240101T110000Z.wav", sea(8, [3], seed=2))  # another card, with the same name
     results = seapam.run("manatee", ["moved", "more"])
@@ -94,11 +94,11 @@ def test_verdicts_outlive_other_thresholds_inputs_and_drives(drive, hours, save,
     assert (hours(), len(other.verdicts("manatee"))) == ([(11, 1, "possibly_detected", "")], 0)
     assert len(seapam.Results("pam-results/earlier/1").verdicts("manatee")) == 2
     seapam.run("manatee", "moved")
-    assert hours() == JUDGED
+    assert hours() == REVIEWED
 
 
 def test_a_confirmed_call_in_excluded_time_is_not_presence(drive, hours):
-    judge()
+    give_verdicts()
     Path("out.csv").write_text("start,end\n2024-01-01T10:00:00Z,2024-01-01T10:00:04Z\n")
     seapam.run("manatee", "drive", exclude="out.csv")
     assert hours()[0] == (10, 1, "possibly_detected", "")
@@ -129,23 +129,23 @@ def test_a_stop_while_presence_is_rewritten_does_not_look_like_an_edit(
     with monkeypatch.context() as patch:
         patch.setattr(refreshing, "write_run_file", stopping)
         with pytest.raises(KeyboardInterrupt):
-            judge()
+            give_verdicts()
     assert not seapam.run("manatee", "drive").settings["earlier_results"]
-    assert hours() == JUDGED
+    assert hours() == REVIEWED
 
 
 def test_an_edited_presence_table_is_kept(drive, hours):
     Path("pam-results/manatee/presence.csv").write_text("mine")
-    judge()
+    give_verdicts()
     assert Path("pam-results/earlier/1/manatee/presence.csv").read_text() == "mine"
-    assert hours() == JUDGED
+    assert hours() == REVIEWED
 
 
 def test_a_line_cut_short_by_a_crash_costs_only_itself(drive, hours, pam):
-    review = judge(close=False)
+    review = give_verdicts(close=False)
     whole = JOURNAL.read_bytes()
     JOURNAL.write_bytes(whole + whole[:50])
-    assert hours() == JUDGED
+    assert hours() == REVIEWED
     review.undo()
     assert hours()[1] == (11, 1, "possibly_detected", "")
     JOURNAL.write_bytes(whole + b"nonsense\n")

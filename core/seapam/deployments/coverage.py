@@ -42,7 +42,7 @@ class Coverage:
     spans: list[Interval]
     recorded_s: float
     cycle_s: DutyCycle | None  # None if it made no regular pauses
-    breaks: list[Break]  # but for the schedule's own pauses
+    breaks: list[Break]  # except the duty cycle's pauses
 
     @property
     def name(self) -> str:

@@ -31,7 +31,7 @@ from seapam.spec.study import Exhibit
 
 TABLE_ROWS = 200
 _MOST_CHARTS, _MOST_COLUMNS, _MOST_GAPS = 12, 5000, 10  # to keep the page small enough to send
-_MOST_BYTES = 2_500_000  # of a study's own pictures
+_MOST_BYTES = 2_500_000  # of a plugin's pictures
 _SHOWN = (CONFIRMED, DETECTED, POSSIBLY, NOT_DETECTED)
 
 
@@ -69,7 +69,7 @@ class Section:
 
     @cached_property
     def exhibits(self) -> list[tuple[Exhibit, str]]:
-        """The plugin's own exhibits, each with its picture's URL if that fits on the page.
+        """The plugin's exhibits, each with its picture's URL if that fits on the page.
 
         If the plugin fails, the rest of the report is still made.
         """

@@ -82,7 +82,7 @@ def why_outdated(
     """What the report says in place of a result that is no longer true, or nothing if it is.
 
     `command` makes the result, and `sources` is the stamp that it would record now. The first
-    release recorded none: `tables_agree` then compares the result's own tables with the run's.
+    release recorded none: `tables_agree` then compares the result's tables with the run's.
     `shown` are the files that the report would take from it.
     """
     advice = f"so it is left out. Run `{command}` again."

@@ -53,7 +53,7 @@ class _StudyState:
 class Results(Outcome):
     """What `run` wrote, and what a person has said of it since. It never writes to the folder.
 
-    Calls, totals and presence always follow the verdicts. The detections stay the model's own,
+    Calls, totals and presence always follow the verdicts. The detections stay as they were found,
     even if their file has been edited. After another run into the folder, all is that run's.
     """
 

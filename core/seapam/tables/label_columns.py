@@ -41,7 +41,7 @@ LABEL_TABLE_SPELLINGS: Spellings = {
     ),
     **SEQUENCE_SPELLINGS,
 }
-# The label column is the first of these that is not empty, so each is a role of its own.
+# The label column is the first of these that is not empty, so each is a separate role.
 _LABEL_SPELLINGS: Spellings = {
     "label": ("labels?",),
     "class": (

@@ -19,7 +19,7 @@ _ROLES = ("date", "start", "end")
 
 
 def instant(moment: datetime, zone: tzinfo | None) -> datetime:
-    """The time with a zone: its own, or else `zone`, or else UTC.
+    """The time with a zone: the one it names, or else `zone`, or else UTC.
 
     This is only for comparing the rows of one table, which share any zone that they leave out.
     """

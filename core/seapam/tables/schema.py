@@ -19,7 +19,7 @@ from seapam.tables.values import number_or_percent
 class Schema:
     """A kind of table: what it is called, how its columns are headed, and which it must have.
 
-    Most kinds need only the three fields. Those with rules of their own override the methods.
+    Most kinds need only the three fields. Those with special rules override the methods.
     """
 
     title: str  # for messages, and the name of the sheet to prefer in a workbook

@@ -156,7 +156,7 @@ def _fixed_offset(offset: re.Match[str], text: str) -> tzinfo:
 def _zone_names() -> dict[str, str]:
     """The IANA names of places, by their spelling in lower case without underscores.
 
-    The database also lists abbreviations and the computer's own zone, which are left out.
+    The database also lists abbreviations and the computer's zone, which are left out.
     """
     places = (name for name in available_timezones() if "/" in name or name.istitle())
     return {name.casefold().replace("_", ""): name for name in places if name != "Factory"}

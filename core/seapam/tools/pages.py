@@ -1,7 +1,8 @@
 """For reporters and commands: HTML pages, charts, spectrogram clips and phrases."""
 
 from seapam.base import phrases
-from seapam.media import charts, clips, drawing
+from seapam.media import clips, drawing
 from seapam.media.pages import write_page
+from seapam.media.panels import Panels, heights, round_ticks
 
-__all__ = ["charts", "clips", "drawing", "phrases", "write_page"]
+__all__ = ["Panels", "clips", "drawing", "heights", "phrases", "round_ticks", "write_page"]

@@ -104,10 +104,10 @@ def _write(results: Results, seed: int, progress: Progress) -> Anomalies:
 
 
 def _rows(results: Results, ranked: Sequence[Ranking]) -> Iterator[tuple[object, ...]]:
-    tracks = results.timelines(STUDY)
+    timelines = results.timelines(STUDY)
     for group, _, listed in ranked:
         for anomaly in listed:
-            time = tracks.time_text(anomaly.file, anomaly.start_s)
+            time = timelines.time_text(anomaly.file, anomaly.start_s)
             yield group.site, *anomaly, group.reference, time
 
 

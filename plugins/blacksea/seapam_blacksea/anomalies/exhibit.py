@@ -55,14 +55,14 @@ def _agrees(results: Results) -> bool:
     for row in storage.read_rows(results.folder / STUDY / TABLE):
         place = row["file"], int(row["channel"]), float(row["start_s"])
         unmatched[RankedMoment(*place, float(row["spl_db"]))] = row
-    tracks, sites = results.timelines(STUDY), sites_of(results)
+    timelines, sites = results.timelines(STUDY), sites_of(results)
     for count, group in rankable_moments(results.table_path(STUDY, moments.FILE), sites):
         listed = {moment: unmatched.pop(moment) for moment in group if moment in unmatched}
         if not listed:
             return False  # a site that is new, or whose levels have changed
         for moment, row in listed.items():
             stated = storage.unescaped(row["site"]), row["start_time"], float(row["top_percent"])
-            time = tracks.time_text(moment.file, moment.start_s)
+            time = timelines.time_text(moment.file, moment.start_s)
             if stated != (sites[moment.file], time, top_percent(int(row["rank"]), count)):
                 return False
     return not unmatched

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from seapam import Floats
-from seapam.tools.pages import charts
+from seapam.tools.pages import Panels, drawing, heights, round_ticks
 from seapam_blacksea.levels.bands import Bands, decibels, decidecades
 from seapam_blacksea.levels.summary import STEP_DB, Summary
 
@@ -36,7 +36,7 @@ def draw(folder: Path, stem: str, summary: Summary, by_source: dict[str, Floats]
     if not len(known) or edges_hz[known[-1] + 1] <= 2 * _LOWEST_HZ:
         return
     shown_hz = max(_LOWEST_HZ, edges_hz[known[0]]), edges_hz[known[-1] + 1]
-    panels = charts.Panels(summary.start_s + summary.column_s * np.arange(len(psd_db) + 1.0))
+    panels = Panels(summary.start_s + summary.column_s * np.arange(len(psd_db) + 1.0))
     panels.open(summary.series.title, 0)
     _spectrogram(panels, summary, psd_db, shown_hz)
     _levels(panels, summary, levels_db)
@@ -48,7 +48,7 @@ def draw(folder: Path, stem: str, summary: Summary, by_source: dict[str, Floats]
 
 
 def _spectrogram(
-    panels: charts.Panels, summary: Summary, psd_db: Floats, shown_hz: tuple[float, float]
+    panels: Panels, summary: Summary, psd_db: Floats, shown_hz: tuple[float, float]
 ) -> None:
     """Draw the long-term spectral average (LTSA)."""
     powers = (10 ** (part.astype(float) / 10) for part in np.array_split(psd_db, 10))
@@ -57,53 +57,53 @@ def _spectrogram(
     low_db, high_db = _range_db(np.nanpercentile(image_db, [1, 99.8]))
     minutes, unit = summary.column_s // 60, summary.series.density_unit
     box = panels.open(f"Long-term spectrogram: means of {minutes:,} min, in {unit}", 200)
-    pixels = charts.shaded(np.nan_to_num(image_db - low_db) / (high_db - low_db))
-    pixels[np.isnan(image_db)] = charts.rgb([_NO_DATA])
-    panels.drawing.add(charts.Picture(box, pixels.transpose(1, 0, 2)[::-1]))
+    pixels = drawing.shaded(np.nan_to_num(image_db - low_db) / (high_db - low_db))
+    pixels[np.isnan(image_db)] = drawing.rgb([_NO_DATA])
+    panels.drawing.add(drawing.Picture(box, pixels.transpose(1, 0, 2)[::-1]))
     for hz, share in _pitch_ticks(shown_hz).items():
-        panels.drawing.add(charts.Text(box.x - 4, box.y + box.height * (1 - share) + 4, hz, "end"))
+        panels.drawing.add(drawing.Text(box.x - 4, box.y + box.height * (1 - share) + 4, hz, "end"))
     panels.frame(box)
-    bar = charts.Box(box.x + box.width - 170, box.y - 15, 130, 10)
+    bar = drawing.Box(box.x + box.width - 170, box.y - 15, 130, 10)
     panels.drawing.add(
-        charts.Picture(bar, charts.shaded(np.linspace(0, 1, 64)[None])),
-        charts.Text(bar.x - 4, bar.y + 9, str(low_db), "end"),
-        charts.Text(bar.x + bar.width + 4, bar.y + 9, str(high_db)),
+        drawing.Picture(bar, drawing.shaded(np.linspace(0, 1, 64)[None])),
+        drawing.Text(bar.x - 4, bar.y + 9, str(low_db), "end"),
+        drawing.Text(bar.x + bar.width + 4, bar.y + 9, str(high_db)),
     )
 
 
-def _levels(panels: charts.Panels, summary: Summary, levels_db: Floats) -> None:
+def _levels(panels: Panels, summary: Summary, levels_db: Floats) -> None:
     """Draw the broadband, 63 Hz and 125 Hz levels over time."""
     box = panels.open(f"Levels over time, {summary.series.unit}", 130)
     colours = dict(zip(("Broadband", "63 Hz band", "125 Hz band"), _COLOURS, strict=False))
     steps = dict(zip(colours.values(), np.repeat(levels_db, 2, axis=0).T, strict=True))
-    ticks = charts.round_ticks(*_range_db(levels_db), 4)
+    ticks = round_ticks(*_range_db(levels_db), 4)
     panels.scale(box, ticks)
     _lines(panels, box, np.repeat(panels.edges, 2)[1:-1], steps, ticks)
     panels.frame(box)
     if summary.series.clock == "none":
         length = f"{(panels.edges_s[-1] - panels.edges_s[0]) / 60:,.0f} min"
         words = f"The recordings have no known time, and lie end to end: {length} in all"
-        panels.drawing.add(charts.Text(box.x, panels.drawing.height + 4, words))
+        panels.drawing.add(drawing.Text(box.x, panels.drawing.height + 4, words))
         panels.drawing.height += 12
     else:
         panels.dates("UTC" if summary.series.clock == "UTC" else "Recorder's clock")
     panels.key(colours | {"No data": _NO_DATA}, reserved=120)
 
 
-def _density(panels: charts.Panels, summary: Summary, shown_hz: tuple[float, float]) -> None:
+def _density(panels: Panels, summary: Summary, shown_hz: tuple[float, float]) -> None:
     """Draw the spectral probability density, with its mean and percentiles."""
     table, unit = summary.psd_table, summary.series.density_unit
     box = panels.open(f"Spectral probability density, {unit}: darker is more often", 230)
     lines_db = decibels(_by_pitch(10 ** (table[:, 2:].T / 10), summary.bands, shown_hz, _PITCHES))
-    ticks = charts.round_ticks(*_range_db(lines_db), 6)
+    ticks = round_ticks(*_range_db(lines_db), 6)
     lowest_db, so_far = summary.distribution
     levels_db = lowest_db + STEP_DB * np.arange(so_far.shape[1])
     firsts = np.searchsorted(levels_db, np.arange(ticks[0], ticks[-1] + 1))
     below = so_far.T[firsts - 1] * (firsts > 0)[:, None]
     shares: Floats = np.diff(below, axis=0) / np.maximum(table[:, 1], 1e-12)
     shares = _by_pitch(shares, summary.bands, shown_hz, _PITCHES)
-    pixels = charts.shaded(np.sqrt(shares / max(shares.max(), 1e-12)), _OFTEN)
-    panels.drawing.add(charts.Picture(box, pixels[::-1]))
+    pixels = drawing.shaded(np.sqrt(shares / max(shares.max(), 1e-12)), _OFTEN)
+    panels.drawing.add(drawing.Picture(box, pixels[::-1]))
     xs = box.x + box.width * (np.arange(_PITCHES) + 0.5) / _PITCHES
     for colour, rows in _PERCENTILES.values():
         for row in rows:
@@ -114,7 +114,7 @@ def _density(panels: charts.Panels, summary: Summary, shown_hz: tuple[float, flo
 
 
 def _sources(
-    panels: charts.Panels,
+    panels: Panels,
     summary: Summary,
     by_source: dict[str, Floats],
     shown_hz: tuple[float, float],
@@ -127,7 +127,7 @@ def _sources(
     if not np.isfinite(spectra_db).any():
         return
     title = f"Mean spectrum while the model heard each source, {summary.series.density_unit}"
-    box, ticks = panels.open(title, 170), charts.round_ticks(*_range_db(spectra_db), 5)
+    box, ticks = panels.open(title, 170), round_ticks(*_range_db(spectra_db), 5)
     xs = box.x + box.width * np.interp(np.log(bands.centres_hz), np.log(shown_hz), [0, 1])
     colours = dict(zip(by_source, cycle(_COLOURS)))
     for colour, spectrum_db in zip(colours.values(), spectra_db, strict=True):
@@ -148,8 +148,8 @@ def _range_db(levels_db: Floats) -> tuple[int, int]:
 
 
 def _lines(
-    panels: charts.Panels,
-    box: charts.Box,
+    panels: Panels,
+    box: drawing.Box,
     xs: Floats,
     by_colour: Mapping[str, Floats],
     ticks: list[float],
@@ -157,9 +157,9 @@ def _lines(
 ) -> None:
     """Draw a line for each colour, broken where its level is not known."""
     for colour, levels_db in by_colour.items():
-        points = np.column_stack([xs, charts.heights(box, levels_db, ticks)])
+        points = np.column_stack([xs, heights(box, levels_db, ticks)])
         parts = np.split(points, np.flatnonzero(np.diff(np.isnan(levels_db))) + 1)
-        panels.drawing.add(charts.Shape([p for p in parts if np.isfinite(p).all()], colour, width))
+        panels.drawing.add(drawing.Shape([p for p in parts if np.isfinite(p).all()], colour, width))
 
 
 def _pitch_ticks(shown_hz: tuple[float, float]) -> dict[str, float]:
@@ -175,12 +175,12 @@ def _pitch_ticks(shown_hz: tuple[float, float]) -> dict[str, float]:
 
 
 def _pitch_frame(
-    panels: charts.Panels, box: charts.Box, ticks: list[float], shown_hz: tuple[float, float]
+    panels: Panels, box: drawing.Box, ticks: list[float], shown_hz: tuple[float, float]
 ) -> None:
     panels.scale(box, ticks, is_ruled=False)
     xs = {hz: box.x + box.width * share for hz, share in _pitch_ticks(shown_hz).items()}
     panels.frame(box, list(xs.values()))
     panels.drawing.add(
-        *(charts.Text(x, box.y + box.height + 16, hz, "middle") for hz, x in xs.items())
+        *(drawing.Text(x, box.y + box.height + 16, hz, "middle") for hz, x in xs.items())
     )
     panels.drawing.height += 14

@@ -22,7 +22,7 @@ class _ConvReluBlock(nnx.Module):
         return self.dropout(max_pooled(x, training=not self.norm.use_running_average))
 
 
-class _DenseHead(nnx.Module):
+class _NormalisedHead(nnx.Module):
     """One hidden dense layer, and the logits."""
 
     def __init__(self, inputs: int, classes: int, rngs: nnx.Rngs) -> None:
@@ -44,7 +44,7 @@ class CnnModule(nnx.Module):
             blocks.append(_ConvReluBlock(maps, filters, rngs))
             height, width, maps = (height - 2) // 2, (width - 2) // 2, filters
         self.blocks = nnx.List(blocks)
-        self.head = _DenseHead(height * width * maps, classes, rngs)
+        self.head = _NormalisedHead(height * width * maps, classes, rngs)
 
     def __call__(self, frames: jax.Array) -> jax.Array:
         """(batch, windows, height, width, 1) to (batch, windows, classes)."""

@@ -140,7 +140,7 @@ def _large(cells: Mask, most_cells: int) -> Mask:
 
 
 def _shores(cells: Mask, place: Place, window: tuple[slice, slice]) -> Mask:
-    """The only cells that can be the nearest: those on a border, and the position's own."""
+    """The only cells that can be the nearest: those on a border, and the one at the position."""
     inner = np.zeros_like(cells)
     inner[1:-1, 1:-1] = cells[2:, 1:-1] & cells[:-2, 1:-1] & cells[1:-1, 2:] & cells[1:-1, :-2]
     inner[place.cell[0] - window[0].start, place.cell[1] - window[1].start] = False

@@ -34,7 +34,7 @@ _SPELLINGS = {
 }
 _NEEDED = (("time",), ("date",), ("file",), ("path",), ("start_s",))
 _SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
-_BOUT_S = 60  # a shorter row is a call, which counts where it starts, as pam's own do
+_BOUT_S = 60  # a shorter row is a call, which counts where it starts, as pam's calls do
 _LONGEST_DAYS = 3660
 
 Answer = bool | str | None

@@ -25,8 +25,7 @@ from seapam_bowhead.songs.decisions import NO_SONG, UNCLEAR
 from seapam_bowhead.songs.grouping import group
 from seapam_bowhead.songs.naming import NamedSample, Song, letter_groups, name_samples, number_songs
 from seapam_bowhead.songs.page import write_songs_page
-from seapam_bowhead.songs.patterns import find_patterns
-from seapam_bowhead.songs.phrases import NO_AUDIO, NO_UNITS
+from seapam_bowhead.songs.patterns import NO_AUDIO, NO_UNITS, find_patterns
 from seapam_bowhead.songs.sheets import Sheets, Sources
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from seapam import Floats
-from seapam_bowhead.songs.phrases import SONG, Pattern, many_clusters
+from seapam_bowhead.songs.patterns import SONG, Pattern, many_clusters
 from seapam_bowhead.songs.units import unit_length
 
 _SAME_UNIT, _SAME_CENTRE = 0.35, 0.42

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import count, product
 from string import ascii_uppercase
 
-from seapam_bowhead.songs import phrases
+from seapam_bowhead.songs import patterns
 from seapam_bowhead.songs.decisions import NO_SONG, UNCLEAR, Decision
 from seapam_bowhead.songs.grouping import Fit
-from seapam_bowhead.songs.phrases import Pattern
+from seapam_bowhead.songs.patterns import Pattern
 from seapam_bowhead.songs.sampling import Sample, SampleSpan
 
-_NOT_SONG = (phrases.FEW_UNITS, phrases.NO_PATTERN, phrases.CALL_SEQUENCE)
+_NOT_SONG = (patterns.FEW_UNITS, patterns.NO_PATTERN, patterns.CALL_SEQUENCE)
 _TO_DISMISS = 3  # decisions, before a whole group is suggested to be no song
 
 

@@ -1,4 +1,4 @@
-"""The layers of the paper's own two networks (sections 2.6.2 and 2.7.2)."""
+"""The layers of the two networks that the paper designed (sections 2.6.2 and 2.7.2)."""
 
 from collections.abc import Sequence
 from itertools import pairwise
