@@ -210,7 +210,7 @@ def _quick_spectra(
 
 
 def _is_plainly_full(spectra: _Spectra, needed_hz: int) -> bool:
-    """Whether a moment of audio has sound of its own near the top of the needed band.
+    """Whether a moment of audio has sound, other than images, near the top of the needed band.
 
     Nearly all audio has, and this quick test spares it the others.
     """

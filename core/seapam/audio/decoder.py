@@ -16,7 +16,7 @@ from seapam.audio.containers.metadata import MetadataChunk
 from seapam.base.arrays import Floats
 
 # Scaling these here is several times faster than asking for floats; for 24 bits it is not.
-_INTEGERS: dict[str, type[np.signedinteger[Any]]] = {"PCM_16": np.int16, "PCM_32": np.int32}
+_INTEGERS = {"PCM_16": ("int16", np.float32(2**-15)), "PCM_32": ("int32", np.float32(2**-31))}
 
 # Lossy frames depend on earlier ones. An MP3 frame at 8 kbit/s can reach 85 frames back.
 _RUN_UP_SAMPLES = {"MPEG_LAYER_III": 65_536, "VORBIS": 8_192, "OPUS": 48_000}
@@ -97,16 +97,17 @@ class Decoder:
         except soundfile.LibsndfileError:
             self.close()
             raise
+        self._subtype: str = self.sound.subtype  # soundfile searches for it each time it is asked
         self._position = 0
 
     def _move_to(self, start: int) -> bool:
         """Move to a sample, decoding a run-up for lossy formats. Returns whether it was reached."""
         # Vorbis seeks exactly only in a file that has just been opened.
-        if self.sound.closed or (self.sound.subtype == "VORBIS" and start != self._position):
+        if self.sound.closed or (self._subtype == "VORBIS" and start != self._position):
             self._open()
         if start == self._position:
             return True
-        run_up = _RUN_UP_SAMPLES.get(self.sound.subtype, 0)
+        run_up = _RUN_UP_SAMPLES.get(self._subtype, 0)
         position = max(0, min(start, self._source.last_seek) - run_up)
         if position != self._position and self.sound.seek(position) != position:
             return False
@@ -115,13 +116,13 @@ class Decoder:
         return len(self.sound.read(start - position, "float32")) == start - position
 
     def _read(self, out: Floats) -> int:
-        integer = _INTEGERS.get(self.sound.subtype)
-        if integer is None:
+        if self._subtype not in _INTEGERS:
             return len(self.sound.read(out=out))
-        counts = self.sound.read(out=np.empty(out.shape, integer))
-        scale = np.float32(-1 / np.iinfo(integer).min)
-        np.multiply(counts, scale, out=out[: len(counts)], dtype=np.float32)
-        return len(counts)
+        dtype, scale = _INTEGERS[self._subtype]
+        integers = np.empty(out.shape, dtype)
+        count: int = self.sound.buffer_read_into(integers, dtype)
+        np.multiply(integers[:count], scale, out=out[:count], dtype=np.float32)
+        return count
 
 
 class _NoSeekSoundFile(soundfile.SoundFile):  # type: ignore[misc]

@@ -1,7 +1,7 @@
 """Files that bring the whole process down, as a fault in a decoder's native code can.
 
 Each thread writes down what it is reading. After a sudden end, the next run tries those
-parts of files in a process of their own, and leaves out the files that kill it too.
+parts of files in a separate process, and leaves out the files that kill it too.
 """
 
 import json

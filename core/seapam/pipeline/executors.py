@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -60,7 +61,7 @@ class ThreadExecutor:
     def working(self, processor: ChunkProcessor) -> Iterator[Submit]:
         def work(job: Job) -> list[ChunkResult]:
             with self.watch.reading(job[0].recording.path, *processor.span_s(job)):
-                return processor.analyse(job, files.get)
+                return processor.analyse([job], files.opener([job]))[0]
 
         with worker_setup(self.readers) as files:
             pool = ThreadPoolExecutor(self.count)
@@ -75,29 +76,36 @@ def worker_setup(readers: Sequence[Reader]) -> Iterator["OpenFiles"]:
     """Set this process up for analysing, and give its cache of open files."""
     # Once a block this large has been freed, glibc reuses smaller ones without asking the kernel.
     np.empty(_KEPT_BYTES, np.uint8)
-    # Threads of a matrix library's own would only spin against the workers.
+    # A matrix library's threads would only spin against the workers.
     with closing(OpenFiles(readers)) as files, threadpool_limits(1, "blas"):
         yield files
 
 
 class OpenFiles:
-    """Each thread keeps its last file open, so that a compressed one is only ever read forwards."""
+    """Each thread keeps its last jobs' files open, so that a compressed one is read forwards."""
 
     def __init__(self, readers: Sequence[Reader]) -> None:
         self._readers = readers
-        self._by_thread: dict[int, tuple[Recording, AudioFile]] = {}
+        self._by_thread: dict[int, dict[Path, AudioFile]] = {}
 
-    def get(self, recording: Recording) -> AudioFile:
-        thread = threading.get_ident()
-        if thread in self._by_thread and self._by_thread[thread][0] != recording:
-            self._by_thread.pop(thread)[1].close()
-        if thread not in self._by_thread:
-            self._by_thread[thread] = recording, open_recording(recording.path, self._readers)
-        return self._by_thread[thread][1]
+    def opener(self, jobs: Sequence[Job]) -> Callable[[Recording], AudioFile]:
+        """A function that opens these jobs' files, and closes the thread's others."""
+        files = self._by_thread.setdefault(threading.get_ident(), {})
+        wanted = {job[0].recording.path for job in jobs}
+
+        def open_file(recording: Recording) -> AudioFile:
+            for path in files.keys() - wanted:
+                files.pop(path).close()
+            if recording.path not in files:
+                files[recording.path] = open_recording(recording.path, self._readers)
+            return files[recording.path]
+
+        return open_file
 
     def close(self) -> None:
-        for _, audio in self._by_thread.values():
-            audio.close()
+        for files in self._by_thread.values():
+            for audio in files.values():
+                audio.close()
 
 
 @contextmanager
@@ -177,7 +185,7 @@ def _analyse(software: dict[str, str], job: Job, pickled_processor: bytes) -> li
             " same path on every machine."
         )
     with closing(OpenFiles(readers)) as files:
-        return _unpickled(pickled_processor).analyse(job, files.get)
+        return _unpickled(pickled_processor).analyse([job], files.opener([job]))[0]
 
 
 @cache

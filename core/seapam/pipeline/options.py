@@ -40,8 +40,8 @@ class RunOptions:
         return RunOptions(
             {name: value for name, value in self.drive.items() if name not in names},
             {
-                study: {n: v for n, v in own.items() if n not in names or study not in studies}
-                for study, own in self.studies.items()
+                study: {n: v for n, v in values.items() if n not in names or study not in studies}
+                for study, values in self.studies.items()
             },
         )
 
@@ -92,10 +92,10 @@ def remembered(folder: Path, run: dict[str, Any], installed: Mapping[str, Study]
         return found
 
     studies = {
-        name: relocated(own["options"])
-        if "options" in own
-        else _study_of_version_1(own, installed.get(name))
-        for name, own in studies_of(run).items()
+        name: relocated(settings["options"])
+        if "options" in settings
+        else _study_of_version_1(settings, installed.get(name))
+        for name, settings in studies_of(run).items()
     }
     drive = relocated(run["options"]) if "options" in run else _drive_of_version_1(run)
     return RunOptions(drive, studies)
@@ -160,8 +160,8 @@ def _relocated(path: str, old_folder: str, folder: Path) -> str:
 def _drive_of_version_1(run: dict[str, Any]) -> OptionValues:
     """Results of version 1 have a drive's options with each study, and a calibration in words."""
     drive: OptionValues = {}
-    for own in run["studies"].values():
-        drive |= {option: own[option] for option in DRIVE_OPTIONS if own.get(option)}
+    for settings in run["studies"].values():
+        drive |= {option: settings[option] for option in DRIVE_OPTIONS if settings.get(option)}
     if text := drive.get("calibration"):
         curve = _NEGATED_CURVE.fullmatch(text)
         drive["calibration"] = {"calibration": _as_stored(curve[1] if curve else text)}
@@ -171,15 +171,15 @@ def _drive_of_version_1(run: dict[str, Any]) -> OptionValues:
     return drive
 
 
-def _study_of_version_1(own: dict[str, Any], study: Study | None) -> OptionValues:
+def _study_of_version_1(settings: dict[str, Any], study: Study | None) -> OptionValues:
     """Results of version 1 have the model and the threshold as used, whether given or not."""
-    model = own["model"]
+    model = settings["model"]
     # The starter may have been installed elsewhere, or on another system.
     ending = tuple(re.split(r"[\\/]", model["folder"])[-2:])
     values = {
         "model": None if study and ending == study.starter.parts[-2:] else model["folder"],
-        "threshold": None if own["threshold"] == model["threshold"] else own["threshold"],
-        "channel": own["channel"],
+        "threshold": None if settings["threshold"] == model["threshold"] else settings["threshold"],
+        "channel": settings["channel"],
     }
     return {name: value for name, value in values.items() if value is not None}
 
@@ -256,8 +256,8 @@ class OptionResolver:
         """The options' entries in the `run.json` of a folder that will hold these studies."""
         known = studies_of(self.earlier) if self.earlier else {}
         archived = {
-            name: {"options": self.before.studies[name], "model": own["model"]}
-            for name, own in known.items()
+            name: {"options": self.before.studies[name], "model": settings["model"]}
+            for name, settings in known.items()
             if name not in present
         }
         return {

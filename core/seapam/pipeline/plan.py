@@ -160,12 +160,12 @@ def _add_requested(plan: RunPlan, request: RunRequest) -> None:
 def _add_outdated(plan: RunPlan, earlier: EarlierRecordings) -> None:
     """The folder's other studies stay as they are, unless the recordings are placed otherwise."""
     asked = {study_run.study.name for study_run in plan.study_runs}
-    for name, own in earlier.run.settings["studies"].items():
+    for name, settings in earlier.run.settings["studies"].items():
         if name in asked or earlier.still_holds(name, plan.drive.placed):
             continue
         why = "the recordings, or their sites, times, exclusions or calibration, have changed"
         try:
-            study_run = plan.resolver.repeat_study(plan.resolver.registry.study(name), own)
+            study_run = plan.resolver.repeat_study(plan.resolver.registry.study(name), settings)
         except PamError as error:
             plan.leaving[name] = f"{why}, and they cannot be made again as they were. {error}"
         else:

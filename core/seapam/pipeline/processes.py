@@ -1,11 +1,12 @@
 """Analysing many files in processes of this computer.
 
-A short file is mostly Python's own work, at which threads must take turns. These processes are
+A short file's time goes mostly on Python code, at which threads take turns. These processes are
 plain interpreters on pipes: they never import the user's script, so it needs no `__main__` guard,
 and they end when this one does. The loky library is no faster at this, and its workers live on
 after their parent is killed.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -17,6 +18,7 @@ from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any
 
+from seapam.audio.recording import BLOCK_S
 from seapam.base.errors import PamError
 from seapam.pipeline.chunks import ChunkResult
 from seapam.pipeline.executors import Submit, worker_setup
@@ -27,14 +29,14 @@ from seapam.results.tables import FAILED
 WORTHWHILE_FILES = 300
 """With fewer, starting the processes costs more than it saves."""
 
-
-_BATCH_JOBS, _BATCH_S = 16, 120
-_BATCHES_PER_WORKER = 4
+_BATCH_JOBS = 32
+_BATCHES_PER_WORKER = 3
 _HUNG_UP = (EOFError, OSError, pickle.UnpicklingError)  # between messages, or within one
 
-# Ctrl+C is for the parent to act on. A pipe of their own keeps plugins' prints out of the answers.
+# Ctrl+C is for the parent to act on. A separate pipe keeps plugins' prints out of the answers.
 _PROGRAM = """
-import os, signal
+import gc, os, signal
+gc.disable()
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 answers = os.fdopen(os.dup(1), "wb")
 os.dup2(2, 1)
@@ -56,10 +58,10 @@ def start_processes(count: int) -> Iterator["ProcessExecutor"]:
 
 @dataclass
 class _Batch:
-    """Jobs that are sent to a worker together, as each message has a cost."""
+    """Jobs that a worker analyses together: one, or as many as hold a usual chunk's audio."""
 
     jobs: list[Job] = field(default_factory=list)
-    audio_s: float = 0
+    audio_s: float = 0  # summed over channels
     outcome: Future[list[list[ChunkResult]]] | None = None
 
 
@@ -93,13 +95,18 @@ class ProcessExecutor:
 
         def start(job: Job) -> Callable[[], list[ChunkResult]]:
             nonlocal open_batch
+            header = job[0].recording.header
+            assert header
+            audio_s = (job[-1].stop_s - job[0].start_s) * header.channels
+            if open_batch.jobs and open_batch.audio_s + audio_s > BLOCK_S:
+                send(open_batch)
             if open_batch.outcome:  # it has been sent
                 open_batch = _Batch()
             batch = open_batch
             index = len(batch.jobs)
             batch.jobs.append(job)
-            batch.audio_s += job[-1].stop_s - job[0].start_s
-            if len(batch.jobs) >= _BATCH_JOBS or batch.audio_s >= _BATCH_S:
+            batch.audio_s += audio_s
+            if len(batch.jobs) >= _BATCH_JOBS or batch.audio_s >= BLOCK_S:
                 send(batch)
             return lambda: send(batch).result()[index]
 
@@ -175,6 +182,8 @@ def serve(answers: Any) -> None:
             question = pickle.load(sys.stdin.buffer)
             if isinstance(question, ChunkProcessor):
                 processor = question
+                gc.freeze()  # imports and models live to the end, so they need no collecting
+                gc.enable()
                 answer(True)
             else:
-                answer([processor.analyse(job, files.get) for job in question])
+                answer(processor.analyse(question, files.opener(question)))

@@ -102,7 +102,7 @@ def _is_sound(path: Path) -> bool:
 
 
 def _primary_code(error: sqlite3.Error) -> int:
-    """SQLite's result code without its details, or 0 for an error of Python's own."""
+    """SQLite's result code without its details, or 0 for an error that Python raised."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
