@@ -113,6 +113,17 @@ def test_many_files_go_to_processes_which_give_the_same_tables_and_outlive_a_cra
     assert len(seapam.Results("pam-results").detections("manatee")) == 9
 
 
+def test_unlike_files_in_one_batch_each_get_their_results(save, sea, monkeypatch):
+    """The file that only one study can use is finished first, although it is not the first."""
+    monkeypatch.setattr(processes, "WORTHWHILE_FILES", 3)
+    for n, rate_hz in enumerate([48_000, 4000, 16_000]):
+        save(f"drive/20240101T0{n}0000Z.wav", sea(2 + n, [n + 0.5], rate_hz, n), rate_hz)
+    seapam.run("manatee,humpback", "drive", "apart", workers=2)
+    seapam.run("manatee,humpback", "drive", "here", workers=1)
+    assert tables("apart") == tables("here")
+    assert b"sample_rate_too_low" in tables("apart")["effort.csv"]
+
+
 def test_a_worker_whose_parent_dies_within_a_message_ends_without_a_word():
     command = [sys.executable, "-c", processes._PROGRAM]
     ended = subprocess.run(command, input=pickle.dumps(bytes(99))[:50], capture_output=True)

@@ -110,13 +110,14 @@ class _Spectra:
         rates_hz, bins_hz = old_rates_hz[:, None], bins * self.bin_hz
         shifts_hz = np.round(bins_hz / rates_hz) * rates_hz
         sources = np.round((bins_hz - shifts_hz) / self.bin_hz).astype(int)
-        originals = self._levelled[:, np.abs(sources)]
-        np.conjugate(originals, out=originals, where=sources < 0)
-        turns = (self.starts_s[:, None, None] * shifts_hz % 1 * (2 * np.pi)).astype(np.float32)
-        expected = originals * (np.cos(turns) + 1j * np.sin(turns))
-        found = self._levelled[:, bins]
-        shared = _squared(np.einsum("fb,frb->rb", found.conj(), expected))
-        most = _squared(found).sum(axis=0) * _squared(originals).sum(axis=0)
+        cycles = self.starts_s[:, None, None] * shifts_hz
+        phases = ((cycles - np.floor(cycles)) * (2 * np.pi)).astype(np.float32)
+        levelled = self._levelled
+        two_sided = np.hstack([levelled, levelled[:, :0:-1].conj()])  # negative bins come last
+        expected = two_sided.take(sources, axis=1) * (np.cos(phases) + 1j * np.sin(phases))
+        shared = _squared(np.einsum("fb,frb->rb", levelled[:, bins].conj(), expected))
+        power = _squared(levelled).sum(axis=0)
+        most = power[bins] * power[np.abs(sources)]
         return np.asarray(shared / np.maximum(most, np.finfo(float).tiny))
 
 

@@ -41,10 +41,23 @@ class Decimator:
 
     def add(self, samples: Floats, last: bool = False) -> Floats:
         """Take more samples, and return the output that is ready: after the `last`, all of it."""
-        new = len(self._waiting) + len(samples) - self._reach
-        groups = ceil(new / self._group) if last else max(0, new - self._reach) // self._group
-        silence = np.zeros(groups * self._group + self._reach - new if last else 0, np.float32)
-        samples = np.concatenate([self._waiting, samples, silence], dtype=np.float32)
+        if last:
+            new = len(self._waiting) + len(samples) - self._reach
+            silence = np.zeros(-new % self._group + self._reach, np.float32)
+            return self._filter(self._waiting, samples, silence)[: ceil(new / self._factor)]
+        # Only the groups that start in the waiting samples need those joined on, which is a copy.
+        first_whole = -len(self._waiting) % self._group
+        joined = first_whole + 2 * self._reach
+        if len(samples) <= joined:
+            return self._filter(self._waiting, samples)
+        opening = self._filter(self._waiting, samples[:joined])
+        return np.concatenate([opening, self._filter(samples[first_whole:])])
+
+    def _filter(self, *pieces: Floats) -> Floats:
+        """The output of each whole group in consecutive pieces. What is left over waits."""
+        samples = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+        samples = np.ascontiguousarray(samples, np.float32)
+        groups = max(0, len(samples) - 2 * self._reach) // self._group
         self._waiting = samples[groups * self._group :].copy()
         row = _OUTPUTS * self._factor
         rows = as_strided(
@@ -54,7 +67,7 @@ class Decimator:
         )
         outputs = np.empty((groups, _ROWS, self._phases, _OUTPUTS), np.float32)
         np.matmul(rows, self._weights, out=outputs.swapaxes(1, 2))
-        return outputs.ravel()[: ceil(new / self._factor)]
+        return outputs.ravel()
 
 
 @cache

@@ -121,7 +121,8 @@ class Decoder:
         dtype, scale = _INTEGERS[self._subtype]
         integers = np.empty(out.shape, dtype)
         count: int = self.sound.buffer_read_into(integers, dtype)
-        np.multiply(integers[:count], scale, out=out[:count], dtype=np.float32)
+        out[:count] = integers[:count]
+        out[:count] *= scale
         return count
 
 

@@ -40,7 +40,7 @@ def open_sound_file(path: Path) -> AudioFile:
     except OSError as error:
         raise UnreadableAudio(f"the file cannot be read: {error.strerror}") from error
     except soundfile.LibsndfileError as error:
-        # Its own words mislead: for text named .mp3 they are "File does not exist".
+        # Its words mislead: for text named .mp3 they are "File does not exist".
         cause = "the file is not audio in a supported format, or its header is damaged"
         raise UnreadableAudio(cause) from error
 

@@ -124,7 +124,7 @@ def run(
                 stage, plan.study_runs, plan.drive.placed, executor, cache_keys, progress
             )
         plan.check_may_replace(faults)
-        record = _record(folder, found, plan, measured, registry)
+        record = _record(folder, found, plan, measured, registry, software)
         for name, settings in record["studies"].items():
             draft_reviewed(stage, name, settings, Journal(folder, name).active())
         with tables_lock(folder):
@@ -140,9 +140,10 @@ def _record(
     plan: RunPlan,
     measured: dict[str, dict[str, str]],
     registry: Registry,
+    software: dict[str, str],
 ) -> dict[str, Any]:
     """The content of `run.json`, but for what publishing adds."""
-    placed, software = plan.drive.placed, registry.software()
+    placed = plan.drive.placed
     shared = {
         **plan.known.given,
         "calibrations": sorted({each.calibration.text for each in placed} - {""}),
