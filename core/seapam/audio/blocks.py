@@ -1,6 +1,6 @@
 """Read a file once, and resample the parts of it that detectors and meters ask for."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
@@ -120,9 +120,25 @@ def serve_requests(
     consumers = {
         request: [request.tap(rate_hz, channel) for channel in channels] for request in requests
     }
+    # In a separate function, so that the last piece of audio is freed before the last results.
+    for request in _feed_consumers(audio, channels, consumers):
+        yield request, [consumer.finish() for consumer in consumers.pop(request)]
+    for request in list(consumers):  # the file has ended
+        yield request, [consumer.finish() for consumer in consumers.pop(request)]
+
+
+def _feed_consumers(
+    audio: AudioFile,
+    channels: Sequence[int],
+    consumers: Mapping[ReadRequest, Sequence[SampleConsumer]],
+) -> Iterator[ReadRequest]:
+    """Give each request's consumers their audio, and yield the request once they have it all.
+
+    The caller must then remove it from `consumers`.
+    """
     span_s = (
-        min(request.start_s for request in requests),
-        max(request.stop_s for request in requests),
+        min(request.start_s for request in consumers),
+        max(request.stop_s for request in consumers),
     )
     for start_s, pieces in read_pieces(audio, channels, *span_s):
         end_s = start_s + pieces[0].duration_s
@@ -131,7 +147,4 @@ def serve_requests(
             for consumer, piece in zip(consumers[request], pieces, strict=True):
                 consumer.add(piece.part(*part_s))
             if request.stop_s <= end_s:
-                yield request, [consumer.finish() for consumer in consumers.pop(request)]
-    while consumers:  # the file has ended
-        request = next(iter(consumers))
-        yield request, [consumer.finish() for consumer in consumers.pop(request)]
+                yield request
