@@ -16,10 +16,11 @@ import time
 from pathlib import Path
 
 import seapam
+from seapam.evaluation.clips import detected_types
 from seapam.evaluation.predictions import predict_recordings
-from seapam.evaluation.scoring import call_type_metrics
 from seapam.models.folder import load_model, trainable_parameters
-from seapam.training.call_types import detected_types, train_classifier, type_scores
+from seapam.spec.task import ClipClassification
+from seapam.training.call_types import CallTypePipeline, train_classifier
 from seapam.training.clips import ClipReader
 from seapam.training.learning import TrainingJob
 from seapam_dolphin.calls import TYPES
@@ -27,16 +28,18 @@ from seapam_dolphin.calls import TYPES
 SIDES = ("train", "validation", "test", "0-db/test")
 REGISTRY = seapam.load_plugins()
 STUDY = REGISTRY.study("dolphin")
+TASK = ClipClassification(types=TYPES, longest_mark_s=STUDY.longest_call_s)
+PIPELINE = CallTypePipeline(STUDY, (), TASK)
 
 
 def starter(sides: list) -> dict:
     detector = load_model(STUDY.starter, STUDY, REGISTRY).detector()
     heard = (predict_recordings(detector, STUDY, side, REGISTRY.readers) for side in sides[2:])
-    return tested([detected_types(each, TYPES, STUDY) for each in heard])
+    return tested([PIPELINE.metrics(list(detected_types(each, TASK)), detector) for each in heard])
 
 
 def trained(recipe: seapam.Recipe, sides: list, options: seapam.TrainOptions, cut: dict) -> dict:
-    reader = ClipReader(STUDY, REGISTRY.readers, recipe, TYPES, options.seed, seapam.silent)
+    reader = ClipReader(STUDY, REGISTRY.readers, recipe, TASK, options.seed, seapam.silent)
     if recipe.featuriser not in cut:
         cut[recipe.featuriser] = [reader.read(side, [()]) for side in sides]
     learning, validation, *tests = cut[recipe.featuriser]
@@ -50,10 +53,8 @@ def trained(recipe: seapam.Recipe, sides: list, options: seapam.TrainOptions, cu
         "validation_accuracy": [round(epoch.validation_accuracy, 2) for epoch in learned.history],
         **tested(
             [
-                call_type_metrics(
-                    clips.targets, type_scores(learned.detector, clips.frames[0]), TYPES
-                )
-                for clips in tests
+                PIPELINE.metrics(*PIPELINE.predict(learned.detector, side, clips), learned.detector)
+                for side, clips in zip(sides[2:], tests, strict=True)
             ]
         ),
     }

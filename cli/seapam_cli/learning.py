@@ -59,7 +59,7 @@ def train(
         typer.Option(
             "--from",
             metavar="MODEL|starter",
-            help="A model to go on from, or the detector for a typing stage to follow.",
+            help="A model to go on from, or the detector for a call-type classifier to follow.",
             show_default="afresh",
         ),
     ] = None,

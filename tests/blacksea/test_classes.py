@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, strategies as st
 
 import seapam
-from seapam.annotations.windows import as_windows
 from seapam.models.folder import load_model
+from seapam.spec.windows import as_windows
 from seapam.training import splits
-from seapam.training.classes import model_for
+from seapam.training.tagging import model_for
 
 
 @pytest.fixture

@@ -116,7 +116,7 @@ def test_the_experiment_tests_on_a_recorder_that_it_left_out(pam, recorders, mon
 
     starter = load_model(None, STUDY, seapam.load_plugins()).detector()
     learned = SimpleNamespace(detector=starter, module=nnx.Module(), history=[], notes=["Late."])
-    monkeypatch.setattr("seapam.training.experiment.train_detector", lambda *job: learned)
+    monkeypatch.setattr("seapam.training.detection.train_detector", lambda *job: learned)
     result = pam("experiment", "bowhead", *recorders, "--only", "default", "--output", "x")
     assert result.status == 0, result.err
     assert "Sensitivity" in result.out

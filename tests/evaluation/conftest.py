@@ -42,7 +42,7 @@ def model():
             training=SimpleNamespace(threshold_by=threshold_by, threshold_slack=slack),
             span=span,
         )
-        study = SimpleNamespace(name="test", labels=labels, window_s=1, unproven=None)
+        study = SimpleNamespace(name="test", labels=labels, window_s=1, confirmed_label=str)
         return Detector(recipe, labels, None, threshold), study
 
     return make

@@ -68,7 +68,7 @@ def test_average_precision_by_call_gives_nothing_for_calls_never_found(heard, sc
 
 def test_a_resample_gives_the_figures_of_its_recordings_repeated():
     units = [random_units(seed, 1) for seed in range(4)]
-    pool = PooledTallies([tally_units(truth, scores, 0.5, 1) for truth, scores in units])
+    pool = PooledTallies([tally_units(truth, scores, scores >= 0.5, 1) for truth, scores in units])
     ours = pool.metrics(np.array([[2.0, 0, 1, 1]]))
     truth, scores = np.concatenate([units[i] for i in (0, 0, 2, 3)], axis=1)[..., 0]
     expected = by_scikit_learn(truth, scores)

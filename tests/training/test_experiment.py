@@ -3,18 +3,18 @@ from pathlib import Path
 import pandas as pd
 
 import seapam
-from seapam.training import experiment
+from seapam.training import detection
 
 
 def test_a_grid_can_be_run_in_parts_on_one_split(pam, tiny, site, monkeypatch):
     site("audio", files=5)
-    trained, learn = [], experiment.train_detector
+    trained, learn = [], detection.train_detector
 
     def counting(job, *rest):
         trained.append(job.recipe.name)
         return learn(job, *rest)
 
-    monkeypatch.setattr(experiment, "train_detector", counting)
+    monkeypatch.setattr(detection, "train_detector", counting)
     command = ["experiment", "tiny", "sizes", "--input", "audio", "--output", "out", "--folds", 1]
 
     assert pam(*command, "--only", "sm*").status == 0
@@ -42,9 +42,9 @@ def test_a_grid_can_be_run_in_parts_on_one_split(pam, tiny, site, monkeypatch):
 
 def test_a_recipe_that_fails_is_reported_with_its_cause(pam, tiny, site, monkeypatch):
     def refuse(*_):
-        raise experiment.PamError("the weights are not to be had")
+        raise seapam.PamError("the weights are not to be had")
 
-    monkeypatch.setattr(experiment, "train_detector", refuse)
+    monkeypatch.setattr(detection, "train_detector", refuse)
     result = pam(
         "experiment", "tiny", "--input", site("audio", files=3), "--output", "out", "--folds", 9
     )

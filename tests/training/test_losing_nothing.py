@@ -9,7 +9,7 @@ import pytest
 import seapam
 from seapam.base.storage import file_hash, read_rows
 from seapam.models.folder import weights_file
-from seapam.training import experiment, train
+from seapam.training import detection, train
 
 BRIEF = seapam.TrainOptions(epochs=1, augment=False)
 
@@ -61,14 +61,14 @@ def test_an_experiment_trusts_no_damaged_fold_and_overwrites_none_that_it_lacks(
     def compare(**options):
         return seapam.experiment("tiny", audio, "out", folds=1, training=BRIEF, **options)
 
-    audio, trained, trial = site("audio", files=3), [], experiment._run_fold
+    audio, trained, trial = site("audio", files=3), [], detection.fit_and_predict
 
     def first_only(lesson, *rest):
         """To save time, every recipe gets the figures of the first."""
         trained.append(trained[0] if trained else trial(lesson, *rest))
         return trained[0]
 
-    monkeypatch.setattr(experiment, "_run_fold", first_only)
+    monkeypatch.setattr(detection, "fit_and_predict", first_only)
     figures = compare().folds()
     for path in Path("out/.cache/folds").iterdir():
         path.write_bytes(path.read_bytes().replace(b'"epochs": 1', b'"epochs": 9'))

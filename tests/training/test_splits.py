@@ -1,11 +1,12 @@
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import assume, given, strategies as st
 
 from seapam import Experiment, Mark, UsageError
+from seapam.spec.task import ClipClassification, EventDetection, WindowTagging
 from seapam.training import splits
-from seapam.training.experiment import _fold_splits
 
 
 def recording(name, group, calls):
@@ -13,7 +14,7 @@ def recording(name, group, calls):
     marks = [Mark(n, n + 0.3, "manatee") for n in range(calls)]
     marks += [Mark(0, 60, "manatee", loose=True)] * (calls < 0)
     return SimpleNamespace(
-        by_window=False, name=name, group=f"site{group}", marks=marks, reviewed=[(0, 60)]
+        task=EventDetection(), name=name, group=f"site{group}", marks=marks, reviewed=[(0, 60)]
     )
 
 
@@ -24,7 +25,7 @@ data_sets = st.lists(st.tuples(st.integers(0, 14), st.integers(-1, 20)), min_siz
 def test_no_recording_or_group_is_ever_on_two_sides(layout, folds, seed):
     recordings = [recording(name, *row) for name, row in enumerate(layout)]
     try:
-        all_sides = _fold_splits(recordings, Experiment("", "", (), folds), seed)
+        all_sides = splits.experiment_folds(recordings, Experiment("", "", (), folds), seed)
     except UsageError:
         assume(False)
     for sides in all_sides:
@@ -36,6 +37,44 @@ def test_no_recording_or_group_is_ever_on_two_sides(layout, folds, seed):
             assert any(not r.marks or not r.marks[0].loose for r in side)
     if folds > 1:
         assert sorted(r.name for *_, test in all_sides for r in test) == list(range(len(layout)))
+
+
+def clip(name, group, labels, task):
+    marks = [Mark(0, 2, label, loose=True) for label in labels]
+    return SimpleNamespace(task=task, name=name, group=str(group), marks=marks, reviewed=[(0, 2)])
+
+
+TASKS = [
+    EventDetection(),
+    WindowTagging(background="ambient", window_s=2),
+    ClipClassification(types=tuple("abcd")),
+]
+clip_sets = st.lists(
+    st.tuples(st.integers(0, 11), st.sets(st.sampled_from("abcd"), max_size=2)), min_size=8
+)
+
+
+@given(clip_sets, st.sampled_from(TASKS), st.integers(2, 10), st.integers(0, 99))
+def test_no_task_leaks_a_group_or_leaves_a_part_without_calls(layout, task, folds, seed):
+    recordings = [clip(name, *row, task) for name, row in enumerate(layout)]
+    try:
+        both = splits.hold_out(recordings, 0.2, seed), splits.folds(recordings, folds, seed)
+    except UsageError:
+        assume(False)
+    for parts in both:
+        assert sorted(r.name for part in parts for r in part) == list(range(len(layout)))
+        groups = [{r.group for r in part} for part in parts]
+        assert sum(map(len, groups)) == len(set().union(*groups))
+        assert all(any(r.marks for r in part) for part in parts)
+
+
+@pytest.mark.parametrize("sizes", [(10, 10), (10, 20, 40), (600, 1400)])
+def test_every_part_has_its_share_of_each_class_of_clips(sizes):
+    labels = [kind for kind, size in zip(["", "a", "b"], sizes, strict=False) for _ in range(size)]
+    recordings = [clip(n, n, kind, TASKS[0]) for n, kind in enumerate(labels)]
+    for part in [splits.hold_out(recordings, 0.2, 1)[1], *splits.folds(recordings, 5, 1)]:
+        counts = Counter(labels[each.name] for each in part)
+        assert list(counts.values()) == [size // 5 for size in sizes]
 
 
 def test_the_hold_out_is_about_the_share_asked_for_and_follows_the_seed():
@@ -65,12 +104,12 @@ def test_lopsided_sets_still_validate_on_a_useful_share(calls, lowest, highest):
     recordings = [recording(n, n, count) for n, count in enumerate(calls)]
     for seed in range(5):
         _, held = splits.hold_out(recordings, 0.2, seed)
-        assert lowest <= sum(map(splits.calls_in, held)) <= highest
+        assert lowest <= sum(len(each.marks) for each in held) <= highest
 
 
 def test_with_many_folds_every_recording_validates_once():
     recordings = [recording(n, n, 10) for n in range(14)]
-    sides = _fold_splits(recordings, Experiment("", "", (), 7), 0)
+    sides = splits.experiment_folds(recordings, Experiment("", "", (), 7), 0)
     assert sorted(r.name for _, validation, _ in sides for r in validation) == list(range(14))
 
 

@@ -64,7 +64,8 @@ def class_folders(
         for folder, held in classes_in.items()
         if folder.parent in parents and not held and folder not in with_table
     }
-    if study.soundscape and not (classes or with_tables) and len({f.name for f in chains}) > 1:
+    has_only_folders = not (classes or with_tables) and len({f.name for f in chains}) > 1
+    if has_only_folders and study.task.learns_any_class:
         unknown = set(chains)  # its users name their own classes
     if not vocabulary.takes_any:
         notes += noted(
@@ -81,7 +82,7 @@ def class_folders(
             rows[name] = [LabelRow(found, 0, None, found.name)]
     counts = Counter(row.source.name for (row,) in rows.values())
     used = [
-        f"{name} as {known(name) or vocabulary.rest or 'a class of its file_rows'} ({count:,})"
+        f"{name} as {known(name) or vocabulary.rest or 'a class of its own'} ({count:,})"
         for name, count in counts.items()
     ]
     notes += noted("Folders taken as labels of whole files", used, 20)
@@ -108,13 +109,13 @@ def keyword_rows(
     files: Mapping[str, Path], study: Study, notes: list[str]
 ) -> dict[str, list[LabelRow]]:
     """A whole-file row for each label that a name holds. Other recordings stay unlabelled."""
-    if not study.soundscape or not study.soundscape.keywords:
+    if not study.task.keywords:
         raise UsageError(f"The {study.name} study has no keywords. Leave out --keywords.")
     rows = {}
     for name, path in files.items():
-        named = _labels(path.stem, study.soundscape.keywords)
+        named = _labels(path.stem, study.task.keywords)
         # As in vessel_noise, a word for the background gives way to a source.
-        if labels := sorted(named - {study.soundscape.background} or named):
+        if labels := sorted(named - {study.task.background} or named):
             rows[name] = [LabelRow(path, 0, None, label) for label in labels]
     counts = Counter(row.label for file_rows in rows.values() for row in file_rows)
     used = [f"{label} ({count:,})" for label, count in counts.items()]

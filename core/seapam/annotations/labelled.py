@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from seapam.audio.recording import Recording
 from seapam.base.intervals import Interval
-from seapam.spec.calls import Mark
+from seapam.spec.calls import OTHER, UNSURE, Mark
+from seapam.spec.task import EventDetection, Task
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,12 @@ class LabelledRecording:
     marks: tuple[Mark, ...]  # in time order; each has one of the study's labels, OTHER or UNSURE
     reviewed: tuple[Interval, ...]  # sorted and apart; only here is unmarked time background
     fingerprint: str  # of the audio, whatever the file's name
-    by_window: bool = False  # each mark of a source is one window, as in a soundscape study
+    task: Task = field(default_factory=EventDetection, compare=False)  # what the marks are for
+
+    @property
+    def calls(self) -> list[Mark]:
+        """The marks that have one of the study's labels."""
+        return [mark for mark in self.marks if mark.label not in (OTHER, UNSURE)]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from seapam.annotations.annotators import Author, AuthoredMark, consensus
 from seapam.annotations.recognition import UNREVIEWED
 from seapam.annotations.tables import LabelRow
 from seapam.annotations.vocabulary import REVIEWED
-from seapam.annotations.windows import as_windows
 from seapam.base.intervals import Interval, spans, touching, union, without
 from seapam.spec.calls import OTHER, UNSURE, Mark
 from seapam.spec.reader import Header
@@ -64,11 +63,14 @@ class MarkBuilder:
 
         # Where a person's own table covers the time, the model's detections do not matter.
         unknown = [r.span for r in rows if only_exports and r.verdict == UNREVIEWED and r.span]
-        if self.study.soundscape:  # a window is judged with all its sources, so all must be known
+        task = self.study.task
+        if task.concurrent_labels:  # a moment is judged with all its labels, so all must be known
             marks = tuple(compress(marks, ~touching(spans(marks), unknown)))
-        is_padded = self.only_marks or (only_exports and not self.study.soundscape)
+        margin_s = task.verdict_margin_s if only_exports else 0
+        if self.only_marks:
+            margin_s = _PADDING_S
         for mark in marks:
-            pad_s = _PADDING_S if is_padded and mark.label != OTHER else 0
+            pad_s = 0 if mark.label == OTHER else margin_s
             if mark.label != UNSURE:
                 examined.append((max(mark.start_s - pad_s, 0.0), min(mark.end_s + pad_s, whole[1])))
         calls = spans(mark for mark in marks if mark.label not in (OTHER, UNSURE))
@@ -82,14 +84,13 @@ class MarkBuilder:
         placed = {m.label for m, _ in authored if (m.start_s, m.end_s) != whole} - {OTHER}
         authored = [o for o in authored if not (o.mark.loose and o.mark.label in placed)]
         found = [each.mark for each in authored]
-        if not self.study.soundscape:  # whose sources can all hold at once, and count by window
+        if not self.study.task.concurrent_labels:  # or else two labels do not disagree
             found, shared, undecided = consensus(authored)
             self.shared += [f"{name} at {mark.start_s:g} s" for mark in shared]
             self.undecided += [f"{name} at {mark.start_s:g} s" for mark in undecided]
         negatives = {mark for mark in found if mark.loose and mark.label == OTHER}
-        marks = tuple(sorted({*found} - negatives, key=lambda m: (m.start_s, m.end_s, m.label)))
-        if self.study.soundscape:
-            marks = as_windows(marks, whole[1], self.study.window_s)
+        in_order = sorted({*found} - negatives, key=lambda m: (m.start_s, m.end_s, m.label))
+        marks = self.study.task.examples(in_order, whole[1])
         if negatives and any(mark.label in self.study.labels for mark in marks):
             self.disputed.append(name)
         return marks
@@ -122,11 +123,10 @@ class MarkBuilder:
         start_s, end_s = max(start_s, 0.0), min(end_s, duration_s)
         if end_s <= start_s:
             return None
-        if is_call and row.is_fragment and not self.study.soundscape:
+        if is_call and row.is_fragment and self.study.task.unit == "call":
             return Mark(start_s, end_s, UNSURE)  # the call counts in the file that has most of it
         if is_call and end_s - start_s >= _WHOLE_SHARE * duration_s:
             return Mark(0.0, duration_s, label, loose=True)
-        is_long = round(end_s - start_s, 6) > self.study.longest_call_s
-        if is_call and is_long and not self.study.soundscape:
+        if is_call and round(end_s - start_s, 6) > self.study.task.longest_mark_s:
             self.overlong.append(f'{row.place}: "{row.label or label}", {end_s - start_s:g} s')
         return Mark(start_s, end_s, label)

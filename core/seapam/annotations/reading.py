@@ -114,7 +114,7 @@ def read_labels(
     unreadable = {each.name: each.problem for each in recordings if each.problem}
     unproven = vocabulary.only_unproven(builder.meanings, notes)
     marked = {mark.label for each in labelled for mark in each.marks}
-    classes = tuple(c for c in builder.study.labels if c in marked or not study.soundscape)
+    classes = study.task.classes(study.labels, [c for c in builder.study.labels if c in marked])
     return LabelledSet(tuple(labelled), tuple(notes), unreadable, unproven, classes, tuple(doubts))
 
 
@@ -259,7 +259,7 @@ def _labelled_channels(
                         marks,
                         reviewed,
                         fingerprints[recording],
-                        by_window=bool(builder.study.soundscape),
+                        builder.study.task,
                     )
                 )
             else:

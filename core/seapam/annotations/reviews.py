@@ -27,7 +27,6 @@ from seapam.results.verdicts import UNSURE, Journal, Verdict
 from seapam.spec.calls import OTHER
 from seapam.spec.study import Study
 
-_MARGIN_S = 0.25  # whoever judged a call looked at its edges
 _LONGEST_S = 120  # of a long sound, only the middle is learned
 
 
@@ -135,9 +134,9 @@ def _spans(
     verdicts: Sequence[Verdict], unknown: list[Interval], study: Study
 ) -> Iterator[tuple[Interval, str]]:
     """One channel's calls, other sounds and reviewed time. `unknown` has unreviewed detections."""
-    calls, rejected, margin_s = [], [], 0 if study.soundscape else _MARGIN_S
+    calls, rejected, margin_s = [], [], study.task.verdict_margin_s
     for verdict in verdicts:
-        is_background = verdict.label == _background(study)
+        is_background = verdict.label == study.task.background
         spare_s = max(0, verdict.end_s - verdict.start_s - _LONGEST_S) / 2
         span = verdict.start_s + spare_s, verdict.end_s - spare_s
         if verdict.is_call and not is_background:
@@ -153,17 +152,10 @@ def _spans(
     yield from ((span, REVIEWED) for span in without(examined, unknown) or [(0.0, 0.0)])
     yield from ((span, OTHER) for span in without(rejected, [*spans, *unknown]))
     for span, label in calls:
-        if study.soundscape:  # a window is learned with all its sources, so all must be known
-            yield from ((part, label) for part in without([span], unknown))
-        else:  # a confirmed call is no longer unproven
-            yield span, study.labels[0] if study.unproven else label
+        for part in study.task.learnable_parts(span, unknown):
+            yield part, study.confirmed_label(label)
 
 
 def _is_too_long(span: Interval, label: str, study: Study) -> bool:
     """Whether a span is labelled as a call, but is longer than the study's calls can be."""
-    is_call = label not in (OTHER, REVIEWED) and not study.soundscape
-    return is_call and span[1] - span[0] > study.longest_call_s
-
-
-def _background(study: Study) -> str | None:
-    return study.soundscape.background if study.soundscape else None
+    return label not in (OTHER, REVIEWED) and span[1] - span[0] > study.task.longest_mark_s

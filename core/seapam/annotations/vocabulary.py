@@ -41,11 +41,11 @@ class Vocabulary:
     def __init__(self, study: Study, mapping: Mapping[str, str]) -> None:
         self._study = study
         self._targets = {_key(label): label for label in (OTHER, UNSURE, REVIEWED, *study.labels)}
-        if study.unproven:
-            self._targets[_key(study.unproven.label)] = study.labels[0]
-        if soundscape := study.soundscape:
-            synonyms = {_key(word): label for word, label in soundscape.synonyms.items()}
-            self._targets = synonyms | self._targets | {_key(soundscape.background): OTHER}
+        self._targets.setdefault(_key(study.simulated_label(study.labels[0])), study.labels[0])
+        for word, label in study.task.synonyms.items():
+            self._targets.setdefault(_key(word), label)
+        if study.task.background:
+            self._targets[_key(study.task.background)] = OTHER
         self._mapped: dict[str, str] = {}
         for user_label, study_label in mapping.items():
             target = self._targets.get(_key(study_label)) or self._user_class(study_label)
@@ -77,7 +77,7 @@ class Vocabulary:
                 return target
         if re.fullmatch(_NEGATIVE, key):
             return OTHER
-        if len(self._study.labels) == 1 and not self._study.soundscape:
+        if len(self._study.labels) == 1 and not self._study.task.learns_any_class:
             call = re.escape(_key(self._study.labels[0])) + f"(s|{_CALL})?"
             if re.fullmatch(f"{_POSITIVE}|{call}", key):
                 return self._study.labels[0]
@@ -93,14 +93,14 @@ class Vocabulary:
     @property
     def takes_any(self) -> bool:
         """Whether a label that is not known has a meaning all the same."""
-        return bool(self.rest or self._study.soundscape)
+        return bool(self.rest or self._study.task.learns_any_class)
 
     def _user_class(self, label: str) -> str | None:
-        """The class that a user's label names in a soundscape study, which learns any class.
+        """The class that a user's label names, if the study's task learns any class, or else None.
 
-        The first spelling of a class stands for the others. In other studies it is None.
+        The first spelling of a class stands for the others.
         """
-        if not self._study.soundscape or not _key(label):
+        if not self._study.task.learns_any_class or not _key(label):
             return None
         if re.fullmatch(_NEGATIVE, _key(label)):
             return OTHER

@@ -20,6 +20,7 @@ _UNDEFINED = {
     "call": ("true_negatives", "accuracy", "mcc", "roc_auc"),  # non-calls cannot be counted
     "window": (),
     "file": ("count_error", "mean_count_error"),
+    "clip": ("count_error", "mean_count_error"),
 }
 _CURVE_POINTS = 200
 _GROUPS_WITH_INTERVALS = 100
@@ -92,7 +93,7 @@ def metrics_by_unit(
     labels: Sequence[str],
     resampling: Resampling,
 ) -> dict[str, Any]:
-    """The `by_call`, `by_window` or `by_file` part of `metrics.json`.
+    """The metrics by call, window, file or clip: a section of `metrics.json`.
 
     `tallies` and `groups` have an entry for each recording.
     """

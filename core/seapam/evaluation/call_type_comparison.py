@@ -21,6 +21,20 @@ _CONDITION = ["recipe", *_AUDIO_KINDS]  # what tells the comparison's rows apart
 _COSTS = ["epochs", "trainable_parameters", "training_s"]
 
 
+def call_type_metrics(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of the metrics by clip that is compared, and that a classifier's card holds.
+
+    `confusion` has a row for each true type, and a last column for calls that were given none.
+    """
+    by_clip = metrics["by_clip"]
+    return {
+        "calls": by_clip["true_positives"] + by_clip["false_negatives"],
+        **{name: by_clip[name] for name in ("map", "accuracy")},
+        "ap": {name: of_type["ap"] for name, of_type in by_clip["per_class"].items()},
+        "confusion": by_clip["confusion"]["rows"][:-1],
+    }
+
+
 def write_call_type_comparison(
     folder: Path, rows: Sequence[Mapping[str, Any]], errors: Mapping[str, str]
 ) -> "pd.DataFrame":

@@ -20,6 +20,7 @@ from seapam.base.intervals import (
 )
 from seapam.evaluation.predictions import Predictions
 from seapam.spec.calls import OTHER, UNSURE, Detection, Mark
+from seapam.spec.task import Task
 
 _Call = TypeVar("_Call", Mark, Detection)
 _MARK_MARGIN_S = 0.3  # whoever marks a call looks about this far beyond it
@@ -53,9 +54,8 @@ class EvaluationCase:
         return self.channels[0].labelled.group
 
     @property
-    def by_window(self) -> bool:
-        """Whether its labels are windows, so that detections are scored before they are joined."""
-        return self.channels[0].labelled.by_window
+    def task(self) -> Task:
+        return self.channels[0].labelled.task
 
     def detections(self) -> list[tuple[int, Detection]]:
         """Every channel's detections in known time, not yet joined, as (channel, detection)."""
@@ -76,7 +76,7 @@ def evaluation_cases(predictions: Iterable[Predictions]) -> list[EvaluationCase]
     for channel in predictions:
         by_recording[channel.labelled.recording].append(channel)
     labelled = [channel.labelled for channels in by_recording.values() for channel in channels]
-    windows_s = window_lengths_s([each for each in labelled if not each.by_window])
+    windows_s = window_lengths_s([each for each in labelled if each.task.unit == "call"])
     return [_evaluation_case(channels, windows_s) for channels in by_recording.values()]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from seapam.base.storage import write_bytes, write_table
 from seapam.evaluation import window_comparison
+from seapam.evaluation.bootstrap import HEADLINE
 from seapam.evaluation.window_comparison import Folds, by_recipe, recipe_panels
 from seapam.media.drawing import as_png, new_figure
 
@@ -28,9 +29,8 @@ LEARNING_FILES = tuple(
 FOLDS, TABLE, PLOT = "folds.csv", "comparison.csv", "comparison.png"
 FILES = (FOLDS, TABLE, PLOT, *window_comparison.FILES, *LEARNING_FILES)
 
-_HEADLINE = ("f1", "precision", "recall", "false_alarms_per_hour")
 _BY_WINDOW = ("accuracy", "f1", "mcc", "roc_auc")
-_METRICS = (*_HEADLINE, "count_error", "ap", *(f"window_{name}" for name in _BY_WINDOW))
+_METRICS = (*HEADLINE, "count_error", "ap", *(f"window_{name}" for name in _BY_WINDOW))
 _COSTS = ("trainable_parameters", "training_s", "times_real_time")
 _PANELS = {
     "f1": "F1",
@@ -96,7 +96,7 @@ def _draw_importance(folds: Folds) -> bytes:
 def compared_metrics(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """The part of one fold's metrics that is compared."""
     return {
-        **{name: metrics[name] for name in _HEADLINE},
+        **{name: metrics[name] for name in HEADLINE},
         "count_error": metrics["by_call"]["count_error"],
         "ap": metrics[f"by_{metrics['basis']}"]["ap"],
         **{f"window_{name}": metrics["by_window"][name] for name in _BY_WINDOW},

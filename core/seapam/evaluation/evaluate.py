@@ -157,8 +157,7 @@ def evaluate(
     loaded = load_model(model, chosen, registry)
     detector = loaded.detector(threshold).for_scoring()
     readers = registry.readers
-    if chosen.soundscape:
-        chosen = replace(chosen, labels=loaded.labels)
+    chosen = replace(chosen, labels=chosen.task.classes(chosen.labels, loaded.labels))
     labelled = read_labels(chosen, inputs, labels, options, progress)
     if unknown := [name for name in labelled.classes if name not in chosen.labels]:
         raise UsageError(

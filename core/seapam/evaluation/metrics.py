@@ -1,6 +1,7 @@
 """From a model's predictions on labelled recordings to its metrics and its best threshold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,13 @@ from seapam.evaluation.cases import (
     evaluation_cases,
 )
 from seapam.evaluation.predictions import Predictions
-from seapam.evaluation.scoring import match_calls, tally_calls, tally_file, tally_windows
+from seapam.evaluation.scoring import (
+    match_calls,
+    tally_calls,
+    tally_clips,
+    tally_file,
+    tally_windows,
+)
 from seapam.evaluation.tallies import PooledTallies, Tally
 from seapam.models.detector import Detector
 from seapam.models.false_alarms import LOWEST_SCORE, noise_record
@@ -104,19 +111,16 @@ def measure(
 ) -> dict[str, Any]:
     """The content of `metrics.json` at the detector's threshold.
 
-    With 0 `resamples`, it has no intervals.
+    It has a section for each unit of the labels' task. With 0 `resamples`, it has no intervals.
     """
     cases, labels = _checked_cases(predictions), _labels(detector, study)
-    tallies = _by_call_and_file(cases, detector, labels)
-    tallies["window"] = [tally_windows(case, detector, labels, study.window_s) for case in cases]
-    groups = [case.group for case in cases]
+    tallies = _tallies(cases, detector, labels, study.window_s)
+    groups, resampling = [case.group for case in cases], Resampling(resamples, seed)
     sections = {
-        f"by_{unit}": metrics_by_unit(
-            unit, tallies[unit], groups, labels, Resampling(resamples, seed)
-        )
-        for unit in ("call", "window", "file")
+        f"by_{unit}": metrics_by_unit(unit, tallies(unit), groups, labels, resampling)
+        for unit in cases[0].task.units
     }
-    basis = "window" if cases[0].by_window else _basis(cases)
+    basis = _basis(cases)
     headline = sections[f"by_{basis}"]
     return {
         "format_version": FORMAT_VERSION,
@@ -140,16 +144,12 @@ def choose_threshold(predictions: Sequence[Predictions], detector: Detector, stu
     Where no threshold finds anything, the detector keeps its own.
     """
     cases, labels = _checked_cases(predictions), _labels(detector, study)
-    pool = None
+    tallies, unit = _tallies(cases, detector, labels, study.window_s), _basis(cases)
     if detector.recipe.training.threshold_by == "window":
-        pool = PooledTallies(
-            [tally_windows(case, detector, labels, study.window_s) for case in cases]
-        )
-        _, true_gains, _ = pool.steps()
-        if not true_gains.any():  # labels on long files give no window a call
-            pool = None
-    if pool is None:
-        pool = PooledTallies(_by_call_and_file(cases, detector, labels)[_basis(cases)])
+        _, true_gains, _ = PooledTallies(tallies("window")).steps()
+        if true_gains.any():  # labels on long files give no window a call
+            unit = "window"
+    pool = PooledTallies(tallies(unit))
     scores, true_gains, false_gains = pool.steps()
     hits, alarms = np.cumsum(true_gains), np.cumsum(false_gains)
     expected = pool.totals["true_positives"] + pool.totals["false_negatives"]
@@ -188,27 +188,36 @@ def _checked_cases(predictions: Sequence[Predictions]) -> list[EvaluationCase]:
 
 def _labels(detector: Detector, study: Study) -> list[str]:
     """The labels to score: the study's, and any more that the detector gives."""
-    return list(dict.fromkeys((*study.labels, *(() if study.unproven else detector.labels))))
+    return list(dict.fromkeys((*study.labels, *map(study.confirmed_label, detector.labels))))
 
 
 def _basis(cases: Sequence[EvaluationCase]) -> str:
-    """The unit of the headline metrics: `file` if there are only weak labels, or else `call`."""
-    only_weak_labels = any(case.weak_labels for case in cases) and not any(
-        case.calls for case in cases
-    )
-    return "file" if only_weak_labels else "call"
+    """The unit of the headline metrics: the task's, or `file` if calls have only weak labels."""
+    task = cases[0].task
+    has_weak_labels = any(case.weak_labels for case in cases)
+    has_calls = any(case.calls for case in cases)
+    return "file" if has_weak_labels and not has_calls and "file" in task.units else task.unit
 
 
-def _by_call_and_file(
-    cases: Sequence[EvaluationCase], detector: Detector, labels: Sequence[str]
-) -> dict[str, list[Tally]]:
-    """Each recording's tally, under the keys `call` and `file`."""
-    calls = [tally_calls(case, detector, labels) for case in cases]
-    files = [
-        tally_file(case, tally, labels, detector.threshold)
-        for case, tally in zip(cases, calls, strict=True)
-    ]
-    return {"call": calls, "file": files}
+def _tallies(
+    cases: Sequence[EvaluationCase], detector: Detector, labels: Sequence[str], window_s: float
+) -> Callable[[str], list[Tally]]:
+    """A function from a unit to each recording's tally in it. Each unit is tallied only once."""
+
+    @cache
+    def by(unit: str) -> list[Tally]:
+        match unit:
+            case "call":
+                return [tally_calls(case, detector, labels) for case in cases]
+            case "window":
+                return [tally_windows(case, detector, labels, window_s) for case in cases]
+            case "file":
+                with_calls = zip(cases, by("call"), strict=True)
+                return [tally_file(*each, labels, detector.threshold) for each in with_calls]
+            case _:
+                return [tally_clips(case, labels) for case in cases]
+
+    return by
 
 
 def noise_records(
@@ -230,4 +239,4 @@ def noise_records(
         if background:
             scores = (alarm.score for alarm in alarms)
             timed = zip(times_s, scores, strict=True)
-            yield noise_record(case.group, covered(background), timed, case.by_window)
+            yield noise_record(case.group, covered(background), timed, case.task.unit == "window")

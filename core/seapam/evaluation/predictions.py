@@ -6,9 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from seapam.annotations.labelled import LabelledRecording
-from seapam.annotations.windows import scored_windows
 from seapam.audio.recording import Recording
-from seapam.base.intervals import INSTANT_S, Interval, union
+from seapam.base.intervals import Interval, union
 from seapam.base.parallel import usable_cores
 from seapam.base.progress import Progress, silent
 from seapam.models.detector import Detector
@@ -17,7 +16,7 @@ from seapam.pipeline.executors import ThreadExecutor
 from seapam.pipeline.jobs import ChunkProcessor
 from seapam.pipeline.scheduling import analyse_recordings
 from seapam.results.tables import ANALYSED, Effort
-from seapam.spec.calls import OTHER, UNSURE, Detection
+from seapam.spec.calls import Detection
 from seapam.spec.reader import Reader
 from seapam.spec.study import Study
 
@@ -46,9 +45,11 @@ def predict_recordings(
     progress: Progress = silent,
 ) -> list[Predictions]:
     """Run the detector as `run` does, but keep low scores too. One result for each, in order."""
-    sensitive = replace(detector, threshold=min(_LOWEST_KEPT_SCORE, detector.threshold))
-    if study.unproven:  # its detections are scored under the study's labels
-        sensitive = replace(sensitive, labels=study.labels)
+    sensitive = replace(
+        detector,
+        labels=tuple(map(study.confirmed_label, detector.labels)),  # as people's marks have them
+        threshold=min(_LOWEST_KEPT_SCORE, detector.threshold),
+    )
     found: dict[int, dict[Recording, ChunkResult]] = defaultdict(dict)
     for labelled in recordings:
         found[labelled.channel][labelled.recording] = ChunkResult([], [])
@@ -61,44 +62,19 @@ def predict_recordings(
             for chunk, result in chunks:
                 files[chunk.recording].detections.extend(result.detections)
                 files[chunk.recording].effort.extend(result.effort)
-    predictions = [
-        _as_predictions(each, found[each.channel][each.recording]) for each in recordings
-    ]
-    return [
-        _with_tail_joined(each, study.window_s) if each.labelled.by_window else each
-        for each in predictions
-    ]
+    return [_as_predictions(each, found[each.channel][each.recording]) for each in recordings]
 
 
 def _as_predictions(labelled: LabelledRecording, result: ChunkResult) -> Predictions:
     """A channel's detections, with its effort split into analysed and skipped time."""
-    return Predictions(
-        labelled,
+    marks, detections = labelled.task.as_scored(
+        labelled.marks,
         tuple(detection for _, detection in result.detections),
+        labelled.recording.duration_s,
+    )
+    return Predictions(
+        replace(labelled, marks=marks),
+        detections,
         tuple(union((e.start_s, e.end_s) for e in result.effort if e.status == ANALYSED)),
         tuple(e for e in result.effort if e.status != ANALYSED),
-    )
-
-
-def _with_tail_joined(predictions: Predictions, window_s: float) -> Predictions:
-    """Make a short tail and the window before it one window, which holds what either does."""
-    end_s = predictions.labelled.recording.duration_s
-    last_s = window_s * (scored_windows(end_s, window_s) - 1)
-    if end_s - last_s <= window_s + INSTANT_S:
-        return predictions
-    marks = []
-    for mark in predictions.labelled.marks:
-        is_last = mark.start_s >= last_s - INSTANT_S and mark.label not in (OTHER, UNSURE)
-        marks.append(replace(mark, start_s=last_s, end_s=end_s) if is_last else mark)
-    earlier, best_by_label = [], {}
-    for detection in sorted(predictions.detections, key=lambda detection: detection.score):
-        if detection.start_s >= last_s - INSTANT_S:
-            best_by_label[detection.label] = detection._replace(start_s=last_s, end_s=end_s)
-        else:
-            earlier.append(detection)
-    in_order = sorted(set(marks), key=lambda mark: (mark.start_s, mark.end_s, mark.label))
-    return replace(
-        predictions,
-        labelled=replace(predictions.labelled, marks=tuple(in_order)),
-        detections=tuple(sorted([*earlier, *best_by_label.values()])),
     )

@@ -1,14 +1,13 @@
-"""Scoring a recording by call, by window and by file, and scoring the types given to calls."""
+"""Scoring a recording by call, by window, by file and by clip."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import ceil
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from seapam.annotations.windows import scored_windows
-from seapam.base.arrays import Floats, Ints
+from seapam.base.arrays import Ints
 from seapam.base.intervals import (
     INSTANT_S,
     covered,
@@ -24,12 +23,12 @@ from seapam.evaluation.cases import UNDER_VAGUE_MARK, EvaluationCase, group_acro
 from seapam.evaluation.tallies import Tally, tally_units
 from seapam.models.detector import Detector
 from seapam.spec.calls import Detection, Mark
+from seapam.spec.windows import scored_windows
 
 _THRESHOLD_GRID = 1 / (1 + np.exp(-np.r_[-4:4:0.25, 4:14:1.0]))
 """The thresholds tried when each needs its own matching and a recording has many scores."""
 
 
-_COLLAR = 0.1  # of a window; a person and a model never quite agree on where a call ends
 _SLACK_S = 0.001  # tables round their times
 
 
@@ -66,10 +65,15 @@ class CallMatches(NamedTuple):
     misses: list[Mark]
 
 
+def _joins(case: EvaluationCase, detector: Detector) -> bool:
+    """Whether the detector's windows are joined into calls before they meet the marks."""
+    return detector.joins and case.task.unit == "call"
+
+
 def match_calls(case: EvaluationCase, detector: Detector, threshold: float) -> CallMatches:
     """Match the detections that `run` would write at this threshold to the labelled calls."""
     join: Callable[[Iterable[Detection]], list[Detection]]
-    join = sorted if case.by_window else detector.join
+    join = detector.join if _joins(case, detector) else sorted
     written = {
         channel.labelled.channel: case.in_known_time(
             channel.labelled.channel,
@@ -129,7 +133,7 @@ def _curve_steps(
     case: EvaluationCase, detector: Detector, labels: Sequence[str]
 ) -> Iterator[Sequence[float]]:
     """The rows of `Tally.steps`: the hits and false alarms gained as the threshold falls."""
-    if len(case.channels) == 1 and (case.by_window or not detector.recipe.network.joins):
+    if len(case.channels) == 1 and not _joins(case, detector):
         # Nothing merges, so one matching holds at every threshold.
         hits, false_alarms, _ = match_calls(case, detector, 0)
         yield from ((labels.index(d.label), d.score, 1, 0) for d in hits)
@@ -192,7 +196,7 @@ def tally_file(
     scores = np.array([[best[label][1].score if label in best else 0 for label in labels]], float)
     units = 1 if present or case.scored_time else 0  # 0 leaves the file out
     hours, alarms = (0, np.zeros_like(calls.alarms)) if present else (calls.hours, calls.alarms)
-    return tally_units(truth[:units], scores[:units], threshold, hours, alarms)
+    return tally_units(truth[:units], scores[:units], scores[:units] >= threshold, hours, alarms)
 
 
 def tally_windows(
@@ -224,7 +228,7 @@ def tally_windows(
         scores[reached.start : reached.stop, labels.index(detection.label)] = detection.score
 
     holds, near = np.zeros((2, *scores.shape), bool)
-    collar_s = 0 if case.by_window else _COLLAR * window_s
+    collar_s = case.task.collar_share * window_s
     for call, (first_s, last_s) in zip(case.calls, spans(case.calls), strict=True):
         label, last_s = labels.index(call.label), min(last_s, end_s)
         for index in windows_under(first_s - collar_s, last_s + collar_s):
@@ -240,30 +244,22 @@ def tally_windows(
     clear = (scored_s > np.maximum(lengths_s - _SLACK_S, 0)) & ~touching(windows, case.ignored_time)
     kept = (holds | (clear[:, None] & ~near)).all(axis=1)
     hours = float(lengths_s[kept].sum()) / 3600
-    return tally_units(holds[kept], scores[kept], detector.threshold, hours)
+    return tally_units(holds[kept], scores[kept], scores[kept] >= detector.threshold, hours)
 
 
-def call_type_metrics(targets: Floats, scores: Floats, types: Sequence[str]) -> dict[str, Any]:
-    """The average precision, accuracy and confusion matrix of a call-type classifier.
+def tally_clips(case: EvaluationCase, labels: Sequence[str]) -> Tally:
+    """One recording's tally by clip: was each marked call given its type?
 
-    `targets` and `scores` are (calls, types). A call whose scores are all 0 was given no type.
-
-    A type's average precision is None unless some calls have it and some do not. `map` is the
-    mean of the others. `confusion` has a row for each true type, and a last column for none.
+    A clip's scores are those of the detections with its mark's times, as `clip_predictions` makes
+    them. Its type is the one that scores highest. If all score 0, it was given none.
     """
-    from sklearn.metrics import average_precision_score
-
-    ap = {
-        name: float(average_precision_score(true, score)) if 0 < true.sum() < len(true) else None
-        for name, true, score in zip(types, targets.T, scores.T, strict=True)
-    }
-    known = [value for value in ap.values() if value is not None]
-    given = np.where(scores.any(axis=1), scores.argmax(axis=1), len(types))
-    confusion = (targets.T @ np.eye(len(types) + 1)[given]).astype(int)
-    return {
-        "calls": len(targets),
-        "map": float(np.mean(known)) if known else None,
-        "accuracy": float(np.trace(confusion) / len(targets)),
-        "ap": ap,
-        "confusion": confusion.tolist(),
-    }
+    marked, scored = [], []
+    for channel in case.channels:
+        score_of = {(d.start_s, d.end_s, d.label): d.score for d in channel.detections}
+        for mark in channel.labelled.marks:
+            marked.append([label == mark.label for label in labels])
+            scored.append([score_of.get((mark.start_s, mark.end_s, label), 0) for label in labels])
+    truth = np.array(marked, bool).reshape(-1, len(labels))
+    scores = np.array(scored, float).reshape(truth.shape)
+    is_best = np.arange(len(labels)) == scores.argmax(axis=1, keepdims=True)
+    return tally_units(truth, scores, is_best & (scores > 0), hours=0)

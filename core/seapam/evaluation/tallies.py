@@ -14,7 +14,7 @@ _RESAMPLED_LEVELS = 256
 
 @dataclass(frozen=True)
 class Tally:
-    """One recording's counts by call, window or file. Any metric follows from sums of these."""
+    """One recording's counts by call, window, file or clip. Metrics follow from their sums."""
 
     counts: Ints  # (labels, COUNTS)
     # (labels,): the seconds, windows or files without the label, where a false alarm could fall
@@ -24,16 +24,15 @@ class Tally:
     # (n, 4): a label's index, a score, and the true and false positives gained by going down to it
     steps: Floats
     confusion: Ints  # (true, predicted) over the labels and then "none"
-    units: int = 0  # windows or files
+    units: int = 0  # windows, files or clips
     right: int = 0  # units with every label right
 
 
 def tally_units(
-    truth: Mask, scores: Floats, threshold: float, hours: float, alarms: Ints | None = None
+    truth: Mask, scores: Floats, predicted: Mask, hours: float, alarms: Ints | None = None
 ) -> Tally:
-    """The tally of windows or files, from their `truth` and `scores`: (units, labels)."""
+    """The tally of windows, files or clips. The three arrays are (units, labels)."""
     labels = truth.shape[1]
-    predicted = scores >= threshold
     counts = np.stack(
         [truth & predicted, ~truth & predicted, truth & ~predicted, ~truth & ~predicted], -1
     ).sum(0)

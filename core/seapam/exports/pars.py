@@ -122,18 +122,12 @@ def _analysis_cells(study: StudyResults, recorded_hz: int) -> Cells:
     }
 
 
-def _is_unproven(study: StudyResults) -> bool:
-    """Whether the run's model finds a kind of sound without telling the species."""
-    unproven = study.declared and study.declared.unproven
-    return bool(unproven and unproven.label in study.settings["model"]["labels"])
-
-
 def _result_code(study: StudyResults, state: int) -> str:
     """The PARS code for a day's presence.
 
     A model that cannot tell the species says neither that it was there nor that it was not.
     """
-    return _CODES[NO_EFFORT if state in (POSSIBLY, DETECTED) and _is_unproven(study) else state]
+    return _CODES[NO_EFFORT if state in (POSSIBLY, DETECTED) and not study.tells_species else state]
 
 
 def _export_notes(study: StudyResults, days: Sequence[Cells]) -> Iterator[str]:
@@ -141,7 +135,7 @@ def _export_notes(study: StudyResults, days: Sequence[Cells]) -> Iterator[str]:
     counts = Counter(str(day["detection_result_code"]) for day in days)
     outcomes = ", ".join(f"{number:,} {code}" for code, number in sorted(counts.items()))
     yield f"Days for {study.name}: {outcomes or 'none, as no audio was analysed'}."
-    if _is_unproven(study):
+    if not study.tells_species:
         yield (
             f"The {study.name} model cannot tell the species, so a day with detections is"
             " NOT_AVAILABLE until one is confirmed, or all are rejected, with `pam review`."

@@ -66,13 +66,8 @@ def _selections(study: StudyResults, file: str, table: Detections) -> Iterator[S
 
 
 def _exported_label(study: StudyResults, label: str, verdict: str) -> str:
-    """The label to export: `label?` if unsure, and the species for a confirmed unproven label."""
-    declared = study.declared
-    if verdict == verdicts.UNSURE:
-        return f"{label}?"
-    if declared and declared.unproven and label == declared.unproven.label:
-        return declared.labels[0]
-    return label
+    """The label to export for a reviewed detection: `label?` if the reviewer was unsure."""
+    return f"{label}?" if verdict == verdicts.UNSURE else study.confirmed_label(label)
 
 
 def write_raven(study: StudyResults, delivery: Delivery) -> None:

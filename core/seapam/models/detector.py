@@ -13,7 +13,7 @@ from seapam.base.intervals import spans, touching
 from seapam.spec.block import Block
 from seapam.spec.calls import Detection, contour_part
 from seapam.spec.recipe import Recipe
-from seapam.spec.study import Soundscape
+from seapam.spec.task import Task, WindowTagging
 
 _LEAST_SCORE = 1e-4
 
@@ -56,6 +56,22 @@ class Detector:
     def block_start_s(self, time_s: float) -> int:
         """The last multiple of `grid_s` that is not after `time_s`."""
         return max(0, floor(time_s / self.grid_s) * self.grid_s)
+
+    @property
+    def joins(self) -> bool:
+        """Whether `join` can merge detections over any length, and so needs all of a file's."""
+        return self.recipe.network.joins
+
+    def min_rate_hz(self, label: str) -> int:
+        """The lowest sample rate at which a label can be heard, if it needs more than its study."""
+        return 0
+
+    def for_task(self, task: Task) -> "Detector":
+        """The detector as a task runs it. Tagging adds the background as a further label."""
+        if not isinstance(task, WindowTagging):
+            return self
+        labels = (*self.labels, task.background)
+        return SoundscapeDetector(**{**vars(self), "labels": labels}, task=task)
 
     def for_scoring(self) -> "Detector":
         """The detector to evaluate: one that does not report background as a detection."""
@@ -137,13 +153,14 @@ class SoundscapeDetector(Detector):
     every window, `keeps` lets it through, and `join` keeps it only where no source is left.
     """
 
-    soundscape: Soundscape
+    task: WindowTagging
 
-    @classmethod
-    def of(cls, sources: Detector, soundscape: Soundscape) -> "SoundscapeDetector":
-        """The detector of `sources`, with the soundscape's background as a further label."""
-        labels = (*sources.labels, soundscape.background)
-        return cls(**{**vars(sources), "labels": labels}, soundscape=soundscape)
+    @property
+    def joins(self) -> bool:
+        return True
+
+    def min_rate_hz(self, label: str) -> int:
+        return self.task.min_rates_hz.get(label, 0)
 
     def for_scoring(self) -> Detector:
         return replace(self, labels=tuple(filter(self._is_source, self.labels)))
@@ -157,11 +174,11 @@ class SoundscapeDetector(Detector):
         best_by_window: dict[float, Detection] = {}
         for found in Detector.detect(replace(self, threshold=0), block, start_s, stop_s):
             found = found._replace(high_hz=min(found.high_hz, top_hz))
-            score = found.score * self.soundscape.can_hear(found.label, block.recorded_hz)
+            score = found.score * self.task.can_hear(found.label, block.recorded_hz)
             if found.start_s not in best_by_window or score > best_by_window[found.start_s].score:
                 best_by_window[found.start_s] = found._replace(score=score)
             if score and score >= self.threshold:
-                low_hz, high_hz = self.soundscape.bands_hz.get(found.label, found[2:4])
+                low_hz, high_hz = self.task.bands_hz.get(found.label, found[2:4])
                 kept.append(found._replace(low_hz=low_hz, high_hz=min(high_hz, top_hz)))
         if self._is_source(background := self.labels[-1]):
             return kept
@@ -182,4 +199,4 @@ class SoundscapeDetector(Detector):
         return super().join([*sources, *empty])
 
     def _is_source(self, label: str) -> bool:
-        return label != self.soundscape.background
+        return label != self.task.background

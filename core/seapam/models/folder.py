@@ -17,12 +17,13 @@ from seapam.base.arrays import Floats
 from seapam.base.errors import PamError, UsageError
 from seapam.base.storage import Location, as_path, write_bytes, write_json
 from seapam.models.call_types import CallTypeDetector
-from seapam.models.detector import Detector, SoundscapeDetector
+from seapam.models.detector import Detector
 from seapam.models.inference import load_graph, on_any_gpu, takes_gpu
 from seapam.models.pretrained import set_weight
 from seapam.spec.hooks import InstalledParts
 from seapam.spec.recipe import Recipe, Stage, Training
-from seapam.spec.study import Soundscape, Study
+from seapam.spec.study import Study
+from seapam.spec.task import EventDetection, Task
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -48,7 +49,7 @@ class Model:
     fingerprint: str  # of all that decides its detections, but for the threshold
     files: dict[str, bytes] = field(repr=False)  # as they were read
     detector_model: "Model | None" = None  # the detector that a classifier follows
-    soundscape: Soundscape | None = None  # the study's settings, if it is a soundscape study
+    task: Task = field(default_factory=EventDetection)  # its study's
 
     @property
     def training_recordings(self) -> set[str]:
@@ -72,13 +73,9 @@ class Model:
         detector = Detector(
             self.recipe, self.labels, on_any_gpu(self.recipe, forward, self.module), chosen
         )
-        if self.soundscape:
-            return SoundscapeDetector.of(detector, self.soundscape)
-        return (
-            CallTypeDetector.of(self.detector_model.detector(chosen), detector)
-            if self.detector_model
-            else detector
-        )
+        if self.detector_model:
+            return CallTypeDetector.of(self.detector_model.detector(chosen), detector)
+        return detector.for_task(self.task)
 
     def module(self) -> "nnx.Module":
         """The Flax network with its weights, ready for inference."""
@@ -202,7 +199,7 @@ def load_model(location: Location | None, study: Study, registry: InstalledParts
             fingerprint,
             {**files, SETTINGS_FILE: settings},
             detector_model,
-            study.soundscape,
+            study.task,
         )
     except (KeyError, OSError, TypeError, ValueError) as error:
         cause = f"{SETTINGS_FILE} lacks {error}" if isinstance(error, KeyError) else error

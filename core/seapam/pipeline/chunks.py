@@ -13,7 +13,7 @@ from seapam.audio.blocks import BlockRequest
 from seapam.audio.recording import Recording
 from seapam.base.arrays import Ints
 from seapam.features.background import background
-from seapam.models.detector import Detector, SoundscapeDetector
+from seapam.models.detector import Detector
 from seapam.results.tables import ANALYSED, UNREADABLE, Effort, Noise
 from seapam.spec.block import CELLS_PER_S, DAMAGED, SILENT, SOUND, TONES, Block
 from seapam.spec.calls import Detection
@@ -96,11 +96,8 @@ class ChunkDetector:
     def label_rates_hz(self, recorded_hz: int) -> dict[str, int]:
         """The sample rate that each label needs, for those that a recording's own rate allows."""
         detector = self.detector.for_scoring()
-        label_rates_hz = (
-            detector.soundscape.min_rates_hz if isinstance(detector, SoundscapeDetector) else {}
-        )
         rates_hz = {
-            label: max(self.min_rate_hz, label_rates_hz.get(label, 0)) for label in detector.labels
+            label: max(self.min_rate_hz, detector.min_rate_hz(label)) for label in detector.labels
         }
         return {label: rate_hz for label, rate_hz in rates_hz.items() if rate_hz <= recorded_hz}
 

@@ -102,10 +102,9 @@ def analyse_samples(
         _warn(f"Not listened to: {lost}.")
     if study.meter and study.meter.call_tables:
         draft_reviewed(folder, study.name, describe_study_run(study_run))
-    if study.soundscape and not is_too_slow:
-        labels = study_run.detector.labels
-        if unheard := [each for each in labels if not study.soundscape.can_hear(each, rate_hz)]:
-            _warn(f"Audio at {audio.header.rate_hz} Hz cannot show: {', '.join(unheard)}.")
+    unheard = [each for each in study_run.detector.labels if not study.task.can_hear(each, rate_hz)]
+    if unheard and not is_too_slow:
+        _warn(f"Audio at {audio.header.rate_hz} Hz cannot show: {', '.join(unheard)}.")
     return folder / study.name
 
 

@@ -155,15 +155,15 @@ def _draft_pass(
 
 def describe_study_run(study_run: StudyRun) -> dict[str, Any]:
     """A study's entry in `run.json`."""
-    model, soundscape = study_run.model, study_run.study.soundscape
+    model, task = study_run.model, study_run.study.task
     return {
         "options": study_run.options,
         "threshold": study_run.detector.threshold,
         "channel": study_run.channel,
         "band_hz": study_run.study.band_hz,
-        "concurrent_labels": bool(soundscape),
-        "background_label": soundscape and soundscape.background,
-        "min_rates_hz": dict(soundscape.min_rates_hz) if soundscape else {},
+        "concurrent_labels": task.concurrent_labels,
+        "background_label": task.background,
+        "min_rates_hz": dict(task.min_rates_hz),
         "call_tables": list(study_run.study.meter.call_tables) if study_run.study.meter else [],
         "false_alarms": study_run.false_alarms and asdict(study_run.false_alarms),
         "model": {

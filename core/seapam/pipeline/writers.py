@@ -112,8 +112,6 @@ class TableWriter:
         self._add_noise = table(tables.NOISE_FILE, tables.NOISE_COLUMNS)
         self._band_hz, self._detector, self._faults = study.band_hz, detector, faults
         self._meter_writer = meter_writer
-        # Windows can join over any length, so they wait for the end of their file.
-        self._waits = detector.recipe.network.joins or bool(study.soundscape)
         self._calls: dict[int, list[Detection]] = defaultdict(list)  # not yet written, by channel
         self._effort: list[Effort] = []
         self._clipped_s = 0.0
@@ -134,7 +132,7 @@ class TableWriter:
             assert self._meter_writer
             joined = self._detector.join(calls[channel]) if channel in listened else None
             self._meter_writer.add(placed, channel, reading, joined)
-        if not self._waits and stop_s < placed.recording.duration_s:
+        if not self._detector.joins and stop_s < placed.recording.duration_s:
             next_block_s = self._detector.block_start_s(stop_s - self._detector.context_s[0])
             self._write_calls(placed, before_s=next_block_s)
 

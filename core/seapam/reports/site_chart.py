@@ -54,7 +54,7 @@ def is_night(times_s: Floats, latitude: float, longitude: float) -> Mask:
 
 @dataclass(frozen=True)
 class SiteChart:
-    """One site's chart. `ambient` is a soundscape's background label, or else None."""
+    """One site's chart. `ambient` is the label of windows without a source, or else None."""
 
     series: SiteSeries
     ambient: str | None
@@ -172,7 +172,7 @@ class SiteChart:
         return dict(reversed(STATES.items()))
 
     def _draw_labels(self, panels: Panels) -> dict[str, str]:
-        """Draw panels for each label of a soundscape, as they can overlap. Returns the legend."""
+        """Draw panels for each label of windows, as they can overlap. Returns the legend."""
         period, unit, quiet = _PERIODS[self.step_s], self.unit, _UNLABELLED
         hours_s = _spans(np.arange(self.edges_s[0], self.edges_s[-1] + 1, HOUR_S))
         for label, (held, audible, *_) in self.series.labelled.items():

@@ -140,7 +140,7 @@ class SiteSeries:
     days: Periods
     position: tuple[float, float] | None  # only if the zone is known too
     noise: list[NoiseLevels]
-    labelled: dict[str, LabelTime]  # only for a soundscape
+    labelled: dict[str, LabelTime]  # only for a study that tags windows
 
     @property
     def name(self) -> str:

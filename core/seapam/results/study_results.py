@@ -20,7 +20,7 @@ from seapam.spec.study import Study
 
 
 class LabelTime(NamedTuple):
-    """When a soundscape's label applied at one site, and when it could have been heard."""
+    """When a label of windows applied at one site, and when it could have been heard."""
 
     held: list[Interval]  # on any channel, and within the audible time
     audible: list[Interval]  # the time analysed at a rate that could hold the source
@@ -43,8 +43,17 @@ class StudyResults:
 
     @property
     def ambient(self) -> str | None:
-        """A soundscape's background label. None for a study whose detections are calls."""
+        """The label of windows without a source. None for a study that detects calls."""
         return self.settings["background_label"]
+
+    def confirmed_label(self, label: str) -> str:
+        """The label that a detection has once a person has confirmed it."""
+        return self.declared.confirmed_label(label) if self.declared else label
+
+    @property
+    def tells_species(self) -> bool:
+        """Whether the model's labels name the animal, and not only a kind of sound."""
+        return all(self.confirmed_label(each) == each for each in self.settings["model"]["labels"])
 
     @cached_property
     def timelines(self) -> StudyTimelines:
@@ -94,7 +103,7 @@ class StudyResults:
 
     @cached_property
     def labelled(self) -> list[dict[str, LabelTime]]:
-        """The times of a soundscape's labels: by site timeline, and then by label."""
+        """The times of the labels of windows: by site timeline, and then by label."""
         timelines, table = self.timelines, self.active_detections
         columns = table.file, table.timeline_start_s, table.timeline_end_s, table.label
         held = defaultdict(list)

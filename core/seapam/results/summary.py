@@ -63,7 +63,7 @@ def findings_phrase(subject: StudyResults) -> str:
 
 
 def label_times(subject: StudyResults) -> dict[str, tuple[float, float]]:
-    """For each label of a soundscape: the seconds it applied, and those it could be heard."""
+    """For each label of windows: the seconds it applied, and those it could be heard."""
     return {
         label: (
             sum(site[label].held_s for site in subject.labelled),
@@ -124,7 +124,7 @@ def _model(subject: StudyResults) -> str:
 
 
 def _presence_lines(subject: StudyResults) -> Iterator[Line]:
-    """Counts of hours and days. A soundscape has none, as all its audio gets a label."""
+    """Counts of hours and days. Tagging has none, as all its audio gets a label."""
     for period in () if subject.ambient else ("hour", "day"):
         rows = subject.results.overall_presence(subject.name, period)
         if counts := Counter(row["result"] for row in rows):

@@ -149,9 +149,7 @@ def simulate(
         scaled = 0.7 * scene.samples / np.abs(scene.samples).max()
         wav = io.BytesIO()  # libsndfile's own error for a full disk does not give the cause
         soundfile.write(wav, scaled, scene.rate_hz, "PCM_16", format="WAV")
-        marks = scene.marks
-        if chosen.unproven:
-            marks = [replace(mark, label=chosen.unproven.label) for mark in marks]
+        marks = [replace(mark, label=chosen.simulated_label(mark.label)) for mark in scene.marks]
         return wav.getvalue(), marks
 
     calls = {}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from seapam.base.arrays import Floats, Ints, Mask
 from seapam.base.errors import UsageError
 from seapam.spec.calls import Contour
 from seapam.spec.recipe import Recipe
+from seapam.spec.task import EventDetection, Task, WindowTagging
 
 if TYPE_CHECKING:
     from seapam.spec.meter import Meter
@@ -162,6 +164,21 @@ class Study:
     unproven: Unproven | None = None  # for a study whose starter was trained on no real call
     soundscape: Soundscape | None = None  # for a study that labels every window
     pars: ParsCodes | None = None
+
+    @cached_property
+    def task(self) -> Task:
+        """What the study's detectors do: tag every window of a soundscape, or else find calls."""
+        if self.soundscape:
+            return WindowTagging(window_s=self.window_s, **vars(self.soundscape))
+        return EventDetection(longest_mark_s=self.longest_call_s)
+
+    def simulated_label(self, label: str) -> str:
+        """The label of a simulated call, and of a model that has learned from no real one."""
+        return self.unproven.label if self.unproven else label
+
+    def confirmed_label(self, label: str) -> str:
+        """The label of a detection once a person has confirmed that it is the animal itself."""
+        return self.labels[0] if self.unproven and label == self.unproven.label else label
 
     @property
     def has_starter(self) -> bool:

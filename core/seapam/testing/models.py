@@ -49,9 +49,9 @@ def check_model(study: Study | str, model: Location | None = None) -> None:
     with part.must_not_raise("to load", "Make it with `pam train`, and copy it with `pam ship`"):
         loaded = load_model(model, study, registry)
         detector = loaded.detector()
-    known = {*study.labels, study.unproven and study.unproven.label}
+    known = set(study.task.classes(study.labels, loaded.labels))
     part.require(
-        study.soundscape or known.issuperset(loaded.labels),  # a soundscape's may be its user's
+        known.issuperset(map(study.confirmed_label, loaded.labels)),
         f"has the labels {loaded.labels}, but its study now has {study.labels}",
         "Train it again",
     )

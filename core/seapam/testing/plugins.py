@@ -131,7 +131,7 @@ def check_reporter(reporter: Reporter, study: str | None = None) -> None:
     studies = [registry.study(study)] if study else registry.parts("studies").values()
     ready = [each for each in studies if each.has_starter]
     part.require(ready, "cannot be checked without results", "Install a study that has a starter")
-    chosen = min(ready, key=lambda each: bool(each.soundscape))
+    chosen = min(ready, key=lambda each: each.task.unit != "call")
     with TemporaryDirectory() as scratch:
         for number, (trial, audio) in enumerate(_trial_inputs(Path(scratch), chosen).items()):
             with part.must_not_raise(

@@ -1,8 +1,7 @@
-"""Training, splitting and testing for a classifier of call types."""
+"""The training pipeline for classifying clips: a classifier of call types."""
 
 import time
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,25 +10,40 @@ import numpy as np
 
 from seapam.annotations.labelled import LabelledRecording
 from seapam.base.arrays import Floats
-from seapam.base.errors import UsageError
 from seapam.base.parallel import in_order, usable_cores
 from seapam.base.progress import Progress
 from seapam.base.storage import digest
-from seapam.evaluation.call_type_comparison import BOTH, ORIGINAL, SIMULATED
-from seapam.evaluation.predictions import Predictions, predict_recordings
-from seapam.evaluation.scoring import call_type_metrics, match
+from seapam.evaluation.call_type_comparison import (
+    BOTH,
+    ORIGINAL,
+    SIMULATED,
+    call_type_metrics,
+    write_call_type_comparison,
+)
+from seapam.evaluation.clips import as_clips, clip_predictions, detected_types
+from seapam.evaluation.metrics import measure
+from seapam.evaluation.predictions import Predictions
 from seapam.models.call_types import type_logits
 from seapam.models.clip_classifier import probabilities
 from seapam.models.detector import Detector
-from seapam.models.folder import trainable_parameters
+from seapam.models.folder import Model
 from seapam.models.inference import export_graph, load_graph, on_any_gpu
 from seapam.simulation.ocean import Ocean
-from seapam.spec.recipe import Recipe
-from seapam.spec.study import Study
-from seapam.training.clips import ClipReader, Clips, Variant, typed_marks, types_in
-from seapam.training.feature_cache import FeatureCache
-from seapam.training.learning import TrainingJob, TrainingResult, initial_module, train_detector
-from seapam.training.splits import without_recordings
+from seapam.spec.study import Experiment
+from seapam.spec.task import ClipClassification
+from seapam.training import splits
+from seapam.training.cards import classifier_card
+from seapam.training.clips import ClipReader, Clips, Variant, call_type_notes, clip_task
+from seapam.training.detection import fit_and_predict
+from seapam.training.learning import TrainingJob, initial_module
+from seapam.training.splits import Fold, Subset
+from seapam.training.task_pipeline import (
+    VALIDATION_SHARE,
+    TaskPipeline,
+    TrainedNetwork,
+    Workspace,
+    training_costs,
+)
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -37,8 +51,6 @@ if TYPE_CHECKING:
     from seapam.training.epochs import Epoch
 
 _CLIPS_PER_JOB = 32
-
-_TENTHS = 10  # parts in a split of 8:1:1
 
 
 @dataclass(frozen=True)
@@ -80,110 +92,87 @@ def type_scores(classifier: Detector, frames: Floats) -> Floats:
     return probabilities(np.concatenate(list(logits)))
 
 
-def _stratified_parts(
-    recordings: Sequence[LabelledRecording],
-    types: Sequence[str],
-    study: Study,
-    most: int,
-    fewest: int,
-    seed: int,
-) -> list[list[LabelledRecording]]:
-    """From `fewest` to `most` parts with a like mix of types, and with no group in two.
-
-    Groups without a typed call are dealt out among them.
-    """
-    from sklearn.model_selection import StratifiedGroupKFold
-
-    calls = [(r.group, mark.label) for r in recordings for mark in typed_marks(r, types, study)]
-    groups, labels = np.array(calls).reshape(-1, 2).T
-    count = min(most, len(set(groups)), max(np.unique(labels, return_counts=True)[1], default=0))
-    held: list[set[str]] = []
-    if count >= fewest:
-        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed % 2**32)
-        with warnings.catch_warnings(action="ignore"):  # that a rare type cannot be in every part
-            held = [set(groups[i]) for _, i in splitter.split(labels, labels, groups) if len(i)]
-    if len(held) < fewest:
-        raise UsageError(
-            f"There are too few recordings to split: some type must have {fewest} calls, and typed"
-            f" calls must be in at least {fewest} recordings or groups, so that a model is judged"
-            " on audio that it has not learned from. Label another recording."
-        )
-    for index, group in enumerate(sorted({r.group for r in recordings} - set(groups))):
-        held[index % len(held)].add(group)
-    return [
-        [labelled for labelled in recordings if labelled.group in part_groups]
-        for part_groups in held
-    ]
-
-
-def hold_out_types(
-    recordings: Sequence[LabelledRecording], study: Study, recipe: Recipe, seed: int
-) -> tuple[list[LabelledRecording], list[LabelledRecording]]:
-    """Split into a training set, and a validation set of about a fifth.
-
-    Of the possible fifths, it is the one that leaves the most types in the training set.
-    """
-    types = types_in(recordings, study, recipe)
-    parts = _stratified_parts(recordings, types, study, _TENTHS // 2, 2, seed)
-    return max(
-        ((without_recordings(recordings, part), part) for part in parts),
-        key=lambda subsets: len(
-            {mark.label for r in subsets[0] for mark in typed_marks(r, types, study)}
-        ),
-    )
-
-
-def halved_folds(
-    recordings: Sequence[LabelledRecording],
-    types: Sequence[str],
-    study: Study,
-    folds: int,
-    seed: int,
-) -> list[tuple[list[LabelledRecording], list[LabelledRecording], list[LabelledRecording]]]:
-    """The training, validation and test sets of each fold.
-
-    Half of the held-out fold validates, and half tests. Five folds give 8:1:1, and fewer are the
-    first of those five.
-    """
-    parts = _stratified_parts(recordings, types, study, max(2 * folds, _TENTHS), 3, seed)
-    pairs = list(zip(parts[::2], parts[1::2], strict=False))[:folds]
-    return [
-        (without_recordings(recordings, [*first, *second]), first, second)
-        for first, second in pairs
-    ]
-
-
 @dataclass(frozen=True)
-class TypeTrial:
-    """Trains and tests one fold of a call-type experiment, in place of `experiment._run_fold`.
+class CallTypePipeline(TaskPipeline):
+    """Trains a classifier on a clip around each marked call.
 
-    With an ocean, it trains and tests on the original clips, on clips with simulated echoes, and on
-    both.
+    An experiment with an ocean trains and tests on the original clips, on clips with simulated
+    echoes, and on both. It also takes detectors that give types themselves.
     """
 
-    types: tuple[str, ...]
-    ocean: Ocean | None
-
-    def __call__(
-        self,
-        job: TrainingJob,
-        test: Sequence[LabelledRecording],
-        cache: FeatureCache,
-        work: Path,
-        progress: Progress,
-    ) -> dict[str, Any]:
-        trial = self._test_classifier if job.recipe.types_only else self._test_detector
-        return {"types": self.types, "tests": list(trial(job, test, cache, work, progress))}
+    task: ClipClassification
+    follows: Model | None = None  # the detector of the model that `train` makes
+    ocean: Ocean | None = None  # of an experiment
 
     @property
-    def _clip_sets(self) -> dict[str, list[int]]:
-        """Each set of clips, as indices into `_echoes`."""
-        return {ORIGINAL: [0], SIMULATED: [1], BOTH: [0, 1]} if self.ocean else {ORIGINAL: [0]}
+    def signature(self) -> list[str]:
+        ocean_parts = (self.ocean.multipath, self.ocean.added_noise) if self.ocean else ()
+        return [digest([self.task.types, [a.__name__ for a in ocean_parts if a]])]
 
-    @property
-    def _echoes(self) -> list[Variant]:
-        """The variants of a clip: as recorded and, with an ocean, with its echoes."""
-        return [(), (self.ocean.multipath,)] if self.ocean and self.ocean.multipath else [()]
+    def hold_out(self, seed: int) -> tuple[Subset, Subset]:
+        return splits.hold_out(self.recordings, VALIDATION_SHARE, seed, task=self.task)
+
+    def notes(self, parent: Model | None) -> list[str]:
+        task = replace(self.task, types=parent.labels) if parent else self.task
+        return call_type_notes(self.recordings, task)
+
+    def train(self, job: TrainingJob, work: Workspace, notes: Sequence[str]) -> TrainedNetwork:
+        """Each clip is learned as recorded and, if the recipe has augmentations, once augmented."""
+        assert self.follows
+        recipe = job.recipe
+        types = (
+            job.start.labels if job.start else clip_task(job.training_set, self.study, recipe).types
+        )
+        learned = replace(self, task=replace(self.task, types=types))
+        reader = learned._reader(job, work)
+        variants = [(), recipe.augmentations] if recipe.augmentations else [()]
+        clips = reader.read(job.training_set, variants), reader.read(job.validation_set, [()])
+        result = train_classifier(
+            job, types, clips, work.folder / work.cache.version, work.progress
+        )
+        [predictions] = learned.predict(result.detector, job.validation_set, clips[1])
+        used = replace(  # so that the card counts only the labels that were used
+            job,
+            training_set=[as_clips(each, learned.task) for each in job.training_set],
+            validation_set=[as_clips(each, learned.task) for each in job.validation_set],
+        )
+        notes = list(dict.fromkeys([*notes, *learned.notes(None)]))  # a type may only validate
+        metrics = learned.metrics(predictions, result.detector)
+        card = classifier_card(used, result.history, self.study, notes, metrics, self.follows)
+        return TrainedNetwork(**vars(result), card=card, detector_model=self.follows)
+
+    def predict(
+        self, classifier: Detector, recordings: Sequence[LabelledRecording], clips: Clips
+    ) -> list[list[Predictions]]:
+        """A classifier's predictions on each variant of the recordings' clips."""
+        return [
+            list(clip_predictions(recordings, type_scores(classifier, frames), self.task))
+            for frames in clips.frames
+        ]
+
+    def metrics(self, predictions: Sequence[Predictions], model: Detector) -> dict[str, Any]:
+        """The metrics of predictions by clip, over the task's types alone."""
+        model, study = (
+            replace(model, labels=self.task.types),
+            replace(self.study, labels=self.task.types),
+        )
+        return call_type_metrics(measure(predictions, model, study, resamples=0))
+
+    def folds(self, grid: Experiment, seed: int) -> list[Fold]:
+        return splits.halved_folds(self.recordings, grid.folds, seed, self.task)
+
+    def test(self, job: TrainingJob, test: Subset, work: Workspace) -> dict[str, Any]:
+        tests = self._test_classifier if job.recipe.types_only else self._test_detector
+        return {"types": self.task.types, "tests": list(tests(job, test, work))}
+
+    def write_comparison(
+        self, folder: Path, rows: Sequence[Mapping[str, Any]], errors: Mapping[str, str]
+    ) -> None:
+        write_call_type_comparison(folder, rows, errors)
+
+    def _reader(self, job: TrainingJob, work: Workspace) -> ClipReader:
+        readers, seed = work.cache.registry.readers, job.options.seed
+        return ClipReader(self.study, readers, job.recipe, self.task, seed, work.progress)
 
     def _noises(self) -> Iterator[tuple[float | None, Variant]]:
         """Each signal-to-noise ratio to test at, with its augmentation. None is no added noise."""
@@ -193,90 +182,39 @@ class TypeTrial:
                 yield snr_db, (replace(self.ocean.added_noise, snrs_db=(snr_db,)),)
 
     def _test_classifier(
-        self,
-        job: TrainingJob,
-        test: Sequence[LabelledRecording],
-        cache: FeatureCache,
-        work: Path,
-        progress: Progress,
+        self, job: TrainingJob, test: Subset, work: Workspace
     ) -> Iterator[dict[str, Any]]:
         """Train a classifier on each set of clips, and yield its metrics on each test set."""
-        recipe, seed = job.recipe, job.options.seed
-        reader = ClipReader(cache.study, cache.registry.readers, recipe, self.types, seed, progress)
-        subsets = [
-            reader.read(subset, self._echoes) for subset in (job.training_set, job.validation_set)
-        ]
+        echoes: list[Variant] = [()]
+        clip_sets = {ORIGINAL: [0]}  # as indices into `echoes`
+        if self.ocean and self.ocean.multipath:
+            echoes.append((self.ocean.multipath,))
+            clip_sets |= {SIMULATED: [1], BOTH: [0, 1]}
+        reader = self._reader(job, work)
+        subsets = [reader.read(each, echoes) for each in (job.training_set, job.validation_set)]
         tests = {
-            snr_db: reader.read(test, [(*echoes, *noise) for echoes in self._echoes])
+            snr_db: reader.read(test, [(*echo, *noise) for echo in echoes])
             for snr_db, noise in self._noises()
         }
-        for trained_on, variants in self._clip_sets.items():
+        for trained_on, variants in clip_sets.items():
             started = time.perf_counter()
-            training_set, validation_set = (
-                replace(subset, frames=subset.frames[variants]) for subset in subsets
-            )
-            checkpoints = work / cache.version / f"{trained_on}-{self.signature}"
+            training, validation = (replace(each, frames=each.frames[variants]) for each in subsets)
+            checkpoints = work.folder / work.cache.version / digest([trained_on, self.signature])
             result = train_classifier(
-                job, self.types, (training_set, validation_set), checkpoints, progress
+                job, self.task.types, (training, validation), checkpoints, work.progress
             )
-            costs = _costs(job, result, started) | {"trained_on": trained_on}
+            costs = training_costs(job, result.module, result.history, started)
             for snr_db, clips in tests.items():
-                scores = np.stack([type_scores(result.detector, each) for each in clips.frames])
-                for tested_on, metrics in self._metrics(clips, scores):
-                    yield {**costs, "tested_on": tested_on, "snr_db": snr_db, **metrics}
-
-    @property
-    def signature(self) -> str:
-        """A hash of the types and the ocean, on which saved folds depend."""
-        ocean_parts = (self.ocean.multipath, self.ocean.added_noise) if self.ocean else ()
-        return digest([self.types, [a.__name__ for a in ocean_parts if a]])
-
-    def _metrics(self, clips: Clips, scores: Floats) -> Iterator[tuple[str, dict[str, Any]]]:
-        """The name of each set of clips, with the metrics on it."""
-        for name, variants in self._clip_sets.items():
-            targets = np.tile(clips.targets, (len(variants), 1))
-            yield name, call_type_metrics(targets, np.concatenate(scores[variants]), self.types)
+                by_variant = self.predict(result.detector, test, clips)
+                for tested_on, tested in clip_sets.items():
+                    predictions = [each for variant in tested for each in by_variant[variant]]
+                    condition = {"trained_on": trained_on, "tested_on": tested_on, "snr_db": snr_db}
+                    yield costs | condition | self.metrics(predictions, result.detector)
 
     def _test_detector(
-        self,
-        job: TrainingJob,
-        test: Sequence[LabelledRecording],
-        cache: FeatureCache,
-        work: Path,
-        progress: Progress,
+        self, job: TrainingJob, test: Subset, work: Workspace
     ) -> Iterator[dict[str, Any]]:
         """Train a detector that gives types itself, and yield its metrics on the test set."""
-        started = time.perf_counter()
-        result = train_detector(job, cache, work, progress)
-        costs = _costs(job, result, started)
-        predictions = predict_recordings(
-            result.detector, cache.study, test, cache.registry.readers, progress
-        )
-        as_recorded = {"trained_on": ORIGINAL, "tested_on": ORIGINAL, "snr_db": None}
-        yield {**costs, **as_recorded, **detected_types(predictions, self.types, cache.study)}
-
-
-def detected_types(
-    predictions: Sequence[Predictions], types: Sequence[str], study: Study
-) -> dict[str, Any]:
-    """A detector's call-type metrics. It must find each call, and scores only the type it gives."""
-    names, targets, scores = np.array(types), [], []
-    for each in predictions:
-        marks = typed_marks(each.labelled, types, study)
-        found = dict(zip(match(each.detections, marks).tolist(), each.detections, strict=True))
-        for index, mark in enumerate(marks):
-            label, score = (found[index].label, found[index].score) if index in found else ("", 0)
-            targets.append(names == mark.label)
-            scores.append((names == label) * score)
-    return call_type_metrics(np.array(targets, float), np.array(scores, float), types)
-
-
-def _costs(
-    job: TrainingJob, result: TrainingResult | TrainedClassifier, started: float
-) -> dict[str, Any]:
-    """The epochs, trainable parameters and seconds that a training took."""
-    return {
-        "epochs": len(result.history),
-        "trainable_parameters": trainable_parameters(result.module, job.recipe.training),
-        "training_s": round(time.perf_counter() - started, 1),
-    }
+        result, predictions, costs = fit_and_predict(job, test, work)
+        metrics = self.metrics(list(detected_types(predictions, self.task)), result.detector)
+        yield costs | {"trained_on": ORIGINAL, "tested_on": ORIGINAL, "snr_db": None} | metrics

@@ -1,19 +1,19 @@
 """The model card of a model that a user has trained."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from seapam.annotations.labelled import LabelledRecording
 from seapam.base.intervals import covered
-from seapam.base.phrases import counted, duration
+from seapam.base.phrases import counted, duration, noted
 from seapam.evaluation.bootstrap import HEADLINE
 from seapam.evaluation.metrics import measure, noise_records
+from seapam.models.detector import Detector
 from seapam.models.folder import Model
 from seapam.simulation.simulate import is_simulated
 from seapam.spec.study import Study
 from seapam.training.learning import TrainingJob, TrainingResult
-from seapam.training.splits import calls_in
 
 if TYPE_CHECKING:
     from seapam.training.epochs import Epoch
@@ -27,6 +27,11 @@ def detector_card(
     """A detector's card, with its validation metrics, threshold and false alarms."""
     scores = measure(result.validation_predictions, result.detector, study, seed=job.options.seed)
     metrics = {name: scores[name] for name in ("basis", *HEADLINE, "intervals")}
+    unlearned = sorted(_labels(job.validation_set) - _labels(job.training_set))
+    notes = [
+        *notes,
+        *noted("Labels not learned, as only validation recordings have them", unlearned),
+    ]
     return {
         **_card(job, result.history, study, notes, metrics, "epoch and threshold"),
         "threshold": result.detector.threshold,
@@ -40,28 +45,44 @@ def classifier_card(
     study: Study,
     notes: Sequence[str],
     metrics: Mapping[str, Any],
-    detector_model: Model,
+    follows: Model,
 ) -> dict[str, Any]:
     """A call-type classifier's card.
 
     The false alarms are the detector's, since relabelling neither adds nor removes any.
     """
-    card = _card(job, history, study, notes, metrics, "epoch")
+    card = _card(job, history, study, notes, {"basis": "clip", **metrics}, "epoch")
     return {
         **card,
         "summary": (
             f"{card['summary']} It only gives types, to the calls that this detector finds:"
-            f" {detector_model.card.get('summary', detector_model.recipe.name)}"
+            f" {follows.card.get('summary', follows.recipe.name)}"
         ),
         "never_tested": list(
-            dict.fromkeys([*card["never_tested"], *detector_model.card.get("never_tested", [])])
+            dict.fromkeys([*card["never_tested"], *follows.card.get("never_tested", [])])
         ),
-        "training_recordings": sorted(
-            {*card["training_recordings"], *detector_model.training_recordings}
-        ),
-        "threshold": detector_model.threshold,
-        "noise": detector_model.card.get("noise", []),
+        "training_recordings": sorted({*card["training_recordings"], *follows.training_recordings}),
+        "threshold": follows.threshold,
+        "noise": follows.card.get("noise", []),
     }
+
+
+def with_unproven_caveat(
+    study: Study, detector: Detector, card: dict[str, Any]
+) -> tuple[Detector, dict[str, Any]]:
+    """The detector and card of a model that has met no real call, if its study cautions on those.
+
+    Without a card's `noise`, no number of detections is more than `possibly_detected`.
+    """
+    if not study.unproven:
+        return detector, card
+    kept = {key: value for key, value in card.items() if key != "noise"}
+    labels = (study.unproven.label,)
+    return replace(detector, labels=labels), {**kept, "caveat": study.unproven.caveat}
+
+
+def _labels(recordings: Sequence[LabelledRecording]) -> set[str]:
+    return {call.label for labelled in recordings for call in labelled.calls}
 
 
 def _card(
@@ -78,7 +99,7 @@ def _card(
     inherited = parent.training_recordings if parent else set()
     if seen := sum(labelled.fingerprint in inherited for labelled in job.validation_set):
         notes = [*notes, f"The model to start from had met {seen} of the validation recordings."]
-    if (validation_calls := sum(map(calls_in, job.validation_set))) < _FEW_CALLS:
+    if (validation_calls := sum(len(each.calls) for each in job.validation_set)) < _FEW_CALLS:
         notes = [
             *notes,
             f"Only {counted(validation_calls, 'label')} chose the {tuned}. Label more files.",
@@ -129,6 +150,6 @@ def _amounts(recordings: Sequence[LabelledRecording]) -> dict[str, Any]:
     return {
         "recordings": len({labelled.recording.name for labelled in recordings}),
         "groups": len({labelled.group for labelled in recordings}),
-        "calls": sum(map(calls_in, recordings)),
+        "calls": sum(len(labelled.calls) for labelled in recordings),
         "minutes": round(sum(covered(labelled.reviewed) for labelled in recordings) / 60, 2),
     }

@@ -4,7 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import TYPE_CHECKING
 
@@ -27,6 +27,7 @@ from seapam.spec.calls import Mark
 from seapam.spec.reader import Reader
 from seapam.spec.recipe import Augmentation, Recipe, Training
 from seapam.spec.study import Study
+from seapam.spec.task import ClipClassification
 from seapam.training.batches import (
     Batch,
     Schedule,
@@ -42,44 +43,30 @@ Variant = Sequence[Augmentation]
 """What is done to every clip, in order. With nothing, it is as recorded."""
 
 
-def types_in(
+def clip_task(
     recordings: Sequence[LabelledRecording], study: Study, recipe: Recipe
-) -> tuple[str, ...]:
-    """The call types that have examples in these recordings. There must be at least two."""
+) -> ClipClassification:
+    """The task of telling apart the types that have examples here. There must be at least two."""
     assert isinstance(recipe.network, ClipClassifier)
-    known = [label for label in study.labels if label not in recipe.network.untyped]
-    marked = {mark.label for labelled in recordings for mark in typed_marks(labelled, known, study)}
+    known = tuple(label for label in study.labels if label not in recipe.network.untyped)
+    task = ClipClassification(types=known, longest_mark_s=study.longest_call_s)
+    marked = {mark.label for labelled in recordings for mark in task.examples(labelled.marks)}
     if len(marked) < 2:
         raise UsageError(
             f"{recipe.name} tells types apart, so it must learn from at least two of"
             f" {', '.join(known)}, but has {', '.join(marked) or 'none'}. Mark each call with its"
             " type, or put clips of single calls in folders named after their types."
         )
-    return tuple(label for label in known if label in marked)
+    return replace(task, types=tuple(label for label in known if label in marked))
 
 
-def typed_marks(labelled: LabelledRecording, types: Sequence[str], study: Study) -> list[Mark]:
-    """The marks of single calls of these types.
-
-    A label on a whole file places a call only if the file is no longer than one.
-    """
-    return [
-        mark
-        for mark in labelled.marks
-        if mark.label in types
-        and not (mark.loose and mark.end_s - mark.start_s > study.longest_call_s)
-    ]
-
-
-def call_type_notes(
-    recordings: Sequence[LabelledRecording], types: Sequence[str], study: Study
-) -> list[str]:
+def call_type_notes(recordings: Sequence[LabelledRecording], task: ClipClassification) -> list[str]:
     """Notes for the user on labels that a call-type classifier leaves out or guesses at."""
-    calls = [(r, mark) for r in recordings for mark in r.marks if mark.label in study.labels]
-    others = Counter(mark.label for _, mark in calls if mark.label not in types)
-    weak = [(r, mark) for r, mark in calls if mark.loose and mark.label in types]
-    short = [r.recording.name for r, mark in weak if mark in typed_marks(r, types, study)]
-    long = [r.recording.name for r, mark in weak if mark not in typed_marks(r, types, study)]
+    calls = [(each.recording.name, mark) for each in recordings for mark in each.calls]
+    others = Counter(mark.label for _, mark in calls if mark.label not in task.types)
+    weak = [(name, mark) for name, mark in calls if mark.loose and mark.label in task.types]
+    short = [name for name, mark in weak if task.examples([mark])]
+    long = [name for name, mark in weak if not task.examples([mark])]
     return [
         *noted("Labels that are not learned", [f"{k} ({n:,})" for k, n in others.items()], 20),
         *noted("Files taken to have one call, in their middle", short),
@@ -152,17 +139,17 @@ class ClipReader:
     study: Study
     readers: Sequence[Reader]
     recipe: Recipe
-    types: tuple[str, ...]
+    task: ClipClassification
     seed: int
     progress: Progress
 
     def read(self, recordings: Sequence[LabelledRecording], variants: Sequence[Variant]) -> Clips:
         """The typed calls of these recordings, each in every variant."""
-        featuriser = self.recipe.featuriser
-        calls = [(r, mark) for r in recordings for mark in typed_marks(r, self.types, self.study)]
+        featuriser, types = self.recipe.featuriser, self.task.types
+        calls = [(r, mark) for r in recordings for mark in self.task.examples(r.marks)]
         if not calls:  # only when the types are those of a model to go on from
             raise UsageError(
-                f"Too few recordings have the model's types: {', '.join(self.types)}. Label more,"
+                f"Too few recordings have the model's types: {', '.join(types)}. Label more,"
                 " or train afresh."
             )
         frames = np.empty((len(variants), len(calls), *featuriser.frame_shape), np.float16)
@@ -171,7 +158,7 @@ class ClipReader:
             frames[:, index] = call_frames
             self.progress(Step("Cutting clips", index + 1, len(calls)))
         marks = [mark for _, mark in calls]
-        targets = self.recipe.network.targets(marks, self.types, len(marks), featuriser.frame_s)
+        targets = self.recipe.network.targets(marks, types, len(marks), featuriser.frame_s)
         return Clips(frames, targets, self.recipe.training.balance)
 
     def _frames(

@@ -1,17 +1,15 @@
 """`experiment`: a study's grid of recipes, trained and tested on one split."""
 
 import shutil
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from seapam.annotations.labelled import LabelledRecording, LabelOptions
+from seapam.annotations.labelled import LabelOptions
 from seapam.annotations.reading import read_labels
 from seapam.base.errors import DiskFull, PamError, UsageError
-from seapam.base.intervals import covered
 from seapam.base.outputs import claim, next_archive_folder, replacing_files, set_aside
 from seapam.base.progress import Progress, Step, silent
 from seapam.base.storage import (
@@ -27,33 +25,24 @@ from seapam.base.storage import (
 )
 from seapam.deployments.calibrations import read_calibration
 from seapam.evaluation import comparison
-from seapam.evaluation.by_recorder import RECORDER_FILE, recorder_counts, write_recorder_comparison
-from seapam.evaluation.call_type_comparison import CALL_TYPE_FILES, write_call_type_comparison
-from seapam.evaluation.metrics import measure
-from seapam.evaluation.predictions import predict_recordings
-from seapam.models.folder import trainable_parameters
-from seapam.models.window_classifier import Estimator
+from seapam.evaluation.by_recorder import RECORDER_FILE
+from seapam.evaluation.call_type_comparison import CALL_TYPE_FILES
 from seapam.plugins.registry import Registry, load_plugins
 from seapam.simulation.ocean import Ocean, OceanOptions
 from seapam.spec.study import Experiment, Study
-from seapam.training import splits
-from seapam.training.call_types import TypeTrial, halved_folds
-from seapam.training.classes import recipe_for
-from seapam.training.clips import call_type_notes, types_in
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.learning import (
     TrainingJob,
-    TrainingResult,
     TrainOptions,
     describe,
-    explain_estimator,
-    train_detector,
 )
 from seapam.training.outcomes import SPLIT_FILE, Comparison
+from seapam.training.splits import Fold
+from seapam.training.task_pipeline import Workspace
+from seapam.training.tasks import pipeline_for_experiment
 
 FORMAT_VERSION = 2
 
-_FOLDS_THAT_ROTATE = 5  # with this many, the next fold validates, so every group does so once
 _RECORD = "experiment.json"
 _FILES = (SPLIT_FILE, *comparison.FILES, *CALL_TYPE_FILES, RECORDER_FILE, _RECORD)
 
@@ -91,21 +80,10 @@ def experiment(
     ocean_model = _ocean(grid, ocean, selected_study, registry)
     grid, unmet = _calibrated(grid, calibration, wanted)
     labelled = read_labels(selected_study, inputs, labels, options, progress)
-    recipes_to_run = [
-        recipe_for(labelled.classes, recipe, selected_study) for recipe in grid.recipes
-    ]
+    pipeline, recipes = pipeline_for_experiment(grid, selected_study, labelled, ocean_model)
+    fold_splits = pipeline.folds(replace(grid, folds=folds), training.seed)
     selected_study = replace(selected_study, labels=labelled.classes)
-    notes = [*labelled.notes, *unmet]
-    run_fold, report, setting = _run_fold, comparison.write_comparison, []
-    if grid.by_clip:
-        types = types_in(labelled.recordings, selected_study, grid.recipes[0])
-        fold_splits = halved_folds(labelled.recordings, types, selected_study, folds, training.seed)
-        notes += call_type_notes(labelled.recordings, types, selected_study)
-        run_fold = type_trial = TypeTrial(types, ocean_model)
-        report, setting = write_call_type_comparison, [type_trial.signature]
-    else:
-        fold_splits = _fold_splits(labelled.recordings, replace(grid, folds=folds), training.seed)
-        report = write_recorder_comparison if grid.by_file else report
+    notes = [*labelled.notes, *unmet, *pipeline.notes(None)]
     if ocean_model and not ocean_model.added_noise.noise:
         notes.append("The noise is simulated. Give recordings of your own with --noise.")
     if len(fold_splits) < folds:
@@ -114,14 +92,9 @@ def experiment(
     folder = as_path(output)
     with claim(folder, _RECORD, _FILES) as work:
         cache = FeatureCache(work / "features", selected_study, registry)
-        rows, errors, version = [], {}, [cache.version, FORMAT_VERSION, *setting]
-        for recipe in recipes_to_run:
+        rows, errors, version = [], {}, [cache.version, FORMAT_VERSION, *pipeline.signature]
+        for recipe in recipes:
             training_recipe = training.applied_to(recipe)
-            if grid.by_window:
-                training_recipe = replace(
-                    training_recipe,
-                    training=replace(training_recipe.training, threshold_by="window"),
-                )
             for fold, (training_set, validation_set, test) in enumerate(fold_splits, start=1):
                 job = TrainingJob(training_recipe, training_set, validation_set, training)
                 key = digest([*version, job.signature, describe(test)])
@@ -130,9 +103,10 @@ def experiment(
                     fold_progress = _as_one_stage(
                         progress, f"{recipe.name}, fold {fold} of {len(fold_splits)}"
                     )
+                    workspace = Workspace(cache, work / "checkpoints", fold_progress)
                     try:
-                        save(path, run_fold(job, test, cache, work / "checkpoints", fold_progress))
-                        shutil.rmtree(work / "checkpoints", ignore_errors=True)
+                        save(path, pipeline.test(job, test, workspace))
+                        shutil.rmtree(workspace.folder, ignore_errors=True)
                     except DiskFull:
                         raise  # no fault of the recipe's
                     except PamError as error:
@@ -154,7 +128,7 @@ def experiment(
         facts |= {"ocean": ocean_model.record} if ocean_model else {}
         record = {"format_version": FORMAT_VERSION, **facts, "state": state}
         with replacing_files(folder, _FILES) as staging:
-            report(staging, rows, errors)
+            pipeline.write_comparison(staging, rows, errors)
             _write_split(staging / SPLIT_FILE, fold_splits)
             write_json(staging / _RECORD, record)
             if keeps_earlier:
@@ -225,66 +199,6 @@ def _calibrated(
     return replace(grid, recipes=tuple(r for r in grid.recipes if not r.calibrated)), unmet
 
 
-FoldSplit = tuple[list[LabelledRecording], list[LabelledRecording], list[LabelledRecording]]
-
-
-def _fold_splits(
-    recordings: Sequence[LabelledRecording], grid: Experiment, seed: int
-) -> list[FoldSplit]:
-    """The training, validation and test sets of each fold."""
-    if grid.folds == 1:
-        tests = [splits.hold_out(recordings, grid.test_share, seed, fewest=3)[1]]
-    else:
-        tests = splits.folds(recordings, grid.folds, seed, fewest=4 if grid.folds == 2 else 3)
-    if len(tests) >= _FOLDS_THAT_ROTATE:
-        pairs = zip([*tests[1:], tests[0]], tests, strict=True)
-        return [(splits.without_recordings(recordings, [*a, *b]), a, b) for a, b in pairs]
-    folds = []
-    for test in tests:
-        rest = splits.without_recordings(recordings, test)
-        training_set, validation_set = splits.hold_out(rest, grid.validation_share, seed)
-        folds.append((training_set, validation_set, test))
-    return folds
-
-
-def _run_fold(
-    job: TrainingJob,
-    test: Sequence[LabelledRecording],
-    cache: FeatureCache,
-    work: Path,
-    progress: Progress,
-) -> dict[str, Any]:
-    """Train a detector on one fold, and return its test metrics and its costs."""
-    started = time.perf_counter()
-    result = train_detector(job, cache, work, progress)
-    trained = time.perf_counter()
-    predictions = predict_recordings(
-        result.detector, cache.study, test, cache.registry.readers, progress
-    )
-    speed = sum(covered(h.analysed) for h in predictions) / (time.perf_counter() - trained)
-    return {
-        **comparison.compared_metrics(
-            measure(predictions, result.detector, cache.study, resamples=0)
-        ),
-        "recorders": recorder_counts(predictions, result.detector.threshold, cache.study),
-        "notes": result.notes,
-        "threshold": result.detector.threshold,
-        "epochs": len(result.history),
-        "trainable_parameters": trainable_parameters(result.module, job.recipe.training),
-        "training_s": round(trained - started, 1),
-        "times_real_time": round(speed, 1),
-        **_learning_curves(job, result),
-    }
-
-
-def _learning_curves(job: TrainingJob, result: TrainingResult) -> dict[str, Any]:
-    """A network's losses by epoch, or an estimator's learning curve and feature importances."""
-    if isinstance(job.recipe.network, Estimator):
-        return {**explain_estimator(job.recipe, result.examples), "trainable_parameters": None}
-    epochs = enumerate(result.history, start=1)
-    return {"losses": [(n, epoch.training_loss, epoch.validation_loss) for n, epoch in epochs]}
-
-
 def _as_one_stage(progress: Progress, stage: str) -> Progress:
     """A progress callback that shows only the training steps, under the name `stage`."""
 
@@ -295,7 +209,7 @@ def _as_one_stage(progress: Progress, stage: str) -> Progress:
     return fold_progress
 
 
-def _write_split(path: Path, fold_splits: Sequence[FoldSplit]) -> None:
+def _write_split(path: Path, fold_splits: Sequence[Fold]) -> None:
     """Write the subset that each recording is in, in each fold."""
     rows = (
         (fold, labelled.recording.name, labelled.channel, labelled.group, subset)

@@ -12,11 +12,12 @@ from seapam.base.phrases import counted
 from seapam.base.storage import read_rows
 from seapam.evaluation.comparison import FOLDS, TABLE
 from seapam.models.folder import Model
+from seapam.training.diagnostics import UNMARKED_FILE
 
 if TYPE_CHECKING:
     import pandas as pd
 
-UNMARKED_FILE, SPLIT_FILE = "unmarked.csv", "split.csv"
+SPLIT_FILE = "split.csv"
 
 _SUSPECT_SCORE = 0.5
 
@@ -56,16 +57,17 @@ class TrainedModel(Outcome, Model):
         for heading, key in (("Learned from", "learned_from"), ("Validated on", "validation")):
             calls, files = card[key]["calls"], card[key]["recordings"]
             yield heading, f"{counted(calls, 'label')} in {counted(files, 'recording')}"
-        metrics = ("map", "accuracy") if self.detector_model else ("f1", "precision", "recall")
+        metrics, basis = ["f1", "precision", "recall"], f"at threshold {self.threshold:.2f}"
+        if card["validation"]["basis"] == "clip":
+            metrics, basis = ["map", "accuracy"], "on marked calls"
         shown = ", ".join(
             f"{k} {card['validation'][k]:.2f}" for k in metrics if card["validation"][k] is not None
         )
-        basis = "on marked calls" if self.detector_model else f"at threshold {self.threshold:.2f}"
         yield "Validation", f"{shown} {basis}"
         yield "", "These are optimistic. Test on other recordings with pam evaluate."
         yield from (("Note", note) for note in card["notes"] if note not in self.doubts())
         unmarked = self.folder / UNMARKED_FILE
-        rows = () if self.detector_model else read_rows(unmarked)
+        rows = read_rows(unmarked) if unmarked.exists() else ()
         if suspects := sum(float(row["score"]) >= _SUSPECT_SCORE for row in rows):
             yield (
                 "To check",

@@ -120,10 +120,7 @@ class ReviewSession:
         review = self._review
         remaining = review.remaining()
         snapshot, choice, declared = review.snapshot, review.choice, review.declared
-        # To confirm an unproven model's detection is to say that it is the animal itself.
-        names = (
-            {declared.unproven.label: declared.labels[0]} if declared and declared.unproven else {}
-        )
+        confirmed_label = declared.confirmed_label if declared else str
         return {
             "folder": self._folder.absolute().name,
             "studies": self.studies,
@@ -132,7 +129,7 @@ class ReviewSession:
                 for q in review.queues.values()
             ],
             "sites": snapshot.sites,
-            "labels": [[label, names.get(label, label)] for label in snapshot.labels],
+            "labels": [[label, confirmed_label(label)] for label in snapshot.labels],
             "choice": {
                 "study": review.study,
                 "queue": choice.queue.name,

@@ -1,8 +1,9 @@
-"""A typing stage after a detector, with a study whose calls differ only in pitch."""
+"""A call-type classifier after a detector, with a study whose calls differ only in pitch."""
 
 import io
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,11 @@ import pytest
 import soundfile
 
 import seapam
+from seapam.evaluation.clips import clip_predictions, detected_types
 from seapam.evaluation.predictions import Predictions
-from seapam.evaluation.scoring import call_type_metrics
-from seapam.training.call_types import detected_types
+from seapam.models.detector import Detector
+from seapam.spec.task import ClipClassification
+from seapam.training.call_types import CallTypePipeline
 from seapam.training.clips import Clips
 
 PITCHES_HZ = {"low": 2600, "high": 3600}
@@ -72,7 +75,7 @@ def pitched(pam, install_plugin, save, sea):
         table.write_text("1\t1.3\tlow\n3\t3.3\thigh\n")
 
 
-def test_a_typing_stage_relabels_the_starters_calls_and_changes_nothing_else(
+def test_a_call_type_classifier_relabels_the_starters_calls_and_changes_nothing_else(
     pam, pitched, save, sea
 ):
     Path("audio/0.txt").write_text("1\t1.3\tlow\n3\t3.3\tmanatee\n")
@@ -176,10 +179,18 @@ def test_an_experiment_without_an_ocean_refuses_one(pam):
     assert (result.status, "takes no arrivals" in result.err) == (2, True)
 
 
-def test_average_precision_is_the_mean_precision_at_each_true_call():
-    targets = np.eye(3)[[0, 1, 0, 1]]
+def measured(predictions, task):
+    study = seapam.load_plugins().study("pitched")
+    detector = Detector(study.recipe(), study.labels, None, 0.5)
+    return CallTypePipeline(study, (), task).metrics(list(predictions), detector)
+
+
+def test_average_precision_is_the_mean_precision_at_each_true_call(pitched):
+    [labelled] = seapam.read_labels("pitched", "audio/0.wav").recordings
+    marks = [seapam.Mark(n, n + 0.3, label) for n, label in enumerate("abab")]
+    task = ClipClassification(types=("a", "b", "c"))
     scores = np.array([[0.9, 0.1, 0], [0.8, 0.2, 0], [0.7, 0.3, 0], [0, 0, 0]])
-    figures = call_type_metrics(targets, scores, "abc")
+    figures = measured(clip_predictions([replace(labelled, marks=marks)], scores, task), task)
     assert figures["ap"] == {"a": pytest.approx((1 + 2 / 3) / 2), "b": 0.5, "c": None}
     assert figures["map"] == pytest.approx(2 / 3)
     assert figures["confusion"] == [[2, 0, 0, 0], [1, 0, 0, 1], [0, 0, 0, 0]]
@@ -201,6 +212,7 @@ def test_a_detector_scores_only_the_type_that_it_gives_and_a_miss_scores_nothing
     said = [(1, "low", 0.9), (3, "low", 0.8), (2, "high", 0.99), (3, "high", 0.7)]
     calls = [seapam.Detection(at_s, at_s + 0.3, 0, 0, label, score) for at_s, label, score in said]
     heard = [Predictions(first, calls[:2], ()), Predictions(second, calls[2:], ())]
-    figures = detected_types(heard, ("low", "high"), study)
+    task = ClipClassification(types=("low", "high"))
+    figures = measured(detected_types(heard, task), task)
     assert figures["confusion"] == [[1, 0, 1], [1, 1, 0]]
     assert figures["ap"] == {"low": 0.75, "high": 0.75}

@@ -1,0 +1,122 @@
+"""The training pipeline for detecting events."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from seapam.annotations.reading import read_labels
+from seapam.base.intervals import covered
+from seapam.base.storage import write_bytes
+from seapam.evaluation import comparison
+from seapam.evaluation.by_recorder import recorder_counts
+from seapam.evaluation.metrics import measure
+from seapam.evaluation.predictions import Predictions, predict_recordings
+from seapam.models.window_classifier import Estimator
+from seapam.simulation.simulate import simulate
+from seapam.spec.calls import UNSURE
+from seapam.spec.study import Experiment
+from seapam.training import splits
+from seapam.training.cards import detector_card
+from seapam.training.diagnostics import EXAMPLES_FILE, draw_examples, write_unmarked
+from seapam.training.learning import TrainingJob, TrainingResult, explain_estimator, train_detector
+from seapam.training.splits import Fold, Subset
+from seapam.training.task_pipeline import (
+    VALIDATION_SHARE,
+    TaskPipeline,
+    TrainedNetwork,
+    Workspace,
+    training_costs,
+)
+
+_REPLAY_MINUTES = 8
+_ECHO_S = 0.5  # masked after each simulated call
+
+
+@dataclass(frozen=True)
+class DetectionPipeline(TaskPipeline):
+    """Trains a detector of calls, and chooses its threshold on the validation set."""
+
+    classes: tuple[str, ...]  # those that it learns
+    has_verdicts: bool = False  # some labels are verdicts, which hold little background
+    report: Callable[..., object] = comparison.write_comparison  # of an experiment
+
+    def hold_out(self, seed: int) -> tuple[Subset, Subset]:
+        return splits.hold_out(self.recordings, VALIDATION_SHARE, seed)
+
+    def train(self, job: TrainingJob, work: Workspace, notes: Sequence[str]) -> TrainedNetwork:
+        replay = self.replay_set(work.folder / "replay") if self.has_verdicts else []
+        if replay:
+            notes = [
+                f"It also learned from {_REPLAY_MINUTES} minutes of simulated background.",
+                *notes,
+            ]
+        result = train_detector(replace(job, training_set=[*job.training_set, *replay]), *work)
+        card = detector_card(job, result, work.cache.study, [*notes, *result.notes])
+
+        def write_diagnostics(folder: Path) -> None:
+            write_bytes(folder / EXAMPLES_FILE, draw_examples(result.examples[0]))
+            write_unmarked(folder, job, result)
+
+        return TrainedNetwork(
+            result.module, result.graph, result.detector, result.history, card, write_diagnostics
+        )
+
+    def replay_set(self, folder: Path) -> Subset:
+        """Simulated background to train on beside a user's verdicts.
+
+        Without it, a model forgets the sounds that it used to ignore. Calls are masked as unsure.
+        """
+        if not (folder / "labels.csv").exists():  # training resumes only on the very same files
+            simulate(self.study.name, folder, minutes=_REPLAY_MINUTES)
+        return [
+            replace(
+                each,
+                marks=tuple(replace(m, end_s=m.end_s + _ECHO_S, label=UNSURE) for m in each.marks),
+            )
+            for each in read_labels(self.study, folder / "audio").recordings
+        ]
+
+    def folds(self, grid: Experiment, seed: int) -> list[Fold]:
+        return splits.experiment_folds(self.recordings, grid, seed)
+
+    def test(self, job: TrainingJob, test: Subset, work: Workspace) -> dict[str, Any]:
+        result, predictions, costs = fit_and_predict(job, test, work)
+        detector, study = result.detector, work.cache.study
+        return {
+            **comparison.compared_metrics(measure(predictions, detector, study, resamples=0)),
+            "recorders": recorder_counts(predictions, detector.threshold, study),
+            "notes": result.notes,
+            "threshold": detector.threshold,
+            **costs,
+            **_learning_curves(job, result),
+        }
+
+    def write_comparison(
+        self, folder: Path, rows: Sequence[Mapping[str, Any]], errors: Mapping[str, str]
+    ) -> None:
+        self.report(folder, rows, errors)
+
+
+def fit_and_predict(
+    job: TrainingJob, test: Subset, work: Workspace
+) -> tuple[TrainingResult, list[Predictions], dict[str, Any]]:
+    """Train a detector. Returns it, its predictions on a test set, and the costs of both."""
+    started = time.perf_counter()
+    result = train_detector(job, *work)
+    costs = training_costs(job, result.module, result.history, started)
+    trained, cache = time.perf_counter(), work.cache
+    predictions = predict_recordings(
+        result.detector, cache.study, test, cache.registry.readers, work.progress
+    )
+    speed = sum(covered(each.analysed) for each in predictions) / (time.perf_counter() - trained)
+    return result, predictions, costs | {"times_real_time": round(speed, 1)}
+
+
+def _learning_curves(job: TrainingJob, result: TrainingResult) -> dict[str, Any]:
+    """A network's losses by epoch, or an estimator's learning curve and feature importances."""
+    if isinstance(job.recipe.network, Estimator):
+        return {**explain_estimator(job.recipe, result.examples), "trainable_parameters": None}
+    epochs = enumerate(result.history, start=1)
+    return {"losses": [(n, epoch.training_loss, epoch.validation_loss) for n, epoch in epochs]}
