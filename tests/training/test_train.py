@@ -17,8 +17,8 @@ def test_a_model_trained_afresh_is_complete_and_finds_calls_elsewhere(pam, tiny,
     saved = json.loads(Path("model/model.json").read_bytes())
     assert (saved["recipe"], saved["card"]["validation"]["recordings"]) == ("small", 1)
     assert {"training.png", "examples.png"} <= {path.name for path in Path("model").iterdir()}
-    forgotten = pd.read_csv("model/unmarked.csv").iloc[0]
-    assert (forgotten.file, forgotten.start_s) == ("1.wav", pytest.approx(4.63, abs=0.3))
+    top = pd.read_csv("model/unmarked.csv").nlargest(1, "score", keep="all")
+    assert ("1.wav", pytest.approx(4.63, abs=0.3)) in zip(top.file, top.start_s, strict=True)
     assert not list(Path("model").rglob("*.npy"))
 
     elsewhere = site("elsewhere", seed=50)

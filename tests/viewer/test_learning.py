@@ -48,7 +48,7 @@ def test_training_on_a_results_folder_goes_on_from_its_model_and_recordings(
     with seapam.Review("pam-results", "manatee") as review:
         for candidate in review.queue("all"):
             review.confirm(candidate)
-    monkeypatch.setitem(seapam.train.__globals__, "train_detector", stop)
+    monkeypatch.setattr("seapam.training.detection.train_detector", stop)
     with pytest.raises(InterruptedError) as stopped:
         seapam.train("manatee", None, "model", labels="pam-results")
     [job] = stopped.value.args
