@@ -19,7 +19,7 @@ from seapam import Floats
 from seapam.simulation.ocean import band_power
 from seapam.tools.sounds import synthesis
 from seapam.tools.tables import storage
-from seapam.training.trials import part_from_stand_ins
+from seapam.training.corpus import part_from_stand_ins
 from seapam_bowhead.calls import call
 from seapam_bowhead.rebuild import PLAN
 from seapam_bowhead.study import BOWHEAD
@@ -49,23 +49,27 @@ def low_call(rng: Generator, rate_hz: int) -> Floats:
 
 def simulated(corpus: Path, count: int, file_s: int) -> Iterator[File]:
     """Every other file has one to three calls, at one ratio from 0 to 10 dB."""
-    noise = part_from_stand_ins(corpus, BOWHEAD, PLAN.stand_ins)[0].without(PLAN.doubted)
-    rate_hz, length = noise.rate_hz, file_s * noise.rate_hz
-    sources = [s for s in noise.sources if len(s.samples) >= SHORTEST_NOISE_S * rate_hz]
+    noise, _ = part_from_stand_ins(corpus, BOWHEAD, PLAN.stand_ins)
+    rate_hz = BOWHEAD.recipe().featuriser.rate_hz
+    length = file_s * rate_hz
+    sources = [
+        s for s in noise if s.path not in PLAN.doubted and s.block.duration_s >= SHORTEST_NOISE_S
+    ]
     site_s: Counter[str] = Counter()
     for source in sources:
-        site_s[source.group] += len(source.samples) // rate_hz
+        site_s[source.group] += int(source.block.duration_s)
     folds: list[list[str]] = [[] for _ in range(FOLDS)]
     for site, _ in site_s.most_common():
         min(folds, key=lambda fold: sum(site_s[s] for s in fold)).append(site)
     for fold, sites in enumerate(folds):
         in_fold = [source for source in sources if source.group in sites]
-        seconds = np.array([len(source.samples) / rate_hz for source in in_fold])
+        seconds = np.array([source.block.duration_s for source in in_fold])
         print(f"Fold {fold}: {seconds.sum() / 60:.1f} min, {len(in_fold)} recordings, {sites}")
         for index in range(count):
             rng = np.random.default_rng([fold, index])
             source = in_fold[rng.choice(len(in_fold), p=seconds / seconds.sum())]
-            samples = synthesis.at_speed(source.samples, synthesis.log_uniform(rng, 0.8, 1.25))
+            speed = synthesis.log_uniform(rng, 0.8, 1.25)
+            samples = synthesis.at_speed(source.block.samples, speed)
             samples = np.pad(samples - samples.mean(), (0, length), "reflect")
             samples = samples[rng.integers(len(samples) - length) :][:length]
             spans, snr_db = [], rng.uniform(0, 10)

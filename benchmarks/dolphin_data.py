@@ -19,20 +19,25 @@ import numpy as np
 import soundfile
 
 from seapam import Floats
+from seapam.tools.starters import CorpusRecording
 from seapam.tools.tables import storage
 from seapam_dolphin.calls import TYPES, is_unambiguous, type_of, whistle
 from seapam_dolphin.starter_training.corpus import (
     SPLITS,
-    NoiseRecording,
     TracedContour,
     load_contours,
-    load_noise,
+    load_recordings,
 )
+from seapam_dolphin.study import DOLPHIN
 
 RATE_HZ = 48_000
 CLEAN_DB = 40
 PAPER_CLIP_S = 0.75
 _MARGIN_S = 0.5
+_SPLIT_OF_SITE = {  # any other is for training
+    **{f"sanctsound-{site}": "validation" for site in ("CI04", "HI01", "OC03", "SB02")},
+    **{f"sanctsound-{site}": "test" for site in ("CI02", "FK03", "HI04", "SB03")},
+}
 
 
 class WhistleClip(NamedTuple):
@@ -45,7 +50,7 @@ class WhistleClip(NamedTuple):
 
 def clips(
     contours: Sequence[TracedContour],
-    noise: Sequence[NoiseRecording],
+    noise: Sequence[CorpusRecording],
     split: str,
     snr_db: float = CLEAN_DB,
     per_type: int = 300,
@@ -54,19 +59,23 @@ def clips(
     """The SNR is whistle power over noise power, at all frequencies, in the central 0.75 s."""
     rng, counts = np.random.default_rng(SPLITS.index(split)), Counter[str]()
     in_split = [traced for traced in contours if traced.split == split]
-    beds = [bed for bed in noise if bed.split == split and bed.kind != "manatee"]
+    beds = [bed for bed in noise if _SPLIT_OF_SITE.get(bed.group, "train") == split]
+    beds = [bed for bed in beds if bed.kind != "manatee"]
     for index in rng.permutation(len(in_split)):
         traced = in_split[index]
         label = type_of(traced.contour_hz)
         length = round((traced.duration_s + 2 * _MARGIN_S) * RATE_HZ)
-        fit = [b for b in beds if b.top_hz > traced.contour_hz.max() and len(b.samples) > length]
+        fit = [
+            b for b in beds if b.top_hz > traced.contour_hz.max() and len(b.block.samples) > length
+        ]
         if label not in TYPES or counts[label] >= per_type or not fit:
             continue
         if not (ambiguous or is_unambiguous(traced.contour_hz)):
             continue
         counts[label] += 1
         bed = fit[rng.integers(len(fit))]
-        background = bed.samples[rng.integers(len(bed.samples) - length) :][:length]
+        samples = bed.block.samples - bed.block.samples.mean()
+        background = samples[rng.integers(len(samples) - length) :][:length]
         sound = np.zeros(length, np.float32)
         tone = whistle(rng, traced.contour_hz, traced.duration_s, RATE_HZ)
         sound[round(_MARGIN_S * RATE_HZ) :][: len(tone)] = tone
@@ -74,7 +83,7 @@ def clips(
         middle = slice(length // 2 - half, length // 2 + half)
         scale = sound[middle].std() / background[middle].std() / 10 ** (snr_db / 20)
         mixed = sound + scale * background
-        yield WhistleClip(0.9 * mixed / np.abs(mixed).max(), _MARGIN_S, label, traced, bed.site)
+        yield WhistleClip(0.9 * mixed / np.abs(mixed).max(), _MARGIN_S, label, traced, bed.group)
 
 
 def write(folder: Path, made: Iterator[WhistleClip]) -> Counter[str]:
@@ -101,7 +110,7 @@ def main() -> None:
     parser.add_argument("--splits", nargs="+", choices=SPLITS, default=SPLITS)
     parser.add_argument("--ambiguous", action="store_true", help="keep borderline contours too")
     options = parser.parse_args()
-    contours, noise = load_contours(options.data), load_noise(options.data, RATE_HZ)
+    contours, noise = load_contours(options.data), load_recordings(options.data, DOLPHIN, "train")
     for split in options.splits:
         made = clips(contours, noise, split, options.snr_db, options.per_type, options.ambiguous)
         print(split, dict(write(options.output / split, made)))

@@ -9,12 +9,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from dolphin_data import CLEAN_DB, RATE_HZ, clips, write
+from dolphin_data import CLEAN_DB, clips, write
 from sklearn.metrics import average_precision_score
 
 import seapam
 from seapam_dolphin.calls import TYPES, type_shares
-from seapam_dolphin.starter_training.corpus import SPLITS, load_contours, load_noise
+from seapam_dolphin.starter_training.corpus import SPLITS, load_contours, load_recordings
+from seapam_dolphin.study import DOLPHIN
 
 CONDITIONS = ((CLEAN_DB, False), (0, False), (-10, False), (-20, False), (CLEAN_DB, True))
 
@@ -54,7 +55,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     parser.add_argument("--split", choices=SPLITS, default="test")
     options = parser.parse_args()
-    contours, noise = load_contours(options.data), load_noise(options.data, RATE_HZ)
+    contours, noise = load_contours(options.data), load_recordings(options.data, DOLPHIN, "train")
     rows = {}
     for snr_db, ambiguous in CONDITIONS:
         with TemporaryDirectory() as folder:

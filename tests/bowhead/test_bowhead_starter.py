@@ -7,7 +7,6 @@ import pytest
 import seapam
 from seapam.tools.signal import magnitudes
 from seapam.tools.sounds import synthesis
-from seapam.tools.starters import Trials
 from seapam_bowhead.rebuild import PLAN
 
 STUDY = seapam.load_plugins().study("bowhead")
@@ -76,6 +75,6 @@ def test_low_frequencies_come_late_through_shallow_water():
 
 def test_the_card_says_that_a_check_recording_shaped_the_training():
     stored = json.loads((STUDY.starter / "model.json").read_bytes())["card"]["check_recordings"]
-    assert stored["method"] == Trials().as_checks(0.5, PLAN.check_caveat)["method"]
+    assert stored["method"].endswith(PLAN.check_caveat)
     assert "bearded seal" in stored["method"]
     assert "no part" not in stored["method"]

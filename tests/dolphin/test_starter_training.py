@@ -1,13 +1,13 @@
 from collections import Counter
-from unittest.mock import Mock
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from seapam import OTHER, UNSURE, silent
-from seapam_dolphin.starter_training import card, rebuild
-from seapam_dolphin.starter_training.corpus import load_contours, load_noise
+from seapam import OTHER, UNSURE
+from seapam_dolphin.starter_training import mixing, rebuild
+from seapam_dolphin.starter_training.corpus import load_contours, load_recordings
 from seapam_dolphin.starter_training.scenes import WhistleScene
 from seapam_dolphin.starter_training.whistles import Whistle
 from seapam_dolphin.study import DOLPHIN
@@ -38,22 +38,17 @@ def test_check_recordings_and_those_with_whistles_are_not_noise(save, whistling,
         save(path, whistling(1, []))
     table = pd.DataFrame(rows, columns=["path", "label", "use"])
     table.assign(group="bay", sample_rate=48_000, note="").to_csv(tmp_path / "recordings.csv")
-    assert [bed.path for bed in load_noise(tmp_path, 48_000)] == ["rain.wav"]
+    assert [bed.path for bed in load_recordings(tmp_path, DOLPHIN, "train")] == ["rain.wav"]
 
 
-def test_the_starter_is_tested_on_contours_of_days_that_it_never_trained_on(
-    shared, tmp_path, monkeypatch
-):
-    mixer, paste = Mock(), Mock(side_effect=InterruptedError)  # stops before any scoring
-    monkeypatch.setattr(rebuild, "WhistleMixer", mixer)
-    monkeypatch.setattr(rebuild, "StarterTrainer", Mock())
-    monkeypatch.setattr(rebuild, "load_noise", Mock(return_value=[]))
-    monkeypatch.setattr(card, "_pasted", paste)
-    with pytest.raises(InterruptedError):
-        rebuild._build(DOLPHIN, shared, tmp_path, 8, silent)
+def test_the_starter_is_tested_on_contours_of_days_that_it_never_trained_on(shared, monkeypatch):
+    job = SimpleNamespace(study=DOLPHIN, recipe=DOLPHIN.recipe(), data=shared)
+    days = {traced.contour_hz.tobytes(): traced.day for traced in load_contours(shared)}
+    monkeypatch.setattr(rebuild, "whistle", lambda rng, contour_hz, *_: days[contour_hz.tobytes()])
 
-    trained_days = {contour.day for call in mixer.call_args_list for contour in call.args[3]}
-    tested_days = {contour.day for contour in paste.call_args.args[2]}
+    tested_days = set(rebuild.PLAN.test_calls(job, np.random.default_rng(0)))
+    trained_days = {traced.day for traced in mixing.WhistleMixer(job, [])._contours}
+
     assert tested_days == {"20200713", "20210709", "20220718"}
     assert trained_days
     assert trained_days.isdisjoint({*tested_days, "20200717", "20220717"})  # nor validation's

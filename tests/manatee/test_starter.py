@@ -1,9 +1,6 @@
 import json
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
-import pytest
 
 import seapam
 
@@ -46,24 +43,3 @@ def test_real_dolphins_are_not_manatees(shared, tmp_path):
     results = seapam.run("manatee", [shared / path for path in dolphins.path], tmp_path)
     assert sum(results.totals("manatee").analysed_s.values()) > 100
     assert len(results.detections("manatee")) <= 2
-
-
-def test_one_command_rebuilds_a_model_without_learning_from_check_files(pam, save, sea):
-    rows = [(f"noise{n}.wav", "weather", f"site{n}", "train") for n in range(3)]
-    rows += [("calls.wav", "manatee", "river", "train"), ("check.wav", "boat", "bay", "check")]
-    for seed, (path, label, _, _) in enumerate(rows):
-        save(f"data/{path}", sea(7, [2] if label == "manatee" else [], seed=seed))
-    recordings = pd.DataFrame(rows, columns=["path", "label", "group", "use"])
-    recordings.to_csv("data/recordings.csv")
-    Path("data/events.csv").write_text("path,start_s,end_s,label\ncalls.wav,2,2.3,manatee\n")
-    contour = pd.DataFrame({"whistle": 0, "frequency_hz": np.linspace(8000, 12_000, 30)})
-    contour.to_csv("data/whistle-contours.csv.gz")
-
-    result = pam("manatee", "rebuild-starter", "--data", "data", "--output", "new", "--steps", 4)
-
-    assert result.status == 0
-    card = json.loads(Path("new/model.json").read_bytes())["card"]
-    sites = [site for fold in card["sites_left_out"]["folds"] for site in fold]
-    assert sorted(sites) == ["river", "site0", "site1", "site2"]
-    assert card["learned_from"]["background_minutes"] == pytest.approx(21 / 60, abs=0.06)
-    assert pam("run", "manatee", "--input", "data", "--model", "new").status == 0

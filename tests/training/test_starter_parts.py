@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -7,14 +8,16 @@ from scipy import signal
 
 import seapam
 from seapam import Detection, Mark
-from seapam.simulation.scenes import Scene, TimedSound
+from seapam.evaluation.predictions import Predictions
+from seapam.models.detector import Detector
+from seapam.simulation.scenes import Scene, TimedSound, within
 from seapam.tools.sounds import synthesis
 from seapam.tools.starters import Mixing
-from seapam.training.corpus import Corpus, CorpusSource, load_corpus
+from seapam.training.corpus import load_corpus
 from seapam.training.material import Material, extract_sounds, locate
-from seapam.training.mixing import Mixer
-from seapam.training.starter_training import _in_pieces, _supply
-from seapam.training.trials import try_as_recorded
+from seapam.training.mixing import _in_pieces
+from seapam.training.scene_batches import _made
+from seapam.training.starter_metrics import Figures, as_recorded, threshold_for_rate
 
 STUDY = seapam.load_plugins().study("humpback")
 RATE = 6000
@@ -28,7 +31,23 @@ def tone(duration_s, pitch_hz=300):
     return np.sin(2 * np.pi * pitch_hz * np.arange(duration_s * RATE, dtype=np.float32) / RATE)
 
 
-def test_a_recording_is_a_background_only_if_nobody_doubts_it(save, tmp_path):
+@pytest.fixture
+def corpus_of(save, tmp_path):
+    """Loads a corpus of (path, label, note) rows that all hold the same samples."""
+
+    def load(rows, events, samples):
+        for path, *_ in rows:
+            save(path, 0.1 * samples, RATE)
+        recordings = pd.DataFrame(rows, columns=["path", "label", "note"])
+        recordings.assign(group="bay", use="train").to_csv(tmp_path / "recordings.csv")
+        columns = ["path", "start_s", "end_s", "label"]
+        pd.DataFrame(events, columns=columns).to_csv(tmp_path / "events.csv")
+        return load_corpus(tmp_path, STUDY, "train", loose=True)
+
+    return load
+
+
+def test_a_recording_is_a_background_only_if_nobody_doubts_it(corpus_of):
     rows = [
         ("boat.wav", "vessel", ""),
         ("doubted.wav", "vessel", "humpback may be present"),
@@ -43,17 +62,11 @@ def test_a_recording_is_a_background_only_if_nobody_doubts_it(save, tmp_path):
         ("windows.wav", 3, 4, "unsure"),
         ("right.wav", 1, 2, "upcall"),
     ]
-    for path, *_ in rows:
-        save(path, 0.1 * noise(4), RATE)
-    recordings = pd.DataFrame(rows, columns=["path", "label", "note"])
-    recordings.assign(group="a", use="train", sample_rate=RATE).to_csv(tmp_path / "recordings.csv")
-    columns = ["path", "start_s", "end_s", "label"]
-    pd.DataFrame(events, columns=columns).to_csv(tmp_path / "events.csv")
 
-    corpus = load_corpus(tmp_path, STUDY, "train", loose=True)
+    corpus = corpus_of(rows, events, noise(4))
 
-    _, both, windows, right = corpus.sources
-    assert [source.path for source in corpus.backgrounds] == ["boat.wav"]
+    _, both, windows, right = corpus
+    assert [each.path for each in corpus if each.is_background] == ["boat.wav"]
     assert both.marks == (Mark(0, 4, "humpback", loose=True),)
     assert windows.marks == (Mark(0, 1, "humpback", loose=True), Mark(3, 4, "unsure"))
     assert windows.noise_spans == [pytest.approx((1, 3), abs=0.01)]
@@ -61,8 +74,8 @@ def test_a_recording_is_a_background_only_if_nobody_doubts_it(save, tmp_path):
 
 
 def test_only_calls_under_a_loose_mark_are_located_and_each_mark_gives_its_best():
-    found = [(1, 0.9), (2, 0.1), (3, 0.6), (5, 0.99), (8.5, 0.08), (10, 0.2)]
-    detections = [Detection(s, s + 0.5, 0, 0, "call", score) for s, score in found]
+    scores = {1: 0.9, 2: 0.1, 3: 0.6, 5: 0.99, 8.5: 0.08, 10: 0.2}
+    detections = [(start_s, start_s + 0.5, score) for start_s, score in scores.items()]
     marks = [Mark(0, 4, "call", loose=True), Mark(8, 12, "call", loose=True)]
     assert locate(marks, detections) == [Mark(s, s + 0.5, "call") for s in (1, 3, 10)]
 
@@ -96,29 +109,39 @@ def test_fast_pulses_are_harmonics_with_nothing_folded_between_them():
     assert power[~harmonic].max() < 1e-3 * power.max()
 
 
-def test_windows_fire_by_overlap_and_marked_noise_gives_no_rate():
-    class Detector:
-        def detect(self, block):
-            return [Detection(3.5, 4.2, 0, 0, "call", 0.9), Detection(13, 14, 0, 0, "call", 0.7)]
+def test_windows_are_found_by_overlap_and_marked_noise_gives_no_rate(corpus_of):
+    events = [("a.wav", s, s + 4, "humpback" if s < 12 else "noise") for s in range(0, 20, 4)]
+    [recording] = corpus_of([("a.wav", "see events.csv", "")], events, noise(24))
+    found = [(1, 0.9), (2.5, 0.9), (5, 0.6), (13, 0.7), (22, 0.9)]  # the last is in unlabelled time
+    detections = tuple(Detection(s, s + 1, 0, 0, "humpback", score) for s, score in found)
+    predictions = [Predictions(recording, detections, ((0, 24),))]
+    figures = Figures(Detector(STUDY.recipe(), STUDY.labels, None, 0.5), STUDY)
 
-    marks = tuple(Mark(s, s + 4, "call", loose=True) for s in (0, 4, 8))
-    others = tuple(Mark(s, s + 4, "noise") for s in (12, 16))
-    source = CorpusSource("a.wav", "", "bay", noise(20), 900, "", marks, others)
+    recall = figures.recall(as_recorded(predictions))
 
-    trials = try_as_recorded(Detector(), Corpus(RATE, (source,)))
+    assert {(row["calls"], row["recall"]) for row in recall} == {(3, 0.667)}
+    assert [figures.at(p).others_fired(predictions)[0]["share"] for p in (0.5, 0.8)] == [0.5, 0]
+    assert not figures.false_alarms(predictions)
+    [record] = figures.noise(predictions)
+    assert (record["duration_s"], record["times_s"], record["scores"]) == (8, [1], [0.7])
 
-    assert {(row["calls"], row["recall"]) for row in trials.recall(0.5)} == {(3, 0.667)}
-    assert [trials.others_fired(p)[0]["share"] for p in (0.5, 0.8)] == [0.5, 0]
-    assert not trials.noise
-    assert [trial.alarms for trial in trials.marked_noise] == [[(1, 0.7)]]
+
+def test_the_threshold_is_the_lowest_that_keeps_to_the_rate():
+    records = [{"duration_s": 900, "scores": scores} for scores in ([0.95, 0.6], [0.815, 0.7])]
+    assert [threshold_for_rate(records, per_hour) for per_hour in (1, 2, 4)] == [0.96, 0.82, 0.71]
+
+
+def test_an_excerpt_keeps_only_its_part_of_a_contour():
+    [mark] = within([Mark(1, 3, "call", contour=(100, 200, 300))], 0, 2)
+    assert (mark.end_s, mark.contour) == (2, (100, 200))
 
 
 def test_scenes_are_the_same_from_a_thread_and_from_processes():
     recipe = STUDY.recipe()
     recipe = replace(recipe, training=replace(recipe.training, example_s=8))
-    mixer = Mixer(STUDY, recipe, Corpus(RATE, ()), Mixing(far_carrying=True, strips=1))
-    seeds = [(0, step) for step in range(3)]
-    np.testing.assert_equal(list(_supply(mixer, seeds, 2)), list(_supply(mixer, seeds, 1)))
+    job = SimpleNamespace(study=STUDY, recipe=recipe)
+    make, seeds = Mixing(far_carrying=True, strips=1).scenes(job, []).examples, [(0, 0), (0, 1)]
+    np.testing.assert_equal(list(_made(make, seeds, 2)), list(_made(make, seeds, 1)))
 
 
 def test_a_network_taken_in_pieces_gives_what_it_gives_whole():
@@ -130,22 +153,31 @@ def test_a_network_taken_in_pieces_gives_what_it_gives_whole():
     np.testing.assert_array_equal(_in_pieces(forward, STUDY.recipe())(frames), forward(frames))
 
 
-def test_real_recordings_are_taught_only_where_something_is_known():
-    class Detector:
-        def detect(self, block):
-            return [Detection(3, 4, 0, 0, "call", 0.9)] if block.duration_s == 8 else []
-
+def test_real_recordings_are_taught_only_where_something_is_known(corpus_of):
     samples = noise(8)
     samples[3 * RATE : 4 * RATE] += 3 * tone(1)
-    source = CorpusSource(
-        "a.wav", "", "bay", samples, 900, "", (Mark(2, 5, "call", True),), (Mark(6, 8, "noise"),)
-    )
-    material = Material(Corpus(RATE, (source,)), speeds=(1.0,), scene_s=8)
+    events = [("a.wav", 2, 5, "humpback"), ("a.wav", 6, 8, "noise")]
+    corpus = corpus_of([("a.wav", "see events.csv", "")], events, samples)
+    material = Material(corpus, speeds=(1.0,), scene_s=8, rate_hz=RATE)
 
-    material.mine_errors(Detector(), extract_alarms=True)
+    material.locate_calls([[(3, 4, 0.9)]])
 
     scene, _ = material.as_recorded(np.random.default_rng(0), (35, 2500))
     spans = [(mark.start_s, mark.end_s, mark.label) for mark in scene.marks]
-    assert sorted(spans) == [(0, 3, "unsure"), (3, 4, "call"), (4, 6, "unsure"), (6, 8, "other")]
-    assert [label for label, _ in material.calls] == ["call"]
-    assert [len(background) for background, _ in material.backgrounds] == [2 * RATE]
+    expected = [(0, 3, "unsure"), (3, 4, "humpback"), (4, 6, "unsure"), (6, 8, "other")]
+    assert sorted(spans) == expected
+    assert [label for label, _ in material.calls] == ["humpback"]
+    assert [len(background.samples) for background, _ in material.backgrounds] == [2 * RATE]
+
+
+@pytest.mark.parametrize("speed", [0.5, 2])
+def test_a_hard_negative_holds_its_false_alarm_at_any_speed(corpus_of, speed):
+    samples = 0.01 * noise(40)
+    samples[30 * RATE :][: RATE // 10] += tone(1)[: RATE // 10]
+    material = Material(corpus_of([("a.wav", "vessel", "")], [], samples), (speed,), 4, RATE)
+    material.add_hard_negatives([[(30 / speed, 30.1 / speed, 0.9)]], as_lookalikes=False)
+
+    excerpt = material.hard_negative(np.random.default_rng(0)).samples
+
+    assert len(excerpt) == 4 * RATE
+    assert np.abs(excerpt).max() > 30 * np.median(np.abs(excerpt))

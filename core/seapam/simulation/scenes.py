@@ -18,7 +18,7 @@ from seapam.simulation.synthesis import (
     propagate,
     series,
 )
-from seapam.spec.calls import OTHER, UNSURE, Mark
+from seapam.spec.calls import OTHER, UNSURE, Mark, contour_part
 
 _AUDIBLE = 8  # standard deviations by which an ideal detector would see a call above the noise
 _LEAD_S = 8  # of a bout before the scene, whose echoes reach into it
@@ -40,9 +40,8 @@ def within(marks: Iterable[Mark], start_s: float, end_s: float) -> list[Mark]:
         enough = last_s - first_s >= min(0.7 * (mark.end_s - mark.start_s), 0.8)
         if first_s < last_s:
             label = mark.label if enough or mark.label == OTHER else UNSURE
-            kept.append(
-                replace(mark, start_s=first_s - start_s, end_s=last_s - start_s, label=label)
-            )
+            contour = contour_part(mark.contour, (mark.start_s, mark.end_s), (first_s, last_s))
+            kept.append(Mark(first_s - start_s, last_s - start_s, label, mark.loose, contour))
     return kept
 
 

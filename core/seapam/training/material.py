@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -15,32 +17,34 @@ from seapam.simulation.scenes import Scene, within
 from seapam.simulation.sea_sounds import sea_noise
 from seapam.simulation.synthesis import at_speed, equalise, fade, log_uniform, wander
 from seapam.spec.block import Block
-from seapam.spec.calls import OTHER, UNSURE, Detection, Mark
-from seapam.training.corpus import NOISE, Corpus
+from seapam.spec.calls import OTHER, UNSURE, Mark
+from seapam.training.corpus import NOISE, CorpusRecording
 
 _LIKELY = 0.3  # the score from which a detection under a weak label is taken for a call
 _WINDOW = 512
 _CLEAR_DB = 14  # a sound that is fainter over its background cannot be parted from it
 _EDGE_S = 0.05
 
-_HARD_SHARE = 0.45  # of backgrounds without calls, which are cut around a false alarm
 _HARD_SCORE = 0.2
 _EXTRACTED_PER_RECORDING = 80  # so that one long song does not stand for them all
 
+Found = list[tuple[float, float, float]]
+"""The start, end and score of each detection in some audio."""
 
-def locate(marks: Iterable[Mark], detections: Sequence[Detection]) -> list[Mark]:
+
+def locate(marks: Iterable[Mark], found: Found) -> list[Mark]:
     """The marks, with each weak label replaced by the likely calls in it, or else the best one."""
     located = []
     for mark in marks:
         if not mark.loose:
             located.append(mark)
             continue
-        inside = [d for d in detections if mark.start_s <= (d.start_s + d.end_s) / 2 < mark.end_s]
-        least = min(_LIKELY, max((call.score for call in inside), default=0))
+        inside = [
+            (a, b, score) for a, b, score in found if mark.start_s <= (a + b) / 2 < mark.end_s
+        ]
+        least = min(_LIKELY, max((score for *_, score in inside), default=0))
         located += [
-            replace(mark, start_s=call.start_s, end_s=call.end_s, loose=False)
-            for call in inside
-            if call.score >= least
+            Mark(start_s, end_s, mark.label) for start_s, end_s, score in inside if score >= least
         ]
     return located
 
@@ -74,92 +78,127 @@ def extract_sounds(
             yield mark.label, signal.istft(cells * kept)[1][: len(sound)].astype(np.float32)
 
 
+class Background(NamedTuple):
+    """Real audio without calls."""
+
+    samples: Floats
+    top_hz: float  # the highest frequency that it holds
+    kind: str  # the corpus's label for its recording
+
+
 class Material:
     """The real audio that training scenes are made from, and where the network errs in it."""
 
-    def __init__(self, corpus: Corpus, speeds: tuple[float, ...], scene_s: int) -> None:
-        self._corpus, self._speeds, self._rate_hz = corpus, speeds, corpus.rate_hz
-        self._length = scene_s * corpus.rate_hz
-        self.calls = corpus.calls
-        self.lookalikes: list[Floats] = []
-        self.recorded: list[tuple[Floats, float, list[Mark]]] = []
-        quiet = [(source.samples, source.top_hz) for source in corpus.backgrounds] + [
-            (corpus.cut(source.samples, *span), source.top_hz)
-            for source in corpus.sources
-            for span in source.noise_spans
+    def __init__(
+        self,
+        recordings: Sequence[CorpusRecording],
+        speeds: tuple[float, ...],
+        scene_s: int,
+        rate_hz: int,
+    ) -> None:
+        self._recordings, self._speeds, self._rate_hz = recordings, speeds, rate_hz
+        self._length = scene_s * rate_hz
+        self._marked_calls = [
+            (mark.label, each.cut(mark.start_s, mark.end_s))
+            for each in recordings
+            for mark in each.calls
+            if not mark.loose
         ]
+        self.calls = self._marked_calls
+        self.lookalikes: list[Floats] = []
+        self.recorded: list[tuple[CorpusRecording, list[Mark]]] = []
+        # Each is listed once for each speed at which it is played.
         self.backgrounds = [
-            (at_speed(samples - samples.mean(), speed), top_hz * speed)
-            for samples, top_hz in quiet
+            (Background(each.cut(*span), each.top_hz, each.kind), speed)
+            for each in recordings
+            for span in (each.reviewed if each.is_background else each.noise_spans)
             for speed in speeds
         ]
         # Long recordings are mostly monotonous, so they count for less than their length.
-        self._shares = np.array([len(samples) ** 0.4 for samples, _ in self.backgrounds])
+        self._shares = np.array([(len(b.samples) / speed) ** 0.4 for b, speed in self.backgrounds])
         self._calm_shares = self._shares.copy()
-        self._hard_negatives: list[tuple[int, float]] = []
+        self.hard_negatives: list[tuple[int, float]] = []
 
-    def mine_errors(self, detector: Detector, extract_alarms: bool) -> None:
-        """Run the network to find hard negatives, and to locate the weakly labelled calls.
+    def find_errors(self, detector: Detector) -> tuple[list[Found], list[Found]]:
+        """The false alarms in each background, and the detections in each weakly labelled file."""
 
-        Scenes then return often to its false alarms, and seldom put calls near them. With
-        `extract_alarms`, the false alarms also become look-alikes to paste elsewhere.
+        def found(samples: Floats, least: float) -> Found:
+            detections = detector.detect(Block.of(samples, self._rate_hz))
+            kept = (d for d in detections if d.score >= least)
+            return [(float(d.start_s), float(d.end_s), float(d.score)) for d in kept]
+
+        alarms = [found(_played(*each).samples, _HARD_SCORE) for each in self.backgrounds]
+        return alarms, [
+            found(each.block.samples, 0) if any(mark.loose for mark in each.marks) else []
+            for each in self._recordings
+        ]
+
+    def add_hard_negatives(self, alarms: Sequence[Found], as_lookalikes: bool) -> None:
+        """Make scenes return often to these false alarms, and seldom put calls near them.
+
+        With `as_lookalikes`, they are also extracted, to be pasted elsewhere.
         """
-        rate_hz, rng = self._rate_hz, np.random.default_rng(0)
-        for index, (samples, top_hz) in enumerate(self.backgrounds):
-            found = detector.detect(Block.of(samples, rate_hz))
-            alarms = [Mark(d.start_s, d.end_s, OTHER) for d in found if d.score >= _HARD_SCORE]
-            self._hard_negatives += [(index, (mark.start_s + mark.end_s) / 2) for mark in alarms]
-            if alarms:
+        for index, found in enumerate(alarms):
+            self.hard_negatives += [(index, (start_s + end_s) / 2) for start_s, end_s, _ in found]
+            if found:
                 self._calm_shares[index] = 0.15 * self._shares[index]
-            if extract_alarms:
-                self.lookalikes += [
-                    s for _, s in extract_sounds(samples, rate_hz, top_hz, alarms[:8])
-                ]
+            if found and as_lookalikes:
+                samples, top_hz, _ = _played(*self.backgrounds[index])
+                marks = [Mark(start_s, end_s, OTHER) for start_s, end_s, _ in found[:8]]
+                extracted = extract_sounds(samples, self._rate_hz, top_hz, marks)
+                self.lookalikes += [sound for _, sound in extracted]
 
-        self.calls, self.recorded = self._corpus.calls, []
-        for source in self._corpus.sources:
-            extract = partial(extract_sounds, source.samples, rate_hz, source.top_hz)
-            marks = list(source.marks)
-            if any(mark.loose for mark in marks):
-                marks = locate(marks, detector.detect(Block.of(source.samples, rate_hz)))
-                new = [m for m in marks if m.label != UNSURE and m not in source.marks]
-                chosen = rng.permutation(len(new))[:_EXTRACTED_PER_RECORDING]
-                self.calls += extract([new[index] for index in chosen])
-            self.lookalikes += [
-                s for _, s in extract([m for m in source.others if m.label != NOISE])
-            ]
-            marks += [replace(mark, label=OTHER) for mark in source.others]
+    def locate_calls(self, detections: Sequence[Found]) -> None:
+        """Take the weakly labelled calls to be at these detections, and extract marked sounds."""
+        rng = np.random.default_rng(0)
+        self.calls, self.recorded = list(self._marked_calls), []
+        for each, found in zip(self._recordings, detections, strict=True):
+            extract = partial(extract_sounds, each.block.samples, self._rate_hz, each.top_hz)
+            marks = locate(each.marks, found)
+            new = [m for m in marks if m.label != UNSURE and m not in each.marks]
+            chosen = rng.permutation(len(new))[:_EXTRACTED_PER_RECORDING]
+            self.calls += extract([new[index] for index in chosen])
+            others = extract([mark for mark in each.others if mark.label != NOISE])
+            self.lookalikes += [sound for _, sound in others]
+            marks += [replace(mark, label=OTHER) for mark in each.others]
             if marks:
-                self.recorded.append((source.samples, source.top_hz, marks))
+                self.recorded.append((each, marks))
 
-    def excerpt(self, rng: Generator, calling: bool) -> tuple[Floats, float]:
-        """A scene's length of background, and the highest frequency that it holds."""
-        if self._hard_negatives and not calling and rng.random() < _HARD_SHARE:
-            index, time_s = self._hard_negatives[rng.integers(len(self._hard_negatives))]
-            start = int(time_s * self._rate_hz - rng.uniform(0.1, 0.9) * self._length)
-        else:
-            shares = self._calm_shares if calling else self._shares
-            index = int(rng.choice(len(shares), p=shares / shares.sum()))
-            start = int(rng.integers(len(self.backgrounds[index][0])))
-        source, top_hz = self.backgrounds[index]
-        start = max(0, min(start, len(source) - self._length))
-        samples = source[start : start + self._length]
+    def excerpt(self, rng: Generator, calling: bool) -> Background:
+        """A scene's length of background. One for calls seldom has any of the false alarms."""
+        shares = self._calm_shares if calling else self._shares
+        index = int(rng.choice(len(shares), p=shares / shares.sum()))
+        return self._excerpt(rng, index, int(rng.integers(len(self.backgrounds[index][0].samples))))
+
+    def hard_negative(self, rng: Generator) -> Background:
+        """A scene's length of background around one of the false alarms."""
+        index, time_s = self.hard_negatives[rng.integers(len(self.hard_negatives))]
+        start = time_s * self._rate_hz - rng.uniform(0.1, 0.9) * self._length
+        return self._excerpt(rng, index, int(start * self.backgrounds[index][1]))
+
+    def _excerpt(self, rng: Generator, index: int, start: int) -> Background:
+        """A scene's length of a background, from about this sample of the original."""
+        whole, speed = self.backgrounds[index]
+        needed = ceil(self._length * speed) + 1
+        start = max(0, min(start, len(whole.samples) - needed))
+        part = _played(whole._replace(samples=whole.samples[start : start + needed]), speed)
+        samples = part.samples[: self._length]
         samples = np.pad(samples, (0, self._length - len(samples)), "reflect")
         if rng.random() < 0.15:
             samples = samples[::-1]
         # Differences weigh the high frequencies, where rumble does not set the level.
-        return np.asarray(samples / (np.diff(samples[::3]).std() + 1e-12), np.float32), top_hz
+        return part._replace(samples=samples / np.float32(np.diff(samples[::3]).std() + 1e-12))
 
     def as_recorded(self, rng: Generator, band_hz: tuple[float, float]) -> tuple[Scene, float]:
         """Real audio around one of its marks, at another speed. What is not marked is unsure."""
-        shares = np.sqrt([len(marks) for *_, marks in self.recorded])
-        source, top_hz, marks = self.recorded[rng.choice(len(shares), p=shares / shares.sum())]
-        speed = log_uniform(rng, min(self._speeds), max(self._speeds))
-        scene_s, source_s = self._length / self._rate_hz, len(source) / self._rate_hz
+        shares = np.sqrt([len(marks) for _, marks in self.recorded])
+        source, marks = self.recorded[rng.choice(len(shares), p=shares / shares.sum())]
+        speed, top_hz = log_uniform(rng, min(self._speeds), max(self._speeds)), source.top_hz
+        scene_s, source_s = self._length / self._rate_hz, source.block.duration_s
         start_s = marks[rng.integers(len(marks))].start_s - rng.uniform(0, 0.9) * speed * scene_s
         start_s = max(0, min(start_s, source_s - speed * scene_s))
         end_s = min(start_s + speed * scene_s, source_s)
-        samples = at_speed(self._corpus.cut(source, start_s, end_s), speed)[: self._length]
+        samples = at_speed(source.cut(start_s, end_s), speed)[: self._length]
         samples = np.pad(samples - samples.mean(), (0, self._length - len(samples)), "reflect")
         low_hz, high_hz = band_hz
         scene = Scene(samples, self._rate_hz, (low_hz, min(high_hz, top_hz * speed)))
@@ -181,6 +220,12 @@ class Material:
     def lookalike(self, rng: Generator, rate_hz: int) -> Floats:
         """A random real sound that is not a call, slightly varied."""
         return _varied(rng, self.lookalikes[rng.integers(len(self.lookalikes))], 0.9, 1.1)
+
+
+def _played(background: Background, speed: float) -> Background:
+    """A background without its offset, at another speed."""
+    samples, top_hz, kind = background
+    return Background(at_speed(samples - samples.mean(), speed), top_hz * speed, kind)
 
 
 def _varied(rng: Generator, sound: Floats, slowest: float, fastest: float) -> Floats:

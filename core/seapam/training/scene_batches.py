@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import cache
+from itertools import islice, pairwise
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -67,7 +68,7 @@ class SceneBatches:
         self._replayed = replayed
         self._latest: deque[Example] = deque(maxlen=replayed)
         self._errors: dict[int, Any] = {}  # by the epoch before which they were mined
-        self._epochs_made = 0
+        self._supply: Iterator[list[Example]] | None = None  # until the next mining
 
     def schedule(self, training: Training) -> Schedule:
         """The steps, shared evenly between the epochs."""
@@ -78,16 +79,21 @@ class SceneBatches:
         self, schedule: Schedule, epoch: int, forward: Forward, rng: Generator
     ) -> Iterator[Batch]:
         """One epoch's batches, after any mining that is due."""
-        if epoch > self._epochs_made:
-            self._catch_up(epoch, schedule.steps)
-        size, epochs = schedule.training.batch_size, schedule.training.epochs
-        if self._miner and epoch in {int(share * epochs) for share in self._miner.mining_at}:
-            self._errors[epoch] = self._miner.find_errors(forward)
-        for new in self._new_examples(epoch, schedule.steps):
-            drawn = rng.integers(len(self._latest), size=size - len(new))
+        (training, steps), miner = schedule, self._miner
+        shares = miner.mining_at if miner else ()
+        mining_epochs = {int(share * training.epochs) for share in shares}
+        stop = min(later for later in {*mining_epochs, training.epochs} if later > epoch)
+        if self._supply is None and epoch:
+            self._catch_up(epoch, steps)
+        if miner and epoch in mining_epochs:
+            self._errors[epoch] = miner.find_errors(forward)
+        if self._supply is None or epoch in mining_epochs:
+            self._supply = self._new_examples(epoch, range(epoch * steps, stop * steps))
+        # The last epoch of a supply exhausts it, which ends its workers.
+        for new in self._supply if epoch + 1 == stop else islice(self._supply, steps):
+            drawn = rng.integers(len(self._latest), size=training.batch_size - len(new))
             frames, targets = zip(*new, *(self._latest[index] for index in drawn), strict=True)
-            yield Batch(np.stack(frames), np.stack(targets), np.ones(size, np.float32))
-        self._epochs_made = epoch + 1
+            yield Batch(np.stack(frames), np.stack(targets), np.ones(len(frames), np.float32))
 
     def state(self) -> Any:
         """What has been mined. The examples can be made again from it."""
@@ -99,16 +105,15 @@ class SceneBatches:
 
     def _catch_up(self, epoch: int, steps: int) -> None:
         """Repeat the mining of earlier epochs, and make again the examples that may be replayed."""
-        kept_steps = ceil(self._replayed / len(self._make((self._seed, 0))))
-        for earlier in range(self._epochs_made, epoch):
-            for _ in self._new_examples(earlier, steps, from_step=epoch * steps - kept_steps):
+        first_kept = epoch * steps - ceil(self._replayed / len(self._make((self._seed, 0))))
+        for first, stop in pairwise(sorted({0, *self._errors, epoch})):
+            for _ in self._new_examples(first, range(max(first * steps, first_kept), stop * steps)):
                 pass
 
-    def _new_examples(self, epoch: int, steps: int, from_step: int = 0) -> Iterator[list[Example]]:
-        """The new examples of each step of an epoch. They join the latest ones."""
+    def _new_examples(self, epoch: int, numbers: range) -> Iterator[list[Example]]:
+        """The new examples of these steps, given what was mined before `epoch`."""
         if self._miner and epoch in self._errors:
             self._miner.dwell_on(self._errors[epoch])
-        numbers = range(max(epoch * steps, from_step), (epoch + 1) * steps)
         workers = self._workers if len(numbers) > self._workers else 1
         for new in _made(self._make, [(self._seed, number) for number in numbers], workers):
             self._latest.extend(new)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from seapam import Training
 from seapam.tools.sounds import animal_sounds
-from seapam.tools.starters import Mixing, StarterPlan, rebuild_command, weights_command
+from seapam.tools.starters import Mixing, Round, StarterPlan, rebuild_command, weights_command
 from seapam_bowhead.calls import LOOKALIKES, call_or_roar, seal_colony
 from seapam_bowhead.recipe import SIMULATOR
 
@@ -15,11 +15,27 @@ _HARDER = replace(
     lookalikes={**LOOKALIKES, animal_sounds.bearded_seals: 10, seal_colony: 18},
     elsewhere=(seal_colony,),
 )
+_MIXING = Mixing(
+    far_carrying=True,
+    song_share=0.4,
+    scattered_db=7,
+    speeds=(0.8, 1.0, 1.25),
+    simulated_noise_share=0.3,
+    engine_share=0.2,
+    real_lookalike_share=0.1,
+    slowest_share=0.2,
+    silenced_share=0,
+    strips=1,
+    uses=2,
+    mining_at=(0,),
+)
 
 PLAN = StarterPlan(
     steps=4500,
-    real_steps_share=0.13,
-    later_simulator=_HARDER,
+    rounds=(
+        Round(_MIXING.scenes),
+        Round(replace(_MIXING, simulator=_HARDER).scenes, steps_share=0.13, rate_scale=0.5),
+    ),
     false_alarms_per_hour=10,
     stand_ins=("humpback", "right_whale_upcall"),
     # These seem to hold humpbacks, which pass for bowheads.
@@ -35,20 +51,6 @@ PLAN = StarterPlan(
         )
     ),
     training=Training(example_s=24, batch_size=8, learning_rate=4e-3),
-    mixing=Mixing(
-        far_carrying=True,
-        song_share=0.4,
-        scattered_db=7,
-        speeds=(0.8, 1.0, 1.25),
-        simulated_noise_share=0.3,
-        engine_share=0.2,
-        real_lookalike_share=0.1,
-        slowest_share=0.2,
-        silenced_share=0,
-        strips=1,
-        uses=2,
-        mining_at=(0,),
-    ),
     summary=(
         "The bowhead starter model. It learned from simulated calls and song, among real and"
         " simulated sea noise, and has never met a real bowhead."
@@ -71,5 +73,5 @@ PLAN = StarterPlan(
     ),
 )
 
-rebuild_starter = rebuild_command("bowhead", PLAN.build, PLAN.steps)
+rebuild_starter = rebuild_command("bowhead", PLAN)
 rebuild_weights = weights_command("bowhead", PLAN)

@@ -1,9 +1,17 @@
 """`pam humpback rebuild-starter`, and `rebuild-weights`, which stops after its first round."""
 
 from dataclasses import replace
+from functools import partial
 
 from seapam import Training
-from seapam.tools.starters import Mixing, StarterPlan, rebuild_command, weights_command
+from seapam.tools.starters import (
+    Mixing,
+    Round,
+    StarterPlan,
+    load_corpus,
+    rebuild_command,
+    weights_command,
+)
 
 _MIXING = Mixing(
     far_carrying=True,
@@ -18,12 +26,18 @@ _MIXING = Mixing(
     uses=2,
     mining_at=(0, 0.4),
 )
+# Song dominates the other rounds, and leaves the network unsure of a clear call on its own.
+_SINGLE_CALLS = replace(_MIXING, song_share=0.4, scattered_db=9, uses=3, mining_at=(0,))
 
 PLAN = StarterPlan(
     steps=3500,
-    real_steps_share=2 / 7,
+    rounds=(
+        Round(_MIXING.scenes),
+        Round(_MIXING.scenes, steps_share=2 / 7, rate_scale=0.5),
+        Round(_SINGLE_CALLS.scenes, steps_share=2 / 7, rate_scale=0.5),
+    ),
     false_alarms_per_hour=10,
-    loose_events=True,
+    load=partial(load_corpus, loose=True),
     doubted=tuple(
         f"audio/sanctsound/SanctSound_{name}"
         for name in (
@@ -36,9 +50,6 @@ PLAN = StarterPlan(
         )
     ),
     training=Training(example_s=24, batch_size=8, learning_rate=4e-3),
-    mixing=_MIXING,
-    # Song dominates the first round, and leaves the network unsure of a clear call on its own.
-    further_rounds=(replace(_MIXING, song_share=0.4, scattered_db=9, uses=3, mining_at=(0,)),),
     summary=(
         "The humpback starter model. It learned from simulated songs and social calls, and from"
         " real ones whose times are model-labelled, among real and simulated sea noise."
@@ -65,5 +76,5 @@ PLAN = StarterPlan(
     ),
 )
 
-rebuild_starter = rebuild_command("humpback", PLAN.build, PLAN.steps)
+rebuild_starter = rebuild_command("humpback", PLAN)
 rebuild_weights = weights_command("humpback", PLAN)

@@ -1,18 +1,49 @@
 """`pam manatee rebuild-starter`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from numpy.random import Generator
 
-from seapam import Floats, Progress, Study, Training
+from seapam import Floats, Training
 from seapam.tools.sounds import sea_sounds, synthesis
-from seapam.tools.starters import StarterPlan, corpus_file, rebuild_command
+from seapam.tools.starters import (
+    CorpusRecording,
+    Mixer,
+    Mixing,
+    Round,
+    StarterJob,
+    StarterPlan,
+    corpus_file,
+    rebuild_command,
+)
 
-_PLAN = StarterPlan(
+_CONTOURS = "whistle-contours.csv.gz"
+_CONTOUR_STEP_S = 0.01
+
+
+def _scenes(job: StarterJob, recordings: Sequence[CorpusRecording]) -> Mixer:
+    """The host's scenes, with real dolphins' contours among the look-alikes."""
+    import pandas as pd
+
+    whistles = pd.read_csv(corpus_file(job.data, _CONTOURS)).groupby("whistle")["frequency_hz"]
+    contours = [points.to_numpy(float) for _, points in whistles if len(points) >= 8]
+    lookalikes = {**job.study.simulator.lookalikes, partial(_traced_whistle, contours): 4}
+    simulator = replace(job.study.simulator, lookalikes=lookalikes)
+    return Mixing(simulator=simulator).scenes(job, recordings)
+
+
+def _traced_whistle(contours: list[Floats], rng: Generator, rate_hz: int) -> Floats:
+    contour_hz = contours[rng.integers(len(contours))] * rng.uniform(0.7, 1.15)
+    samples = int(len(contour_hz) * _CONTOUR_STEP_S * rate_hz * rng.uniform(0.7, 1.4))
+    return sea_sounds.whistle_along(rng, synthesis.stretch(contour_hz, samples), rate_hz)
+
+
+PLAN = StarterPlan(
     steps=8100,
-    training=Training(example_s=6, batch_size=9, learning_rate=4e-3, hard_share=0.15),
+    training=Training(example_s=6, batch_size=9, learning_rate=4e-3),
+    rounds=(Round(_scenes), Round(_scenes, steps_share=1 / 3, rate_scale=0.5)),
     false_alarms_per_hour=5,
     summary=(
         "The manatee starter model. It learned from simulated calls and 14 distinct real ones,"
@@ -36,26 +67,5 @@ _PLAN = StarterPlan(
         "real calls recorded at under 44.1 kHz",
     ),
 )
-_CONTOURS = "whistle-contours.csv.gz"
-_CONTOUR_STEP_S = 0.01
 
-
-def _build(study: Study, data: Path, output: Path, steps: int, progress: Progress) -> float:
-    """Build the starter, with real dolphins' contours among the look-alikes."""
-    import pandas as pd
-
-    whistles = pd.read_csv(corpus_file(data, _CONTOURS)).groupby("whistle")["frequency_hz"]
-    contours = [points.to_numpy(float) for _, points in whistles if len(points) >= 8]
-    lookalikes = dict(study.simulator.lookalikes)
-    lookalikes[partial(_traced_whistle, contours)] = 4
-    study = replace(study, simulator=replace(study.simulator, lookalikes=lookalikes))
-    return _PLAN.build(study, data, output, steps, progress)
-
-
-def _traced_whistle(contours: list[Floats], rng: Generator, rate_hz: int) -> Floats:
-    contour_hz = contours[rng.integers(len(contours))] * rng.uniform(0.7, 1.15)
-    samples = int(len(contour_hz) * _CONTOUR_STEP_S * rate_hz * rng.uniform(0.7, 1.4))
-    return sea_sounds.whistle_along(rng, synthesis.stretch(contour_hz, samples), rate_hz)
-
-
-rebuild_starter = rebuild_command("manatee", _build, _PLAN.steps)
+rebuild_starter = rebuild_command("manatee", PLAN)

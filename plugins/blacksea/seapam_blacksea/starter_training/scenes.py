@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from seapam import Floats, Mask
 from seapam.tools.sounds import synthesis
+from seapam.tools.starters import CorpusRecording
 from seapam_blacksea.features.featuriser import RATE_HZ, WINDOW_S, window_features
 from seapam_blacksea.labels import CLICK, FISH, SOUNDSCAPE, SOURCES, VESSEL, WHISTLE
 from seapam_blacksea.simulation.shaping import COLOUR_HZ, gains, uneven_db
@@ -21,9 +22,9 @@ from seapam_blacksea.simulation.sounds import (
     SpectralSound,
     samples_of,
 )
-from seapam_blacksea.starter_training.corpus import QUIET_KINDS, UNKNOWN, CorpusClip
+from seapam_blacksea.starter_training.corpus import QUIET_KINDS, UNKNOWN, targets
 
-SCENES_PER_ROUND = 480
+SCENES_PER_SET = 480
 
 _SPAN_S, _MARGIN = 5.12, 2880  # the faded ends are cut off
 _BATCH = 24
@@ -43,12 +44,14 @@ class TrainingWindows(NamedTuple):
 
 
 class WindowMixer:
-    """One round of scenes, which share their simulated sounds.
+    """One set of scenes, which share their simulated sounds.
 
     In a close one, all sounds are far louder than is usual, and whistles are more common.
     """
 
-    def __init__(self, clips: Sequence[CorpusClip], seed: Sequence[int], is_close: bool) -> None:
+    def __init__(
+        self, clips: Sequence[CorpusRecording], seed: Sequence[int], is_close: bool
+    ) -> None:
         self._is_close = is_close
         self._clips, self._rng = clips, np.random.default_rng(seed)
         self._made: dict[Kind, list[SpectralSound]] = defaultdict(list)
@@ -56,9 +59,9 @@ class WindowMixer:
         self._odds = odds / odds.sum()
 
     def windows(self) -> TrainingWindows:
-        """The features and labels of this round's scenes."""
+        """The features and labels of this set's scenes."""
         rng, batches = self._rng, []
-        for _ in range(SCENES_PER_ROUND // _BATCH):
+        for _ in range(SCENES_PER_SET // _BATCH):
             length_s = (
                 synthesis.log_uniform(rng, 0.4, WINDOW_S)
                 if rng.random() < _SHORT_SHARE
@@ -79,7 +82,7 @@ class WindowMixer:
         holds, clip = np.zeros(len(SOURCES), np.float32), None
         if self._clips and rng.random() < _REAL_SHARE:
             clip, base = self._excerpt(used)
-            holds, rate_hz = clip.holds.copy(), min(rate_hz, clip.block.recorded_hz)
+            holds, rate_hz = targets(clip), min(rate_hz, clip.block.recorded_hz)
         else:
             base = self._sound(WEATHER)
         top_hz, parts = 0.45 * rate_hz, [(1.0, base)]
@@ -126,7 +129,7 @@ class WindowMixer:
             other, excerpt = self._excerpt(used)
             if other.block.recorded_hz * 0.5 >= top_hz:
                 sound = excerpt
-                holds[(holds == 0) & (other.holds != 0)] = UNKNOWN
+                holds[(holds == 0) & (targets(other) != 0)] = UNKNOWN
         ratios = (sound.density / base.density)[(BANDS_HZ > 40) & (min(top_hz, 8000) > BANDS_HZ)]
         return 10 ** (rng.uniform(-15, -2) / 20) / float(np.median(ratios)) ** 0.5, sound
 
@@ -136,7 +139,7 @@ class WindowMixer:
             made.append(SpectralSound.made(self._rng, kind, _SPAN_S))
         return made[-1 - self._rng.integers(min(len(made), 3))]
 
-    def _excerpt(self, used: Mask) -> tuple[CorpusClip, SpectralSound]:
+    def _excerpt(self, used: Mask) -> tuple[CorpusRecording, SpectralSound]:
         rng = self._rng
         index = rng.choice(len(self._clips), p=self._odds)
         clip, used[index] = self._clips[index], True
@@ -149,9 +152,9 @@ class WindowMixer:
         return clip, SpectralSound.of(samples / samples.std(), RATE_HZ)
 
 
-def _sampling_weight(clip: CorpusClip) -> float:
+def _sampling_weight(clip: CorpusRecording) -> float:
     """How often a clip is drawn. A long one counts for little more than a short one."""
-    is_telling = clip.holds.max() == 1 or clip.kind in QUIET_KINDS
+    is_telling = bool(clip.marks) or clip.kind in QUIET_KINDS
     return min(clip.block.duration_s, 60) ** 0.2 * (2 if is_telling else 1)
 
 
@@ -160,7 +163,7 @@ def _can_hear(label: str | None, rate_hz: float) -> bool:
 
 
 def _mark_unknown(
-    holds: Floats, clip: CorpusClip, shares: Floats, rate_hz: float, length_s: float
+    holds: Floats, clip: CorpusRecording, shares: Floats, rate_hz: float, length_s: float
 ) -> None:
     """Mark a real clip's source as unknown if it is now masked, or cut in time or frequency."""
     for index, source in enumerate(SOURCES):

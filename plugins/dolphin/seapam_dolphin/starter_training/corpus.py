@@ -1,24 +1,21 @@
-"""The public contours and sea noise, and their division for training, validation and testing."""
+"""The public contours and sea noise. Contours are split by day, for training and for testing."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from seapam import Block, Floats
+from seapam import Block, Floats, Study
 from seapam.tools.signal import magnitudes
-from seapam.tools.starters import corpus_entries, corpus_file
-from seapam_dolphin.study import LOWEST_RATE_HZ
+from seapam.tools.starters import CorpusRecording, corpus_entries, corpus_file
+from seapam_dolphin.calls import UNTYPED
 
 SPLITS = ("train", "validation", "test")
 
 _DAYS = {"validation": ("20200717", "20220717"), "test": ("20200713", "20210709", "20220718")}
-_SITES: dict[str, tuple[str, ...]] = {
-    "validation": ("sanctsound-CI04", "sanctsound-HI01", "sanctsound-OC03", "sanctsound-SB02"),
-    "test": ("sanctsound-CI02", "sanctsound-FK03", "sanctsound-HI04", "sanctsound-SB03"),
-}
 _MAY_WHISTLE = (
-    *("dolphin", "odontocete", "killerwhale"),
+    *("dolphin", "odontocete", "killerwhale", "killer_whale"),
     # These are labelled as other things, but their spectrograms show whistles.
     *("CI02_04_highambient", "CI04_04_acousticrelease", "CI04_04_highambient"),
     *("CI05_04_highambient", "SB03_05_finwhale", "SB03_05_soundscape"),
@@ -34,22 +31,7 @@ class TracedContour(NamedTuple):
 
     @property
     def split(self) -> str:
-        return _split_of(self.day, _DAYS)
-
-
-class NoiseRecording(NamedTuple):
-    """A real recording. Unless it is one of the checks, it holds no whistles."""
-
-    path: str
-    kind: str
-    site: str
-    samples: Floats
-    top_hz: float  # the highest frequency that it holds
-    fingerprint: str
-
-    @property
-    def split(self) -> str:
-        return _split_of(self.site, _SITES)
+        return next((split for split, days in _DAYS.items() if self.day in days), "train")
 
 
 def load_contours(data: Path) -> list[TracedContour]:
@@ -69,18 +51,17 @@ def load_contours(data: Path) -> list[TracedContour]:
     return contours
 
 
-def load_noise(data: Path, rate_hz: int, use: str = "train") -> list[NoiseRecording]:
+def load_recordings(data: Path, study: Study, use: str) -> list[CorpusRecording]:
     """The recordings that reach the whistles' band. Only `check` ones may hold whistles."""
-    found = []
-    for entry in corpus_entries(data, use, LOWEST_RATE_HZ):
+    recordings = []
+    for entry in corpus_entries(data, use, study.min_rate_hz):
         description = entry.path + entry.label + entry.note
         if use == "check" or not any(word in description for word in _MAY_WHISTLE):
-            block, identity = entry.read(rate_hz)
-            samples, top_hz = block.samples - block.samples.mean(), _top_hz(block)
-            found.append(
-                NoiseRecording(entry.path, entry.label, entry.group, samples, top_hz, identity)
-            )
-    return found
+            recording = entry.as_background(study)
+            if entry.label.startswith(study.name):
+                recording = recording.holding([UNTYPED])
+            recordings.append(replace(recording, top_hz=_top_hz(recording.block)))
+    return recordings
 
 
 def _top_hz(block: Block) -> float:
@@ -89,7 +70,3 @@ def _top_hz(block: Block) -> float:
     bin_hz = block.rate_hz / 512
     usual = np.median(level[round(8000 / bin_hz) : round(12_000 / bin_hz)])
     return float(np.flatnonzero(level >= 0.05 * usual).max() * bin_hz)
-
-
-def _split_of(group: str, left_out: dict[str, tuple[str, ...]]) -> str:
-    return next((split for split, groups in left_out.items() if group in groups), "train")

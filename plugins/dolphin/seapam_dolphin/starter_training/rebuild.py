@@ -1,58 +1,61 @@
 """`pam dolphin rebuild-starter`."""
 
-from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple
+from functools import partial
 
-from seapam import Progress, Study, Training
-from seapam.tools.starters import StarterTrainer, rebuild_command, ticker
-from seapam_dolphin.starter_training.card import make_card
-from seapam_dolphin.starter_training.corpus import load_contours, load_noise
+from numpy.random import Generator
+
+from seapam import Floats, Training
+from seapam.tools.starters import Round, StarterJob, StarterPlan, rebuild_command
+from seapam_dolphin.calls import whistle
+from seapam_dolphin.starter_training.corpus import load_contours, load_recordings
 from seapam_dolphin.starter_training.mixing import WhistleMixer
 
-
-class _Phase(NamedTuple):
-    """One phase of the starter's training, which goes on from the phase before."""
-
-    steps_share: float
-    learning_rate: float
-    mining_at: tuple[float, ...]  # when to look for its false alarms, in shares of the phase
-    borderline: bool
-    all_sites: bool
+_TEST_WHISTLES = 100
 
 
-_STEPS = 3600
-_TRAINING = Training(example_s=4, batch_size=12, learning_rate=7e-3)
-_PHASES = (
-    _Phase(1, _TRAINING.learning_rate, (0, 0.3), borderline=False, all_sites=False),
-    _Phase(1 / 4, 3e-3, (0,), borderline=True, all_sites=False),
-    _Phase(1 / 8, 1.2e-3, (0,), borderline=True, all_sites=True),
+def _test_whistles(job: StarterJob, rng: Generator) -> list[Floats]:
+    """Whistles along real contours, of days that training leaves out."""
+    contours = [traced for traced in load_contours(job.data) if traced.split == "test"]
+    chosen = (contours[index] for index in rng.permutation(len(contours))[:_TEST_WHISTLES])
+    rate_hz = job.recipe.featuriser.rate_hz
+    return [whistle(rng, traced.contour_hz, traced.duration_s, rate_hz) for traced in chosen]
+
+
+PLAN = StarterPlan(
+    steps=3600,
+    training=Training(example_s=4, batch_size=12, learning_rate=7e-3),
+    rounds=(
+        Round(WhistleMixer),
+        Round(WhistleMixer, steps_share=1 / 3, rate_scale=0.5),
+        Round(partial(WhistleMixer, borderline=True), steps_share=3 / 8, rate_scale=0.4),
+    ),
+    load=load_recordings,
+    least_threshold=0.8,  # the noise is short, and has few of the sounds that fool it
+    false_alarms_per_hour=10,
+    test_calls=_test_whistles,
+    summary=(
+        "The dolphin starter model. It learned from synthesised whistles, along real contours and"
+        " simulated ones, mixed into real sea noise. Types are given to its traces by rule."
+    ),
+    credits={
+        "Whistle contours: DOLPHINFREE (GitHub Loic-lhf/SIGWI)": "MIT",
+        "Sea noise and humpback song: SanctSound, NOAA and US Navy": "repository MIT",
+        "Vessels: DeepShip (GitHub irfankamboh)": "no terms stated",
+        "Humpback song: US National Park Service": "public domain",
+        "Aircraft: GitHub DombroskiJulia/ManateeAirplaneNoise": "no terms stated",
+        "Manatee calls: GitHub liuzexi256, AlexWills37 and ra-mss": "no terms stated, or MIT",
+    },
+    left_out_caveat=(
+        "The simulated calls are synthesised from real contours of days left out. The weights of"
+        " the score were chosen with some of these recordings in view."
+    ),
+    never_tested=(
+        "types and traces of real whistles against a person's",
+        "the share of single real whistles that is found, as no recording has complete labels",
+        "long recordings from places without dolphins",
+        "belugas, narwhals, river dolphins, birds and tape recordings",
+        "fundamentals below 2 kHz or above 22 kHz",
+    ),
 )
-TRIAL = "sites-left-out"
-"""The folder, beside the model's files, of the model that the card's metrics come from."""
 
-
-def _build(study: Study, data: Path, output: Path, steps: int, progress: Progress) -> float:
-    """Train the starter phase by phase, and save it with its card. Returns its threshold."""
-    contours, noise = load_contours(data), load_noise(data, study.recipe().featuriser.rate_hz)
-    train_contours = [traced for traced in contours if traced.split == "train"]
-    counts = [max(1, round(phase.steps_share * steps)) for phase in _PHASES]
-    trainers, tick = [StarterTrainer.blank(study)], ticker(progress, "Training", sum(counts))
-    for seed, phase in enumerate(_PHASES):
-        training = replace(_TRAINING, learning_rate=phase.learning_rate)
-        recipe = replace(study.recipe(), training=training)
-        backgrounds = [
-            recording for recording in noise if phase.all_sites or recording.split == "train"
-        ]
-        mixer = WhistleMixer(
-            study, recipe, backgrounds, train_contours, phase.mining_at, phase.borderline
-        )
-        trainers.append(trainers[-1].after_scenes(mixer, training, counts[seed], seed, tick))
-    *_, trial, final = trainers
-    card = make_card(study, trial.detector, final.detector, contours, noise, data)
-    trial.save(output / TRIAL, card)
-    final.save(output, card)
-    return float(card["threshold"])
-
-
-rebuild_starter = rebuild_command("dolphin", _build, _STEPS)
+rebuild_starter = rebuild_command("dolphin", PLAN)
