@@ -96,7 +96,8 @@ class Material:
         scene_s: int,
         rate_hz: int,
     ) -> None:
-        self._recordings, self._speeds, self._rate_hz = recordings, speeds, rate_hz
+        self._marked = [each for each in recordings if not each.is_background]
+        self._speeds, self._rate_hz = speeds, rate_hz
         self._length = scene_s * rate_hz
         self._marked_calls = [
             (mark.label, each.cut(mark.start_s, mark.end_s))
@@ -107,13 +108,12 @@ class Material:
         self.calls = self._marked_calls
         self.lookalikes: list[Floats] = []
         self.recorded: list[tuple[CorpusRecording, list[Mark]]] = []
-        # Each is listed once for each speed at which it is played.
-        self.backgrounds = [
-            (Background(each.cut(*span), each.top_hz, each.kind), speed)
+        quiet = [
+            Background(each.cut(*span), each.top_hz, each.kind)
             for each in recordings
             for span in (each.reviewed if each.is_background else each.noise_spans)
-            for speed in speeds
         ]
+        self.backgrounds = [(background, speed) for background in quiet for speed in speeds]
         # Long recordings are mostly monotonous, so they count for less than their length.
         self._shares = np.array([(len(b.samples) / speed) ** 0.4 for b, speed in self.backgrounds])
         self._calm_shares = self._shares.copy()
@@ -130,7 +130,7 @@ class Material:
         alarms = [found(_played(*each).samples, _HARD_SCORE) for each in self.backgrounds]
         return alarms, [
             found(each.block.samples, 0) if any(mark.loose for mark in each.marks) else []
-            for each in self._recordings
+            for each in self._marked
         ]
 
     def add_hard_negatives(self, alarms: Sequence[Found], as_lookalikes: bool) -> None:
@@ -152,7 +152,7 @@ class Material:
         """Take the weakly labelled calls to be at these detections, and extract marked sounds."""
         rng = np.random.default_rng(0)
         self.calls, self.recorded = list(self._marked_calls), []
-        for each, found in zip(self._recordings, detections, strict=True):
+        for each, found in zip(self._marked, detections, strict=True):
             extract = partial(extract_sounds, each.block.samples, self._rate_hz, each.top_hz)
             marks = locate(each.marks, found)
             new = [m for m in marks if m.label != UNSURE and m not in each.marks]

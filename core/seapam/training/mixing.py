@@ -111,7 +111,9 @@ class Mixer(SceneSource):
         self.rate_hz = recipe.featuriser.rate_hz
         self.length = recipe.training.example_s * self.rate_hz  # of a scene, in samples
         self.real = Material(recordings, mixing.speeds, recipe.training.example_s, self.rate_hz)
-        self._mixing, self._recipe, self._labels = mixing, recipe, study.labels
+        self._mixing, self._labels = mixing, study.labels
+        # Less its augmentations, which are not used here and may not be fit to pickle.
+        self._recipe = Recipe(recipe.name, recipe.featuriser, recipe.network, recipe.training)
         self._lowest_top_hz = 0.45 * study.min_rate_hz
 
     def find_errors(self, forward: Forward) -> Any:

@@ -29,7 +29,8 @@ def _scenes(job: StarterJob, recordings: Sequence[CorpusRecording]) -> Mixer:
 
     whistles = pd.read_csv(corpus_file(job.data, _CONTOURS)).groupby("whistle")["frequency_hz"]
     contours = [points.to_numpy(float) for _, points in whistles if len(points) >= 8]
-    lookalikes = {**job.study.simulator.lookalikes, partial(_traced_whistle, contours): 4}
+    lookalikes = dict(job.study.simulator.lookalikes)
+    lookalikes[partial(_traced_whistle, contours)] = 4
     simulator = replace(job.study.simulator, lookalikes=lookalikes)
     return Mixing(simulator=simulator).scenes(job, recordings)
 
