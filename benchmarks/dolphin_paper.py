@@ -22,7 +22,7 @@ from seapam.models.folder import load_model, trainable_parameters
 from seapam.spec.task import ClipClassification
 from seapam.training.call_types import CallTypePipeline, train_classifier
 from seapam.training.clips import ClipReader
-from seapam.training.learning import TrainingJob
+from seapam.training.job import TrainingJob
 from seapam_dolphin.calls import TYPES
 
 SIDES = ("train", "validation", "test", "0-db/test")

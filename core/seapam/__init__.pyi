@@ -28,7 +28,7 @@ from .base.progress import Progress as Progress, Step as Step, silent as silent
 from .base.storage import Location as Location
 from .exports import EXPORT_FORMATS as EXPORT_FORMATS
 from .simulation.ocean import OceanOptions as OceanOptions
-from .training.learning import TrainOptions as TrainOptions
+from .training.job import TrainOptions as TrainOptions
 
 # isort: split
 # For every plugin

@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from safetensors.numpy import load, save
 import seapam
 from seapam.models.folder import WEIGHTS_FILE, assign_weights, load_model
 from seapam.models.inference import load_graph
-from seapam.training.learning import refilled_graph
+from seapam.training.graphs import KnownGraph, refilled_graph
 
 
 @pytest.fixture
@@ -33,12 +32,13 @@ def test_a_starters_graph_takes_new_weights_without_exporting(name):
     frames = rng.random((1, 16, *model.recipe.featuriser.frame_shape), np.float32)
     expected = nnx.jit(lambda module: module(frames))(module)
     assert not np.allclose(model.detector().forward(frames), expected, atol=0.01)
-    refilled = load_graph(refilled_graph(model, module))
+    known = KnownGraph(model.files["model.onnx"], model.files[WEIGHTS_FILE])
+    refilled = load_graph(refilled_graph(known, module))
     np.testing.assert_allclose(refilled(frames), expected, rtol=1e-3, atol=1e-3)
 
     first = next(iter(weights))
-    strange = {**model.files, WEIGHTS_FILE: save({**weights, first: weights[first] + 1})}
-    assert refilled_graph(replace(model, files=strange), module) is None
+    strange = save({**weights, first: weights[first] + 1})
+    assert refilled_graph(known._replace(weights=strange), module) is None
 
 
 def test_a_copied_model_runs_with_its_own_threshold(pam, copy):

@@ -51,7 +51,7 @@ class ExcessSpectrogram:
 
     @property
     def frame_shape(self) -> tuple[int, ...]:
-        return (len(self._tops),)
+        return (len(self._edges_hz) - 1,)
 
     @property
     def reach_s(self) -> tuple[float, float]:
@@ -62,6 +62,16 @@ class ExcessSpectrogram:
     @property
     def _bin_hz(self) -> float:
         return self.rate_hz / self.window
+
+    @property
+    def _fewest_chunks(self) -> int:
+        """With fewer chunks of sound around it, a call may be its own background."""
+        return (self.chunks_before + self.chunks_per_update + self.chunks_after) // 3
+
+    @cached_property
+    def _edges_hz(self) -> Floats:
+        """The bottom of the first bin of a frame, and the top of each."""
+        return (np.append(self._bins.start - 1, self._tops) + 0.5) * self._bin_hz
 
     @cached_property
     def _bins(self) -> slice:
@@ -129,7 +139,7 @@ class ExcessSpectrogram:
             background[first + rows] = ranked[:, rows, ranks[first + rows]].T
         # In a clip cut close around a call, the call is its own background. Neighbouring
         # frequencies then tell more than neighbouring times.
-        if (scant := known < width // 3).any():
+        if (scant := known < self._fewest_chunks).any():
             around = np.arange(spectra.shape[1])[:, None] + np.arange(-7, 8)
             smooth = np.sort(background[scant].take(around, axis=1, mode="clip"))[..., 7]
             background[scant] = np.minimum(background[scant], smooth)
@@ -143,6 +153,4 @@ class ExcessSpectrogram:
         strong = np.flatnonzero(strength >= min(max(0.8, 0.5 * peak), 0.8 * peak))
         if not len(strong):
             return self.low_hz, self.high_hz
-        edges = np.append(self._bins.start - 1, self._tops) + 0.5
-        low, high = edges[strong[0]], edges[strong[-1] + 1]
-        return float(low * self._bin_hz), float(high * self._bin_hz)
+        return float(self._edges_hz[strong[0]]), float(self._edges_hz[strong[-1] + 1])

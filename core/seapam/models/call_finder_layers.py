@@ -130,3 +130,55 @@ class CallFinderModule(nnx.Module):
         for layer in self.context:
             x = x + layer(x)
         return self.head(x[:, added : -added or None]).squeeze(2)
+
+
+def _base_conv(
+    inputs: int, outputs: int, kernel: Pair, stride: Pair, rngs: nnx.Rngs, dilation: int = 1
+) -> nnx.Conv:
+    """A convolution of the base model, padded so that only its stride changes the size."""
+    time, frequency = (kernel[0] - stride[0]) * dilation // 2, (kernel[1] - stride[1]) // 2
+    is_strided = max(stride) > 1
+    return nnx.Conv(
+        inputs,
+        outputs,
+        kernel,
+        stride,
+        padding=[(time, time), (frequency, frequency)],
+        kernel_dilation=(dilation, 1),
+        kernel_init=drawn_normal(2 if is_strided else 0.7),  # the others add to their input
+        conv_general_dilated=strided_conv if is_strided else jax.lax.conv_general_dilated,
+        rngs=rngs,
+    )
+
+
+class BaseCallFinderModule(nnx.Module):
+    """`BaseCallFinder`'s layers: local shapes, one across all frequencies, then time.
+
+    It has no batch normalisation, whose statistics a few labelled clips would spoil.
+    """
+
+    def __init__(self, shape: CallFinder, bins: int, outputs: int, rngs: nnx.Rngs) -> None:
+        first, second, *middle, last = shape.channels
+        width, columns = shape.width, bins // 16
+        self.fine = _base_conv(1, first, (4, 4), (2, 2), rngs)
+        self.coarse = _base_conv(first, second, (4, 4), (2, 2), rngs)
+        self.shapes = nnx.List(_base_conv(second, size, (3, 3), (1, 1), rngs) for size in middle)
+        self.wide = _base_conv(second, last, (3, 4), (1, 2), rngs)
+        self.spectrum = _base_conv(last, width, (1, columns), (1, columns), rngs)
+        self.context = nnx.List(
+            _base_conv(width, width, (3, 1), (1, 1), rngs, dilation) for dilation in shape.dilations
+        )
+        self.head = nnx.Conv(width, outputs, (1, 1), kernel_init=drawn_normal(0), rngs=rngs)
+
+    def __call__(self, frames: jax.Array) -> jax.Array:
+        """(batch, frames, bins) to (batch, frames / 4, outputs)."""
+        x = (frames[..., None] - 0.8) * 2.5  # background is then about 0
+        x = nnx.relu(self.coarse(nnx.relu(self.fine(x))))
+        for layer in self.shapes:
+            x = x + nnx.relu(layer(x))
+        x = nnx.relu(self.wide(x))
+        x = nnx.max_pool(x, window_shape=(1, 2), strides=(1, 2))
+        x = nnx.relu(self.spectrum(x))
+        for layer in self.context:
+            x = x + nnx.relu(layer(x))
+        return self.head(x).squeeze(2)

@@ -1,6 +1,8 @@
 """The host's own parts, which register exactly as anyone else's do."""
 
 from seapam.features.excess import ExcessSpectrogram
+from seapam.features.scaled import ScaledSpectrogram
+from seapam.models.base_model import BaseCallFinder
 from seapam.models.call_finder import CallFinder
 from seapam.models.clip_classifier import ClipClassifier
 from seapam.models.imagenet_networks import MobileNet, Vgg
@@ -37,12 +39,12 @@ def seapam_readers() -> list[Reader]:
 
 @hookimpl
 def seapam_featurisers() -> list[type[Featuriser]]:
-    return [ExcessSpectrogram]
+    return [ExcessSpectrogram, ScaledSpectrogram]
 
 
 @hookimpl
 def seapam_models() -> list[type[Network]]:
-    return [CallFinder, ClipClassifier, MobileNet, Vgg]
+    return [BaseCallFinder, CallFinder, ClipClassifier, MobileNet, Vgg]
 
 
 @hookimpl

@@ -143,6 +143,8 @@ class Training:
     # or as long as three typical calls, and the last of `brief_epochs` is kept.
     brief_example_s: int | None = None
     brief_epochs: int = 10  # also when fine-tuning a model
+    # With fewer labelled calls than this, `train` learns from them all, and cross-validates.
+    cross_validate_under: int = 0
     zarr: bool = False  # cache features as Zarr arrays, which suits frames that are large
 
 

@@ -35,7 +35,7 @@ from seapam.training import splits
 from seapam.training.cards import classifier_card
 from seapam.training.clips import ClipReader, Clips, Variant, call_type_notes, clip_task
 from seapam.training.detection import fit_and_predict
-from seapam.training.learning import TrainingJob, initial_module
+from seapam.training.job import TrainingJob, initial_module
 from seapam.training.splits import Fold, Subset
 from seapam.training.task_pipeline import (
     VALIDATION_SHARE,
@@ -139,7 +139,7 @@ class CallTypePipeline(TaskPipeline):
         notes = list(dict.fromkeys([*notes, *learned.notes(None)]))  # a type may only validate
         metrics = learned.metrics(predictions, result.detector)
         card = classifier_card(used, result.history, self.study, notes, metrics, self.follows)
-        return TrainedNetwork(**vars(result), card=card, detector_model=self.follows)
+        return TrainedNetwork(job, **vars(result), card=card, detector_model=self.follows)
 
     def predict(
         self, classifier: Detector, recordings: Sequence[LabelledRecording], clips: Clips

@@ -13,7 +13,8 @@ from seapam.models.detector import Detector
 from seapam.models.folder import Model
 from seapam.simulation.simulate import is_simulated
 from seapam.spec.study import Study
-from seapam.training.learning import TrainingJob, TrainingResult
+from seapam.training.job import TrainingJob
+from seapam.training.learning import TrainingResult
 
 if TYPE_CHECKING:
     from seapam.training.epochs import Epoch

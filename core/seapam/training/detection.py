@@ -20,7 +20,9 @@ from seapam.spec.study import Experiment
 from seapam.training import splits
 from seapam.training.cards import detector_card
 from seapam.training.diagnostics import EXAMPLES_FILE, draw_examples, write_unmarked
-from seapam.training.learning import TrainingJob, TrainingResult, explain_estimator, train_detector
+from seapam.training.estimators import explain_estimator
+from seapam.training.job import TrainingJob
+from seapam.training.learning import TrainingResult, cross_validate_detector, train_detector
 from seapam.training.splits import Fold, Subset
 from seapam.training.task_pipeline import (
     VALIDATION_SHARE,
@@ -52,7 +54,11 @@ class DetectionPipeline(TaskPipeline):
                 f"It also learned from {_REPLAY_MINUTES} minutes of simulated background.",
                 *notes,
             ]
-        result = train_detector(replace(job, training_set=[*job.training_set, *replay]), *work)
+        calls = sum(len(labelled.calls) for labelled in self.recordings)
+        is_small = calls < job.recipe.training.cross_validate_under
+        fit = cross_validate_detector if is_small else train_detector
+        result = fit(replace(job, replay_set=replay), *work)
+        job = result.job
         card = detector_card(job, result, work.cache.study, [*notes, *result.notes])
 
         def write_diagnostics(folder: Path) -> None:
@@ -60,7 +66,13 @@ class DetectionPipeline(TaskPipeline):
             write_unmarked(folder, job, result)
 
         return TrainedNetwork(
-            result.module, result.graph, result.detector, result.history, card, write_diagnostics
+            job,
+            result.module,
+            result.graph,
+            result.detector,
+            result.history,
+            card,
+            write_diagnostics,
         )
 
     def replay_set(self, folder: Path) -> Subset:

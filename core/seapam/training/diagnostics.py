@@ -9,7 +9,8 @@ import numpy as np
 from seapam.base.storage import write_table
 from seapam.media.drawing import as_png, new_figure
 from seapam.training.examples import Examples
-from seapam.training.learning import TrainingJob, TrainingResult
+from seapam.training.job import TrainingJob
+from seapam.training.learning import TrainingResult
 
 if TYPE_CHECKING:
     from seapam.training.epochs import Epoch
@@ -22,7 +23,9 @@ def draw_curves(history: Sequence["Epoch"]) -> bytes:
     figure, [axes] = new_figure(1, 1, (7, 4))
     epochs = np.arange(1, len(history) + 1)
     axes.plot(epochs, [epoch.training_loss for epoch in history], ".-", label="training")
-    axes.plot(epochs, [epoch.validation_loss for epoch in history], ".-", label="validation")
+    if history[0].validation_loss is not None:
+        losses = np.array([epoch.validation_loss for epoch in history])
+        axes.plot(epochs, losses, ".-", label="validation")
     for change in np.flatnonzero(np.diff([epoch.stage for epoch in history])):
         axes.axvline(change + 1.5, color="grey", linestyle=":", label="next stage")
     axes.set(xlabel="Epoch", ylabel="Loss", ylim=(0, None))

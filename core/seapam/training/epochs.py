@@ -96,7 +96,7 @@ def precompile_fitter(
     fitter, rng = Fitter(module, recipe.network.loss, *plan), np.random.default_rng(0)
     batch = examples.batch(rng, examples.draw(rng, training.batch_size))
     pool.submit(fitter.compile_step, *batch)  # any error will come again at the first step
-    pool.submit(fitter.loss, *batch)
+    pool.submit(fitter.forward, batch.frames)
     return fitter
 
 
@@ -126,6 +126,7 @@ def run_epochs(
         plan = training, training.epochs * steps, stage
         if precompiled and not number and precompiled.plan == plan:
             fitter = precompiled
+            fitter.restart()
         else:
             fitter = Fitter(module, recipe.network.loss, *plan)
         errors = [

@@ -31,11 +31,7 @@ from seapam.plugins.registry import Registry, load_plugins
 from seapam.simulation.ocean import Ocean, OceanOptions
 from seapam.spec.study import Experiment, Study
 from seapam.training.feature_cache import FeatureCache
-from seapam.training.learning import (
-    TrainingJob,
-    TrainOptions,
-    describe,
-)
+from seapam.training.job import TrainingJob, TrainOptions, describe
 from seapam.training.outcomes import SPLIT_FILE, Comparison
 from seapam.training.splits import Fold
 from seapam.training.task_pipeline import Workspace

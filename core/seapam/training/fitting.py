@@ -119,7 +119,7 @@ class Fitter:
         optimiser = optimiser_for(training, training.learning_rate * stage.rate_scale, steps)
         weights: Any = nnx.state(module, learns)
         moments = _jit(optimiser.init)(weights)
-        self._state = (weights, nnx.state(module, nnx.Not(learns)), moments)
+        self._state = self._first_state = (weights, nnx.state(module, nnx.Not(learns)), moments)
 
         def losses(outputs: Any, targets: Any) -> Any:
             each: Any = jax.vmap(lambda output, target: loss(output[None], target[None]))
@@ -171,6 +171,10 @@ class Fitter:
             str(index): np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
             for index, leaf in enumerate(jax.tree.leaves(self._state))
         }
+
+    def restart(self) -> None:
+        """Return the weights and the optimiser to where they were before the first step."""
+        self._state = self._first_state
 
     def restore(self, snapshot: Mapping[str, Any]) -> None:
         """Return the weights and the optimiser to the state of a `snapshot`."""

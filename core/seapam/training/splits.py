@@ -72,7 +72,7 @@ def experiment_folds(
         pairs = zip([*tests[1:], tests[0]], tests, strict=True)
         return [_fold(recordings, validation, test) for validation, test in pairs]
     return [
-        Fold(*hold_out(_without(recordings, test), grid.validation_share, seed), test)
+        Fold(*hold_out(without(recordings, test), grid.validation_share, seed), test)
         for test in tests
     ]
 
@@ -87,10 +87,10 @@ def halved_folds(
 
 
 def _fold(recordings: Sequence[LabelledRecording], validation: Subset, test: Subset) -> Fold:
-    return Fold(_without(recordings, [*validation, *test]), validation, test)
+    return Fold(without(recordings, [*validation, *test]), validation, test)
 
 
-def _without(recordings: Sequence[LabelledRecording], part: Subset) -> Subset:
+def without(recordings: Sequence[LabelledRecording], part: Subset) -> Subset:
     """The recordings that share no group with `part`."""
     groups = {labelled.group for labelled in part}
     return [labelled for labelled in recordings if labelled.group not in groups]

@@ -14,7 +14,7 @@ from seapam.models.folder import Model, trainable_parameters
 from seapam.spec.recipe import Recipe
 from seapam.spec.study import Experiment, Study
 from seapam.training.feature_cache import FeatureCache
-from seapam.training.learning import TrainingJob
+from seapam.training.job import TrainingJob
 from seapam.training.splits import Fold, Subset
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class Workspace(NamedTuple):
 class TrainedNetwork:
     """All that goes into a new model folder."""
 
+    job: TrainingJob  # as it was done: after cross-validation, both its sets hold every recording
     module: "nnx.Module"
     graph: bytes
     detector: Detector

@@ -21,7 +21,7 @@ from seapam.spec.study import Study
 from seapam.training.cards import with_unproven_caveat
 from seapam.training.diagnostics import CURVES_FILE, EXAMPLES_FILE, UNMARKED_FILE, draw_curves
 from seapam.training.feature_cache import FeatureCache
-from seapam.training.learning import TrainingJob, TrainOptions
+from seapam.training.job import TrainingJob, TrainOptions
 from seapam.training.outcomes import SPLIT_FILE, TrainedModel
 from seapam.training.task_pipeline import Workspace
 from seapam.training.tasks import model_to_fine_tune, pipeline_for_recipe
@@ -101,7 +101,7 @@ def train(
         with replacing_files(folder, _FILES) as staging:
             if trained.history:
                 write_bytes(staging / CURVES_FILE, draw_curves(trained.history))
-            _write_split(staging / SPLIT_FILE, job)
+            _write_split(staging / SPLIT_FILE, trained.job)
             trained.write_diagnostics(staging)
             save_model(
                 staging,
@@ -148,7 +148,7 @@ def _choose_recipe(name: str | None, study: Study, parent: Model | None) -> Reci
 
 
 def _write_split(path: Path, job: TrainingJob) -> None:
-    """Write the subset that each recording is in."""
+    """Write the subsets that each recording is in: both, after cross-validation."""
     split = {"training": job.training_set, "validation": job.validation_set}
     rows = ((r.recording.name, r.channel, r.group, name) for name in split for r in split[name])
     write_table(path, ("file", "channel", "group", "side"), rows)

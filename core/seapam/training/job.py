@@ -1,0 +1,108 @@
+"""A training job: a recipe, the recordings on each side of a split, and the user's options."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from seapam.annotations.labelled import LabelledRecording
+from seapam.base.errors import UsageError
+from seapam.base.storage import Location, digest
+from seapam.models.folder import Model
+from seapam.models.inference import share_gpu_memory
+from seapam.spec.recipe import Recipe
+
+if TYPE_CHECKING:
+    from flax import nnx
+
+_BALANCES = ("bootstrap", "weights", "none")
+_MOST_EPOCHS = 100_000
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    """A user's overrides of a recipe's training settings."""
+
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    balance: str | None = None  # "bootstrap", "weights" or "none"
+    augment: bool = True
+    weights: Location | None = None  # published weights: a folder, or a name on huggingface.co
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.epochs is not None and not 1 <= self.epochs <= _MOST_EPOCHS:
+            raise UsageError(f"Epochs must be from 1 to {_MOST_EPOCHS:,}, not {self.epochs}.")
+        if self.batch_size is not None and self.batch_size < 2:
+            raise UsageError(f"A batch needs at least 2 examples, not {self.batch_size}.")
+        if self.learning_rate is not None and not 0 < self.learning_rate <= 1:
+            raise UsageError(
+                f"The learning rate must be above 0 and at most 1, not {self.learning_rate}."
+            )
+        if self.balance not in (None, *_BALANCES):
+            raise UsageError(f"The balance is one of {', '.join(_BALANCES)}, not {self.balance}.")
+        if self.seed < 0:
+            raise UsageError(f"The seed cannot be negative, as {self.seed} is.")
+
+    def applied_to(self, recipe: Recipe) -> Recipe:
+        """The recipe with these overrides."""
+        names = ("epochs", "batch_size", "learning_rate", "balance")
+        changes: dict[str, Any] = {n: getattr(self, n) for n in names if getattr(self, n)}
+        if self.learning_rate:
+            changes["published_steps"] = None
+        return replace(
+            recipe,
+            training=replace(recipe.training, **changes),
+            augmentations=recipe.augmentations if self.augment else (),
+        )
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    """Everything that decides the outcome of training one model."""
+
+    recipe: Recipe
+    training_set: Sequence[LabelledRecording]
+    validation_set: Sequence[LabelledRecording]
+    options: TrainOptions
+    start: Model | None = None  # the model to fine-tune
+    replay_set: Sequence[LabelledRecording] = ()  # is learned from too, and never validated on
+
+    @property
+    def signature(self) -> str:
+        """A hash of the job. It names the checkpoint, so only the same job resumes from it."""
+        recipe: Any = self.recipe
+        return digest(
+            [
+                [(part.name, asdict(part)) for part in (recipe.featuriser, recipe.network)],
+                asdict(recipe.training),
+                [augment.__name__ for augment in recipe.augmentations],
+                [
+                    self.options.seed,
+                    str(self.options.weights),
+                    self.start and self.start.fingerprint,
+                ],
+                describe([*self.training_set, *self.replay_set]),
+                describe(self.validation_set),
+            ]
+        )
+
+
+def describe(recordings: Sequence[LabelledRecording]) -> list[object]:
+    """The identity and labels of each recording, in a form that can be hashed."""
+    return [
+        (r.recording.name, r.recording.identity, r.channel, r.reviewed, list(map(astuple, r.marks)))
+        for r in recordings
+    ]
+
+
+def initial_module(job: TrainingJob, labels: int) -> "nnx.Module":
+    """The network before training: the start model's, or new with any pre-trained weights."""
+    share_gpu_memory()
+    if job.start:
+        return job.start.module()
+    recipe, weights = job.recipe, job.options.weights
+    module = recipe.network.build(recipe.featuriser.frame_shape, labels, job.options.seed)
+    if recipe.pretrained:
+        recipe.pretrained.load_into(module, weights if weights is None else str(weights))
+    return module
