@@ -41,6 +41,8 @@ _COLUMNS = {
 class TrainedModel(Outcome, Model):
     """A new model, with its `folder`, `threshold` and `card`. It can be given as any `model`."""
 
+    was_done: bool = False  # the same training had already made it, so nothing was trained
+
     def __fspath__(self) -> str:
         return str(self.folder)
 
@@ -54,6 +56,8 @@ class TrainedModel(Outcome, Model):
 
     def lines(self) -> Iterator[Line]:
         card = self.card
+        if self.was_done:
+            yield "Already done", "This same training made the model, which is left as it is."
         for heading, key in (("Learned from", "learned_from"), ("Validated on", "validation")):
             calls, files = card[key]["calls"], card[key]["recordings"]
             yield heading, f"{counted(calls, 'label')} in {counted(files, 'recording')}"
@@ -73,7 +77,7 @@ class TrainedModel(Outcome, Model):
                 "To check",
                 f"{counted(suspects, 'unmarked sound')} like a call, in {unmarked}",
             )
-        if earlier := card.get("earlier_model"):
+        if (earlier := card.get("earlier_model")) and not self.was_done:
             yield "Moved", f"the model that was there, to {self.folder / earlier}"
         yield "Model", str(self.folder)
 
