@@ -14,7 +14,7 @@ from seapam.base.storage import Location, as_path, write_bytes, write_json
 from seapam.models.folder import DETECTOR_FILES, MODEL_FILES, SETTINGS_FILE, load_model
 from seapam.plugins.registry import load_plugins
 
-_KEYS_THAT_NAME_FILES = ("notes", "doubts", "unreadable", "earlier_model")
+_KEYS_THAT_NAME_FILES = ("notes", "doubts", "unreadable", "earlier_model", "comparison")
 _USERS_AUDIO = "its user's recordings"
 
 

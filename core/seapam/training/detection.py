@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from seapam.training.task_pipeline import (
     VALIDATION_SHARE,
     TaskPipeline,
     TrainedNetwork,
+    TrainingSources,
     Workspace,
     training_costs,
 )
@@ -41,14 +42,14 @@ class DetectionPipeline(TaskPipeline):
     """Trains a detector of calls, and chooses its threshold on the validation set."""
 
     classes: tuple[str, ...]  # those that it learns
-    has_verdicts: bool = False  # some labels are verdicts, which hold little background
+    sources: TrainingSources = field(default_factory=TrainingSources)
     report: Callable[..., object] = comparison.write_comparison  # of an experiment
 
     def hold_out(self, seed: int) -> tuple[Subset, Subset]:
         return splits.hold_out(self.recordings, VALIDATION_SHARE, seed)
 
     def train(self, job: TrainingJob, work: Workspace, notes: Sequence[str]) -> TrainedNetwork:
-        replay = self.replay_set(work.folder / "replay") if self.has_verdicts else []
+        replay = self.replay_set(work.folder / "replay") if self.sources.reviewed else []
         if replay:
             notes = [
                 f"It also learned from {_REPLAY_MINUTES} minutes of simulated background.",

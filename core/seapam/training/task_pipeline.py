@@ -33,6 +33,14 @@ class Workspace(NamedTuple):
     progress: Progress
 
 
+class TrainingSources(NamedTuple):
+    """What a user gave `train`, beyond the labelled recordings."""
+
+    inputs: Sequence[Path] = ()  # with the recordings that have no labels, too
+    reviewed: Sequence[Path] = ()  # the results folders whose verdicts are among the labels
+    old_model: Model | None = None  # the one to go on from, with the classes that it had
+
+
 @dataclass(frozen=True)
 class TrainedNetwork:
     """All that goes into a new model folder."""

@@ -14,7 +14,7 @@ from seapam.training.call_types import CallTypePipeline
 from seapam.training.clips import clip_task
 from seapam.training.detection import DetectionPipeline
 from seapam.training.tagging import TaggingPipeline
-from seapam.training.task_pipeline import TaskPipeline
+from seapam.training.task_pipeline import TaskPipeline, TrainingSources
 
 
 def model_to_fine_tune(start: Model | None, recipe: Recipe) -> Model | None:
@@ -28,11 +28,11 @@ def pipeline_for_recipe(
     study: Study,
     labelled: LabelledSet,
     registry: Registry,
-    has_verdicts: bool,
+    sources: TrainingSources,
 ) -> TaskPipeline:
     """The pipeline of `train`. A classifier follows the detector of `start`, or the starter."""
     if not recipe.types_only:
-        return replace(_detector_pipeline(study, labelled), has_verdicts=has_verdicts)
+        return replace(_detector_pipeline(study, labelled), sources=sources)
     start = start or load_model(None, study, registry)
     task = clip_task(labelled.recordings, study, recipe)
     return CallTypePipeline(study, labelled.recordings, task, follows=start.detector_model or start)

@@ -23,7 +23,7 @@ from seapam.training.diagnostics import CURVES_FILE, EXAMPLES_FILE, UNMARKED_FIL
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.job import TrainingJob, TrainOptions
 from seapam.training.outcomes import SPLIT_FILE, TrainedModel
-from seapam.training.task_pipeline import Workspace
+from seapam.training.task_pipeline import TrainingSources, Workspace
 from seapam.training.tasks import model_to_fine_tune, pipeline_for_recipe
 
 _FILES = (CURVES_FILE, EXAMPLES_FILE, UNMARKED_FILE, SPLIT_FILE, *DETECTOR_FILES, *MODEL_FILES)
@@ -57,7 +57,7 @@ def train(
     selected_study = registry.study(study)
     labels = as_paths(labels or ())
     reviewed = results_among(labels)
-    inputs = inputs or inputs_of(reviewed)
+    inputs = as_paths(inputs or inputs_of(reviewed))
     if reviewed and not (start or recipe):
         start = model_of(reviewed[0], selected_study, registry)
     start_model = _start_model(start, selected_study, registry)
@@ -74,8 +74,9 @@ def train(
         training_recipe, augmentations=(*training_recipe.augmentations, *ocean_model.augmentations)
     )
     labelled = read_labels(selected_study, inputs, labels, options, progress, verdicts=True)
+    sources = TrainingSources(inputs, reviewed, parent)
     pipeline = pipeline_for_recipe(
-        training_recipe, start_model, selected_study, labelled, registry, bool(reviewed)
+        training_recipe, start_model, selected_study, labelled, registry, sources
     )
     notes = [*labelled.notes, *pipeline.notes(parent)]
     training_recipe, parent = pipeline.adapted(training_recipe, parent)
