@@ -46,6 +46,25 @@ def train(
         ),
     ] = None,
     labels: Labels = None,
+    new: Annotated[
+        bool, typer.Option("--new", help="Make the study from the labels, with no plugin.")
+    ] = False,
+    band: Annotated[
+        tuple[float, float] | None,
+        typer.Option(
+            metavar="LOW HIGH",
+            help="With --new: the calls' band in Hz.",
+            show_default="from the boxes, or estimated",
+        ),
+    ] = None,
+    call_length: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help="With --new: a typical call's length.",
+            show_default="from the boxes, or estimated",
+        ),
+    ] = None,
     recipe: Annotated[
         str | None,
         typer.Option(
@@ -97,6 +116,7 @@ def train(
     """Train a model on your own labels, or on a review. Run it again to resume.
 
     Examples:
+      pam train right-whale --new --input labelled --output my-model
       pam train manatee --input labelled --from starter --output my-model
       pam train manatee --labels pam-results --output my-model
     """
@@ -106,6 +126,9 @@ def train(
             inputs,
             output,
             labels=labels,
+            new=new,
+            band_hz=band,
+            call_length_s=call_length,
             recipe=recipe,
             start=start,
             options=label_options(

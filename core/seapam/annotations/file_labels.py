@@ -80,13 +80,17 @@ def class_folders(
         chain = chains[path.parent]
         if found := next((folder for folder in chain if folder in usable), None):
             rows[name] = [LabelRow(found, 0, None, found.name)]
+    return rows
+
+
+def class_folder_notes(rows: Mapping[str, list[LabelRow]], vocabulary: Vocabulary) -> list[str]:
+    """A note on what each of the `class_folders` is taken as."""
     counts = Counter(row.source.name for (row,) in rows.values())
     used = [
-        f"{name} as {known(name) or vocabulary.rest or 'a class of its own'} ({count:,})"
+        f"{name} as {vocabulary.known(name) or vocabulary.rest or 'a class of its own'} ({count:,})"
         for name, count in counts.items()
     ]
-    notes += noted("Folders taken as labels of whole files", used, 20)
-    return rows
+    return noted("Folders taken as labels of whole files", used, 20)
 
 
 def _folders_up_to(folder: Path, input_folders: set[Path]) -> list[Path]:

@@ -27,6 +27,7 @@ class MarkBuilder:
     only_marks: bool
     outside: list[str] = field(default_factory=list)
     overlong: list[str] = field(default_factory=list)
+    weakened: list[str] = field(default_factory=list)  # overlong, and taken as weak labels
     lost: list[str] = field(default_factory=list)  # beyond the end of a damaged file
     points: list[str] = field(default_factory=list)
     disputed: list[str] = field(default_factory=list)
@@ -128,5 +129,8 @@ class MarkBuilder:
         if is_call and end_s - start_s >= _WHOLE_SHARE * duration_s:
             return Mark(0.0, duration_s, label, loose=True)
         if is_call and round(end_s - start_s, 6) > self.study.task.longest_mark_s:
-            self.overlong.append(f'{row.place}: "{row.label or label}", {end_s - start_s:g} s')
+            is_weak = self.study.task.long_marks_are_weak
+            faults = self.weakened if is_weak else self.overlong
+            faults.append(f'{row.place}: "{row.label or label}", {end_s - start_s:g} s')
+            return Mark(start_s, end_s, label, loose=is_weak)
         return Mark(start_s, end_s, label)

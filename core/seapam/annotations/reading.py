@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from seapam.annotations.catalogue import Catalogue
-from seapam.annotations.file_labels import class_folders, keyword_rows
+from seapam.annotations.file_labels import class_folder_notes, class_folders, keyword_rows
 from seapam.annotations.finding import (
     EmptyTable,
     folders_near,
@@ -20,6 +20,7 @@ from seapam.annotations.groups import GROUPINGS, default_group, merged_groups, w
 from seapam.annotations.labelled import LabelledRecording, LabelledSet, LabelOptions
 from seapam.annotations.marking import MarkBuilder
 from seapam.annotations.matching import match_tables
+from seapam.annotations.new_classes import UndefinedStudy, closed_vocabulary
 from seapam.annotations.raven import ADD_MEASUREMENTS, Length, SelectionPlacer
 from seapam.annotations.reviews import results_among, verdict_rows
 from seapam.annotations.tables import LabelRow, with_reviewed_exports
@@ -51,11 +52,96 @@ def read_labels(
     `labels` are tables, or folders of them. Without any, the tables beside the audio and the
     folders named after classes are used. With `verdicts`, they may also be results folders.
     """
-    registry = load_plugins()
-    study = registry.study(study) if isinstance(study, str) else study
+    study = load_plugins().study(study) if isinstance(study, str) else study
+    return find_labels(study, inputs, labels, options, progress, verdicts).for_study(study)
+
+
+@dataclass(frozen=True)
+class FoundLabels:
+    """The label rows of each distinct recording, and what their words mean."""
+
+    rows: Mapping[Recording, list[LabelRow]]  # with those of its copies
+    groups: Mapping[Recording, str]
+    fingerprints: Mapping[Recording, str]
+    vocabulary: Vocabulary
+    meanings: Mapping[str | None, str]
+    options: LabelOptions
+    unreadable: Mapping[str, str]
+    notes: Sequence[str]
+    doubts: Sequence[str]
+
+    def for_study(self, study: Study) -> LabelledSet:
+        """The recordings that the study can use, with their rows as its marks."""
+        notes, doubts = list(self.notes), list(self.doubts)
+        user_classes = sorted({*self.meanings.values()} - {OTHER, UNSURE, REVIEWED, *study.labels})
+        notes += noted("Labels taken as classes of your own", user_classes, 20)
+        builder = MarkBuilder(
+            replace(study, labels=(*study.labels, *user_classes)),
+            self.meanings,
+            self.options.only_marks,
+        )
+        usable = _usable(list(self.rows), study, notes)
+        labelled = self._labelled_channels(usable, builder, notes)
+        _report_faults(builder, notes, doubts)
+        doubts += noted(
+            "Recordings labelled only by verdicts on a model's detections, so that recall leaves"
+            " out the calls that nobody saw",
+            [r.name for r in usable if self.rows[r] and all(row.verdict for row in self.rows[r])],
+        )
+        notes += doubts
+        if not labelled:
+            advice = (
+                "Put each recording's table beside it, give tables with --labels, or sort clips"
+                f" into folders named {study.labels[0]} and noise."
+            )
+            raise UsageError(" ".join(["No recording has usable labels.", *notes, advice]))
+        unproven = self.vocabulary.only_unproven(self.meanings, notes)
+        marked = {mark.label for each in labelled for mark in each.marks}
+        classes = study.task.classes(study.labels, [c for c in builder.study.labels if c in marked])
+        return LabelledSet(
+            tuple(labelled), tuple(notes), self.unreadable, unproven, classes, tuple(doubts)
+        )
+
+    def _labelled_channels(
+        self, recordings: Sequence[Recording], builder: MarkBuilder, notes: list[str]
+    ) -> list[LabelledRecording]:
+        """A labelled recording for each channel that has some reviewed time."""
+        labelled, off_channel, unknown = [], [], []
+        wanted, task = self.options.channel, builder.study.task
+        for recording in recordings:
+            name, header = recording.name, recording.header
+            assert header is not None
+            group, audio = self.groups[recording], self.fingerprints[recording]
+            channels = _by_channel(self.rows[recording], name, header.channels, wanted)
+            if not channels:
+                off_channel.append(name)
+            for channel, channel_rows in channels:
+                marks, reviewed = builder.mark(name, header, channel_rows)
+                if reviewed:
+                    labelled.append(
+                        LabelledRecording(recording, channel, group, marks, reviewed, audio, task)
+                    )
+                else:
+                    unknown.append(name)
+        notes += noted(
+            f"Recordings left out, as they have no labelled channel {wanted}", off_channel
+        )
+        notes += noted("Recordings left out, as no part of them is marked or reviewed", unknown)
+        return labelled
+
+
+def find_labels(
+    study: Study,
+    inputs: Location | Iterable[Location],
+    labels: Location | Iterable[Location] | None,
+    options: LabelOptions,
+    progress: Progress,
+    verdicts: bool,
+) -> FoundLabels:
+    """The part of `read_labels` that opens files. An `UndefinedStudy` gets its classes here."""
     _check_options(options)
     vocabulary = Vocabulary(study, options.mapping)
-    readers = registry.readers
+    readers = load_plugins().readers
     found = find_recordings(as_paths(inputs), readers)
     given = as_paths(labels or ())
     notes = [f"Passed over {phrase}." for phrase in passed_over(found.passed_over)]
@@ -69,6 +155,7 @@ def read_labels(
     rows = verdict_rows(reviewed, study, found.files, notes) | rows
     empty = [name for name in rows if not any(row.is_label for row in rows[name])]
     notes += noted("Recordings taken as reviewed and empty", empty)
+    folder_rows: dict[str, list[LabelRow]] = {}
     if options.keywords:
         rows = (
             keyword_rows({n: p for n, p in found.files.items() if n not in rows}, study, notes)
@@ -76,46 +163,40 @@ def read_labels(
         )
     elif not given:
         paths = [each.path for each in found.inputs]
-        rows |= class_folders(found.files, paths, rows, study, vocabulary, notes)
+        folder_rows = class_folders(found.files, paths, rows, study, vocabulary, notes)
+        rows |= folder_rows
     if unlabelled := [name for name in found.files if name not in rows]:
         notes += noted("Recordings left out, as they have no labels", unlabelled)
         notes += noted("Files not taken for label tables", unused)
     files = {name: path for name, path in found.files.items() if name in rows}
     recordings = survey(files, readers, usable_cores(), progress)
     fingerprints = _fingerprints(_usable(recordings, study, notes), readers, notes, progress)
-    meanings = _meanings(fingerprints, rows, vocabulary, notes)
-    user_classes = sorted(set(meanings.values()) - {OTHER, UNSURE, REVIEWED, *study.labels})
-    notes += noted("Labels taken as classes of your own", user_classes, 20)
-    builder = MarkBuilder(
-        replace(study, labels=(*study.labels, *user_classes)), meanings, options.only_marks
-    )
+    used = [row for each in fingerprints for row in rows[each.name] if row.is_label]
+    counts = Counter(row.label for row in used)
+    if isinstance(study, UndefinedStudy):
+        vocabulary = closed_vocabulary(vocabulary, counts)
+    notes += class_folder_notes(folder_rows, vocabulary)
+    firsts = {row.label: row for row in reversed(used)}
+    meanings = vocabulary.settle(counts, {word: row.place for word, row in firsts.items()}, notes)
     copies = with_copies(fingerprints, readers)
-    groups = _groups(copies, fingerprints, rows, options.group_by)
-    for original, others in copies.items():
-        rows[original.name] = [row for each in (original, *others) for row in rows[each.name]]
     notes += noted(
         "Copies of a recording, which count once, with all their labels",
         [f"{copy.name} = {each.name}" for each, others in copies.items() for copy in others],
     )
-    labelled = _labelled_channels(groups, fingerprints, rows, builder, options, notes)
-    _report_faults(builder, notes, doubts)
-    doubts += noted(
-        "Recordings labelled only by verdicts on a model's detections, so that recall leaves out"
-        " the calls that nobody saw",
-        [r.name for r in copies if rows[r.name] and all(row.verdict for row in rows[r.name])],
+    return FoundLabels(
+        rows={
+            original: [row for each in (original, *others) for row in rows[each.name]]
+            for original, others in copies.items()
+        },
+        groups=_groups(copies, fingerprints, rows, options.group_by),
+        fingerprints=fingerprints,
+        vocabulary=vocabulary,
+        meanings=meanings,
+        options=options,
+        unreadable={each.name: each.problem for each in recordings if each.problem},
+        notes=notes,
+        doubts=doubts,
     )
-    notes += doubts
-    if not labelled:
-        advice = (
-            "Put each recording's table beside it, give tables with --labels, or sort clips into"
-            f" folders named {study.labels[0]} and noise."
-        )
-        raise UsageError(" ".join(["No recording has usable labels.", *notes, advice]))
-    unreadable = {each.name: each.problem for each in recordings if each.problem}
-    unproven = vocabulary.only_unproven(builder.meanings, notes)
-    marked = {mark.label for each in labelled for mark in each.marks}
-    classes = study.task.classes(study.labels, [c for c in builder.study.labels if c in marked])
-    return LabelledSet(tuple(labelled), tuple(notes), unreadable, unproven, classes, tuple(doubts))
 
 
 def _check_options(options: LabelOptions) -> None:
@@ -219,58 +300,6 @@ def _fingerprints(
     return fingerprints
 
 
-def _meanings(
-    recordings: Iterable[Recording],
-    rows: Mapping[str, list[LabelRow]],
-    vocabulary: Vocabulary,
-    notes: list[str],
-) -> dict[str | None, str]:
-    """The study's label for each label that these recordings' rows use."""
-    labelled = [row for each in recordings for row in rows[each.name] if row.is_label]
-    firsts = {row.label: row for row in reversed(labelled)}
-    places = {label: row.place for label, row in firsts.items()}
-    return vocabulary.settle(Counter(row.label for row in labelled), places, notes)
-
-
-def _labelled_channels(
-    groups: Mapping[Recording, str],
-    fingerprints: Mapping[Recording, str],
-    rows: Mapping[str, list[LabelRow]],
-    builder: MarkBuilder,
-    options: LabelOptions,
-    notes: list[str],
-) -> list[LabelledRecording]:
-    """A labelled recording for each channel that has some reviewed time."""
-    labelled, off_channel, unknown = [], [], []
-    for recording, group in groups.items():
-        name, header = recording.name, recording.header
-        assert header is not None
-        channels = _by_channel(rows[name], name, header.channels, options.channel)
-        if not channels:
-            off_channel.append(name)
-        for channel, channel_rows in channels:
-            marks, reviewed = builder.mark(name, header, channel_rows)
-            if reviewed:
-                labelled.append(
-                    LabelledRecording(
-                        recording,
-                        channel,
-                        group,
-                        marks,
-                        reviewed,
-                        fingerprints[recording],
-                        builder.study.task,
-                    )
-                )
-            else:
-                unknown.append(name)
-    notes += noted(
-        f"Recordings left out, as they have no labelled channel {options.channel}", off_channel
-    )
-    notes += noted("Recordings left out, as no part of them is marked or reviewed", unknown)
-    return labelled
-
-
 def _by_channel(
     rows: Sequence[LabelRow], name: str, channels: int, wanted: int | None
 ) -> list[tuple[int, list[LabelRow]]]:
@@ -306,6 +335,11 @@ def _report_faults(builder: MarkBuilder, notes: list[str], doubts: list[str]) ->
             " call, label the span unsure, or leave out the times to label the whole file."
         )
     notes += noted("Labels not used, as they lie beyond the end of a damaged file", builder.lost)
+    notes += noted(
+        f"Marks longer than one call ({study.longest_call_s:g} s), taken to have calls somewhere"
+        " in them",
+        builder.weakened,
+    )
     notes += noted("Points taken as the middle of a short call", builder.points)
     notes += noted("Calls that several annotators or tables mark, counted once", builder.shared)
     doubts += noted("Sounds left out as unsure, as their labels disagree", builder.undecided)

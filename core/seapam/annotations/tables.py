@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from seapam.annotations.boxes import box_bands_hz
 from seapam.annotations.raven import Position, read_position
 from seapam.annotations.recognition import (
     UNREVIEWED,
@@ -43,6 +44,7 @@ class LabelRow(NamedTuple):
     verdict: str = ""  # only in pam's own tables, which say nothing of the time between their rows
     position: Position | None = None  # where the span may count from an earlier file's start
     is_fragment: bool = False  # most of the selection is in another file
+    band_hz: tuple[float, float] | None = None  # of its box
 
     @property
     def is_label(self) -> bool:
@@ -90,6 +92,7 @@ def read_label_table(sheet: LabelSheet, label_column: str | None) -> LabelTable:
         columns.roles[role] for role in ("start", "end", "duration") if role in columns.roles
     ]
     time = TimeReader(sheet.grid, (cells[at] for _, cells in lines for at in time_at))
+    bands_hz = box_bands_hz(sheet)
 
     def read_row(line: int, cells: list[str]) -> tuple[str, LabelRow]:
         def cell(role: str) -> str:
@@ -110,6 +113,7 @@ def read_label_table(sheet: LabelSheet, label_column: str | None) -> LabelTable:
             annotator=fold(cell("annotator")),
             verdict=verdict,
             position=read_position(file, span, cell, time) if span and may_be_sequence else None,
+            band_hz=bands_hz.get(line),
         )
 
     selections: dict[object, tuple[str, LabelRow]] = {}
@@ -163,7 +167,8 @@ def _merge_views(first: LabelRow, second: LabelRow) -> LabelRow:
             " Give it one label in all its views."
         )
     is_better = not first.label or first.verdict == UNREVIEWED
-    return second if is_better and second.is_label and second.label else first
+    merged = second if is_better and second.is_label and second.label else first
+    return merged._replace(band_hz=second.band_hz or first.band_hz)
 
 
 def _check_header(sheet: LabelSheet) -> None:

@@ -30,7 +30,7 @@ _DOUBT = re.compile(
 )
 
 
-def _key(label: str) -> str:
+def comparable(label: str) -> str:
     """A label without its case, spaces, underscores and inner hyphens, as labels are compared."""
     return re.sub(r"[\s_]|(?<=\w)-(?=\w)", "", normalize("NFC", label).casefold())
 
@@ -39,31 +39,39 @@ class Vocabulary:
     """Translates a user's labels to a study's, by --map and by common synonyms."""
 
     def __init__(self, study: Study, mapping: Mapping[str, str]) -> None:
-        self._study = study
-        self._targets = {_key(label): label for label in (OTHER, UNSURE, REVIEWED, *study.labels)}
-        self._targets.setdefault(_key(study.simulated_label(study.labels[0])), study.labels[0])
+        self.study = study
+        self._targets = {
+            comparable(label): label for label in (OTHER, UNSURE, REVIEWED, *study.labels)
+        }
+        self._targets.setdefault(
+            comparable(study.simulated_label(study.labels[0])), study.labels[0]
+        )
         for word, label in study.task.synonyms.items():
-            self._targets.setdefault(_key(word), label)
+            self._targets.setdefault(comparable(word), label)
         if study.task.background:
-            self._targets[_key(study.task.background)] = OTHER
+            self._targets[comparable(study.task.background)] = OTHER
+        self.mapping: dict[str, str] = {}  # --map, with its meanings spelled as the study does
         self._mapped: dict[str, str] = {}
         for user_label, study_label in mapping.items():
-            target = self._targets.get(_key(study_label)) or self._user_class(study_label)
+            target = self._targets.get(comparable(study_label)) or self._user_class(study_label)
             if target is None:
                 raise UsageError(
                     f"--map {user_label}={study_label}: the {study.name} study has no label"
                     f' "{study_label}". Use one of: {self._choices}.'
                 )
-            if self._mapped.setdefault(_key(user_label), target) != target:
+            if self._mapped.setdefault(comparable(user_label), target) != target:
                 raise UsageError(f'--map gives "{user_label}" two meanings. Keep one.')
+            self.mapping[user_label] = target
         self.rest = self._mapped.pop("*", None)
         self._unused = {
-            _key(user_label): user_label for user_label in mapping if _key(user_label) != "*"
+            comparable(user_label): user_label
+            for user_label in mapping
+            if comparable(user_label) != "*"
         }
 
     def known(self, label: str) -> str | None:
         """The meaning that a label has without `--map "*=..."`."""
-        key = _key(label)
+        key = comparable(label)
         if key in self._mapped:
             self._unused.pop(key, None)
             return self._mapped[key]
@@ -77,13 +85,17 @@ class Vocabulary:
                 return target
         if re.fullmatch(_NEGATIVE, key):
             return OTHER
-        if len(self._study.labels) == 1 and not self._study.task.learns_any_class:
-            call = re.escape(_key(self._study.labels[0])) + f"(s|{_CALL})?"
+        if len(self.study.labels) == 1 and not self.study.task.learns_any_class:
+            call = re.escape(comparable(self.study.labels[0])) + f"(s|{_CALL})?"
             if re.fullmatch(f"{_POSITIVE}|{call}", key):
-                return self._study.labels[0]
+                return self.study.labels[0]
             if re.fullmatch(f"no[nt]?{call}", key):
                 return OTHER
         return None
+
+    def meaning(self, label: str) -> str | None:
+        """The meaning that a label has in the end, if any."""
+        return self.known(label) or self.rest or self._user_class(label)
 
     @property
     def _choices(self) -> str:
@@ -93,26 +105,30 @@ class Vocabulary:
     @property
     def takes_any(self) -> bool:
         """Whether a label that is not known has a meaning all the same."""
-        return bool(self.rest or self._study.task.learns_any_class)
+        return bool(self.rest or self.study.task.learns_any_class)
 
     def _user_class(self, label: str) -> str | None:
         """The class that a user's label names, if the study's task learns any class, or else None.
 
         The first spelling of a class stands for the others.
         """
-        if not self._study.task.learns_any_class or not _key(label):
+        if not self.study.task.learns_any_class or not comparable(label):
             return None
-        if re.fullmatch(_NEGATIVE, _key(label)):
+        if re.fullmatch(_NEGATIVE, comparable(label)):
             return OTHER
-        if _key(label) == ANY:
+        if comparable(label) == ANY:
             raise UsageError(f'A class cannot be named "{label}", which stands for all. Rename it.')
-        return self._targets.setdefault(_key(label), normalize("NFC", label).strip())
+        # A tab or a line break would break the tables that it is written in.
+        words = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", normalize("NFC", label)).split()
+        return self._targets.setdefault(comparable(label), " ".join(words)) or None
 
     def only_unproven(self, meanings: Mapping[str | None, str], notes: list[str]) -> bool:
         """Whether every call has the study's `Unproven` label, so that none is said to be real."""
-        unproven, call_label = self._study.unproven, self._study.labels[0]
-        calls = {_key(label or "") for label, meaning in meanings.items() if meaning == call_label}
-        if not unproven or calls != {_key(unproven.label)} or calls & set(self._mapped):
+        unproven, call_label = self.study.unproven, self.study.labels[0]
+        calls = {
+            comparable(label or "") for label, meaning in meanings.items() if meaning == call_label
+        }
+        if not unproven or calls != {comparable(unproven.label)} or calls & set(self._mapped):
             return False
         notes.append(
             f"Every call is labelled {unproven.label}, which says that it may not be a real one."
@@ -131,8 +147,8 @@ class Vocabulary:
         unknown: dict[str | None, str] = {}
         for label, count in counts.most_common():
             meaning = self.known(label or "")
-            if meaning is None and label is None and len(self._study.labels) == 1:
-                meaning = self._study.labels[0]
+            if meaning is None and label is None and len(self.study.labels) == 1:
+                meaning = self.study.labels[0]
                 notes.append(f"Tables without labels: every row ({count:,}) is taken as {meaning}.")
             if meaning is None and self.rest is None:
                 meaning = self._user_class(label or "")
@@ -142,9 +158,9 @@ class Vocabulary:
         if unknown and self.rest is None:
             first = next(iter(unknown))
             raise UsageError(
-                f"The {self._study.name} study does not know these labels:"
+                f"The {self.study.name} study does not know these labels:"
                 f" {some(unknown.values(), 20)}. The first is in {places[first]}. Say what each"
-                f' means, as in --map "{first or ""}={self._study.labels[0]}", with one of:'
+                f' means, as in --map "{first or ""}={self.study.labels[0]}", with one of:'
                 f' {self._choices}. --map "*={OTHER}" makes all the rest'
                 " background. If these are not the labels, give --label-column."
             )

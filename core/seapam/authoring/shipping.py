@@ -39,9 +39,14 @@ def ship(study: str, model: Location, output: Location, *, learned_from: str) ->
     `learned_from` tells its users what audio it learned from, and on what terms. The names of
     the trainer's recordings, sites and folders are left out of the copy.
     """
-    registry = load_plugins()
+    registry = load_plugins().with_models(model)
     chosen, folder = registry.study(study), as_path(output)
     source = load_model(model, chosen, registry).folder
+    if not chosen.starter:
+        raise UsageError(
+            f"The {chosen.name} study has no folder for a starter. To share the model, copy"
+            f" {source}. To publish a study, make a plugin with pam new-plugin."
+        )
     if not learned_from.strip():
         raise UsageError("Say what the model learned from, such as: simulated calls only.")
     if folder.resolve().parts[-2:] != chosen.starter.parts[-2:] or not folder.parent.is_dir():

@@ -152,7 +152,7 @@ def evaluate(
     `labels` defaults to the tables beside the audio, `model` to the study's starter and
     `threshold` to the model's.
     """
-    registry = load_plugins()
+    registry = load_plugins().with_models(model)
     chosen = registry.study(study)
     loaded = load_model(model, chosen, registry)
     detector = loaded.detector(threshold).for_scoring()

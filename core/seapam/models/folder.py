@@ -5,8 +5,8 @@ A call-type classifier also holds a copy of the detector that it follows, in `de
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,13 +22,13 @@ from seapam.models.inference import load_graph, on_any_gpu, takes_gpu
 from seapam.models.pretrained import set_weight
 from seapam.spec.hooks import InstalledParts
 from seapam.spec.recipe import Recipe, Stage, Training
-from seapam.spec.study import Study
+from seapam.spec.study import Study, StudyDefinition
 from seapam.spec.task import EventDetection, Task
 
 if TYPE_CHECKING:
     from flax import nnx
 
-FORMAT_VERSION = 2  # a model without a call-type classifier is still written as version 1
+FORMAT_VERSION = 3  # 2 added call-type classifiers, and 3 custom studies and training settings
 SETTINGS_FILE, WEIGHTS_FILE, GRAPH_FILE = "model.json", "weights.safetensors", "model.onnx"
 
 MODEL_FILES = (WEIGHTS_FILE, GRAPH_FILE, SETTINGS_FILE)
@@ -102,8 +102,12 @@ def save_model(
     graph: bytes,
     card: dict[str, Any],
     detector_model: Model | None = None,
+    definition: StudyDefinition | None = None,
 ) -> None:
-    """Write a model folder. `model.json` comes last, with the checksums of the other files."""
+    """Write a model folder. `model.json` comes last, with the checksums of the other files.
+
+    With a `definition`, the folder carries its study, and needs no plugin.
+    """
     recipe, files = detector.recipe, {WEIGHTS_FILE: weights_file(module), GRAPH_FILE: graph}
     for name, content in files.items():
         write_bytes(folder / name, content)
@@ -113,8 +117,9 @@ def save_model(
     write_json(
         folder / SETTINGS_FILE,
         {
-            "format_version": FORMAT_VERSION if detector_model else 1,
+            "format_version": FORMAT_VERSION,
             "study": study,
+            **({"definition": asdict(definition)} if definition else {}),
             "recipe": recipe.name,
             "labels": detector.labels,
             "threshold": detector.threshold,
@@ -156,22 +161,13 @@ def trainable_parameters(module: "nnx.Module", training: Training) -> int:
 
 def load_model(location: Location | None, study: Study, registry: InstalledParts) -> Model:
     """The model in a folder or, without one, the study's starter."""
-    folder = study.starter if location is None else as_path(location)
-    path = folder / SETTINGS_FILE
-    if location is None and not study.has_starter:
-        raise UsageError(
-            f"The {study.name} study comes with no starter model. Train one afresh with `pam train"
-            f" {study.name} --input FOLDER --output MODEL`, and then name it with --model or"
-            f" --from. For audio to try that on, run `pam simulate {study.name} --output FOLDER`."
-        )
-    if not path.is_file():
-        raise UsageError(f"{folder} is not a model folder: it has no {SETTINGS_FILE}.")
-    try:
-        saved = json.loads(settings := path.read_bytes())
-        if saved["format_version"] > FORMAT_VERSION:
-            raise PamError(f"The model in {folder} was made by a newer pam. Upgrade to use it.")
+    folder = _starter_folder(study) if location is None else as_path(location)
+    with _blaming_model(folder):
+        settings, saved = _read_settings(folder)
         if saved["study"] != study.name:
             raise UsageError(f"The model in {folder} is for {saved['study']}, not {study.name}.")
+        if StudyDefinition.saved_in(saved) != study.definition:
+            raise UsageError(f"The model in {folder} is for another study named {study.name}.")
         _check_band(folder, dict(saved["card"]), study)
         files = {name: (folder / name).read_bytes() for name in (WEIGHTS_FILE, GRAPH_FILE)}
         for name, content in files.items():
@@ -188,6 +184,8 @@ def load_model(location: Location | None, study: Study, registry: InstalledParts
         if recipe.types_only:
             detector_model = _load_detector_model(folder, saved["detector"], study, registry)
             fingerprinted.append(detector_model.fingerprint)
+        if study.definition:
+            fingerprinted.append(asdict(study.definition))
         fingerprint = hashlib.sha256(json.dumps(fingerprinted).encode()).hexdigest()
         return Model(
             folder,
@@ -201,6 +199,46 @@ def load_model(location: Location | None, study: Study, registry: InstalledParts
             detector_model,
             study.task,
         )
+
+
+def study_of_model(folder: Path) -> tuple[str, StudyDefinition | None]:
+    """The name of the study that a model is for, and its definition if it is a custom one."""
+    with _blaming_model(folder):
+        _, saved = _read_settings(folder)
+        return str(saved["study"]), StudyDefinition.saved_in(saved)
+
+
+def _starter_folder(study: Study) -> Path:
+    if study.starter and study.has_starter:
+        return study.starter
+    if study.definition:
+        raise UsageError(
+            f"The {study.name} study was made from labels, so it has no starter model. Name the"
+            " folder that pam train wrote, with --model or --from."
+        )
+    advice = f" For audio to try that on, run `pam simulate {study.name} --output FOLDER`."
+    raise UsageError(
+        f"The {study.name} study comes with no starter model. Train one afresh with `pam train"
+        f" {study.name} --input FOLDER --output MODEL`, and then name it with --model or"
+        f" --from.{advice if study.simulator else ''}"
+    )
+
+
+def _read_settings(folder: Path) -> tuple[bytes, dict[str, Any]]:
+    """A model's `model.json`, as it is on disk and parsed."""
+    if not (path := folder / SETTINGS_FILE).is_file():
+        raise UsageError(f"{folder} is not a model folder: it has no {SETTINGS_FILE}.")
+    saved = json.loads(settings := path.read_bytes())
+    if saved["format_version"] > FORMAT_VERSION:
+        raise PamError(f"The model in {folder} was made by a newer pam. Upgrade to use it.")
+    return settings, saved
+
+
+@contextmanager
+def _blaming_model(folder: Path) -> Iterator[None]:
+    """Turn the errors of reading a damaged model folder into one that says so."""
+    try:
+        yield
     except (KeyError, OSError, TypeError, ValueError) as error:
         cause = f"{SETTINGS_FILE} lacks {error}" if isinstance(error, KeyError) else error
         raise PamError(f"The model in {folder} is damaged: {cause}. Copy it again.") from error
@@ -276,13 +314,7 @@ def models_for(
     by_name = {study.name: study for study in studies}
     given: dict[str, Model] = {}
     for folder in folders:
-        study = studies[0]  # if the folder does not say, loading it tells what is wrong
-        with suppress(LookupError, OSError, TypeError, ValueError):
-            study = by_name[json.loads((folder / SETTINGS_FILE).read_bytes())["study"]]
-        model = load_model(folder, study, registry)
-        if given.setdefault(study.name, model) is not model:
-            raise UsageError(
-                f"{given[study.name].folder} and {folder} are both for {study.name}. Give one"
-                " model for each study."
-            )
+        # If the model is for none of these, loading it for the first says so.
+        study = by_name.get(study_of_model(folder)[0], studies[0])
+        given[study.name] = load_model(folder, study, registry)
     return given

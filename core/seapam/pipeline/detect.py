@@ -58,7 +58,7 @@ def detect(
     What cannot be listened to, such as digital silence or NaN, gives a warning, and is an error
     if it is all there is.
     """
-    chosen = replace(load_plugins().study(study), meter=None)
+    chosen = replace(load_plugins().with_models(model).study(study), meter=None)
     with TemporaryDirectory() as scratch:
         folder = analyse_samples(
             *(chosen, samples, rate_hz, Path(scratch)),

@@ -134,7 +134,7 @@ def listen(
     Times count from the first sample. `pcm` should be unbuffered, so that reads return at once.
     Audio in which no call could be heard gives a warning, and an error if it is all there was.
     """
-    registry = load_plugins()
+    registry = load_plugins().with_models(model)
     chosen = registry.study(study)
     if rate_hz < chosen.min_rate_hz:
         raise UsageError(chosen.too_slow(rate_hz))

@@ -176,8 +176,9 @@ def _study_of_version_1(settings: dict[str, Any], study: Study | None) -> Option
     model = settings["model"]
     # The starter may have been installed elsewhere, or on another system.
     ending = tuple(re.split(r"[\\/]", model["folder"])[-2:])
+    is_starter = study and study.starter and ending == study.starter.parts[-2:]
     values = {
-        "model": None if study and ending == study.starter.parts[-2:] else model["folder"],
+        "model": None if is_starter else model["folder"],
         "threshold": None if settings["threshold"] == model["threshold"] else settings["threshold"],
         "channel": settings["channel"],
     }
@@ -216,7 +217,8 @@ class OptionResolver:
         """Settle a study's options. `model` is the one that `given` names, if it names one."""
         kept = self.remembered.studies.get(study.name, {})
         kept = {name: value for name, value in kept.items() if name not in given}
-        model = model or self._kept_model(study, kept.get("model"))
+        if not model:
+            study, model = self._kept_model(study, kept.get("model"))
         earlier = self.earlier and studies_of(self.earlier).get(study.name)
         is_new_model = earlier and earlier["model"]["fingerprint"] != model.fingerprint
         if is_new_model:  # its scores mean something else
@@ -256,7 +258,8 @@ class OptionResolver:
         """The options' entries in the `run.json` of a folder that will hold these studies."""
         known = studies_of(self.earlier) if self.earlier else {}
         archived = {
-            name: {"options": self.before.studies[name], "model": settings["model"]}
+            name: {"options": self.before.studies[name]}
+            | {key: settings[key] for key in ("model", "definition") if key in settings}
             for name, settings in known.items()
             if name not in present
         }
@@ -268,13 +271,17 @@ class OptionResolver:
             "changed": self.changed,
         }
 
-    def _kept_model(self, study: Study, folder: str | None) -> Model:
+    def _kept_model(self, study: Study, folder: str | None) -> tuple[Study, Model]:
+        """The model that is in a folder now, or else the starter, with the study that it is for."""
+        if folder is None:
+            study = self.registry.parts("studies").get(study.name, study)
+            return study, load_model(None, study, self.registry)
         try:
-            return load_model(folder, study, self.registry)
+            study = self.registry.with_models(folder).study(study.name)
+            return study, load_model(folder, study, self.registry)
         except PamError as error:
-            if folder is None:
-                raise
+            way_back = ", or go back to the starter with --forget model" if study.starter else ""
             raise UsageError(
                 f"{error} The results folder remembers that model for {study.name}. Give its new"
-                " place or another with --model, or go back to the starter with --forget model."
+                f" place or another with --model{way_back}."
             ) from error

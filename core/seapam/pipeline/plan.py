@@ -1,6 +1,7 @@
 """From what a user asked for, and what the results folder holds, to the work of a run."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,12 +12,15 @@ from seapam.base.phrases import some
 from seapam.deployments.placing import DeploymentInfo, Drive
 from seapam.models.folder import Model, models_for
 from seapam.pipeline.drive import AudioComparer, arrange
-from seapam.pipeline.options import OptionResolver, deployment_info, remembered
+from seapam.pipeline.options import OptionResolver, deployment_info, remembered, studies_of
 from seapam.pipeline.rerun import EarlierRecordings
 from seapam.pipeline.study_runs import OptionValues, StudyRun, check_channel
 from seapam.pipeline.writers import AudioFaults
+from seapam.plugins.custom import check_same_sounds
 from seapam.plugins.registry import Registry
 from seapam.results.publishing import earlier_run
+from seapam.results.store import RunTables, read_run_file
+from seapam.results.verdicts import Journal
 from seapam.spec.study import Study
 
 _STARTER = Path("starter")
@@ -41,15 +45,19 @@ class RunRequest:
         registry: Registry,
         names: Sequence[str],
         folders: Sequence[Path],
+        output: Path,
         for_each_study: OptionValues,
         drive: OptionValues,
         forget: set[str],
     ) -> "RunRequest":
-        studies = registry.studies(names)
-        typed = {name.strip().lower() for name in names}
-        named = {study.name for study in studies if study.name.lower() in typed}
         if _STARTER in folders and not _STARTER.exists():
             folders, forget = [path for path in folders if path != _STARTER], {*forget, "model"}
+        earlier = {}
+        with suppress(PamError):  # what is wrong with the folder is said when it is claimed
+            earlier = studies_of(read_run_file(output))
+        studies = registry.with_results(earlier).with_models(folders).studies(names)
+        typed = {name.strip().lower() for name in names}
+        named = {study.name for study in studies if study.name.lower() in typed}
         models = models_for(studies, folders, registry)
         given = {name: value for name, value in for_each_study.items() if value is not None}
         return cls(registry, studies, named, models, given, drive, deployment_info(drive), forget)
@@ -126,6 +134,8 @@ def plan_run(
         drive = arrange(recordings, found.inputs, known, comparer)
     plan = RunPlan(resolver, known, drive, earlier)
     _add_requested(plan, request)
+    if run and not run.settings.get("is_lost"):
+        _check_verdicts_apply(plan.study_runs, run)
     with resolver.blaming_kept():
         for study_run in plan.study_runs:
             check_channel(study_run.channel, recordings)
@@ -157,6 +167,14 @@ def _add_requested(plan: RunPlan, request: RunRequest) -> None:
         plan.study_runs.append(plan.resolver.resolve_study(study, given, model))
 
 
+def _check_verdicts_apply(study_runs: Sequence[StudyRun], run: RunTables) -> None:
+    """Verdicts are kept by the study's name, so a namesake must not take them over."""
+    before = studies_of(run.settings)
+    for study in (study_run.study for study_run in study_runs):
+        if study.name in before and Journal(run.folder, study.name).active():
+            check_same_sounds(study, before[study.name], run.folder, "Give another --output.")
+
+
 def _add_outdated(plan: RunPlan, earlier: EarlierRecordings) -> None:
     """The folder's other studies stay as they are, unless the recordings are placed otherwise."""
     asked = {study_run.study.name for study_run in plan.study_runs}
@@ -165,7 +183,8 @@ def _add_outdated(plan: RunPlan, earlier: EarlierRecordings) -> None:
             continue
         why = "the recordings, or their sites, times, exclusions or calibration, have changed"
         try:
-            study_run = plan.resolver.repeat_study(plan.resolver.registry.study(name), settings)
+            study = plan.resolver.registry.with_results({name: settings}).study(name)
+            study_run = plan.resolver.repeat_study(study, settings)
         except PamError as error:
             plan.leaving[name] = f"{why}, and they cannot be made again as they were. {error}"
         else:

@@ -57,7 +57,7 @@ def start_processes(count: int) -> Iterator["ProcessExecutor"]:
 
 
 @dataclass
-class _Batch:
+class _JobBatch:
     """Jobs that a worker analyses together: one, or as many as hold a usual chunk's audio."""
 
     jobs: list[Job] = field(default_factory=list)
@@ -77,7 +77,7 @@ class ProcessExecutor:
 
     @contextmanager
     def working(self, processor: ChunkProcessor) -> Iterator[Submit]:
-        idle, open_batch = SimpleQueue[_Worker](), _Batch()
+        idle, open_batch = SimpleQueue[_Worker](), _JobBatch()
         for worker in self.workers:
             idle.put(worker)
 
@@ -88,7 +88,7 @@ class ProcessExecutor:
             finally:
                 idle.put(worker)
 
-        def send(batch: _Batch) -> Future[list[list[ChunkResult]]]:
+        def send(batch: _JobBatch) -> Future[list[list[ChunkResult]]]:
             if batch.outcome is None:
                 batch.outcome = pool.submit(work, batch.jobs)
             return batch.outcome
@@ -101,7 +101,7 @@ class ProcessExecutor:
             if open_batch.jobs and open_batch.audio_s + audio_s > BLOCK_S:
                 send(open_batch)
             if open_batch.outcome:  # it has been sent
-                open_batch = _Batch()
+                open_batch = _JobBatch()
             batch = open_batch
             index = len(batch.jobs)
             batch.jobs.append(job)

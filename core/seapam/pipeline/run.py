@@ -66,13 +66,14 @@ def run(
     If `output` holds a run of the same drive, that run's options hold unless they are given anew.
     `forget` names any to clear, such as "threshold", or is "all".
     """
-    registry = load_plugins()
+    registry, folder = load_plugins(), as_path(output)
     check_options(channel, workers)
     calibrated = {"sensitivity": sensitivity, "gain_db": gain_db, "peak_v": peak_v}
     request = RunRequest.of(
         registry,
         studies.split(",") if isinstance(studies, str) else studies,
         as_paths(model or ()),
+        folder,
         # Numbers from a table are NumPy's, which JSON does not take.
         {"threshold": threshold and float(threshold), "channel": channel and index(channel)},
         drive_options(
@@ -86,7 +87,7 @@ def run(
     )
     found = find_recordings(as_paths(inputs), registry.readers)
 
-    folder, software = as_path(output), registry.software()
+    software = registry.software()
     with (
         claim_results(folder, [study.name for study in request.studies]) as work,
         watching(work, software) as watch,

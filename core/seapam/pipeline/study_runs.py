@@ -155,8 +155,9 @@ def _draft_pass(
 
 def describe_study_run(study_run: StudyRun) -> dict[str, Any]:
     """A study's entry in `run.json`."""
-    model, task = study_run.model, study_run.study.task
+    model, task, definition = study_run.model, study_run.study.task, study_run.study.definition
     return {
+        **({"definition": asdict(definition)} if definition else {}),
         "options": study_run.options,
         "threshold": study_run.detector.threshold,
         "channel": study_run.channel,

@@ -2,7 +2,7 @@
 
 import platform
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from seapam.base.errors import PamError, UsageError
 from seapam.base.outcome import Line, Outcome
+from seapam.base.storage import Location, as_paths
+from seapam.models.folder import study_of_model
 from seapam.plugins.collecting import (
     Clash,
     check_requirements,
@@ -21,6 +23,7 @@ from seapam.plugins.collecting import (
     incompatibility,
     reserved_names,
 )
+from seapam.plugins.custom import custom_study, saved_study
 from seapam.plugins.installing import (
     HOST,
     exact_version,
@@ -116,9 +119,14 @@ class Plugin:
 
 @dataclass(frozen=True, repr=False)
 class Registry(Outcome):
-    """The installed plugins, the host's own parts first."""
+    """The installed plugins, the host's own parts first. Every study is looked up here.
+
+    A custom study has no plugin: `with_results` and `with_models` add those that folders carry.
+    """
 
     plugins: tuple[Plugin, ...]
+    custom: Mapping[str, Study] = field(default_factory=dict)  # by name, in lower case
+    model_folders: Mapping[str, Path] = field(default_factory=dict)  # by the study's name
 
     def table(self) -> "pd.DataFrame":
         """A row for each part. A disabled plugin has one row, with its `error`."""
@@ -172,8 +180,35 @@ class Registry(Outcome):
         libraries = {name: exact_version(name) for name in _LIBRARIES}
         return {"python": platform.python_version(), **plugins, **libraries}
 
+    def with_results(self, studies: Mapping[str, Mapping[str, Any]]) -> "Registry":
+        """The registry with the custom ones among the `studies` of a `run.json`."""
+        saved = (saved_study(name, settings) for name, settings in studies.items())
+        return replace(self, custom={**self.custom, **{s.name.lower(): s for s in saved if s}})
+
+    def with_models(self, folders: Location | Iterable[Location] | None) -> "Registry":
+        """The registry in which each of these models' names stands for the study that it is for."""
+        custom, model_folders = dict(self.custom), dict[str, Path]()
+        for folder in as_paths(folders or ()):
+            name, definition = study_of_model(folder)
+            for other in (other for other in model_folders if other.lower() == name.lower()):
+                raise UsageError(
+                    f"{model_folders[other]} and {folder} are both for {name}. Give one model for"
+                    " each study."
+                )
+            model_folders[name] = folder
+            custom.pop(name.lower(), None)
+            if definition:
+                custom[name.lower()] = custom_study(name, definition)
+        return replace(self, custom=custom, model_folders=model_folders)
+
+    @property
+    def known_studies(self) -> dict[str, Study]:
+        """The studies by name. A custom one hides a plugin's with its name, whatever the case."""
+        installed = {name.lower(): study for name, study in self.parts("studies").items()}
+        return {study.name: study for study in {**installed, **self.custom}.values()}
+
     def studies(self, names: Iterable[str]) -> list[Study]:
-        """Each of the named studies once. `all` stands for every one that is installed."""
+        """Each of the named studies once. `all` stands for every one that is known."""
         chosen: dict[str, Study] = {}
         for name in names:
             if name.strip().lower() != "all":
@@ -186,7 +221,7 @@ class Registry(Outcome):
                     " studies."
                 )
             else:
-                chosen |= self.parts("studies")
+                chosen |= self.known_studies
         if not chosen:
             raise UsageError(
                 f"Name a study. Installed: {', '.join(self.parts('studies')) or 'none'}."
@@ -195,7 +230,7 @@ class Registry(Outcome):
 
     def study(self, name: str) -> Study:
         """The study with this name, in any case. If it is missing, the error says what to do."""
-        studies: dict[str, Study] = {k.lower(): v for k, v in self.parts("studies").items()}
+        studies = {known.lower(): study for known, study in self.known_studies.items()}
         wanted = name.strip().lower()
         if wanted in studies:
             return studies[wanted]
@@ -206,8 +241,19 @@ class Registry(Outcome):
             raise UsageError(f"The {wanted} study is not installed. {install_advice(wanted)}")
         close = get_close_matches(wanted, [*studies, *official_studies()], n=1)
         suggestion = f" Did you mean {close[0]}?" if close else ""
-        installed = ", ".join(studies) or "none"
-        raise UsageError(f"There is no study named {name!r}.{suggestion} Installed: {installed}.")
+        installed = ", ".join(self.parts("studies")) or "none"
+        advice = (
+            "If you have trained a model for it, name that with --model, or with --from to train"
+            f" on. To make the study from your labels, run: pam train {name} --new"
+        )
+        if self.model_folders:
+            advice = " ".join(
+                f"The model in {folder} is for {study}."
+                for study, folder in self.model_folders.items()
+            )
+        raise UsageError(
+            f"There is no study named {name!r}.{suggestion} Installed: {installed}. {advice}"
+        )
 
 
 def load_plugins() -> Registry:

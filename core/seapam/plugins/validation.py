@@ -91,7 +91,7 @@ def study_faults(study: "Study") -> Iterator[str]:
             f"a recording at min_rate_hz ({study.min_rate_hz}) holds nothing of a band that starts"
             f" at {study.band_hz[0]} Hz, and would count as absence. Raise min_rate_hz"
         )
-    if not isinstance(study.starter, Path):
+    if not isinstance(study.starter, Path | None):
         yield 'starter must be a Path, such as Path(__file__).parent / "starter"'
     for name in ("recipes", "experiments", "queues"):
         if not isinstance(getattr(study, name), tuple):
@@ -103,7 +103,7 @@ def study_faults(study: "Study") -> Iterator[str]:
     if len({recipe.name for recipe in study.recipes}) < len(study.recipes):
         yield "two of its recipes have the same name"
     rates_hz = {
-        "simulator": study.simulator.rate_hz,
+        **({"simulator": study.simulator.rate_hz} if study.simulator else {}),
         "default recipe's featuriser": study.recipes[0].featuriser.rate_hz,
     }
     for part, rate_hz in rates_hz.items():
@@ -112,7 +112,8 @@ def study_faults(study: "Study") -> Iterator[str]:
                 f"its band reaches {study.band_hz[1]} Hz, but its {part} works at {rate_hz} Hz,"
                 f" which holds nothing above {rate_hz / 2:g} Hz. Raise rate_hz, or narrow the band"
             )
-    yield from _simulator_faults(study.simulator, study.labels)
+    if study.simulator:
+        yield from _simulator_faults(study.simulator, study.labels)
 
 
 def calls_faults(calls: object) -> Iterator[str]:

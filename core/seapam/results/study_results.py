@@ -136,5 +136,5 @@ class StudyResults:
 
 def study_results(results: Results) -> list[StudyResults]:
     """Every study that was run into the folder."""
-    installed = load_plugins().parts("studies")
-    return [StudyResults(results, name, installed.get(name)) for name in results.studies]
+    known = load_plugins().with_results(results.settings["studies"]).known_studies
+    return [StudyResults(results, name, known.get(name)) for name in results.studies]

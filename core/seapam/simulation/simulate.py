@@ -43,7 +43,7 @@ _RECORD = "simulation.json"
 
 def tried_calls(study: Study, label: str, rate_hz: int) -> list[Floats]:
     """Simulate a few calls, from seed 0 up, and refuse them if the study could not find them."""
-    title, made_by = f"The simulated call {label!r}", study.simulator.calls
+    title, made_by = f"The simulated call {label!r}", study.required_simulator().calls
     draws = max(_DRAWS // len(made_by), _FEWEST_DRAWS)
     calls = [_checked_sound(title, made_by[label], rate_hz, seed) for seed in range(draws)]
     if (longest_s := max(map(len, calls)) / rate_hz) > study.longest_call_s:
@@ -66,7 +66,7 @@ def tried_calls(study: Study, label: str, rate_hz: int) -> list[Floats]:
 
 def try_lookalikes(study: Study, rate_hz: int) -> None:
     """Simulate each look-alike once, and refuse any that fails."""
-    for make in study.simulator.lookalikes:
+    for make in study.required_simulator().lookalikes:
         _checked_sound(f"The look-alike {getattr(make, '__name__', make)}", make, rate_hz, 0)
 
 
@@ -135,10 +135,10 @@ def simulate(
         raise UsageError(f"Minutes must be from {_MIN_MINUTES} to {_MAX_MINUTES}, not {minutes}.")
     if seed < 0:
         raise UsageError(f"The seed cannot be negative, as {seed} is.")
-    if not chosen.simulator.scene:
-        for label in chosen.simulator.calls:
-            tried_calls(chosen, label, chosen.simulator.rate_hz)
-        try_lookalikes(chosen, chosen.simulator.rate_hz)
+    if not (simulator := chosen.required_simulator()).scene:
+        for label in simulator.calls:
+            tried_calls(chosen, label, simulator.rate_hz)
+        try_lookalikes(chosen, simulator.rate_hz)
     names = [f"simulated-{chosen.name}-{seed}-{n + 1:04}.wav" for n in range(ceil(minutes))]
     earlier = _earlier_audio(folder)
 
@@ -189,7 +189,7 @@ def _earlier_audio(folder: Path) -> list[str]:
 
 def simulated_scene(rng: Generator, study: Study, duration_s: float) -> Scene:
     """A scene of clear, separate calls among look-alikes. There is always a call, if one fits."""
-    simulator = study.simulator
+    simulator = study.required_simulator()
     if simulator.scene:
         return simulator.scene(rng, duration_s)
     rate_hz = simulator.rate_hz

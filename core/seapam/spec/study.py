@@ -11,7 +11,7 @@ import numpy as np
 
 from seapam.base.arrays import Floats, Ints, Mask
 from seapam.base.errors import UsageError
-from seapam.spec.calls import Contour
+from seapam.spec.calls import OTHER, Contour
 from seapam.spec.recipe import Recipe
 from seapam.spec.task import EventDetection, Task, WindowTagging
 
@@ -141,6 +141,28 @@ class ParsCodes:
 
 
 @dataclass(frozen=True)
+class StudyDefinition:
+    """All that defines a custom study, which `pam train --new` makes with no plugin."""
+
+    labels: tuple[str, ...]
+    band_hz: tuple[float, float]
+    call_s: float  # the typical length of a call
+    longest_call_s: float
+
+    @classmethod
+    def saved_in(cls, saved: Mapping[str, Any]) -> "StudyDefinition | None":
+        """The definition in a `model.json`, or in a study's part of a `run.json`, if any."""
+        if not (fields := saved.get("definition")):
+            return None
+        low_hz, high_hz = map(float, fields["band_hz"])
+        lengths_s = float(fields["call_s"]), float(fields["longest_call_s"])
+        return cls(tuple(fields["labels"]), (low_hz, high_hz), *lengths_s)
+
+    def __str__(self) -> str:
+        return f"{', '.join(self.labels)} in {self.band_hz[0]:g} to {self.band_hz[1]:g} Hz"
+
+
+@dataclass(frozen=True)
 class Study:
     """A target sound, with the means to detect it. It is all that a species plugin must declare."""
 
@@ -152,8 +174,8 @@ class Study:
     band_hz: tuple[float, float]
     min_rate_hz: int  # slower recordings are not analysed: they are no effort, not absence
     recipes: tuple[Recipe, ...]  # the first is the default
-    simulator: Simulator
-    starter: Path  # a model folder, which `pam ship` fills
+    simulator: Simulator | None = None
+    starter: Path | None = None  # a model folder, which `pam ship` fills
     experiments: tuple[Experiment, ...] = ()  # the first is the default
     # For a study whose calls are traced: extra columns of the detections, from their contours.
     contour_measures: dict[str, Callable[[Contour], float]] | None = None
@@ -164,13 +186,23 @@ class Study:
     unproven: Unproven | None = None  # for a study whose starter was trained on no real call
     soundscape: Soundscape | None = None  # for a study that labels every window
     pars: ParsCodes | None = None
+    definition: StudyDefinition | None = None  # of a custom study; a plugin gives none
 
     @cached_property
     def task(self) -> Task:
         """What the study's detectors do: tag every window of a soundscape, or else find calls."""
         if self.soundscape:
             return WindowTagging(window_s=self.window_s, **vars(self.soundscape))
-        return EventDetection(longest_mark_s=self.longest_call_s)
+        if not self.definition:
+            return EventDetection(longest_mark_s=self.longest_call_s)
+        call, *others = self.labels
+        yes_or_no = {self.name: call, "1": call, "y": call, "0": OTHER, "n": OTHER}
+        return EventDetection(
+            longest_mark_s=self.longest_call_s,
+            long_marks_are_weak=True,
+            needs_background=not others,
+            synonyms={} if others else yes_or_no,
+        )
 
     def simulated_label(self, label: str) -> str:
         """The label of a simulated call, and of a model that has learned from no real one."""
@@ -182,7 +214,16 @@ class Study:
 
     @property
     def has_starter(self) -> bool:
-        return (self.starter / "model.json").is_file()
+        return bool(self.starter and (self.starter / "model.json").is_file())
+
+    def required_simulator(self) -> Simulator:
+        """The simulator, for work that cannot be done without one."""
+        if not self.simulator:
+            raise UsageError(
+                f"The {self.name} study has no simulator, so its calls cannot be simulated. Use"
+                " labelled recordings, or write a simulator in a plugin: see pam new-plugin."
+            )
+        return self.simulator
 
     @property
     def every_recipe(self) -> dict[str, Recipe]:

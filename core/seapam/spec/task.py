@@ -35,6 +35,7 @@ class Task(ABC):
     collar_share: ClassVar[float] = 0.1
 
     longest_mark_s: float = inf  # a longer mark is not one call
+    long_marks_are_weak: bool = False  # such a mark has calls somewhere in it, and is no mistake
     background: str | None = None  # the label that a model writes where it finds nothing
     bands_hz: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # by label
     min_rates_hz: Mapping[str, int] = field(default_factory=dict)  # by label
@@ -88,6 +89,8 @@ class EventDetection(Task):
 
     units = ("call", "window", "file")
 
+    needs_background: bool = True  # or else the classes may be each other's only negatives
+
     def class_amounts(
         self, marks: Sequence[Mark], reviewed: Sequence[Interval]
     ) -> Mapping[str, float]:
@@ -102,6 +105,8 @@ class EventDetection(Task):
                 " name, give it with --map."
             )
         if not groups[OTHER]:
+            if not self.needs_background and len(groups.keys() - {ALL_CALLS}) > 1:
+                return [ALL_CALLS]
             raise UsageError(
                 "The labels hold only one class: all the labelled audio is calls. Add recordings or"
                 " spans without calls, such as a folder named noise."

@@ -43,7 +43,7 @@ def check_model(study: Study | str, model: Location | None = None) -> None:
     Its card must be complete and hold no local path, its ONNX graph must agree with its weights,
     and its detections in simulated audio must depend on neither blocks nor level.
     """
-    registry = load_plugins()
+    registry = load_plugins().with_models(model)
     study = registry.study(study) if isinstance(study, str) else study
     part = Part(f"The {study.name} model in {model or study.starter}")
     with part.must_not_raise("to load", "Make it with `pam train`, and copy it with `pam ship`"):

@@ -87,7 +87,7 @@ def check_import(module: str) -> None:
 
 def check_simulator(study: Study) -> None:
     """Check a study's simulator at its own sample rate, and at the default recipe's."""
-    simulator = study.simulator
+    simulator = study.required_simulator()
     rates_hz = dict.fromkeys((simulator.rate_hz, study.recipe().featuriser.rate_hz))
     if not simulator.scene:
         try:
@@ -110,8 +110,9 @@ def check_simulator(study: Study) -> None:
 def _check_calls(study: Study, label: str, rate_hz: int) -> None:
     """Check that a label's simulated calls are reproducible from a seed, and vary between seeds."""
     part, calls = Part(f"The simulated call {label!r}"), tried_calls(study, label, rate_hz)
+    make = study.required_simulator().calls[label]
     part.require(
-        np.array_equal(calls[0], study.simulator.calls[label](np.random.default_rng(0), rate_hz)),
+        np.array_equal(calls[0], make(np.random.default_rng(0), rate_hz)),
         "differs when it is made twice with one seed",
         "Draw every random number from the `rng` that it is given",
     )
@@ -220,7 +221,8 @@ def check_study(study: Study) -> None:
     """Check a study's declaration, simulator and default recipe, and any starter model."""
     for fault in study_faults(study):
         Part(f"The study {study.name!r}").require(False, "is wrongly declared", fault)
-    check_simulator(study)
+    if study.simulator:
+        check_simulator(study)
     recipe = study.recipe()
     check_featuriser(recipe.featuriser)
     if study.has_starter:

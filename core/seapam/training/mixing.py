@@ -107,7 +107,8 @@ class Mixer(SceneSource):
     ) -> None:
         study, recipe = job.study, job.recipe
         self.mining_at = mixing.mining_at if recordings else ()
-        self.simulator, self.band_hz = mixing.simulator or study.simulator, study.band_hz
+        self.simulator = mixing.simulator or study.required_simulator()
+        self.band_hz = study.band_hz
         self.rate_hz = recipe.featuriser.rate_hz
         self.length = recipe.training.example_s * self.rate_hz  # of a scene, in samples
         self.real = Material(recordings, mixing.speeds, recipe.training.example_s, self.rate_hz)

@@ -70,7 +70,8 @@ class Round(NamedTuple):
 def simulated_calls(job: StarterJob, rng: Generator) -> Iterable[Floats]:
     """Calls from the study's simulator, at the featuriser's rate."""
     rate_hz = job.recipe.featuriser.rate_hz
-    return [job.study.simulator.some_call(rng, rate_hz)[1] for _ in range(_SIMULATED_CALLS)]
+    simulator = job.study.required_simulator()
+    return [simulator.some_call(rng, rate_hz)[1] for _ in range(_SIMULATED_CALLS)]
 
 
 @dataclass(frozen=True, kw_only=True)

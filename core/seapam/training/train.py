@@ -1,20 +1,23 @@
 """`train`: from a user's labels to a model folder."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
 
 from seapam.annotations.labelled import LabelOptions
-from seapam.annotations.reading import read_labels
+from seapam.annotations.new_classes import UndefinedStudy
+from seapam.annotations.reading import find_labels
 from seapam.annotations.reviews import inputs_of, model_of, results_among
 from seapam.base.errors import UsageError
 from seapam.base.outputs import claim, next_archive_folder, replacing_files, set_aside
 from seapam.base.progress import Progress, silent
 from seapam.base.storage import Location, as_path, as_paths, write_bytes, write_table
 from seapam.models.folder import DETECTOR_FILES, MODEL_FILES, Model, load_model, save_model
+from seapam.plugins.custom import check_same_sounds
 from seapam.plugins.registry import Registry, load_plugins
+from seapam.results.store import finished_run
 from seapam.simulation.ocean import Ocean, OceanOptions
 from seapam.spec.recipe import Recipe
 from seapam.spec.study import Study
@@ -22,7 +25,9 @@ from seapam.training.cards import with_unproven_caveat
 from seapam.training.diagnostics import CURVES_FILE, EXAMPLES_FILE, UNMARKED_FILE, draw_curves
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.job import TrainingJob, TrainOptions
+from seapam.training.new_study import check_new_study, define_study
 from seapam.training.outcomes import SPLIT_FILE, TrainedModel
+from seapam.training.repeats import SIGNATURE_KEY, finished_model, start_key, training_signature
 from seapam.training.task_pipeline import TrainingSources, Workspace
 from seapam.training.tasks import model_to_fine_tune, pipeline_for_recipe
 
@@ -35,6 +40,9 @@ def train(
     output: Location,
     *,
     labels: Location | Iterable[Location] | None = None,
+    new: bool = False,
+    band_hz: tuple[float, float] | None = None,
+    call_length_s: float | None = None,
     recipe: str | None = None,
     start: Location | None = None,
     options: LabelOptions = LabelOptions(),
@@ -45,22 +53,57 @@ def train(
 ) -> TrainedModel:
     """Train on labelled recordings and write a model folder.
 
+    With `new`, the study is made from the labels, and the model folder carries it. The calls' band
+    and typical length come from `band_hz` and `call_length_s`, the labels' boxes, or the audio.
+
     `start` is "starter" or a model folder to go on from; without it, training starts afresh. A
-    call that is stopped resumes when it is made again. Features are kept in `cache`, if given.
+    call that is stopped resumes when it is made again, and one that has finished does nothing.
+    Features are kept in `cache`, if given.
     `ocean` adds echoes and noise to the recipe's augmentations. A call-type classifier's recipe
     follows the detector of `start`, or else the starter.
 
     `labels` may be reviewed results folders. Then `inputs` defaults to their recordings and,
     without a `recipe`, `start` to the model that made their detections.
     """
-    registry = load_plugins()
-    selected_study = registry.study(study)
-    labels = as_paths(labels or ())
+    labels, folder = as_paths(labels or ()), as_path(output)
     reviewed = results_among(labels)
-    inputs = as_paths(inputs or inputs_of(reviewed))
-    if reviewed and not (start or recipe):
-        start = model_of(reviewed[0], selected_study, registry)
+    registry = load_plugins()
+    if new:
+        check_new_study(study, registry, band_hz, call_length_s, start or recipe)
+        selected_study: Study = UndefinedStudy.named(study)
+    elif band_hz or call_length_s is not None:
+        raise UsageError(
+            "--band and --call-length describe a new study, so they need --new. A study that"
+            " exists keeps its own."
+        )
+    else:
+        selected_study = _existing_study(study, start, reviewed, registry)
+        selected_study.recipe(recipe)  # a wrong name is refused before the labels are read
     start_model = _start_model(start, selected_study, registry)
+    inputs = as_paths(inputs or inputs_of(reviewed))
+    found = find_labels(selected_study, inputs, labels, options, progress, verdicts=True)
+    notes: list[str] = []
+    if new:
+        selected_study, notes = define_study(found, band_hz, call_length_s, registry.readers)
+    labelled = found.for_study(selected_study)
+    ocean_model = Ocean.load(ocean, selected_study, registry.readers)
+    goes_on_from = reviewed[0] if reviewed and not (start or recipe or new) else None
+
+    signature = training_signature(
+        selected_study,
+        labelled,
+        recipe,
+        start_key(start_model, goes_on_from, selected_study, folder),
+        training,
+        ocean_model,
+        registry,
+    )
+    if done := finished_model(folder, signature, selected_study, registry):
+        return TrainedModel(**vars(done), was_done=True)
+
+    if goes_on_from:
+        start = model_of(goes_on_from, selected_study, registry)
+        start_model = _start_model(start, selected_study, registry)
     parent = model_to_fine_tune(start_model, selected_study.recipe(recipe))
     training_recipe = training.applied_to(_choose_recipe(recipe, selected_study, parent))
     if training_recipe.calibrated:
@@ -69,21 +112,18 @@ def train(
         )
     if training.weights and (parent or not training_recipe.pretrained):
         raise UsageError("Published weights apply only to a recipe that starts from them.")
-    ocean_model = Ocean.load(ocean, selected_study, registry.readers)
     training_recipe = replace(
         training_recipe, augmentations=(*training_recipe.augmentations, *ocean_model.augmentations)
     )
-    labelled = read_labels(selected_study, inputs, labels, options, progress, verdicts=True)
     sources = TrainingSources(inputs, reviewed, parent)
     pipeline = pipeline_for_recipe(
         training_recipe, start_model, selected_study, labelled, registry, sources
     )
-    notes = [*labelled.notes, *pipeline.notes(parent)]
+    notes += [*labelled.notes, *pipeline.notes(parent)]
     training_recipe, parent = pipeline.adapted(training_recipe, parent)
     job = TrainingJob(training_recipe, *pipeline.hold_out(training.seed), training, parent)
     selected_study = replace(selected_study, labels=labelled.classes)
 
-    folder = as_path(output)
     with claim(folder, MODEL_FILES[-1], _FILES) as work:
         scratch = work / "training"
         features = FeatureCache(as_path(cache or scratch), selected_study, registry)
@@ -92,6 +132,7 @@ def train(
             "unreadable": dict(labelled.unreadable),
             "doubts": list(labelled.doubts),
             "ocean": ocean_model.used,
+            SIGNATURE_KEY: signature,
         }
         has_model = (folder / MODEL_FILES[-1]).exists()
         if has_model:
@@ -112,11 +153,25 @@ def train(
                 trained.graph,
                 card,
                 trained.detector_model,
+                selected_study.definition,
             )
             if has_model:
                 set_aside(folder, _FILES)
         shutil.rmtree(scratch, ignore_errors=True)
     return TrainedModel(**vars(load_model(folder, selected_study, registry)))
+
+
+def _existing_study(
+    name: str, start: Location | None, reviewed: Sequence[Path], registry: Registry
+) -> Study:
+    """The study of the model to start from, or else of the reviewed results, or else a plugin's."""
+    for results in reviewed[:1]:
+        registry = registry.with_results(finished_run(results)["studies"])
+    study = registry.with_models(None if start == "starter" else start).study(name)
+    for results in reviewed:
+        if earlier := finished_run(results)["studies"].get(study.name):
+            check_same_sounds(study, earlier, results, "Give another model, or other labels.")
+    return study
 
 
 def _start_model(start: Location | None, study: Study, registry: Registry) -> Model | None:

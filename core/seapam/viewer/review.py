@@ -43,9 +43,9 @@ class Review(Outcome):
 
     def __init__(self, results: Location, study: str) -> None:
         self.folder, self.study = as_path(results), study
-        if study not in finished_run(self.folder)["studies"]:
+        if study not in (studies := finished_run(self.folder)["studies"]):
             raise UsageError(f"{results} has no {study} results. Run `pam run {study}` first.")
-        self.declared = load_plugins().parts("studies").get(study)
+        self.declared = load_plugins().with_results(studies).known_studies.get(study)
         plugin_queues = self.declared.queues if self.declared else ()
         self.queues = {queue.name: queue for queue in (*QUEUES, *plugin_queues)}
         self.journal = Journal(self.folder, study)

@@ -29,9 +29,9 @@ def _scenes(job: StarterJob, recordings: Sequence[CorpusRecording]) -> Mixer:
 
     whistles = pd.read_csv(corpus_file(job.data, _CONTOURS)).groupby("whistle")["frequency_hz"]
     contours = [points.to_numpy(float) for _, points in whistles if len(points) >= 8]
-    lookalikes = dict(job.study.simulator.lookalikes)
+    lookalikes = dict(job.study.required_simulator().lookalikes)
     lookalikes[partial(_traced_whistle, contours)] = 4
-    simulator = replace(job.study.simulator, lookalikes=lookalikes)
+    simulator = replace(job.study.required_simulator(), lookalikes=lookalikes)
     return Mixing(simulator=simulator).scenes(job, recordings)
 
 

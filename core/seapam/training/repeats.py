@@ -1,0 +1,70 @@
+"""Telling whether a training has already been done, so that repeating it changes nothing."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from seapam.annotations.labelled import LabelledSet
+from seapam.base.errors import PamError
+from seapam.base.storage import as_path, digest, file_hash
+from seapam.models.folder import SETTINGS_FILE, Model, load_model
+from seapam.plugins.installing import exact_version
+from seapam.plugins.registry import Registry
+from seapam.results.store import finished_run
+from seapam.simulation.ocean import Ocean
+from seapam.spec.study import Study
+from seapam.training.job import TrainingJob, TrainOptions
+from seapam.training.outcomes import SPLIT_FILE
+
+SIGNATURE_KEY = "training_signature"  # in a card
+
+_LIBRARIES = ("jax", "flax", "optax")
+
+
+def start_key(start: Model | None, results: Path | None, study: Study, output: Path) -> object:
+    """What a training starts from: a model, or the one that made some results, or nothing.
+
+    A model that is trained in place is gone afterwards, so it is known only by its place.
+    """
+    if results:
+        return finished_run(results)["studies"][study.name]["model"]["fingerprint"]
+    if start and start.folder.resolve() == output.resolve():
+        return "in place"
+    return start and hashlib.sha256(start.files[SETTINGS_FILE]).hexdigest()
+
+
+def training_signature(
+    study: Study,
+    labelled: LabelledSet,
+    recipe: str | None,
+    start: object,
+    options: TrainOptions,
+    ocean: Ocean,
+    registry: Registry,
+) -> str:
+    """A hash of all that decides what `train` makes. `start` is a `start_key`."""
+    recipes = [study.recipe(recipe)] if recipe or not start else study.every_recipe.values()
+    weights = as_path(options.weights).rglob("*") if options.weights else ()
+    return digest(
+        [
+            [study.name, study.band_hz, study.definition and asdict(study.definition)],
+            [study.starter and study.has_starter and file_hash(study.starter / SETTINGS_FILE)],
+            TrainingJob(study.recipe(), labelled.recordings, (), options).signature,
+            [[each.group, each.fingerprint] for each in labelled.recordings],
+            [labelled.classes, labelled.unproven, labelled.doubts, dict(labelled.unreadable)],
+            [TrainingJob(options.applied_to(each), (), (), options).signature for each in recipes],
+            [recipe, start, [file_hash(path) for path in sorted(weights) if path.is_file()]],
+            [augment.__name__ for augment in ocean.augmentations],
+            [registry.software(), list(map(exact_version, _LIBRARIES))],
+        ]
+    )
+
+
+def finished_model(folder: Path, signature: str, study: Study, registry: Registry) -> Model | None:
+    """The model in the folder, if it is whole and a training with this signature made it."""
+    with suppress(PamError):
+        model = load_model(folder, study, registry)
+        if model.card.get(SIGNATURE_KEY) == signature and (folder / SPLIT_FILE).is_file():
+            return model
+    return None
