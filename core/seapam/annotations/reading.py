@@ -66,6 +66,7 @@ class FoundLabels:
     vocabulary: Vocabulary
     meanings: Mapping[str | None, str]
     options: LabelOptions
+    files: Mapping[str, Path]  # of all the recordings, with or without labels
     unreadable: Mapping[str, str]
     notes: Sequence[str]
     doubts: Sequence[str]
@@ -193,6 +194,7 @@ def find_labels(
         vocabulary=vocabulary,
         meanings=meanings,
         options=options,
+        files=found.files,
         unreadable={each.name: each.problem for each in recordings if each.problem},
         notes=notes,
         doubts=doubts,

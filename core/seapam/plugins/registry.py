@@ -243,8 +243,9 @@ class Registry(Outcome):
         suggestion = f" Did you mean {close[0]}?" if close else ""
         installed = ", ".join(self.parts("studies")) or "none"
         advice = (
-            "If you have trained a model for it, name that with --model, or with --from to train"
-            f" on. To make the study from your labels, run: pam train {name} --new"
+            f"`pam train {name} --new` makes a study from your labels. Such a study has no"
+            " simulator or starter, and is in its model: name that with --model, or with --from"
+            " to go on training."
         )
         if self.model_folders:
             advice = " ".join(

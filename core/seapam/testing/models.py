@@ -41,7 +41,7 @@ def check_model(study: Study | str, model: Location | None = None) -> None:
     """Check a model folder, by default the study's starter.
 
     Its card must be complete and hold no local path, its ONNX graph must agree with its weights,
-    and its detections in simulated audio must depend on neither blocks nor level.
+    and its detections in any simulator's audio must depend on neither blocks nor level.
     """
     registry = load_plugins().with_models(model)
     study = registry.study(study) if isinstance(study, str) else study
@@ -56,7 +56,8 @@ def check_model(study: Study | str, model: Location | None = None) -> None:
         "Train it again",
     )
     _check_card(part, loaded)
-    _check_detections(part, study, detector)
+    if study.simulator:
+        _check_detections(part, study, detector)
     recipe = loaded.recipe
     if not isinstance(recipe.network, Estimator):  # which is only a graph
         with part.must_not_raise(

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from math import ceil, log, log2, sqrt
-from statistics import fmean
+from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
 import soxr
 
 from seapam.annotations.labelled import LabelledRecording
+from seapam.annotations.windows import is_window, window_lengths_s
 from seapam.audio.files import open_recording
 from seapam.base.arrays import Floats
 from seapam.base.errors import UnreadableAudio
@@ -24,7 +25,7 @@ from seapam.spec.reader import Reader, playable
 
 _MOST_EXCERPTS = 40  # of each class
 _FEWEST_EXCERPTS = 3
-_MOST_SAMPLES = 8_000_000  # of all classes together
+_MOST_SAMPLES = 6_000_000  # of all classes together
 _LONGEST_EXCERPT_S, _LONGEST_EXCERPT_SAMPLES = 30, 600_000
 _SHORTEST_EXCERPT_S = 0.05
 
@@ -35,12 +36,17 @@ _QUIET_SHARE = 0.25  # the quantile of levels that is taken as the noise
 _FLOOR = 1e-6  # of the greatest power; below it lies only a codec's or a filter's residue
 _BACKGROUND_WEIGHT = 0.5
 _LEAST_PROMINENCE_DB = 0.5
-_BAND_SHARE = 0.25  # of the greatest prominence, in decibels
+_BAND_SHARE = 0.55  # of the greatest prominence, in decibels
+_GAP_WEIGHT = 0.2  # how much a gap, as between harmonics, counts against the bands beyond it
+_LEAST_WIDTH = 4.5  # a band's top over its bottom: faint calls show only their strongest part
 
 _SMOOTHED_FRAMES = 4
 _LEAST_CALL_DB = 2.0  # over the quietest frames
 _CALL_SHARE = 0.4  # of a call's greatest prominence, in decibels
-_FAINT_ENDS = 1.3  # a call is this much longer than the part of it that stands out
+# By a call's prominence in decibels, how much longer it is than the part of it that stands out.
+_FAINT_ENDS = (12, 30), (1.4, 1.0)
+_CLIP_WEIGHT = 15  # in calls: how much the length of the clips tells, beside those measured
+_CLIP_AGREEMENT = 1.5
 
 
 class _Excerpt(NamedTuple):
@@ -73,7 +79,7 @@ class AudioSample:
 
         def prominences_db(label: str) -> Floats:
             each = [_prominences_db(e, edges_hz) for e in self._excerpts.get(label, ())]
-            return np.ma.masked_invalid(each or [0 * edges_hz[1:]]).mean(axis=0).filled(0)
+            return np.ma.median(np.ma.masked_invalid(each or [0 * edges_hz[1:]]), 0).filled(0)
 
         # Background is often chosen for its look-alikes, so it counts only in part.
         background_db = _BACKGROUND_WEIGHT * np.maximum(prominences_db(OTHER), 0)
@@ -81,27 +87,33 @@ class AudioSample:
         for label in labels:
             excess_db = prominences_db(label) - background_db
             if (peak_db := excess_db.max(initial=0)) >= _LEAST_PROMINENCE_DB:
-                first, stop = _strongest_run(excess_db - _BAND_SHARE * peak_db)
-                bands_hz.append((float(edges_hz[first]), float(edges_hz[stop])))
+                over_db = excess_db - _BAND_SHARE * peak_db
+                first, stop = _strongest_run(np.maximum(over_db, _GAP_WEIGHT * over_db))
+                low_hz, high_hz = float(edges_hz[first]), float(edges_hz[stop])
+                widening = sqrt(max(1, _LEAST_WIDTH * low_hz / high_hz))
+                bands_hz.append((low_hz / widening, high_hz * widening))
         return bands_hz
 
     def lengths_s(self, labels: Sequence[str], band_hz: tuple[float, float]) -> dict[str, float]:
         """The typical length of the calls of each class that stands out in this band."""
         lengths_s = {}
         for label in labels:
-            each = (_call_length_s(excerpt, band_hz) for excerpt in self._excerpts.get(label, ()))
-            if found_s := sorted(filter(None, each)):
-                strays = len(found_s) // 5
-                lengths_s[label] = _FAINT_ENDS * fmean(found_s[strays : len(found_s) - strays])
+            excerpts = self._excerpts.get(label, [])
+            if found_s := sorted(filter(None, (_call_length_s(e, band_hz) for e in excerpts))):
+                lengths_s[label] = _typical_s(found_s, median(e.duration_s for e in excerpts))
         return lengths_s
 
     @cached_property
     def _spans(self) -> dict[str, list[tuple[LabelledRecording, Interval]]]:
         """Where each class is, and the background."""
-        found = defaultdict(list)
+        found, windows_s = defaultdict(list), window_lengths_s(self.recordings)
         for each in self.recordings:
             for call in each.calls:
-                found[call.label].append((each, (call.start_s, call.end_s)))
+                # A mark from edge to edge needs margins, to show what the call stands out from.
+                margin_s = (
+                    0 if call.loose or is_window(call, windows_s) else call.end_s - call.start_s
+                )
+                found[call.label].append((each, (call.start_s - margin_s, call.end_s + margin_s)))
             busy = spans(mark for mark in each.marks if mark.label != OTHER)
             found[OTHER] += [(each, span) for span in without(each.reviewed, busy)]
         return found
@@ -118,17 +130,16 @@ class AudioSample:
             if samples_left <= 0 and count >= _FEWEST_EXCERPTS:
                 return
             with suppress(UnreadableAudio, OSError):  # training reports these
-                excerpt = self._excerpt(labelled, span, has_margins=label != OTHER)
+                excerpt = self._excerpt(labelled, span)
                 samples_left -= len(excerpt.samples)
                 if excerpt.duration_s >= _SHORTEST_EXCERPT_S and np.ptp(excerpt.samples):
                     yield excerpt
 
-    def _excerpt(self, labelled: LabelledRecording, span: Interval, has_margins: bool) -> _Excerpt:
-        """The audio of a span, or of its middle. Margins show what a call stands out from."""
+    def _excerpt(self, labelled: LabelledRecording, span: Interval) -> _Excerpt:
+        """The audio of a span, or of its middle."""
         with closing(open_recording(labelled.recording.path, self.readers)) as audio:
             rate_hz, (start_s, end_s) = audio.header.rate_hz, span
-            length_s = (end_s - start_s) * (3 if has_margins else 1)
-            length_s = min(length_s, _LONGEST_EXCERPT_S, _LONGEST_EXCERPT_SAMPLES / rate_hz)
+            length_s = min(end_s - start_s, _LONGEST_EXCERPT_S, _LONGEST_EXCERPT_SAMPLES / rate_hz)
             first_s = max(0, (start_s + end_s - length_s) / 2)
             stop = min(audio.header.samples, round((start_s + end_s + length_s) / 2 * rate_hz))
             samples = playable(audio.read(round(first_s * rate_hz), stop)[:, labelled.channel - 1])
@@ -181,7 +192,20 @@ def _call_length_s(excerpt: _Excerpt, band_hz: tuple[float, float]) -> float | N
     if levels_db.max() <= least_db:
         return None
     first, stop = _strongest_run(levels_db - least_db)
-    return (stop - first) * (window // 4) / rate_hz
+    stretch = float(np.interp(levels_db.max() - quiet_db, *_FAINT_ENDS))
+    return min(stretch * (stop - first) * (window // 4) / rate_hz, excerpt.duration_s)
+
+
+def _typical_s(lengths_s: Sequence[float], clip_s: float) -> float:
+    """The trimmed mean of sorted lengths, steadied by the length of the clips that they are from.
+
+    People tend to cut a clip or a window to twice its call. That counts only if the calls agree.
+    """
+    strays = len(lengths_s) // 5
+    mean_s = fmean(lengths_s[strays : len(lengths_s) - strays])
+    if abs(log(2 * mean_s / clip_s)) > log(_CLIP_AGREEMENT):
+        return mean_s
+    return fmean([mean_s, clip_s / 2], [len(lengths_s), _CLIP_WEIGHT])
 
 
 def _faded_ends(size: int) -> Floats:

@@ -1,6 +1,7 @@
 """Telling whether a training has already been done, so that repeating it changes nothing."""
 
 import hashlib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -37,21 +38,27 @@ def start_key(start: Model | None, results: Path | None, study: Study, output: P
 def training_signature(
     study: Study,
     labelled: LabelledSet,
+    files: Mapping[str, Path],
     recipe: str | None,
     start: object,
     options: TrainOptions,
     ocean: Ocean,
     registry: Registry,
 ) -> str:
-    """A hash of all that decides what `train` makes. `start` is a `start_key`."""
+    """A hash of all that decides what `train` makes. `start` is a `start_key`.
+
+    `files` are all the recordings: those without labels show a model's false alarms.
+    """
     recipes = [study.recipe(recipe)] if recipe or not start else study.every_recipe.values()
     weights = as_path(options.weights).rglob("*") if options.weights else ()
     return digest(
         [
             [study.name, study.band_hz, study.definition and asdict(study.definition)],
-            [study.starter and study.has_starter and file_hash(study.starter / SETTINGS_FILE)],
+            # A call-type classifier follows the starter, unless it is given another detector.
+            study.starter and study.has_starter and file_hash(study.starter / SETTINGS_FILE),
             TrainingJob(study.recipe(), labelled.recordings, (), options).signature,
             [[each.group, each.fingerprint] for each in labelled.recordings],
+            [[name, _file_state(path)] for name, path in files.items()],
             [labelled.classes, labelled.unproven, labelled.doubts, dict(labelled.unreadable)],
             [TrainingJob(options.applied_to(each), (), (), options).signature for each in recipes],
             [recipe, start, [file_hash(path) for path in sorted(weights) if path.is_file()]],
@@ -59,6 +66,14 @@ def training_signature(
             [registry.software(), list(map(exact_version, _LIBRARIES))],
         ]
     )
+
+
+def _file_state(path: Path) -> tuple[int, int] | None:
+    """A file's size and the time of its last change, or None if it cannot be reached."""
+    with suppress(OSError):
+        facts = path.stat()
+        return facts.st_size, facts.st_mtime_ns
+    return None
 
 
 def finished_model(folder: Path, signature: str, study: Study, registry: Registry) -> Model | None:

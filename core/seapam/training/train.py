@@ -92,6 +92,7 @@ def train(
     signature = training_signature(
         selected_study,
         labelled,
+        found.files,
         recipe,
         start_key(start_model, goes_on_from, selected_study, folder),
         training,
