@@ -83,7 +83,8 @@ class MarkBuilder:
         """The marks in time order, with each sound once however many annotators marked it."""
         # "Somewhere in this file" adds nothing where a table says where.
         placed = {m.label for m, _ in authored if (m.start_s, m.end_s) != whole} - {OTHER}
-        authored = [o for o in authored if not (o.mark.loose and o.mark.label in placed)]
+        vague = {Mark(*whole, label, loose=True) for label in placed}
+        authored = [each for each in authored if each.mark not in vague]
         found = [each.mark for each in authored]
         if not self.study.task.concurrent_labels:  # or else two labels do not disagree
             found, shared, undecided = consensus(authored)
