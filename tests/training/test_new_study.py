@@ -167,7 +167,8 @@ def test_results_outlive_their_model_whatever_its_classes_are_called(pam, here):
         assert pam("export", "pam-results", "--format", kind, "--output", kind).status == 0
     selections = pd.read_csv(next(Path("raven").rglob("*.txt")), sep="\t", keep_default_na=False)
     assert ODD in set(selections.Annotation)
-    assert "sound_source" in pam("export", "pam-results", "--format", "pars", "--output", "p").err
+    pars = ("export", "pam-results", "--format", "pars", "--output", "pars")
+    assert "For study seal: detection_sound_source_code" in pam(*pars).err
     assert "Give its new place" in pam("run", "seal", "--input", "drive").err
 
 

@@ -135,6 +135,11 @@ def _export_notes(study: StudyResults, days: Sequence[Cells]) -> Iterator[str]:
     counts = Counter(str(day["detection_result_code"]) for day in days)
     outcomes = ", ".join(f"{number:,} {code}" for code, number in sorted(counts.items()))
     yield f"Days for {study.name}: {outcomes or 'none, as no audio was analysed'}."
+    if study.declared and study.declared.definition and len(study.declared.labels) > 1:
+        yield (
+            f"All the classes of {study.name} count as its one sound source: {some(study.labels)}."
+            " If they are different species, train a study for each."
+        )
     if not study.tells_species:
         yield (
             f"The {study.name} model cannot tell the species, so a day with detections is"

@@ -10,7 +10,7 @@ from typing import Any
 
 from seapam.base.errors import UsageError
 from seapam.models.base_model import base_recipe
-from seapam.spec.study import Study, StudyDefinition
+from seapam.spec.study import ParsCodes, Study, StudyDefinition
 
 _LEAST_SHARED = 0.5  # of two bands together; one study's band is estimated anew by each --new
 
@@ -26,6 +26,7 @@ def custom_study(name: str, definition: StudyDefinition) -> Study:
         band_hz=definition.band_hz,
         min_rate_hz=ceil(2 * definition.band_hz[1]),
         recipes=(base_recipe(definition.band_hz, definition.call_s),),
+        pars=ParsCodes(sound_source=""),  # none can be suggested, so the user is asked
         definition=definition,
     )
 

@@ -79,7 +79,10 @@ class AudioSample:
 
         def prominences_db(label: str) -> Floats:
             each = [_prominences_db(e, edges_hz) for e in self._excerpts.get(label, ())]
-            return np.ma.median(np.ma.masked_invalid(each or [0 * edges_hz[1:]]), 0).filled(0)
+            bands_db = np.reshape(each, (len(each), len(edges_hz) - 1)).T
+            return np.array(
+                [median([*band_db[np.isfinite(band_db)]] or [0]) for band_db in bands_db]
+            )
 
         # Background is often chosen for its look-alikes, so it counts only in part.
         background_db = _BACKGROUND_WEIGHT * np.maximum(prominences_db(OTHER), 0)
