@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -207,7 +206,7 @@ def test_a_finished_training_is_not_repeated_until_something_changes(pam, here, 
 
     assert all(retrains(*o) for o in [("--seed", 1), ("--call-length", 2), ("--map", "upsweep=up")])
     assert not retrains()
-    os.rename("clips/noise/0-1-0.wav", "clips/Upsweep/0-1-0.wav")
+    Path("clips/noise/0-1-0.wav").rename("clips/Upsweep/0-1-0.wav")
     assert retrains()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from seapam.audio.files import FoundFiles
 from seapam.audio.recording import Recording
-from seapam.base.errors import PamError
+from seapam.base.errors import PamError, UsageError
 from seapam.base.phrases import some
 from seapam.deployments.placing import DeploymentInfo, Drive
 from seapam.models.folder import Model, models_for
@@ -135,7 +135,7 @@ def plan_run(
     plan = RunPlan(resolver, known, drive, earlier)
     _add_requested(plan, request)
     if run and not run.settings.get("is_lost"):
-        _check_verdicts_apply(plan.study_runs, run)
+        _check_namesakes(plan.study_runs, run)
     with resolver.blaming_kept():
         for study_run in plan.study_runs:
             check_channel(study_run.channel, recordings)
@@ -167,10 +167,16 @@ def _add_requested(plan: RunPlan, request: RunRequest) -> None:
         plan.study_runs.append(plan.resolver.resolve_study(study, given, model))
 
 
-def _check_verdicts_apply(study_runs: Sequence[StudyRun], run: RunTables) -> None:
-    """Verdicts are kept by the study's name, so a namesake must not take them over."""
+def _check_namesakes(study_runs: Sequence[StudyRun], run: RunTables) -> None:
+    """Refuse a study that would take over the folder or the verdicts of another with its name."""
     before = studies_of(run.settings)
     for study in (study_run.study for study_run in study_runs):
+        for name in before.keys() - {study.name}:
+            if name.lower() == study.name.lower():  # some file systems take them for one
+                raise UsageError(
+                    f"{run.folder} has results of {name}, which differs from {study.name} only in"
+                    " case. Give another --output."
+                )
         if study.name in before and Journal(run.folder, study.name).active():
             check_same_sounds(study, before[study.name], run.folder, "Give another --output.")
 
