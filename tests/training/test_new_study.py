@@ -214,10 +214,7 @@ def test_a_finished_training_is_not_repeated_until_something_changes(pam, here, 
     "source",
     [
         ("--input", "clips", "--from", "one"),
-        pytest.param(
-            ("--labels", "pam-results"),
-            marks=pytest.mark.xfail(reason="the replay set still asks for a simulator"),
-        ),
+        ("--labels", "pam-results"),
     ],
     ids=["labels", "verdicts"],
 )

@@ -48,14 +48,15 @@ def test_training_on_a_results_folder_goes_on_from_its_model_and_recordings(
     with seapam.Review("pam-results", "manatee") as review:
         for candidate in review.queue("all"):
             review.confirm(candidate)
-    monkeypatch.setattr("seapam.training.detection.train_detector", stop)
+    monkeypatch.setattr("seapam.training.detection.cross_validate_detector", stop)
     with pytest.raises(InterruptedError) as stopped:
         seapam.train("manatee", None, "model", labels="pam-results")
     [job] = stopped.value.args
     assert job.start.fingerprint == drive.settings["studies"]["manatee"]["model"]["fingerprint"]
-    [held], [reviewed_part, *simulated] = job.validation_set, job.training_set
-    assert {each.recording.name[:4] for each in (reviewed_part, held)} == {"bay/"}
-    assert {mark.label for each in simulated for mark in each.marks} == {"unsure"}
+    assert {each.recording.name[:4] for each in (*job.training_set, *job.validation_set)} == {
+        "bay/"
+    }
+    assert not (job.recipe.augmentations or job.replay_set)  # they would swamp the verdicts
 
 
 def test_a_confirmed_bowhead_like_call_is_a_real_bowhead(pam):

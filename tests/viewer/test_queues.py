@@ -92,6 +92,8 @@ def test_precision_weighs_bands_by_their_calls_and_suggests_a_threshold(invent):
     found = review.precision()
     assert (found.overall.estimate, found.threshold) == (pytest.approx(1800 / 2900), 0.7)
     assert "A threshold of 0.7 would give 95%" in found.advice
+    rows = [point.cells()[:3] for point in found.tradeoff]
+    assert rows == [["0.5", "100%", "1,100"], ["0.7", "100%", "100"], ["0.99", "100%", "0"]]
 
 
 def test_no_threshold_is_suggested_that_loses_most_calls(invent):

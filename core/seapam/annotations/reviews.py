@@ -16,10 +16,11 @@ from seapam.base.parallel import usable_cores
 from seapam.base.phrases import noted
 from seapam.base.progress import silent
 from seapam.base.storage import Location, as_paths
-from seapam.models.folder import load_model
+from seapam.models.folder import Model, load_model
 from seapam.plugins.registry import Registry, load_plugins
 from seapam.results import tables
 from seapam.results.identities import Identity, RecordingIndex
+from seapam.results.precision import SAMPLE
 from seapam.results.snapshot import Snapshot
 from seapam.results.store import finished_run
 from seapam.results.verdict_matching import MatchedVerdicts, is_rejected
@@ -59,6 +60,24 @@ def model_of(folder: Path, study: Study, registry: Registry) -> Location:
         f"The model that made the detections is no longer at {model['folder']}. Say which to go"
         " on from with --from MODEL or --from starter."
     )
+
+
+def reviewed_threshold(folders: Sequence[Path], model: Model) -> float:
+    """The threshold at which a model made these folders' detections, or else its own."""
+    runs = [finished_run(folder)["studies"][model.study] for folder in folders]
+    own = (run["threshold"] for run in runs if run["model"]["fingerprint"] == model.fingerprint)
+    return float(max(own, default=model.threshold))
+
+
+def random_sample(folders: Sequence[Path], model: Model) -> list[Verdict]:
+    """The verdicts that were given in the random sample of a model's detections."""
+    return [
+        verdict
+        for folder in folders
+        for verdict in Journal(folder, model.study).active()
+        if (verdict.queue, verdict.model) == (SAMPLE, model.fingerprint)
+        and verdict.detected not in ("", model.task.background)
+    ]
 
 
 def verdict_rows(

@@ -41,6 +41,7 @@ class EvaluationCase:
     unsure: list[Interval]
     ignored_time: list[Interval]  # a call may be here, so a detection is not a false alarm
     calls: list[Mark]  # to be found one by one
+    other_sounds: list[Mark]  # in scored time, and marked as no call
     weak_labels: list[Mark]  # of a whole file or a point in time, and so scored by file
     left_out: list[tuple[Mark, str]]  # the other calls, each with the reason
     channel_of: dict[Mark, int]
@@ -99,6 +100,7 @@ def _evaluation_case(channels: Sequence[Predictions], windows_s: set[float]) -> 
     vague = [*unsure, *spans(mark for mark in positive if mark.loose)]
     scored_time = without(known_time, vague)
 
+    others = [mark for mark in channel_of if mark.label == OTHER]
     calls, weak_labels, left_out = [], [], []
     is_reviewed, is_known, is_scored = (
         mostly_in(spans(positive), region) for region in (reviewed, known_time, scored_time)
@@ -132,6 +134,7 @@ def _evaluation_case(channels: Sequence[Predictions], windows_s: set[float]) -> 
         unsure=unsure,
         ignored_time=ignored_time,
         calls=calls,
+        other_sounds=list(compress(others, mostly_in(spans(others), scored_time))),
         weak_labels=weak_labels,
         left_out=left_out,
         channel_of=channel_of,

@@ -1,12 +1,14 @@
 """From a model's predictions on labelled recordings to its metrics and its best threshold."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from seapam.base.arrays import Floats, Mask
+from seapam.base.arrays import Floats, Ints, Mask
 from seapam.base.errors import PamError
 from seapam.base.intervals import covered, inside_s, spans, without
 from seapam.base.phrases import counted, duration, some
@@ -137,11 +139,30 @@ def measure(
     }
 
 
-def choose_threshold(predictions: Sequence[Predictions], detector: Detector, study: Study) -> float:
+def counts_by_group(
+    predictions: Sequence[Predictions], detector: Detector, study: Study
+) -> dict[str, list[int]]:
+    """Each group's hits, false alarms and misses, in the unit of the headline metrics."""
+    cases, labels = _checked_cases(predictions), _labels(detector, study)
+    tallies = _tallies(cases, detector, labels, study.window_s)(_basis(cases))
+    counts: dict[str, Ints] = defaultdict(lambda: np.zeros(3, int))
+    for case, tally in zip(cases, tallies, strict=True):
+        counts[case.group] += tally.counts[:, :3].sum(axis=0)
+    return {group: each.tolist() for group, each in counts.items()}
+
+
+def choose_threshold(
+    predictions: Sequence[Predictions],
+    detector: Detector,
+    study: Study,
+    more_alarms: Sequence[float] | Floats = (),
+    weight: float = 1,
+) -> float:
     """The threshold in the middle, in logits, of the widest range that gives the best F1.
 
     A few calls leave a wide range, and either end of it is one unlucky call from being wrong.
-    Where no threshold finds anything, the detector keeps its own.
+    Where no threshold finds anything, the detector keeps its own. `more_alarms` are the scores of
+    false alarms in other audio, each of which counts `weight` times.
     """
     cases, labels = _checked_cases(predictions), _labels(detector, study)
     tallies, unit = _tallies(cases, detector, labels, study.window_s), _basis(cases)
@@ -149,7 +170,9 @@ def choose_threshold(predictions: Sequence[Predictions], detector: Detector, stu
         _, true_gains, _ = PooledTallies(tallies("window")).steps()
         if true_gains.any():  # labels on long files give no window a call
             unit = "window"
-    pool = PooledTallies(tallies(unit))
+    first, *others = tallies(unit)
+    more_steps = np.array([(0, score, 0, weight) for score in more_alarms]).reshape(-1, 4)
+    pool = PooledTallies([replace(first, steps=np.vstack([first.steps, more_steps])), *others])
     scores, true_gains, false_gains = pool.steps()
     hits, alarms = np.cumsum(true_gains), np.cumsum(false_gains)
     expected = pool.totals["true_positives"] + pool.totals["false_negatives"]

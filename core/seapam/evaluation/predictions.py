@@ -1,17 +1,18 @@
 """Running a model over labelled recordings, once, for scoring at any threshold."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from seapam.annotations.labelled import LabelledRecording
 from seapam.audio.recording import Recording
-from seapam.base.intervals import Interval, union
+from seapam.base.intervals import Interval, touching, union
 from seapam.base.parallel import usable_cores
 from seapam.base.progress import Progress, silent
 from seapam.models.detector import Detector
-from seapam.pipeline.chunks import ChunkDetector, ChunkResult
+from seapam.pipeline.chunks import Chunk, ChunkDetector, ChunkResult
 from seapam.pipeline.executors import ThreadExecutor
 from seapam.pipeline.jobs import ChunkProcessor
 from seapam.pipeline.scheduling import analyse_recordings
@@ -37,6 +38,18 @@ class Predictions:
     skipped: tuple[Effort, ...] = ()  # the rest of the time, and why
 
 
+@dataclass(frozen=True)
+class _ReviewedChunks(ChunkProcessor):
+    """Passes over the chunks that hold no reviewed time, as most of a long file may not."""
+
+    reviewed: Mapping[Recording, Sequence[Interval]]
+
+    def jobs(self, recording: Recording) -> Iterator[list[Chunk]]:
+        jobs = list(super().jobs(recording))
+        spans_s = [(job[0].start_s, job[-1].stop_s) for job in jobs]
+        return compress(jobs, touching(spans_s, self.reviewed[recording]))
+
+
 def predict_recordings(
     detector: Detector,
     study: Study,
@@ -44,18 +57,24 @@ def predict_recordings(
     readers: Sequence[Reader],
     progress: Progress = silent,
 ) -> list[Predictions]:
-    """Run the detector as `run` does, but keep low scores too. One result for each, in order."""
+    """Run the detector as `run` does, but keep low scores too. One result for each, in order.
+
+    Only the chunks with reviewed time are analysed.
+    """
     sensitive = replace(
         detector,
         labels=tuple(map(study.confirmed_label, detector.labels)),  # as people's marks have them
         threshold=min(_LOWEST_KEPT_SCORE, detector.threshold),
     )
     found: dict[int, dict[Recording, ChunkResult]] = defaultdict(dict)
+    reviewed: dict[Recording, list[Interval]] = defaultdict(list)
     for labelled in recordings:
         found[labelled.channel][labelled.recording] = ChunkResult([], [])
+        reviewed[labelled.recording] += labelled.reviewed
     executor = ThreadExecutor(usable_cores(), readers)
     for channel, files in found.items():
-        processor = ChunkProcessor((ChunkDetector(sensitive, study.min_rate_hz),), channel)
+        detectors = (ChunkDetector(sensitive, study.min_rate_hz),)
+        processor = _ReviewedChunks(detectors, channel, reviewed)
         with closing(
             analyse_recordings(list(files), processor, executor, _STAGE, progress)
         ) as chunks:

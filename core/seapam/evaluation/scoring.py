@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seapam.base.arrays import Ints
+from seapam.base.arrays import Ints, Mask
 from seapam.base.intervals import (
     INSTANT_S,
     covered,
@@ -96,9 +96,28 @@ def match_calls(case: EvaluationCase, detector: Detector, threshold: float) -> C
         hits += [one[1] for one, index in zip(placed, found, strict=True) if index >= 0]
         unmatched += [one for one, index in zip(placed, found, strict=True) if index < 0]
         misses += [marks[index] for index in sorted(set(range(len(marks))) - set(found))]
-    extents = spans(detection for _, detection in unmatched)
-    wrong = mostly_in(extents, case.scored_time) & ~touching(extents, case.ignored_time)
+    wrong = _is_on_no_call([detection for _, detection in unmatched], case)
     return CallMatches(hits, [unmatched[index] for index in np.flatnonzero(wrong)], misses)
+
+
+def _is_on_no_call(detections: Sequence[Detection], case: EvaluationCase) -> Mask:
+    """Whether each detection is known to be false: it is in scored time, or on another sound.
+
+    A rejected sound may be all that was reviewed, and a model does not escape by a longer box.
+    Where only a call was reviewed, a second detection with its label may be an unmarked call.
+    """
+    extents, others = spans(detections), case.other_sounds
+    is_false = mostly_in(extents, case.scored_time)
+    for index, under in enumerate(overlapping(detections, others)):
+        is_false[index] |= any(
+            shared_s(detections[index], others[i]) >= (others[i].end_s - others[i].start_s) / 2
+            for i in under
+        )
+    if case.call_only_time:
+        pairs = zip(detections, overlapping(detections, case.calls), strict=True)
+        is_beside = [any(case.calls[i].label == d.label for i in under) for d, under in pairs]
+        is_false &= ~(np.array(is_beside, bool) & touching(extents, case.call_only_time))
+    return is_false & ~touching(extents, case.ignored_time)
 
 
 def tally_calls(case: EvaluationCase, detector: Detector, labels: Sequence[str]) -> Tally:

@@ -27,9 +27,12 @@ def noise_record(
     """An item of a card's `noise`: audio without calls that the model had not learned from.
 
     `alarms` has the time and score of every detection in it. With `runs`, the model labels windows,
-    and a run of them counts once in every `BOUT_S`.
+    and only the best in every `BOUT_S` is kept, as presence counts a run of them no more often.
     """
     kept = [(time_s, score) for time_s, score in sorted(alarms) if score >= LOWEST_SCORE]
+    if runs:
+        rising = sorted(kept, key=lambda alarm: alarm[1])
+        kept = sorted({time_s // BOUT_S: (time_s, score) for time_s, score in rising}.values())
     return {
         "source": source,
         "duration_s": round(duration_s, 2),
@@ -37,6 +40,11 @@ def noise_record(
         "scores": [round(score, 4) for _, score in kept],
         **({"runs": True} if runs else {}),
     }
+
+
+def noise_s(noise: Iterable[Mapping[str, Any]]) -> float:
+    """The seconds of audio in a card's `noise`."""
+    return float(sum(record["duration_s"] for record in noise))
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,7 @@ class FalseAlarms:
     @classmethod
     def fit(cls, noise: Sequence[Mapping[str, Any]], threshold: float) -> "FalseAlarms | None":
         """Fit to a card's `noise`. None if the model was never tested on audio without calls."""
-        hours = sum(record["duration_s"] for record in noise) / 3600
+        hours = noise_s(noise) / 3600
         if not hours:
             return None
         ranked = np.sort([score for record in noise for score in record["scores"]])[::-1]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from seapam.base.storage import Location
 from seapam.base.uncertainty import wilson_interval
 from seapam.results.folder import Results
 from seapam.results.snapshot import Snapshot
+from seapam.results.tradeoffs import OperatingPoint, Proportion
 from seapam.results.verdicts import CONFIRMED, RELABELLED, UNSURE, Journal, Verdict
 
 if TYPE_CHECKING:
@@ -18,19 +19,6 @@ if TYPE_CHECKING:
 
 SAMPLE = "sample"
 _GOOD_PRECISION, _LEAST_PRECISION, _LEAST_KEPT = 0.9, 0.8, 0.5
-
-
-class Proportion(NamedTuple):
-    """A share with its 95% interval. Without any sure verdict there is no estimate."""
-
-    estimate: float | None
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        if self.estimate is None:
-            return "not known"
-        return f"{self.estimate:.0%} ({self.low:.0%} to {self.high:.0%})"
 
 
 @dataclass(frozen=True)
@@ -83,6 +71,17 @@ class Precision:
         return next((band.low for band in good if band.from_here_up.low >= _LEAST_PRECISION), None)
 
     @property
+    def tradeoff(self) -> list[OperatingPoint]:
+        """With each band's lower edge as the threshold, the calls kept and the false alarms."""
+        points = []
+        for number, band in enumerate(self.bands):
+            calls, right = sum(b.calls for b in self.bands[number:]), band.from_here_up.estimate
+            kept = self._kept(band) if self.overall.estimate else None
+            false_alarms = None if right is None else round(calls * (1 - right))
+            points.append(OperatingPoint(band.low, kept, false_alarms, band.from_here_up))
+        return points
+
+    @property
     def summary(self) -> str:
         calls = sum(band.calls for band in self.bands)
         basis = f"from a random sample of {self.sampled:,} of the {calls:,} calls"
@@ -102,7 +101,10 @@ class Precision:
         hopeful = any(band.from_here_up.high >= _GOOD_PRECISION for band in self._worth_keeping())
         is_whole = all(band.sampled == band.calls for band in self.bands)
         if (hopeful or self.overall.estimate is None) and not is_whole:
-            return "The sample is too small to suggest a threshold. Review more of it."
+            return (
+                f"No threshold is yet sure to give a precision of {_GOOD_PRECISION:.0%}. Choose one"
+                " from the table, or review more of the sample to narrow its intervals."
+            )
         return (
             f"No threshold gives a precision of {_GOOD_PRECISION:.0%} and keeps half of the real"
             " calls. Train on your verdicts instead."

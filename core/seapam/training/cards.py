@@ -1,6 +1,6 @@
 """The model card of a model that a user has trained."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,34 +10,83 @@ from seapam.base.phrases import counted, duration, noted
 from seapam.evaluation.bootstrap import HEADLINE
 from seapam.evaluation.metrics import measure, noise_records
 from seapam.models.detector import Detector
+from seapam.models.false_alarms import noise_s
 from seapam.models.folder import Model
 from seapam.simulation.simulate import is_simulated
 from seapam.spec.study import Study
 from seapam.training.job import TrainingJob
 from seapam.training.learning import TrainingResult
+from seapam.training.model_choice import compare_with_old, threshold_tradeoff
+from seapam.training.site_noise import FEWEST_SAMPLED, SiteSample
+from seapam.training.task_pipeline import TrainingSources, Workspace
 
 if TYPE_CHECKING:
     from seapam.training.epochs import Epoch
 
 _FEW_CALLS = 10
+_LITTLE_NOISE_S = 120
 
 
 def detector_card(
-    job: TrainingJob, result: TrainingResult, study: Study, notes: Sequence[str]
+    result: TrainingResult,
+    sample: SiteSample | None,
+    sources: TrainingSources,
+    work: Workspace,
+    notes: Sequence[str],
 ) -> dict[str, Any]:
-    """A detector's card, with its validation metrics, threshold and false alarms."""
-    scores = measure(result.validation_predictions, result.detector, study, seed=job.options.seed)
+    """A detector's card: its metrics, threshold and false alarms, and any comparison."""
+    job, study, detector = result.job, work.cache.study, result.detector
+    if sample:
+        noise, source = sample.noise(detector), "a sample of the audio"
+    else:
+        noise = list(noise_records(result.validation_predictions, detector))
+        source = "labelled background"
+    scores = measure(result.validation_predictions, detector, study, seed=job.options.seed)
     metrics = {name: scores[name] for name in ("basis", *HEADLINE, "intervals")}
     unlearned = sorted(_labels(job.validation_set) - _labels(job.training_set))
     notes = [
         *notes,
         *noted("Labels not learned, as only validation recordings have them", unlearned),
+        *_noise_notes(
+            noise_s(noise), bool(sample and sample.has_guesses(detector.threshold)), sources
+        ),
     ]
+    tuned = "threshold" if len(result.folds) > 1 else "epoch and threshold"
+    card = _card(job, result.history, study, notes, metrics, tuned)
+    if len(result.folds) > 1:
+        card["validation"] |= {
+            "folds": len(result.folds),
+            "method": (
+                "Cross-validation. The model learned from all these recordings. Each was scored by"
+                " another model, trained in the same way without it. Those scores chose the"
+                " threshold, so this is optimistic."
+            ),
+        }
     return {
-        **_card(job, result.history, study, notes, metrics, "epoch and threshold"),
-        "threshold": result.detector.threshold,
-        "noise": list(noise_records(result.validation_predictions, result.detector)),
+        **card,
+        "threshold": detector.threshold,
+        "thresholds": threshold_tradeoff(result, noise, study),
+        "comparison": compare_with_old(result, sample, sources, work),
+        "noise_method": f"{source} that was not trained on",
+        "noise": noise,
     }
+
+
+def _noise_notes(seconds: float, has_guesses: bool, sources: TrainingSources) -> Iterator[str]:
+    """Notes on what makes a false-alarm record overstate, and how to mend it."""
+    if has_guesses:
+        remedy = "Label some recordings throughout"
+        if sources.reviewed:
+            remedy = f"Give {FEWEST_SAMPLED} or more verdicts in the sample queue"
+        yield (
+            "Detections that no label vouches for were counted as false alarms. If many are calls,"
+            f" too few periods will be `detected`. {remedy}, and train again."
+        )
+    if seconds < _LITTLE_NOISE_S:
+        yield (
+            f"Its false alarms are known from only {duration(seconds)}, so few periods will be"
+            " `detected` without a verdict. Add recordings of the site that have no calls."
+        )
 
 
 def classifier_card(
@@ -77,7 +126,7 @@ def with_unproven_caveat(
     """
     if not study.unproven:
         return detector, card
-    kept = {key: value for key, value in card.items() if key != "noise"}
+    kept = {key: value for key, value in card.items() if not key.startswith("noise")}
     labels = (study.unproven.label,)
     return replace(detector, labels=labels), {**kept, "caveat": study.unproven.caveat}
 

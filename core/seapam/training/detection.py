@@ -12,10 +12,11 @@ from seapam.base.storage import write_bytes
 from seapam.evaluation import comparison
 from seapam.evaluation.by_recorder import recorder_counts
 from seapam.evaluation.metrics import measure
-from seapam.evaluation.predictions import Predictions, predict_recordings
+from seapam.evaluation.predictions import Predictions
 from seapam.models.window_classifier import Estimator
 from seapam.simulation.simulate import simulate
 from seapam.spec.calls import UNSURE
+from seapam.spec.recipe import Recipe
 from seapam.spec.study import Experiment
 from seapam.training import splits
 from seapam.training.cards import detector_card
@@ -23,6 +24,7 @@ from seapam.training.diagnostics import EXAMPLES_FILE, draw_examples, write_unma
 from seapam.training.estimators import explain_estimator
 from seapam.training.job import TrainingJob
 from seapam.training.learning import TrainingResult, cross_validate_detector, train_detector
+from seapam.training.site_noise import sample_site, with_site_threshold
 from seapam.training.splits import Fold, Subset
 from seapam.training.task_pipeline import (
     VALIDATION_SHARE,
@@ -33,6 +35,9 @@ from seapam.training.task_pipeline import (
     training_costs,
 )
 
+_FEW_VERDICTS = 500  # confirmed calls, under which none can be spared for validation alone
+_REJECTED_SHARE = 0.15  # of the examples, at least; as many again are drawn at false alarms
+_VERDICT_EXAMPLES = 300  # in an epoch, unless the calls need more
 _REPLAY_MINUTES = 8
 _ECHO_S = 0.5  # masked after each simulated call
 
@@ -49,18 +54,24 @@ class DetectionPipeline(TaskPipeline):
         return splits.hold_out(self.recordings, VALIDATION_SHARE, seed)
 
     def train(self, job: TrainingJob, work: Workspace, notes: Sequence[str]) -> TrainedNetwork:
-        replay = self.replay_set(work.folder / "replay") if self.sources.reviewed else []
-        if replay:
+        fewest_to_hold_out = job.recipe.training.cross_validate_under
+        if self.sources.reviewed and job.start:
+            job = replace(job, recipe=self._for_verdicts(job))
+            fewest_to_hold_out = max(fewest_to_hold_out, _FEW_VERDICTS)
+        elif self.sources.reviewed and (replay := self.replay_set(work.folder / "replay")):
+            job = replace(job, replay_set=replay)
             notes = [
                 f"It also learned from {_REPLAY_MINUTES} minutes of simulated background.",
                 *notes,
             ]
         calls = sum(len(labelled.calls) for labelled in self.recordings)
-        is_small = calls < job.recipe.training.cross_validate_under
-        fit = cross_validate_detector if is_small else train_detector
-        result = fit(replace(job, replay_set=replay), *work)
+        fit = cross_validate_detector if calls < fewest_to_hold_out else train_detector
+        result = fit(job, *work)
         job = result.job
-        card = detector_card(job, result, work.cache.study, [*notes, *result.notes])
+        sample = sample_site(result, self.sources, work)
+        if sample and self.sources.reviewed and job.start:
+            result = with_site_threshold(result, sample, work.cache.study)
+        card = detector_card(result, sample, self.sources, work, [*notes, *result.notes])
 
         def write_diagnostics(folder: Path) -> None:
             write_bytes(folder / EXAMPLES_FILE, draw_examples(result.examples[0]))
@@ -76,11 +87,34 @@ class DetectionPipeline(TaskPipeline):
             write_diagnostics,
         )
 
-    def replay_set(self, folder: Path) -> Subset:
-        """Simulated background to train on beside a user's verdicts.
+    def _for_verdicts(self, job: TrainingJob) -> Recipe:
+        """The recipe for correcting a model by verdicts, which are few.
 
-        Without it, a model forgets the sounds that it used to ignore. Calls are masked as unsure.
+        The study's augmentations are left out, as their simulated sounds would outnumber the
+        rejected ones fifty to one. Any that the user asked for stay. So few steps are taken that
+        they need the recipe's full learning rate.
         """
+        recipe, training, own = job.recipe, job.recipe.training, self.study.recipe(job.recipe.name)
+        return replace(
+            recipe,
+            augmentations=tuple(
+                each for each in recipe.augmentations if each not in own.augmentations
+            ),
+            training=replace(
+                training,
+                learning_rate=job.options.learning_rate or own.training.learning_rate,
+                hard_share=max(training.hard_share, _REJECTED_SHARE),
+                fewest_examples=min(training.fewest_examples, _VERDICT_EXAMPLES),
+            ),
+        )
+
+    def replay_set(self, folder: Path) -> Subset:
+        """Simulated background for a model that starts afresh on verdicts, which hold almost none.
+
+        Its calls are masked as unsure.
+        """
+        if not self.study.simulator:
+            return []
         if not (folder / "labels.csv").exists():  # training resumes only on the very same files
             simulate(self.study.name, folder, minutes=_REPLAY_MINUTES)
         return [
@@ -119,10 +153,8 @@ def fit_and_predict(
     started = time.perf_counter()
     result = train_detector(job, *work)
     costs = training_costs(job, result.module, result.history, started)
-    trained, cache = time.perf_counter(), work.cache
-    predictions = predict_recordings(
-        result.detector, cache.study, test, cache.registry.readers, work.progress
-    )
+    trained = time.perf_counter()
+    predictions = work.predict(result.detector, test)
     speed = sum(covered(each.analysed) for each in predictions) / (time.perf_counter() - trained)
     return result, predictions, costs | {"times_real_time": round(speed, 1)}
 

@@ -4,15 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import isnan
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from seapam.base.frames import read_frame
 from seapam.base.outcome import Line, Outcome
-from seapam.base.phrases import counted
+from seapam.base.phrases import counted, duration
 from seapam.base.storage import read_rows
 from seapam.evaluation.comparison import FOLDS, TABLE
+from seapam.models.false_alarms import noise_s
 from seapam.models.folder import Model
+from seapam.results.tradeoffs import aligned
 from seapam.training.diagnostics import UNMARKED_FILE
+from seapam.training.model_choice import comparison_lines, tradeoff_lines
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,9 +61,12 @@ class TrainedModel(Outcome, Model):
         card = self.card
         if self.was_done:
             yield "Already done", "This same training made the model, which is left as it is."
-        for heading, key in (("Learned from", "learned_from"), ("Validated on", "validation")):
-            calls, files = card[key]["calls"], card[key]["recordings"]
-            yield heading, f"{counted(calls, 'label')} in {counted(files, 'recording')}"
+        yield "Learned from", _amounts(card["learned_from"])
+        if folds := card["validation"].get("folds"):
+            others = "each scored by a model that was trained without it"
+            yield "Validated on", f"the same, in {folds} parts, {others}"
+        else:
+            yield "Validated on", _amounts(card["validation"])
         metrics, basis = ["f1", "precision", "recall"], f"at threshold {self.threshold:.2f}"
         if card["validation"]["basis"] == "clip":
             metrics, basis = ["map", "accuracy"], "on marked calls"
@@ -69,6 +75,9 @@ class TrainedModel(Outcome, Model):
         )
         yield "Validation", f"{shown} {basis}"
         yield "", "These are optimistic. Test on other recordings with pam evaluate."
+        if "thresholds" in card:
+            yield from tradeoff_lines(card["thresholds"])
+        yield from self._noise_lines()
         yield from (("Note", note) for note in card["notes"] if note not in self.doubts())
         unmarked = self.folder / UNMARKED_FILE
         rows = read_rows(unmarked) if unmarked.exists() else ()
@@ -80,12 +89,30 @@ class TrainedModel(Outcome, Model):
         if (earlier := card.get("earlier_model")) and not self.was_done:
             yield "Moved", f"the model that was there, to {self.folder / earlier}"
         yield "Model", str(self.folder)
+        if comparison := card.get("comparison"):
+            old_place = comparison.get("old_model", "")
+            if earlier and old_place == str(self.folder.absolute()):
+                old_place = str(self.folder / earlier)
+            yield from comparison_lines(comparison, self.study, old_place, str(self.folder))
+
+    def _noise_lines(self) -> Iterator[Line]:
+        """The false alarms that presence will allow for."""
+        noise = self.card.get("noise", [])
+        seconds = noise_s(noise)
+        if seconds and (method := self.card.get("noise_method")):
+            count = sum(score >= self.threshold for record in noise for score in record["scores"])
+            alarms = f"{counted(count, 'false alarm')} in {duration(seconds)}"
+            yield "Presence", f"will allow for {alarms}, from {method}"
 
     def problems(self) -> list[str]:
         return [f"{file}: {cause}" for file, cause in self.card["unreadable"].items()]
 
     def doubts(self) -> list[str]:
         return list(self.card["doubts"])
+
+
+def _amounts(subset: Mapping[str, Any]) -> str:
+    return f"{counted(subset['calls'], 'label')} in {counted(subset['recordings'], 'recording')}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,9 +138,7 @@ class Comparison(Outcome):
         return read_frame(self.folder / SPLIT_FILE)
 
     def lines(self) -> Iterator[Line]:
-        rows = self._cells()
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        yield from aligned(self._cells())
         yield from (("Failed", f"{recipe}: {cause}") for recipe, cause in self.failures.items())
         yield from (("Note", note) for note in self.notes if note not in self.label_doubts)
         yield "Comparison", str(self.folder)

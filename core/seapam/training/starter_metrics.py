@@ -15,7 +15,7 @@ from seapam.base.uncertainty import rate_interval, wilson_interval
 from seapam.evaluation.metrics import measure, noise_records
 from seapam.evaluation.predictions import Predictions
 from seapam.models.detector import Detector
-from seapam.models.false_alarms import BOUT_S
+from seapam.models.false_alarms import noise_s
 from seapam.simulation.scenes import Scene
 from seapam.spec.block import Block
 from seapam.spec.calls import Mark
@@ -82,7 +82,7 @@ def pasted_in_noise(
 
 def threshold_for_rate(noise: Sequence[Mapping[str, Any]], per_hour: float) -> float:
     """The lowest threshold, in hundredths, at which a card's `noise` keeps to this rate."""
-    allowed = int(per_hour * sum(record["duration_s"] for record in noise) / 3600)
+    allowed = int(per_hour * noise_s(noise) / 3600)
     scores = sorted((score for record in noise for score in record["scores"]), reverse=True)
     excluded = scores[allowed] if allowed < len(scores) else 0
     return min(float(np.floor(100 * excluded + 1) / 100), 0.99)
@@ -198,12 +198,12 @@ class Figures:
 
         def strong_alarms_per_s(noise: list[dict[str, Any]]) -> float:
             strong = sum(score >= 0.5 for record in noise for score in record["scores"])
-            return strong / max(sum(record["duration_s"] for record in noise), 1)
+            return strong / max(noise_s(noise), 1)
 
         by_source = []
         for source in self.study.labels:
             absent = (p for p in self._of_source(predictions, source) if not p.labelled.marks)
-            by_source.append(self.noise(list(map(_best_of_each_bout, absent))))
+            by_source.append(self.noise(list(absent)))
         return max(by_source, key=strong_alarms_per_s)
 
     def _measure(self, predictions: Sequence[Predictions]) -> dict[str, Any]:
@@ -271,13 +271,6 @@ def _predicted(
     block, marked = Block.of(samples, detector.rate_hz), replace(origin, marks=tuple(marks))
     labelled = replace(marked, marks=tuple(marked.calls))
     return Predictions(labelled, tuple(detector.detect(block)), ((0, block.duration_s),))
-
-
-def _best_of_each_bout(predictions: Predictions) -> Predictions:
-    """Only the best detection in every `BOUT_S`, as presence counts a run of windows no more."""
-    rising = sorted(predictions.detections, key=lambda detection: detection.score)
-    best = {detection.start_s // BOUT_S: detection for detection in rising}
-    return replace(predictions, detections=tuple(sorted(best.values())))
 
 
 def _is_whole(mark: Mark, recording: CorpusRecording) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from seapam.annotations.labelled import LabelledRecording
 from seapam.base.progress import Progress
+from seapam.evaluation.predictions import Predictions, predict_recordings
 from seapam.models.detector import Detector
 from seapam.models.folder import Model, trainable_parameters
 from seapam.spec.recipe import Recipe
@@ -31,6 +32,13 @@ class Workspace(NamedTuple):
     cache: FeatureCache
     folder: Path
     progress: Progress
+
+    def predict(
+        self, detector: Detector, recordings: Sequence[LabelledRecording]
+    ) -> list[Predictions]:
+        """A detector's predictions in the reviewed parts of these recordings."""
+        study, readers = self.cache.study, self.cache.registry.readers
+        return predict_recordings(detector, study, recordings, readers, self.progress)
 
 
 class TrainingSources(NamedTuple):

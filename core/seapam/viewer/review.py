@@ -19,6 +19,7 @@ from seapam.results.precision import SAMPLE, Precision, from_sample
 from seapam.results.refreshing import refresh, tables_lock
 from seapam.results.snapshot import Candidate, Snapshot
 from seapam.results.store import RunTables, finished_run, read_run_file
+from seapam.results.tradeoffs import aligned, tradeoff_table
 from seapam.results.verdict_matching import MatchedVerdicts, ReviewedTimelines, apply_verdicts
 from seapam.results.verdicts import (
     CONFIRMED,
@@ -192,6 +193,7 @@ class Review(Outcome):
                 yield f"  {band.low:g} to {band.high:g}", f"{band.precision}; {sample}"
             yield "", precision.summary
             yield "Threshold", precision.advice
+            yield from (("", row) for row in aligned(tradeoff_table(precision.tradeoff)))
         if given:
             yield "Presence", str(self.folder / self.study / "presence.csv")
             yield "Next", f"pam report {self.folder}, and any count, to take in the verdicts"

@@ -12,6 +12,7 @@ from seapam.media.sounds import Sound
 from seapam.plugins.registry import load_plugins
 from seapam.results.snapshot import Candidate
 from seapam.results.store import finished_run
+from seapam.results.tradeoffs import tradeoff_table
 from seapam.results.verdicts import CONFIRMED, REJECTED, UNSURE
 from seapam.viewer import views
 from seapam.viewer.review import Review
@@ -50,7 +51,8 @@ class ReviewSession:
         if not found:
             return {}
         bands = [asdict(band) | {"words": str(band.precision)} for band in found.bands]
-        return {"bands": bands, "summary": found.summary, "advice": found.advice}
+        words = {"summary": found.summary, "advice": found.advice}
+        return {"bands": bands, "tradeoff": tradeoff_table(found.tradeoff), **words}
 
     def view(self, request: Mapping[str, str]) -> Json:
         """The spectrogram of the requested span."""

@@ -68,11 +68,14 @@ export function drawFacts(state, item) {
 }
 
 export async function drawPrecision() {
-  const { bands = [], summary, advice } = await get("precision");
+  const { bands = [], tradeoff = [], summary, advice } = await get("precision");
   $("precision").hidden = !bands.length;
   document.body.classList.toggle("measuring", bands.length > 0);
   $("overall").textContent = summary;
   $("advice").textContent = advice;
+  $("tradeoff").replaceChildren(
+    ...tradeoff.map((cells, row) => element("tr", {}, ...cells.map((cell) => element(row ? "td" : "th", {}, cell)))),
+  );
   $("bands").replaceChildren(
     ...bands.toReversed().map((band) => {
       const [estimate, low, high] = band.precision;
