@@ -53,10 +53,9 @@ def test_training_on_a_results_folder_goes_on_from_its_model_and_recordings(
         seapam.train("manatee", None, "model", labels="pam-results")
     [job] = stopped.value.args
     assert job.start.fingerprint == drive.settings["studies"]["manatee"]["model"]["fingerprint"]
-    assert {each.recording.name[:4] for each in (*job.training_set, *job.validation_set)} == {
-        "bay/"
-    }
-    assert not (job.recipe.augmentations or job.replay_set)  # they would swamp the verdicts
+    [held], [learned] = job.validation_set, job.training_set
+    assert {each.recording.name[:4] for each in (learned, held)} == {"bay/"}
+    assert [*job.recipe.augmentations, *job.replay_set] == []  # they would swamp the verdicts
 
 
 def test_a_confirmed_bowhead_like_call_is_a_real_bowhead(pam):

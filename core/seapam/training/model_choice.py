@@ -25,6 +25,7 @@ OLD, RETUNED, NEW = "old model", "old model, better threshold", "new model"
 
 _SHOWN_THRESHOLDS = (0.3, 0.5, 0.7, 0.9, 0.99)
 _STANDARD_ERRORS = 2
+_LEAST_RECALL = 0.5
 
 
 class _Trial(NamedTuple):
@@ -101,7 +102,7 @@ def compare_with_old(
     if sample and sources.reviewed:
         share = trials[NEW].calls / sum(len(each.calls) for each in result.job.validation_set)
         trials[NEW], caveat = _with_unjudged(trials[NEW], sample, result.detector, share)
-    best = min(trials, key=lambda name: sum(trials[name].errors.values()))  # a tie changes least
+    best, reason = _recommendation(trials, bool(sources.reviewed))
     is_starter = model.folder == study.starter
     return {
         "old_model": "starter" if is_starter else str(model.folder.absolute()),
@@ -109,6 +110,7 @@ def compare_with_old(
         "calls": trials[NEW].calls,
         "choices": {name: _saved(trial.point) for name, trial in trials.items()},
         "recommended": best,
+        "reason": reason,
         "too_close": [
             name
             for name, trial in trials.items()
@@ -116,6 +118,21 @@ def compare_with_old(
         ],
         "caveat": caveat,
     }
+
+
+def _recommendation(trials: Mapping[str, _Trial], on_verdicts: bool) -> tuple[str, str]:
+    """The choice with the fewest errors, and why. Of equal ones, it is the smallest change.
+
+    Verdicts flatter the old model, and the folds learned from fewer of them than the new one did.
+    So a new model that cuts false alarms wins, unless it is clearly worse.
+    """
+    best = min(trials, key=lambda name: sum(trials[name].errors.values()))
+    new, old = trials[NEW].point, trials[OLD].point
+    has_learned = (new.false_alarms or 0) < (old.false_alarms or 0)
+    is_close = not trials[NEW].differs_from(trials[best]) and (new.recall or 0) >= _LEAST_RECALL
+    if on_verdicts and best != NEW and has_learned and is_close:
+        return NEW, "as it cuts false alarms, and is not clearly worse even on these verdicts"
+    return best, "with the fewest misses and false alarms together"
 
 
 def _with_unjudged(
@@ -167,10 +184,10 @@ def comparison_lines(
     if comparison["caveat"]:
         yield "", comparison["caveat"]
     best = comparison["recommended"]
-    yield "Recommended", f"the {_in_words(best)}, with the fewest misses and false alarms together"
+    yield "Recommended", f"the {_in_words(best)}, {comparison['reason']}"
     if close := comparison["too_close"]:
         rivals = " or the ".join(map(_in_words, close))
-        yield "", f"That may be luck: these labels cannot tell it from the {rivals}."
+        yield "", f"These labels are too few to tell it from the {rivals}."
     place, threshold = quote(new_place if best == NEW else old_place), choices[best]["threshold"]
     yield "", f"pam run {study} --input RECORDINGS --model {place} --threshold {threshold}"
 

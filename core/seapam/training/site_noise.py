@@ -123,7 +123,7 @@ def with_site_threshold(result: TrainingResult, sample: SiteSample, study: Study
     threshold = choose_threshold(
         result.validation_predictions, result.detector, study, sample.new_alarms, sample.weight
     )
-    return replace(result, detector=replace(result.detector, threshold=threshold))
+    return replace(result, detector=replace(result.detector, threshold=round(threshold, 3)))
 
 
 def _searched(predictions: Predictions) -> Predictions:
