@@ -58,7 +58,7 @@ def record(corpus: Path, folder: Path, half: int) -> pd.DataFrame:
             if at_s >= HOUR_HOLDS_S:
                 hour, at_s = hour + timedelta(hours=1), 0
             name = f"site_{hour + timedelta(seconds=at_s):%Y%m%d_%H%M%S}.wav"
-            soundfile.write(folder / name, samples, rate_hz, "PCM_24")
+            soundfile.write(folder / name, 0.5 * samples / abs(samples).max(), rate_hz, "PCM_24")
             rows.append((name, f"{hour:%Y-%m-%dT%H}", pattern, len(samples) / rate_hz))
             at_s += np.ceil(len(samples) / rate_hz)
         hour += timedelta(hours=1)

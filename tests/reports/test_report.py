@@ -226,7 +226,7 @@ def test_precision_is_given_once_a_random_sample_is_reviewed(reviewed):
         r"sample of 9, .* precision was 8\d% \(95% interval 78% to 89%\)",
         seapam.report(reviewed).methods["manatee"],
     )
-    assert "From this score up" in words(reviewed)
+    assert "Threshold Calls kept False alarms Precision" in words(reviewed)
 
 
 def test_a_plugins_failure_costs_only_its_own_figures(week, monkeypatch):
