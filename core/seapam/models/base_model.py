@@ -1,28 +1,36 @@
 """The base model: one small pretrained network, from which a detector of any call starts."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from math import ceil
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from seapam.base.arrays import Floats
-from seapam.features.scaled import FRAMES_PER_CALL, ScaledSpectrogram
-from seapam.models.call_finder import CallFinder
-from seapam.models.pretrained import Pretrained
+from seapam.features.scaled import BINS, FRAMES_PER_CALL, ScaledSpectrogram
+from seapam.models.call_finder import CallFinder, extent_loss
 from seapam.spec.recipe import Recipe, Training
 
 if TYPE_CHECKING:
+    import jax
     from flax import nnx
 
 BASE_FOLDER = Path(__file__).with_name("base")
 
+_ANY_CALL_SHARE = 0.2  # of the output for any call, which each label starts with
+_NO_LOGIT = -1e4
+# The loss takes logits to be this much larger than they are. Otherwise a few labels would drive
+# scores so near to 0 and 1 that they could no longer rank sounds.
+_TEMPERATURE = 1.5
+_LONG_CALL_DILATIONS = (1, 2, 4, 8)
+
 
 @dataclass(frozen=True)
 class BaseCallFinder(CallFinder):
-    """The base model's network. Its outputs are a `CallFinder`'s."""
+    """The base model's network, which is built with the base model's weights.
+
+    With other `channels` or `width`, or on frames of another shape, its weights are random.
+    """
 
     name: ClassVar[str] = "base-call-finder"
 
@@ -39,30 +47,84 @@ class BaseCallFinder(CallFinder):
         from flax import nnx
 
         from seapam.models.call_finder_layers import BaseCallFinderModule
+        from seapam.models.folder import assign_weights
 
-        return BaseCallFinderModule(self, frame_shape[0], labels + 2, nnx.Rngs(seed))
+        module = BaseCallFinderModule(self, frame_shape[0], labels + 2, nnx.Rngs(seed))
+        if self.is_pretrained(frame_shape):
+            assign_weights(module, self._base_weights(labels))
+        return module
+
+    def is_pretrained(self, frame_shape: tuple[int, ...]) -> bool:
+        """Whether the base model's weights fit this network on such frames."""
+        layers = replace(self, dilations=self.dilations[:2])
+        return layers == BaseCallFinder() and frame_shape == (BINS,)
+
+    def _base_weights(self, labels: int) -> dict[str, Floats]:
+        """The base model's weights, with an output for each label. Added layers do nothing yet."""
+        from safetensors.numpy import load_file
+
+        tensors = load_file(BASE_FOLDER / "weights.safetensors")
+        for name in ("head.kernel", "head.bias"):
+            any_call, extent = np.split(tensors[name], [1], axis=-1)
+            presence = np.repeat(_ANY_CALL_SHARE * any_call, labels, axis=-1)
+            tensors[name] = np.concatenate([presence, extent], axis=-1)
+        for index in range(len(BaseCallFinder.dilations), len(self.dilations)):
+            tensors[f"context.{index}.kernel"] = np.zeros_like(tensors["context.0.kernel"])
+            # Just above zero, or its ReLU would pass no gradient.
+            tensors[f"context.{index}.bias"] = np.full(self.width, 0.01, np.float32)
+        return tensors
+
+    def loss(self, outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
+        """Cross-entropy of an example's calls and of its worst false alarm, and loss for extent.
+
+        A weak label is judged by its best step. A detection is a peak, so the background is
+        judged by its highest step too, and the many easy steps do not dilute it.
+        """
+        import jax
+        import jax.numpy as jnp
+
+        logits, is_known = _TEMPERATURE * outputs[..., :-2], targets[..., -2:-1] > 0
+        present, weak_ids = jnp.split(targets[..., :-4], 2, axis=-1)
+        is_background = is_known & (present == 0) & (weak_ids == 0)
+        worst = jnp.where(is_background, logits, _NO_LOGIT).max(axis=1)
+        background = jax.nn.softplus(worst)
+        weak = jax.vmap(jax.vmap(_best_step_loss, in_axes=1))(logits, weak_ids)
+        marked = (jax.nn.softplus(-logits) * present).sum(1) / jnp.maximum(present.sum(1), 1)
+        extent = extent_loss(outputs, targets).sum(1) / jnp.maximum(targets[..., -1].sum(1), 1)
+        return (background + weak + marked).sum(-1).mean() + 0.5 * extent.mean()
+
+
+def _best_step_loss(logits: "jax.Array", numbers: "jax.Array") -> "jax.Array":
+    """The cross-entropy of the best step under each numbered weak label, summed."""
+    import jax
+    import jax.numpy as jnp
+
+    is_under = numbers == jnp.arange(1, len(numbers) + 1)[:, None]
+    best = jnp.where(is_under, logits, _NO_LOGIT).max(axis=1)
+    return (jax.nn.softplus(-best) * is_under.any(axis=1)).sum()
 
 
 def base_recipe(band_hz: tuple[float, float], call_s: float) -> Recipe:
     """The recipe that fine-tunes the base model for calls in this band, of this typical length."""
-    featuriser = ScaledSpectrogram.for_call(band_hz, call_s)
-    example_s = ceil(3 * FRAMES_PER_CALL * featuriser.frame_s)
-    return Recipe(
-        name="default",
-        featuriser=featuriser,
-        network=BaseCallFinder(),
-        training=Training(example_s, 32, 1e-3, epochs=6, patience=None, cross_validate_under=150),
-        pretrained=Pretrained(str(BASE_FOLDER / "weights.safetensors"), _assign_to_every_label),
+    featuriser, network = ScaledSpectrogram.for_call(band_hz, call_s), BaseCallFinder()
+    scale_s = FRAMES_PER_CALL * featuriser.frame_s
+    if call_s > 1.5 * scale_s:  # frames can be no longer, so the network must see more of them
+        network, scale_s = replace(network, dilations=_LONG_CALL_DILATIONS), call_s
+    training = Training(
+        example_s=8 * scale_s,
+        shortest_example_s=2.5 * scale_s,
+        batch_size=32,
+        learning_rate=3e-3,
+        optimiser="adamw",
+        weight_decay=0.05,
+        epochs=18,
+        warm_up_epochs=2,
+        patience=None,
+        fewest_examples=256,
+        hard_share=0.1,
+        body_rate=0.6,
+        calls_for_body=100,
+        augment_frames=True,
+        cross_validate_under=150,
     )
-
-
-def _assign_to_every_label(module: "nnx.Module", tensors: Mapping[str, Floats]) -> None:
-    """Set a module to the base model's weights. Each label starts as its output for any call."""
-    from seapam.models.folder import assign_weights
-
-    labels = module.head.out_features - 2  # type: ignore[attr-defined]
-    head = {
-        name: np.repeat(tensors[name], [labels, 1, 1], axis=-1)
-        for name in ("head.kernel", "head.bias")
-    }
-    assign_weights(module, {**tensors, **head})
+    return Recipe("default", featuriser, network, training)

@@ -96,11 +96,11 @@ class CallFinder:
             if self.last_steps and mark.label != UNSURE and not mark.loose:
                 target_length = min(length, self.last_steps)
                 inside &= offset + length / 2 <= target_length + _MARGIN_STEPS
+            if mark.loose and mark.label != UNSURE:  # under it, the other labels are absent
+                weak_ids[inside, labels.index(mark.label)] = 1 + inside.argmax()
+                continue
             presence_weight[inside] = 0  # a call's flanks are neither its middle nor background
             if mark.label == UNSURE:
-                continue
-            if mark.loose:
-                weak_ids[inside, labels.index(mark.label)] = 1 + inside.argmax()
                 continue
             apart = np.abs(offset + (length - target_length) / 2)
             present[apart <= max(target_length / 4, 0.75), labels.index(mark.label)] = 1
@@ -119,17 +119,13 @@ class CallFinder:
         import jax.numpy as jnp
         import optax
 
-        logits, presence_weight, extent_weight = (
-            outputs[..., :-2],
-            targets[..., -2],
-            targets[..., -1],
-        )
+        logits, presence_weight = outputs[..., :-2], targets[..., -2]
         present, weak_ids = jnp.split(targets[..., :-4], 2, axis=-1)
-        presence = optax.sigmoid_binary_cross_entropy(logits, present).sum(-1)
-        extent = optax.huber_loss(outputs[..., -2:], targets[..., -4:-2], delta=0.1).sum(-1) / 0.1
+        is_known = (weak_ids == 0) | (present > 0)
+        presence = (optax.sigmoid_binary_cross_entropy(logits, present) * is_known).sum(-1)
         # Each weak label weighs as a call's middle steps do.
         weak = jax.vmap(jax.vmap(_weak_label_loss, in_axes=1))(logits, weak_ids).sum(-1)
-        per_step = presence * presence_weight + 0.5 * extent * extent_weight
+        per_step = presence * presence_weight + 0.5 * extent_loss(outputs, targets)
         return per_step.mean() + _TYPICAL_STEPS / 2 * weak.mean() / per_step.shape[1]
 
     def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
@@ -164,6 +160,14 @@ class CallFinder:
             )
             for step, middle, reach in zip(steps[keep], centre[keep], half[keep], strict=True)
         ]
+
+
+def extent_loss(outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
+    """Each step's Huber loss for its call's offset and length. It is 0 away from marked calls."""
+    import optax
+
+    errors = optax.huber_loss(outputs[..., -2:], targets[..., -4:-2], delta=0.1).sum(-1) / 0.1
+    return errors * targets[..., -1]
 
 
 def _weak_label_loss(logits: "jax.Array", numbers: "jax.Array") -> "jax.Array":

@@ -6,7 +6,7 @@ from seapam.models.base_model import BaseCallFinder
 from seapam.models.call_finder import CallFinder
 from seapam.models.clip_classifier import ClipClassifier
 from seapam.models.imagenet_networks import MobileNet, Vgg
-from seapam.spec.hooks import Reporter, deferred, hookimpl
+from seapam.spec.hooks import Command, Reporter, deferred, hookimpl
 from seapam.spec.reader import Reader
 from seapam.spec.recipe import Featuriser, Network
 
@@ -50,3 +50,8 @@ def seapam_models() -> list[type[Network]]:
 @hookimpl
 def seapam_reporters() -> list[Reporter]:
     return [Reporter("html", deferred("seapam.reports.report:write_run_page"))]
+
+
+@hookimpl
+def seapam_commands() -> list[Command]:
+    return [Command("base rebuild", deferred("seapam.training.base_training:rebuild"))]

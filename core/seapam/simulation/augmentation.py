@@ -6,12 +6,16 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
+from seapam.base.arrays import Floats
 from seapam.simulation.scenes import Scene, scattered, song
 from seapam.simulation.sea_sounds import sea_noise
 from seapam.simulation.synthesis import at_speed, log_uniform, propagate
 from seapam.spec.calls import OTHER, UNSURE
 from seapam.spec.recipe import Augmentation
 from seapam.spec.study import Simulator
+
+_MOST_MIXED = 0.3
+_MOST_SHIFT = 1 / 7
 
 
 def change_speed(rng: Generator, scene: Scene) -> None:
@@ -78,6 +82,34 @@ def add_far_lookalikes(simulator: Simulator) -> Augmentation:
         scene.add_bout(rng, bout, 4 + (15 if calling else 36) * rng.random() ** 2)
 
     return far_lookalikes
+
+
+def mix_backgrounds(rng: Generator, examples: Floats, backgrounds: Floats) -> Floats:
+    """`ExcessSpectrogram` examples with up to 30% of their power taken from backgrounds.
+
+    Both are (examples, frames, bins). Silence stays silent.
+    """
+    if not len(backgrounds):
+        return examples
+    shares = rng.uniform(0, _MOST_MIXED, (len(examples), 1, 1)).astype(np.float32)
+    excess = np.expm1(examples, dtype=np.float32)
+    other = np.expm1(backgrounds[rng.integers(len(backgrounds), size=len(examples))], dtype="f4")
+    mixed = np.log1p(np.sqrt((1 - shares) * excess**2 + shares * other**2))
+    return (mixed * (excess > 0)).astype(examples.dtype)
+
+
+def shift_frequencies(rng: Generator, examples: Floats) -> Floats:
+    """Examples (examples, frames, bins), each moved up or down by up to a seventh of its bins.
+
+    Small shifts are the likeliest, so that a network can still learn a call's usual pitch.
+    """
+    bins = examples.shape[2]
+    most = int(_MOST_SHIFT * bins)
+    padded = np.pad(examples, [(0, 0), (0, 0), (most, most)], "edge")
+    firsts = np.rint(rng.triangular(0, most, 2 * most + 1e-9, len(examples))).astype(int)
+    return np.stack(
+        [each[:, first : first + bins] for each, first in zip(padded, firsts, strict=True)]
+    )
 
 
 def _has_calls(scene: Scene) -> bool:

@@ -111,7 +111,7 @@ class Stage:
 class Training:
     """The hyperparameters with which a recipe's network is trained."""
 
-    example_s: int  # the length of one training example
+    example_s: float  # the length of one training example
     batch_size: int
     learning_rate: float
     optimiser: Literal["muon", "adam", "adamw", "sgd"] = "muon"  # Muon and SGD anneal the rate
@@ -143,6 +143,14 @@ class Training:
     # or as long as three typical calls, and the last of `brief_epochs` is kept.
     brief_example_s: int | None = None
     brief_epochs: int = 10  # also when fine-tuning a model
+    # Examples are as short as the labels allow, from this length up to `example_s`.
+    shortest_example_s: float | None = None
+    body_rate: float = 1  # multiplies the learning rate of all layers but the head
+    # With fewer calls than this, `body_rate` falls with the square of their share, so that a few
+    # labels do not undo what a network has learned before.
+    calls_for_body: int = 0
+    # Shift each `ExcessSpectrogram` example in frequency, and mix other background into it.
+    augment_frames: bool = False
     # With fewer labelled calls than this, `train` learns from them all, and cross-validates.
     cross_validate_under: int = 0
     zarr: bool = False  # cache features as Zarr arrays, which suits frames that are large

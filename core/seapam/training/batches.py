@@ -90,6 +90,7 @@ def schedule_for_size(training: Training, per_epoch: int) -> Schedule:
     rise = np.clip((training.published_steps or steps) / steps, 1, _MOST_RATE_RISE)
     rate = float(training.learning_rate * rise)
     adapted = replace(training, batch_size=batch_size, learning_rate=rate, published_steps=None)
+    adapted = replace(adapted, fewest_examples=count)
     return Schedule(adapted, steps)
 
 

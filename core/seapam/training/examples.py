@@ -12,8 +12,11 @@ from numpy.random import Generator
 
 from seapam.base.arrays import Floats
 from seapam.base.intervals import covered
+from seapam.features.excess import ExcessSpectrogram
 from seapam.models.detector import Forward
 from seapam.models.window_classifier import WindowClassifier
+from seapam.simulation.augmentation import mix_backgrounds, shift_frequencies
+from seapam.simulation.synthesis import log_uniform
 from seapam.spec.calls import OTHER, UNSURE, Mark, contour_part
 from seapam.spec.recipe import Event, Recipe, Training
 from seapam.training.batches import (
@@ -32,6 +35,7 @@ BACKGROUND = "background"
 
 _HARD_SCORE = 0.1  # a false alarm with this score or more is a hard negative
 _BARE_CLIP_SHARE = 0.25  # of short clips, which get no background around them
+_MOST_STRETCH = 1.2
 _MINED_PER_TRAINED = 3  # examples that can be mined for the cost of training on one
 _MOST_VALIDATION_EXAMPLES = 2000
 
@@ -68,7 +72,7 @@ class Examples:
         longest = max(p.length for p in chunks if any(m.label in labels for m in p.marks))
         # Short clips of calls are set in background, but need not fill a whole example.
         frames = np.clip(2 * longest, 0, recipe.training.example_s / self._frame_s)
-        self._length = stride * ceil(frames / stride)
+        self._length = stride * ceil(frames / stride - 1e-6)
         self.length_s = self._length * self._frame_s
         self._calls: list[SamplingPoint] = []
         self._others: list[SamplingPoint] = []  # marked sounds that are not calls
@@ -85,6 +89,8 @@ class Examples:
                 elif mark.label != UNSURE:
                     self._calls.append(point)
             self._windows += self._windows_of(index)
+        # Clips of background are each drawn often enough, so there are no hard ones to search for.
+        self._is_all_clips = all(chunk.length <= self._length for chunk in chunks)
         self._background = [
             window for window in self._windows if window.label == BACKGROUND
         ] or self._windows
@@ -125,7 +131,8 @@ class Examples:
         """
         training, steps = schedule
         every = ceil(self.per_pass / (steps * training.batch_size))
-        if self.needs_locating or (epoch % every == 0 and training.hard_share):
+        is_due = epoch % every == 0 and training.hard_share and not self._is_all_clips
+        if self.needs_locating or is_due:
             self.mine(forward, training.batch_size, rng)
         return drawn_batches(self, schedule, rng)
 
@@ -197,20 +204,43 @@ class Examples:
 
     def batch(self, rng: Generator, points: Sequence[tuple[SamplingPoint, float]]) -> Batch:
         """Cut an example around each of the drawn points, and turn its marks into targets."""
-        frames, marks = zip(*(self.cut(rng, point) for point, _ in points), strict=True)
-        network = self._recipe.network
-        targets = [network.targets(m, self.labels, self._length, self._frame_s) for m in marks]
-        return Batch(np.stack(frames), np.stack(targets), np.array([w for _, w in points], "f4"))
+        recipe = self._recipe
+        augment = recipe.training.augment_frames and isinstance(
+            recipe.featuriser, ExcessSpectrogram
+        )
+        cut = self._stretched_cut if augment else self.cut
+        frames, marks = zip(*(cut(rng, point) for point, _ in points), strict=True)
+        targets = [
+            recipe.network.targets(m, self.labels, self._length, self._frame_s) for m in marks
+        ]
+        stacked = np.stack(frames)
+        if augment:
+            is_clear = np.array([all(m.label == OTHER for m in each) for each in marks])
+            stacked = shift_frequencies(rng, mix_backgrounds(rng, stacked, stacked[is_clear]))
+        return Batch(stacked, np.stack(targets), np.array([w for _, w in points], "f4"))
 
-    def cut(self, rng: Generator, point: SamplingPoint) -> tuple[Floats, list[Mark]]:
-        """One example with the point somewhere in it, and its marks.
+    def _stretched_cut(self, rng: Generator, point: SamplingPoint) -> tuple[Floats, list[Mark]]:
+        """An example whose time is stretched or squeezed, with no change of pitch."""
+        length = round(self._length * log_uniform(rng, 1 / _MOST_STRETCH, _MOST_STRETCH))
+        frames, marks = self.cut(rng, point, length)
+        factor = self._length / length
+        nearest = ((np.arange(self._length) + 0.5) / factor).astype(int)
+        return frames[nearest], [
+            Mark(m.start_s * factor, m.end_s * factor, m.label, m.loose, m.contour) for m in marks
+        ]
+
+    def cut(
+        self, rng: Generator, point: SamplingPoint, total: int | None = None
+    ) -> tuple[Floats, list[Mark]]:
+        """One example, or `total` frames, with the point somewhere in it, and its marks.
 
         A short clip mostly gets background on both sides. Otherwise, with calls in clips and
         background in long files, the network would learn to look for the ends of a file.
         """
-        parts = [self._excerpt(rng, point, self._length)]
+        total = total or self._length
+        parts = [self._excerpt(rng, point, total)]
         if self._background and rng.random() > _BARE_CLIP_SHARE:
-            while missing := self._length - sum(len(frames) for frames, _ in parts):
+            while missing := total - sum(len(frames) for frames, _ in parts):
                 length = int(rng.integers(missing)) + 1 if len(parts) == 1 else missing
                 filler = self._excerpt(
                     rng, self._background[rng.integers(len(self._background))], length
@@ -222,9 +252,9 @@ class Examples:
                 replace(m, start_s=m.start_s + start_s, end_s=m.end_s + start_s) for m in part_marks
             ]
             start_s += len(frames) * self._frame_s
-        if self.length_s - start_s > self._frame_s / 2:
-            marks.append(Mark(start_s, self.length_s, UNSURE))
-        return self._padded(np.concatenate([frames for frames, _ in parts])), marks
+        if (end_s := total * self._frame_s) - start_s > self._frame_s / 2:
+            marks.append(Mark(start_s, end_s, UNSURE))
+        return _padded([frames for frames, _ in parts], total), marks
 
     def _excerpt(
         self, rng: Generator, point: SamplingPoint, length: int
@@ -335,7 +365,10 @@ class Examples:
         ]
         for offset in range(0, len(windows), batch_size):
             part = windows[offset : offset + batch_size]
-            frames = [self._padded(self.chunks[i].frames(first, self._length)) for i, first in part]
+            frames = [
+                _padded([self.chunks[i].frames(first, self._length)], self._length)
+                for i, first in part
+            ]
             outputs = forward(np.stack(frames + frames[:1] * (batch_size - len(part))))
             for (index, first), output in zip(part, outputs, strict=False):
                 end_s, shift_s = self.chunks[index].length * self._frame_s, first * self._frame_s
@@ -366,9 +399,11 @@ class Examples:
         chunk = self.chunks[point.chunk]
         return chunk.labelled.recording.name, chunk.labelled.channel, chunk.copy, point.label
 
-    def _padded(self, frames: Floats) -> Floats:
-        missing = self._length - len(frames)
-        return np.pad(frames, [(0, missing)] + [(0, 0)] * (frames.ndim - 1)) if missing else frames
+
+def _padded(parts: Sequence[Floats], length: int) -> Floats:
+    """Runs of frames one after another, and then silence up to this length."""
+    silence = np.zeros((length - sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype)
+    return np.concatenate([*parts, silence])
 
 
 def _is_on_file(mark: Mark, chunk: FeatureChunk) -> bool:

@@ -20,7 +20,19 @@ _OLDER_GENERATOR = {"xla_cpu_use_fusion_emitters": False}  # JAX 0.11 no longer 
 
 
 def optimiser_for(training: Training, rate: float, steps: int) -> optax.GradientTransformation:
-    """The optimiser that a recipe names, with its learning-rate schedule over `steps`."""
+    """A recipe's optimiser, with its learning-rate schedule over `steps`."""
+    optimiser = _named_optimiser(training, rate, steps)
+    if training.body_rate == 1:
+        return optimiser
+
+    def is_body(weights: Any) -> Any:
+        return jax.tree.map_with_path(lambda path, _: not _is_head(path), weights)
+
+    slowed = optax.masked(optax.scale(training.body_rate), is_body)
+    return optax.chain(optax.clip_by_global_norm(1.0), optimiser, slowed)
+
+
+def _named_optimiser(training: Training, rate: float, steps: int) -> optax.GradientTransformation:
     if training.optimiser == "sgd":
         descent = optax.sgd(optax.cosine_decay_schedule(rate, steps), momentum=0.9)
         return optax.chain(optax.add_decayed_weights(training.weight_decay), descent)
@@ -47,9 +59,11 @@ def optimiser_for(training: Training, rate: float, steps: int) -> optax.Gradient
 
 def _head_kernels(weights: Any) -> Any:
     """A mask of the kernels in the network's head, which alone get Adam's L2 penalty."""
-    return jax.tree.map_with_path(
-        lambda path, leaf: str(path[0].key).startswith("head") and leaf.ndim > 1, weights
-    )
+    return jax.tree.map_with_path(lambda path, leaf: _is_head(path) and leaf.ndim > 1, weights)
+
+
+def _is_head(path: tuple[Any, ...]) -> bool:
+    return str(path[0].key).startswith("head")
 
 
 def _matrix_axes(pack: jax.Array) -> Any:

@@ -2,20 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, replace
+from math import ceil
+from statistics import median
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from seapam.annotations.labelled import LabelledRecording
 from seapam.base.errors import UsageError
 from seapam.base.storage import Location, digest
 from seapam.models.folder import Model
 from seapam.models.inference import share_gpu_memory
-from seapam.spec.recipe import Recipe
+from seapam.spec.calls import Mark
+from seapam.spec.recipe import Recipe, Training
 
 if TYPE_CHECKING:
     from flax import nnx
 
 _BALANCES = ("bootstrap", "weights", "none")
 _MOST_EPOCHS = 100_000
+_CALLS_PER_EXAMPLE = 3
+_SHIFT_SHARE = 0.2  # of the shortest example
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,8 @@ class TrainOptions:
         changes: dict[str, Any] = {n: getattr(self, n) for n in names if getattr(self, n)}
         if self.learning_rate:
             changes["published_steps"] = None
+        if not self.augment:
+            changes["augment_frames"] = False
         return replace(
             recipe,
             training=replace(recipe.training, **changes),
@@ -106,3 +115,36 @@ def initial_module(job: TrainingJob, labels: int) -> "nnx.Module":
     if recipe.pretrained:
         recipe.pretrained.load_into(module, weights if weights is None else str(weights))
     return module
+
+
+def settings_for_labels(
+    training: Training, training_set: Sequence[LabelledRecording], options: TrainOptions
+) -> Training:
+    """A recipe's settings, adapted to the number of labels and to their lengths."""
+    calls = [call for labelled in training_set for call in labelled.calls]
+    if len(calls) < training.calls_for_body:
+        share = len(calls) / training.calls_for_body
+        training = replace(training, body_rate=training.body_rate * share**2)
+    if training.shortest_example_s:
+        return replace(training, example_s=_example_s(calls, training))
+    # Under a weak label, on a whole file or a window, the call has still to be located.
+    if training.brief_example_s is None or any(call.loose for call in calls):
+        return training
+    needed_s = ceil(_CALLS_PER_EXAMPLE * median(call.end_s - call.start_s for call in calls))
+    return replace(
+        training,
+        example_s=min(max(training.brief_example_s, needed_s), training.example_s),
+        epochs=options.epochs or training.brief_epochs,
+        patience=None,  # the rate has annealed by then, which few validation calls cannot show
+    )
+
+
+def _example_s(calls: Sequence[Mark], training: Training) -> float:
+    """The shortest example that holds nine in ten of the labels whole, with room to shift them."""
+    assert training.shortest_example_s
+    lengths_s = [call.end_s - call.start_s for call in calls]
+    fitting_s = [length_s for length_s in lengths_s if length_s <= training.example_s]
+    if not fitting_s:
+        return training.example_s
+    needed_s = float(np.quantile(fitting_s, 0.9)) + _SHIFT_SHARE * training.shortest_example_s
+    return max(needed_s, training.shortest_example_s)

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from math import ceil
 from pathlib import Path
-from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -17,18 +15,19 @@ from seapam.base.errors import PamError
 from seapam.base.progress import Progress
 from seapam.evaluation.metrics import choose_threshold
 from seapam.evaluation.predictions import Predictions, predict_recordings
+from seapam.models.base_model import BASE_FOLDER, BaseCallFinder
 from seapam.models.call_finder import CallFinder
 from seapam.models.detector import Detector
 from seapam.models.folder import GRAPH_FILE, WEIGHTS_FILE, load_model, weights_file
 from seapam.models.inference import load_graph, on_any_gpu
 from seapam.models.window_classifier import Estimator
-from seapam.spec.recipe import Recipe, Training
+from seapam.spec.recipe import Recipe
 from seapam.training import splits
 from seapam.training.estimators import fit_estimator
 from seapam.training.examples import Examples
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.graphs import KnownGraph, graph_of
-from seapam.training.job import TrainingJob, TrainOptions, initial_module
+from seapam.training.job import TrainingJob, initial_module, settings_for_labels
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -37,7 +36,6 @@ if TYPE_CHECKING:
     from seapam.training.fitting import Fitter
 
 _SEARCH_BATCH = 256
-_CALLS_PER_EXAMPLE = 3
 _FOLDS = 3
 
 
@@ -87,13 +85,12 @@ def cross_validate_detector(
     Its threshold is chosen with three more, each trained without one fold of the recordings.
     """
     recordings = [*job.training_set, *job.validation_set]
+    job = replace(job, training_set=recordings, validation_set=[])
     trainer = _DetectorTrainer(job, cache, work, progress)
     fitted, folds = trainer.fit(recordings), []
     for part in splits.folds(recordings, _FOLDS, job.options.seed):
         folds.append(trainer.validate(trainer.fit(splits.without(recordings, part)), part))
-    return trainer.result(
-        replace(job, training_set=recordings, validation_set=recordings), fitted, folds
-    )
+    return trainer.result(replace(job, validation_set=recordings), fitted, folds)
 
 
 class _Fitted(NamedTuple):
@@ -118,10 +115,11 @@ class _DetectorTrainer:
         if isinstance(job.recipe.network, CallFinder):
             self._windows_s = window_lengths_s([*job.training_set, *job.validation_set])
         training = job.recipe.training
-        if self._with_weak_labels(job.validation_set) != list(job.validation_set):
+        validation_set = list(job.validation_set or job.training_set)
+        if self._with_weak_labels(validation_set) != validation_set:
             training = replace(training, threshold_by="window")  # a window is not one call
         labelled = self._with_weak_labels(job.training_set)
-        training = _settings_for_labels(training, labelled, job.options)
+        training = settings_for_labels(training, labelled, job.options)
         self._recipe = replace(job.recipe, training=training)
         self._fitter: Fitter | None = None
         self._graphs = list(_known_graphs(self._recipe, cache))
@@ -134,10 +132,10 @@ class _DetectorTrainer:
         """Train from the job's first weights. Without a validation set, the last epoch is kept."""
         from seapam.training.epochs import Checkpoint, run_epochs
 
-        recipe, module, seed = self._recipe, self._module, self._job.options.seed
+        module, seed = self._module, self._job.options.seed
         job = replace(self._job, training_set=training_set, validation_set=validation_set)
         checkpoint = Checkpoint(self._work / f"{self._cache.version}-{job.signature}.checkpoint")
-        examples = self._examples_for(job)
+        examples, recipe = self._examples_for(job), self._recipe
         if isinstance(recipe.network, Estimator):
             graph = fit_estimator(recipe, examples[0])
         else:
@@ -146,6 +144,11 @@ class _DetectorTrainer:
             module = run_epochs(module, recipe, examples[0], validation, *arguments)
             graph = graph_of(module, recipe.featuriser.frame_shape, self._graphs)
             self._graphs = [KnownGraph(graph, weights_file(module))]
+            # Later fits take as many steps, so they resemble this one and need no compiling.
+            fewest = max(recipe.training.fewest_examples, examples[0].per_epoch)
+            self._recipe = replace(
+                recipe, training=replace(recipe.training, fewest_examples=fewest)
+            )
         forward = on_any_gpu(recipe, load_graph(graph), lambda: module)
         detector = Detector(recipe, self._cache.study.labels, forward, 0.5)
         return _Fitted(module, graph, detector, checkpoint.history, examples)
@@ -216,27 +219,11 @@ class _DetectorTrainer:
         return [with_weak_labels(labelled, self._windows_s) for labelled in recordings]
 
 
-def _settings_for_labels(
-    training: Training, training_set: Sequence[LabelledRecording], options: TrainOptions
-) -> Training:
-    """The recipe's settings for shorter examples, if it has any and no label is weak.
-
-    Under a weak label, on a whole file or a window, the call has still to be located.
-    """
-    calls = [call for labelled in training_set for call in labelled.calls]
-    if training.brief_example_s is None or any(mark.loose for mark in calls):
-        return training
-    needed_s = ceil(_CALLS_PER_EXAMPLE * median(mark.end_s - mark.start_s for mark in calls))
-    return replace(
-        training,
-        example_s=min(max(training.brief_example_s, needed_s), training.example_s),
-        epochs=options.epochs or training.brief_epochs,
-        patience=None,  # the rate has annealed by then, which few validation calls cannot show
-    )
-
-
 def _known_graphs(recipe: Recipe, cache: FeatureCache) -> Iterator[KnownGraph]:
-    """The graph of the study's starter, if it is the recipe's network."""
+    """The graphs of the base model and the study's starter, if they are the recipe's network."""
+    folder = BASE_FOLDER
+    if isinstance(recipe.network, BaseCallFinder) and (folder / GRAPH_FILE).exists():
+        yield KnownGraph((folder / GRAPH_FILE).read_bytes(), (folder / WEIGHTS_FILE).read_bytes())
     with suppress(PamError):  # a study need not have a starter
         starter = load_model(None, cache.study, cache.registry)
         is_same_network = (

@@ -110,8 +110,9 @@ class Mixer(SceneSource):
         self.simulator = mixing.simulator or study.required_simulator()
         self.band_hz = study.band_hz
         self.rate_hz = recipe.featuriser.rate_hz
-        self.length = recipe.training.example_s * self.rate_hz  # of a scene, in samples
-        self.real = Material(recordings, mixing.speeds, recipe.training.example_s, self.rate_hz)
+        scene_s = ceil(recipe.training.example_s)
+        self.length = scene_s * self.rate_hz  # of a scene, in samples
+        self.real = Material(recordings, mixing.speeds, scene_s, self.rate_hz)
         self._mixing, self._labels = mixing, study.labels
         # Less its augmentations, which are not used here and may not be fit to pickle.
         self._recipe = Recipe(recipe.name, recipe.featuriser, recipe.network, recipe.training)

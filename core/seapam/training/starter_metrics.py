@@ -68,7 +68,7 @@ def pasted_in_noise(
     real = [r.cut(m.start_s, m.end_s) for r in recordings for m in r.calls if not m.loose]
     calls = [(REAL, _PASTES_PER_REAL_CALL, call) for call in real] * _PASTES_PER_REAL_CALL
     calls += [("simulated calls", 1, call) for call in simulated]
-    length = study.recipe().training.example_s * detector.rate_hz
+    length = round(study.recipe().training.example_s * detector.rate_hz)
     for source, repeats, call in calls:
         background = backgrounds[rng.integers(len(backgrounds))]
         noise = background.block.samples
