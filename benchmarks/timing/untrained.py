@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import seapam
+from seapam.models.card import ModelCard
 from seapam.models.detector import Detector
 from seapam.models.folder import load_model, save_model
 from seapam.models.inference import export_graph, load_graph
@@ -19,6 +20,7 @@ def untrained(work: Path, study_name: str, recipe_name: str) -> Path:
         graph = export_graph(module, recipe.featuriser.frame_shape)
         detector = Detector(recipe, study.labels, load_graph(graph), 0.5)
         finder = load_model(None, study, registry) if recipe.types_only else None
-        save_model(folder, study.name, detector, module, graph, {"summary": "Untrained."}, finder)
+        card = ModelCard(summary="Untrained.")
+        save_model(folder, study.name, detector, module, graph, card, finder)
 
     return kept(work / "models" / f"{study_name}-{recipe_name}", make)

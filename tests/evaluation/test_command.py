@@ -108,3 +108,12 @@ def test_it_refuses_a_bad_threshold_and_somebody_elses_files(pam, save, sea):
     Path("out/errors.csv").write_text("mine")
     assert pam(*EVALUATE).status == 2
     assert Path("out/errors.csv").read_text() == "mine"
+
+
+def test_short_clips_are_ranked_by_scores_far_under_the_threshold(pam, save, sea):
+    for seed in range(6):
+        save(f"audio/{'manatee' if seed < 3 else 'noise'}/{seed}.wav", sea(2, [], seed=seed))
+    pam(*EVALUATE)
+    misses = [float(row["score"]) for row in read_rows(Path("out/errors.csv"))]
+    assert len(misses) == 3
+    assert all(0 < score < 0.02 for score in misses)

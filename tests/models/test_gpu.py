@@ -9,6 +9,7 @@ from flax import nnx
 
 import seapam
 from seapam.models import inference as gpu
+from seapam.models.card import ModelCard
 from seapam.models.detector import Detector
 from seapam.models.folder import load_model, save_model
 from seapam.models.inference import export_graph, load_graph
@@ -27,7 +28,7 @@ def model(tmp_path_factory):
     module.eval()
     graph = export_graph(module, recipe.featuriser.frame_shape)
     detector = Detector(recipe, ("manatee",), load_graph(graph), 1e-9)
-    save_model(folder, "manatee", detector, module, graph, {})
+    save_model(folder, "manatee", detector, module, graph, ModelCard())
     return load_model(folder, MANATEE, seapam.load_plugins()), detector
 
 
@@ -63,6 +64,7 @@ def test_a_drive_of_many_files_stays_on_the_gpu(model, save, sea, tmp_path, monk
 def test_jax_is_imported_only_for_a_large_network_with_gpu_support_installed(model, tmp_path):
     script = f"""
 import sys, seapam
+from seapam.models.card import ModelCard
 from seapam.models.folder import load_model
 registry = seapam.load_plugins()
 def imports_jax(folder):

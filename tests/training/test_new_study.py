@@ -119,6 +119,7 @@ def test_a_model_says_what_was_estimated_and_carries_its_study(trained):
     assert 50 < low_hz < RISING[0] < RISING[1] < high_hz < 1000
     assert saved["definition"]["call_s"] == pytest.approx(0.8, rel=0.3)
     assert " ".join(saved["card"]["notes"]).count("estimated from the audio") == 2
+    assert " trained from the base model on " in saved["card"]["summary"]
 
 
 def test_every_command_takes_the_study_from_the_model(pam, here, monkeypatch):

@@ -56,9 +56,10 @@ def model_of(folder: Path, study: Study, registry: Registry) -> Location:
         with suppress(PamError):
             if load_model(place, study, registry).fingerprint == model["fingerprint"]:
                 return place or "starter"
+    or_starter = " or --from starter" if study.has_starter else ""
     raise UsageError(
         f"The model that made the detections is no longer at {model['folder']}. Say which to go"
-        " on from with --from MODEL or --from starter."
+        f" on from with --from MODEL{or_starter}."
     )
 
 

@@ -2,19 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from seapam.base.errors import UsageError
 from seapam.base.outcome import Line, Outcome
 from seapam.base.outputs import is_clutter
 from seapam.base.storage import Location, as_path, write_bytes, write_json
+from seapam.models.card import ModelCard
 from seapam.models.folder import DETECTOR_FILES, MODEL_FILES, SETTINGS_FILE, load_model
 from seapam.plugins.registry import load_plugins
 
-_KEYS_THAT_NAME_FILES = ("notes", "doubts", "unreadable", "earlier_model", "comparison")
 _USERS_AUDIO = "its user's recordings"
 
 
@@ -63,35 +62,45 @@ def ship(study: str, model: Location, output: Location, *, learned_from: str) ->
             (folder / name).unlink(missing_ok=True)
         elif Path(name).name == SETTINGS_FILE:
             settings = json.loads((source / name).read_bytes())
-            card = _public_card(settings["card"], learned_from.strip())
-            write_json(folder / name, settings | {"card": card})
+            card = _public_card(ModelCard.from_json(settings["card"]), learned_from.strip())
+            write_json(folder / name, settings | {"card": card.as_json()})
         else:
             write_bytes(folder / name, (source / name).read_bytes())
-    return Shipped(folder, card["summary"], folder.resolve() == chosen.starter.resolve())
+    return Shipped(folder, card.summary, folder.resolve() == chosen.starter.resolve())
 
 
-def _public_card(card: Mapping[str, Any], learned_from: str) -> dict[str, Any]:
+def _public_card(card: ModelCard, learned_from: str) -> ModelCard:
     """The model card to publish: with its credits, and without names of files or sites."""
     public = _without_file_names(card)
-    if _USERS_AUDIO in card["summary"]:  # and so not a starter already, which has its own credits
-        public["summary"] += f" It learned from: {learned_from.rstrip('.')}."
-        public["learned_from"] = {"sources": learned_from, **card["learned_from"]}
-    if noise := card.get("noise"):
-        sources = list(dict.fromkeys(record["source"] for record in noise))
-        public["noise"] = [r | {"source": f"group {sources.index(r['source']) + 1}"} for r in noise]
-    if ocean := card.get("ocean"):
-        public["ocean"] = {k: v for k, v in ocean.items() if k not in ("arrivals", "noise")}
-    return public
+    if _USERS_AUDIO in card.summary:  # and so not a starter already, which has its own credits
+        public = replace(
+            public,
+            summary=f"{public.summary} It learned from: {learned_from.rstrip('.')}.",
+            learned_from={"sources": learned_from, **card.learned_from},
+        )
+    elif not card.validation:  # `rebuild-starter` made it, and names its sites on purpose
+        return public
+    sources = list(dict.fromkeys(record["source"] for record in card.noise))
+    noise = [r | {"source": f"group {sources.index(r['source']) + 1}"} for r in card.noise]
+    ocean = card.ocean and {k: v for k, v in card.ocean.items() if k not in ("arrivals", "noise")}
+    return replace(public, noise=noise, ocean=ocean)
 
 
-def _without_file_names(card: Mapping[str, Any]) -> dict[str, Any]:
+def _without_file_names(card: ModelCard) -> ModelCard:
     """The card without the names of the user's files, and likewise its parent models' cards."""
-    kept = {key: value for key, value in card.items() if key not in _KEYS_THAT_NAME_FILES}
-    kept["summary"] = re.sub(
-        rf"trained from (?!pre-trained weights).*?( on \S+ labels? in .*? of {_USERS_AUDIO})",
+    summary = re.sub(
+        r"trained from (?!(?:pre-trained weights|the base model) on )"
+        rf".*?( on \S+ labels? in .*? of {_USERS_AUDIO})",
         r"trained from an earlier model\1",
-        card["summary"] or "",
-    ).replace(_USERS_AUDIO, "audio")
-    if parent := card.get("started_from"):
-        kept["started_from"] = _without_file_names(parent)
-    return kept
+        card.summary,
+    )
+    return replace(
+        card,
+        summary=summary.replace(_USERS_AUDIO, "audio"),
+        started_from=card.started_from and _without_file_names(card.started_from),
+        notes=[],
+        doubts=[],
+        unreadable={},
+        earlier_model="",
+        comparison=None,
+    )

@@ -1,7 +1,6 @@
 """Progress reports from a long job to its caller."""
 
 from collections.abc import Callable
-from itertools import count
 from typing import NamedTuple
 
 
@@ -19,9 +18,3 @@ Progress = Callable[[Step], None]
 
 def silent(step: Step) -> None:
     """The default `Progress`, which reports nothing."""
-
-
-def ticker(progress: Progress, stage: str, total: int) -> Callable[[], None]:
-    """A function that reports one more of `total` steps on each call, from any thread."""
-    done = count(1)
-    return lambda: progress(Step(stage, next(done), total))

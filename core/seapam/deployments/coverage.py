@@ -20,6 +20,12 @@ class DutyCycle(NamedTuple):
     on_s: float
     every_s: float
 
+    @property
+    def pause_range_s(self) -> tuple[float, float]:
+        """The shortest and the longest pause that are on schedule."""
+        pause_s, slack_s = self.every_s - self.on_s, _slack_s(self.every_s)
+        return pause_s - slack_s, pause_s + slack_s
+
 
 class Break(NamedTuple):
     """A gap or an overlap between two of a recorder's files."""
@@ -94,7 +100,7 @@ def _coverage(
             reached_s, last = end_s, name
     spans = union(part[:2] for part in parts)
     if cycle_s := duty_cycle(spans):
-        pause_s = cycle_s.every_s - cycle_s.on_s + _slack_s(cycle_s.every_s)
+        _, pause_s = cycle_s.pause_range_s
         breaks = [b for b in breaks if b.kind == "overlap" or b.end_s - b.start_s > pause_s]
     return Coverage(site, recorder, is_utc, placed, spans, covered(spans), cycle_s, breaks)
 

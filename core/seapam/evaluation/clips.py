@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from seapam.annotations.labelled import LabelledRecording
 from seapam.base.arrays import Floats
-from seapam.evaluation.predictions import Predictions
+from seapam.evaluation.predictions import LOWEST_KEPT_SCORE, Predictions
 from seapam.evaluation.scoring import match
 from seapam.spec.calls import Detection, Mark
 from seapam.spec.task import ClipClassification
@@ -36,7 +36,8 @@ def detected_types(
     """A detector's predictions by clip. It must find each call, and scores only one type."""
     for each in predictions:
         labelled = as_clips(each.labelled, task)
-        found = zip(each.detections, match(each.detections, labelled.marks).tolist(), strict=True)
+        calls = [d for d in each.detections if d.score >= LOWEST_KEPT_SCORE]
+        found = zip(calls, match(calls, labelled.marks).tolist(), strict=True)
         detections = (_at_mark(labelled.marks[i], d.label, d.score) for d, i in found if i >= 0)
         yield replace(each, labelled=labelled, detections=tuple(detections))
 

@@ -11,6 +11,7 @@ from seapam.audio.recording import Recording
 from seapam.base.intervals import Interval, touching, union
 from seapam.base.parallel import usable_cores
 from seapam.base.progress import Progress, silent
+from seapam.models.call_types import CallTypeDetector
 from seapam.models.detector import Detector
 from seapam.pipeline.chunks import Chunk, ChunkDetector, ChunkResult
 from seapam.pipeline.executors import ThreadExecutor
@@ -21,9 +22,13 @@ from seapam.spec.calls import Detection
 from seapam.spec.reader import Reader
 from seapam.spec.study import Study
 
-_LOWEST_KEPT_SCORE = 0.02
-"""The lowest score that is kept for curves. Below it, all scores tie at 0."""
+LOWEST_KEPT_SCORE = 0.02
+"""The lowest score at which every detection is kept for curves. What is not kept scores 0."""
 
+# Many short clips have nothing above that, and would tie. So they keep their best weaker ones.
+_SHORT_RECORDING_S = 65
+_LOWEST_WEAK_SCORE = 1e-4
+_MOST_WEAK_DETECTIONS = 60  # in a channel of a recording, to bound the memory
 
 _STAGE = "Listening to the labelled audio"
 
@@ -61,27 +66,45 @@ def predict_recordings(
 
     Only the chunks with reviewed time are analysed.
     """
-    sensitive = replace(
-        detector,
-        labels=tuple(map(study.confirmed_label, detector.labels)),  # as people's marks have them
-        threshold=min(_LOWEST_KEPT_SCORE, detector.threshold),
-    )
-    found: dict[int, dict[Recording, ChunkResult]] = defaultdict(dict)
+    labels = tuple(map(study.confirmed_label, detector.labels))  # as people's marks have them
+    all_kept_from = min(LOWEST_KEPT_SCORE, detector.threshold)
+    found: dict[tuple[int, Recording], ChunkResult] = {}
+    passes: dict[tuple[int, float], list[Recording]] = defaultdict(list)
     reviewed: dict[Recording, list[Interval]] = defaultdict(list)
     for labelled in recordings:
-        found[labelled.channel][labelled.recording] = ChunkResult([], [])
-        reviewed[labelled.recording] += labelled.reviewed
+        channel, recording = labelled.channel, labelled.recording
+        if (channel, recording) not in found:
+            found[channel, recording] = ChunkResult([], [])
+            passes[channel, _lowest_score(detector, recording)].append(recording)
+        reviewed[recording] += labelled.reviewed
     executor = ThreadExecutor(usable_cores(), readers)
-    for channel, files in found.items():
+    for (channel, lowest), files in passes.items():
+        sensitive = replace(detector, labels=labels, threshold=lowest)
         detectors = (ChunkDetector(sensitive, study.min_rate_hz),)
         processor = _ReviewedChunks(detectors, channel, reviewed)
-        with closing(
-            analyse_recordings(list(files), processor, executor, _STAGE, progress)
-        ) as chunks:
+        with closing(analyse_recordings(files, processor, executor, _STAGE, progress)) as chunks:
             for chunk, result in chunks:
-                files[chunk.recording].detections.extend(result.detections)
-                files[chunk.recording].effort.extend(result.effort)
-    return [_as_predictions(each, found[each.channel][each.recording]) for each in recordings]
+                so_far = found[channel, chunk.recording]
+                so_far.detections.extend(result.detections)
+                so_far.effort.extend(result.effort)
+                if lowest < all_kept_from:
+                    _drop_weakest(so_far, all_kept_from)
+    return [_as_predictions(each, found[each.channel, each.recording]) for each in recordings]
+
+
+def _lowest_score(detector: Detector, recording: Recording) -> float:
+    """The threshold to run at. A call-type classifier is too slow to give it weak detections."""
+    if recording.duration_s > _SHORT_RECORDING_S or isinstance(detector, CallTypeDetector):
+        return min(LOWEST_KEPT_SCORE, detector.threshold)
+    return min(_LOWEST_WEAK_SCORE, detector.threshold)
+
+
+def _drop_weakest(result: ChunkResult, all_kept_from: float) -> None:
+    """Remove all but the best of the detections that score under `all_kept_from`."""
+    weak = sorted((d.score for _, d in result.detections if d.score < all_kept_from), reverse=True)
+    if len(weak) > _MOST_WEAK_DETECTIONS:
+        too_low = weak[_MOST_WEAK_DETECTIONS]
+        result.detections[:] = [each for each in result.detections if each[1].score > too_low]
 
 
 def _as_predictions(labelled: LabelledRecording, result: ChunkResult) -> Predictions:

@@ -17,6 +17,7 @@ from seapam.base.arrays import Floats
 from seapam.base.errors import PamError, UsageError
 from seapam.base.storage import Location, as_path, write_bytes, write_json
 from seapam.models.call_types import CallTypeDetector
+from seapam.models.card import ModelCard
 from seapam.models.detector import Detector
 from seapam.models.inference import load_graph, on_any_gpu, takes_gpu
 from seapam.models.pretrained import set_weight
@@ -45,7 +46,7 @@ class Model:
     recipe: Recipe
     labels: tuple[str, ...]
     threshold: float
-    card: dict[str, Any]
+    model_card: ModelCard
     fingerprint: str  # of all that decides its detections, but for the threshold
     files: dict[str, bytes] = field(repr=False)  # as they were read
     detector_model: "Model | None" = None  # the detector that a classifier follows
@@ -54,7 +55,7 @@ class Model:
     @property
     def training_recordings(self) -> set[str]:
         """The fingerprints of all audio that shaped it, through any model that it started from."""
-        return set(self.card.get("training_recordings", []))
+        return set(self.model_card.training_recordings)
 
     @property
     def takes_gpu(self) -> bool:
@@ -100,7 +101,7 @@ def save_model(
     detector: Detector,
     module: "nnx.Module",
     graph: bytes,
-    card: dict[str, Any],
+    card: ModelCard,
     detector_model: Model | None = None,
     definition: StudyDefinition | None = None,
 ) -> None:
@@ -129,7 +130,7 @@ def save_model(
             "training": asdict(recipe.training),
             "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
             **({"detector": detector_model.fingerprint} if detector_model else {}),
-            "card": card,
+            "card": card.as_json(),
         },
     )
 
@@ -168,7 +169,8 @@ def load_model(location: Location | None, study: Study, registry: InstalledParts
             raise UsageError(f"The model in {folder} is for {saved['study']}, not {study.name}.")
         if StudyDefinition.saved_in(saved) != study.definition:
             raise UsageError(f"The model in {folder} is for another study named {study.name}.")
-        _check_band(folder, dict(saved["card"]), study)
+        card = ModelCard.from_json(saved["card"])
+        _check_band(folder, card, study)
         files = {name: (folder / name).read_bytes() for name in (WEIGHTS_FILE, GRAPH_FILE)}
         for name, content in files.items():
             if hashlib.sha256(content).hexdigest() != saved["sha256"][name]:
@@ -193,7 +195,7 @@ def load_model(location: Location | None, study: Study, registry: InstalledParts
             recipe,
             tuple(saved["labels"]),
             float(saved["threshold"]),
-            dict(saved["card"]),
+            card,
             fingerprint,
             {**files, SETTINGS_FILE: settings},
             detector_model,
@@ -244,12 +246,12 @@ def _blaming_model(folder: Path) -> Iterator[None]:
         raise PamError(f"The model in {folder} is damaged: {cause}. Copy it again.") from error
 
 
-def _check_band(folder: Path, card: Mapping[str, Any], study: Study) -> None:
+def _check_band(folder: Path, card: ModelCard, study: Study) -> None:
     """Refuse a model that was trained for another band than the study's.
 
     Effort and the methods text go by the study's band, so they would be false for that model.
     """
-    low_hz, high_hz = card.get("band_hz", study.band_hz)
+    low_hz, high_hz = card.band_hz or study.band_hz
     if (low_hz, high_hz) != study.band_hz:
         raise UsageError(
             f"The model in {folder} was trained for {low_hz:g} to {high_hz:g} Hz, but the"

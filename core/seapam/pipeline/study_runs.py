@@ -67,7 +67,7 @@ def check_channel(channel: int | None, recordings: Sequence[Recording]) -> None:
 
 def make_study_run(study: Study, model: Model, options: OptionValues) -> StudyRun:
     detector = model.detector(options.get("threshold"))
-    false_alarms = FalseAlarms.fit(model.card.get("noise", []), detector.threshold)
+    false_alarms = FalseAlarms.fit(model.model_card.noise, detector.threshold)
     return StudyRun(study, model, detector, false_alarms, options)
 
 
@@ -174,8 +174,8 @@ def describe_study_run(study_run: StudyRun) -> dict[str, Any]:
             "fingerprint": model.fingerprint,
             "sample_rate": study_run.detector.rate_hz,
             "threshold": model.threshold,
-            "summary": model.card.get("summary", ""),
-            "caveat": model.card.get("caveat", ""),
-            "never_tested": model.card.get("never_tested", []),
+            "summary": model.model_card.summary,
+            "caveat": model.model_card.caveat,
+            "never_tested": model.model_card.never_tested,
         },
     }

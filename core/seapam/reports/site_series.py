@@ -12,6 +12,7 @@ from seapam.base.arrays import Floats, Ints
 from seapam.base.instants import DAY_S, HOUR_S, Instant
 from seapam.base.intervals import Interval
 from seapam.base.storage import read_cells
+from seapam.deployments.coverage import duty_cycle
 from seapam.results import tables, verdicts
 from seapam.results.folder import Results
 from seapam.results.study_results import LabelTime, StudyResults
@@ -155,10 +156,9 @@ class SiteSeries:
         """The gaps between the times analysed, leaving out the regular pauses of a duty cycle."""
         spans_s = np.array(self.timeline.analysed).ravel()[1:-1].reshape(-1, 2)
         spans_s = spans_s[np.diff(spans_s)[:, 0] >= _SHORTEST_GAP_S]
-        lengths_s = np.diff(spans_s)[:, 0]
-        usual_s = np.median(lengths_s) if len(lengths_s) >= 3 else 0
-        if usual_s and np.mean(np.abs(lengths_s - usual_s) < 0.05 * usual_s) >= 0.5:
-            spans_s = spans_s[np.abs(lengths_s - usual_s) >= 0.05 * usual_s]
+        if cycle := duty_cycle(self.timeline.analysed):
+            lengths_s, (shortest_s, longest_s) = np.diff(spans_s)[:, 0], cycle.pause_range_s
+            spans_s = spans_s[(lengths_s < shortest_s) | (lengths_s > longest_s)]
         return list(map(tuple, spans_s.tolist()))
 
 

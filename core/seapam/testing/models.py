@@ -24,15 +24,6 @@ from seapam.spec.study import Study
 from seapam.testing.assertions import Part
 from seapam.testing.networks import check_module
 
-# What a card must say, by the keys that can say it. Any one of the keys will do.
-_CARD = {
-    ("summary",): "what it is",
-    ("learned_from",): "what it learned from",
-    ("validation", "sites_left_out"): "how it did on audio that it had not learned from",
-    ("noise", "caveat"): "the false alarms that presence allows for",
-    ("never_tested",): "what was never tested",
-    ("training_recordings",): "which recordings cannot test it",
-}
 _LOCAL_PATH = re.compile(r"""(?<![^\s"'(])(/[\w.-]+/|~[/\\]|[A-Za-z]:[/\\]|\\\\\w)\S*""")
 _SAME_SCORE, _SAME_S = 0.01, 0.01
 
@@ -70,18 +61,27 @@ def check_model(study: Study | str, model: Location | None = None) -> None:
 
 def _check_card(part: Part, model: Model) -> None:
     """Check that the card is complete, matches the threshold, and holds no local path."""
-    for keys, meaning in _CARD.items():
+    card = model.model_card
+    tests = card.validation or card.other.get("sites_left_out")
+    for entry, keys, meaning in (
+        (card.summary, "summary", "what it is"),
+        (card.learned_from, "learned_from", "what it learned from"),
+        (tests, "validation or sites_left_out", "how it did on audio that it had not learned from"),
+        (card.noise or card.caveat, "noise or caveat", "the false alarms that presence allows for"),
+        (card.never_tested, "never_tested", "what was never tested"),
+        (card.training_recordings, "training_recordings", "which recordings cannot test it"),
+    ):
         part.require(
-            any(map(model.card.get, keys)),
+            bool(entry),
             f"has a card that does not say {meaning}",
-            f"Train it with `pam train`, or add {' or '.join(keys)} to the card in model.json",
+            f"Train it with `pam train`, or add {keys} to the card in model.json",
         )
     part.require(
-        model.card.get("threshold") == model.threshold,
+        card.threshold == model.threshold,
         "has a threshold other than the one that its card's figures were measured at",
         "Put it back, and let users choose another with --threshold",
     )
-    paths = [found[0] for text in _texts(model.card) if (found := _LOCAL_PATH.search(text))]
+    paths = [found[0] for text in _texts(card.as_json()) if (found := _LOCAL_PATH.search(text))]
     part.require(
         not paths,
         f"has a card that names a path on somebody's computer: {', '.join(paths[:3])}",

@@ -14,6 +14,7 @@ from seapam.base.progress import Progress, silent
 from seapam.base.storage import digest
 from seapam.models.base_model import BaseCallFinder, base_recipe
 from seapam.models.call_finder import CallFinder
+from seapam.models.card import ModelCard
 from seapam.models.detector import Detector
 from seapam.models.folder import (
     MODEL_FILES,
@@ -99,7 +100,7 @@ def rebuild(
         path = work / "base" / f"{digest([steps, sorted(fingerprints)])}.checkpoint"
         pretraining = replace(recipe, network=network)
         module = run_epochs(module, pretraining, batches, None, Checkpoint(path), 0, progress)
-        card = _card(entries, steps) | {"training_recordings": sorted(fingerprints)}
+        card = replace(_card(entries, steps), training_recordings=sorted(fingerprints))
         with replacing_files(output, MODEL_FILES) as staging:
             _save(staging, recipe, module, card)
         shutil.rmtree(path.parent)
@@ -121,26 +122,26 @@ def _noise_entries(data: Path) -> list[CorpusEntry]:
     return entries
 
 
-def _card(entries: Sequence[CorpusEntry], steps: int) -> dict[str, object]:
+def _card(entries: Sequence[CorpusEntry], steps: int) -> ModelCard:
     sources = {entry.group.partition("-")[0] for entry in entries}
-    return {
-        "summary": (
+    return ModelCard(
+        summary=(
             f"The base model. It learned to find and tell apart {CALL_TYPES:,} invented types of"
             " simulated call, in real and simulated noise. It met no recording of a whale, dolphin,"
             " seal or manatee, nor any that is labelled as fish."
         ),
-        "learned_from": {
+        learned_from={
             "sources": dict(_CREDITS.get(name, (name, "not known")) for name in sorted(sources)),
             "recordings": [entry.path for entry in entries],
             "real_calls": 0,
             "background_minutes": round(sum(e.header.duration_s for e in entries) / 60, 1),
             "steps": steps,
         },
-        "never_tested": ["as a detector: it is only a starting point for pam train"],
-    }
+        never_tested=["as a detector: it is only a starting point for pam train"],
+    )
 
 
-def _save(folder: Path, recipe: Recipe, trained: "nnx.Module", card: dict[str, object]) -> None:
+def _save(folder: Path, recipe: Recipe, trained: "nnx.Module", card: ModelCard) -> None:
     """Write the model folder, without the outputs for the invented types."""
     from safetensors.numpy import load
 

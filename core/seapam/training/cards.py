@@ -9,6 +9,8 @@ from seapam.base.intervals import covered
 from seapam.base.phrases import counted, duration, noted
 from seapam.evaluation.bootstrap import HEADLINE
 from seapam.evaluation.metrics import measure, noise_records
+from seapam.models.base_model import BaseCallFinder
+from seapam.models.card import ModelCard
 from seapam.models.detector import Detector
 from seapam.models.false_alarms import noise_s
 from seapam.models.folder import Model
@@ -25,6 +27,12 @@ if TYPE_CHECKING:
 
 _FEW_CALLS = 10
 _LITTLE_NOISE_S = 120
+# Scripts look these up in any trained model's `card`, so they are written even when empty.
+_KEY_ORDER = (
+    *("summary", "band_hz", "learned_from", "started_from", "validation", "seed", "epochs"),
+    *("notes", "never_tested", "training_recordings", "threshold", "noise", "unreadable"),
+    *("doubts", "ocean", "comparison"),
+)
 
 
 def detector_card(
@@ -33,7 +41,7 @@ def detector_card(
     sources: TrainingSources,
     work: Workspace,
     notes: Sequence[str],
-) -> dict[str, Any]:
+) -> ModelCard:
     """A detector's card: its metrics, threshold and false alarms, and any comparison."""
     job, study, detector = result.job, work.cache.study, result.detector
     if sample:
@@ -52,24 +60,21 @@ def detector_card(
         ),
     ]
     tuned = "threshold" if len(result.folds) > 1 else "epoch and threshold"
-    card = _card(job, result.history, study, notes, metrics, tuned)
     if len(result.folds) > 1:
-        card["validation"] |= {
-            "folds": len(result.folds),
-            "method": (
-                "Cross-validation. The model learned from all these recordings. Each was scored by"
-                " another model, trained in the same way without it. Those scores chose the"
-                " threshold, so this is optimistic."
-            ),
-        }
-    return {
-        **card,
-        "threshold": detector.threshold,
-        "thresholds": threshold_tradeoff(result, noise, study),
-        "comparison": compare_with_old(result, sample, sources, work),
-        "noise_method": f"{source} that was not trained on",
-        "noise": noise,
-    }
+        metrics["folds"] = len(result.folds)
+        metrics["method"] = (
+            "Cross-validation. The model learned from all these recordings. Each was scored by"
+            " another model, trained in the same way without it. Those scores chose the"
+            " threshold, so this is optimistic."
+        )
+    return replace(
+        _card(job, result.history, study, notes, metrics, tuned),
+        threshold=detector.threshold,
+        thresholds=threshold_tradeoff(result, noise, study),
+        comparison=compare_with_old(result, sample, sources, work),
+        noise_method=f"{source} that was not trained on",
+        noise=noise,
+    )
 
 
 def _noise_notes(seconds: float, has_guesses: bool, sources: TrainingSources) -> Iterator[str]:
@@ -96,39 +101,39 @@ def classifier_card(
     notes: Sequence[str],
     metrics: Mapping[str, Any],
     follows: Model,
-) -> dict[str, Any]:
+) -> ModelCard:
     """A call-type classifier's card.
 
     The false alarms are the detector's, since relabelling neither adds nor removes any.
     """
     card = _card(job, history, study, notes, {"basis": "clip", **metrics}, "epoch")
-    return {
-        **card,
-        "summary": (
-            f"{card['summary']} It only gives types, to the calls that this detector finds:"
-            f" {follows.card.get('summary', follows.recipe.name)}"
+    followed = follows.model_card
+    return replace(
+        card,
+        summary=(
+            f"{card.summary} It only gives types, to the calls that this detector finds:"
+            f" {followed.summary or follows.recipe.name}"
         ),
-        "never_tested": list(
-            dict.fromkeys([*card["never_tested"], *follows.card.get("never_tested", [])])
-        ),
-        "training_recordings": sorted({*card["training_recordings"], *follows.training_recordings}),
-        "threshold": follows.threshold,
-        "noise": follows.card.get("noise", []),
-    }
+        never_tested=list(dict.fromkeys([*card.never_tested, *followed.never_tested])),
+        training_recordings=sorted({*card.training_recordings, *followed.training_recordings}),
+        threshold=follows.threshold,
+        noise=followed.noise,
+    )
 
 
 def with_unproven_caveat(
-    study: Study, detector: Detector, card: dict[str, Any]
-) -> tuple[Detector, dict[str, Any]]:
+    study: Study, detector: Detector, card: ModelCard
+) -> tuple[Detector, ModelCard]:
     """The detector and card of a model that has met no real call, if its study cautions on those.
 
     Without a card's `noise`, no number of detections is more than `possibly_detected`.
     """
     if not study.unproven:
         return detector, card
-    kept = {key: value for key, value in card.items() if not key.startswith("noise")}
-    labels = (study.unproven.label,)
-    return replace(detector, labels=labels), {**kept, "caveat": study.unproven.caveat}
+    return (
+        replace(detector, labels=(study.unproven.label,)),
+        replace(card, noise=[], noise_method="", caveat=study.unproven.caveat),
+    )
 
 
 def _labels(recordings: Sequence[LabelledRecording]) -> set[str]:
@@ -142,7 +147,7 @@ def _card(
     notes: Sequence[str],
     metrics: Mapping[str, Any],
     tuned: str,
-) -> dict[str, Any]:
+) -> ModelCard:
     """The entries common to all cards. `tuned` names what the validation set chose."""
     parent = job.start
     trained_on = _amounts(job.training_set)
@@ -154,36 +159,52 @@ def _card(
             *notes,
             f"Only {counted(validation_calls, 'label')} chose the {tuned}. Label more files.",
         ]
-    origin = "afresh"
-    if parent:
-        origin = f"from {parent.folder.absolute().name}"
-    elif job.recipe.pretrained:
-        origin = "from pre-trained weights"
     used = [*job.training_set, *job.validation_set]
-    return {
-        "summary": (
-            f"A {study.name} model trained {origin} on {counted(trained_on['calls'], 'label')} in"
-            f" {duration(60 * trained_on['minutes'])} of its user's recordings."
-            f"{_simulated_sentence(job.training_set)}"
+    return ModelCard(
+        summary=(
+            f"A {study.name} model trained {_origin(job)} on"
+            f" {counted(trained_on['calls'], 'label')} in {duration(60 * trained_on['minutes'])}"
+            f" of its user's recordings.{_simulated_sentence(job.training_set)}"
         ),
-        "band_hz": study.band_hz,
-        "learned_from": trained_on,
-        "started_from": parent
-        and {
-            "fingerprint": parent.fingerprint,
-            **{k: parent.card.get(k) for k in ("summary", "learned_from", "started_from")},
-        },
-        "validation": {
+        band_hz=list(study.band_hz),
+        learned_from=trained_on,
+        started_from=_as_parent(parent) if parent else None,
+        validation={
             "method": f"These recordings chose the {tuned}, so this is optimistic.",
             **_amounts(job.validation_set),
             **metrics,
         },
-        "seed": job.options.seed,
-        "epochs": list(map(asdict, history)),
-        "notes": list(notes),
-        "never_tested": ["recordings other than those that it was trained and validated on"],
-        "training_recordings": sorted(inherited | {labelled.fingerprint for labelled in used}),
-    }
+        seed=job.options.seed,
+        epochs=list(map(asdict, history)),
+        notes=list(notes),
+        never_tested=["recordings other than those that it was trained and validated on"],
+        training_recordings=sorted(inherited | {labelled.fingerprint for labelled in used}),
+        key_order=_KEY_ORDER,
+    )
+
+
+def _origin(job: TrainingJob) -> str:
+    """What the training started from, in a summary's words."""
+    network, frame_shape = job.recipe.network, job.recipe.featuriser.frame_shape
+    if job.start:
+        return f"from {job.start.folder.absolute().name}"
+    if job.recipe.pretrained:
+        return "from pre-trained weights"
+    if isinstance(network, BaseCallFinder) and network.is_pretrained(frame_shape):
+        return "from the base model"
+    return "afresh"
+
+
+def _as_parent(model: Model) -> ModelCard:
+    """The part of a model's card that the cards of its fine-tuned models keep."""
+    card = model.model_card
+    return ModelCard(
+        fingerprint=model.fingerprint,
+        summary=card.summary,
+        learned_from=card.learned_from,
+        started_from=card.started_from,
+        key_order=("fingerprint", "summary", "learned_from", "started_from"),
+    )
 
 
 def _simulated_sentence(recordings: Sequence[LabelledRecording]) -> str:

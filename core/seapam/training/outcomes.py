@@ -46,6 +46,11 @@ class TrainedModel(Outcome, Model):
 
     was_done: bool = False  # the same training had already made it, so nothing was trained
 
+    @property
+    def card(self) -> dict[str, Any]:
+        """Its card, as the dictionary that `model.json` holds."""
+        return self.model_card.as_json()
+
     def __fspath__(self) -> str:
         return str(self.folder)
 
@@ -58,27 +63,27 @@ class TrainedModel(Outcome, Model):
         return read_frame(self.folder / UNMARKED_FILE)
 
     def lines(self) -> Iterator[Line]:
-        card = self.card
+        card = self.model_card
         if self.was_done:
             yield "Already done", "This same training made the model, which is left as it is."
-        yield "Learned from", _amounts(card["learned_from"])
-        if folds := card["validation"].get("folds"):
+        yield "Learned from", _amounts(card.learned_from)
+        if folds := card.validation.get("folds"):
             others = "each scored by a model that was trained without it"
             yield "Validated on", f"the same, in {folds} parts, {others}"
         else:
-            yield "Validated on", _amounts(card["validation"])
+            yield "Validated on", _amounts(card.validation)
         metrics, basis = ["f1", "precision", "recall"], f"at threshold {self.threshold:.2f}"
-        if card["validation"]["basis"] == "clip":
+        if card.validation["basis"] == "clip":
             metrics, basis = ["map", "accuracy"], "on marked calls"
         shown = ", ".join(
-            f"{k} {card['validation'][k]:.2f}" for k in metrics if card["validation"][k] is not None
+            f"{k} {card.validation[k]:.2f}" for k in metrics if card.validation[k] is not None
         )
         yield "Validation", f"{shown} {basis}"
         yield "", "These are optimistic. Test on other recordings with pam evaluate."
-        if "thresholds" in card:
-            yield from tradeoff_lines(card["thresholds"])
+        if card.thresholds:
+            yield from tradeoff_lines(card.thresholds)
         yield from self._noise_lines()
-        yield from (("Note", note) for note in card["notes"] if note not in self.doubts())
+        yield from (("Note", note) for note in card.notes if note not in self.doubts())
         unmarked = self.folder / UNMARKED_FILE
         rows = read_rows(unmarked) if unmarked.exists() else ()
         if suspects := sum(float(row["score"]) >= _SUSPECT_SCORE for row in rows):
@@ -86,10 +91,10 @@ class TrainedModel(Outcome, Model):
                 "To check",
                 f"{counted(suspects, 'unmarked sound')} like a call, in {unmarked}",
             )
-        if (earlier := card.get("earlier_model")) and not self.was_done:
+        if (earlier := card.earlier_model) and not self.was_done:
             yield "Moved", f"the model that was there, to {self.folder / earlier}"
         yield "Model", str(self.folder)
-        if comparison := card.get("comparison"):
+        if comparison := card.comparison:
             old_place = comparison.get("old_model", "")
             if earlier and old_place == str(self.folder.absolute()):
                 old_place = str(self.folder / earlier)
@@ -97,18 +102,18 @@ class TrainedModel(Outcome, Model):
 
     def _noise_lines(self) -> Iterator[Line]:
         """The false alarms that presence will allow for."""
-        noise = self.card.get("noise", [])
+        noise = self.model_card.noise
         seconds = noise_s(noise)
-        if seconds and (method := self.card.get("noise_method")):
+        if seconds and (method := self.model_card.noise_method):
             count = sum(score >= self.threshold for record in noise for score in record["scores"])
             alarms = f"{counted(count, 'false alarm')} in {duration(seconds)}"
             yield "Presence", f"will allow for {alarms}, from {method}"
 
     def problems(self) -> list[str]:
-        return [f"{file}: {cause}" for file, cause in self.card["unreadable"].items()]
+        return [f"{file}: {cause}" for file, cause in self.model_card.unreadable.items()]
 
     def doubts(self) -> list[str]:
-        return list(self.card["doubts"])
+        return list(self.model_card.doubts)
 
 
 def _amounts(subset: Mapping[str, Any]) -> str:

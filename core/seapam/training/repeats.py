@@ -18,8 +18,6 @@ from seapam.spec.study import Study
 from seapam.training.job import TrainingJob, TrainOptions
 from seapam.training.outcomes import SPLIT_FILE
 
-SIGNATURE_KEY = "training_signature"  # in a card
-
 _LIBRARIES = ("jax", "flax", "optax")
 
 
@@ -80,6 +78,6 @@ def finished_model(folder: Path, signature: str, study: Study, registry: Registr
     """The model in the folder, if it is whole and a training with this signature made it."""
     with suppress(PamError):
         model = load_model(folder, study, registry)
-        if model.card.get(SIGNATURE_KEY) == signature and (folder / SPLIT_FILE).is_file():
+        if model.model_card.training_signature == signature and (folder / SPLIT_FILE).is_file():
             return model
     return None

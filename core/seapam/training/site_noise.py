@@ -250,7 +250,7 @@ class _Sampler:
             yield from (([], False) for _ in recordings)
             return
         threshold = reviewed_threshold(self.sources.reviewed, model)
-        false_alarms = FalseAlarms.fit(model.card.get("noise", []), threshold)
+        false_alarms = FalseAlarms.fit(model.model_card.noise, threshold)
         for each in self.work.predict(model.detector().for_scoring(), recordings):
             found = sorted(d for d in each.detections if d.score >= threshold)
             times_s, scores = np.array([(d.start_s, d.score) for d in found]).reshape(-1, 2).T

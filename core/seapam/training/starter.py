@@ -24,7 +24,7 @@ from seapam.training.cards import with_unproven_caveat
 from seapam.training.corpus import CorpusRecording, part_from_stand_ins
 from seapam.training.scene_batches import SceneBatches
 from seapam.training.splits import folds
-from seapam.training.starter_card import SiteFold, StarterCard
+from seapam.training.starter_card import SiteFold, StarterEvaluation
 from seapam.training.starter_plan import StarterJob, StarterPlan
 
 if TYPE_CHECKING:
@@ -64,9 +64,9 @@ def build_starter(
             tested.append(SiteFold(left_out, _detector(study, _graph(study, module))))
         module = _later_rounds(plan, job, simulated, corpus, "on all sites")
         graph = _graph(study, module)
-        measured = StarterCard(plan, job, registry.readers, _detector(study, graph))
-        card = measured.content(tested, checks, stand_ins)
-        detector = Detector(study.recipe(), study.labels, load_graph(graph), card["threshold"])
+        measured = StarterEvaluation(plan, job, registry.readers, _detector(study, graph))
+        card = measured.card(tested, checks, stand_ins)
+        detector = Detector(study.recipe(), study.labels, load_graph(graph), card.threshold)
         detector, card = with_unproven_caveat(study, detector, card)
         with replacing_files(output, MODEL_FILES) as drafts:
             save_model(drafts, study.name, detector, module, graph, card)

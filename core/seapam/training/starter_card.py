@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seapam.evaluation.predictions import Predictions, predict_recordings
+from seapam.models.card import ModelCard
 from seapam.models.detector import Detector
 from seapam.spec.reader import Reader
 from seapam.training.corpus import CorpusRecording
@@ -39,7 +40,7 @@ class SiteFold(NamedTuple):
 
 
 @dataclass(frozen=True)
-class StarterCard:
+class StarterEvaluation:
     """Measures a starter and the models of its folds."""
 
     plan: StarterPlan
@@ -47,12 +48,12 @@ class StarterCard:
     readers: Sequence[Reader]
     final: Detector  # which has learned from all sites
 
-    def content(
+    def card(
         self,
         folds: Sequence[SiteFold],
         checks: Sequence[CorpusRecording],
         stand_ins: Sequence[CorpusRecording],
-    ) -> dict[str, Any]:
+    ) -> ModelCard:
         """The card. The folds give its metrics, its threshold and its record of false alarms."""
         plan, study = self.plan, self.job.study
         by_fold = [self._predict(fold.detector, fold.recordings) for fold in folds]
@@ -69,10 +70,7 @@ class StarterCard:
                 "recall": figures.recall(as_recorded(checked)),
                 "false_alarms": figures.false_alarms(checked),
             }
-        card = {
-            "summary": plan.summary,
-            "learned_from": self._learned_from(),
-            "threshold": threshold,
+        measurements: dict[str, Any] = {
             "sites_left_out": {
                 "method": self._method(len(folds)),
                 "folds": [sorted({each.group for each in fold.recordings}) for fold in folds],
@@ -82,14 +80,20 @@ class StarterCard:
                 "method": f"{_CHECK_METHOD} {plan.check_caveat}".strip(),
                 **on_checks,
             },
-            "never_tested": plan.never_tested,
-            "noise": noise,
-            "training_recordings": sorted(each.fingerprint for each in self.job.corpus),
         }
         if stand_ins:
             found = figures.stand_ins(self._predict(self.final, stand_ins))
-            card["stand_ins"] = {"method": _STAND_IN_METHOD, "found": found}
-        return card
+            measurements["stand_ins"] = {"method": _STAND_IN_METHOD, "found": found}
+        return ModelCard(
+            summary=plan.summary,
+            learned_from=self._learned_from(),
+            threshold=threshold,
+            never_tested=list(plan.never_tested),
+            noise=noise,
+            training_recordings=sorted(each.fingerprint for each in self.job.corpus),
+            other=measurements,
+            key_order=("summary", "learned_from", "threshold"),
+        )
 
     def _predict(
         self, detector: Detector, recordings: Sequence[CorpusRecording]

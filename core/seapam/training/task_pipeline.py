@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from seapam.annotations.labelled import LabelledRecording
 from seapam.base.progress import Progress
 from seapam.evaluation.predictions import Predictions, predict_recordings
+from seapam.models.card import ModelCard
 from seapam.models.detector import Detector
 from seapam.models.folder import Model, trainable_parameters
 from seapam.spec.recipe import Recipe
@@ -58,7 +59,7 @@ class TrainedNetwork:
     graph: bytes
     detector: Detector
     history: Sequence["Epoch"]
-    card: dict[str, Any]
+    card: ModelCard
     # Writes any files by which a user checks the labels into the folder that it is given.
     write_diagnostics: Callable[[Path], None] = lambda folder: None
     detector_model: Model | None = None  # the detector that a call-type classifier follows

@@ -27,7 +27,7 @@ from seapam.training.feature_cache import FeatureCache
 from seapam.training.job import TrainingJob, TrainOptions
 from seapam.training.new_study import check_new_study, define_study
 from seapam.training.outcomes import SPLIT_FILE, TrainedModel
-from seapam.training.repeats import SIGNATURE_KEY, finished_model, start_key, training_signature
+from seapam.training.repeats import finished_model, start_key, training_signature
 from seapam.training.task_pipeline import TrainingSources, Workspace
 from seapam.training.tasks import model_to_fine_tune, pipeline_for_recipe
 
@@ -129,16 +129,18 @@ def train(
         scratch = work / "training"
         features = FeatureCache(as_path(cache or scratch), selected_study, registry)
         trained = pipeline.train(job, Workspace(features, scratch, progress), notes)
-        card = trained.card | {
-            "unreadable": dict(labelled.unreadable),
-            "doubts": list(labelled.doubts),
-            "ocean": ocean_model.used,
-            SIGNATURE_KEY: signature,
-        }
+        card = replace(
+            trained.card,
+            unreadable=dict(labelled.unreadable),
+            doubts=list(labelled.doubts),
+            ocean=ocean_model.used,
+            training_signature=signature,
+        )
         has_model = (folder / MODEL_FILES[-1]).exists()
         if has_model:
-            card["earlier_model"] = next_archive_folder(folder).relative_to(folder).as_posix()
-        detector = replace(trained.detector, threshold=trained.card["threshold"])
+            archive = next_archive_folder(folder).relative_to(folder)
+            card = replace(card, earlier_model=archive.as_posix())
+        detector = replace(trained.detector, threshold=card.threshold)
         if labelled.unproven:
             detector, card = with_unproven_caveat(selected_study, detector, card)
         with replacing_files(folder, _FILES) as staging:
