@@ -117,6 +117,10 @@ def compare(audio: Path, truth: pd.DataFrame, model: Path) -> None:
             f"Of {len(hours)} hours of {'song' if is_song else 'noise'}, {len(before)} were"
             f" detected and {len(after)} are: {len(before - after)} lost, {len(after - before)} new"
         )
+        for hour in sorted(before ^ after):
+            held = files[files.hour == hour]
+            change = "Lost" if hour in before else "New"
+            print(f"  {change}: {held.seconds.sum():.0f} s of {held.source.iloc[0]}")
 
 
 def main(work: Path, corpus: Path, queue: str, swap: bool, seed: int) -> None:

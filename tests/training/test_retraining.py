@@ -1,5 +1,6 @@
 """What a training from a model tells its user, and the false alarms that presence allows for."""
 
+import re
 import shlex
 from itertools import islice
 
@@ -9,6 +10,8 @@ import pytest
 
 import seapam
 from seapam.models.false_alarms import noise_record, noise_s
+from seapam.results.tradeoffs import OperatingPoint, Proportion
+from seapam.training.model_choice import _BesideRejections, _is_worth_changing, _Trial
 
 CALLING, SQUEALING, QUIET = range(6), range(6, 12), range(12, 24)
 BRIEFLY = seapam.TrainOptions(epochs=2)
@@ -61,6 +64,9 @@ def test_verdicts_teach_a_model_that_is_recommended_and_still_shows_presence(pam
     summary = repr(model)
     assert "in 3 parts" in summary
     assert "Verdicts cover only what the old model found" in summary
+    assert re.search(
+        r"your rejections, the old model makes \d\d detections and the new one \d\.", summary
+    )
 
     [advice] = [line.strip() for line in summary.splitlines() if "pam run" in line]
     assert "--model 'new model'" in advice
@@ -78,6 +84,21 @@ def test_picked_verdicts_do_not_vouch_for_a_sound_that_was_rejected(results, tmp
     assert set(QUIET) <= set(alarms)
     assert [alarms[hour] for hour in CALLING] == [0] * 6  # reviewed, or beyond the old one's alarms
     assert min(alarms[hour] for hour in SQUEALING) >= 9
+
+
+@pytest.mark.parametrize(
+    ("still_found", "recordings_with_a_miss", "is_recommended"),
+    [(0, 2, True), (9, 2, False), (0, 12, False)],
+)
+def test_a_model_that_learned_the_sound_of_one_recording_wins_unless_it_misses_calls(
+    still_found, recordings_with_a_miss, is_recommended
+):
+    def trial(misses):  # the fold that left out the rejections never met their sound
+        point = OperatingPoint(0.8, 1 - misses / 100, 3, Proportion(None, 0, 1))
+        return _Trial(point, 100, {"rejected": 3} | {f"song {n}": 1 for n in range(misses)})
+
+    beside = _BesideRejections(old=[0.9] * 10, new=[0.9] * still_found + [0.1] * 5)
+    assert _is_worth_changing(trial(0), trial(recordings_with_a_miss), beside) == is_recommended
 
 
 def test_models_are_compared_only_on_recordings_that_are_new_to_both(old, site, tmp_path):

@@ -16,9 +16,9 @@ BOUT_S = 30
 _FEWEST_CALLS = 4
 _BOUTS_SHARE = 0.8  # of the risk; the rest goes to the period's total
 _STRICTER = (0.9, 0.99, 0.999)
-_STRONGEST = 24
-_TYPICAL_EXCESS = 2
-_SHAPES = np.geomspace(0.05, 0.5, 11)  # new waters are never taken to be steadier than the last
+_STRONGEST = 24  # alarms, from which the rate at high scores is extrapolated
+_TYPICAL_EXCESS = 2  # in logits, of one of those over the weakest of them
+_SHAPES = np.geomspace(0.05, 0.5, 11)  # alarms in new waters are never taken to be steadier
 
 
 def noise_record(
@@ -84,9 +84,8 @@ class FalseAlarms:
 
         lowest = max(threshold, LOWEST_SCORE)  # the card knows nothing of weaker alarms
         scores = (lowest, *(score for score in _STRICTER if score > lowest))
-        shape = 1 / (
-            1 / _fit_shape(noise, floor) + 1 / count
-        )  # few alarms leave the mean uncertain
+        # Few alarms leave the mean rate uncertain, which adds to its variance.
+        shape = 1 / (1 / _fit_shape(noise, floor) + 1 / count)
         runs = any(record.get("runs") for record in noise)
         return cls(shape, scores, tuple(map(per_hour, scores)), 60 * hours, runs)
 
@@ -101,26 +100,38 @@ class FalseAlarms:
         shape = self.shape * channels
         for score, per_hour in zip(self.scores, self.per_hour, strict=True):
             strong_s, scale_per_s = times_s[scores >= score], per_hour / 3600 / self.shape
-            count = len(strong_s)
-            if count < _FEWEST_CALLS:
+            if len(strong_s) < _FEWEST_CALLS:
                 return False
-            bout = int((np.searchsorted(strong_s, strong_s + BOUT_S) - np.arange(count)).max())
-            # Such a bout is there at the start, or one alarm completes it. Seen from an alarm,
-            # the rate's shape is larger by one.
-            completing = np.exp(_log_probabilities(bout - 1, shape + 1, scale_per_s * BOUT_S)[-1])
-            probability = _at_least(bout, shape, scale_per_s * BOUT_S)
-            probability += shape * scale_per_s * (effort_s - BOUT_S) * completing
-            is_bout = bout >= _FEWEST_CALLS and not self.runs
-            if is_bout and probability <= risk * _BOUTS_SHARE / len(self.scores):
-                return True
+            as_many = _at_least(len(strong_s), shape, scale_per_s * effort_s)
+            if self.runs:  # which have only their length and their score to show
+                if as_many <= risk / len(self.scores):
+                    return True
+                continue
             # A steady trickle counts by number alone: a pinger's alarms can have any score.
-            # Runs have only their length and their score to show, so these take the whole risk.
-            share = 1 / len(self.scores) if self.runs else 1 - _BOUTS_SHARE
-            if (self.runs or score == self.scores[0]) and (
-                _at_least(count, shape, scale_per_s * effort_s) <= risk * share
-            ):
+            if score == self.scores[0] and as_many <= risk * (1 - _BOUTS_SHARE):
+                return True
+            bout = _largest_bout(strong_s)
+            such_a_bout = _bout_probability(bout, shape, scale_per_s, effort_s)
+            if bout >= _FEWEST_CALLS and such_a_bout <= risk * _BOUTS_SHARE / len(self.scores):
                 return True
         return False
+
+
+def _largest_bout(times_s: Floats) -> int:
+    """The most of these ordered times that lie within `BOUT_S`."""
+    return int((np.searchsorted(times_s, times_s + BOUT_S) - np.arange(len(times_s))).max())
+
+
+def _bout_probability(count: int, shape: float, scale_per_s: float, effort_s: float) -> float:
+    """An upper bound on the probability of so many false alarms within any `BOUT_S` of effort.
+
+    Such a bout is there at the start, or one alarm completes it. Seen from an alarm, the rate's
+    shape is larger by one.
+    """
+    scale = scale_per_s * BOUT_S
+    later_alarms = shape * scale_per_s * (effort_s - BOUT_S)
+    completes = float(np.exp(_log_probabilities(count - 1, shape + 1, scale)[-1]))
+    return _at_least(count, shape, scale) + later_alarms * completes
 
 
 def _logit(score: Any) -> Any:

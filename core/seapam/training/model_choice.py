@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from math import sqrt
 from shlex import quote
 from typing import Any, NamedTuple
 
 from seapam.annotations.reviews import reviewed_threshold
+from seapam.base.intervals import spans, touching
 from seapam.base.outcome import Line
 from seapam.base.phrases import counted, duration
 from seapam.base.uncertainty import wilson_interval
@@ -16,6 +18,7 @@ from seapam.evaluation.predictions import Predictions
 from seapam.models.detector import Detector
 from seapam.models.false_alarms import noise_s
 from seapam.results.tradeoffs import HEADINGS, OperatingPoint, Proportion, aligned, tradeoff_table
+from seapam.spec.calls import OTHER
 from seapam.spec.study import Study
 from seapam.training.learning import TrainingResult
 from seapam.training.site_noise import SiteSample
@@ -26,6 +29,7 @@ OLD, RETUNED, NEW = "old model", "old model, better threshold", "new model"
 _SHOWN_THRESHOLDS = (0.3, 0.5, 0.7, 0.9, 0.99)
 _STANDARD_ERRORS = 2
 _LEAST_RECALL = 0.5
+_FEWEST_DROPPED = 4  # detections beside rejections, to show that a sound was learned
 
 
 class _Trial(NamedTuple):
@@ -55,6 +59,41 @@ class _Trial(NamedTuple):
             gaps[group] -= errors
         standard_error = sqrt(sum(gap**2 for gap in gaps.values()))
         return abs(sum(gaps.values())) > _STANDARD_ERRORS * standard_error
+
+
+class _BesideRejections(NamedTuple):
+    """Both models' scores in the unreviewed time of recordings whose verdicts are all rejections.
+
+    Cross-validation holds out whole recordings, so it cannot show that a sound of one recording was
+    learned. These detections are probably more of the rejected sounds, and none was trained on.
+    """
+
+    old: list[float]
+    new: list[float]
+
+    @classmethod
+    def of(cls, old: Detector, result: TrainingResult, work: Workspace) -> "_BesideRejections":
+        rejected = [
+            labelled
+            for labelled in result.job.training_set
+            if {mark.label for mark in labelled.marks} == {OTHER}
+        ]
+
+        def unreviewed_scores(detector: Detector) -> list[float]:
+            scores: list[float] = []
+            for each in work.predict(detector, rejected):
+                is_unreviewed = ~touching(spans(each.detections), each.labelled.reviewed)
+                scores += [found.score for found in compress(each.detections, is_unreviewed)]
+            return scores
+
+        return cls(unreviewed_scores(old), unreviewed_scores(result.detector))
+
+    def counts(self, old: _Trial, new: _Trial) -> tuple[int, int]:
+        """How many detections each model makes there, at the threshold of its trial."""
+        return (
+            sum(score >= old.point.threshold for score in self.old),
+            sum(score >= new.point.threshold for score in self.new),
+        )
 
 
 def threshold_tradeoff(
@@ -98,11 +137,25 @@ def compare_with_old(
         RETUNED: _Trial.of(old, detector, better, study),
         NEW: _Trial.of(new, result.detector, result.detector.threshold, study),
     }
-    caveat = ""
+    caveats = []
     if sample and sources.reviewed:
         share = trials[NEW].calls / sum(len(each.calls) for each in result.job.validation_set)
         trials[NEW], caveat = _with_unjudged(trials[NEW], sample, result.detector, share)
-    best, reason = _recommendation(trials, bool(sources.reviewed))
+        caveats.append(caveat)
+    # Of choices with equal errors, the first is the smallest change.
+    best = min(trials, key=lambda name: sum(trials[name].errors.values()))
+    reason = "with the fewest misses and false alarms together"
+    if sources.reviewed:
+        beside = _BesideRejections.of(detector, result, work)
+        if best != NEW and _is_worth_changing(trials[best], trials[NEW], beside):
+            best = NEW
+            reason = "as it cuts false alarms, and is not clearly worse even on these verdicts"
+        before, after = beside.counts(trials[OLD], trials[NEW])
+        if before:
+            caveats.append(
+                "In unreviewed time beside your rejections, the old model makes"
+                f" {counted(before, 'detection')} and the new one {after:,}."
+            )
     is_starter = model.folder == study.starter
     return {
         "old_model": "starter" if is_starter else str(model.folder.absolute()),
@@ -111,28 +164,30 @@ def compare_with_old(
         "choices": {name: _saved(trial.point) for name, trial in trials.items()},
         "recommended": best,
         "reason": reason,
-        "too_close": [
-            name
-            for name, trial in trials.items()
-            if trial.point != trials[best].point and not trial.differs_from(trials[best])
-        ],
-        "caveat": caveat,
+        "too_close": _too_close(trials, best),
+        "caveat": " ".join(caveats),
     }
 
 
-def _recommendation(trials: Mapping[str, _Trial], on_verdicts: bool) -> tuple[str, str]:
-    """The choice with the fewest errors, and why. Of equal ones, it is the smallest change.
+def _is_worth_changing(old: _Trial, new: _Trial, beside: _BesideRejections) -> bool:
+    """Whether the new model is the better choice, though it has more errors on the verdicts.
 
     Verdicts flatter the old model, and the folds learned from fewer of them than the new one did.
     So a new model that cuts false alarms wins, unless it is clearly worse.
     """
-    best = min(trials, key=lambda name: sum(trials[name].errors.values()))
-    new, old = trials[NEW].point, trials[OLD].point
-    has_learned = (new.false_alarms or 0) < (old.false_alarms or 0)
-    is_close = not trials[NEW].differs_from(trials[best]) and (new.recall or 0) >= _LEAST_RECALL
-    if on_verdicts and best != NEW and has_learned and is_close:
-        return NEW, "as it cuts false alarms, and is not clearly worse even on these verdicts"
-    return best, "with the fewest misses and false alarms together"
+    before, after = beside.counts(old, new)
+    has_learned = after <= before / 2 and before - after >= _FEWEST_DROPPED
+    has_fewer_alarms = (new.point.false_alarms or 0) < (old.point.false_alarms or 0)
+    is_close = not new.differs_from(old) and (new.point.recall or 0) >= _LEAST_RECALL
+    return (has_learned or has_fewer_alarms) and is_close
+
+
+def _too_close(trials: Mapping[str, _Trial], best: str) -> list[str]:
+    """The other choices whose errors differ from the best one's by no more than luck."""
+    rivals = [name for name in trials if name != best]
+    if trials[RETUNED].point == trials[OLD].point:  # there is no better threshold
+        rivals.remove(RETUNED)
+    return [name for name in rivals if not trials[name].differs_from(trials[best])]
 
 
 def _with_unjudged(
@@ -187,7 +242,7 @@ def comparison_lines(
     yield "Recommended", f"the {_in_words(best)}, {comparison['reason']}"
     if close := comparison["too_close"]:
         rivals = " or the ".join(map(_in_words, close))
-        yield "", f"These labels are too few to tell it from the {rivals}."
+        yield "", f"The held-out labels alone are too few to tell it from the {rivals}."
     place, threshold = quote(new_place if best == NEW else old_place), choices[best]["threshold"]
     yield "", f"pam run {study} --input RECORDINGS --model {place} --threshold {threshold}"
 

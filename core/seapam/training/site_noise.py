@@ -11,6 +11,10 @@ calls. A detection there is a false alarm unless there is evidence that it is no
    false alarms explain, and not in a recording whose verdicts are all rejections.
 3. Beside calls there are more calls, too faint for the old model. There, false alarms are taken
    to come as often as they do far from any call.
+
+After cross-validation, a labelled recording goes to the model of the fold that left it out, not to
+the final model. That one would look better, as it has learned the recording's sounds. But the next
+recordings hold sounds that nobody has rejected, and only the folds show how a model meets those.
 """
 
 from collections import defaultdict
@@ -254,8 +258,10 @@ class _Sampler:
         for each in self.work.predict(model.detector().for_scoring(), recordings):
             found = sorted(d for d in each.detections if d.score >= threshold)
             times_s, scores = np.array([(d.start_s, d.score) for d in found]).reshape(-1, 2).T
-            test = times_s, scores, covered(each.analysed), 1, RISK
-            yield found, bool(false_alarms and false_alarms.cannot_explain(*test))
+            is_bout = false_alarms is not None and false_alarms.cannot_explain(
+                times_s, scores, covered(each.analysed), channels=1, risk=RISK
+            )
+            yield found, is_bout
 
 
 @dataclass(frozen=True)
@@ -268,23 +274,32 @@ class _SiteDetections:
     is_known_false: Mask  # in reviewed time
     was_found: Mask  # by the old model too
     is_in_bout: Mask  # found in a bout of the old model's, which no verdict contradicts
-    doubt: Ints  # of its recording: 1 with only rejections, -1 with a call, and 0 with no label
+    doubt: Floats  # its recording's marks, from -1 if all are calls to 1 if all are rejections
 
     @classmethod
     def of(cls, excerpts: Sequence[_Excerpt]) -> "_SiteDetections":
-        rows: list[tuple[float, ...]] = []
-        for owner, (labelled, _, new, old, is_bout) in enumerate(excerpts):
+        owners, scores, is_known_false, was_found, is_in_bout, doubts = [], [], [], [], [], []
+        for owner, excerpt in enumerate(excerpts):
+            labelled, new = excerpt.labelled, spans(excerpt.new)
             others = spans(mark for mark in labelled.marks if mark.label == OTHER)
-            is_false = mostly_in(spans(new), labelled.reviewed) | touching(spans(new), others)
-            doubt = -1 if labelled.calls else int(bool(others))
-            facts = zip(new, is_false, touching(spans(new), spans(old)), strict=True)
-            rows += [
-                (owner, each.score, false, found, found and is_bout and doubt < 1, doubt)
-                for each, false, found in facts
-            ]
-        columns = np.array(rows, float).reshape(-1, 6).T
-        kinds = int, float, bool, bool, bool, int
-        return cls(excerpts, *(c.astype(kind) for c, kind in zip(columns, kinds, strict=True)))
+            calls = len(labelled.calls)
+            doubt = (len(others) - calls) / max(len(others) + calls, 1)
+            is_old = touching(new, spans(excerpt.old))
+            owners += [owner] * len(new)
+            scores += [each.score for each in excerpt.new]
+            is_known_false += list(mostly_in(new, labelled.reviewed) | touching(new, others))
+            was_found += list(is_old)
+            is_in_bout += list(is_old & (excerpt.is_bout and doubt < 1))
+            doubts += [doubt] * len(new)
+        return cls(
+            excerpts,
+            np.array(owners, int),
+            np.array(scores, float),
+            np.array(is_known_false, bool),
+            np.array(was_found, bool),
+            np.array(is_in_bout, bool),
+            np.array(doubts, float),
+        )
 
     def choose(self, among: Mask, count: int, rng: Generator) -> Mask:
         """So many of some detections at random, but first those in the most doubted recordings.
