@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import median
 
 import pandas as pd
+import soundfile
 from measuring import PAM, Cost, measure, peer_python
 from sklearn.metrics import roc_auc_score
 from timing.peers import OPENSOUNDSCAPE
@@ -137,7 +138,7 @@ def samana(bench: Bench) -> None:
 
 
 def killer_whale(bench: Bench) -> None:
-    """Killer whales against other short recordings. Half the sites teach, and half test."""
+    """Killer whales against other sounds. Half the sites teach, and half test."""
     files = bench.table("recordings.csv").query(
         "use == 'train' and sample_rate >= @KILLER_WHALE_RATE_HZ and 1 <= seconds <= 30"
         " and group != 'gulf-of-mexico' and not note.fillna('').str.contains('killer')"
@@ -149,16 +150,26 @@ def killer_whale(bench: Bench) -> None:
         for side, rows in ("learned", files[is_learned]), ("tested", files[~is_learned]):
             folder = bench.emptied(side)
             for row in rows.itertuples():
-                (folder / row.label).mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(bench.data / row.path, folder / row.label / row.file)
-        tested, aucs = files[~is_learned], []
+                _write_clips(bench.data / row.path, folder / row.label)
+        clips, aucs = sorted(bench.work.glob("tested/*/*.wav")), []
         for seed in range(bench.seeds):
             model, _ = bench.train("orca", seed, "--input", bench.work / "learned")
             best = (
                 bench.detections("orca", model, bench.work / "tested").groupby("file").score.max()
             )
-            aucs.append(roc_auc_score(tested.label != "other", tested.file.map(best).fillna(0)))
-        print(f"Learned from {name}, AUC by file: {_summary(aucs)}", flush=True)
+            is_call = [clip.parent.name == "killer_whale" for clip in clips]
+            aucs.append(roc_auc_score(is_call, [best.get(clip.name, 0) for clip in clips]))
+        print(f"Learned from {name}, AUC by clip: {_summary(aucs)}", flush=True)
+
+
+def _write_clips(path: Path, folder: Path) -> None:
+    """A recording's first three clips of up to 3 s, so that length says nothing of the class."""
+    samples, rate_hz = soundfile.read(path, always_2d=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(3):
+        clip = samples[number * 3 * rate_hz :][: 3 * rate_hz, 0]
+        if len(clip) >= (2 if number else 1) * rate_hz:
+            soundfile.write(folder / f"{path.stem}-{number}.wav", clip, rate_hz, "FLOAT")
 
 
 def _best_score(found: pd.DataFrame, window) -> float:

@@ -16,6 +16,7 @@ FRAMES_PER_CALL = 24
 
 _FRAME_RATES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192)  # a second holds whole chunks
 _FRAMES_PER_CHUNK = 4
+_MOST_CYCLES = 6500  # the width of the band times the length of 24 frames
 _CORNER = 0.3  # of the band's width: bins are evenly spaced below it, and logarithmically above
 _OVERSAMPLING = 2.2  # leaves room for a resampler's filter
 _LEAST_RATE_HZ = 1000  # with fewer samples, silence could not be told from sound
@@ -32,9 +33,13 @@ class ScaledSpectrogram(ExcessSpectrogram):
 
     @classmethod
     def for_call(cls, band_hz: tuple[float, float], call_s: float) -> "ScaledSpectrogram":
-        """The spectrogram of this band in which a call of this length has about 24 frames."""
+        """The spectrogram of this band in which a call of this length has about 24 frames.
+
+        In a wide band a call changes faster, so it gets up to 60.
+        """
         low_hz, high_hz = band_hz
-        frame_rate = min(_FRAME_RATES, key=lambda rate: abs(log(rate * call_s / FRAMES_PER_CALL)))
+        scale_s = np.clip(_MOST_CYCLES / (high_hz - low_hz), call_s / 2.5, call_s)
+        frame_rate = min(_FRAME_RATES, key=lambda rate: abs(log(rate * scale_s / FRAMES_PER_CALL)))
         # A sweep is sharpest in a window whose length goes with this root.
         window_s = 5 * sqrt(FRAMES_PER_CALL / frame_rate / (high_hz - low_hz))
         half_hops = _fast_size(np.clip(round(2 * window_s * frame_rate), 4, 16))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 BASE_FOLDER = Path(__file__).with_name("base")
 
-_ANY_CALL_SHARE = 0.2  # of the output for any call, which each label starts with
+_ANY_CALL_SHARE = 0.3  # of the output for any call, which each label starts with
 _NO_LOGIT = -1e4
 # The loss takes logits to be this much larger than they are. Otherwise a few labels would drive
 # scores so near to 0 and 1 that they could no longer rank sounds.
@@ -108,7 +108,7 @@ def base_recipe(band_hz: tuple[float, float], call_s: float) -> Recipe:
     """The recipe that fine-tunes the base model for calls in this band, of this typical length."""
     featuriser, network = ScaledSpectrogram.for_call(band_hz, call_s), BaseCallFinder()
     scale_s = FRAMES_PER_CALL * featuriser.frame_s
-    if call_s > 1.5 * scale_s:  # frames can be no longer, so the network must see more of them
+    if call_s > 1.5 * scale_s:  # the network must see more frames to see a whole call
         network, scale_s = replace(network, dilations=_LONG_CALL_DILATIONS), call_s
     training = Training(
         example_s=8 * scale_s,
@@ -122,8 +122,9 @@ def base_recipe(band_hz: tuple[float, float], call_s: float) -> Recipe:
         patience=None,
         fewest_examples=256,
         hard_share=0.1,
+        even_recordings=True,
         body_rate=0.6,
-        calls_for_body=100,
+        few_calls=100,
         augment_frames=True,
         cross_validate_under=150,
     )

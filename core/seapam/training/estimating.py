@@ -47,6 +47,7 @@ _CALL_SHARE = 0.4  # of a call's greatest prominence, in decibels
 _FAINT_ENDS = (12, 30), (1.4, 1.0)
 _CLIP_WEIGHT = 15  # in calls: how much the length of the clips tells, beside those measured
 _CLIP_AGREEMENT = 1.5
+_MOST_OF_A_CLIP = 0.45
 
 
 class _Excerpt(NamedTuple):
@@ -103,7 +104,10 @@ class AudioSample:
         for label in labels:
             excerpts = self._excerpts.get(label, [])
             if found_s := sorted(filter(None, (_call_length_s(e, band_hz) for e in excerpts))):
-                lengths_s[label] = _typical_s(found_s, median(e.duration_s for e in excerpts))
+                clip_s = median(e.duration_s for e in excerpts)
+                # Calls that overlap or echo look like one long one, and too long a scale blurs
+                # them. The base model still sees a call of three times its scale whole.
+                lengths_s[label] = min(_typical_s(found_s, clip_s), _MOST_OF_A_CLIP * clip_s)
         return lengths_s
 
     @cached_property

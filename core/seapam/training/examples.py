@@ -69,7 +69,8 @@ class Examples:
             recipe = replace(recipe, network=replace(recipe.network, span=1))
         self.chunks, self._recipe, self.labels = chunks, recipe, labels
         self._frame_s, stride = recipe.featuriser.frame_s, recipe.network.stride
-        longest = max(p.length for p in chunks if any(m.label in labels for m in p.marks))
+        self._call_lengths = [c.length for c in chunks if any(m.label in labels for m in c.marks)]
+        longest = max(self._call_lengths)
         # Short clips of calls are set in background, but need not fill a whole example.
         frames = np.clip(2 * longest, 0, recipe.training.example_s / self._frame_s)
         self._length = stride * ceil(frames / stride - 1e-6)
@@ -238,7 +239,11 @@ class Examples:
         background in long files, the network would learn to look for the ends of a file.
         """
         total = total or self._length
-        parts = [self._excerpt(rng, point, total)]
+        length = total
+        if point.label == BACKGROUND and self._recipe.training.shortest_example_s:
+            # As short as a clip of a call, or the joins around such clips would give them away.
+            length = min(total, self._call_lengths[rng.integers(len(self._call_lengths))])
+        parts = [self._excerpt(rng, point, length)]
         if self._background and rng.random() > _BARE_CLIP_SHARE:
             while missing := total - sum(len(frames) for frames, _ in parts):
                 length = int(rng.integers(missing)) + 1 if len(parts) == 1 else missing

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _BALANCES = ("bootstrap", "weights", "none")
 _MOST_EPOCHS = 100_000
 _CALLS_PER_EXAMPLE = 3
+_LEAST_RATE_SHARE = 0.15
 _SHIFT_SHARE = 0.2  # of the shortest example
 
 
@@ -122,9 +123,15 @@ def settings_for_labels(
 ) -> Training:
     """A recipe's settings, adapted to the number of labels and to their lengths."""
     calls = [call for labelled in training_set for call in labelled.calls]
-    if len(calls) < training.calls_for_body:
-        share = len(calls) / training.calls_for_body
-        training = replace(training, body_rate=training.body_rate * share**2)
+    if len(calls) < training.few_calls:
+        share = len(calls) / training.few_calls
+        slowed = training.learning_rate * max(share**2, _LEAST_RATE_SHARE)
+        training = replace(
+            training,
+            learning_rate=options.learning_rate or slowed,
+            body_rate=training.body_rate * share,
+            augment_frames=training.augment_frames and share >= 0.5,
+        )
     if training.shortest_example_s:
         return replace(training, example_s=_example_s(calls, training))
     # Under a weak label, on a whole file or a window, the call has still to be located.

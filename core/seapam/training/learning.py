@@ -221,9 +221,10 @@ class _DetectorTrainer:
 
 def _known_graphs(recipe: Recipe, cache: FeatureCache) -> Iterator[KnownGraph]:
     """The graphs of the base model and the study's starter, if they are the recipe's network."""
-    folder = BASE_FOLDER
-    if isinstance(recipe.network, BaseCallFinder) and (folder / GRAPH_FILE).exists():
-        yield KnownGraph((folder / GRAPH_FILE).read_bytes(), (folder / WEIGHTS_FILE).read_bytes())
+    if recipe.network == BaseCallFinder():
+        yield KnownGraph(
+            *((BASE_FOLDER / name).read_bytes() for name in (GRAPH_FILE, WEIGHTS_FILE))
+        )
     with suppress(PamError):  # a study need not have a starter
         starter = load_model(None, cache.study, cache.registry)
         is_same_network = (
