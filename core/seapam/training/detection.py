@@ -35,6 +35,7 @@ from seapam.training.task_pipeline import (
     training_costs,
 )
 
+_ENOUGH_TO_VALIDATE, _LEAST_VALIDATION_SHARE = 100, 0.05  # calls, and a share of them
 _FEW_VERDICTS = 500  # confirmed calls, under which none can be spared for validation alone
 _REJECTED_SHARE = 0.15  # of the examples, at least; as many again are drawn at false alarms
 _VERDICT_EXAMPLES = 300  # in an epoch, unless the calls need more
@@ -51,7 +52,10 @@ class DetectionPipeline(TaskPipeline):
     report: Callable[..., object] = comparison.write_comparison  # of an experiment
 
     def hold_out(self, seed: int) -> tuple[Subset, Subset]:
-        return splits.hold_out(self.recordings, VALIDATION_SHARE, seed)
+        """A fifth of the labels validates, or as little as a twentieth if there are many."""
+        calls = max(1, sum(len(labelled.calls) for labelled in self.recordings))
+        share = min(VALIDATION_SHARE, max(_ENOUGH_TO_VALIDATE / calls, _LEAST_VALIDATION_SHARE))
+        return splits.hold_out(self.recordings, share, seed)
 
     def train(self, job: TrainingJob, work: Workspace, notes: Sequence[str]) -> TrainedNetwork:
         fewest_to_hold_out = job.recipe.training.cross_validate_under
