@@ -13,7 +13,7 @@ from seapam.tools.sounds import augmentation
 from seapam.training.epochs import Checkpoint, run_epochs
 from seapam.training.examples import Examples
 from seapam.training.feature_cache import FeatureCache, FeatureChunk
-from seapam.training.learning import _settings_for_labels
+from seapam.training.job import settings_for_labels
 from seapam_manatee.study import MANATEE
 
 TRAINING = Training(example_s=1, batch_size=16, learning_rate=0.1, optimiser="adamw", epochs=2)
@@ -56,7 +56,7 @@ def test_a_long_recording_can_be_drawn_by_the_square_root_of_its_length(chunk, e
 )
 def test_training_is_brief_only_where_calls_are_placed(mark, epochs, expected):
     labelled, options = SimpleNamespace(marks=[mark]), seapam.TrainOptions(epochs=epochs)
-    training = _settings_for_labels(MANATEE.recipe().training, [labelled], options)
+    training = settings_for_labels(MANATEE.recipe().training, [labelled], options)
     assert (training.example_s, training.epochs) == expected
 
 
