@@ -120,14 +120,13 @@ def test_the_scaled_spectrogram_keeps_the_contract_and_places_a_tone():
     assert 280 < low_hz < 300 < high_hz < 320
 
 
-def test_augmented_frames_keep_a_loud_call_audible_and_near_its_pitch():
+def test_augmented_frames_keep_most_of_a_calls_power_and_stay_near_its_pitch():
     rng = np.random.default_rng(0)
     background = np.full((200, 20, 64), np.log(2), np.float32)
     examples = background.copy()
     examples[:, 4:16, 30] = np.log1p(1000)
     excess = np.expm1(shift_frequencies(rng, mix_backgrounds(rng, examples, background)))[:, 10]
-    assert 9 < excess.max(axis=1).min() < 20
-    assert excess.max() > 900
+    assert np.sqrt(0.7) * 1000 <= excess.max(axis=1).min() < 900
     assert np.abs(excess.argmax(axis=1) - 30).max() <= 9
     np.testing.assert_allclose(np.median(excess, axis=1), 1, rtol=1e-3)
 

@@ -120,7 +120,7 @@ def base_recipe(band_hz: tuple[float, float], call_s: float) -> Recipe:
         epochs=18,
         warm_up_epochs=2,
         patience=None,
-        fewest_examples=256,
+        fewest_examples=400,
         hard_share=0.1,
         even_recordings=True,
         body_rate=0.6,

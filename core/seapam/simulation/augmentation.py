@@ -15,9 +15,6 @@ from seapam.spec.recipe import Augmentation
 from seapam.spec.study import Simulator
 
 _MOST_MIXED = 0.3
-_FAR_SHARE = 0.5  # of examples with a loud sound
-_PEAK_CELLS = 10  # the strongest cells of an example, which tell how loud its sound is
-_FAINT_EXCESS = 10.0  # times the background: they are never made fainter than this
 _MOST_SHIFT = 1 / 7
 
 
@@ -90,18 +87,12 @@ def add_far_lookalikes(simulator: Simulator) -> Augmentation:
 def mix_backgrounds(rng: Generator, examples: Floats, backgrounds: Floats) -> Floats:
     """`ExcessSpectrogram` examples with up to 30% of their power taken from backgrounds.
 
-    An example with a loud sound may get far more. Both are (examples, frames, bins).
+    Both are (examples, frames, bins). Silence stays silent.
     """
     if not len(backgrounds):
         return examples
     shares = rng.uniform(0, _MOST_MIXED, (len(examples), 1, 1)).astype(np.float32)
     excess = np.expm1(examples, dtype=np.float32)
-    # A loud sound is often made much fainter, as if it came from further off.
-    peaks = np.partition(excess.reshape(len(excess), -1), -_PEAK_CELLS)[:, -_PEAK_CELLS]
-    least_kept = (_FAINT_EXCESS / np.maximum(peaks, _FAINT_EXCESS)) ** 2
-    is_far = rng.random(len(excess)) < _FAR_SHARE
-    kept = least_kept ** (is_far * np.sqrt(rng.random(len(excess))))
-    shares = np.maximum(shares, 1 - kept[:, None, None].astype(np.float32))
     other = np.expm1(backgrounds[rng.integers(len(backgrounds), size=len(examples))], dtype="f4")
     mixed = np.log1p(np.sqrt((1 - shares) * excess**2 + shares * other**2))
     return (mixed * (excess > 0)).astype(examples.dtype)

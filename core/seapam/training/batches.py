@@ -89,8 +89,13 @@ def schedule_for_size(training: Training, per_epoch: int) -> Schedule:
     steps = ceil(count / batch_size)
     rise = np.clip((training.published_steps or steps) / steps, 1, _MOST_RATE_RISE)
     rate = float(training.learning_rate * rise)
-    adapted = replace(training, batch_size=batch_size, learning_rate=rate, published_steps=None)
-    adapted = replace(adapted, fewest_examples=count)
+    adapted = replace(
+        training,
+        batch_size=batch_size,
+        learning_rate=rate,
+        published_steps=None,
+        fewest_examples=count,
+    )
     return Schedule(adapted, steps)
 
 

@@ -9,7 +9,6 @@ from seapam.base.intervals import covered
 from seapam.base.phrases import counted, duration, noted
 from seapam.evaluation.bootstrap import HEADLINE
 from seapam.evaluation.metrics import measure, noise_records
-from seapam.models.base_model import BaseCallFinder
 from seapam.models.card import ModelCard
 from seapam.models.detector import Detector
 from seapam.models.false_alarms import noise_s
@@ -59,7 +58,8 @@ def detector_card(
             noise_s(noise), bool(sample and sample.has_guesses(detector.threshold)), sources
         ),
     ]
-    tuned = "threshold" if len(result.folds) > 1 else "epoch and threshold"
+    keeps_last_epoch = len(result.folds) > 1 or result.detector.recipe.training.patience is None
+    tuned = "threshold" if keeps_last_epoch else "epoch and threshold"
     if len(result.folds) > 1:
         metrics["folds"] = len(result.folds)
         metrics["method"] = (
@@ -185,12 +185,11 @@ def _card(
 
 def _origin(job: TrainingJob) -> str:
     """What the training started from, in a summary's words."""
-    network, frame_shape = job.recipe.network, job.recipe.featuriser.frame_shape
     if job.start:
         return f"from {job.start.folder.absolute().name}"
     if job.recipe.pretrained:
         return "from pre-trained weights"
-    if isinstance(network, BaseCallFinder) and network.is_pretrained(frame_shape):
+    if job.starts_from_base_model:
         return "from the base model"
     return "afresh"
 

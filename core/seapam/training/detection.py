@@ -69,7 +69,9 @@ class DetectionPipeline(TaskPipeline):
                 *notes,
             ]
         calls = sum(len(labelled.calls) for labelled in self.recordings)
-        fit = cross_validate_detector if calls < fewest_to_hold_out else train_detector
+        # A goal chooses the epoch, which takes a validation set.
+        has_few = calls < fewest_to_hold_out and not job.recipe.training.goal
+        fit = cross_validate_detector if has_few else train_detector
         result = fit(job, *work)
         job = result.job
         sample = sample_site(result, self.sources, work)
@@ -107,6 +109,7 @@ class DetectionPipeline(TaskPipeline):
             training=replace(
                 training,
                 learning_rate=job.options.learning_rate or own.training.learning_rate,
+                few_calls=training.few_calls // 3,  # rejections teach as much as confirmed calls
                 hard_share=max(training.hard_share, _REJECTED_SHARE),
                 fewest_examples=min(training.fewest_examples, _VERDICT_EXAMPLES),
             ),

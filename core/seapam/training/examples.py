@@ -35,7 +35,8 @@ BACKGROUND = "background"
 
 _HARD_SCORE = 0.1  # a false alarm with this score or more is a hard negative
 _BARE_CLIP_SHARE = 0.25  # of short clips, which get no background around them
-_MOST_STRETCH = 1.2
+_FEWEST_MININGS = 3
+MOST_STRETCH = 1.2
 _MINED_PER_TRAINED = 3  # examples that can be mined for the cost of training on one
 _MOST_VALIDATION_EXAMPLES = 2000
 
@@ -128,10 +129,12 @@ class Examples:
     ) -> Iterator[Batch]:
         """One epoch's batches, after any mining that is due.
 
-        Mining for hard negatives alone may cost at most about a third as much as training.
+        Mining for hard negatives alone costs about a third as much as training. With much audio
+        it costs more, as it is still done three times.
         """
         training, steps = schedule
         every = ceil(self.per_pass / (steps * training.batch_size))
+        every = min(every, ceil(training.epochs / _FEWEST_MININGS))
         is_due = epoch % every == 0 and training.hard_share and not self._is_all_clips
         if self.needs_locating or is_due:
             self.mine(forward, training.batch_size, rng)
@@ -222,7 +225,7 @@ class Examples:
 
     def _stretched_cut(self, rng: Generator, point: SamplingPoint) -> tuple[Floats, list[Mark]]:
         """An example whose time is stretched or squeezed, with no change of pitch."""
-        length = round(self._length * log_uniform(rng, 1 / _MOST_STRETCH, _MOST_STRETCH))
+        length = round(self._length * log_uniform(rng, 1 / MOST_STRETCH, MOST_STRETCH))
         frames, marks = self.cut(rng, point, length)
         factor = self._length / length
         nearest = ((np.arange(self._length) + 0.5) / factor).astype(int)
@@ -267,6 +270,12 @@ class Examples:
         """Up to `length` frames around a point, with their marks. Calls cut short are unsure."""
         chunk = self.chunks[point.chunk]
         first = int(point.time_s / self._frame_s) - int(rng.uniform(0.1, 0.9) * length)
+        for mark in chunk.marks if point.label != BACKGROUND and not point.weak else ():
+            if mark.loose and mark.start_s < point.time_s < mark.end_s:
+                # A window teaches only if the example holds all of it.
+                latest = int(mark.start_s / self._frame_s)
+                earliest = ceil(mark.end_s / self._frame_s) - length
+                first = int(rng.integers(min(earliest, latest), latest + 1))
         first = max(0, min(first, chunk.length - length))
         frames = chunk.frames(first, length)
         start_s, length_s = first * self._frame_s, len(frames) * self._frame_s

@@ -20,7 +20,10 @@ _OLDER_GENERATOR = {"xla_cpu_use_fusion_emitters": False}  # JAX 0.11 no longer 
 
 
 def optimiser_for(training: Training, rate: float, steps: int) -> optax.GradientTransformation:
-    """A recipe's optimiser, with its learning-rate schedule over `steps`."""
+    """A recipe's optimiser, with its learning-rate schedule over `steps`.
+
+    One that slows the body, to keep what it has learned, also clips the gradients.
+    """
     optimiser = _named_optimiser(training, rate, steps)
     if training.body_rate == 1:
         return optimiser

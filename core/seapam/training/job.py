@@ -11,10 +11,11 @@ import numpy as np
 from seapam.annotations.labelled import LabelledRecording
 from seapam.base.errors import UsageError
 from seapam.base.storage import Location, digest
+from seapam.models.base_model import BaseCallFinder
 from seapam.models.folder import Model
 from seapam.models.inference import share_gpu_memory
-from seapam.spec.calls import Mark
 from seapam.spec.recipe import Recipe, Training
+from seapam.training.examples import MOST_STRETCH
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -79,6 +80,12 @@ class TrainingJob:
     replay_set: Sequence[LabelledRecording] = ()  # is learned from too, and never validated on
 
     @property
+    def starts_from_base_model(self) -> bool:
+        """Whether a new network is built with the base model's weights."""
+        network, frame_shape = self.recipe.network, self.recipe.featuriser.frame_shape
+        return isinstance(network, BaseCallFinder) and network.is_pretrained(frame_shape)
+
+    @property
     def signature(self) -> str:
         """A hash of the job. It names the checkpoint, so only the same job resumes from it."""
         recipe: Any = self.recipe
@@ -133,7 +140,7 @@ def settings_for_labels(
             augment_frames=training.augment_frames and share >= 0.5,
         )
     if training.shortest_example_s:
-        return replace(training, example_s=_example_s(calls, training))
+        return _with_fitted_examples(training, training_set)
     # Under a weak label, on a whole file or a window, the call has still to be located.
     if training.brief_example_s is None or any(call.loose for call in calls):
         return training
@@ -146,12 +153,29 @@ def settings_for_labels(
     )
 
 
-def _example_s(calls: Sequence[Mark], training: Training) -> float:
-    """The shortest example that holds nine in ten of the labels whole, with room to shift them."""
+def _with_fitted_examples(training: Training, recordings: Sequence[LabelledRecording]) -> Training:
+    """The settings with the shortest example that holds every window, and most other labels, whole.
+
+    A label on a file that is longer than `example_s` does not count, as its call is searched for.
+    """
     assert training.shortest_example_s
-    lengths_s = [call.end_s - call.start_s for call in calls]
-    fitting_s = [length_s for length_s in lengths_s if length_s <= training.example_s]
-    if not fitting_s:
-        return training.example_s
-    needed_s = float(np.quantile(fitting_s, 0.9)) + _SHIFT_SHARE * training.shortest_example_s
-    return max(needed_s, training.shortest_example_s)
+    lengths_s, windows_s = [], []
+    for labelled in recordings:
+        for call in labelled.calls:
+            length_s = call.end_s - call.start_s
+            if call.loose and length_s < labelled.recording.duration_s:
+                windows_s.append(length_s)
+            elif length_s <= training.example_s:
+                lengths_s.append(length_s)
+    needed_s = training.example_s
+    if lengths_s or windows_s:
+        usual_s = float(np.quantile(lengths_s, 0.9)) if lengths_s else 0
+        longest_s = max(usual_s, MOST_STRETCH * max(windows_s, default=0))
+        needed_s = longest_s + _SHIFT_SHARE * training.shortest_example_s
+    # Long windows come in smaller batches, so that memory does not grow with them.
+    fitting = int(training.batch_size * training.example_s / needed_s)
+    return replace(
+        training,
+        example_s=max(needed_s, training.shortest_example_s),
+        batch_size=min(training.batch_size, max(2, fitting)),
+    )

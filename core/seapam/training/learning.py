@@ -15,13 +15,12 @@ from seapam.base.errors import PamError
 from seapam.base.progress import Progress
 from seapam.evaluation.metrics import choose_threshold
 from seapam.evaluation.predictions import Predictions, predict_recordings
-from seapam.models.base_model import BASE_FOLDER, BaseCallFinder
+from seapam.models.base_model import BASE_FOLDER
 from seapam.models.call_finder import CallFinder
 from seapam.models.detector import Detector
 from seapam.models.folder import GRAPH_FILE, WEIGHTS_FILE, load_model, weights_file
 from seapam.models.inference import load_graph, on_any_gpu
 from seapam.models.window_classifier import Estimator
-from seapam.spec.recipe import Recipe
 from seapam.training import splits
 from seapam.training.estimators import fit_estimator
 from seapam.training.examples import Examples
@@ -115,6 +114,8 @@ class _DetectorTrainer:
         if isinstance(job.recipe.network, CallFinder):
             self._windows_s = window_lengths_s([*job.training_set, *job.validation_set])
         training = job.recipe.training
+        if not (job.start or job.recipe.pretrained or job.starts_from_base_model):
+            training = replace(training, few_calls=0, body_rate=1)  # it knows nothing to keep
         validation_set = list(job.validation_set or job.training_set)
         if self._with_weak_labels(validation_set) != validation_set:
             training = replace(training, threshold_by="window")  # a window is not one call
@@ -122,7 +123,7 @@ class _DetectorTrainer:
         training = settings_for_labels(training, labelled, job.options)
         self._recipe = replace(job.recipe, training=training)
         self._fitter: Fitter | None = None
-        self._graphs = list(_known_graphs(self._recipe, cache))
+        self._graphs = list(_known_graphs(job, cache))
 
     def fit(
         self,
@@ -219,9 +220,10 @@ class _DetectorTrainer:
         return [with_weak_labels(labelled, self._windows_s) for labelled in recordings]
 
 
-def _known_graphs(recipe: Recipe, cache: FeatureCache) -> Iterator[KnownGraph]:
+def _known_graphs(job: TrainingJob, cache: FeatureCache) -> Iterator[KnownGraph]:
     """The graphs of the base model and the study's starter, if they are the recipe's network."""
-    if recipe.network == BaseCallFinder():
+    recipe = job.recipe
+    if job.starts_from_base_model:
         yield KnownGraph(
             *((BASE_FOLDER / name).read_bytes() for name in (GRAPH_FILE, WEIGHTS_FILE))
         )
