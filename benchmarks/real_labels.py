@@ -92,7 +92,7 @@ def cornell(bench: Bench) -> None:
         for seed in range(bench.seeds):
             model, cost, auc = bench.learn_upcalls(size, seed)
             options = "--input", bench.data / "audio/dclde", "--labels", table
-            precision = bench.metrics("upcall", model, *options)["by_call"]["average_precision"]
+            precision = bench.metrics("upcall", model, *options)["by_call"]["ap"]
             rows.append((auc, precision, cost.seconds, cost.cpu_s, cost.peak_mb))
         names = "AUC", "continuous AP", "seconds", "CPU seconds", "MB"
         for name, values in zip(names, zip(*rows, strict=True), strict=True):

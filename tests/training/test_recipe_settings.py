@@ -55,7 +55,7 @@ def test_a_long_recording_can_be_drawn_by_the_square_root_of_its_length(chunk, e
     ],
 )
 def test_training_is_brief_only_where_calls_are_placed(mark, epochs, expected):
-    labelled, options = SimpleNamespace(marks=[mark]), seapam.TrainOptions(epochs=epochs)
+    labelled, options = SimpleNamespace(calls=[mark]), seapam.TrainOptions(epochs=epochs)
     training = settings_for_labels(MANATEE.recipe().training, [labelled], options)
     assert (training.example_s, training.epochs) == expected
 

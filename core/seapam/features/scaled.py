@@ -52,7 +52,8 @@ class ScaledSpectrogram(ExcessSpectrogram):
             low_hz=low_hz,
             high_hz=high_hz,
             frames_per_chunk=_FRAMES_PER_CHUNK,
-            chunks_before=48,  # eight calls, so that a long one does not become background
+            # Several calls, so that a long one does not become background.
+            chunks_before=max(48, ceil(5 * call_s * chunk_rate)),
             chunks_after=6,
             chunks_per_update=max(size for size in (1, 2, 3, 4) if chunk_rate % size == 0),
         )
