@@ -24,6 +24,7 @@ UPCALL_BAND_HZ = (40, 450)
 PEER_EPOCHS = {200: 60, 2000: 16}  # its default is 64,000 examples: 320 and 32 epochs
 LOWEST_SCORE = 0.0001  # tables have four decimal places
 KILLER_WHALE_RATE_HZ = 22_050  # of the slowest killer whale recordings
+KILLER_WHALE_BAND_HZ = (400, 11_000)  # as much as those hold
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,9 @@ def killer_whale(bench: Bench) -> None:
                 _write_clips(bench.data / row.path, folder / row.label)
         clips, aucs = sorted(bench.work.glob("tested/*/*.wav")), []
         for seed in range(bench.seeds):
-            model, _ = bench.train("orca", seed, "--input", bench.work / "learned")
+            model, _ = bench.train(
+                "orca", seed, "--input", bench.work / "learned", "--band", *KILLER_WHALE_BAND_HZ
+            )
             best = (
                 bench.detections("orca", model, bench.work / "tested").groupby("file").score.max()
             )

@@ -16,7 +16,7 @@ FRAMES_PER_CALL = 24
 
 _FRAME_RATES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192)  # a second holds whole chunks
 _FRAMES_PER_CHUNK = 4
-_MOST_CYCLES = 6500  # the width of the band times the length of 24 frames
+_MOST_CYCLES = 5000  # the width of the band times the length of 24 frames
 _CORNER = 0.3  # of the band's width: bins are evenly spaced below it, and logarithmically above
 _OVERSAMPLING = 2.2  # leaves room for a resampler's filter
 _LEAST_RATE_HZ = 1000  # with fewer samples, silence could not be told from sound

@@ -146,8 +146,8 @@ class Training:
     # Examples are as short as the labels allow, from this length up to `example_s`.
     shortest_example_s: float | None = None
     body_rate: float = 1  # multiplies the learning rate of all layers but the head
-    # With fewer calls than this, a pretrained network learns more slowly, its body most of all,
-    # so that they do not undo what it knows. With under half as many, frames are not augmented.
+    # With fewer calls than this, or as little background, a pretrained network learns more slowly,
+    # its body most of all, to keep what it knows. With under half, frames are not augmented.
     few_calls: int = 0
     # Shift each `ExcessSpectrogram` example in frequency, and mix other background into it.
     augment_frames: bool = False

@@ -14,6 +14,7 @@ from seapam.base.storage import Location, digest
 from seapam.models.base_model import BaseCallFinder
 from seapam.models.folder import Model
 from seapam.models.inference import share_gpu_memory
+from seapam.spec.calls import OTHER
 from seapam.spec.recipe import Recipe, Training
 from seapam.training.examples import MOST_STRETCH
 
@@ -130,13 +131,13 @@ def settings_for_labels(
 ) -> Training:
     """A recipe's settings, adapted to the number of labels and to their lengths."""
     calls = [call for labelled in training_set for call in labelled.calls]
-    if len(calls) < training.few_calls:
-        share = len(calls) / training.few_calls
+    if training.few_calls and (count := _scarcer_examples(training_set)) < training.few_calls:
+        share = count / training.few_calls
         slowed = training.learning_rate * max(share**2, _LEAST_RATE_SHARE)
         training = replace(
             training,
             learning_rate=options.learning_rate or slowed,
-            body_rate=training.body_rate * share,
+            body_rate=training.body_rate * share**2,
             augment_frames=training.augment_frames and share >= 0.5,
         )
     if training.shortest_example_s:
@@ -151,6 +152,18 @@ def settings_for_labels(
         epochs=options.epochs or training.brief_epochs,
         patience=None,  # the rate has annealed by then, which few validation calls cannot show
     )
+
+
+def _scarcer_examples(recordings: Sequence[LabelledRecording]) -> float:
+    """The number of calls or, if there is less background, how many typical marks would fill it."""
+    calls = [call for labelled in recordings for call in labelled.calls]
+    background_s = sum(
+        labelled.task.class_amounts(labelled.marks, labelled.reviewed).get(OTHER, 0)
+        for labelled in recordings
+    )
+    if not background_s:  # the classes are each other's background
+        return len(calls)
+    return min(len(calls), background_s / median(call.end_s - call.start_s for call in calls))
 
 
 def _with_fitted_examples(training: Training, recordings: Sequence[LabelledRecording]) -> Training:

@@ -226,7 +226,12 @@ def _marked_lengths_s(
             has_point = any(call.start_s <= point_s <= call.end_s for point_s in points_s)
             if not (call.loose or has_point or is_window(call, windows_s)):
                 lengths_s[call.label].append(call.end_s - call.start_s)
-    medians_s = {label: float(np.median(each)) for label, each in lengths_s.items()}
+    counts = Counter(call.label for each in recordings for call in each.calls)
+    medians_s = {
+        label: float(np.median(each))
+        for label, each in lengths_s.items()
+        if len(each) >= counts[label] / 2  # or they are the odd ends of windows
+    }
     return {label: length_s for label, length_s in medians_s.items() if length_s <= _LONGEST_S}
 
 
@@ -245,9 +250,10 @@ def _found_length_s(
         )
     call_s = _rounded(_suiting_all(lengths_s.values()))
     notes.append(f"A typical call's length, {call_s:g} s, was {source}. --call-length sets it.")
+    shortest_s = call_s / 8 if call_s > 2 * _SHORTEST_S else 0  # no study has a much finer scale
     notes += noted(
         "Classes whose calls are too short beside the others, and need a study of their own",
-        [label for label, length_s in lengths_s.items() if length_s < call_s / 8 > _SHORTEST_S / 4],
+        [label for label, length_s in lengths_s.items() if length_s < shortest_s],
     )
     return call_s
 
