@@ -1,6 +1,7 @@
 """The base model: what it knows before any label, how it learns from few, and rebuilding it."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,17 @@ from sklearn.metrics import roc_auc_score
 
 import seapam
 from seapam import testing
+from seapam.annotations.reading import read_labels
+from seapam.base.progress import silent
 from seapam.features.scaled import ScaledSpectrogram
 from seapam.models.base_model import BASE_FOLDER, base_recipe
 from seapam.models.inference import load_graph
 from seapam.simulation.augmentation import mix_backgrounds, shift_frequencies
 from seapam.spec.block import Block
+from seapam.spec.calls import Mark
+from seapam.training.examples import Examples
+from seapam.training.feature_cache import FeatureCache
+from seapam.training.job import settings_for_labels
 
 RATE_HZ = 2000
 SWEEPS_HZ = {"rising": (100, 200), "falling": (200, 100), "other": None}
@@ -129,6 +136,29 @@ def test_augmented_frames_keep_most_of_a_calls_power_and_stay_near_its_pitch():
     assert np.sqrt(0.7) * 1000 <= excess.max(axis=1).min() < 900
     assert np.abs(excess.argmax(axis=1) - 30).max() <= 9
     np.testing.assert_allclose(np.median(excess, axis=1), 1, rtol=1e-3)
+
+
+@pytest.mark.parametrize("window_s", [2, 10])
+def test_every_example_drawn_at_a_labelled_window_holds_all_of_it(tmp_path, window_s):
+    for number in range(2):
+        samples = clip(np.random.default_rng(number), None, 100)
+        soundfile.write(tmp_path / f"{number}.wav", samples, RATE_HZ)
+        (tmp_path / f"{number}.csv").write_text("start_s,end_s,label\n30,31,manatee\n")
+    registry = seapam.load_plugins()
+    study = replace(registry.study("manatee"), min_rate_hz=1000)
+    window = Mark(30, 30 + window_s, "manatee", loose=True)
+    labelled = [replace(each, marks=(window,)) for each in read_labels(study, tmp_path).recordings]
+    recipe = base_recipe((40, 450), 1)
+    training = settings_for_labels(recipe.training, labelled, seapam.TrainOptions())
+    recipe = replace(recipe, training=replace(training, augment_frames=True))
+    chunks = FeatureCache(tmp_path / "cache", study, registry).chunks(
+        labelled, recipe, None, silent
+    )
+    examples, rng = Examples(chunks, recipe, study.labels), np.random.default_rng(0)
+    points = [drawn for drawn in examples.draw(rng, 100) if drawn[0].label == "manatee"]
+    weak_ids = examples.batch(rng, points).targets[..., 1]
+    assert len(points) == 50
+    assert weak_ids.any(axis=1).all()
 
 
 def test_a_rebuild_learns_from_noise_alone(pam, tmp_path):

@@ -354,3 +354,12 @@ def test_a_few_slow_recordings_do_not_narrow_the_band(defined):
     study, notes, recordings = defined("mixed")
     assert (study.band_hz[1] > 1400, len(recordings)) == (True, 24)
     assert "left out, as their rate is under" in notes
+
+
+def test_a_few_odd_marks_among_windows_do_not_set_the_call_length(defined):
+    for n in range(2):
+        write(f"windows/{n}.wav", audio(62, [(4 * i + 1, RISING) for i in range(15)], n))
+        rows = [f"{4 * i},{4 * i + 4},upsweep" for i in range(14)] + ["56,59,upsweep"]
+        Path(f"windows/{n}.csv").write_text("\n".join(["start_s,end_s,label", *rows]))
+    study, _, _ = defined("windows")
+    assert study.definition.call_s < 1.5

@@ -147,7 +147,8 @@ class Training:
     shortest_example_s: float | None = None
     body_rate: float = 1  # multiplies the learning rate of all layers but the head
     # With fewer calls than this, or as little background, a pretrained network learns more slowly,
-    # its body most of all, to keep what it knows. With under half, frames are not augmented.
+    # its body most of all, to keep what it knows. With under half, it also has a third fewer
+    # epochs, and its frames are not augmented.
     few_calls: int = 0
     # Shift each `ExcessSpectrogram` example in frequency, and mix other background into it.
     augment_frames: bool = False

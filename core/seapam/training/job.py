@@ -138,8 +138,10 @@ def settings_for_labels(
             training,
             learning_rate=options.learning_rate or slowed,
             body_rate=training.body_rate * share**2,
-            augment_frames=training.augment_frames and share >= 0.5,
         )
+        if share < 0.5:
+            epochs = options.epochs or ceil(2 * training.epochs / 3)
+            training = replace(training, epochs=epochs, augment_frames=False)
     if training.shortest_example_s:
         return _with_fitted_examples(training, training_set)
     # Under a weak label, on a whole file or a window, the call has still to be located.
