@@ -15,11 +15,12 @@ from seapam import testing
 from seapam.annotations.reading import read_labels
 from seapam.base.progress import silent
 from seapam.features.scaled import ScaledSpectrogram
-from seapam.models.base_model import BASE_FOLDER, base_recipe
+from seapam.models.base_model import BASE_FOLDER, BaseCallFinder, base_recipe
 from seapam.models.inference import load_graph
 from seapam.simulation.augmentation import mix_backgrounds, shift_frequencies
 from seapam.spec.block import Block
 from seapam.spec.calls import Mark
+from seapam.training.base_scenes import BaseScenes
 from seapam.training.examples import Examples
 from seapam.training.feature_cache import FeatureCache
 from seapam.training.job import settings_for_labels
@@ -159,6 +160,17 @@ def test_every_example_drawn_at_a_labelled_window_holds_all_of_it(tmp_path, wind
     weak_ids = examples.batch(rng, points).targets[..., 1]
     assert len(points) == 50
     assert weak_ids.any(axis=1).all()
+
+
+def test_pretraining_scenes_are_of_one_shape_in_every_band_and_name_their_calls_types():
+    scenes = BaseScenes.of(BaseCallFinder(), [])
+    frames, targets = zip(
+        *(each for n in range(15) for each in scenes.examples((0, n))), strict=True
+    )
+    assert np.stack(frames).shape == (60, 192, 64)
+    is_call, has_type = np.stack(targets)[..., 0] > 0, np.stack(targets)[..., -1] >= 0
+    assert is_call.any(axis=1).mean() > 0.9
+    assert (is_call == has_type).mean() > 0.99
 
 
 def test_a_rebuild_learns_from_noise_alone(pam, tmp_path):

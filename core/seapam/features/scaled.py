@@ -1,6 +1,6 @@
 """A spectrogram that is scaled to a call's band and length, so that one network suits any call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from math import ceil, log, sqrt
@@ -37,8 +37,16 @@ class ScaledSpectrogram(ExcessSpectrogram):
 
         In a wide band a call changes faster, so it gets up to 60.
         """
+        scale_s = np.clip(_MOST_CYCLES / (band_hz[1] - band_hz[0]), call_s / 2.5, call_s)
+        scaled = cls.at_scale(band_hz, float(scale_s))
+        # The background reaches back over several calls, so that a long one does not become it.
+        chunks = ceil(5 * call_s / scaled.frame_s / _FRAMES_PER_CHUNK)
+        return replace(scaled, chunks_before=max(scaled.chunks_before, chunks))
+
+    @classmethod
+    def at_scale(cls, band_hz: tuple[float, float], scale_s: float) -> "ScaledSpectrogram":
+        """The spectrogram of this band in which this time is about 24 frames."""
         low_hz, high_hz = band_hz
-        scale_s = np.clip(_MOST_CYCLES / (high_hz - low_hz), call_s / 2.5, call_s)
         frame_rate = min(_FRAME_RATES, key=lambda rate: abs(log(rate * scale_s / FRAMES_PER_CALL)))
         # A sweep is sharpest in a window whose length goes with this root.
         window_s = 5 * sqrt(FRAMES_PER_CALL / frame_rate / (high_hz - low_hz))
@@ -52,8 +60,7 @@ class ScaledSpectrogram(ExcessSpectrogram):
             low_hz=low_hz,
             high_hz=high_hz,
             frames_per_chunk=_FRAMES_PER_CHUNK,
-            # Several calls, so that a long one does not become background.
-            chunks_before=max(48, ceil(5 * call_s * chunk_rate)),
+            chunks_before=48,
             chunks_after=6,
             chunks_per_update=max(size for size in (1, 2, 3, 4) if chunk_rate % size == 0),
         )

@@ -140,7 +140,7 @@ class BaseScenes:
         return calls
 
 
-_FEATURISERS = {band_hz: ScaledSpectrogram.for_call(band_hz, 1) for band_hz in _BAND_SHARES}
+_FEATURISERS = {band_hz: ScaledSpectrogram.at_scale(band_hz, 1) for band_hz in _BAND_SHARES}
 
 
 def _received(rng: Generator, call: Floats, rate_hz: int) -> Floats:
