@@ -18,6 +18,7 @@ from seapam.simulation.scenes import Scene
 from seapam.tools.sounds import sea_sounds
 from seapam_manatee.calls import Voice, call
 from seapam_manatee.counting.estimate import estimate
+from seapam_manatee.counting.periods import Division
 
 RATE_HZ = 48_000
 ANIMALS = range(1, 7)
@@ -66,7 +67,7 @@ def trial(condition, animals, seed, methods, work):
     results = seapam.run("manatee", folder / "trial.wav", folder / "results", workers=1)
     outcome = {"trials": 1}
     for method in methods:
-        count = estimate(results, method, seed=0)
+        count = estimate(results, method, Division())
         outcome[f"{method} right"] = count.animals == animals
         outcome[f"{method} over"] = count.animals > animals
         if count.range:

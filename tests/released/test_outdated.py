@@ -15,6 +15,7 @@ import seapam
 import seapam_blacksea
 import seapam_bowhead
 import seapam_manatee
+from seapam.tools.results import stamp
 
 COUNT, SEASONS = "Count of animals", "Hours of presence a day"
 SONGS, ANOMALIES = "Songs", "Unusual moments"
@@ -131,7 +132,15 @@ def test_a_new_count_needs_no_table_to_vouch_for_it(answers, undrawn):
     seapam_manatee.count("all")
     Path("all/manatee/individuals.csv").unlink()
     assert is_shown(COUNT)
-    assert json.loads(Path("all/manatee/count.json").read_bytes())["format_version"] == 1
+    assert json.loads(Path("all/manatee/count.json").read_bytes())["format_version"] == 2
+
+
+def test_a_stamped_count_of_version_1_is_shown_as_pooled(answers):
+    path, calls = Path("all/manatee/count.json"), seapam.Results("all").calls("manatee")
+    places = calls[["file", "channel", "start_s", "end_s"]].itertuples(index=False, name=None)
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"sources": stamp(sorted(places))}))
+    [exhibit] = seapam.load_plugins().study("manatee").exhibits(seapam.Results("all"))
+    assert "pools all sites and dates" in exhibit.text
 
 
 def test_anomalies_are_not_ranked_from_damaged_levels(pam, answers):

@@ -22,7 +22,7 @@ _TEXT = {
     *("unit", "clock", "reason", "id", "verdict", "detected", "model", "queue", "note", "replaces"),
 }
 _COUNTS = {"channel", "detection", "detections", "positive_minutes", "fold"}
-_TIME = re.compile(r"(start_|end_)?time|(first_|last_)?date")
+_TIME = re.compile(r"(start_|end_)?time|period_start|(first_|last_)?date")
 _MEASURES = (
     *("_s", "_hz", "_db", "_km", "_percent", "_per_hour", "_sd", "score", "threshold", "f1"),
     *("precision", "recall", "accuracy", "sensitivity", "positive_rate"),

@@ -1,2 +1,2 @@
 from .counting.command import count as count
-from .counting.estimate import Count as Count
+from .counting.outcome import Count as Count

@@ -1,7 +1,7 @@
 """The calls in a results folder with their audio, and what a way of counting them provides."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from math import ceil, floor
 from typing import Any, NamedTuple
 
@@ -11,21 +11,18 @@ from seapam import AudioFile, Floats, Ints, Mask, Results
 from seapam.tools.recordings import read_blocks
 from seapam.tools.results import stamp
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD_FILE, PAGE_FILE = "count.json", "count.html"
-INDIVIDUALS_FILE, UNASSIGNED_FILE = "individuals.csv", "unassigned.csv"
+COUNTS_FILE, INDIVIDUALS_FILE, UNASSIGNED_FILE = "counts.csv", "individuals.csv", "unassigned.csv"
 
 STUDY = "manatee"
 RATE_HZ = 44_100  # section 2.7
+FIXED_SEED = 0  # for every random draw, so that the same calls always give the same count
 _CONTEXT_S = 0.5
+_NUMBERS = ("start_s", "end_s", "low_hz", "high_hz", "score")
 
 Place = tuple[str, int, float, float]
 """A call's file, channel, start and end."""
-
-
-def calls_stamp(places: Iterable[Place]) -> str:
-    """A hash that changes when a call comes, goes or moves, but not when one is confirmed."""
-    return stamp(sorted(places))
 
 
 class Call(NamedTuple):
@@ -38,6 +35,8 @@ class Call(NamedTuple):
     low_hz: float
     high_hz: float
     score: float
+    site: str
+    time: str  # of its start, in ISO 8601; empty if it is not known
 
     @property
     def place(self) -> Place:
@@ -57,13 +56,20 @@ class Excerpt:
         return (self.start - margin <= positions) & (positions < self.stop + margin)
 
 
-def distinct_calls(results: Results) -> list[Call]:
-    """Each call once, from where it scored highest, in order of file and time."""
-    calls = (
-        Call(row["file"], int(row["channel"]), *(float(row[name]) for name in Call._fields[2:]))
-        for row in results.call_rows(STUDY)
-    )
-    return sorted(calls, key=lambda call: (call.file, call.start_s))
+def distinct_calls(results: Results) -> Iterator[Call]:
+    """Each call once, from where it scored highest."""
+    sites = {row["file"]: row["site"] for row in results.rows("recordings.csv")}
+    timelines = results.timelines(STUDY)
+    for row in results.call_rows(STUDY):
+        file, channel = row["file"], int(row["channel"])
+        start_s, end_s, low_hz, high_hz, score = (float(row[name]) for name in _NUMBERS)
+        time = timelines.time_text(file, start_s)
+        yield Call(file, channel, start_s, end_s, low_hz, high_hz, score, sites[file], time)
+
+
+def calls_stamp(calls: Iterable[Call]) -> str:
+    """A hash that changes when a call comes, goes or moves, but not when one is confirmed."""
+    return stamp(sorted((*call.place, call.site, call.time) for call in calls))
 
 
 def cut(audio: AudioFile, call: Call) -> Excerpt:
@@ -94,9 +100,19 @@ class Grouping:
     values: Floats  # (calls, descriptors)
     labels: Ints  # (calls,); negative for a call that is in no cluster
     range: tuple[int, int] | None = None
-    warnings: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)  # keys of `cautions.CAUTIONS`
     details: dict[str, Any] = field(default_factory=dict)  # for count.json and the plots
     projection: Floats | None = None  # (calls, 2), if the clusters were found in one
+
+    def take(self, rows: Ints) -> "Grouping":
+        """The same grouping, with its calls in another order."""
+        projection = None if self.projection is None else self.projection[rows]
+        values, labels = self.values[rows], self.labels[rows]
+        return replace(self, values=values, labels=labels, projection=projection)
+
+
+class TooFewCalls(Exception):
+    """A method cannot group so few calls."""
 
 
 @dataclass(frozen=True)
@@ -107,4 +123,5 @@ class Method:
     summary: str
     descriptors: tuple[str, ...]  # the first two are the pitch and the duration
     describe: Callable[[Excerpt], CallDescription | None]
-    group: Callable[[Sequence[CallDescription], int], Grouping]  # the number is a seed
+    group: Callable[[Sequence[CallDescription]], Grouping]
+    warnings: tuple[str, ...] = ()  # that hold for all its counts

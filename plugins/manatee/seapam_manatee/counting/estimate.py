@@ -1,140 +1,70 @@
-"""From a results folder to a count, with an account of every call."""
+"""From a results folder to a count of each site and period, with an account of every call."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 import numpy as np
 
-from seapam import Ints, Line, Outcome, PamError, Progress, Results, Step, UsageError, silent
+from seapam import Ints, PamError, Progress, Results, Step, UsageError, silent
 from seapam.tools.pages import phrases
 from seapam.tools.results import with_audio
-from seapam.tools.tables import read_frame
-from seapam_manatee.counting import voices
+from seapam_manatee.counting import paper_method, voices
 from seapam_manatee.counting.calls import (
-    INDIVIDUALS_FILE,
-    PAGE_FILE,
+    FIXED_SEED,
     STUDY,
-    UNASSIGNED_FILE,
     Call,
     CallDescription,
     Grouping,
     Method,
+    TooFewCalls,
     cut,
     distinct_calls,
 )
-from seapam_manatee.counting.paper_method import METHOD
+from seapam_manatee.counting.cautions import CAUTIONS, DO_NOT_ADD
+from seapam_manatee.counting.outcome import Count, PeriodCount
+from seapam_manatee.counting.periods import ALL, PERIODS, Division, Effort, SitePeriod
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-METHODS = {method.name: method for method in (voices.METHOD, METHOD)}
-MAX_CALLS = 5000
-CAVEAT = (
-    "Clusters of similar calls are a proxy for animals, not a census: silent animals are missed,"
-    " two that sound alike count as one, and one with two kinds of call can count as two."
-)
-REASONS = {
-    "not_sampled": f"outside the random sample of {MAX_CALLS:,}",
-    "audio_missing": "the recording is missing or has changed",
-    "no_clear_pitch": "no clear pitch",
-    "no_cluster": "unlike any cluster",
-}
+METHODS = {method.name: method for method in (voices.METHOD, paper_method.METHOD)}
+MAX_CALLS = 5000  # in one count
 _MAX_SEED = 2**32 - 1
 
-
-@dataclass(frozen=True, repr=False)
-class Count(Outcome):
-    """The number of `animals`, the `range` that the calls allow, and who made each call."""
-
-    folder: Path
-    method: Method
-    seed: int
-    animals: int
-    range: tuple[int, int] | None
-    warnings: list[str]
-    left_out: list[tuple[Call, str]]
-    measured: list[Call]
-    assigned: Ints  # each measured call's individual, or 0 for none
-    grouping: Grouping  # its rows follow `measured`
-    notes: list[str] = field(default_factory=list)  # on earlier files that were archived
-
-    def individuals(self) -> "pd.DataFrame":
-        """Each call that was used, with its individual and its descriptors."""
-        return read_frame(self.folder / INDIVIDUALS_FILE)
-
-    def unassigned(self) -> "pd.DataFrame":
-        """Each call that was left out, with the reason."""
-        return read_frame(self.folder / UNASSIGNED_FILE)
-
-    def lines(self) -> Iterator[Line]:
-        spread = " (range {} to {})".format(*self.range) if self.range else ""
-        yield (
-            f"{phrases.counted(self.animals, 'animal')}{spread} from"
-            f" {phrases.counted(self.calls_used, 'call')}, by the {self.method.name} method."
-        )
-        if self.left_out:
-            yield f"Left out {self.left_out_in_words}."
-        yield from (
-            *self.warnings,
-            CAVEAT,
-            *self.notes,
-            f"Open {self.folder / PAGE_FILE} to check the clusters.",
-        )
-
-    @property
-    def left_out_in_words(self) -> str:
-        """The `reasons`, as a phrase."""
-        reasons = self.reasons.items()
-        return "; ".join(f"{phrases.counted(n, 'call')}: {REASONS[why]}" for why, n in reasons)
-
-    @property
-    def calls_used(self) -> int:
-        """The calls that were given to an individual."""
-        return int(np.count_nonzero(self.assigned))
-
-    @property
-    def reasons(self) -> Counter[str]:
-        """The number of calls left out for each reason."""
-        return Counter(reason for _, reason in self.left_out)
-
-    def members(self) -> dict[int, Ints]:
-        """Each individual's rows."""
-        return {n: np.flatnonzero(self.assigned == n) for n in range(1, self.animals + 1)}
+Measurements = Mapping[Call, CallDescription | str]
+"""Each sampled call's description, or the reason why it has none."""
 
 
-def estimate(results: Results, method: str, seed: int, progress: Progress = silent) -> Count:
-    """Measure a run's calls and group them by voice. It writes nothing."""
+def estimate(
+    results: Results,
+    method: str,
+    division: Division,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Count:
+    """Measure a run's calls and group those of each site and period by voice. It writes nothing."""
     _check(results, method, seed)
-    chosen, calls = METHODS[method], distinct_calls(results)
-    sampled = set(np.random.default_rng(seed).permutation(len(calls))[:MAX_CALLS].tolist())
-    outcomes = _measure(results, [calls[index] for index in sorted(sampled)], chosen, progress)
-    measured = [(call, found) for call, found in outcomes if isinstance(found, CallDescription)]
-    left_out = [(call, found) for call, found in outcomes if isinstance(found, str)]
+    chosen, efforts = METHODS[method], division.efforts(results)
+    calls: dict[SitePeriod, list[Call]] = defaultdict(list)
+    for call in sorted(distinct_calls(results), key=_without_file_first):
+        calls[division.locate(call.site, call.time)].append(call)
+    sampled = [call for of_period in calls.values() for call in _sample(of_period)]
+    measurements = _measure(results, sorted(sampled), chosen, progress)
 
-    if measured:
-        progress(Step("Grouping calls", 0, 1))
-        grouping = chosen.group([description for _, description in measured], seed)
-        progress(Step("Grouping calls", 1, 1))
-    else:
-        grouping = _nothing_to_group(results, chosen, left_out)
-    individuals = _by_first_call(grouping.labels)
-    left_out += [(measured[row][0], "no_cluster") for row in np.flatnonzero(individuals == 0)]
-    left_out += [(call, "not_sampled") for index, call in enumerate(calls) if index not in sampled]
-    return Count(
-        folder=results.folder / STUDY,
-        method=chosen,
-        seed=seed,
-        animals=int(individuals.max(initial=0)),
-        range=grouping.range,
-        warnings=grouping.warnings + _warnings(results, left_out, len(sampled)),
-        left_out=sorted(left_out),
-        measured=[call for call, _ in measured],
-        assigned=individuals,
-        grouping=grouping,
-    )
+    periods: list[PeriodCount] = []
+    places, individuals = sorted(efforts.keys() | calls.keys()), 0
+    for where in places:
+        effort = efforts.get(where, Effort())
+        periods.append(
+            _count_period(where, effort, calls[where], measurements, chosen, individuals)
+        )
+        if not where.start and division.period != ALL and calls[where]:
+            periods[-1].cautions.append("time_unknown")
+        individuals += periods[-1].animals or 0
+        progress(Step("Grouping calls", len(periods), len(places)))
+    missing = _missing(results, measurements)
+    if not individuals:
+        _check_that_zero_is_true(results, periods, missing)
+    warnings = [*_warnings(periods, division), *chosen.warnings, *missing]
+    return Count(results.folder / STUDY, chosen, seed, division, periods, warnings)
 
 
 def _check(results: Results, method: str, seed: int) -> None:
@@ -146,68 +76,133 @@ def _check(results: Results, method: str, seed: int) -> None:
         raise UsageError(f"{results.folder} has no manatee results. Run `pam run manatee` first.")
 
 
+def _without_file_first(call: Call) -> tuple[float, float, float, Call]:
+    """A sort key under which files' names only break ties, so that renaming changes no draw."""
+    return call.start_s, call.end_s, call.score, call
+
+
+def _sample(calls: list[Call]) -> list[Call]:
+    """The calls, or `MAX_CALLS` of them at random."""
+    if len(calls) <= MAX_CALLS:
+        return calls
+    drawn = np.random.default_rng(FIXED_SEED).permutation(len(calls))[:MAX_CALLS]
+    return [calls[index] for index in drawn]
+
+
 def _measure(
     results: Results, calls: list[Call], method: Method, progress: Progress
-) -> list[tuple[Call, CallDescription | str]]:
-    """Each call with its description, or with the reason why it has none."""
-    outcomes: list[tuple[Call, CallDescription | str]] = []
+) -> Measurements:
+    measurements: dict[Call, CallDescription | str] = {}
     for call, audio in with_audio(results, calls):
         if audio is None:
-            outcomes.append((call, "audio_missing"))
+            measurements[call] = "audio_missing"
         else:
-            outcomes.append((call, method.describe(cut(audio, call)) or "no_clear_pitch"))
-        progress(Step("Measuring calls", len(outcomes), len(calls)))
-    return outcomes
+            measurements[call] = method.describe(cut(audio, call)) or "no_clear_pitch"
+        progress(Step("Measuring calls", len(measurements), len(calls)))
+    return measurements
 
 
-def _nothing_to_group(
-    results: Results, method: Method, left_out: list[tuple[Call, str]]
-) -> Grouping:
-    """A count of zero if audio was analysed and had no calls. Otherwise it raises."""
-    if missing := _missing(results, left_out):
-        raise PamError(f"No call can be measured. {missing}")
-    if left_out:
+def _count_period(
+    where: SitePeriod,
+    effort: Effort,
+    calls: list[Call],
+    measurements: Measurements,
+    method: Method,
+    last_individual: int,
+) -> PeriodCount:
+    """The count of one site and period, whose individuals are numbered on from the last."""
+    found = [(call, measurements.get(call, "not_sampled")) for call in calls]
+    described = {call: each for call, each in found if isinstance(each, CallDescription)}
+    left_out = [(call, each) for call, each in found if isinstance(each, str)]
+    grouping = None
+    if described:
+        with suppress(TooFewCalls):
+            grouping = method.group(list(described.values()))
+    if grouping is None:
+        left_out += [(call, "too_few_calls") for call in described]
+        described, spread = {}, None if calls else (0, 0)
+        nothing = np.empty((0, len(method.descriptors))), np.empty(0, int)
+        grouping = Grouping(*nothing, spread, ["not_counted" if calls else "no_calls"])
+    rows = {call: row for row, call in enumerate(described)}
+    measured = sorted(described)
+    grouping = grouping.take(np.array([rows[call] for call in measured], int))
+    assigned = _by_first_call(grouping.labels, last_individual + 1)
+    left_out += [(measured[row], "no_cluster") for row in np.flatnonzero(assigned == 0)]
+
+    reasons = Counter(reason for _, reason in left_out)
+    applies = {
+        "maybe_false_alarms": measured and effort.presence == "possibly_detected",
+        "many_faint": measured and reasons["no_clear_pitch"] > min(len(calls), MAX_CALLS) / 4,
+        "sampled": reasons["not_sampled"],
+        "audio_missing": reasons["audio_missing"],
+    }
+    cautions = grouping.cautions + [caution for caution, does in applies.items() if does]
+    animals = None if calls and not measured else len({*assigned.tolist()} - {0})
+    return PeriodCount(
+        where, effort, animals, cautions, sorted(left_out), measured, assigned, grouping
+    )
+
+
+def _by_first_call(labels: Ints, first: int) -> Ints:
+    """The clusters renumbered from `first` in order of first call, with 0 for none."""
+    in_order = dict.fromkeys(labels[labels >= 0].tolist())
+    numbers = {label: number for number, label in enumerate(in_order, start=first)}
+    return np.array([numbers.get(label, 0) for label in labels.tolist()], int)
+
+
+def _check_that_zero_is_true(
+    results: Results, periods: list[PeriodCount], missing: list[str]
+) -> None:
+    """Raise unless audio was analysed and had no calls."""
+    reasons = {reason for each in periods for _, reason in each.left_out}
+    if "too_few_calls" in reasons:
+        raise PamError(
+            f"The paper's method needs at least {paper_method.LEAST_CALLS} different calls that"
+            " can be measured in one site and period. Use the default method."
+        )
+    if missing:
+        raise PamError(f"No call can be measured. {missing[0]}")
+    if reasons:
         raise PamError(
             f"No detection in {results.folder} has a clear pitch, so the animals cannot be counted."
             " Look at report.html to see whether they are calls."
         )
-    if not results.totals(STUDY).effort_s:
+    if not periods:
         raise PamError(
             f"No audio in {results.folder} was analysed, so there is nothing to count."
             f" {STUDY}/effort.csv says why."
         )
-    warning = "No calls were detected. That does not show that no manatee was there."
-    return Grouping(np.empty((0, len(method.descriptors))), np.empty(0, int), (0, 0), [warning])
 
 
-def _by_first_call(labels: Ints) -> Ints:
-    """The clusters renumbered from 1 in order of first call, with 0 for none."""
-    in_order = dict.fromkeys(labels[labels >= 0].tolist())
-    numbers = {label: number for number, label in enumerate(in_order, start=1)}
-    return np.array([numbers.get(label, 0) for label in labels.tolist()], int)
-
-
-def _warnings(results: Results, left_out: list[tuple[Call, str]], sampled: int) -> list[str]:
-    reasons, warnings = Counter(reason for _, reason in left_out), []
-    if missing := _missing(results, left_out):
-        warnings.append(f"The count covers only part of the calls. {missing}")
-    if reasons["no_clear_pitch"] > sampled / 4:
-        warnings.append("Many detections have no clear pitch, so faint animals may be missed.")
-    if reasons["not_sampled"]:
-        warnings.append(
-            f"Only {sampled:,} calls, drawn at random, were measured, so an animal that was rarely"
-            " heard may be missed. Count a shorter period or a single site to use every call."
+def _warnings(periods: list[PeriodCount], division: Division) -> Iterator[str]:
+    """Each caution once, with how many counts it is on, and what the user can do."""
+    tally = Counter(caution for each in periods for caution in each.cautions)
+    if len(periods) > 1:
+        yield DO_NOT_ADD
+    for caution, meaning in CAUTIONS.items():
+        if tally[caution]:
+            how_many = f"{caution} ({tally[caution]:,} of {len(periods):,}): "
+            yield how_many + meaning if len(periods) > 1 else meaning
+    too_full = [each for each in periods if {"crowded", "sampled"} & {*each.cautions}]
+    is_dated = any(each.where.start or each.effort.presence for each in too_full)
+    if is_dated and division.period != PERIODS[0]:
+        shorter = "hour" if division.period == "day" else "day"
+        yield f"A shorter period, such as `--period {shorter}`, puts fewer calls in each count."
+    clocks = {each.where.start.endswith("Z") for each in periods if each.where.start}
+    if division.pool_sites and len(clocks) > 1:
+        yield (
+            "Recordings whose time zone is not known are pooled apart from the others."
+            " Give `pam run` their `--timezone` to join them."
         )
-    return warnings
 
 
-def _missing(results: Results, left_out: list[tuple[Call, str]]) -> str:
-    """A sentence on the recordings that cannot be read, or an empty string."""
-    files = sorted({call.file for call, reason in left_out if reason == "audio_missing"})
+def _missing(results: Results, measurements: Measurements) -> list[str]:
+    """A list of one warning on the recordings that cannot be read, or an empty list."""
+    files = sorted({call.file for call, each in measurements.items() if each == "audio_missing"})
     if not files:
-        return ""
+        return []
     recordings = phrases.counted(len(files), "recording")
-    return (
+    return [
         f"The audio of {recordings} has moved or changed since the run, such as"
         f" {results.path_of(files[0])}. Put it back, or run `pam run manatee` on it again."
-    )
+    ]

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from seapam import Exhibit, Results
 from seapam.tools.pages import phrases
-from seapam.tools.results import why_outdated
+from seapam.tools.results import stamp, why_outdated
 from seapam.tools.tables import storage
+from seapam_manatee.counting import summary
 from seapam_manatee.counting.calls import (
     FORMAT_VERSION,
     INDIVIDUALS_FILE,
@@ -23,34 +24,45 @@ _COLUMNS = {"f0_hz": ("Typical pitch", "{:,.0f} Hz"), "duration_s": ("Typical le
 
 
 def count_exhibits(results: Results) -> Iterator[Exhibit]:
-    """The report's table of individuals, once `pam manatee count` has been run."""
+    """The report's counts, or the individuals of the only one, after `pam manatee count`."""
     folder = results.folder / STUDY
-    count = storage.read_record(folder / RECORD_FILE)
-    if not count or count["format_version"] > FORMAT_VERSION:
+    record = storage.read_record(folder / RECORD_FILE)
+    if not record or record["format_version"] > FORMAT_VERSION:
         return
-    sources = calls_stamp(call.place for call in distinct_calls(results))
+    calls, is_version_1 = list(distinct_calls(results)), record["format_version"] == 1
+    sources = stamp(sorted(call.place for call in calls)) if is_version_1 else calls_stamp(calls)
 
     def tables_agree() -> bool:
-        listed = list(_listed_calls(folder))
-        return len(listed) == count["calls"] and calls_stamp(listed) == sources
+        listed = sorted(_listed_calls(folder))
+        return len(listed) == record["calls"] and stamp(listed) == sources
 
-    if cause := why_outdated(count, "pam manatee count", sources, tables_agree):
+    if cause := why_outdated(record, "pam manatee count", sources, tables_agree):
         yield Exhibit(_TITLE, cause)
         return
-    spread = " (range {} to {})".format(*count["range"]) if count["range"] else ""
-    found = (
-        f"Grouping {count['calls_used']:,} of {phrases.counted(count['calls'], 'detection')} by"
-        f" voice suggests {phrases.counted(count['animals'], 'animal')}{spread}, by the"
-        f" {count['method']} method."
+    found = _pooled_headline(record) if is_version_1 else summary.headline(record)
+    text = " ".join([found, record["caveat"], *record["warnings"]]).replace("`", "")
+    has_several = not is_version_1 and len(record["counts"]) > 1
+    table = summary.table(record) if has_several else _individuals(record)
+    yield Exhibit(_TITLE, text, table if len(table) > 1 else ())
+
+
+def _pooled_headline(record: summary.Record) -> str:
+    """The headline of version 1, which had one count for the whole run."""
+    return (
+        f"Grouping {record['calls_used']:,} of {phrases.counted(record['calls'], 'detection')} by"
+        f" voice suggests {summary.animals_in_words(record)}, by the {record['method']} method."
+        " That pools all sites and dates. Run pam manatee count again for each site and day."
     )
+
+
+def _individuals(record: summary.Record) -> list[list[str]]:
+    """A header, and a row for each individual."""
     rows = [
         [str(animal["individual"]), f"{animal['calls']:,}"]
         + [spelling.format(animal[name]) for name, (_, spelling) in _COLUMNS.items()]
-        for animal in count["individuals"]
+        for animal in record["individuals"]
     ]
-    header = ["Individual", "Calls", *(heading for heading, _ in _COLUMNS.values())]
-    text = " ".join([found, count["caveat"], *count["warnings"]])
-    yield Exhibit(_TITLE, text, [header, *rows] if rows else ())
+    return [["Individual", "Calls", *(heading for heading, _ in _COLUMNS.values())], *rows]
 
 
 def _listed_calls(folder: Path) -> Iterator[Place]:

@@ -8,10 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seapam import Floats, Ints, PamError
+from seapam import Floats, Ints
 from seapam.tools.signal import magnitudes
 from seapam_manatee.counting import pitch
-from seapam_manatee.counting.calls import RATE_HZ, CallDescription, Excerpt, Grouping, Method
+from seapam_manatee.counting.calls import (
+    FIXED_SEED,
+    RATE_HZ,
+    CallDescription,
+    Excerpt,
+    Grouping,
+    Method,
+    TooFewCalls,
+)
 
 NAMES = (
     *("f0_hz", "duration_s", "bandwidth_hz", "centroid_hz", "rolloff_hz", "contrast_db"),
@@ -33,7 +41,7 @@ _CONTRAST_SHARE = 0.02
 _TREES = 100
 _KEPT_DESCRIPTORS = 3
 _MOST_CLUSTERS = 10
-_LEAST_CALLS = 3  # an elbow needs a point on either side
+LEAST_CALLS = 3  # an elbow needs a point on either side
 
 
 def describe(excerpt: Excerpt) -> CallDescription | None:
@@ -120,7 +128,7 @@ class _Sweep(NamedTuple):
         return self.labels[1 + int(np.argmax(below[1:-1]))]
 
 
-def group(calls: Sequence[CallDescription], seed: int) -> Grouping:
+def group(calls: Sequence[CallDescription]) -> Grouping:
     """Cluster the calls by k-means, on two principal components of the three best descriptors."""
     from sklearn.decomposition import PCA
     from sklearn.ensemble import RandomForestClassifier
@@ -129,11 +137,11 @@ def group(calls: Sequence[CallDescription], seed: int) -> Grouping:
     values = np.array([call.values for call in calls])
     scaled = minmax_scale(values.astype(np.float32))
     # The forest needs something to predict. Section 3.4 points to labels from k-means.
-    forest = RandomForestClassifier(_TREES, criterion="gini", random_state=seed)
-    importance = forest.fit(scaled, _sweep(scaled, seed).at_elbow).feature_importances_
+    forest = RandomForestClassifier(_TREES, criterion="gini", random_state=FIXED_SEED)
+    importance = forest.fit(scaled, _sweep(scaled).at_elbow).feature_importances_
     kept = np.argsort(-importance, kind="stable")[:_KEPT_DESCRIPTORS]
-    projection = PCA(2, random_state=seed).fit_transform(scaled[:, kept])
-    sweep = _sweep(projection, seed)
+    projection = PCA(2, random_state=FIXED_SEED).fit_transform(scaled[:, kept])
+    sweep = _sweep(projection)
     labels = sweep.at_elbow
     details = {
         "importance": dict(zip(NAMES, importance.round(4).tolist(), strict=True)),
@@ -144,23 +152,16 @@ def group(calls: Sequence[CallDescription], seed: int) -> Grouping:
             for k, (found, inertia) in enumerate(zip(*sweep, strict=True), start=1)
         ],
     }
-    warning = (
-        "The paper's method never answers one animal, gives no range, and can group calls by"
-        " how clearly they were received."
-    )
-    return Grouping(values, labels, None, [warning], details, projection)
+    return Grouping(values, labels, None, [], details, projection)
 
 
-def _sweep(points: Floats, seed: int) -> _Sweep:
+def _sweep(points: Floats) -> _Sweep:
     """The fits of k-means with 1 to 10 clusters, or as many as there are distinct points."""
     from sklearn.cluster import KMeans
 
     distinct = len(np.unique(points.round(5), axis=0))
-    if distinct < _LEAST_CALLS:
-        raise PamError(
-            f"The paper's method needs at least {_LEAST_CALLS} different calls that can be"
-            f" measured, and these results have {distinct}. Use the default method."
-        )
+    if distinct < LEAST_CALLS:
+        raise TooFewCalls
     fits = [
         KMeans(
             k,
@@ -169,7 +170,7 @@ def _sweep(points: Floats, seed: int) -> _Sweep:
             max_iter=400,
             tol=1e-4,
             algorithm="lloyd",
-            random_state=seed,
+            random_state=FIXED_SEED,
         ).fit(points)
         for k in range(1, min(_MOST_CLUSTERS, distinct) + 1)
     ]
@@ -190,4 +191,8 @@ METHOD = Method(
     descriptors=NAMES,
     describe=describe,
     group=group,
+    warnings=(
+        "The paper's method never answers one animal, gives no range, and can group calls by"
+        " how clearly they were received.",
+    ),
 )

@@ -51,7 +51,7 @@ def track(excerpt: Excerpt) -> PitchTrack | None:
     # The logarithm keeps one strong harmonic from outvoting the rest.
     votes = np.log(np.maximum(above / _OVER_NOISE, 1))
     salience = votes @ _combs()
-    usual = _quantile(salience[detected].max(axis=1), 0.75)
+    usual = quantile(salience[detected].max(axis=1), 0.75)
     if usual <= 0:
         return None
     path = _best_path(salience / usual, _centre(salience[detected] / usual))
@@ -60,7 +60,7 @@ def track(excerpt: Excerpt) -> PitchTrack | None:
     pitch_hz = _refined(peaks, np.exp(_LOG_PITCHES[path]))
     partials = _on_harmonics(peaks, pitch_hz)
     loud = _loud_frames((partials**2).sum(axis=1), detected)
-    if len(loud) < _MIN_FRAMES or _quantile(partials[loud].max(axis=1)) < _MIN_PEAK:
+    if len(loud) < _MIN_FRAMES or quantile(partials[loud].max(axis=1)) < _MIN_PEAK:
         return None
     at_most = (votes[loud] * np.abs(_combs().T[path[loud]])).sum()
     if salience[loud, path[loud]].sum() < _MIN_CLARITY * at_most:
@@ -74,15 +74,15 @@ def track(excerpt: Excerpt) -> PitchTrack | None:
 def _background(around: Floats, call: Floats) -> Floats:
     """Each bin's noise level, with any steady tone. It also undoes the recorder's colouring."""
     around = around[around.max(axis=1, initial=0) > 1e-3 * call.max()]  # not digital silence
-    noise = _quantile(sliding_window_view(np.pad(_quantile(call.T), 12, "edge"), 25), 0.25)
+    noise = quantile(sliding_window_view(np.pad(quantile(call.T), 12, "edge"), 25), 0.25)
     if len(around) >= 2 * _MIN_FRAMES:
         # A low quantile passes over neighbouring calls. For noise alone it is 0.6 of the level.
-        noise = np.maximum(noise, _quantile(around.T, 0.3) / 0.6)
+        noise = np.maximum(noise, quantile(around.T, 0.3) / 0.6)
     # Near calls would otherwise show faint partials that distant ones lose.
-    return np.maximum(noise, 0.008 * _quantile(call.max(axis=1), 0.75) + 1e-12)
+    return np.maximum(noise, 0.008 * quantile(call.max(axis=1), 0.75) + 1e-12)
 
 
-def _quantile(values: Floats, share: float = 0.5) -> Floats:
+def quantile(values: Floats, share: float = 0.5) -> Floats:
     """A quantile along the last axis. On so few values, `np.quantile` takes ten times as long."""
     ranked, (below, rest) = np.sort(values), divmod(share * (values.shape[-1] - 1), 1)
     low, high = ranked[..., int(below)], ranked[..., int(below) + (rest > 0)]
@@ -140,8 +140,8 @@ def _refined(peaks: Floats, pitch_hz: Floats) -> Floats:
 
 def _loud_frames(power: Floats, detected: Mask) -> Ints:
     """The frames where the call sounds, against its usual level, so faint calls are as long."""
-    power = _quantile(sliding_window_view(np.pad(power, 2), 5))
-    return np.flatnonzero(power > _quantile(power[detected], 0.75) * 10 ** (-_EDGE_DB / 10))
+    power = quantile(sliding_window_view(np.pad(power, 2), 5))
+    return np.flatnonzero(power > quantile(power[detected], 0.75) * 10 ** (-_EDGE_DB / 10))
 
 
 def _on_harmonics(peaks: Floats, pitch_hz: Floats) -> Floats:
@@ -157,11 +157,11 @@ def _octave(peaks: Floats, pitch_hz: Floats) -> tuple[float, tuple[float, ...]]:
     Subharmonics come and go, and are weaker than the harmonics that they lie between.
     """
     low_hz, high_hz = PLAUSIBLE_HZ
-    middle_hz = _quantile(pitch_hz)
+    middle_hz = quantile(pitch_hz)
     factor, rivals = 1.0, set()
     for divisor, absent in ((2, 0.12), (3, 0.05)):
         if middle_hz * divisor < high_hz:
-            between = _quantile(_between(peaks, pitch_hz, divisor), 0.25)
+            between = quantile(_between(peaks, pitch_hz, divisor), 0.25)
             if factor == 1 and (between < absent or middle_hz < low_hz):
                 factor = divisor
             if between < 0.8:
@@ -173,7 +173,7 @@ def _octave(peaks: Floats, pitch_hz: Floats) -> tuple[float, tuple[float, ...]]:
         number = int(np.argmax(levels)) + 1
         rivals |= {factor * number / other for other in (1, 2, 3)}
     for divisor in (2, 3):
-        if _quantile(_between(peaks, factor * pitch_hz / divisor, divisor)) > 0.2:
+        if quantile(_between(peaks, factor * pitch_hz / divisor, divisor)) > 0.2:
             rivals.add(factor / divisor)
     plausible = (rival for rival in rivals - {factor} if low_hz < middle_hz * rival < high_hz)
     return factor, tuple(sorted(rival / factor for rival in plausible))

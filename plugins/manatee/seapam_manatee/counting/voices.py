@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from itertools import permutations
 
 import numpy as np
-from numpy.random import Generator
 
 from seapam import Floats, Ints
 from seapam_manatee.counting import mixture, pitch
-from seapam_manatee.counting.calls import CallDescription, Excerpt, Grouping, Method
+from seapam_manatee.counting.calls import FIXED_SEED, CallDescription, Excerpt, Grouping, Method
 
-_RESAMPLES = 40
+_RESAMPLES, _MOST_ROUNDS = 40, 4  # the resamples are drawn in rounds
 _RESAMPLED_SHARE = 0.85
 _ALIKE = np.array([0.035, 0.25])  # in log pitch and log duration
 _DOUBTFUL_WEIGHT = 0.2
@@ -36,58 +35,75 @@ def describe(excerpt: Excerpt) -> CallDescription | None:
     return CallDescription((f0_hz, len(contour) * pitch.FRAME_S, arch, slope), track.rivals)
 
 
-def group(calls: Sequence[CallDescription], seed: int) -> Grouping:
-    """Cluster the calls, and resample them to get a range for the count."""
+def group(calls: Sequence[CallDescription]) -> Grouping:
+    """Cluster the calls. The answer depends on their descriptions alone, and not on their order."""
+    order = sorted(range(len(calls)), key=calls.__getitem__)
+    return _group_sorted([calls[index] for index in order]).take(np.argsort(order))
+
+
+def _group_sorted(calls: Sequence[CallDescription]) -> Grouping:
+    """Cluster many resamples of the calls, and take the count that most of them give.
+
+    Where voices overlap, several counts fit almost equally well, and any one fit picks among them
+    by chance.
+    """
     values = np.array([call.values for call in calls])
     points = np.column_stack([np.log(values[:, :2]), values[:, 2:]])
     points[:, 0] = _settled(points[:, :2], [call.rivals for call in calls])
     values[:, 0] = np.exp(points[:, 0])
     if len(calls) < 2 * mixture.MIN_CALLS:
-        warning = (
-            f"Telling animals apart takes at least {2 * mixture.MIN_CALLS} calls, so these are"
-            " given as one animal. The range allows one for each clearly different pitch."
-        )
         most = _distinct_pitches(points[:, 0])
-        return Grouping(values, np.zeros(len(calls), int), (1, most), [warning])
+        return Grouping(values, np.zeros(len(calls), int), (1, most), ["too_few_calls"])
 
-    rng = np.random.default_rng(seed)
-    labels = _cluster(points, rng, starts=8)
-    # Without replacement: copies of one call would look like an animal with a very steady voice.
-    size = round(_RESAMPLED_SHARE * len(points))
-    counts = [
-        _animals(_cluster(rng.permutation(points)[:size], rng, starts=1)) for _ in range(_RESAMPLES)
-    ]
-    low, high = np.quantile(counts, [0.05, 0.95], method="nearest").tolist()
-    animals = _animals(labels)
-    warnings = []
+    clusterings = _resampled(points)
+    counts = [_animals(each.labels) for each in clusterings]
+    low, middle, high = np.quantile(counts, [0.05, 0.5, 0.95], method="nearest").tolist()
+    tally = Counter(counts)
+    animals = max(range(low, high + 1), key=lambda count: (tally[count], -abs(count - middle)))
+    agreeing = (each for each, count in zip(clusterings, counts, strict=True) if count == animals)
+    labels = max(agreeing, key=lambda each: each.score).labels
+
+    cautions = []
+    if tally[animals] <= len(counts) / 2:
+        cautions.append("unstable")
     if (strays := labels == mixture.STRAY).mean() > 0.2:
         high = max(high, animals + _distinct_pitches(points[strays, 0]))
-        warnings.append(
-            "Many calls fit no cluster. They may be false alarms, or animals that called too"
-            " seldom to form one; the range allows for the latter."
-        )
-    if mixture.are_crowded(points, labels) or animals > mixture.MAX_CLOUDS / 2:
-        warnings.append(
-            "The voices crowd together, so the count is unsure and probably too low."
-            " Count a shorter period or a single site."
-        )
-    details = {"resampled_counts": {str(k): n for k, n in sorted(Counter(counts).items())}}
-    return Grouping(values, labels, (min(low, animals), max(high, animals)), warnings, details)
+        cautions.append("many_strays")
+    if animals > mixture.MAX_CLOUDS / 2 or mixture.are_crowded(points, labels):
+        cautions.append("crowded")
+    details = {"resampled_counts": {str(count): n for count, n in sorted(tally.items())}}
+    return Grouping(values, labels, (low, high), cautions, details)
 
 
-def _cluster(points: Floats, rng: Generator, starts: int) -> Ints:
-    """Each call's cluster. A small one at a multiple of a large one's pitch is taken for errors.
+def _resampled(points: Floats) -> list[mixture.Clustering]:
+    """A clustering from each resample. More are drawn while two counts are about as common."""
+    rng = np.random.default_rng(FIXED_SEED)
+    # Without replacement: copies of one call would look like an animal with a very steady voice.
+    is_picked = np.arange(len(points)) < round(_RESAMPLED_SHARE * len(points))
+    clusterings: list[mixture.Clustering] = []
+    for _ in range(_MOST_ROUNDS):
+        resamples = rng.permuted(np.tile(is_picked, (_RESAMPLES, 1)), axis=1)
+        for labels, score in mixture.cluster(points, resamples, rng):
+            clusterings.append(mixture.Clustering(_without_octave_errors(points, labels), score))
+        tally = Counter(_animals(each.labels) for each in clusterings)
+        first, second, *_rest = sorted([*tally.values(), 0], reverse=True)
+        if first - second > 2 * np.sqrt(first + second):  # by two standard errors
+            break
+    return clusterings
+
+
+def _without_octave_errors(points: Floats, labels: Ints) -> Ints:
+    """The labels, less any small cluster at a multiple of a large one's pitch.
 
     Among hundreds of calls, the few octave errors that raised no doubt would form a cluster.
     """
-    labels = mixture.cluster(points, rng, starts)
-    sizes = Counter(labels[labels != mixture.STRAY].tolist())
-    centres = {label: np.median(points[labels == label, :2], axis=0) for label in sizes}
-    for small, large in permutations(sizes, 2):
-        is_shadow = (np.abs(centres[small] - centres[large] - _SLIPS) < _ALIKE).all(axis=1).any()
-        if is_shadow and sizes[small] < _SLIPPED_SHARE * sizes[large]:
-            labels[labels == small] = mixture.STRAY
-    return labels
+    sizes, errors = Counter(labels[labels != mixture.STRAY].tolist()), []
+    for pair in permutations(sizes, 2):
+        if sizes[pair[0]] < _SLIPPED_SHARE * sizes[pair[1]]:
+            small, large = (pitch.quantile(points[labels == label, :2].T) for label in pair)
+            if (np.abs(small - large - _SLIPS) < _ALIKE).all(axis=1).any():
+                errors.append(pair[0])
+    return np.where(np.isin(labels, errors), mixture.STRAY, labels) if errors else labels
 
 
 def _settled(points: Floats, rivals: Sequence[tuple[float, ...]]) -> Floats:
