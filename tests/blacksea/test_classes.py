@@ -103,6 +103,8 @@ def test_a_model_learns_a_class_of_its_users_and_is_evaluated_on_it(pam, save, s
         "train", "blacksea", "--input", "clips", "--output", "m", "--epochs", 3, "--no-augment"
     )
     assert trained.status == 0, trained.err
+    noise = json.loads(Path("m/model.json").read_bytes())["card"]["noise"]
+    assert {record["label"] for record in noise} == {"vessel", "Sonar"}
     assert pam("run", "blacksea", "--input", "new", "--model", "m", "--output", "r").status == 0
     table = pd.read_csv("r/blacksea/detections.csv")
     assert list(zip(table.file, table.label, table.end_s - table.start_s, strict=True)) == [

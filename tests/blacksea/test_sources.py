@@ -124,16 +124,18 @@ def test_the_features_of_any_sound_are_small_numbers(samples, level, kind):
     assert np.abs(features).max() < 200
 
 
-def test_a_passing_ship_is_detected_and_a_stray_window_only_possibly(save, sounds):
-    for hour, length_s in enumerate([300, 5, 0]):
+def test_a_ship_is_detected_a_stray_window_only_possibly_and_ambient_never(save, sounds):
+    for hour, (length_s, ship_s) in enumerate([(3600, 3600), (600, 600), (600, 5), (600, 0)]):
         made = sounds(600, 2000, hour)
-        samples = made.wind() + made.ship() * (made.time < length_s)
+        samples = np.tile(made.wind() + made.ship() * (made.time < ship_s), length_s // 600)
         path = save(f"site/rec_20240501T0{hour}0000Z.wav", samples, 2000)
     results = seapam.run("blacksea", path.parent, path.parent.parent / "out")
     presence = pd.read_csv(results.folder / "blacksea" / "presence.csv").query("period == 'hour'")
     by_label = presence.groupby("label").result.agg(list)
-    assert by_label["vessel"] == ["detected", "possibly_detected", "not_detected"]
-    assert by_label["ambient"] == ["detected"] * 3
+    assert by_label["vessel"] == ["detected", "detected", "possibly_detected", "not_detected"]
+    assert by_label["any"][:2] == ["detected", "detected"]
+    assert "ambient" not in by_label
+    assert "has no presence" in (results.folder / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_run_imports_no_slow_library(save, sounds):

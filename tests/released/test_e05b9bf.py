@@ -39,6 +39,12 @@ def answers_of(results, study):
     }
 
 
+def without_results(answers):
+    """A run judges presence afresh, in all but the hours that a person settled."""
+    hours = [hour if hour[-1] else hour[:3] for hour in answers["presence"]]
+    return answers | {"presence": hours}
+
+
 def song_names(folder):
     songs = seapam_bowhead.song_types(folder)
     return {each.sample.file: list(each.names) for each in songs.named if each.decision}
@@ -99,7 +105,7 @@ def test_a_rerun_keeps_every_verdict_and_song_name(pam, answers, undrawn, folder
         assert verdicts_of(results, study).items() <= stored.items()
         model = results.settings["studies"][study]["model"]
         if folder == "own" or model["fingerprint"] == before[study]["model"]["fingerprint"]:
-            assert answers_of(results, study) == stored
+            assert without_results(answers_of(results, study)) == without_results(stored)
     assert hashes(f"{folder}/reviews") == journals
     if folder == "all":
         assert song_names(folder) == answers["song_names"]

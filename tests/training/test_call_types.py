@@ -99,8 +99,9 @@ def test_a_call_type_classifier_relabels_the_starters_calls_and_changes_nothing_
     runs = [
         json.loads(Path(name, "run.json").read_text())["studies"] for name in ("found", "typed")
     ]
-    assert runs[0]["pitched"]["false_alarms"]
-    assert runs[0]["pitched"]["false_alarms"] == runs[1]["pitched"]["false_alarms"]
+    of_found, of_typed = (run["pitched"]["presence_rule"]["false_alarms"] for run in runs)
+    assert of_typed["any"]
+    assert of_typed["any"] in of_found.values()
     assert set(pd.read_csv("typed/pitched/presence.csv").label) == {"low", "high", "any"}
 
     pcm = io.BytesIO(soundfile.read(path, 9 * 48_000, dtype="<i2")[0].tobytes())

@@ -1,6 +1,7 @@
 """Each study's commands that rebuild its starter, on a tiny simulated corpus and a tiny network."""
 
 import json
+from collections import Counter
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -123,7 +124,8 @@ def test_the_black_sea_starter_has_figures_for_each_source(rebuilt):
     rows = card["sites_left_out"]["by_source"]
     clips = {(row["source"], row["clips_where_it_is"]): row["clips"] for row in rows}
     assert (clips["vessel", "present"], clips["vessel", "absent"]) == (2, 3)
-    assert all(record["runs"] for record in card["noise"])
+    recordings = Counter(record["label"] for record in card["noise"] if record["runs"])
+    assert recordings == {source: n for (source, where), n in clips.items() if where == "absent"}
     assert Path("new/simulated.safetensors").is_file()
 
 

@@ -113,5 +113,5 @@ def test_models_are_compared_only_on_recordings_that_are_new_to_both(old, site, 
 
 def test_a_run_of_windows_is_one_false_alarm_in_each_half_minute():
     windows = [(0, 0.6), (10, 0.9), (20, 0.7), (30, 0.8), (90, 0.5)]
-    assert noise_record("a", 120, windows, runs=True)["scores"] == [0.9, 0.8, 0.5]
+    assert noise_record("a", 120, windows, label="vessel")["scores"] == [0.9, 0.8, 0.5]
     assert len(noise_record("a", 120, windows)["scores"]) == 5

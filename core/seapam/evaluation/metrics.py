@@ -248,18 +248,29 @@ def noise_records(
 ) -> Iterator[dict[str, Any]]:
     """For the false-alarm model, each recording's time without calls and the alarms in it.
 
-    The pieces of that time are put end to end, and each alarm is timed within the result.
+    The pieces of that time are put end to end, and each alarm is timed within the result. A
+    model that tags windows has a record for each source, of the time without that one.
     """
     for case in evaluation_cases(predictions):
-        background = without(case.scored_time, [*case.call_only_time, *spans(case.calls)])
         # At a low threshold, windows that join could hide several alarms in one.
         strong, weak = (
             [alarm for _, alarm in match_calls(case, detector, threshold).false_alarms]
             for threshold in (detector.threshold, LOWEST_SCORE)
         )
         alarms = strong + [alarm for alarm in weak if alarm.score < detector.threshold]
-        times_s = inside_s([(0, alarm.start_s) for alarm in alarms], background).tolist()
-        if background:
-            scores = (alarm.score for alarm in alarms)
-            timed = zip(times_s, scores, strict=True)
-            yield noise_record(case.group, covered(background), timed, case.task.unit == "window")
+        for label in _noise_labels(case, detector):
+            calls = spans(call for call in case.calls if label in (None, call.label))
+            if background := without(case.scored_time, [*case.call_only_time, *calls]):
+                found = [alarm for alarm in alarms if label in (None, alarm.label)]
+                times_s = inside_s([(0, alarm.start_s) for alarm in found], background).tolist()
+                timed = zip(times_s, (alarm.score for alarm in found), strict=True)
+                yield noise_record(case.group, covered(background), timed, label)
+
+
+def _noise_labels(case: EvaluationCase, detector: Detector) -> Sequence[str | None]:
+    """The sources that a recording could hold, or None alone if all labels are counted together."""
+    task, header = case.task, case.recording.header
+    if not task.concurrent_labels:
+        return [None]
+    sources = (label for label in detector.labels if label != task.background)
+    return [label for label in sources if header and task.can_hear(label, header.rate_hz)]

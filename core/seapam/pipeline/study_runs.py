@@ -14,7 +14,7 @@ from seapam.base.progress import Progress
 from seapam.base.storage import write_table
 from seapam.deployments.placing import PlacedRecording
 from seapam.models.detector import Detector
-from seapam.models.false_alarms import LOWEST_SCORE, FalseAlarms
+from seapam.models.false_alarms import LOWEST_SCORE
 from seapam.models.folder import Model
 from seapam.pipeline.chunks import Chunk, ChunkDetector
 from seapam.pipeline.executors import Executor
@@ -22,6 +22,7 @@ from seapam.pipeline.jobs import ChunkProcessor
 from seapam.pipeline.scheduling import CacheKeys, analyse_recordings
 from seapam.pipeline.writers import AudioFaults, TableWriter, recording_row, table_names
 from seapam.results import tables
+from seapam.results.presence_rule import PresenceRule
 from seapam.spec.meter import ReadRequest
 from seapam.spec.study import Study
 
@@ -38,7 +39,7 @@ class StudyRun:
     study: Study
     model: Model
     detector: Detector
-    false_alarms: FalseAlarms | None
+    presence_rule: PresenceRule
     options: OptionValues  # those of the model, the threshold and the channel that are set
 
     @property
@@ -67,8 +68,8 @@ def check_channel(channel: int | None, recordings: Sequence[Recording]) -> None:
 
 def make_study_run(study: Study, model: Model, options: OptionValues) -> StudyRun:
     detector = model.detector(options.get("threshold"))
-    false_alarms = FalseAlarms.fit(model.model_card.noise, detector.threshold)
-    return StudyRun(study, model, detector, false_alarms, options)
+    rule = PresenceRule.fit(model.model_card.noise, detector.threshold, detector.labels, study.task)
+    return StudyRun(study, model, detector, rule, options)
 
 
 def draft_tables(
@@ -166,7 +167,7 @@ def describe_study_run(study_run: StudyRun) -> dict[str, Any]:
         "background_label": task.background,
         "min_rates_hz": dict(task.min_rates_hz),
         "call_tables": list(study_run.study.meter.call_tables) if study_run.study.meter else [],
-        "false_alarms": study_run.false_alarms and asdict(study_run.false_alarms),
+        "presence_rule": asdict(study_run.presence_rule),
         "model": {
             "folder": str(model.folder.absolute()),
             "recipe": model.recipe.name,

@@ -18,9 +18,10 @@ from seapam.reports.site_series import (
     band_text,
 )
 from seapam.results import verdicts
+from seapam.results.presence_rule import PresenceRule
 from seapam.results.study_results import StudyResults
 from seapam.results.summary import findings_phrase, label_times, listed, share
-from seapam.results.tables import Row
+from seapam.results.tables import ANY, Row
 
 _OUTCOMES = {
     CONFIRMED: "confirmed by a person",
@@ -213,19 +214,36 @@ def methods(
 
 def rule(study: StudyResults) -> str:
     """The sentences that say what makes an hour or a day count as detected."""
-    if not (false_alarms := study.settings["false_alarms"]):
+    presence_rule = PresenceRule.saved_in(study.settings)
+    by_label = presence_rule.false_alarms
+    minutes = [false_alarms.minutes for false_alarms in by_label.values() if false_alarms]
+    if not minutes:
         return (
             "The model's false alarms were not known, so a period with detections counted only as"
             " possibly detected unless a person confirmed one."
         )
     is_validation_audio = study.settings.get("learned_from_reviewed")
     audio = "the audio that the model was validated on" if is_validation_audio else "other audio"
-    return (
+    amount = duration(60 * min(minutes))
+    if max(minutes) > min(minutes):
+        amount = f"at least {amount}"
+    sentences = [
         "A period counted as detected if its detections, by number and score, exceeded what the"
         " model's false alarms give in 99 of 100 empty periods of that effort, as estimated from"
-        f" {duration(60 * false_alarms['minutes'])} of {audio}. With fewer it counted as possibly"
-        " detected, unless a person confirmed one."
-    )
+        f" {amount} of {audio}. With fewer it counted as possibly detected, unless a person"
+        " confirmed one."
+    ]
+    if presence_rule.is_nested:
+        sentences.append(
+            "A day also counted as detected if any of its hours did. To keep that rate for days,"
+            f" hours were held to 1 in {1 / presence_rule.hour_risk:,.0f}."
+        )
+    if unknown := [label for label, known in by_label.items() if not known and label != ANY]:
+        sentences.append(
+            f"The false alarms of {listed(unknown)} were not known, so only a person's verdict"
+            " counted as detected there."
+        )
+    return " ".join(sentences)
 
 
 def _presence_sentence(counts: Ints, period: str) -> str:

@@ -24,6 +24,7 @@ from seapam.reports.site_series import (
 )
 from seapam.results import tables
 from seapam.results.folder import Totals
+from seapam.results.presence_rule import PresenceRule
 from seapam.results.study_results import StudyResults
 from seapam.results.summary import label_times, not_analysed
 from seapam.results.tables import Row
@@ -122,6 +123,10 @@ class Section:
             (label, amount, [hours[label][state] for state in _SHOWN] if hours.get(label) else [])
             for label, amount in amounts.items()
         ]
+
+    def has_presence(self, label: str) -> bool:
+        """Whether `presence.csv` has rows for a label."""
+        return label in PresenceRule.saved_in(self.study.settings).false_alarms
 
     def gaps(self) -> tuple[list[tuple[str, str, str, float]], int]:
         """The longest gaps in effort as (site, start, end, seconds), and the number of all gaps."""

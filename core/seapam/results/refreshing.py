@@ -9,9 +9,9 @@ from filelock import FileLock
 
 from seapam.base.outputs import WORK_FOLDER, set_aside
 from seapam.base.storage import file_hash, replacing, table_writer
-from seapam.models.false_alarms import FalseAlarms
 from seapam.results import tables
 from seapam.results.presence import presence_rows
+from seapam.results.presence_rule import PresenceRule
 from seapam.results.store import RunTables, read_run_file, write_run_file
 from seapam.results.timelines import ModelInfo, StudyTimelines, read_timelines
 from seapam.results.verdict_matching import ReviewedTimelines, apply_verdicts
@@ -65,13 +65,8 @@ def write_reviewed(
     """Write any of a study's `reviewed_tables`, each to its path."""
     for name, path in paths.items():
         if name == tables.PRESENCE_FILE:
-            false_alarms = study_settings["false_alarms"] and FalseAlarms(
-                **study_settings["false_alarms"]
-            )
             with table_writer(path, tables.PRESENCE_COLUMNS) as add:
-                for row in presence_rows(
-                    reviewed.timelines, study_settings["model"]["labels"], false_alarms
-                ):
+                for row in presence_rows(reviewed.timelines, PresenceRule.saved_in(study_settings)):
                     add(row)
         else:
             from seapam.plugins.registry import load_plugins

@@ -26,7 +26,7 @@ class Soundscape:
     Several sources can be present at once, and users may train on other classes.
     """
 
-    background: str  # the label of a window in which no source is found
+    background: str  # the label of a window in which no source is found. It has no presence
     bands_hz: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # by label
     # A slower recording cannot hold the source, so it says nothing about its absence.
     min_rates_hz: Mapping[str, int] = field(default_factory=dict)

@@ -48,9 +48,10 @@ from seapam.base.parallel import usable_cores
 from seapam.evaluation.metrics import choose_threshold, noise_records
 from seapam.evaluation.predictions import Predictions
 from seapam.models.detector import Detector
-from seapam.models.false_alarms import BOUT_S, LOWEST_SCORE, FalseAlarms, noise_s
+from seapam.models.false_alarms import BOUT_S, LOWEST_SCORE, noise_s
+from seapam.results import tables
 from seapam.results.identities import Identity, RecordingIndex
-from seapam.results.presence import RISK
+from seapam.results.presence_rule import PresenceRule
 from seapam.spec.calls import OTHER, UNSURE, Detection, Mark
 from seapam.spec.study import Study
 from seapam.training.learning import TrainingResult
@@ -254,14 +255,23 @@ class _Sampler:
             yield from (([], False) for _ in recordings)
             return
         threshold = reviewed_threshold(self.sources.reviewed, model)
-        false_alarms = FalseAlarms.fit(model.model_card.noise, threshold)
-        for each in self.work.predict(model.detector().for_scoring(), recordings):
+        detector, task = model.detector().for_scoring(), self.work.cache.study.task
+        rule = PresenceRule.fit(model.model_card.noise, threshold, detector.labels, task)
+        for each in self.work.predict(detector, recordings):
             found = sorted(d for d in each.detections if d.score >= threshold)
-            times_s, scores = np.array([(d.start_s, d.score) for d in found]).reshape(-1, 2).T
-            is_bout = false_alarms is not None and false_alarms.cannot_explain(
-                times_s, scores, covered(each.analysed), channels=1, risk=RISK
-            )
-            yield found, is_bout
+            yield found, _is_presence(found, covered(each.analysed), rule)
+
+
+def _is_presence(found: Sequence[Detection], effort_s: float, rule: PresenceRule) -> bool:
+    """Whether one channel's detections, judged as a period of their own, show any label."""
+    for label, false_alarms in rule.false_alarms.items():
+        moments = [(d.start_s, d.score) for d in found if label in (d.label, tables.ANY)]
+        times_s, scores = np.reshape(moments, (-1, 2)).T
+        if false_alarms and false_alarms.cannot_explain(
+            times_s, scores, effort_s, 1, rule.day_risk
+        ):
+            return True
+    return False
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class StarterEvaluation:
         threshold = self._threshold(left_out)
         figures = Figures(self.final, study).at(threshold)
         if study.task.unit == "window":
-            noise = figures.noise_of_worst_source(left_out)
+            noise = figures.noise_by_source(left_out)
             on_left_out = {"by_source": figures.by_source(left_out, plan.subsets)}
             on_checks = {"by_source": figures.by_source(checked, {})}
         else:

@@ -15,7 +15,7 @@ from seapam.base.uncertainty import rate_interval, wilson_interval
 from seapam.evaluation.metrics import measure, noise_records
 from seapam.evaluation.predictions import Predictions
 from seapam.models.detector import Detector
-from seapam.models.false_alarms import noise_s
+from seapam.models.false_alarms import noise_of, noise_s
 from seapam.simulation.scenes import Scene
 from seapam.spec.block import Block
 from seapam.spec.calls import Mark
@@ -193,18 +193,13 @@ class Figures:
         """For a study of calls: a card's `noise`, by which presence is judged."""
         return list(noise_records(predictions, self.detector))
 
-    def noise_of_worst_source(self, predictions: Sequence[Predictions]) -> list[dict[str, Any]]:
-        """For tagging windows: the `noise` of the source with most, as one rate serves them all."""
-
-        def strong_alarms_per_s(noise: list[dict[str, Any]]) -> float:
-            strong = sum(score >= 0.5 for record in noise for score in record["scores"])
-            return strong / max(noise_s(noise), 1)
-
-        by_source = []
+    def noise_by_source(self, predictions: Sequence[Predictions]) -> list[dict[str, Any]]:
+        """For tagging windows: each source's `noise`, from the clips that are known to lack it."""
+        noise = []
         for source in self.study.labels:
-            absent = (p for p in self._of_source(predictions, source) if not p.labelled.marks)
-            by_source.append(self.noise(list(absent)))
-        return max(by_source, key=strong_alarms_per_s)
+            absent = [p for p in self._of_source(predictions, source) if not p.labelled.marks]
+            noise += noise_of(self.noise(absent), source)
+        return noise
 
     def _measure(self, predictions: Sequence[Predictions]) -> dict[str, Any]:
         return measure(predictions, self.detector, self.study, resamples=0)
