@@ -48,7 +48,9 @@ def alarms_by_hour(model, threshold):
     return {hour_of(r["source"]): sum(s >= threshold for s in r["scores"]) for r in noise}
 
 
-def test_verdicts_teach_a_model_that_is_recommended_and_still_shows_presence(pam, results):
+def test_verdicts_teach_a_model_that_is_recommended_and_still_shows_presence(
+    pam, results, save, sea
+):
     assert set(map(hour_of, results.detections("tiny").file)) == {*CALLING, *SQUEALING}
     judge(results, "sample")
     model = seapam.train("tiny", None, "new model", labels=results.folder)
@@ -70,7 +72,12 @@ def test_verdicts_teach_a_model_that_is_recommended_and_still_shows_presence(pam
 
     [advice] = [line.strip() for line in summary.splitlines() if "pam run" in line]
     assert "--model 'new model'" in advice
-    assert pam(*shlex.split(advice.replace("RECORDINGS", "drive"))[1:]).status == 0
+    # Eight minutes of known noise explain more than the drive's nine calls, so these are busier.
+    for hour in (*CALLING, *SQUEALING):
+        pitch_hz = 3000 if hour in CALLING else 3350
+        samples = sea(30, 0.5 + np.arange(29), 16_000, 60 + hour, pitch_hz)
+        save(f"next/20240102T{hour:02}0000Z.wav", samples, 16_000)
+    assert pam(*shlex.split(advice.replace("RECORDINGS", "next"))[1:]).status == 0
     presence = pd.read_csv("pam-results/tiny/presence.csv").query("period == 'hour'")
     assert np.flatnonzero(presence.result == "detected").tolist() == list(CALLING)
 

@@ -30,7 +30,7 @@ _STRICTER = (0.9, 0.99, 0.999, 0.9999)
 _STRONGEST = 24  # alarms, from which the rate at high scores is extrapolated
 _TYPICAL_EXCESS = 2  # in logits, of one of those over the weakest of them
 _UNSEEN = 3  # with none in a record, the 95% upper bound of their mean
-_PLAUSIBLE_LOG_RATIO = 1.35  # of likelihoods, for a one-sided 95% bound
+_PLAUSIBLE_LOG_RATIO = 0.5  # the fall in log likelihood at one standard error
 _SHAPES = np.geomspace(0.05, 0.5, 11)  # alarms in new waters are never taken to be steadier
 
 
@@ -212,7 +212,7 @@ def _fit_shape_of_runs(noise: Sequence[Mapping[str, Any]], floor: float) -> floa
 
 
 def _smallest_plausible(log_likelihood: Callable[[float], float]) -> float:
-    """The lower confidence bound of the shape.
+    """The smallest shape within one standard error of the likeliest.
 
     A short record easily misses the few noisy spells that decide it. With the likeliest shape, many
     times too many empty days would then read `detected`.
