@@ -56,12 +56,12 @@ def measure(command: Sequence[object], talk: Talk | None = None) -> Cost:
 
 
 @cache
-def peer_python(folder: Path, requirement: str) -> Path:
+def peer_python(folder: Path, *requirements: str) -> Path:
     """That of an environment which holds a peer, and nothing of pam."""
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     if not python.exists():
         venv.create(folder, with_pip=True)
-    measure([python, "-m", "pip", "install", requirement])
+    measure([python, "-m", "pip", "install", *requirements])
     return python
 
 

@@ -102,7 +102,8 @@ def cornell(bench: Bench) -> None:
 
 def peer(bench: Bench) -> None:
     """OpenSoundscape and pam on the same Cornell clips, one after the other."""
-    python, clips = peer_python(bench.peer, OPENSOUNDSCAPE), bench.cornell_clips()
+    python = peer_python(bench.peer, OPENSOUNDSCAPE, "huggingface_hub", "safetensors")
+    clips = bench.cornell_clips()
     script, record = Path(__file__).with_name("opensoundscape_clips.py"), bench.work / "peer.json"
     for size, epochs in PEER_EPOCHS.items():
         folders = clips / f"train-{size}", clips / "check"
