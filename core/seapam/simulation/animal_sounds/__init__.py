@@ -1,0 +1,77 @@
+"""Simulated sounds of whales, seals and fish below 3 kHz, after published descriptions."""
+
+from seapam.simulation.animal_sounds.baleen_whales import (
+    bio_duck,
+    boing,
+    minke_train,
+    rorqual,
+    thumps,
+    upcall,
+)
+from seapam.simulation.animal_sounds.fish import (
+    boatwhistle,
+    chirps,
+    chorus,
+    drumming,
+    grouper,
+    grunts,
+    hoots,
+    purr,
+    rasp,
+    reef,
+)
+from seapam.simulation.animal_sounds.parts import clicks, puffs, repeated, shares, voice
+from seapam.simulation.animal_sounds.seals import (
+    barks,
+    bearded_seals,
+    leopard_seal,
+    ribbon_seal,
+    roar,
+    ross_seal,
+    seal_colony,
+    walrus,
+    weddell_seal,
+)
+from seapam.simulation.animal_sounds.toothed_whales import (
+    belugas,
+    killer_whale,
+    killer_whale_pod,
+    low_whistles,
+)
+
+__all__ = [
+    "barks",
+    "bearded_seals",
+    "belugas",
+    "bio_duck",
+    "boatwhistle",
+    "boing",
+    "chirps",
+    "chorus",
+    "clicks",
+    "drumming",
+    "grouper",
+    "grunts",
+    "hoots",
+    "killer_whale",
+    "killer_whale_pod",
+    "leopard_seal",
+    "low_whistles",
+    "minke_train",
+    "puffs",
+    "purr",
+    "rasp",
+    "reef",
+    "repeated",
+    "ribbon_seal",
+    "roar",
+    "rorqual",
+    "ross_seal",
+    "seal_colony",
+    "shares",
+    "thumps",
+    "upcall",
+    "voice",
+    "walrus",
+    "weddell_seal",
+]
