@@ -14,7 +14,7 @@ from seapam.simulation.scenes import Scene, TimedSound, within
 from seapam.tools.sounds import synthesis
 from seapam.tools.starters import Mixing
 from seapam.training.corpus import load_corpus
-from seapam.training.material import Material, extract_sounds, locate
+from seapam.training.material import BalancedPool, Material, extract_sounds, locate
 from seapam.training.mixing import _in_pieces
 from seapam.training.scene_batches import _made
 from seapam.training.starter_metrics import Figures, as_recorded, threshold_for_rate
@@ -166,8 +166,21 @@ def test_real_recordings_are_taught_only_where_something_is_known(corpus_of):
     spans = [(mark.start_s, mark.end_s, mark.label) for mark in scene.marks]
     expected = [(0, 3, "unsure"), (3, 4, "humpback"), (4, 6, "unsure"), (6, 8, "other")]
     assert sorted(spans) == expected
-    assert [label for label, _ in material.calls] == ["humpback"]
+    assert material.call(np.random.default_rng(0))[0] == "humpback"
     assert [len(background.samples) for background, _ in material.backgrounds] == [2 * RATE]
+
+
+def test_a_source_with_nine_times_the_items_is_drawn_three_times_as_often():
+    pool, rng = BalancedPool(), np.random.default_rng(0)
+    pool.add("minke", 90 * ["pulse"])
+    pool.add("reef", 10 * ["grunt"])
+    assert sum(pool.draw(rng) == "grunt" for _ in range(2000)) == pytest.approx(500, abs=60)
+
+
+def test_a_clip_cut_close_around_a_sound_is_a_lookalike_and_no_background(corpus_of):
+    material = Material(corpus_of([("a.wav", "fish", "")], [], tone(1)), (1.0,), 4, RATE)
+    assert not material.backgrounds
+    assert len(material.lookalike(np.random.default_rng(0), RATE)) == pytest.approx(RATE, rel=0.12)
 
 
 @pytest.mark.parametrize("speed", [0.5, 2])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from math import ceil
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -26,10 +26,37 @@ _CLEAR_DB = 14  # a sound that is fainter over its background cannot be parted f
 _EDGE_S = 0.05
 
 _HARD_SCORE = 0.2
+_SHORTEST_BACKGROUND_S = 2  # a shorter clip holds one sound, cut close
+_AROUND_ALARM_S = (1.5, 0.4)  # a false alarm may be only the end of its sound
 _EXTRACTED_PER_RECORDING = 80  # so that one long song does not stand for them all
 
 Found = list[tuple[float, float, float]]
 """The start, end and score of each detection in some audio."""
+
+Item = TypeVar("Item")
+
+
+class BalancedPool(Generic[Item]):
+    """Items to draw at random, in which a source weighs by the square root of its number.
+
+    One long song, or one recording full of false alarms, then does not crowd out the rest.
+    """
+
+    def __init__(self) -> None:
+        self._by_source: dict[str, list[Item]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._by_source)
+
+    def add(self, source: str, items: Iterable[Item]) -> None:
+        for item in items:
+            self._by_source.setdefault(source, []).append(item)
+
+    def draw(self, rng: Generator) -> Item:
+        sources = list(self._by_source.values())
+        weights = np.sqrt([len(items) for items in sources])
+        items = sources[rng.choice(len(sources), p=weights / weights.sum())]
+        return items[rng.integers(len(items))]
 
 
 def locate(marks: Iterable[Mark], found: Found) -> list[Mark]:
@@ -50,11 +77,16 @@ def locate(marks: Iterable[Mark], found: Found) -> list[Mark]:
 
 
 def extract_sounds(
-    samples: Floats, rate_hz: int, top_hz: float, marks: Sequence[Mark]
+    samples: Floats,
+    rate_hz: int,
+    top_hz: float,
+    marks: Sequence[Mark],
+    margins_s: tuple[float, float] = (_EDGE_S, _EDGE_S),
 ) -> Iterator[tuple[str, Floats]]:
     """The label and the denoised samples of each mark that stands clear of the noise.
 
     Pasted elsewhere with its recording's noise, a call could be told by the patch around it.
+    `margins_s` are kept before and after a mark.
     """
     from scipy import ndimage, signal
 
@@ -66,13 +98,15 @@ def extract_sounds(
     floor = 4 * quiet + 1e-30  # SciPy scales its transform by the window's sum, half our divisor
     floor[np.fft.rfftfreq(_WINDOW, 1 / rate_hz) > top_hz] = np.inf
     for mark in marks:
-        first = max(0, int((mark.start_s - _EDGE_S) * rate_hz))
-        sound = samples[first : int((mark.end_s + _EDGE_S) * rate_hz)]
+        first = max(0, int((mark.start_s - margins_s[0]) * rate_hz))
+        sound = samples[first : int((mark.end_s + margins_s[1]) * rate_hz)]
         if len(sound) < 2 * _WINDOW:
             continue
-        cells = signal.stft(sound, nperseg=_WINDOW)[2]
+        _, times_s, cells = signal.stft(sound, rate_hz, nperseg=_WINDOW)
         ratios = np.abs(cells) ** 2 / floor[:, None]
-        if np.median(ratios[3:].max(axis=0)) >= 10 ** (_CLEAR_DB / 10):
+        times_s += first / rate_hz
+        is_marked = (mark.start_s - _EDGE_S <= times_s) & (times_s <= mark.end_s + _EDGE_S)
+        if np.median(ratios[3:, is_marked].max(axis=0)) >= 10 ** (_CLEAR_DB / 10):
             kept = np.clip(1 - 2.5 / (ndimage.uniform_filter(ratios, 3).clip(1e-9)), 0, 1)
             kept[:3] = 0  # an offset, or swell
             yield mark.label, signal.istft(cells * kept)[1][: len(sound)].astype(np.float32)
@@ -99,25 +133,30 @@ class Material:
         self._marked = [each for each in recordings if not each.is_background]
         self._speeds, self._rate_hz = speeds, rate_hz
         self._length = scene_s * rate_hz
-        self._marked_calls = [
-            (mark.label, each.cut(mark.start_s, mark.end_s))
-            for each in recordings
-            for mark in each.calls
-            if not mark.loose
-        ]
-        self.calls = self._marked_calls
-        self.lookalikes: list[Floats] = []
+        self.calls = self._marked_calls()
+        self.lookalikes: BalancedPool[Floats] = BalancedPool()
         self.recorded: list[tuple[CorpusRecording, list[Mark]]] = []
-        quiet = [
-            Background(each.cut(*span), each.top_hz, each.kind)
-            for each in recordings
-            for span in (each.reviewed if each.is_background else each.noise_spans)
-        ]
+        quiet = []
+        for each in recordings:
+            if each.is_background and each.block.duration_s < _SHORTEST_BACKGROUND_S:
+                self.lookalikes.add(each.kind, [each.block.samples])
+            else:
+                spans = each.reviewed if each.is_background else each.noise_spans
+                quiet += [Background(each.cut(*span), each.top_hz, each.kind) for span in spans]
         self.backgrounds = [(background, speed) for background in quiet for speed in speeds]
         # Long recordings are mostly monotonous, so they count for less than their length.
         self._shares = np.array([(len(b.samples) / speed) ** 0.4 for b, speed in self.backgrounds])
         self._calm_shares = self._shares.copy()
-        self.hard_negatives: list[tuple[int, float]] = []
+        # Each is the index of a background, and a time in it.
+        self.hard_negatives: BalancedPool[tuple[int, float]] = BalancedPool()
+
+    def _marked_calls(self) -> BalancedPool[tuple[str, Floats]]:
+        """The label and samples of each call that is marked from its start to its end."""
+        calls: BalancedPool[tuple[str, Floats]] = BalancedPool()
+        for each in self._marked:
+            exact = [mark for mark in each.calls if not mark.loose]
+            calls.add(each.group, [(m.label, each.cut(m.start_s, m.end_s)) for m in exact])
+        return calls
 
     def find_errors(self, detector: Detector) -> tuple[list[Found], list[Found]]:
         """The false alarms in each background, and the detections in each weakly labelled file."""
@@ -139,27 +178,28 @@ class Material:
         With `as_lookalikes`, they are also extracted, to be pasted elsewhere.
         """
         for index, found in enumerate(alarms):
-            self.hard_negatives += [(index, (start_s + end_s) / 2) for start_s, end_s, _ in found]
+            kind = self.backgrounds[index][0].kind
+            self.hard_negatives.add(kind, [(index, (start + end) / 2) for start, end, _ in found])
             if found:
                 self._calm_shares[index] = 0.15 * self._shares[index]
             if found and as_lookalikes:
                 samples, top_hz, _ = _played(*self.backgrounds[index])
                 marks = [Mark(start_s, end_s, OTHER) for start_s, end_s, _ in found[:8]]
-                extracted = extract_sounds(samples, self._rate_hz, top_hz, marks)
-                self.lookalikes += [sound for _, sound in extracted]
+                extracted = extract_sounds(samples, self._rate_hz, top_hz, marks, _AROUND_ALARM_S)
+                self.lookalikes.add(kind, [sound for _, sound in extracted])
 
     def locate_calls(self, detections: Sequence[Found]) -> None:
         """Take the weakly labelled calls to be at these detections, and extract marked sounds."""
         rng = np.random.default_rng(0)
-        self.calls, self.recorded = list(self._marked_calls), []
+        self.calls, self.recorded = self._marked_calls(), []
         for each, found in zip(self._marked, detections, strict=True):
             extract = partial(extract_sounds, each.block.samples, self._rate_hz, each.top_hz)
             marks = locate(each.marks, found)
             new = [m for m in marks if m.label != UNSURE and m not in each.marks]
             chosen = rng.permutation(len(new))[:_EXTRACTED_PER_RECORDING]
-            self.calls += extract([new[index] for index in chosen])
+            self.calls.add(each.group, extract([new[index] for index in chosen]))
             others = extract([mark for mark in each.others if mark.label != NOISE])
-            self.lookalikes += [sound for _, sound in others]
+            self.lookalikes.add(each.kind, [sound for _, sound in others])
             marks += [replace(mark, label=OTHER) for mark in each.others]
             if marks:
                 self.recorded.append((each, marks))
@@ -172,7 +212,7 @@ class Material:
 
     def hard_negative(self, rng: Generator) -> Background:
         """A scene's length of background around one of the false alarms."""
-        index, time_s = self.hard_negatives[rng.integers(len(self.hard_negatives))]
+        index, time_s = self.hard_negatives.draw(rng)
         start = time_s * self._rate_hz - rng.uniform(0.1, 0.9) * self._length
         return self._excerpt(rng, index, int(start * self.backgrounds[index][1]))
 
@@ -214,12 +254,12 @@ class Material:
 
     def call(self, rng: Generator) -> tuple[str, Floats]:
         """A random real call with its label, at another speed and with another spectral tilt."""
-        label, call = self.calls[rng.integers(len(self.calls))]
+        label, call = self.calls.draw(rng)
         return label, _varied(rng, call, 0.8, 1.4)
 
     def lookalike(self, rng: Generator, rate_hz: int) -> Floats:
         """A random real sound that is not a call, slightly varied."""
-        return _varied(rng, self.lookalikes[rng.integers(len(self.lookalikes))], 0.9, 1.1)
+        return _varied(rng, self.lookalikes.draw(rng), 0.9, 1.1)
 
 
 def _played(background: Background, speed: float) -> Background:
