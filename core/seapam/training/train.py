@@ -81,12 +81,15 @@ def train(
         selected_study.recipe(recipe)  # a wrong name is refused before the labels are read
     start_model = _start_model(start, selected_study, registry)
     inputs = as_paths(inputs or inputs_of(reviewed))
-    found = find_labels(selected_study, inputs, labels, options, progress, verdicts=True)
     notes: list[str] = []
     if new:
+        found = find_labels(selected_study, inputs, labels, options, progress, verdicts=True)
         selected_study, notes = define_study(found, band_hz, call_length_s, registry.readers)
+        ocean_model = Ocean.load(ocean, selected_study, registry.readers)
+    else:  # a wrong option is refused before the labels are read, which can take long
+        ocean_model = Ocean.load(ocean, selected_study, registry.readers)
+        found = find_labels(selected_study, inputs, labels, options, progress, verdicts=True)
     labelled = found.for_study(selected_study)
-    ocean_model = Ocean.load(ocean, selected_study, registry.readers)
     goes_on_from = reviewed[0] if reviewed and not (start or recipe or new) else None
 
     signature = training_signature(
