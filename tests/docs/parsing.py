@@ -54,6 +54,7 @@ def _check_pam(words, whole):
     with (
         mock.patch.object(TyperCommand, "invoke", return_value=None),
         mock.patch.object(TyperCommand, "parse_args", _parse_and_check_study),
+        mock.patch("typer.completion.install", return_value=("bash", "nowhere")),
         contextlib.redirect_stdout(said),
         contextlib.redirect_stderr(said),
     ):

@@ -197,10 +197,10 @@ def test_a_soundscape_has_labels_and_no_calls(pam):
 def test_the_count_of_manatees_is_shown_while_it_is_current(pam, week, say):
     assert pam("manatee", "count", week).status == 0
     seapam.report(week)
-    assert "9 of 9 detections by voice suggests 1 animal" in words(week)
+    assert "The highest count is 1 animal" in words(week)
     say(week, 0, "rejected")
     seapam.report(week)
-    assert "suggests" not in words(week)
+    assert "highest count" not in words(week)
 
 
 def test_bowhead_seasons_and_songs_are_shown_until_a_verdict_outdates_them(pam, say):

@@ -12,6 +12,7 @@ import pytest
 import soundfile
 
 import seapam
+from seapam.plugins.collecting import _cached_parts
 from seapam.tools.starters import rebuild_command, weights_command
 from seapam_blacksea.starter_training import scenes
 
@@ -69,9 +70,11 @@ def shrink(monkeypatch):
         )
         monkeypatch.setattr(rebuild, "rebuild_starter", rebuild_command(name, plan))
         monkeypatch.setattr(rebuild, "rebuild_weights", weights_command(name, plan), raising=False)
+        _cached_parts.cache_clear()  # or an earlier test's study and commands would be used
         return rebuild
 
-    return shrunk
+    yield shrunk
+    _cached_parts.cache_clear()
 
 
 @pytest.fixture
