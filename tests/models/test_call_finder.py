@@ -87,3 +87,16 @@ def test_a_strided_layer_has_the_gradients_of_a_plain_convolution(kernel, stride
     ours, plain = (gradients(c, x, weights) for c in (strided_conv, jax.lax.conv_general_dilated))
     for gradient, expected in zip(ours, plain, strict=True):
         np.testing.assert_allclose(gradient, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(("peak_share", "one_peak_is_better"), [(0, False), (0.5, True)])
+def test_a_peak_share_favours_one_sure_step_over_many_doubtful_ones(peak_share, one_peak_is_better):
+    network = CallFinder(peak_share=peak_share)
+    targets = network.targets([Mark(2, 4, "call")], ("call",), 128, 0.0625)[None]
+    middle = np.flatnonzero(targets[0, :, 0])
+    doubtful = np.full((1, targets.shape[1], 3), -9, np.float32)
+    doubtful[0, middle, 0] = 0
+    peaked = doubtful.copy()
+    peaked[0, middle, 0] = -0.6
+    peaked[0, middle[0], 0] = 5
+    assert (network.loss(peaked, targets) < network.loss(doubtful, targets)) == one_peak_is_better

@@ -10,9 +10,10 @@ import seapam
 from seapam import Detection, Mark
 from seapam.evaluation.predictions import Predictions
 from seapam.models.detector import Detector
+from seapam.models.folder import weights_file
 from seapam.simulation.scenes import Scene, TimedSound, within
 from seapam.tools.sounds import synthesis
-from seapam.tools.starters import Mixing
+from seapam.tools.starters import Mixing, with_lookalike_classes
 from seapam.training.corpus import load_corpus
 from seapam.training.material import BalancedPool, Material, extract_sounds, locate
 from seapam.training.mixing import _in_pieces
@@ -126,6 +127,21 @@ def test_windows_are_found_by_overlap_and_marked_noise_gives_no_rate(corpus_of):
     assert (record["duration_s"], record["times_s"], record["scores"]) == (8, [1], [0.7])
 
 
+def test_a_card_counts_false_alarms_and_the_recordings_that_have_any(corpus_of):
+    corpus = corpus_of([(f"{name}.wav", "fish", "") for name in "abc"], [], noise(20))
+    predictions = [
+        Predictions(
+            recording,
+            tuple(Detection(5 * n, 5 * n + 1, 0, 0, "humpback", s) for n, s in enumerate(scores)),
+            ((0, 20),),
+        )
+        for recording, scores in zip(corpus, [(0.9, 0.6), (0.4,), ()], strict=True)
+    ]
+    figures = Figures(Detector(STUDY.recipe(), STUDY.labels, None, 0.5), STUDY)
+    _, fish = figures.false_alarms(predictions)
+    assert (fish["count"], fish["recordings_that_fire"], fish["recordings"]) == (2, 1, 3)
+
+
 def test_the_threshold_is_the_lowest_that_keeps_to_the_rate():
     records = [{"duration_s": 900, "scores": scores} for scores in ([0.95, 0.6], [0.815, 0.7])]
     assert [threshold_for_rate(records, per_hour) for per_hour in (1, 2, 4)] == [0.96, 0.82, 0.71]
@@ -142,6 +158,24 @@ def test_scenes_are_the_same_from_a_thread_and_from_processes():
     job = SimpleNamespace(study=STUDY, recipe=recipe)
     make, seeds = Mixing(far_carrying=True, strips=1).scenes(job, []).examples, [(0, 0), (0, 1)]
     np.testing.assert_equal(list(_made(make, seeds, 2)), list(_made(make, seeds, 1)))
+
+
+def test_lookalike_classes_are_taught_where_they_sound_and_leave_no_output_behind():
+    recipe = STUDY.recipe()
+    recipe = replace(recipe, training=replace(recipe.training, example_s=8))
+    job = SimpleNamespace(study=STUDY, recipe=recipe)
+    mixer = with_lookalike_classes(Mixing(far_carrying=True))(job, [])
+    makers, scene = list(STUDY.simulator.lookalikes), Scene(noise(8), RATE, STUDY.band_hz)
+    scene.lookalikes.append((makers[3], Mark(2, 3, "other")))
+
+    targets = mixer.targets([], 192, scene)
+
+    steps, classes = np.nonzero(targets[:, 1 : 1 + len(makers)])
+    assert set(classes) == {3}
+    assert (steps.min() / 6, steps.max() / 6) == pytest.approx((2, 3), abs=0.2)
+    assert not mixer.targets([], 192, None)[:, 0].any()  # in a strip of clips they are not known
+    module = recipe.network.build(recipe.featuriser.frame_shape, 1, 0)
+    assert weights_file(mixer.finished(mixer.prepared(module))) == weights_file(module)
 
 
 def test_a_network_taken_in_pieces_gives_what_it_gives_whole():

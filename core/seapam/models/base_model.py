@@ -8,7 +8,7 @@ import numpy as np
 
 from seapam.base.arrays import Floats
 from seapam.features.scaled import BINS, FRAMES_PER_CALL, ScaledSpectrogram
-from seapam.models.call_finder import CallFinder, extent_loss
+from seapam.models.call_finder import NO_LOGIT, CallFinder, extent_loss, worst_step_loss
 from seapam.spec.recipe import Recipe, Training
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 BASE_FOLDER = Path(__file__).with_name("base")
 
 _ANY_CALL_SHARE = 0.3  # of the output for any call, which each label starts with
-_NO_LOGIT = -1e4
 # The loss takes logits to be this much larger than they are. Otherwise a few labels would drive
 # scores so near to 0 and 1 that they could no longer rank sounds.
 _TEMPERATURE = 1.5
@@ -83,11 +82,9 @@ class BaseCallFinder(CallFinder):
         import jax
         import jax.numpy as jnp
 
-        logits, is_known = _TEMPERATURE * outputs[..., :-2], targets[..., -2:-1] > 0
+        logits = _TEMPERATURE * outputs[..., :-2]
         present, weak_ids = jnp.split(targets[..., :-4], 2, axis=-1)
-        is_background = is_known & (present == 0) & (weak_ids == 0)
-        worst = jnp.where(is_background, logits, _NO_LOGIT).max(axis=1)
-        background = jax.nn.softplus(worst)
+        background = worst_step_loss(logits, targets)
         weak = jax.vmap(jax.vmap(_best_step_loss, in_axes=1))(logits, weak_ids)
         marked = (jax.nn.softplus(-logits) * present).sum(1) / jnp.maximum(present.sum(1), 1)
         extent = extent_loss(outputs, targets).sum(1) / jnp.maximum(targets[..., -1].sum(1), 1)
@@ -100,7 +97,7 @@ def _best_step_loss(logits: "jax.Array", numbers: "jax.Array") -> "jax.Array":
     import jax.numpy as jnp
 
     is_under = numbers == jnp.arange(1, len(numbers) + 1)[:, None]
-    best = jnp.where(is_under, logits, _NO_LOGIT).max(axis=1)
+    best = jnp.where(is_under, logits, NO_LOGIT).max(axis=1)
     return (jax.nn.softplus(-best) * is_under.any(axis=1)).sum()
 
 

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
     from seapam.models.call_finder_layers import ConvLayer
 
+NO_LOGIT = -1e4  # in place of steps that a maximum must pass over
+
 _TYPICAL_STEPS = 6  # the length that an output of 0 stands for
 _RIVAL_STEPS = 20  # how far apart two steps can be and still describe one call
 _MARGIN_STEPS = 2  # between a long call's last steps and those that are too early to speak for it
@@ -52,6 +54,9 @@ class CallFinder:
     # A call that is longer is known by these last steps: at its middle, its end is out of sight.
     last_steps: int | None = None
     silent_steps: int = 0  # added at both ends, so that a clip looks the same alone as in silence
+    # The share of the loss at calls' middles that goes to their best steps. The background's worst
+    # step then counts too. A detection is a peak, so this suits faint calls whose ends are unclear.
+    peak_share: float = 0
 
     @property
     def _rival_steps(self) -> int:
@@ -122,11 +127,16 @@ class CallFinder:
         logits, presence_weight = outputs[..., :-2], targets[..., -2]
         present, weak_ids = jnp.split(targets[..., :-4], 2, axis=-1)
         is_known = (weak_ids == 0) | (present > 0)
-        presence = (optax.sigmoid_binary_cross_entropy(logits, present) * is_known).sum(-1)
+        weights = is_known * (1 - self.peak_share * present)
+        presence = (optax.sigmoid_binary_cross_entropy(logits, present) * weights).sum(-1)
         # Each weak label weighs as a call's middle steps do.
-        weak = jax.vmap(jax.vmap(_weak_label_loss, in_axes=1))(logits, weak_ids).sum(-1)
+        peaks = jax.vmap(jax.vmap(_weak_label_loss, in_axes=1))(logits, weak_ids).sum(-1)
+        if self.peak_share:
+            by_label = jax.vmap(_marked_peaks_loss, in_axes=(1, 1, None))
+            best = jax.vmap(by_label)(logits, present, targets[..., -1] > 0)
+            peaks += self.peak_share * (best + 2 * worst_step_loss(logits, targets)).sum(-1)
         per_step = presence * presence_weight + 0.5 * extent_loss(outputs, targets)
-        return per_step.mean() + _TYPICAL_STEPS / 2 * weak.mean() / per_step.shape[1]
+        return per_step.mean() + _TYPICAL_STEPS / 2 * peaks.mean() / per_step.shape[1]
 
     def decode(self, outputs: Floats, frame_s: float, threshold: float) -> list[Event]:
         """The calls, by non-maximum suppression of the steps that describe the same call.
@@ -168,6 +178,29 @@ def extent_loss(outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
 
     errors = optax.huber_loss(outputs[..., -2:], targets[..., -4:-2], delta=0.1).sum(-1) / 0.1
     return errors * targets[..., -1]
+
+
+def worst_step_loss(logits: "jax.Array", targets: "jax.Array") -> "jax.Array":
+    """The cross-entropy of each example's highest step of background, for each label."""
+    import jax
+    import jax.numpy as jnp
+
+    present, weak_ids = jnp.split(targets[..., :-4], 2, axis=-1)
+    is_background = (targets[..., -2:-1] > 0) & (present == 0) & (weak_ids == 0)
+    return jax.nn.softplus(jnp.where(is_background, logits, NO_LOGIT).max(axis=1))
+
+
+def _marked_peaks_loss(
+    logits: "jax.Array", present: "jax.Array", is_in_call: "jax.Array"
+) -> "jax.Array":
+    """One label's loss in one example, as if each of its marked calls were a weak label."""
+    import jax
+    import jax.numpy as jnp
+
+    is_first = jnp.diff(is_in_call.astype(int), prepend=0) > 0
+    numbers = jnp.cumsum(is_first) * is_in_call
+    has_label = jax.ops.segment_max(present, numbers, len(numbers) + 1)[numbers] > 0
+    return _weak_label_loss(logits, numbers * has_label)
 
 
 def _weak_label_loss(logits: "jax.Array", numbers: "jax.Array") -> "jax.Array":

@@ -7,7 +7,7 @@ LOW_FREQUENCY_LOOKALIKES: dict[Synthesiser, float] = {
     # Baleen whales
     animal_sounds.rorqual: 1.2,
     animal_sounds.thumps: 0.8,
-    animal_sounds.minke_train: 2,
+    animal_sounds.minke_train: 3,
     animal_sounds.bio_duck: 0.5,
     animal_sounds.boing: 0.4,
     # Toothed whales

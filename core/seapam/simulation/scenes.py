@@ -19,9 +19,12 @@ from seapam.simulation.synthesis import (
     series,
 )
 from seapam.spec.calls import OTHER, UNSURE, Mark, contour_part
+from seapam.spec.study import Synthesiser
 
 _AUDIBLE = 8  # standard deviations by which an ideal detector would see a call above the noise
 _LEAD_S = 8  # of a bout before the scene, whose echoes reach into it
+# A sound that repeats faster than this, on and on, is a pulse train and no song.
+_QUICKEST_REPEAT_S = 1.4
 
 
 class TimedSound(NamedTuple):
@@ -56,6 +59,7 @@ class Scene:
         self.samples = background.astype(np.float32)
         self.rate_hz, self.band_hz = rate_hz, band_hz
         self.marks: list[Mark] = []
+        self.lookalikes: list[tuple[Synthesiser, Mark]] = []  # what made each, where that is known
         self._window = max(512, 16 * round(rate_hz / 1000))
         self._bins = slice(*(round(hz * self._window / rate_hz) for hz in band_hz))
         floor = self._level(self.samples)
@@ -105,17 +109,18 @@ class Scene:
             self.marks.append(Mark(first_s, last_s, label if mostly_in else UNSURE))
         return end_s
 
-    def add_bout(self, rng: Generator, bout: Sequence[TimedSound], snr_db: float) -> None:
+    def add_bout(self, rng: Generator, bout: Sequence[TimedSound], snr_db: float) -> list[Mark]:
         """Add and mark sounds that all come by one long path, the usual one at `snr_db`.
 
-        A call that is lost in all else that sounds at the time is marked unsure.
+        A call that is lost in all else that sounds at the time is marked unsure. The new marks are
+        returned.
         """
         rate_hz, frame_s = self.rate_hz, self._window / self.rate_hz
         bout = [timed for timed in bout if timed.start_s > -_LEAD_S]
         spans = (Mark(s, s + len(sound) / rate_hz, label) for s, label, sound in bout)
         marks = within(spans, 0, self.duration_s)
         if not marks:
-            return
+            return []
         lead = min(0, int(min(timed.start_s for timed in bout) * rate_hz) - 1)
         starts_s = np.array([timed.start_s for timed in bout]) - lead / rate_hz
         track = series([timed.sound for timed in bout], starts_s, rate_hz)
@@ -139,6 +144,7 @@ class Scene:
             self.marks.append(
                 replace(mark, label=UNSURE) if is_masked and mark.label != OTHER else mark
             )
+        return self.marks[-len(marks) :]
 
     def _add(
         self,
@@ -196,6 +202,8 @@ def song(rng: Generator, draw: Draw, duration_s: float, rate_hz: int) -> list[Ti
     while start_s < end_s:
         if not sung or rng.random() < 0.15:
             phrase = [_unit(rng, draw, rate_hz) for _ in range(rng.integers(1, 5))]
+            while all(len(u.sound) / rate_hz + u.gap_s < _QUICKEST_REPEAT_S for u in phrase):
+                phrase.append(_unit(rng, draw, rate_hz))
         for unit in phrase:
             for _ in range(unit.repeats):
                 if start_s < end_s:
@@ -208,7 +216,7 @@ def song(rng: Generator, draw: Draw, duration_s: float, rate_hz: int) -> list[Ti
 def scattered(rng: Generator, draw: Draw, duration_s: float, rate_hz: int) -> list[TimedSound]:
     """Sounds with no phrase to them: from a single one to a busy bout, at times evenly spaced."""
     pause_s, again = log_uniform(rng, 0.5, 20), rng.choice([0, 0.5, 0.95])
-    even = rng.random() < 0.3
+    even = rng.random() < 0.3 and pause_s > _QUICKEST_REPEAT_S
     label, sound = draw()
     start_s = rng.uniform(-0.5 * len(sound) / rate_hz, min(pause_s, 0.8 * duration_s))
     sounds = []

@@ -5,6 +5,7 @@ rest is for one that makes its own scenes, or labels the corpus in its own way.
 """
 
 from seapam.training.corpus import CorpusRecording, corpus_entries, corpus_file, load_corpus
+from seapam.training.lookalike_classes import with_lookalike_classes
 from seapam.training.mixing import Mixer, Mixing
 from seapam.training.starter import rebuild_command, weights_command
 from seapam.training.starter_plan import Round, SceneSource, StarterJob, StarterPlan
@@ -22,4 +23,5 @@ __all__ = [
     "load_corpus",
     "rebuild_command",
     "weights_command",
+    "with_lookalike_classes",
 ]

@@ -115,13 +115,13 @@ class Mixer(SceneSource):
         self.real = Material(recordings, mixing.speeds, scene_s, self.rate_hz)
         self._mixing, self._labels = mixing, study.labels
         # Less its augmentations, which are not used here and may not be fit to pickle.
-        self._recipe = Recipe(recipe.name, recipe.featuriser, recipe.network, recipe.training)
+        self.recipe = Recipe(recipe.name, recipe.featuriser, recipe.network, recipe.training)
         self._lowest_top_hz = 0.45 * study.min_rate_hz
 
     def find_errors(self, forward: Forward) -> Any:
         """What the network finds in the real recordings."""
-        whole = _in_pieces(forward, self._recipe)
-        return self.real.find_errors(Detector(self._recipe, self._labels, whole, LOWEST_SCORE))
+        whole = _in_pieces(forward, self.recipe)
+        return self.real.find_errors(Detector(self.recipe, self._labels, whole, LOWEST_SCORE))
 
     def dwell_on(self, errors: Any) -> None:
         """Take up the hard negatives and the located calls that `find_errors` gave."""
@@ -131,20 +131,26 @@ class Mixer(SceneSource):
 
     def examples(self, seed: Seed) -> list[Example]:
         """The new examples for one step of training."""
-        rng, recipe = np.random.default_rng(seed), self._recipe
-        featuriser, network = recipe.featuriser, recipe.network
+        rng, recipe = np.random.default_rng(seed), self.recipe
+        featuriser = recipe.featuriser
         count = ceil(recipe.training.batch_size / self._mixing.uses)
         strips = min(int(self._mixing.strips + rng.random()), count - 1)
         scenes = [self.scene(rng) for _ in range(count - strips)]
-        made = [(featuriser(Block.of(s.samples, s.rate_hz)), s.marks) for s in scenes]
-        made += [clip_strip(rng, scenes, featuriser) for _ in range(strips)]
-        return [
-            (
-                frames.astype(np.float16),  # many are kept, to be replayed
-                network.targets(marks, self._labels, len(frames), featuriser.frame_s),
-            )
-            for frames, marks in made
-        ]
+        examples = []
+        for scene in scenes:
+            frames = featuriser(Block.of(scene.samples, scene.rate_hz))
+            examples.append((frames, self.targets(scene.marks, len(frames), scene)))
+        for _ in range(strips):
+            frames, marks = clip_strip(rng, scenes, featuriser)
+            examples.append((frames, self.targets(marks, len(frames), None)))
+        # Many are kept, to be replayed.
+        return [(frames.astype(np.float16), targets) for frames, targets in examples]
+
+    def targets(self, marks: Sequence[Mark], frames: int, scene: Scene | None) -> Floats:
+        """The targets for the frames of a scene or, without one, of a strip of clips."""
+        return self.recipe.network.targets(
+            marks, self._labels, frames, self.recipe.featuriser.frame_s
+        )
 
     def scene(self, rng: Generator) -> Scene:
         """A random scene: background, look-alikes and perhaps calls, as some recorder got them."""
@@ -216,7 +222,8 @@ class Mixer(SceneSource):
         sounds = scattered(
             rng, lambda: (OTHER, make(rng, self.rate_hz)), scene.duration_s, self.rate_hz
         )
-        scene.add_bout(rng, sounds, 4 + (25 if calling else 46) * rng.random() ** 2)
+        marks = scene.add_bout(rng, sounds, 4 + (25 if calling else 46) * rng.random() ** 2)
+        scene.lookalikes += [(make, mark) for mark in marks]
 
     def _add_lookalikes(self, rng: Generator, scene: Scene, calling: bool) -> None:
         """Add a bout of look-alikes of one kind, since a bout is itself a clue to what they are."""

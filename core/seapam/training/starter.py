@@ -169,9 +169,10 @@ def _train_round(
     scenes, steps = make_scenes(job, recordings), max(1, round(steps_share * job.steps))
     batches = SceneBatches(scenes.examples, steps, number, scenes, scenes.workers)
     training = replace(plan.training, learning_rate=rate_scale * plan.training.learning_rate)
-    recipe = replace(job.recipe, training=training)
+    recipe = replace(job.recipe, network=scenes.network or job.recipe.network, training=training)
     checkpoint = Checkpoint(job.work / f"{digest(name)}.checkpoint")
-    return run_epochs(scenes.prepared(module), recipe, batches, None, checkpoint, number, progress)
+    module = scenes.prepared(module)
+    return scenes.finished(run_epochs(module, recipe, batches, None, checkpoint, number, progress))
 
 
 def _graph(study: Study, module: "nnx.Module") -> bytes:

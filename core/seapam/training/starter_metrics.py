@@ -126,6 +126,8 @@ class Figures:
                     {
                         "source": kind,
                         "minutes": round(60 * hours, 1),
+                        "recordings": len(alike),
+                        "recordings_that_fire": sum(map(self._fires, alike)),
                         "count": count,
                         "per_hour": round(count / hours, 1),
                         "interval": [round(end, 1) for end in rate_interval(count, hours)],
@@ -203,6 +205,9 @@ class Figures:
 
     def _measure(self, predictions: Sequence[Predictions]) -> dict[str, Any]:
         return measure(predictions, self.detector, self.study, resamples=0)
+
+    def _fires(self, predictions: Predictions) -> bool:
+        return any(found.score >= self.detector.threshold for found in predictions.detections)
 
     def _found(self, tests: Sequence[Predictions]) -> tuple[int, int]:
         """The number of marks that have a detection, whatever its label, and of all marks."""

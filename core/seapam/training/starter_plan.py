@@ -11,7 +11,7 @@ from numpy.random import Generator
 from seapam.base.arrays import Floats
 from seapam.base.progress import Progress
 from seapam.models.detector import Forward
-from seapam.spec.recipe import Recipe, Training
+from seapam.spec.recipe import Network, Recipe, Training
 from seapam.spec.study import Study
 from seapam.training.corpus import CorpusRecording, load_corpus
 from seapam.training.scene_batches import Example, Seed
@@ -40,6 +40,7 @@ class SceneSource(ABC):
 
     mining_at: tuple[float, ...] = ()  # shares of the round after which to mine
     workers: int | None = None  # processes that make examples; by default, all cores but one
+    network: Network | None = None  # in place of the recipe's, if the examples need another loss
 
     @abstractmethod
     def examples(self, seed: Seed) -> list[Example]:
@@ -47,6 +48,10 @@ class SceneSource(ABC):
 
     def prepared(self, module: "nnx.Module") -> "nnx.Module":
         """The network to start the round from, such as one that standardises these examples."""
+        return module
+
+    def finished(self, module: "nnx.Module") -> "nnx.Module":
+        """The network that the round hands on, without any outputs that only the round needed."""
         return module
 
     def find_errors(self, forward: Forward) -> Any:

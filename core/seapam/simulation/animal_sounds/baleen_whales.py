@@ -43,20 +43,9 @@ def thumps(rng: Generator, rate_hz: int) -> Floats:
 def minke_train(rng: Generator, rate_hz: int) -> Floats:
     """Up to 24 s of an Atlantic minke whale's pulse train, which grows louder as it goes.
 
-    Its pulses come 1 to 5 times a second. Each is a thump or a brief downsweep.
+    Its pulses come 1 to 5 times a second.
     """
-    time = shares(log_uniform(rng, 0.04, 0.22), rate_hz)
-    peak_hz = log_uniform(rng, 50, 220)
-    colour_db = resonance_db(rate_hz, peak_hz, 1, rng.uniform(6, 30))
-    colour_db += rng.uniform(0, 8) * wander(rng, 512, rng.uniform(30, 150))
-    if rng.random() < 0.4:
-        pitch_hz = peak_hz * np.exp(rng.uniform(0, 1.2) * (0.4 - time))
-        pulse = harmonics(rng, pitch_hz, -rng.uniform(3, 20) * np.arange(3), rate_hz)
-    else:
-        pulse = equalise(white_noise(rng, len(time)), colour_db)
-    pulse *= fade(len(time), 0.2, 0.6)
-    if rng.random() < 0.5:
-        pulse = dispersed(rng, pulse, rate_hz)
+    pulse = _minke_pulse(rng, rate_hz)
     every_s = log_uniform(rng, 0.2, 1.1)
     count = int(rng.uniform(10, 24) / every_s)
     steps_s = every_s * np.linspace(1, log_uniform(rng, 0.7, 1.4), count)
@@ -64,6 +53,27 @@ def minke_train(rng: Generator, rate_hz: int) -> Floats:
     levels_db = np.minimum(np.linspace(-rng.uniform(0, 25), rng.uniform(0, 25), count), 0)
     gains = gain(levels_db + rng.normal(0, 1, count))
     return series([pulse * factor for factor in gains], np.cumsum(steps_s) - steps_s[0], rate_hz)
+
+
+def _minke_pulse(rng: Generator, rate_hz: int) -> Floats:
+    """A thump or a brief sweep, which may ring on at one frequency."""
+    time = shares(log_uniform(rng, 0.04, 0.22), rate_hz)
+    peak_hz = log_uniform(rng, 50, 260)
+    if rng.random() < 0.4:
+        pitch_hz = peak_hz * np.exp(rng.uniform(-1, 1.2) * (0.4 - time))
+        pulse = harmonics(rng, pitch_hz, -rng.uniform(3, 20) * np.arange(3), rate_hz)
+    else:
+        colour_db = resonance_db(rate_hz, peak_hz, 1, log_uniform(rng, 3, 30))
+        colour_db += rng.uniform(0, 8) * wander(rng, 512, rng.uniform(30, 150))
+        pulse = equalise(white_noise(rng, len(time)), colour_db)
+    pulse *= fade(len(time), 0.2, 0.6)
+    if rng.random() < 0.5:
+        time = shares(rng.uniform(0.15, 0.5), rate_hz)
+        ring_hz = np.full(len(time), peak_hz * rng.uniform(1, 1.6))
+        ring = harmonics(rng, ring_hz, np.zeros(1), rate_hz) * gain(-rng.uniform(5, 20) * time)
+        ring *= fade(len(time), 0.1, 0.3) * pulse.std() * log_uniform(rng, 0.3, 2)
+        pulse = series([pulse, ring], np.array([0, rng.uniform(0, 0.1)]), rate_hz)
+    return dispersed(rng, pulse, rate_hz) if rng.random() < 0.35 else pulse
 
 
 def bio_duck(rng: Generator, rate_hz: int) -> Floats:
