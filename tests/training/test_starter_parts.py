@@ -72,6 +72,7 @@ def test_a_recording_is_a_background_only_if_nobody_doubts_it(corpus_of):
     assert windows.marks == (Mark(0, 1, "humpback", loose=True), Mark(3, 4, "unsure"))
     assert windows.noise_spans == [pytest.approx((1, 3), abs=0.01)]
     assert right.others == (Mark(1, 2, "upcall"),)
+    assert right.reviewed == ((1, 2),)  # or the card could not say whether it fires
 
 
 def test_only_calls_under_a_loose_mark_are_located_and_each_mark_gives_its_best():
@@ -125,6 +126,22 @@ def test_windows_are_found_by_overlap_and_marked_noise_gives_no_rate(corpus_of):
     assert not figures.false_alarms(predictions)
     [record] = figures.noise(predictions)
     assert (record["duration_s"], record["times_s"], record["scores"]) == (8, [1], [0.7])
+
+
+def test_a_call_that_lies_in_two_windows_is_found_in_both(corpus_of):
+    events = [("a.wav", s, s + 4, "humpback") for s in (0, 4, 8)]
+    [recording] = corpus_of([("a.wav", "see events.csv", "")], events, noise(12))
+    predictions = Predictions(recording, (Detection(3, 5, 0, 0, "humpback", 0.9),), ((0, 12),))
+    figures = Figures(Detector(STUDY.recipe(), STUDY.labels, None, 0.5), STUDY)
+    assert {row["recall"] for row in figures.recall(as_recorded([predictions]))} == {0.667}
+
+
+def test_noise_between_calls_gives_no_hard_negatives(corpus_of):
+    rows = [("a.wav", "see events.csv", ""), ("b.wav", "vessel", "")]
+    events = [("a.wav", 0, 4, "humpback"), ("a.wav", 4, 8, "noise")]
+    material = Material(corpus_of(rows, events, noise(8)), (1.0,), 4, RATE)
+    fires = SimpleNamespace(detect=lambda block: [Detection(1, 2, 0, 0, "humpback", 0.9)])
+    assert material.find_errors(fires)[0] == [[], [(1, 2, 0.9)]]
 
 
 def test_a_card_counts_false_alarms_and_the_recordings_that_have_any(corpus_of):

@@ -162,7 +162,7 @@ def part_from_stand_ins(
 def _with_events(
     recording: CorpusRecording, events: list[dict[str, str]], labels: tuple[str, ...], loose: bool
 ) -> CorpusRecording:
-    """The recording with its events as marks. Only its calls and its NOISE count as reviewed.
+    """The recording with its events as marks. Only those count as reviewed.
 
     A qualified label, such as `manatee_faint`, is unsure.
     """
@@ -176,7 +176,8 @@ def _with_events(
         else:
             others.append(Mark(*span, label))
     marked = replace(recording, marks=tuple(marks) or recording.marks, others=tuple(others))
-    return replace(marked, reviewed=tuple(union([*spans(marked.marks), *marked.noise_spans])))
+    reviewed = union([*spans(marked.marks), *spans(others), *marked.noise_spans])
+    return replace(marked, reviewed=tuple(reviewed))
 
 
 def _rows(folder: Path, name: str, columns: tuple[str, ...]) -> list[dict[str, str]]:

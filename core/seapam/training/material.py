@@ -117,7 +117,7 @@ class Background(NamedTuple):
 
     samples: Floats
     top_hz: float  # the highest frequency that it holds
-    kind: str  # the corpus's label for its recording
+    kind: str  # the corpus's label for its recording, or NOISE if that has calls elsewhere
 
 
 class Material:
@@ -140,9 +140,10 @@ class Material:
         for each in recordings:
             if each.is_background and each.block.duration_s < _SHORTEST_BACKGROUND_S:
                 self.lookalikes.add(each.kind, [each.block.samples])
+            elif each.is_background:
+                quiet += [Background(each.cut(*s), each.top_hz, each.kind) for s in each.reviewed]
             else:
-                spans = each.reviewed if each.is_background else each.noise_spans
-                quiet += [Background(each.cut(*span), each.top_hz, each.kind) for span in spans]
+                quiet += [Background(each.cut(*s), each.top_hz, NOISE) for s in each.noise_spans]
         self.backgrounds = [(background, speed) for background in quiet for speed in speeds]
         # Long recordings are mostly monotonous, so they count for less than their length.
         self._shares = np.array([(len(b.samples) / speed) ** 0.4 for b, speed in self.backgrounds])
@@ -159,14 +160,22 @@ class Material:
         return calls
 
     def find_errors(self, detector: Detector) -> tuple[list[Found], list[Found]]:
-        """The false alarms in each background, and the detections in each weakly labelled file."""
+        """The false alarms in each background, and the detections in each weakly labelled file.
+
+        Noise between calls is not searched, as what is found there is often a fainter call.
+        """
 
         def found(samples: Floats, least: float) -> Found:
             detections = detector.detect(Block.of(samples, self._rate_hz))
             kept = (d for d in detections if d.score >= least)
             return [(float(d.start_s), float(d.end_s), float(d.score)) for d in kept]
 
-        alarms = [found(_played(*each).samples, _HARD_SCORE) for each in self.backgrounds]
+        alarms = [
+            found(_played(background, speed).samples, _HARD_SCORE)
+            if background.kind != NOISE
+            else []
+            for background, speed in self.backgrounds
+        ]
         return alarms, [
             found(each.block.samples, 0) if any(mark.loose for mark in each.marks) else []
             for each in self._marked

@@ -133,7 +133,7 @@ class StarterEvaluation:
             "recall": figures.recall(tests),
             "false_alarms": figures.false_alarms(left_out),
             "doubted_recordings": self.plan.doubted,
-            "false_alarms_without_them": figures.false_alarms(self._trusted(left_out))[0],
+            "false_alarms_without_them": figures.false_alarms(self._trusted(left_out)),
             "other_sounds_that_fire": figures.others_fired(left_out),
             "false_alarms_at_thresholds_set_on_the_other_folds": unbiased,
             "by_threshold": {

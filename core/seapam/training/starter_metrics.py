@@ -1,4 +1,4 @@
-"""The figures on a starter's card. Each is `measure` of some predictions on corpus recordings."""
+"""The figures on a starter's card. Each comes from predictions on corpus recordings."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam.base.arrays import Floats
+from seapam.base.intervals import overlapping
 from seapam.base.uncertainty import rate_interval, wilson_interval
 from seapam.evaluation.metrics import measure, noise_records
 from seapam.evaluation.predictions import Predictions
@@ -18,7 +19,7 @@ from seapam.models.detector import Detector
 from seapam.models.false_alarms import noise_of, noise_s
 from seapam.simulation.scenes import Scene
 from seapam.spec.block import Block
-from seapam.spec.calls import Mark
+from seapam.spec.calls import Detection, Mark
 from seapam.spec.study import Study
 from seapam.training.corpus import CorpusRecording
 
@@ -127,7 +128,7 @@ class Figures:
                         "source": kind,
                         "minutes": round(60 * hours, 1),
                         "recordings": len(alike),
-                        "recordings_that_fire": sum(map(self._fires, alike)),
+                        "recordings_that_fire": sum(bool(self._written(each)) for each in alike),
                         "count": count,
                         "per_hour": round(count / hours, 1),
                         "interval": [round(end, 1) for end in rate_interval(count, hours)],
@@ -206,23 +207,16 @@ class Figures:
     def _measure(self, predictions: Sequence[Predictions]) -> dict[str, Any]:
         return measure(predictions, self.detector, self.study, resamples=0)
 
-    def _fires(self, predictions: Predictions) -> bool:
-        return any(found.score >= self.detector.threshold for found in predictions.detections)
+    def _written(self, predictions: Predictions) -> list[Detection]:
+        """The detections that reach the threshold."""
+        return [each for each in predictions.detections if each.score >= self.detector.threshold]
 
     def _found(self, tests: Sequence[Predictions]) -> tuple[int, int]:
-        """The number of marks that have a detection, whatever its label, and of all marks."""
-        label, apart = self.study.labels[0], []
-        for number, each in enumerate(tests):
-            labelled = replace(
-                each.labelled,
-                recording=replace(each.labelled.recording, name=str(number)),  # pooled with none
-                marks=tuple(Mark(m.start_s, m.end_s, label) for m in each.labelled.marks),
-                reviewed=each.analysed,
-            )
-            detections = tuple(detection._replace(label=label) for detection in each.detections)
-            apart.append(Predictions(labelled, detections, each.analysed))
-        by_call = self._measure(apart)["by_call"]
-        return by_call["true_positives"], by_call["true_positives"] + by_call["false_negatives"]
+        """The number of marks that a detection of any label overlaps, and of all marks."""
+        by_mark = [
+            over for each in tests for over in overlapping(each.labelled.marks, self._written(each))
+        ]
+        return sum(map(bool, by_mark)), len(by_mark)
 
     def _of_source(self, predictions: Sequence[Predictions], source: str) -> list[Predictions]:
         """One source's marks and detections, where it could be heard and the truth is known."""
