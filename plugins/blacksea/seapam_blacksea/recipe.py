@@ -64,7 +64,7 @@ class Tagger(WindowClassifier):
 
 DEFAULT = Recipe(
     name="default",
-    featuriser=SourceFeatures(),
+    featuriser=SourceFeatures(steady=True),
     network=Tagger(),
     training=Training(
         example_s=WINDOW_S,

@@ -10,7 +10,7 @@ import numpy as np
 
 from seapam import Block, Floats
 from seapam.tools.signal import CELLS_PER_S, SOUND, hann, magnitudes
-from seapam_blacksea.features import spectrum
+from seapam_blacksea.features import spectrum, steady
 from seapam_blacksea.features.bands import ROUNDING, TINY, FeatureBands, mean, median
 from seapam_blacksea.features.impulses import impulse_powers, impulses
 from seapam_blacksea.features.spectrum import BINS_PER_CELL, FRAMES_PER_S, rhythm, ridge_map, ridges
@@ -39,6 +39,8 @@ class _Intermediates(NamedTuple):
 
     fine: Floats  # (2, FINE_HZ): each half's mean log magnitude
     passing: Floats
+    fine_floors: Floats  # (2, FINE_HZ)
+    wide_floors: Floats  # (2, WIDE_HZ)
     wide: Floats  # (2, WIDE_HZ)
     usual: Floats  # (WIDE_HZ,): the median log magnitude
     holes: Floats  # the share of frames in which a bin is empty
@@ -56,8 +58,13 @@ class SourceFeatures:
     name: ClassVar[str] = "blacksea-traits"
     rate_hz: ClassVar[int] = RATE_HZ
     frame_s: ClassVar[float] = WINDOW_S
-    frame_shape: ClassVar[tuple[int, ...]] = (307,)
     reach_s: ClassVar[tuple[float, float]] = (WINDOW_S, 0)
+
+    steady: bool = False  # adds those of `steady.py`. A model that was saved without it lacks them
+
+    @property
+    def frame_shape(self) -> tuple[int, ...]:
+        return (358 if self.steady else 307,)
 
     def __call__(self, block: Block) -> Floats:
         windows = heard_windows(block, WINDOW_S)
@@ -67,7 +74,8 @@ class SourceFeatures:
             if len(window):
                 by_length[len(window)].append(index)
         for indices in by_length.values():
-            frames[indices] = window_features([windows[i] for i in indices], block.recorded_hz / 2)
+            features = window_features([windows[i] for i in indices], block.recorded_hz / 2)
+            frames[indices] = features[:, : frames.shape[1]]
         return frames
 
     def band_hz(self, frames: Floats) -> tuple[float, float]:
@@ -89,6 +97,10 @@ def window_features(windows: list[Floats], nyquist_hz: Floats | float) -> Floats
         *ridges(measured.low_ridges, _LOW_RIDGES, top_hz),
         *ridges(measured.high_ridges, _HIGH_RIDGES, top_hz),
         *impulses(measured.impulse_powers, top_hz),
+        # These come last, so that a featuriser without them can cut them off.
+        *steady.low_floor(measured.fine_floors, top_hz),
+        *steady.high_floor(measured.wide_floors, top_hz),
+        *steady.fast_beats(measured.impulse_powers[:, 0], top_hz),
     ]
     return np.concatenate([part.reshape(len(windows), -1) for part in parts], 1, dtype=np.float32)
 
@@ -98,19 +110,22 @@ def _intermediates(windows: list[Floats]) -> _Intermediates:
     slow, high, clicks = map(np.array, zip(*map(_reduced, windows), strict=True))
 
     fine = magnitudes(slow, 2000, 1000, slice(len(spectrum.FINE_HZ))) + TINY
-    halves = _chunk_means(fine.shape[1], 2) @ np.log(fine)
+    levels = np.log(fine)
+    halves = _chunk_means(fine.shape[1], 2) @ levels
     passing = np.log(mean(np.square(fine).mT)) / 2 - mean(halves.mT)
 
     low = magnitudes(slow, 128, _HOP // _LOW_STEP, slice(len(_LOW_HZ)))
     low /= median(_chunks(low).mT).mT
 
     chunks = _chunks(high)
-    usual = median(chunks.mT).mT
+    usual, chunk_levels = median(chunks.mT).mT, np.log(chunks)
     high = high[..., :-1] / usual[..., :-1]
     return _Intermediates(
         halves,
         np.maximum(passing - _NOISE_PASSING, -_NOISE_PASSING),
-        _chunk_means(_CHUNKS, 2) @ np.log(chunks),
+        steady.floors(_chunk_means(fine.shape[1], 4) @ levels),
+        steady.floors(_chunk_means(_CHUNKS, 4) @ chunk_levels),
+        _chunk_means(_CHUNKS, 2) @ chunk_levels,
         np.log(usual[:, 0]),
         mean((high < _HOLE).astype(np.float32).mT),
         _powers(low, _LOW_BANDS),

@@ -30,8 +30,8 @@ _ABOVE = np.minimum((1.12 * _TOPS).astype(int) + 7, len(WIDE_HZ) - 2)
 _BELOW = np.outer((0.7, 0.85, 1), _TOPS).astype(int)
 _FINE_SHAPE = FeatureBands(FINE_HZ, (16, 32, 56, 100, 180, 320, 560, 850, 1500))
 _WIDE_SHAPE = FeatureBands(WIDE_HZ, (1500, 2500, 4000, 6500, 10_000, 14_000, 19_000))
-_FINE = FeatureBands(FINE_HZ, (16, 70, 170, 400, 850, 1500))
-_WIDE = FeatureBands(WIDE_HZ, (1500, 3500, 6500, 11_500))
+FINE_BANDS = FeatureBands(FINE_HZ, (16, 70, 170, 400, 850, 1500))
+WIDE_BANDS = FeatureBands(WIDE_HZ, (1500, 3500, 6500, 11_500))
 _PITCHES_HZ = np.arange(44, 330, 0.5)
 _COMB = slice(20, 425)
 
@@ -83,24 +83,24 @@ def lines(halves: Floats, passing: Floats, top_hz: Floats) -> list[Floats]:
     strong = np.maximum(mean(excess.mT) - 0.3, 0) * (lasting > 0.1)
     changes = np.array([passing, passing - smoothed(passing, 9)[0]])
     features = [
-        *_ripples(smooth[:-1], _FINE),
-        2 * np.log1p(np.maximum(_FINE.peaks(lasting), 0)),
-        np.log1p(np.minimum(strong, 0.3) @ _FINE.sums * 4),
-        *(2 * np.sqrt(np.abs(changes) @ _FINE.means)),
-        np.log1p(_FINE.peaks(passing)),
+        *ripples(smooth[:-1], FINE_BANDS),
+        2 * np.log1p(np.maximum(FINE_BANDS.peaks(lasting), 0)),
+        np.log1p(np.minimum(strong, 0.3) @ FINE_BANDS.sums * 4),
+        *(2 * np.sqrt(np.abs(changes) @ FINE_BANDS.means)),
+        np.log1p(FINE_BANDS.peaks(passing)),
     ]
     return [
-        (np.array(features) * _FINE.recorded(top_hz)).swapaxes(0, 1),
+        (np.array(features) * FINE_BANDS.recorded(top_hz)).swapaxes(0, 1),
         *_harmonicity(strong[:, _COMB]),
     ]
 
 
 def ripple_above(halves: Floats, top_hz: Floats) -> list[Floats]:
     """Features of spectral ripple above 1.5 kHz, from (windows, 2, WIDE_HZ)."""
-    return [*(2 * _ripples(smoothed(halves, 1, 5, 3, 13), _WIDE) * _WIDE.recorded(top_hz / 1.05))]
+    return [*(2 * ripples(smoothed(halves, 1, 5, 3, 13), WIDE_BANDS) * WIDE_BANDS.recorded(top_hz / 1.05))]
 
 
-def _ripples(smooth: Floats, bands: FeatureBands) -> Floats:
+def ripples(smooth: Floats, bands: FeatureBands) -> Floats:
     """Each band's ripple: the difference between a narrow and a broad smoothing of the halves.
 
     Only what both halves share counts, so noise alone gives 0 however short the window.

@@ -4,14 +4,16 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats, Scene
-from seapam.tools.sounds import animal_sounds, sea_sounds, synthesis
+from seapam.tools.sounds import animal_sounds, polar_sounds, sea_sounds, synthesis
 from seapam_blacksea.simulation.shaping import (
     coloured,
+    excerpt,
     held,
     hump_db,
     noise,
     placed,
     scattered,
+    spikes,
     uneven_db,
 )
 
@@ -41,36 +43,6 @@ def weather(rng: Generator, samples: int, rate_hz: int) -> Floats:
     return coloured(gusts, colour_db + uneven_db(rng, 1.5, 6), rate_hz)
 
 
-def whale_calls(rng: Generator, samples: int, rate_hz: int) -> Floats:
-    """Baleen whales and seals: moans, cries and whoops, at times a distant chorus of them."""
-    usual_hz, usual_s = synthesis.log_uniform(rng, 60, 1300), synthesis.log_uniform(rng, 0.6, 2.5)
-    levels_db = -synthesis.log_uniform(rng, 1, 12) * np.arange(
-        int(synthesis.log_uniform(rng, 1, 20))
-    )
-
-    def call() -> Floats:
-        length = int(usual_s * synthesis.log_uniform(rng, 0.6, 1.5) * rate_hz)
-        shape = synthesis.log_uniform(rng, 0.02, 0.2) * synthesis.wander(
-            rng, length, rng.uniform(0.5, 3)
-        )
-        shape += np.linspace(-1, 1, length) * rng.normal(0, 0.2) + rng.normal(0, 0.25)
-        call_db = levels_db + rng.normal(0, 3, len(levels_db))
-        tone = synthesis.harmonics(rng, usual_hz * np.exp(shape), call_db, rate_hz)
-        return tone * synthesis.fade(length, 0.15, 0.25)
-
-    return scattered(rng, call, synthesis.log_uniform(rng, 1, 10), samples, rate_hz)
-
-
-def other_animals(rng: Generator, samples: int, rate_hz: int) -> Floats:
-    """Rorquals, sea lions, bearded seals, and waves that break with an animal's rhythm."""
-    makers = (
-        *(animal_sounds.rorqual, animal_sounds.barks),
-        *(animal_sounds.bearded_seals, animal_sounds.puffs),
-    )
-    make = makers[rng.integers(len(makers))]
-    return scattered(rng, lambda: make(rng, rate_hz)[: 5 * rate_hz], 1, samples, rate_hz)
-
-
 def rumbles(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """Under 60 Hz: blue and fin whales, a strumming mooring, and swell that tugs at it."""
     if rng.random() < 0.5:
@@ -85,13 +57,41 @@ def rumbles(rng: Generator, samples: int, rate_hz: int) -> Floats:
     return sound * synthesis.gain(rng.uniform(2, 10) * synthesis.wander(rng, samples, turns))
 
 
-def self_noise(rng: Generator, samples: int, rate_hz: int) -> Floats:
-    """Mains hum, or a tone or two from the recorder's own electronics."""
-    if rng.random() < 0.5:
-        pitch_hz = np.full(samples, rng.choice([50.0, 60.0]))
-        return synthesis.harmonics(rng, pitch_hz, rng.normal(-2 * np.arange(7), 8), rate_hz)
-    pitch_hz = np.full(samples, synthesis.log_uniform(rng, 200, 0.45 * rate_hz))
-    return synthesis.harmonics(rng, pitch_hz, rng.normal(0, 6, rng.integers(1, 3)), rate_hz)
+def hum(rng: Generator, samples: int, rate_hz: int) -> Floats:
+    """The hum or buzz of the mains, or of a recorder's own disk or tape drive."""
+    is_mains = rng.random() < 0.6
+    pitch_hz = rng.choice([50, 60, 60]) * rng.normal(1, 0.002) if is_mains else rng.uniform(25, 68)
+    waver = synthesis.log_uniform(rng, 1e-4, 3e-3 if is_mains else 0.02)
+    numbers = 1 + np.arange(int(synthesis.log_uniform(rng, 3, 40 if is_mains else 12)))
+    levels_db = rng.normal(-rng.uniform(0, 9) * np.log2(numbers), rng.uniform(2, 8))
+    levels_db[1::2] -= rng.choice([0, 20]) * rng.random()
+    contour = 1 + waver * synthesis.wander(rng, samples, synthesis.log_uniform(rng, 2, 40))
+    return synthesis.harmonics(rng, pitch_hz * contour, levels_db, rate_hz)
+
+
+def whines(rng: Generator, samples: int, rate_hz: int) -> Floats:
+    """A few exact tones, from the recorder's electronics or the instruments beside it."""
+    sound = np.zeros(samples, np.float32)
+    for _ in range(rng.integers(1, 4)):
+        pitch_hz = np.full(samples, synthesis.log_uniform(rng, 100, 0.45 * rate_hz))
+        sound += synthesis.harmonics(rng, pitch_hz, rng.normal(0, 6, rng.integers(1, 4)), rate_hz)
+    return sound
+
+
+def ticks(rng: Generator, samples: int, rate_hz: int) -> Floats:
+    """Too few to be shrimp: a tape's crackle, static, or grit that strikes the hydrophone."""
+    duration_s = samples / rate_hz
+    count = 1 + int(synthesis.log_uniform(rng, 0.3, 3) * duration_s)
+    times_s = rng.uniform(0.1, duration_s - 0.1, count)
+    track = spikes(times_s, rng.lognormal(0, 0.7, count), samples, rate_hz)
+    colour_db = hump_db(synthesis.log_uniform(rng, 500, 10_000), *rng.uniform(0, 9, 2))
+    return coloured(track, colour_db, rate_hz)
+
+
+def ice_and_moorings(rng: Generator, samples: int, rate_hz: int) -> Floats:
+    """Ice, airguns, a mooring that knocks, and waves that break with an animal's rhythm."""
+    makers = polar_sounds.squeal, polar_sounds.airguns, polar_sounds.strumming, animal_sounds.puffs
+    return excerpt(rng, makers[rng.integers(len(makers))](rng, rate_hz), samples)
 
 
 def pings(rng: Generator, samples: int, rate_hz: int) -> Floats:

@@ -61,6 +61,15 @@ def placed(sounds: Iterable[tuple[float, Floats]], samples: int, rate_hz: int) -
     return track
 
 
+def excerpt(rng: Generator, sound: Floats, samples: int) -> Floats:
+    """A track with a short sound at a random time, or a loud part of a long one."""
+    if len(sound) <= samples:
+        before = rng.integers(samples - len(sound) + 1)
+        return np.pad(sound, (before, samples - len(sound) - before))
+    starts = rng.integers(len(sound) - samples, size=3)
+    return max((sound[start : start + samples] for start in starts), key=lambda part: part @ part)
+
+
 def scattered(
     rng: Generator, make: Callable[[], Floats], per_5_s: float, samples: int, rate_hz: int
 ) -> Floats:

@@ -12,7 +12,7 @@ from seapam import Floats, Mark, Scene, Simulator
 from seapam.tools.sounds import synthesis
 from seapam_blacksea.features.featuriser import BAND_HZ, RATE_HZ, WINDOW_S
 from seapam_blacksea.labels import AMBIENT, CLICK, FISH, SOURCES, VESSEL, WHISTLE
-from seapam_blacksea.simulation import ambience, animals
+from seapam_blacksea.simulation import ambience, animals, whales
 from seapam_blacksea.simulation.vessels import vessel
 
 _EDGES_HZ = np.geomspace(12, 24_000, 34)
@@ -34,11 +34,12 @@ class Kind(NamedTuple):
     snr_db: tuple[float, float]  # from just plain to loud
     width_hz: float | None = None  # that its power is counted over; None for a broad, steady sound
     moment_s: float | None = None  # that its power is counted over, if it comes and goes
+    doubts: tuple[str, ...] = ()  # sources that it may count as or not
 
 
 WEATHER = Kind(None, ambience.weather, RATE_HZ, 1, (0, 0))
 KINDS = (
-    Kind(VESSEL, vessel, RATE_HZ, 0.22, (5, 30)),
+    Kind(VESSEL, vessel, RATE_HZ, 0.26, (5, 30)),
     Kind(WHISTLE, animals.whistles, RATE_HZ, 0.17, (15, 38), 150, 0.02),
     Kind(CLICK, animals.clicks, RATE_HZ, 0.17, (7, 30), 15_000, 0.001),
     Kind(FISH, animals.shrimp, RATE_HZ, 0.11, (8, 28), 15_000, 0.001),
@@ -46,11 +47,17 @@ KINDS = (
     Kind(FISH, animals.named_fish, 4000, 0.04, (16, 36), 150, 0.1),
     Kind(FISH, animals.fish_hum, 4000, 0.04, (17, 40), 10),
     Kind(FISH, animals.fish_chorus, 12_000, 0.03, (11, 26), 500),
-    Kind(None, vessel, RATE_HZ, 0.05, (-20, -10)),  # lost among the rest of the shipping
-    Kind(None, ambience.whale_calls, 16_000, 0.15, (8, 40), 60, 0.1),
-    Kind(None, ambience.other_animals, 6000, 0.06, (8, 35), 100, 0.1),
+    Kind(None, vessel, 12_000, 0.1, (-18, -4)),  # lost among the rest of the shipping
+    Kind(None, whales.song, 16_000, 0.16, (10, 50), 60, 0.1),
+    Kind(None, whales.song_chorus, 6000, 0.06, (10, 40), 60, 0.1),
+    Kind(None, whales.pulsed_calls, 24_000, 0.06, (12, 50), 150, 0.1, (WHISTLE, CLICK)),
+    Kind(None, whales.pulse_trains, 2000, 0.04, (8, 40), 100, 0.1),
+    Kind(None, whales.other_calls, 12_000, 0.06, (8, 45), 100, 0.1),
+    Kind(None, ambience.ice_and_moorings, 6000, 0.04, (8, 35), 100, 0.1),
     Kind(None, ambience.rumbles, 2000, 0.12, (5, 30), 10, 0.1),
-    Kind(None, ambience.self_noise, RATE_HZ, 0.07, (5, 28), 4),
+    Kind(None, ambience.hum, 6000, 0.14, (8, 42), 4),
+    Kind(None, ambience.whines, RATE_HZ, 0.1, (5, 30), 4),
+    Kind(None, ambience.ticks, RATE_HZ, 0.04, (8, 28), 15_000, 0.001),
     Kind(None, ambience.pings, RATE_HZ, 0.08, (12, 40), 150, 0.02),
     Kind(None, ambience.bumps, RATE_HZ, 0.08, (5, 30), 3000, 0.02),
 )
@@ -139,7 +146,7 @@ def scene(rng: Generator, duration_s: float) -> Scene:
 
 
 def _some_kind(rng: Generator, label: str | None) -> Kind:
-    kinds = [kind for kind in KINDS if kind.label == label]
+    kinds = [kind for kind in KINDS if kind.label == label and not kind.doubts]
     probabilities = np.array([kind.probability for kind in kinds])
     return kinds[rng.choice(len(kinds), p=probabilities / probabilities.sum())]
 

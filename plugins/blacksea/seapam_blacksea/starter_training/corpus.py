@@ -15,6 +15,7 @@ from seapam_blacksea.labels import CLICK, FISH, SOURCES, VESSEL, WHISTLE
 
 UNKNOWN = -1
 QUIET_KINDS = ("weather", "fish", "snapping_shrimp")  # no vessel, by their published labels
+WHALE_KINDS = ("humpback", "killer_whale", "right_whale", "other_baleen", "pinniped")
 
 _LONGEST_S = 90  # of recordings of whales, which last up to 15 minutes
 
@@ -24,41 +25,24 @@ _HOLDS = {
         *("CI01_03_dolphins", "FK03_01_dolphins", "OC02_02_Odontocetes", "OC03_02_killerwhale"),
         *("SB03_09_dolphins", "SB03_05_soundscape", "HI04_01_dolphinsandfish"),
     ),
-    CLICK: ("SpermWhale", "HI03_02_dolphin", "OC02_02_Odontocetes", "20190929T074436Z"),
+    CLICK: ("SpermWhale", "HI03_02_dolphin", "OC02_02_Odontocetes", "20190929T074436Z", "_clicks_"),
     FISH: ("FK01_04_soundscape", "FK03_01_highambient", "GR02_02", "FK03_01_dolphins"),
 }
 
-# Samaná's recorder draws the same lines on every day, so they are its own.
-_RECORDER_AND_SONG = ("PU194_20090112", "PU194_200902", "PU194_200903")
 _DOLPHINS = ("olphin", "Odontocete", "killerwhale", "SB03_05_soundscape", "_04_highambient")
-_SHIPPING = (
-    "samana",
-    "NOPP6",
-    "GSC",
-    "CI04",
-    "CI05",
-    "_OC0",
-    "_SB0",
-    "glacier",
-    "CI01_03",
-    "CI02_02",
+_TOOTHED_WHALES = (*_DOLPHINS, "/gulf/", "ketos", "oregon", "Biggs", "_clan_", "_pod_")
+# Whales over a passing ship, whose lines and ripple are plain.
+_WHALES_AND_SHIP = (
+    *("20090111_025000", "20090111_113000", "CI05_04_finwhale", "OC02_02_finwhale"),
+    *("OC02_02_bluewhale", "SB03_04_humpback"),
 )
-_UNEXAMINED = ("audio/gulf/", "audio/riptide/")  # toothed whales, among who knows what
+_SHIPPING = ("GSC", "CI04", "CI05", "_OC0", "_SB0", "CI01_03", "/gulf/", "ketos")
 _MAY_HOLD = {
-    VESSEL: _SHIPPING,
-    WHISTLE: (*_DOLPHINS, "acousticrelease"),
-    CLICK: _DOLPHINS,
+    WHISTLE: (*_TOOTHED_WHALES, "acousticrelease"),
+    CLICK: _TOOTHED_WHALES,
     FISH: (
-        "_CI01",
-        "_CI02",
-        "_CI04",
-        "_FK0",
-        "_GR0",
-        "_HI01",
-        "_HI04",
-        "_HI06",
-        "airplane",
-        "samana",
+        *("_CI01", "_CI02", "_CI04", "_FK0", "_GR0", "HI01_02", "_HI04", "_HI06"),
+        *("airplane", "PU194_20090111"),
     ),
 }
 
@@ -96,12 +80,15 @@ def _holds(path: str, kind: str) -> Floats:
     for index, source in enumerate(SOURCES):
         if stated.get(source) or any(part in path for part in _HOLDS.get(source, ())):
             holds[index] = 1
-        elif (source == VESSEL and kind in QUIET_KINDS) or any(
-            part in path for part in _RECORDER_AND_SONG
-        ):
-            holds[index] = 0
-        elif any(part in path for part in (*_MAY_HOLD[source], *_UNEXAMINED)) or (
-            source == CLICK and kind == "dolphin_whistles"
-        ):
+        elif _may_hold(source, path, kind):
             holds[index] = UNKNOWN
     return holds
+
+
+def _may_hold(source: str, path: str, kind: str) -> bool:
+    """Whether a source that the clip is not labelled with may yet be in it."""
+    if source == VESSEL:
+        doubtful = _WHALES_AND_SHIP if kind in (*WHALE_KINDS, *QUIET_KINDS) else _SHIPPING
+    else:
+        doubtful = _MAY_HOLD[source]
+    return any(part in path for part in doubtful) or (source, kind) == (CLICK, "dolphin_whistles")

@@ -1,6 +1,6 @@
 """Training windows: a real or simulated background, simulated sources, and any recorder."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from seapam.tools.sounds import synthesis
 from seapam.tools.starters import CorpusRecording
 from seapam_blacksea.features.featuriser import RATE_HZ, WINDOW_S, window_features
 from seapam_blacksea.labels import CLICK, FISH, SOUNDSCAPE, SOURCES, VESSEL, WHISTLE
-from seapam_blacksea.simulation.shaping import COLOUR_HZ, gains, uneven_db
+from seapam_blacksea.simulation.shaping import COLOUR_HZ, excerpt, gains, uneven_db
 from seapam_blacksea.simulation.sounds import (
     BANDS_HZ,
     KINDS,
@@ -22,13 +22,15 @@ from seapam_blacksea.simulation.sounds import (
     SpectralSound,
     samples_of,
 )
-from seapam_blacksea.starter_training.corpus import QUIET_KINDS, UNKNOWN, targets
+from seapam_blacksea.starter_training.corpus import QUIET_KINDS, UNKNOWN, WHALE_KINDS, targets
 
 SCENES_PER_SET = 480
 
 _SPAN_S, _MARGIN = 5.12, 2880  # the faded ends are cut off
 _BATCH = 24
-_USES = 5  # of each simulated sound
+_USES = 7  # of each simulated sound
+_LEAST_COVER = 0.75  # of a scene by its real clip, as a mirrored one would share its noise
+_PASTE_SHARE = 0.12
 _REAL_SHARE, _SECOND_SHARE, _SHORT_SHARE, _SLOW_SHARE = 0.6, 0.3, 0.15, 0.35
 _RATES_HZ = (2000, 2000, 2000, 4000, 4000, 8000, 12_000, 16_000, 24_000, 32_000, 32_000, 44_100)
 _LOST_DB = 3  # under its least level, a source is no longer sure to be heard
@@ -55,8 +57,9 @@ class WindowMixer:
         self._is_close = is_close
         self._clips, self._rng = clips, np.random.default_rng(seed)
         self._made: dict[Kind, list[SpectralSound]] = defaultdict(list)
-        odds = np.array([_sampling_weight(clip) for clip in clips])
-        self._odds = odds / odds.sum()
+        self._weights = _sampling_weights(clips)
+        self._lengths_s = np.array([clip.block.duration_s for clip in clips])
+        self._is_whale = np.array([_has_only_calls(clip) for clip in clips], bool)
 
     def windows(self) -> TrainingWindows:
         """The features and labels of this set's scenes."""
@@ -80,18 +83,23 @@ class WindowMixer:
         rng, used = self._rng, np.zeros(len(self._clips), bool)
         rate_hz = float(rng.choice(_RATES_HZ)) if rng.random() < _SLOW_SHARE else RATE_HZ
         holds, clip = np.zeros(len(SOURCES), np.float32), None
-        if self._clips and rng.random() < _REAL_SHARE:
-            clip, base = self._excerpt(used)
+        is_long = self._lengths_s >= _LEAST_COVER * length_s
+        if is_long.any() and rng.random() < _REAL_SHARE:
+            clip, base = self._background(is_long, used)
             holds, rate_hz = targets(clip), min(rate_hz, clip.block.recorded_hz)
         else:
             base = self._sound(WEATHER)
         top_hz, parts = 0.45 * rate_hz, [(1.0, base)]
         if clip and rng.random() < 2 * _SECOND_SHARE:
-            parts.append(self._under(base, holds, used, top_hz))
+            parts.append(self._under(base, holds, is_long, used, top_hz))
         noise = np.sum([gain**2 * sound.density for gain, sound in parts], axis=0)
 
         added = []
         busy = rng.choice([0, 0.6, 1.2] if clip else [0.8, 1.8])
+        if self._is_whale.any() and rng.random() < _PASTE_SHARE:
+            gain, call = self._pasted_call(holds, noise, used, top_hz)
+            parts.append((gain, call))
+            noise = noise + gain**2 * call.density * call.duty
         for kind in KINDS:
             probability = kind.probability * (3 if self._is_close and kind.label == WHISTLE else 1)
             if rng.random() < busy * probability and _can_hear(kind.label, rate_hz):
@@ -109,6 +117,7 @@ class WindowMixer:
         if clip:
             _mark_unknown(holds, clip, base.density / noise, rate_hz, length_s)
         for kind, gain, sound, _ in added:
+            _doubt(holds, kind.doubts, rate_hz)
             if kind.label:
                 rest = np.maximum(noise - gain**2 * sound.density * sound.duty, base.density)
                 is_plain = sound.snr_db(kind, rest / gain**2, top_hz) > kind.snr_db[0] - _LOST_DB
@@ -121,14 +130,14 @@ class WindowMixer:
         return window, rate_hz if rng.random() < 0.7 else RATE_HZ, holds, used
 
     def _under(
-        self, base: SpectralSound, holds: Floats, used: Mask, top_hz: float
+        self, base: SpectralSound, holds: Floats, allowed: Mask, used: Mask, top_hz: float
     ) -> tuple[float, SpectralSound]:
         """Other noise beneath a real clip, so that its site's own cannot stand for its source."""
         rng, sound = self._rng, self._sound(WEATHER)
         if rng.random() < 0.5:
-            other, excerpt = self._excerpt(used)
+            other, background = self._background(allowed, used)
             if other.block.recorded_hz * 0.5 >= top_hz:
-                sound = excerpt
+                sound = background
                 holds[(holds == 0) & (targets(other) != 0)] = UNKNOWN
         ratios = (sound.density / base.density)[(BANDS_HZ > 40) & (min(top_hz, 8000) > BANDS_HZ)]
         return 10 ** (rng.uniform(-15, -2) / 20) / float(np.median(ratios)) ** 0.5, sound
@@ -139,23 +148,65 @@ class WindowMixer:
             made.append(SpectralSound.made(self._rng, kind, _SPAN_S))
         return made[-1 - self._rng.integers(min(len(made), 3))]
 
-    def _excerpt(self, used: Mask) -> tuple[CorpusRecording, SpectralSound]:
+    def _clip(self, allowed: Mask, used: Mask) -> CorpusRecording:
+        """One of the allowed clips, which is noted in `used`."""
+        weights = self._weights * allowed
+        index = self._rng.choice(len(weights), p=weights / weights.sum())
+        used[index] = True
+        return self._clips[index]
+
+    def _background(self, allowed: Mask, used: Mask) -> tuple[CorpusRecording, SpectralSound]:
+        clip = self._clip(allowed, used)
+        samples = _piece(self._rng, clip, _SPAN_S, synthesis.log_uniform(self._rng, 0.85, 1.18))
+        return clip, SpectralSound.of(samples, RATE_HZ)
+
+    def _pasted_call(
+        self, holds: Floats, noise: Floats, used: Mask, top_hz: float
+    ) -> tuple[float, SpectralSound]:
+        """A few seconds of a real whale, higher or lower, to be heard over other noise."""
         rng = self._rng
-        index = rng.choice(len(self._clips), p=self._odds)
-        clip, used[index] = self._clips[index], True
-        speed, length = synthesis.log_uniform(rng, 0.85, 1.18), round(_SPAN_S * RATE_HZ)
-        needed = int(length * speed) + 8
-        start = rng.integers(max(1, len(clip.block.samples) - needed))
-        samples = clip.block.samples[start : start + needed]
-        samples = np.pad(samples - samples.mean(), (0, needed - len(samples)), "reflect")
-        samples = soxr.resample(samples, speed, 1, "LQ")[:length]
-        return clip, SpectralSound.of(samples / samples.std(), RATE_HZ)
+        clip, speed = self._clip(self._is_whale, used), synthesis.log_uniform(rng, 0.6, 1.5)
+        length_s = min(rng.uniform(1.5, 4.5), clip.block.duration_s / speed)
+        call = _piece(rng, clip, length_s, speed)
+        call *= synthesis.fade(len(call), 0.2, 0.3) ** 2
+        track = excerpt(rng, call, round(_SPAN_S * RATE_HZ))
+        sound = SpectralSound.of(track, RATE_HZ, 0.1)
+        _doubt(holds, clip.unknown, top_hz / 0.45)
+        ratios = (sound.density / noise)[(BANDS_HZ > 60) & (min(top_hz, 8000) > BANDS_HZ)]
+        return 10 ** (rng.uniform(0, 25) / 20) / float(ratios.max()) ** 0.5, sound
 
 
-def _sampling_weight(clip: CorpusRecording) -> float:
-    """How often a clip is drawn. A long one counts for little more than a short one."""
-    is_telling = bool(clip.marks) or clip.kind in QUIET_KINDS
-    return min(clip.block.duration_s, 60) ** 0.2 * (2 if is_telling else 1)
+def _piece(rng: Generator, clip: CorpusRecording, length_s: float, speed: float) -> Floats:
+    """A random part of a clip at another speed and unit level, mirrored if it is too short."""
+    length = round(length_s * RATE_HZ)
+    needed = int(length * speed) + 8
+    start = rng.integers(max(1, len(clip.block.samples) - needed))
+    samples = clip.block.samples[start : start + needed]
+    samples = np.pad(samples - samples.mean(), (0, needed - len(samples)), "reflect")
+    samples = soxr.resample(samples, speed, 1, "LQ")[:length]
+    return samples / samples.std()
+
+
+def _sampling_weights(clips: Sequence[CorpusRecording]) -> Floats:
+    """How often each clip is drawn. Length, and many like clips from a site, count for little."""
+    alike, weights = Counter((clip.group, clip.kind) for clip in clips), []
+    for clip in clips:
+        is_telling = bool(clip.marks) or clip.kind in QUIET_KINDS
+        weight = min(clip.block.duration_s, 60) ** 0.2 * (2 if is_telling else 1)
+        weights.append(weight * min(1, (4 / alike[clip.group, clip.kind]) ** 0.6))
+    return np.array(weights)
+
+
+def _has_only_calls(clip: CorpusRecording) -> bool:
+    """Whether it is of whales, and known to have no vessel, fish or shrimp."""
+    return clip.kind in WHALE_KINDS and not clip.marks and not {VESSEL, FISH} & set(clip.unknown)
+
+
+def _doubt(holds: Floats, sources: Sequence[str], rate_hz: float) -> None:
+    """Mark these sources as unknown, where they were absent and could be heard."""
+    for source in sources:
+        if _can_hear(source, rate_hz) and not holds[SOURCES.index(source)]:
+            holds[SOURCES.index(source)] = UNKNOWN
 
 
 def _can_hear(label: str | None, rate_hz: float) -> bool:
@@ -192,6 +243,10 @@ def _recorded(
         colour_db -= rng.choice([3, 6]) * np.log2(
             1 + (synthesis.log_uniform(rng, 5, 150) / COLOUR_HZ) ** 2
         )
+    if rng.random() < 0.12:  # the steep filters of a tape recorder, a sonobuoy or an editor
+        colour_db -= 3 * np.log2(1 + (synthesis.log_uniform(rng, 30, 300) / COLOUR_HZ) ** 6).clip(0, 15)
+    if rng.random() < 0.15:  # a housing or a frame that rings
+        colour_db += uneven_db(rng, rng.uniform(1, 4), 18) * np.clip(octaves + 1, 0, 1)
     spectrum *= gains(colour_db, len(spectrum), 1 / _SPAN_S)
     if rate_hz < RATE_HZ:
         first, stop = (int(share * rate_hz * _SPAN_S) for share in (rng.uniform(0.42, 0.48), 0.5))
