@@ -72,7 +72,7 @@ def hum(rng: Generator, samples: int, rate_hz: int) -> Floats:
 def whines(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """A few exact tones, from the recorder's electronics or the instruments beside it."""
     sound = np.zeros(samples, np.float32)
-    for _ in range(rng.integers(1, 4)):
+    for _ in range(int(synthesis.log_uniform(rng, 1, 7))):
         pitch_hz = np.full(samples, synthesis.log_uniform(rng, 100, 0.45 * rate_hz))
         sound += synthesis.harmonics(rng, pitch_hz, rng.normal(0, 6, rng.integers(1, 4)), rate_hz)
     return sound

@@ -31,14 +31,14 @@ def whistles(rng: Generator, samples: int, rate_hz: int) -> Floats:
 
 def clicks(rng: Generator, samples: int, rate_hz: int) -> Floats:
     """Dolphins' trains and buzzes, which rise towards the top of the band, or a sperm whale's."""
-    is_sperm_whale, duration_s = rng.random() < 0.2, samples / rate_hz
+    is_sperm_whale, duration_s = rng.random() < 0.3, samples / rate_hz
     track = np.zeros(samples, np.float32)
     usual_s = (
         synthesis.log_uniform(rng, 0.3, 1.1)
         if is_sperm_whale
         else synthesis.log_uniform(rng, 0.012, 0.25)
     )
-    for number in range(int(synthesis.log_uniform(rng, 1, 3 if is_sperm_whale else 14))):
+    for number in range(int(synthesis.log_uniform(rng, 1, 7 if is_sperm_whale else 14))):
         gap_s, length_s = usual_s * synthesis.log_uniform(rng, 0.7, 1.4), duration_s
         if not is_sperm_whale and (number or duration_s < 6) and rng.random() < 0.6:
             gap_s *= synthesis.log_uniform(rng, 0.1, 1)

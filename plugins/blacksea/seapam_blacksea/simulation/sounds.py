@@ -13,10 +13,13 @@ from seapam.tools.sounds import synthesis
 from seapam_blacksea.features.featuriser import BAND_HZ, RATE_HZ, WINDOW_S
 from seapam_blacksea.labels import AMBIENT, CLICK, FISH, SOURCES, VESSEL, WHISTLE
 from seapam_blacksea.simulation import ambience, animals, whales
-from seapam_blacksea.simulation.vessels import vessel
+from seapam_blacksea.simulation.vessels import far_ship, vessel
 
 _EDGES_HZ = np.geomspace(12, 24_000, 34)
 BANDS_HZ = np.sqrt(_EDGES_HZ[1:] * _EDGES_HZ[:-1])
+
+VESSEL_BAND_HZ = (150, 3000)
+"""Where a vessel must stand out. Far shipping fills the band below, nearly everywhere."""
 
 _SEGMENT_WINDOWS = 2
 _QUIET_SHARE, _BUSY_SHARE, _OTHER_SHARE = 0.33, 0.2, 0.25
@@ -39,7 +42,7 @@ class Kind(NamedTuple):
 
 WEATHER = Kind(None, ambience.weather, RATE_HZ, 1, (0, 0))
 KINDS = (
-    Kind(VESSEL, vessel, RATE_HZ, 0.26, (5, 30)),
+    Kind(VESSEL, vessel, RATE_HZ, 0.26, (4, 30)),
     Kind(WHISTLE, animals.whistles, RATE_HZ, 0.17, (15, 38), 150, 0.02),
     Kind(CLICK, animals.clicks, RATE_HZ, 0.17, (7, 30), 15_000, 0.001),
     Kind(FISH, animals.shrimp, RATE_HZ, 0.11, (8, 28), 15_000, 0.001),
@@ -47,8 +50,9 @@ KINDS = (
     Kind(FISH, animals.named_fish, 4000, 0.04, (16, 36), 150, 0.1),
     Kind(FISH, animals.fish_hum, 4000, 0.04, (17, 40), 10),
     Kind(FISH, animals.fish_chorus, 12_000, 0.03, (11, 26), 500),
-    Kind(None, vessel, 12_000, 0.1, (-18, -4)),  # lost among the rest of the shipping
-    Kind(None, whales.song, 16_000, 0.16, (10, 50), 60, 0.1),
+    Kind(None, vessel, 12_000, 0.05, (-18, -6)),  # lost among the rest of the shipping
+    Kind(None, far_ship, 4000, 0.16, (-16, -3)),
+    Kind(None, whales.song, 32_000, 0.16, (10, 50), 60, 0.1),
     Kind(None, whales.song_chorus, 6000, 0.06, (10, 40), 60, 0.1),
     Kind(None, whales.pulsed_calls, 24_000, 0.06, (12, 50), 150, 0.1, (WHISTLE, CLICK)),
     Kind(None, whales.pulse_trains, 2000, 0.04, (8, 40), 100, 0.1),
@@ -104,7 +108,8 @@ class SpectralSound:
         """Its SNR while it sounds, over noise of this density, up to `top_hz`."""
         ratios, in_band = self.density / noise, _EDGES_HZ[1:] <= 1.1 * top_hz
         if kind.width_hz is None:
-            ratio = np.sort(ratios[in_band & (BANDS_HZ > 40) & (BANDS_HZ < 2000)])
+            low_hz, high_hz = VESSEL_BAND_HZ
+            ratio = np.sort(ratios[in_band & (low_hz < BANDS_HZ) & (high_hz > BANDS_HZ)])
             return float(10 * np.log10(ratio[len(ratio) * 2 // 3]))
         # Where the sound is a mere trace of itself, the noise may be too.
         in_band &= self.density > 1e-4 * self.density[in_band].max()

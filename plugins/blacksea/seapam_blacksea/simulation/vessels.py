@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from seapam import Floats
 from seapam.tools.sounds import synthesis
-from seapam_blacksea.simulation.shaping import coloured, held, hump_db, noise, uneven_db
+from seapam_blacksea.simulation.shaping import COLOUR_HZ, coloured, held, hump_db, noise, uneven_db
 
 _LINES_RATE_HZ = 6000
 
@@ -34,6 +34,13 @@ def vessel(rng: Generator, samples: int, rate_hz: int) -> Floats:
     return coloured(sound, colour_db, rate_hz) * held(synthesis.gain(swell_db), samples)
 
 
+def far_ship(rng: Generator, samples: int, rate_hz: int) -> Floats:
+    """A ship many miles off, of which only the lowest lines and ripple are left."""
+    corner_hz = synthesis.log_uniform(rng, 50, 220)
+    colour_db = -rng.uniform(2, 6) * np.log2(1 + (COLOUR_HZ / corner_hz) ** 2)
+    return coloured(vessel(rng, samples, rate_hz), colour_db, rate_hz)
+
+
 def _cavitation(rng: Generator, samples: int, rate_hz: int, shaft_hz: float) -> Floats:
     """Broadband noise that beats with the propeller's blades."""
     steps = samples * 2000 // rate_hz
@@ -41,7 +48,7 @@ def _cavitation(rng: Generator, samples: int, rate_hz: int, shaft_hz: float) -> 
     blades = rng.integers(3, 6)
     sizes = rng.lognormal(0, rng.uniform(0, 0.6), blades)[(turns * blades).astype(int) % blades]
     beat = sizes * np.sin(np.pi * turns * blades) ** (2 * int(synthesis.log_uniform(rng, 1, 12)))
-    envelope = 1 + synthesis.log_uniform(rng, 0.03, 3) * beat
+    envelope = 1 + synthesis.log_uniform(rng, 0.07, 3) * beat
     sound = noise(rng, samples) * held(envelope / np.sqrt(np.mean(envelope**2)), samples)
     if rng.random() < 0.6:  # bubbles that collapse in bursts, which must not pass for shrimp
         bursts = rng.lognormal(0, rng.uniform(0.3, 0.9), steps // rng.integers(3, 30))

@@ -73,9 +73,9 @@ def _unit(rng: Generator, rate_hz: int) -> Floats:
         pitch_hz, jitter = synthesis.log_uniform(rng, 25, 130), 0.15 * rng.random() ** 2
         peak_hz = synthesis.log_uniform(rng, 100, 900)
     else:
-        pitch_hz, jitter = synthesis.log_uniform(rng, 90, min(1500, rate_hz / 8)), 0
+        pitch_hz, jitter = synthesis.log_uniform(rng, 90, min(2500, rate_hz / 8)), 0
         peak_hz = pitch_hz * synthesis.log_uniform(rng, 0.8, 3)
-    slope = synthesis.log_uniform(rng, 5, 30)
+    slope = synthesis.log_uniform(rng, 4, 30)
     unit = animal_sounds.voice(rng, pitch_hz * np.exp(contour), rate_hz, peak_hz, slope, jitter)
     return unit * (synthesis.log_uniform(rng, 0.3, 1) / unit.std())
 

@@ -17,6 +17,7 @@ from seapam_blacksea.simulation.shaping import COLOUR_HZ, excerpt, gains, uneven
 from seapam_blacksea.simulation.sounds import (
     BANDS_HZ,
     KINDS,
+    VESSEL_BAND_HZ,
     WEATHER,
     Kind,
     SpectralSound,
@@ -34,7 +35,7 @@ _PASTE_SHARE = 0.12
 _REAL_SHARE, _SECOND_SHARE, _SHORT_SHARE, _SLOW_SHARE = 0.6, 0.3, 0.15, 0.35
 _RATES_HZ = (2000, 2000, 2000, 4000, 4000, 8000, 12_000, 16_000, 24_000, 32_000, 32_000, 44_100)
 _LOST_DB = 3  # under its least level, a source is no longer sure to be heard
-_BANDS_HZ = {VESSEL: (40, 2000), WHISTLE: (3000, 18_000), CLICK: (3000, 20_000), FISH: (60, 12_000)}
+_BANDS_HZ = {VESSEL: VESSEL_BAND_HZ, WHISTLE: (3000, 18_000), CLICK: (3000, 20_000), FISH: (60, 12_000)}
 
 
 class TrainingWindows(NamedTuple):
@@ -157,7 +158,7 @@ class WindowMixer:
 
     def _background(self, allowed: Mask, used: Mask) -> tuple[CorpusRecording, SpectralSound]:
         clip = self._clip(allowed, used)
-        samples = _piece(self._rng, clip, _SPAN_S, synthesis.log_uniform(self._rng, 0.85, 1.18))
+        samples = _piece(self._rng, clip, _SPAN_S, synthesis.log_uniform(self._rng, 0.78, 1.28))
         return clip, SpectralSound.of(samples, RATE_HZ)
 
     def _pasted_call(
