@@ -42,7 +42,7 @@ class Kind(NamedTuple):
 
 WEATHER = Kind(None, ambience.weather, RATE_HZ, 1, (0, 0))
 KINDS = (
-    Kind(VESSEL, vessel, RATE_HZ, 0.26, (4, 30)),
+    Kind(VESSEL, vessel, RATE_HZ, 0.3, (4, 30)),
     Kind(WHISTLE, animals.whistles, RATE_HZ, 0.17, (15, 38), 150, 0.02),
     Kind(CLICK, animals.clicks, RATE_HZ, 0.17, (7, 30), 15_000, 0.001),
     Kind(FISH, animals.shrimp, RATE_HZ, 0.11, (8, 28), 15_000, 0.001),
@@ -55,7 +55,7 @@ KINDS = (
     Kind(None, whales.song, 32_000, 0.16, (10, 50), 60, 0.1),
     Kind(None, whales.song_chorus, 6000, 0.06, (10, 40), 60, 0.1),
     Kind(None, whales.pulsed_calls, 24_000, 0.06, (12, 50), 150, 0.1, (WHISTLE, CLICK)),
-    Kind(None, whales.pulse_trains, 2000, 0.04, (8, 40), 100, 0.1),
+    Kind(None, whales.pulse_trains, 2000, 0.07, (10, 48), 100, 0.1),
     Kind(None, whales.other_calls, 12_000, 0.06, (8, 45), 100, 0.1),
     Kind(None, ambience.ice_and_moorings, 6000, 0.04, (8, 35), 100, 0.1),
     Kind(None, ambience.rumbles, 2000, 0.12, (5, 30), 10, 0.1),

@@ -1,15 +1,12 @@
 """Whales and seals whose calls are none of the sources, though they may pass for one."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.random import Generator
 
-from seapam import Floats, Synthesiser
+from seapam import Floats
 from seapam.tools.sounds import animal_sounds, synthesis
 from seapam_blacksea.simulation.shaping import excerpt, placed, scattered
 
-_PULSE_TRAINS = (animal_sounds.minke_train, animal_sounds.minke_train, animal_sounds.bio_duck)
 _OTHERS = (
     *(animal_sounds.rorqual, animal_sounds.boing, animal_sounds.upcall, animal_sounds.barks),
     *(animal_sounds.bearded_seals, animal_sounds.ross_seal, animal_sounds.weddell_seal),
@@ -45,19 +42,20 @@ def pulsed_calls(rng: Generator, samples: int, rate_hz: int) -> Floats:
     return _received(rng, excerpt(rng, make(rng, rate_hz), samples), rate_hz)
 
 
-def _one_of(*makers: Synthesiser) -> Callable[[Generator, int, int], Floats]:
-    def make(rng: Generator, samples: int, rate_hz: int) -> Floats:
-        sound = makers[rng.integers(len(makers))](rng, rate_hz)
-        return _received(rng, excerpt(rng, sound, samples), rate_hz)
+def pulse_trains(rng: Generator, samples: int, rate_hz: int) -> Floats:
+    """One or two minke whales. With their echoes, fast trains are as steady as an engine."""
+    track = np.zeros(samples, np.float32)
+    for _ in range(rng.integers(1, 3)):
+        make = animal_sounds.minke_train if rng.random() < 0.8 else animal_sounds.bio_duck
+        train = synthesis.at_speed(make(rng, rate_hz), synthesis.log_uniform(rng, 0.9, 1.8))
+        track += excerpt(rng, train / train.std(), samples)
+    return _received(rng, track, rate_hz)
 
-    return make
 
-
-pulse_trains = _one_of(*_PULSE_TRAINS)
-"""Minke whales."""
-
-other_calls = _one_of(*_OTHERS)
-"""Rorquals, right whales, sea lions and seals."""
+def other_calls(rng: Generator, samples: int, rate_hz: int) -> Floats:
+    """Rorquals, right whales, sea lions and seals."""
+    make = _OTHERS[rng.integers(len(_OTHERS))]
+    return _received(rng, excerpt(rng, make(rng, rate_hz), samples), rate_hz)
 
 
 def _unit(rng: Generator, rate_hz: int) -> Floats:

@@ -31,10 +31,10 @@ _HOLDS = {
 
 _DOLPHINS = ("olphin", "Odontocete", "killerwhale", "SB03_05_soundscape", "_04_highambient")
 _TOOTHED_WHALES = (*_DOLPHINS, "/gulf/", "ketos", "oregon", "Biggs", "_clan_", "_pod_")
-# Whales over a passing ship, whose lines and ripple are plain.
-_WHALES_AND_SHIP = (
+# Whales over an engine, whose lines and ripple are plain. Oregon's may be an instrument's pump.
+_WHALES_AND_ENGINE = (
     *("20090111_025000", "20090111_113000", "CI05_04_finwhale", "OC02_02_finwhale"),
-    *("OC02_02_bluewhale", "SB03_04_humpback"),
+    *("OC02_02_bluewhale", "SB03_04_humpback", "oregon"),
 )
 _SHIPPING = ("GSC", "CI04", "CI05", "_OC0", "_SB0", "CI01_03", "/gulf/", "ketos")
 _MAY_HOLD = {
@@ -88,7 +88,7 @@ def _holds(path: str, kind: str) -> Floats:
 def _may_hold(source: str, path: str, kind: str) -> bool:
     """Whether a source that the clip is not labelled with may yet be in it."""
     if source == VESSEL:
-        doubtful = _WHALES_AND_SHIP if kind in (*WHALE_KINDS, *QUIET_KINDS) else _SHIPPING
+        doubtful = _WHALES_AND_ENGINE if kind in (*WHALE_KINDS, *QUIET_KINDS) else _SHIPPING
     else:
         doubtful = _MAY_HOLD[source]
     return any(part in path for part in doubtful) or (source, kind) == (CLICK, "dolphin_whistles")

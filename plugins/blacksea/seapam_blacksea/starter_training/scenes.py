@@ -32,7 +32,7 @@ _BATCH = 24
 _USES = 7  # of each simulated sound
 _LEAST_COVER = 0.75  # of a scene by its real clip, as a mirrored one would share its noise
 _PASTE_SHARE = 0.12
-_REAL_SHARE, _SECOND_SHARE, _SHORT_SHARE, _SLOW_SHARE = 0.6, 0.3, 0.15, 0.35
+_REAL_SHARE, _SECOND_SHARE, _SHORT_SHARE, _SLOW_SHARE = 0.6, 0.3, 0.18, 0.35
 _RATES_HZ = (2000, 2000, 2000, 4000, 4000, 8000, 12_000, 16_000, 24_000, 32_000, 32_000, 44_100)
 _LOST_DB = 3  # under its least level, a source is no longer sure to be heard
 _BANDS_HZ = {VESSEL: VESSEL_BAND_HZ, WHISTLE: (3000, 18_000), CLICK: (3000, 20_000), FISH: (60, 12_000)}
@@ -250,7 +250,9 @@ def _recorded(
         colour_db += uneven_db(rng, rng.uniform(1, 4), 18) * np.clip(octaves + 1, 0, 1)
     spectrum *= gains(colour_db, len(spectrum), 1 / _SPAN_S)
     if rate_hz < RATE_HZ:
-        first, stop = (int(share * rate_hz * _SPAN_S) for share in (rng.uniform(0.42, 0.48), 0.5))
+        edge = rng.uniform(0.37, 0.48)  # as a share of the rate
+        shares = edge, min(edge + synthesis.log_uniform(rng, 0.01, 0.2), 0.5)
+        first, stop = (int(share * rate_hz * _SPAN_S) for share in shares)
         spectrum[first:stop] *= synthesis.gain(-70 * np.linspace(0, 1, stop - first) ** 2)
         spectrum[stop:] *= synthesis.log_uniform(rng, 1e-6, 3e-4)
     return samples_of(spectrum, _SPAN_S)
