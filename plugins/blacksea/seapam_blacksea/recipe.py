@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _INSTANT_S = 1e-3
 
+FEATURISER = SourceFeatures(floor=True)
 SIMULATED_WEIGHTS = Path(__file__).parent / "starter" / "simulated.safetensors"
 
 
@@ -64,7 +65,7 @@ class Tagger(WindowClassifier):
 
 DEFAULT = Recipe(
     name="default",
-    featuriser=SourceFeatures(steady=True),
+    featuriser=FEATURISER,
     network=Tagger(),
     training=Training(
         example_s=WINDOW_S,

@@ -10,9 +10,10 @@ import numpy as np
 
 from seapam import Block, Floats
 from seapam.tools.signal import CELLS_PER_S, SOUND, hann, magnitudes
-from seapam_blacksea.features import spectrum, steady
+from seapam_blacksea.features import spectrum
 from seapam_blacksea.features.bands import ROUNDING, TINY, FeatureBands, mean, median
-from seapam_blacksea.features.impulses import impulse_powers, impulses
+from seapam_blacksea.features.floor import Floor, line_counts
+from seapam_blacksea.features.impulses import fast_beats, impulse_powers, impulses
 from seapam_blacksea.features.spectrum import BINS_PER_CELL, FRAMES_PER_S, rhythm, ridge_map, ridges
 
 RATE_HZ, WINDOW_S = 48_000, 5
@@ -38,10 +39,10 @@ class _Intermediates(NamedTuple):
     """The spectra and envelopes that the features come from. Shapes are of one window."""
 
     fine: Floats  # (2, FINE_HZ): each half's mean log magnitude
+    fine_quarters: Floats  # (4, FINE_HZ)
     passing: Floats
-    fine_floors: Floats  # (2, FINE_HZ)
-    wide_floors: Floats  # (2, WIDE_HZ)
     wide: Floats  # (2, WIDE_HZ)
+    wide_quarters: Floats
     usual: Floats  # (WIDE_HZ,): the median log magnitude
     holes: Floats  # the share of frames in which a bin is empty
     low_powers: Floats
@@ -60,11 +61,13 @@ class SourceFeatures:
     frame_s: ClassVar[float] = WINDOW_S
     reach_s: ClassVar[tuple[float, float]] = (WINDOW_S, 0)
 
-    steady: bool = False  # adds those of `steady.py`. A model that was saved without it lacks them
+    # Measures ripple and counts lines on the spectrum's floor, and adds fast beats. It is off by
+    # default, as models that were saved without this setting learned the other features.
+    floor: bool = False
 
     @property
     def frame_shape(self) -> tuple[int, ...]:
-        return (358 if self.steady else 307,)
+        return (316 if self.floor else 307,)
 
     def __call__(self, block: Block) -> Floats:
         windows = heard_windows(block, WINDOW_S)
@@ -74,35 +77,39 @@ class SourceFeatures:
             if len(window):
                 by_length[len(window)].append(index)
         for indices in by_length.values():
-            features = window_features([windows[i] for i in indices], block.recorded_hz / 2)
-            frames[indices] = features[:, : frames.shape[1]]
+            frames[indices] = self.of_windows([windows[i] for i in indices], block.recorded_hz / 2)
         return frames
 
     def band_hz(self, frames: Floats) -> tuple[float, float]:
         return BAND_HZ
 
-
-def window_features(windows: list[Floats], nyquist_hz: Floats | float) -> Floats:
-    """The (windows, features) of windows of audio that all have one length."""
-    batches = (windows[i : i + _BATCH] for i in range(0, len(windows), _BATCH))
-    measured = _Intermediates(*map(np.concatenate, zip(*map(_intermediates, batches), strict=True)))
-    top_hz = np.minimum(spectrum.recorded_top_hz(measured.usual, measured.holes), 0.9 * nyquist_hz)
-    parts = [
-        np.full(len(windows), np.log(max(len(windows[0]) / RATE_HZ, 0.25) / WINDOW_S)),
-        *spectrum.shape(measured.fine, measured.wide, top_hz),
-        *spectrum.lines(measured.fine, measured.passing, top_hz),
-        *spectrum.ripple_above(measured.wide, top_hz),
-        *rhythm(measured.low_powers, _LOW_BANDS.recorded(top_hz)),
-        *rhythm(measured.high_powers, _HIGH_BANDS.recorded(top_hz)),
-        *ridges(measured.low_ridges, _LOW_RIDGES, top_hz),
-        *ridges(measured.high_ridges, _HIGH_RIDGES, top_hz),
-        *impulses(measured.impulse_powers, top_hz),
-        # These come last, so that a featuriser without them can cut them off.
-        *steady.low_floor(measured.fine_floors, top_hz),
-        *steady.high_floor(measured.wide_floors, top_hz),
-        *steady.fast_beats(measured.impulse_powers[:, 0], top_hz),
-    ]
-    return np.concatenate([part.reshape(len(windows), -1) for part in parts], 1, dtype=np.float32)
+    def of_windows(self, windows: list[Floats], nyquist_hz: Floats | float) -> Floats:
+        """The (windows, features) of windows of audio that all have one length."""
+        batches = (_intermediates(windows[i : i + _BATCH]) for i in range(0, len(windows), _BATCH))
+        measured = _Intermediates(*map(np.concatenate, zip(*batches, strict=True)))
+        top_hz = spectrum.recorded_top_hz(measured.usual, measured.holes)
+        top_hz = np.minimum(top_hz, 0.9 * nyquist_hz)
+        fine, wide, added = measured.fine, measured.wide, []
+        if self.floor:
+            fine_floor = Floor.of(measured.fine_quarters, 21)
+            fine = fine_floor.without_lines(0.25)
+            wide = Floor.of(measured.wide_quarters, 7).without_lines(0.125)
+            added = [line_counts(fine_floor, top_hz), fast_beats(measured.impulse_powers, top_hz)]
+        parts = [
+            np.full(len(windows), np.log(max(len(windows[0]) / RATE_HZ, 0.25) / WINDOW_S)),
+            *spectrum.shape(measured.fine, measured.wide, top_hz),
+            *spectrum.ripple_below(fine, top_hz),
+            *spectrum.lines(measured.fine, measured.passing, top_hz),
+            *spectrum.ripple_above(wide, top_hz),
+            *rhythm(measured.low_powers, _LOW_BANDS.recorded(top_hz)),
+            *rhythm(measured.high_powers, _HIGH_BANDS.recorded(top_hz)),
+            *ridges(measured.low_ridges, _LOW_RIDGES, top_hz),
+            *ridges(measured.high_ridges, _HIGH_RIDGES, top_hz),
+            *impulses(measured.impulse_powers, top_hz),
+            *added,
+        ]
+        rows = [part.reshape(len(windows), -1) for part in parts]
+        return np.concatenate(rows, 1, dtype=np.float32)
 
 
 def _intermediates(windows: list[Floats]) -> _Intermediates:
@@ -122,10 +129,10 @@ def _intermediates(windows: list[Floats]) -> _Intermediates:
     high = high[..., :-1] / usual[..., :-1]
     return _Intermediates(
         halves,
+        _chunk_means(fine.shape[1], 4) @ levels,
         np.maximum(passing - _NOISE_PASSING, -_NOISE_PASSING),
-        steady.floors(_chunk_means(fine.shape[1], 4) @ levels),
-        steady.floors(_chunk_means(_CHUNKS, 4) @ chunk_levels),
         _chunk_means(_CHUNKS, 2) @ chunk_levels,
+        _chunk_means(_CHUNKS, 4) @ chunk_levels,
         np.log(usual[:, 0]),
         mean((high < _HOLE).astype(np.float32).mT),
         _powers(low, _LOW_BANDS),

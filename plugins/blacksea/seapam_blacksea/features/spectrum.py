@@ -31,7 +31,7 @@ _BELOW = np.outer((0.7, 0.85, 1), _TOPS).astype(int)
 _FINE_SHAPE = FeatureBands(FINE_HZ, (16, 32, 56, 100, 180, 320, 560, 850, 1500))
 _WIDE_SHAPE = FeatureBands(WIDE_HZ, (1500, 2500, 4000, 6500, 10_000, 14_000, 19_000))
 FINE_BANDS = FeatureBands(FINE_HZ, (16, 70, 170, 400, 850, 1500))
-WIDE_BANDS = FeatureBands(WIDE_HZ, (1500, 3500, 6500, 11_500))
+_WIDE = FeatureBands(WIDE_HZ, (1500, 3500, 6500, 11_500))
 _PITCHES_HZ = np.arange(44, 330, 0.5)
 _COMB = slice(20, 425)
 
@@ -77,13 +77,11 @@ def lines(halves: Floats, passing: Floats, top_hz: Floats) -> list[Floats]:
 
     `passing` is how far the mean power lies above them, as it does for sounds that come and go.
     """
-    smooth = smoothed(halves, 1, 9, 5, 25, 17, 81, 21)
-    excess = halves - smoothed(np.minimum(halves, smooth[-1] + 0.3), 15)[0]
+    excess = halves - smoothed(np.minimum(halves, smoothed(halves, 21)[0] + 0.3), 15)[0]
     lasting = np.minimum(excess[:, 0], excess[:, 1])
     strong = np.maximum(mean(excess.mT) - 0.3, 0) * (lasting > 0.1)
     changes = np.array([passing, passing - smoothed(passing, 9)[0]])
     features = [
-        *ripples(smooth[:-1], FINE_BANDS),
         2 * np.log1p(np.maximum(FINE_BANDS.peaks(lasting), 0)),
         np.log1p(np.minimum(strong, 0.3) @ FINE_BANDS.sums * 4),
         *(2 * np.sqrt(np.abs(changes) @ FINE_BANDS.means)),
@@ -95,12 +93,18 @@ def lines(halves: Floats, passing: Floats, top_hz: Floats) -> list[Floats]:
     ]
 
 
+def ripple_below(halves: Floats, top_hz: Floats) -> list[Floats]:
+    """Features of spectral ripple below 1.5 kHz, from (windows, 2, FINE_HZ)."""
+    found = _ripples(smoothed(halves, 1, 9, 5, 25, 17, 81), FINE_BANDS)
+    return [*(found * FINE_BANDS.recorded(top_hz))]
+
+
 def ripple_above(halves: Floats, top_hz: Floats) -> list[Floats]:
     """Features of spectral ripple above 1.5 kHz, from (windows, 2, WIDE_HZ)."""
-    return [*(2 * ripples(smoothed(halves, 1, 5, 3, 13), WIDE_BANDS) * WIDE_BANDS.recorded(top_hz / 1.05))]
+    return [*(2 * _ripples(smoothed(halves, 1, 5, 3, 13), _WIDE) * _WIDE.recorded(top_hz / 1.05))]
 
 
-def ripples(smooth: Floats, bands: FeatureBands) -> Floats:
+def _ripples(smooth: Floats, bands: FeatureBands) -> Floats:
     """Each band's ripple: the difference between a narrow and a broad smoothing of the halves.
 
     Only what both halves share counts, so noise alone gives 0 however short the window.

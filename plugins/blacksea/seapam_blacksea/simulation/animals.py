@@ -58,7 +58,7 @@ def clicks(rng: Generator, samples: int, rate_hz: int) -> Floats:
             synthesis.log_uniform(rng, 2500, 12_000), rng.uniform(4, 15), rng.uniform(3, 18)
         )
     else:
-        colour_db = hump_db(synthesis.log_uniform(rng, 12_000, 40_000), rng.uniform(3, 20), 6)
+        colour_db = hump_db(synthesis.log_uniform(rng, 7000, 40_000), rng.uniform(3, 20), 6)
     decay_s = synthesis.log_uniform(rng, 0.002, 0.2 if is_sperm_whale else 0.03)
     echoing = synthesis.propagate(rng, track, rate_hz, decay_s)[:samples]
     return coloured(echoing, colour_db + uneven_db(rng, 2, 25), rate_hz)

@@ -62,12 +62,12 @@ def placed(sounds: Iterable[tuple[float, Floats]], samples: int, rate_hz: int) -
 
 
 def excerpt(rng: Generator, sound: Floats, samples: int) -> Floats:
-    """A track with a short sound at a random time, or a loud part of a long one."""
+    """A track with a short sound at a random time, or a part of a long one that has its peak."""
     if len(sound) <= samples:
         before = rng.integers(samples - len(sound) + 1)
         return np.pad(sound, (before, samples - len(sound) - before))
-    starts = rng.integers(len(sound) - samples, size=3)
-    return max((sound[start : start + samples] for start in starts), key=lambda part: part @ part)
+    start = np.clip(np.abs(sound).argmax() - rng.integers(samples), 0, len(sound) - samples)
+    return sound[start : start + samples]
 
 
 def scattered(

@@ -43,8 +43,8 @@ class Kind(NamedTuple):
 WEATHER = Kind(None, ambience.weather, RATE_HZ, 1, (0, 0))
 KINDS = (
     Kind(VESSEL, vessel, RATE_HZ, 0.3, (4, 30)),
-    Kind(WHISTLE, animals.whistles, RATE_HZ, 0.17, (15, 38), 150, 0.02),
-    Kind(CLICK, animals.clicks, RATE_HZ, 0.17, (7, 30), 15_000, 0.001),
+    Kind(WHISTLE, animals.whistles, RATE_HZ, 0.19, (15, 38), 150, 0.02),
+    Kind(CLICK, animals.clicks, RATE_HZ, 0.2, (7, 30), 15_000, 0.001),
     Kind(FISH, animals.shrimp, RATE_HZ, 0.11, (8, 28), 15_000, 0.001),
     Kind(FISH, animals.fish_calls, 4000, 0.07, (17, 36), 150, 0.1),
     Kind(FISH, animals.named_fish, 4000, 0.04, (16, 36), 150, 0.1),

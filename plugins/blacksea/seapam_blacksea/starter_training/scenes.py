@@ -11,8 +11,9 @@ from numpy.random import Generator
 from seapam import Floats, Mask
 from seapam.tools.sounds import synthesis
 from seapam.tools.starters import CorpusRecording
-from seapam_blacksea.features.featuriser import RATE_HZ, WINDOW_S, window_features
+from seapam_blacksea.features.featuriser import RATE_HZ, WINDOW_S
 from seapam_blacksea.labels import CLICK, FISH, SOUNDSCAPE, SOURCES, VESSEL, WHISTLE
+from seapam_blacksea.recipe import FEATURISER
 from seapam_blacksea.simulation.shaping import COLOUR_HZ, excerpt, gains, uneven_db
 from seapam_blacksea.simulation.sounds import (
     BANDS_HZ,
@@ -35,7 +36,12 @@ _PASTE_SHARE = 0.12
 _REAL_SHARE, _SECOND_SHARE, _SHORT_SHARE, _SLOW_SHARE = 0.6, 0.3, 0.18, 0.35
 _RATES_HZ = (2000, 2000, 2000, 4000, 4000, 8000, 12_000, 16_000, 24_000, 32_000, 32_000, 44_100)
 _LOST_DB = 3  # under its least level, a source is no longer sure to be heard
-_BANDS_HZ = {VESSEL: VESSEL_BAND_HZ, WHISTLE: (3000, 18_000), CLICK: (3000, 20_000), FISH: (60, 12_000)}
+_BANDS_HZ = {
+    VESSEL: VESSEL_BAND_HZ,
+    WHISTLE: (3000, 18_000),
+    CLICK: (3000, 20_000),
+    FISH: (60, 12_000),
+}
 
 
 class TrainingWindows(NamedTuple):
@@ -74,9 +80,8 @@ class WindowMixer:
             windows, rates_hz, *rest = zip(
                 *(self._scene(length_s) for _ in range(_BATCH)), strict=True
             )
-            batches.append(
-                (window_features(list(windows), np.array(rates_hz) / 2), *map(np.stack, rest))
-            )
+            features = FEATURISER.of_windows(list(windows), np.array(rates_hz) / 2)
+            batches.append((features, *map(np.stack, rest)))
         return TrainingWindows(*map(np.concatenate, zip(*batches, strict=True)))
 
     def _scene(self, length_s: float) -> tuple[Floats, float, Floats, Mask]:
@@ -245,7 +250,8 @@ def _recorded(
             1 + (synthesis.log_uniform(rng, 5, 150) / COLOUR_HZ) ** 2
         )
     if rng.random() < 0.12:  # the steep filters of a tape recorder, a sonobuoy or an editor
-        colour_db -= 3 * np.log2(1 + (synthesis.log_uniform(rng, 30, 300) / COLOUR_HZ) ** 6).clip(0, 15)
+        corner_hz = synthesis.log_uniform(rng, 30, 300)
+        colour_db -= np.minimum(3 * np.log2(1 + (corner_hz / COLOUR_HZ) ** 6), 45)
     if rng.random() < 0.15:  # a housing or a frame that rings
         colour_db += uneven_db(rng, rng.uniform(1, 4), 18) * np.clip(octaves + 1, 0, 1)
     spectrum *= gains(colour_db, len(spectrum), 1 / _SPAN_S)
