@@ -140,7 +140,7 @@ def test_the_starter_is_scored_by_window_on_simulated_audio(pam):
 def test_going_on_from_the_starter_keeps_what_it_knew_of_a_class():
     registry = seapam.load_plugins()
     starter = load_model(None, registry.study("blacksea"), registry)
-    features = np.random.default_rng(0).random((3, 316), np.float32)
+    features = np.random.default_rng(0).random((3, 312), np.float32)
     before = np.asarray(starter.module()(features))
     after = np.asarray(model_for(["rain", "click"], starter).module()(features))
     np.testing.assert_allclose(after, np.c_[np.zeros(3), before[:, 2]], atol=1e-4)

@@ -13,7 +13,7 @@ from seapam.tools.signal import CELLS_PER_S, SOUND, hann, magnitudes
 from seapam_blacksea.features import spectrum
 from seapam_blacksea.features.bands import ROUNDING, TINY, FeatureBands, mean, median
 from seapam_blacksea.features.floor import Floor, line_counts
-from seapam_blacksea.features.impulses import fast_beats, impulse_powers, impulses
+from seapam_blacksea.features.impulses import impulse_powers, impulses
 from seapam_blacksea.features.spectrum import BINS_PER_CELL, FRAMES_PER_S, rhythm, ridge_map, ridges
 
 RATE_HZ, WINDOW_S = 48_000, 5
@@ -61,13 +61,13 @@ class SourceFeatures:
     frame_s: ClassVar[float] = WINDOW_S
     reach_s: ClassVar[tuple[float, float]] = (WINDOW_S, 0)
 
-    # Measures ripple and counts lines on the spectrum's floor, and adds fast beats. It is off by
-    # default, as models that were saved without this setting learned the other features.
+    # Measures ripple and counts lines on the spectrum's floor. It is off by default, as models
+    # that were saved without this setting learned the ripple of the whole spectrum.
     floor: bool = False
 
     @property
     def frame_shape(self) -> tuple[int, ...]:
-        return (316 if self.floor else 307,)
+        return (312 if self.floor else 307,)
 
     def __call__(self, block: Block) -> Floats:
         windows = heard_windows(block, WINDOW_S)
@@ -94,7 +94,7 @@ class SourceFeatures:
             fine_floor = Floor.of(measured.fine_quarters, 21)
             fine = fine_floor.without_lines(0.25)
             wide = Floor.of(measured.wide_quarters, 7).without_lines(0.125)
-            added = [line_counts(fine_floor, top_hz), fast_beats(measured.impulse_powers, top_hz)]
+            added = [line_counts(fine_floor, top_hz)]
         parts = [
             np.full(len(windows), np.log(max(len(windows[0]) / RATE_HZ, 0.25) / WINDOW_S)),
             *spectrum.shape(measured.fine, measured.wide, top_hz),

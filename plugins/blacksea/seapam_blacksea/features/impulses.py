@@ -1,4 +1,4 @@
-"""Clicks, snaps and beats. One animal clicks evenly, in time and in level; shrimp at random."""
+"""Clicks and snaps. One animal clicks evenly, in time and in level; shrimp snap at random."""
 
 from functools import cache
 from itertools import accumulate, pairwise
@@ -14,7 +14,6 @@ from seapam_blacksea.features.bands import (
     mean,
     median,
     quantiles,
-    smoothed,
 )
 
 EDGES_HZ = (2000, 7000, 14_000, 21_000)
@@ -26,8 +25,6 @@ _SETS = [slice(*ends) for ends in pairwise(accumulate(_STRONGEST, initial=0))]  
 _SEGMENT = 500  # milliseconds over which a train's pace is about constant
 _SIZE = 512
 _PERIODS = (3, 12, 45, 128)
-_BEAT_SIZE = 1280
-_BEATS = FeatureBands(np.fft.rfftfreq(_BEAT_SIZE, _PER_CELL / 1000), (1.5, 8, 25, 60, 120))
 
 
 def impulse_powers(samples: Floats) -> Floats:
@@ -52,21 +49,6 @@ def impulses(powers: Floats, top_hz: Floats) -> list[Floats]:
     pairs = ((ratios[:, :-1] + ratios[:, 1:]) / 2).reshape(2 * len(powers), -1)
     found = np.concatenate([_trains(pairs, cells.repeat(2, axis=0)), *_periodicity(pairs)], axis=1)
     return [np.log1p(np.maximum(tails, 0)), found * known[:, :-1].reshape(-1, 1)]
-
-
-def fast_beats(powers: Floats, top_hz: Floats) -> Floats:
-    """The lines in the envelope of the lowest band's noise, as in DEMON analysis.
-
-    A small boat's propeller beats too fast for the spectrogram's frames.
-    """
-    cells = mean(powers[:, 0].reshape(len(powers), -1, _PER_CELL))
-    usual = median(cells[:, ::4]) + ROUNDING**2 * cells.max(axis=1, keepdims=True) + TINY**2
-    moves = (cells / usual).clip(0, 3)
-    padded = np.zeros((len(cells), _BEAT_SIZE), np.float32)
-    padded[:, : cells.shape[1]] = moves - mean(moves)[:, None]
-    sizes = np.abs(np.fft.rfft(padded, norm="forward"))
-    peaks = _BEATS.peaks(sizes / (smoothed(sizes, 41)[0] + TINY))
-    return 2 * np.log1p(at_least(peaks - 2, 0)) * (top_hz[:, None] > _KNOWN_HZ[0])
 
 
 def _trains(ratios: Floats, by_band: Floats) -> Floats:

@@ -50,11 +50,11 @@ KINDS = (
     Kind(FISH, animals.named_fish, 4000, 0.04, (16, 36), 150, 0.1),
     Kind(FISH, animals.fish_hum, 4000, 0.04, (17, 40), 10),
     Kind(FISH, animals.fish_chorus, 12_000, 0.03, (11, 26), 500),
-    Kind(None, vessel, 12_000, 0.05, (-18, -6)),  # lost among the rest of the shipping
-    Kind(None, far_ship, 4000, 0.16, (-16, -3)),
+    Kind(None, vessel, 12_000, 0.04, (-22, -11)),  # lost among the rest of the shipping
+    Kind(None, far_ship, 4000, 0.12, (-20, -6)),
     Kind(None, whales.song, 32_000, 0.16, (10, 50), 60, 0.1),
     Kind(None, whales.song_chorus, 6000, 0.06, (10, 40), 60, 0.1),
-    Kind(None, whales.pulsed_calls, 24_000, 0.06, (12, 50), 150, 0.1, (WHISTLE, CLICK)),
+    Kind(None, whales.pulsed_calls, 24_000, 0.09, (12, 50), 150, 0.1, (WHISTLE, CLICK)),
     Kind(None, whales.pulse_trains, 2000, 0.07, (10, 48), 100, 0.1),
     Kind(None, whales.other_calls, 12_000, 0.06, (8, 45), 100, 0.1),
     Kind(None, ambience.ice_and_moorings, 6000, 0.04, (8, 35), 100, 0.1),

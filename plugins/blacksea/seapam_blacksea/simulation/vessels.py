@@ -21,7 +21,7 @@ def vessel(rng: Generator, samples: int, rate_hz: int) -> Floats:
     if rng.random() < 0.9:
         slow = _lines(rng, samples * _LINES_RATE_HZ // rate_hz + 1, shaft_hz, is_small)
         lines = soxr.resample(slow, _LINES_RATE_HZ, rate_hz, "LQ")[:samples]
-        sound += lines * synthesis.log_uniform(rng, 0.03, 0.6)
+        sound += lines * synthesis.log_uniform(rng, 0.02, 0.45)
     sound = _echoed(rng, sound, rate_hz, is_small)
     peak_hz = (
         synthesis.log_uniform(rng, 80, 1500) if is_small else synthesis.log_uniform(rng, 25, 400)
@@ -48,7 +48,7 @@ def _cavitation(rng: Generator, samples: int, rate_hz: int, shaft_hz: float) -> 
     blades = rng.integers(3, 6)
     sizes = rng.lognormal(0, rng.uniform(0, 0.6), blades)[(turns * blades).astype(int) % blades]
     beat = sizes * np.sin(np.pi * turns * blades) ** (2 * int(synthesis.log_uniform(rng, 1, 12)))
-    envelope = 1 + synthesis.log_uniform(rng, 0.07, 3) * beat
+    envelope = 1 + synthesis.log_uniform(rng, 0.04, 2.5) * beat
     sound = noise(rng, samples) * held(envelope / np.sqrt(np.mean(envelope**2)), samples)
     if rng.random() < 0.6:  # bubbles that collapse in bursts, which must not pass for shrimp
         bursts = rng.lognormal(0, rng.uniform(0.3, 0.9), steps // rng.integers(3, 30))
@@ -79,7 +79,7 @@ def _echoed(rng: Generator, sound: Floats, rate_hz: int, is_near: bool) -> Float
     """Paths by the surface and the bottom. They change as a near boat goes by."""
     longest_s, received = synthesis.log_uniform(rng, 0.004, 0.15), sound.copy()
     strength, pace = (
-        rng.uniform(0.15, 0.8),
+        synthesis.log_uniform(rng, 0.13, 0.8),
         synthesis.log_uniform(rng, 1e-5, 4e-3 if is_near else 1e-4),
     )
     pieces = np.linspace(0, len(sound), 25).astype(int)

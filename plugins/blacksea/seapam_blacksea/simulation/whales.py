@@ -37,9 +37,13 @@ def song_chorus(rng: Generator, samples: int, rate_hz: int) -> Floats:
 
 
 def pulsed_calls(rng: Generator, samples: int, rate_hz: int) -> Floats:
-    """A group of killer whales or belugas."""
-    make = animal_sounds.killer_whale_pod if rng.random() < 0.7 else animal_sounds.belugas
-    return _received(rng, excerpt(rng, make(rng, rate_hz), samples), rate_hz)
+    """A group of killer whales or belugas. A large one calls without a pause."""
+    make = animal_sounds.killer_whale_pod if rng.random() < 0.75 else animal_sounds.belugas
+    calls = make(rng, rate_hz)
+    track = excerpt(rng, calls, samples)
+    for _ in range(rng.integers(4)):
+        track = track + excerpt(rng, _varied(rng, calls), samples) * rng.uniform(0.3, 1)
+    return _received(rng, track, rate_hz)
 
 
 def pulse_trains(rng: Generator, samples: int, rate_hz: int) -> Floats:
@@ -73,6 +77,8 @@ def _unit(rng: Generator, rate_hz: int) -> Floats:
     else:
         pitch_hz, jitter = synthesis.log_uniform(rng, 90, min(2500, rate_hz / 8)), 0
         peak_hz = pitch_hz * synthesis.log_uniform(rng, 0.8, 3)
+        if rng.random() < 0.25:  # a near singer, whose harmonics reach the band of whistles
+            peak_hz = max(peak_hz, synthesis.log_uniform(rng, 0.04, 0.16) * rate_hz)
     slope = synthesis.log_uniform(rng, 4, 30)
     unit = animal_sounds.voice(rng, pitch_hz * np.exp(contour), rate_hz, peak_hz, slope, jitter)
     return unit * (synthesis.log_uniform(rng, 0.3, 1) / unit.std())

@@ -34,7 +34,7 @@ _TOOTHED_WHALES = (*_DOLPHINS, "/gulf/", "ketos", "oregon", "Biggs", "_clan_", "
 # Whales over an engine, whose lines and ripple are plain. Oregon's may be an instrument's pump.
 _WHALES_AND_ENGINE = (
     *("20090111_025000", "20090111_113000", "CI05_04_finwhale", "OC02_02_finwhale"),
-    *("OC02_02_bluewhale", "SB03_04_humpback", "oregon"),
+    *("OC02_02_bluewhale", "oregon"),
 )
 _SHIPPING = ("GSC", "CI04", "CI05", "_OC0", "_SB0", "CI01_03", "/gulf/", "ketos")
 _MAY_HOLD = {

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _USES = 20  # of each scene, in training on all sites
 _CLOSE_SHARE = 0.065
-_JITTER = 0.45  # of each feature's deviation, so that no fine detail of one is relied on
+_JITTER = 0.35  # of each feature's deviation, so that no fine detail of one is relied on
 
 
 class ScenePool(SceneSource):

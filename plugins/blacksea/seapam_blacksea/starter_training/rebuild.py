@@ -32,7 +32,7 @@ PLAN = StarterPlan(
         batch_size=256,
         learning_rate=3e-3,
         optimiser="adamw",
-        weight_decay=0.5,
+        weight_decay=0.4,
         epochs=20,
         warm_up_epochs=1,
     ),

@@ -32,8 +32,8 @@ _SPAN_S, _MARGIN = 5.12, 2880  # the faded ends are cut off
 _BATCH = 24
 _USES = 7  # of each simulated sound
 _LEAST_COVER = 0.75  # of a scene by its real clip, as a mirrored one would share its noise
-_PASTE_SHARE = 0.12
-_REAL_SHARE, _SECOND_SHARE, _SHORT_SHARE, _SLOW_SHARE = 0.6, 0.3, 0.18, 0.35
+_PASTE_SHARE = 0.16
+_REAL_SHARE, _SECOND_SHARE, _SHORT_SHARE, _SLOW_SHARE = 0.6, 0.3, 0.2, 0.35
 _RATES_HZ = (2000, 2000, 2000, 4000, 4000, 8000, 12_000, 16_000, 24_000, 32_000, 32_000, 44_100)
 _LOST_DB = 3  # under its least level, a source is no longer sure to be heard
 _BANDS_HZ = {
@@ -73,7 +73,7 @@ class WindowMixer:
         rng, batches = self._rng, []
         for _ in range(SCENES_PER_SET // _BATCH):
             length_s = (
-                synthesis.log_uniform(rng, 0.4, WINDOW_S)
+                synthesis.log_uniform(rng, 0.25, WINDOW_S)
                 if rng.random() < _SHORT_SHARE
                 else WINDOW_S
             )
@@ -103,7 +103,7 @@ class WindowMixer:
         added = []
         busy = rng.choice([0, 0.6, 1.2] if clip else [0.8, 1.8])
         if self._is_whale.any() and rng.random() < _PASTE_SHARE:
-            gain, call = self._pasted_call(holds, noise, used, top_hz)
+            gain, call = self._pasted_call(holds, noise, used, rate_hz, length_s)
             parts.append((gain, call))
             noise = noise + gain**2 * call.density * call.duty
         for kind in KINDS:
@@ -146,7 +146,7 @@ class WindowMixer:
                 sound = background
                 holds[(holds == 0) & (targets(other) != 0)] = UNKNOWN
         ratios = (sound.density / base.density)[(BANDS_HZ > 40) & (min(top_hz, 8000) > BANDS_HZ)]
-        return 10 ** (rng.uniform(-15, -2) / 20) / float(np.median(ratios)) ** 0.5, sound
+        return 10 ** (rng.uniform(-12, -1) / 20) / float(np.median(ratios)) ** 0.5, sound
 
     def _sound(self, kind: Kind) -> SpectralSound:
         made = self._made[kind]
@@ -167,18 +167,22 @@ class WindowMixer:
         return clip, SpectralSound.of(samples, RATE_HZ)
 
     def _pasted_call(
-        self, holds: Floats, noise: Floats, used: Mask, top_hz: float
+        self, holds: Floats, noise: Floats, used: Mask, rate_hz: float, length_s: float
     ) -> tuple[float, SpectralSound]:
-        """A few seconds of a real whale, higher or lower, to be heard over other noise."""
-        rng = self._rng
+        """Real whales, higher or lower and at times overlapping, to be heard over other noise.
+
+        They lie within the scene's `length_s`, so a short one is like a clip that was cut close.
+        """
+        rng, track = self._rng, np.zeros(round(_SPAN_S * RATE_HZ), np.float32)
         clip, speed = self._clip(self._is_whale, used), synthesis.log_uniform(rng, 0.6, 1.5)
-        length_s = min(rng.uniform(1.5, 4.5), clip.block.duration_s / speed)
-        call = _piece(rng, clip, length_s, speed)
-        call *= synthesis.fade(len(call), 0.2, 0.3) ** 2
-        track = excerpt(rng, call, round(_SPAN_S * RATE_HZ))
+        heard = track[_MARGIN:][: int(length_s * RATE_HZ)]
+        for _ in range(rng.choice([1, 1, 2, 3])):
+            call_s = min(rng.uniform(1.5, 4.5), clip.block.duration_s / speed)
+            call = _piece(rng, clip, call_s, speed * synthesis.log_uniform(rng, 0.95, 1))
+            heard += excerpt(rng, call * synthesis.fade(len(call), 0.2, 0.3) ** 2, len(heard))
         sound = SpectralSound.of(track, RATE_HZ, 0.1)
-        _doubt(holds, clip.unknown, top_hz / 0.45)
-        ratios = (sound.density / noise)[(BANDS_HZ > 60) & (min(top_hz, 8000) > BANDS_HZ)]
+        _doubt(holds, clip.unknown, rate_hz)
+        ratios = (sound.density / noise)[(BANDS_HZ > 60) & (min(0.45 * rate_hz, 8000) > BANDS_HZ)]
         return 10 ** (rng.uniform(0, 25) / 20) / float(ratios.max()) ** 0.5, sound
 
 
@@ -199,6 +203,8 @@ def _sampling_weights(clips: Sequence[CorpusRecording]) -> Floats:
     for clip in clips:
         is_telling = bool(clip.marks) or clip.kind in QUIET_KINDS
         weight = min(clip.block.duration_s, 60) ** 0.2 * (2 if is_telling else 1)
+        if VESSEL in clip.kind:  # real ones are subtler than most simulated ones
+            weight *= 1.6
         weights.append(weight * min(1, (4 / alike[clip.group, clip.kind]) ** 0.6))
     return np.array(weights)
 
