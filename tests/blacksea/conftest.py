@@ -25,6 +25,27 @@ class Sounds:
         lines = sum(np.sin(2 * np.pi * hz * (self.time + hz)) / hz**0.3 for hz in lines_hz)
         return 0.15 * echoing + 0.012 * lines
 
+    def _voice(self, pitch_hz, harmonics):
+        phase = 2 * np.pi * np.cumsum(pitch_hz) / self.rate_hz
+        return sum(np.sin(number * phase) / number for number in range(1, harmonics + 1))
+
+    def song(self):
+        """A humpback's rising moans: 1.8 s long, every 3 s."""
+        share = np.minimum(self.time % 3 / 1.8, 1)
+        return 0.05 * self._voice(160 + 120 * share**2, 12) * np.sin(np.pi * share)
+
+    def killer_whales(self):
+        """Two animals' calls, level and then rising, which leave no pause."""
+        shares = self.time % 1.7 / 1.7, (self.time + 0.6) % 2.1 / 2.1
+        calls = [
+            self._voice(pitch_hz * (1 + 0.4 * share**6), 8) * np.sin(np.pi * share)
+            for pitch_hz, share in zip((950, 1130), shares, strict=True)
+        ]
+        return 0.03 * sum(calls)
+
+    def hum(self):
+        return 0.005 * self._voice(np.full(len(self.time), 60), 9)
+
     def whistles(self):
         pitch_hz = 9000 + 2500 * np.sin(2 * np.pi * 0.9 * self.time)
         return (

@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from hypothesis import given, settings, strategies as st
 
 import seapam
 from seapam.audio import recording as recording_module
+from seapam_blacksea.features.featuriser import SourceFeatures
 
 STUDY = seapam.load_plugins().study("blacksea")
 
@@ -98,6 +100,22 @@ def test_a_slow_recording_has_vessels_but_never_whistles_or_clicks(save, story, 
     assert not {"whistle", "click"} & set(found(path, threshold=1e-9).label)
 
 
+@pytest.mark.parametrize("name", ["song", "killer_whales", "hum"])
+def test_whales_and_hum_are_no_vessel_or_fish_and_hide_no_ship(save, sounds, name):
+    made = sounds(20)
+    samples = made.wind() + getattr(made, name)() + made.ship() * (made.time >= 10)
+    table = found(save("a.wav", samples)).query("label in ('vessel', 'fish_invertebrate')")
+    assert spans(table) == [(10, 20, "vessel")]
+
+
+def test_a_model_without_the_floor_setting_gets_the_features_that_it_learned(sounds):
+    """The expected features of this sound were written by the released commit e05b9bf."""
+    made = sounds(5)
+    block = seapam.Block.of(made.wind() + made.ship() + made.song() + made.clicks(), 48_000)
+    expected = np.loadtxt(Path(__file__).with_name("released_features.txt"))
+    np.testing.assert_allclose(SourceFeatures()(block)[0], expected, atol=2e-3)
+
+
 def test_short_clips_are_judged_and_silence_is_not(save, sounds):
     made = sounds(2)
     assert spans(found(save("a.wav", made.wind() + made.ship()))) == [(0, 2, "vessel")]
@@ -124,18 +142,19 @@ def test_the_features_of_any_sound_are_small_numbers(samples, level, kind):
     assert np.abs(features).max() < 200
 
 
-def test_a_ship_is_detected_a_stray_window_only_possibly_and_ambient_never(save, sounds):
+def test_a_ship_is_detected_a_stray_window_only_possibly_and_ambient_never(pam, save, sounds):
     for hour, (length_s, ship_s) in enumerate([(3600, 3600), (600, 600), (600, 5), (600, 0)]):
         made = sounds(600, 2000, hour)
         samples = np.tile(made.wind() + made.ship() * (made.time < ship_s), length_s // 600)
         path = save(f"site/rec_20240501T0{hour}0000Z.wav", samples, 2000)
-    results = seapam.run("blacksea", path.parent, path.parent.parent / "out")
-    presence = pd.read_csv(results.folder / "blacksea" / "presence.csv").query("period == 'hour'")
+    output = path.parent.parent / "out"
+    assert pam("run", "blacksea", "--input", path.parent, "--output", output).status == 0
+    presence = pd.read_csv(output / "blacksea" / "presence.csv").query("period == 'hour'")
     by_label = presence.groupby("label").result.agg(list)
     assert by_label["vessel"] == ["detected", "detected", "possibly_detected", "not_detected"]
     assert by_label["any"][:2] == ["detected", "detected"]
     assert "ambient" not in by_label
-    assert "has no presence" in (results.folder / "report.html").read_text(encoding="utf-8")
+    assert "has no presence" in (output / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_run_imports_no_slow_library(save, sounds):

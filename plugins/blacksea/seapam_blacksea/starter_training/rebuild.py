@@ -13,8 +13,9 @@ from seapam_blacksea.starter_training.pool import ScenePool
 if TYPE_CHECKING:
     from flax import nnx
 
-# Taken off each source's logit, so that one threshold suits all: much else knocks and crackles.
-_LOGIT_OFFSETS = np.array([0, 0, 0, 0.7], np.float32)
+# Taken off each source's logit, so that one threshold suits all: real ships are subtler than
+# simulated ones, and much else knocks and crackles as fish do.
+_LOGIT_OFFSETS = np.array([-0.3, 0, 0, 0.3], np.float32)
 
 
 def _with_offsets(module: "nnx.Module") -> "nnx.Module":
@@ -73,6 +74,7 @@ PLAN = StarterPlan(
         "A source is found in a clip if any window has it. The features, the simulations and the"
         " thresholds were chosen with these clips in view, so the figures are optimistic. Clips"
         " of whales over a plain engine, by model labels, count on neither side for vessels."
+        " Only the first 90 s of a recording count, unless it is of weather, fish or shrimp."
     ),
     check_caveat=(
         "They are not quite blind, as earlier models were scored on them. Only their"
