@@ -143,10 +143,12 @@ def test_the_features_of_any_sound_are_small_numbers(samples, level, kind):
 
 
 def test_a_ship_is_detected_a_stray_window_only_possibly_and_ambient_never(pam, save, sounds):
-    for hour, (length_s, ship_s) in enumerate([(3600, 3600), (600, 600), (600, 5), (600, 0)]):
-        made = sounds(600, 2000, hour)
+    # A narrow band gives lower scores, at which ten minutes are not enough.
+    hours = (3600, 3600, 2000), (600, 600, 16_000), (600, 5, 2000), (600, 0, 2000)
+    for hour, (length_s, ship_s, rate_hz) in enumerate(hours):
+        made = sounds(600, rate_hz, hour)
         samples = np.tile(made.wind() + made.ship() * (made.time < ship_s), length_s // 600)
-        path = save(f"site/rec_20240501T0{hour}0000Z.wav", samples, 2000)
+        path = save(f"site/rec_20240501T0{hour}0000Z.wav", samples, rate_hz)
     output = path.parent.parent / "out"
     assert pam("run", "blacksea", "--input", path.parent, "--output", output).status == 0
     presence = pd.read_csv(output / "blacksea" / "presence.csv").query("period == 'hour'")
@@ -173,6 +175,16 @@ def test_the_starter_has_figures_for_every_source():
     rows = card["sites_left_out"]["by_source"]
     assert {row["source"] for row in rows} == set(STUDY.labels)
     assert all(row["interval"][0] <= row["share_of_clips"] <= row["interval"][1] for row in rows)
+
+
+def test_on_sites_left_out_ship_time_is_vessel_and_whale_time_is_not():
+    card = json.loads((STUDY.starter / "model.json").read_bytes())["card"]
+    rows = pd.DataFrame(card["sites_left_out"]["by_source"])
+    shares = rows.set_index(["source", "clips_where_it_is"]).share_of_windows
+    assert shares["vessel", "present"] >= 0.9
+    for whales in ("whales and seals", "humpbacks", "killer whales"):
+        assert shares["vessel", f"absent: {whales}"] <= 0.1
+        assert shares["fish_invertebrate", f"absent: {whales}"] <= 0.1
 
 
 @pytest.mark.parametrize("gain", [0.3, 30])
