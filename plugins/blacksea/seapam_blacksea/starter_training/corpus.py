@@ -87,6 +87,7 @@ def _holds(path: str, kind: str) -> Floats:
 
 def _may_hold(source: str, path: str, kind: str) -> bool:
     """Whether a source that the clip is not labelled with may yet be in it."""
+    doubtful: tuple[str, ...]
     if source == VESSEL:
         doubtful = _WHALES_AND_ENGINE if kind in (*WHALE_KINDS, *QUIET_KINDS) else _SHIPPING
     else:
