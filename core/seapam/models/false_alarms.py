@@ -1,5 +1,6 @@
 """A model's false-alarm rate, and the test of whether detections are too many to be false."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
@@ -203,10 +204,13 @@ def _fit_shape_of_runs(noise: Sequence[Mapping[str, Any]], floor: float) -> floa
         for count, record in zip(counts, noise, strict=True)
     ]
     share = sum(counts) / (sum(lengths) + 1) + 1e-12  # neither 0 nor 1
+    alike = Counter(zip(counts, lengths, strict=True))
 
     def log_likelihood(shape: float) -> float:
-        pairs = zip(counts, lengths, strict=True)
-        return sum(log_beta_binomial(length, shape, share)[count] for count, length in pairs)
+        return sum(
+            recordings * log_beta_binomial(length, shape, share)[count]
+            for (count, length), recordings in alike.items()
+        )
 
     return _smallest_plausible(log_likelihood)
 
