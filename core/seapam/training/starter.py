@@ -140,15 +140,26 @@ def _first_round(plan: StarterPlan, job: StarterJob) -> "nnx.Module":
 def _later_rounds(
     plan: StarterPlan,
     job: StarterJob,
-    module: "nnx.Module",
+    simulated: "nnx.Module",
     recordings: Sequence[CorpusRecording],
     name: str,
 ) -> "nnx.Module":
     """A copy of the first round's network, trained further on scenes from these recordings."""
-    trusted = [each for each in recordings if each.path not in plan.doubted]
+    module, trusted = simulated, [each for each in recordings if each.path not in plan.doubted]
     for number in range(1, len(plan.rounds)):
         module = _train_round(plan, job, number, module, trusted, f"{name}, round {number + 1}")
-    return plan.adjusted(module)
+    return plan.adjusted(_averaged(module, simulated, plan.first_round_share))
+
+
+def _averaged(module: "nnx.Module", other: "nnx.Module", share: float) -> "nnx.Module":
+    """A network whose weights lie this share of the way from the module's to the other's."""
+    import jax
+    from flax import nnx
+
+    learned = nnx.Any(nnx.Param, nnx.BatchStat)
+    structure, weights, rest = nnx.split(module, learned, ...)
+    between = jax.tree.map(lambda a, b: a + share * (b - a), weights, nnx.state(other, learned))
+    return nnx.merge(structure, between, rest)
 
 
 def _train_round(

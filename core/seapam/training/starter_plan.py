@@ -87,6 +87,9 @@ class StarterPlan:
     training: Training  # the recipe's own is for users' labels
     # The first round has no real recording, so that the folds can share it without a leak.
     rounds: tuple[Round, ...]
+    # Each finished network's weights are averaged with the first round's, which have this share.
+    # That undoes some of the overfitting to a few real sites.
+    first_round_share: float = 0
     # Changes each trained network before it is tested or saved.
     adjusted: Callable[["nnx.Module"], "nnx.Module"] = lambda module: module
     weights_name: str = ""  # with one, the first round's weights are saved beside the model
