@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from seapam import Floats, Synthesiser
-from seapam.tools.sounds import animal_sounds, sea_sounds, synthesis
+from seapam.tools.sounds import animal_sounds, polar_sounds, sea_sounds, synthesis
 
 _TIME = np.linspace(0, 1, 400)
 
@@ -187,77 +187,12 @@ _KINDS: dict[Callable[[Generator], _CallShape], float] = {
     _song_moan: 1.5,
 }
 
-
-def _ice_creak(rng: Generator, rate_hz: int) -> Floats:
-    """Floes that stick and slip: a ringing rattle whose pace lurches, and that stops dead."""
-    duration_s = synthesis.log_uniform(rng, 0.4, 10)
-    samples = int(duration_s * rate_hz)
-    lurches = np.cumsum(rng.standard_t(2, int(duration_s * rng.uniform(8, 40)) + 2))
-    lurches = (lurches - lurches.mean()) / (lurches.std() + 1e-9) * rng.uniform(0.1, 0.6)
-    per_s = synthesis.log_uniform(rng, 4, 60) * np.exp(synthesis.stretch(lurches, samples))
-    slips = synthesis.pulses(
-        rng, np.maximum(per_s, 2 / duration_s), rate_hz, rng.uniform(0.02, 0.3)
-    )
-    colour_db = synthesis.resonance_db(
-        rate_hz, synthesis.log_uniform(rng, 100, 2000), 2, rng.uniform(2, 10)
-    )
-    colour_db += rng.uniform(2, 9) * synthesis.wander(rng, 512, synthesis.log_uniform(rng, 8, 80))
-    gate = np.clip(4 + 8 * synthesis.wander(rng, samples, 1 + 3 * duration_s), 0.03, 1)
-    return synthesis.equalise(slips * gate, colour_db)
-
-
-def _ice_squeal(rng: Generator, rate_hz: int) -> Floats:
-    """Rubbing ice: a tone that holds, jumps and shivers for seconds, amid cracks."""
-    duration_s = synthesis.log_uniform(rng, 1.5, 20)
-    samples, count = int(duration_s * rate_hz), int(duration_s * 60)
-    jumps = rng.normal(0, rng.uniform(0.03, 0.2), count)
-    jumps *= rng.random(count) < synthesis.log_uniform(rng, 0.01, 0.15)
-    steps = np.cumsum(jumps + rng.normal(0, synthesis.log_uniform(rng, 0.002, 0.015), count))
-    contour = synthesis.stretch(np.clip(steps - steps.mean(), -0.7, 0.7), samples)
-    contour += synthesis.log_uniform(rng, 0.003, 0.04) * synthesis.shake(rng, duration_s, samples)
-    pitch_hz = synthesis.log_uniform(rng, 150, 2200) * np.exp(contour)
-    tone = synthesis.harmonics(rng, pitch_hz, rng.uniform(-20, 0, rng.integers(1, 7)), rate_hz)
-    tone *= synthesis.stretch(synthesis.gain(rng.normal(0, rng.uniform(3, 8), count // 4)), samples)
-    cracks = synthesis.white_noise(rng, samples) * synthesis.stretch(
-        rng.random(count) ** 30, samples
-    )
-    return (tone + cracks * tone.std() * synthesis.log_uniform(rng, 0.5, 10)) * synthesis.fade(
-        samples, 0.01, 0.01
-    )
-
-
-def _shots(rng: Generator, rate_hz: int) -> Floats:
-    """Airguns, or ice that cracks far off. Shallow water draws each out into a downsweep."""
-    shot = sea_sounds.bang(rng, rate_hz)
-    if rng.random() < 0.7:
-        samples = int(rng.uniform(0.02, 0.12) * rate_hz)
-        shot = synthesis.white_noise(rng, samples) * synthesis.gain(np.linspace(0, -50, samples))
-        colour_db = synthesis.resonance_db(rate_hz, rng.uniform(40, 150), 2, rng.uniform(3, 12))
-        shot = synthesis.equalise(synthesis.dispersed(rng, shot, rate_hz), colour_db)
-    return animal_sounds.repeated(rng, shot, rate_hz, rng.uniform(5, 14), rng.uniform(1, 3))
-
-
-def _strumming(rng: Generator, rate_hz: int) -> Floats:
-    """A mooring in a current: a shackle, a float or a line that sounds alike with every swing."""
-    make = (sea_sounds.knock, sea_sounds.knock, sea_sounds.noise_burst)[rng.integers(3)]
-    sound = synthesis.at_speed(make(rng, rate_hz), synthesis.log_uniform(rng, 0.3, 1))
-    every_s = synthesis.log_uniform(rng, 0.3, 5)
-    return animal_sounds.repeated(rng, sound, rate_hz, every_s, 1 + rng.uniform(3, 16) / every_s)
-
-
-def seal_colony(rng: Generator, rate_hz: int) -> Floats:
-    """Bearded seals in spring: so many that some are heard only in scraps, or by their moans."""
-    groups = [animal_sounds.bearded_seals(rng, rate_hz) for _ in range(2)]
-    starts_s = np.array([0, rng.uniform(0, 10)])
-    return synthesis.series(groups, starts_s, rate_hz)[-int(rng.uniform(14, 20) * rate_hz) :]
-
-
 LOOKALIKES: dict[Synthesiser, float] = {
     animal_sounds.bearded_seals: 6,
-    _ice_creak: 1.5,
-    _ice_squeal: 1.8,
-    _shots: 1.5,
-    _strumming: 1,
+    polar_sounds.creak: 1.5,
+    polar_sounds.squeal: 1.8,
+    polar_sounds.airguns: 1.5,
+    polar_sounds.strumming: 1,
     animal_sounds.rorqual: 1.5,
     animal_sounds.thumps: 1.3,
     animal_sounds.drumming: 1.8,

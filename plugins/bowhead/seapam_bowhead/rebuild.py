@@ -5,15 +5,15 @@ from dataclasses import replace
 from seapam import Training
 from seapam.tools.sounds import animal_sounds
 from seapam.tools.starters import Mixing, Round, StarterPlan, rebuild_command, weights_command
-from seapam_bowhead.calls import LOOKALIKES, call_or_roar, seal_colony
+from seapam_bowhead.calls import LOOKALIKES, call_or_roar
 from seapam_bowhead.recipe import SIMULATOR
 
 # What the first round leaves unlearned: chiefly that a moan after a trill is the seal's own.
 _HARDER = replace(
     SIMULATOR,
     calls={"bowhead": call_or_roar},
-    lookalikes={**LOOKALIKES, animal_sounds.bearded_seals: 10, seal_colony: 18},
-    elsewhere=(seal_colony,),
+    lookalikes={**LOOKALIKES, animal_sounds.bearded_seals: 10, animal_sounds.seal_colony: 18},
+    elsewhere=(animal_sounds.seal_colony,),
 )
 _MIXING = Mixing(
     far_carrying=True,
@@ -57,6 +57,13 @@ PLAN = StarterPlan(
     ),
     credits={
         "Sea noise: SanctSound, NOAA and US Navy": "repository MIT",
+        "Killer whales: Ocean Networks Canada and others (GitHub oceanhackweek/RiptideRemix)": (
+            "repository MIT"
+        ),
+        "Sea noise, Gulf of Mexico: LADC-GEMM (GitHub micha2718l/dolphain)": "no terms stated",
+        "Sea noise: GitHub ArnaudFelin/ClickLearn_DSTI_Project": "no terms stated",
+        "Reef fish: GitHub alejora2402/Puerto_Morelos_Underwater_Sound_Catalog": "no terms stated",
+        "Minke whales: GitHub macster110/jpam": "no terms stated",
         "Vessels: DeepShip (GitHub irfankamboh)": "no terms stated",
         "Aircraft: GitHub DombroskiJulia/ManateeAirplaneNoise": "no terms stated",
         "Manatee calls: GitHub ra-mss (EDI edi.2108.1)": "no terms stated, or repository MIT",
