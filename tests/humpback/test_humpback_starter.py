@@ -60,8 +60,26 @@ def test_an_engines_steady_tones_are_not_a_call(save, tmp_path):
     assert detections(save("engine.wav", engine, 8000), tmp_path).empty
 
 
-def test_the_real_check_recordings_hold_next_to_no_humpbacks(shared, tmp_path):
+@pytest.mark.parametrize(
+    ("pitch_hz", "length_s", "every_s"),
+    [(130, 0.07, 0.35), (180, 0.15, 0.6)],
+    ids=["a minke's pulse train", "a fish's grunts"],
+)
+def test_one_low_sound_repeated_fast_is_not_a_song(pitch_hz, length_s, every_s, save, tmp_path):
+    phase = 2 * np.pi * pitch_hz * np.arange(round(length_s * 8000)) / 8000
+    pulse = np.hanning(len(phase)) * (np.sin(phase) + 0.5 * np.sin(2 * phase))
+    samples = moans(40, [], 8000)
+    for start_s in np.arange(12, 32, every_s):
+        samples[round(start_s * 8000) :][: len(pulse)] += 0.04 * pulse
+    assert detections(save("train.wav", samples, 8000), tmp_path).empty
+
+
+def test_a_run_on_the_real_check_recordings_gives_the_cards_false_alarms(shared, tmp_path):
+    card = json.loads((STUDY.starter / "model.json").read_bytes())["card"]
+    [stated, *_] = card["check_recordings"]["false_alarms"]
     check = pd.read_csv(shared / "recordings.csv").query("use == 'check'")
     results = seapam.run("humpback", [shared / path for path in check.path], tmp_path)
     assert sum(results.totals("humpback").analysed_s.values()) > 150
-    assert len(results.detections("humpback")) <= 2
+    found = results.detections("humpback")
+    assert len(found) == stated["count"]
+    assert found.file.nunique() <= 1

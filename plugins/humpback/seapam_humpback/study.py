@@ -41,6 +41,7 @@ DEFAULT = Recipe(
         past_dilations=(5, 12, 24),
         last_steps=7,
         silent_steps=8,
+        peak_share=0.5,
     ),
     training=Training(
         example_s=16,
