@@ -48,11 +48,6 @@ class WhistleClip(NamedTuple):
     site: str
 
 
-def noise_of_split(noise: Sequence[CorpusRecording], split: str) -> list[CorpusRecording]:
-    beds = [bed for bed in noise if _SPLIT_OF_SITE.get(bed.group, "train") == split]
-    return [bed for bed in beds if bed.kind != "manatee"]
-
-
 def clips(
     contours: Sequence[TracedContour],
     noise: Sequence[CorpusRecording],
@@ -64,7 +59,8 @@ def clips(
     """The SNR is whistle power over noise power, at all frequencies, in the central 0.75 s."""
     rng, counts = np.random.default_rng(SPLITS.index(split)), Counter[str]()
     in_split = [traced for traced in contours if traced.split == split]
-    beds = noise_of_split(noise, split)
+    beds = [bed for bed in noise if _SPLIT_OF_SITE.get(bed.group, "train") == split]
+    beds = [bed for bed in beds if bed.kind != "manatee"]
     for index in rng.permutation(len(in_split)):
         traced = in_split[index]
         label = type_of(traced.contour_hz)

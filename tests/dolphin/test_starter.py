@@ -2,8 +2,6 @@ import json
 
 import numpy as np
 import pytest
-import soundfile
-import soxr
 
 import seapam
 
@@ -59,43 +57,6 @@ def test_the_trace_is_written_measured_and_drawn_and_a_rerun_keeps_it(save, whis
 def test_a_clip_cut_close_around_a_whistle_has_it(save, whistling):
     detections = run(save("a.wav", whistling(0.3, [(0, 0.3, 8, 11)]))).detections("dolphin")
     assert detections.label.tolist() == ["upsweep"]
-
-
-def test_a_whistle_that_fades_is_one_detection_of_its_type(save, whistling):
-    names, time_s = ["upsweep", "downsweep", "concave", "convex"], np.arange(9 * 48_000) / 48_000
-    clear = whistling(9, [(1 + 2 * n, 0.8, *SHAPES[name]) for n, name in enumerate(names)], noise=0)
-    fade = np.clip((np.abs(time_s % 2 - 1.4) - 0.12) / 0.08, 0, 1) ** 2  # silent for 0.24 s
-    detections = run(save("a.wav", clear * fade + whistling(9, []))).detections("dolphin")
-    assert detections.label.tolist() == names
-    assert detections.duration_s.tolist() == pytest.approx([0.8] * 4, abs=0.08)
-
-
-def test_whistles_in_quick_succession_stay_apart(save, whistling):
-    arches = [(start_s, 0.6, 7, 13, 8) for start_s in (1, 1.9, 2.8)]
-    path = save("a.wav", whistling(6, [*arches, (3.8, 0.5, 17, 14, 12)]))
-    assert run(path).detections("dolphin").label.tolist() == [*["convex"] * 3, "downsweep"]
-
-
-ENCODED = {
-    "constant.mp3": {"bitrate_mode": "CONSTANT", "compression_level": 0.3},
-    "coarse.mp3": {"bitrate_mode": "CONSTANT", "compression_level": 0.8},
-    "variable.mp3": {"bitrate_mode": "VARIABLE", "compression_level": 0.4},
-    "vorbis.ogg": {"compression_level": 0.4},
-}
-
-
-def test_what_an_encoder_leaves_in_an_empty_band_is_no_whistle(tmp_path, whistling):
-    (folder := tmp_path / "encoded").mkdir()
-    for source_hz, level in ((250, 0.9), (600, 0.1), (4000, 0.02)):
-        low = soxr.resample(whistling(10, [], source_hz), source_hz, 44_100, "QQ")
-        low = np.round(2**15 * level * low / np.abs(low).max()) / 2**15
-        for name, settings in ENCODED.items():
-            soundfile.write(folder / f"{source_hz}-{name}", low, 44_100, **settings)
-    for name, settings in ENCODED.items():
-        soundfile.write(
-            folder / name, whistling(3, [(1, 0.8, 6, 8, 12)], 44_100), 44_100, **settings
-        )
-    assert sorted(run(folder).detections("dolphin").file) == sorted(ENCODED)
 
 
 def test_a_pinger_and_a_manatee_are_not_whistles(save, whistling, sea):

@@ -31,15 +31,6 @@ def test_only_what_can_be_heard_is_marked(whistling):
     assert cut_off.end_s == pytest.approx(1.5, abs=0.02)
 
 
-@pytest.mark.parametrize(("start_s", "marked_s"), [(-0.5, (0, 0.5)), (2.5, (2.5, 3))])
-def test_a_tone_is_marked_only_within_its_scene(whistling, start_s, marked_s):
-    tone = whistling(1, [(0, 1, 8, 8)], noise=0).astype(np.float32)
-    scene = WhistleScene(whistling(3, []).astype(np.float32), 48_000, 22_000)
-    scene.add_other(tone, DRY, start_s, 30, traced=True)
-    [mark] = scene.marks
-    assert (mark.start_s, mark.end_s) == pytest.approx(marked_s, abs=0.02)
-
-
 def test_check_recordings_and_those_with_whistles_are_not_noise(save, whistling, tmp_path):
     rows = [("rain.wav", "weather", "train"), ("pod.wav", "odontocete", "train")]
     rows += [("boat.wav", "vessel", "check")]

@@ -23,7 +23,7 @@ def outputs_for(marks, logits=None):
     for mark, logit in zip(marks, logits or [6] * len(marks), strict=True):
         frames = np.arange(round(mark.start_s / FRAME_S), round(mark.end_s / FRAME_S))
         along_s = np.linspace(mark.start_s, mark.end_s, len(mark.contour))
-        place = position(np.interp((frames + 0.5) * FRAME_S, along_s, mark.contour), Tracer.low_hz)
+        place = position(np.interp((frames + 0.5) * FRAME_S, along_s, mark.contour))
         slope = np.arcsinh(np.gradient(place) / SLOPE_UNIT)
         fields = np.broadcast_arrays(6, logit, place % 1 - 0.5, slope)
         grid[frames, place.astype(int)] = np.column_stack(fields)
@@ -31,8 +31,8 @@ def outputs_for(marks, logits=None):
     return patches.reshape(FRAMES // 8, -1)
 
 
-def decoded(*marks, longest_fade=0):
-    events = Tracer(longest_fade=longest_fade).decode(outputs_for(marks), FRAME_S, 0.5)
+def decoded(*marks):
+    events = Tracer().decode(outputs_for(marks), FRAME_S, 0.5)
     return [(round(e.start_s, 2), round(e.end_s, 2), LABELS[e.label_index]) for e in events]
 
 
@@ -50,23 +50,6 @@ def test_whistles_that_cross_keep_their_own_ways():
 def test_a_short_break_is_bridged_and_a_pause_is_not():
     assert decoded(line(1, 1.4, 6, 10), line(1.5, 1.8, 11, 14)) == [(1, 1.8, "upsweep")]
     assert len(decoded(line(1, 1.4, 6, 10), line(1.8, 2, 14, 16))) == 2
-
-
-def test_the_parts_of_a_faded_whistle_are_joined_only_if_the_model_says_so():
-    parts = line(1, 1.3, 7, 11), line(1.6, 1.9, 11, 7)
-    assert decoded(*parts) == [(1, 1.3, "upsweep"), (1.6, 1.9, "downsweep")]
-    assert decoded(*parts, longest_fade=72) == [(1, 1.9, "convex")]
-    harmonics = line(1, 1.3, 14, 22), line(1.6, 1.9, 22, 14)
-    assert decoded(*parts, *harmonics, longest_fade=72) == [(1, 1.9, "convex")]
-
-
-@pytest.mark.parametrize(
-    "second",
-    [line(1.8, 2.3, 7, 11, 7), line(1.9, 2.4, 16, 18), line(2.2, 2.5, 7, 9)],
-    ids=["a repeat", "elsewhere", "long after"],
-)
-def test_a_second_whistle_is_not_taken_for_the_rest_of_the_first(second):
-    assert len(decoded(line(1, 1.5, 7, 11, 7), second, longest_fade=72)) == 2
 
 
 def test_a_harmonic_or_an_echo_is_not_a_second_whistle_but_a_like_shape_is():

@@ -65,13 +65,6 @@ def _sonar(rng: Generator, rate_hz: int) -> Floats:
     return np.concatenate(parts)
 
 
-def wide_sweep(rng: Generator, rate_hz: int) -> Floats:
-    """A survey or test signal: a straight sweep over much of the band, slower than a whistle."""
-    low_hz = rng.uniform(1500, 12_000)
-    ends_hz = np.array([low_hz, rng.uniform(low_hz + 4000, 23_000)])[:: rng.choice([1, -1])]
-    return _exact(rng, np.linspace(*ends_hz, int(rng.uniform(1.6, 3.5) * rate_hz)), rate_hz)
-
-
 def _machine(rng: Generator, rate_hz: int) -> Floats:
     """Gears, singing propellers and tape flutter: long lines that barely move, but come and go."""
     duration_s = rng.uniform(2, 5)
@@ -100,8 +93,7 @@ def _voiced(
     return synthesis.harmonics(rng, pitch_hz, levels_db, rate_hz) * swell * edges
 
 
-def moan(rng: Generator, rate_hz: int, low_hz: float, high_hz: float) -> Floats:
-    """A baleen whale's call with its harmonics, at a pitch between these two."""
+def _moan(rng: Generator, rate_hz: int, low_hz: float, high_hz: float) -> Floats:
     samples = int(synthesis.log_uniform(rng, 0.15, 1.8) * rate_hz)
     contour = synthesis.log_uniform(rng, 0.01, 0.25) * synthesis.wander(
         rng, samples, rng.uniform(0.4, 4)
@@ -118,9 +110,9 @@ def moan(rng: Generator, rate_hz: int, low_hz: float, high_hz: float) -> Floats:
 
 def _song(rng: Generator, rate_hz: int) -> Floats:
     """Humpbacks, seals and killer whales' pulsed calls. High squeaks come among lower units."""
-    units = [moan(rng, rate_hz, 250, 1800)]
+    units = [_moan(rng, rate_hz, 250, 1800)]
     if rng.random() < 0.35:
-        units += [moan(rng, rate_hz, 1500, 3600) for _ in range(rng.integers(1, 3))]
+        units += [_moan(rng, rate_hz, 1500, 3600) for _ in range(rng.integers(1, 3))]
     pause = int(rng.uniform(0.02, 0.5) * rate_hz)
     return np.concatenate([np.pad(unit / unit.std(), (0, pause)) for unit in units])
 
@@ -178,6 +170,6 @@ LOOKALIKES: dict[Synthesiser, float] = {
     sea_sounds.noise_burst: 1.5,
     sea_sounds.knock: 1.5,
 }
-STEADY = (_pinger, _sonar, wide_sweep, _machine)
+STEADY = (_pinger, _sonar, _machine)
 TONAL = (*STEADY, _modem, _song, _squeak)
 ELSEWHERE = (_modem, _sonar, _song, _squeak)

@@ -32,12 +32,10 @@ SIMULATOR = Simulator(
 
 DEFAULT = Recipe(
     name="default",
-    # The bins reach far below any whistle. Loud low sound then raises the spectrogram's floor over
-    # what an encoder leaves in an empty band, and the network sees what else is calling.
     featuriser=ExcessSpectrogram(
-        rate_hz=48_000, window=512, hop=400, low_hz=187.5, high_hz=22_687.5, chunks_before=40
+        rate_hz=48_000, window=512, hop=400, low_hz=750, high_hz=23_250, chunks_before=40
     ),
-    network=Tracer(width=48, low_hz=187.5, compact=True, longest_fade=72),
+    network=Tracer(),
     training=Training(example_s=4, batch_size=8, learning_rate=4e-3, hard_share=0.15),
     augmentations=(augmentation.add_lookalikes(SIMULATOR), augmentation.add_noise, add_whistles),
 )

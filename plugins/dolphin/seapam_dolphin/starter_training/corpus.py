@@ -55,17 +55,13 @@ def load_recordings(data: Path, study: Study, use: str) -> list[CorpusRecording]
     """The recordings that reach the whistles' band. Only `check` ones may hold whistles."""
     recordings = []
     for entry in corpus_entries(data, use, study.min_rate_hz):
-        if use == "check" or not may_whistle(entry.path, entry.label, entry.note):
+        description = entry.path + entry.label + entry.note
+        if use == "check" or not any(word in description for word in _MAY_WHISTLE):
             recording = entry.as_background(study)
             if entry.label.startswith(study.name):
                 recording = recording.holding([UNTYPED])
             recordings.append(replace(recording, top_hz=_top_hz(recording.block)))
     return recordings
-
-
-def may_whistle(*descriptions: str) -> bool:
-    """Whether a recording's path, label or note says that it may hold whistles."""
-    return any(word in text for text in descriptions for word in _MAY_WHISTLE)
 
 
 def _top_hz(block: Block) -> float:

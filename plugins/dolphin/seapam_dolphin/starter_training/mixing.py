@@ -3,58 +3,54 @@
 Bandwidth, codec, clipping and cropping vary in the same way with and without whistles.
 """
 
+import io
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+import soundfile
 from numpy.random import Generator
 
-from seapam import OTHER, Floats, Mark, Scene, Simulator
+from seapam import OTHER, Floats, Mark, Scene
 from seapam.tools.sounds import sea_sounds, synthesis
 from seapam.tools.starters import CorpusRecording, Mixer, Mixing, StarterJob
-from seapam_dolphin.lookalikes import STEADY, TONAL, moan
+from seapam_dolphin.lookalikes import STEADY, TONAL
 from seapam_dolphin.starter_training.corpus import load_contours
-from seapam_dolphin.starter_training.encoding import encoded, upsampled
 from seapam_dolphin.starter_training.scenes import WhistleScene, some_path
 from seapam_dolphin.starter_training.whistles import plain_whistle, some_contour, some_whistle
 
 _MIXING = Mixing(speeds=(0.75, 0.87, 1.0, 1.16, 1.35), strips=0.4, uses=6, mining_at=(0, 0.3))
 _HARD_SHARE = 0.25  # of the scenes without whistles
-_PLAIN_SHARE = 0.2  # of the scenes with whistles
-_TOP_HZ = 22_500  # the highest line that the network can place
+_PLAIN_SHARE = 0.25  # of the scenes with whistles
 
 
 class WhistleMixer(Mixer):
     """Makes the starter's scenes, in which each audible line is marked with its contour.
 
-    The borderline cases are there too: whistles as plain as a machine's tones, those tones as lines
-    to trace, and whistles in a band that the noise leaves empty, or that an encoder has littered.
+    With `borderline`, for a network that has learned the rest, harder cases are added: whistles as
+    plain as a machine's tones, those tones as lines to trace, and whistles in a band that the noise
+    leaves empty.
     """
 
     def __init__(
-        self,
-        job: StarterJob,
-        recordings: Sequence[CorpusRecording],
-        simulator: Simulator | None = None,
+        self, job: StarterJob, recordings: Sequence[CorpusRecording], borderline: bool = False
     ) -> None:
-        super().__init__(replace(_MIXING, simulator=simulator), job, recordings)
+        super().__init__(_MIXING, job, recordings)
         self._contours = [traced for traced in load_contours(job.data) if traced.split == "train"]
+        self._borderline = borderline
 
     def scene(self, rng: Generator) -> Scene:
         """A random scene: background, look-alikes and perhaps whistles."""
         whistling, duration_s = rng.random() < 0.68, self.length / self.rate_hz
         hard = bool(self.real.hard_negatives) and not whistling and rng.random() < _HARD_SHARE
         background, top_hz, man_made = self._noise(rng, whistling, hard)
-        if littered := not hard and rng.random() < (0.06 if whistling else 0.25):
-            background, top_hz = self._littered(rng, background), self.rate_hz / 2
-        if rng.random() < 0.4:
+        if self._borderline and rng.random() < 0.4:
             top_hz = self.rate_hz / 2
         if rng.random() < 0.2:  # a lower sample rate, a codec or old tape
             top_hz = min(top_hz, rng.choice([15_200, 20_800, rng.uniform(9000, 21_000)]))
-        if coded := not littered and rng.random() < 0.06:
+        if coded := rng.random() < 0.04:
             top_hz = min(top_hz, 15_500)
-        mix = WhistleScene(background, self.rate_hz, min(top_hz, _TOP_HZ))
-        mix.marks += [Mark(0, duration_s, OTHER)] * (hard or man_made)
+        mix = WhistleScene(background, self.rate_hz, min(top_hz, 22_800))
+        mix.marks += [Mark(0, duration_s, OTHER)] * (hard or (man_made and self._borderline))
         for _ in range(rng.choice(3, p=(0.55, 0.37, 0.08) if whistling else (0.25, 0.55, 0.2))):
             self._add_bout_of_others(rng, mix, duration_s, whistling)
         if whistling:
@@ -63,10 +59,10 @@ class WhistleMixer(Mixer):
         if rng.random() < 0.05:
             limit = rng.uniform(0.2, 0.9) * np.abs(samples).max()
             samples = np.clip(samples, -limit, limit)
-        if top_hz < _TOP_HZ:
+        if top_hz < 22_800:
             samples = synthesis.low_pass(samples, 2 * top_hz / self.rate_hz)
         if coded:
-            samples = encoded(rng, samples, self.rate_hz, rng.uniform(0.2, 0.6))
+            samples = _through_mp3(rng, samples, self.rate_hz)
         scene = Scene(samples, self.rate_hz, self.band_hz)
         scene.marks = mix.marks
         return scene
@@ -90,25 +86,13 @@ class WhistleMixer(Mixer):
         top_hz = self.rate_hz / 2 if hiss else excerpt.top_hz
         return samples, top_hz, excerpt.kind.startswith("anthropogenic")
 
-    def _littered(self, rng: Generator, noise: Floats) -> Floats:
-        """The noise after a lossy encoder. Most is upsampled first, often with a whale's calls."""
-        if rng.random() < 0.8:
-            for _ in range(rng.integers(4)):
-                call = moan(rng, self.rate_hz, 60, 1000)
-                start = rng.integers(len(noise) - len(call))
-                level = synthesis.log_uniform(rng, 0.3, 20) * noise.std() / call.std()
-                noise[start : start + len(call)] += level * call
-            noise = upsampled(rng, noise, self.rate_hz, synthesis.log_uniform(rng, 800, 24_000))
-        peak = synthesis.log_uniform(rng, 0.005, 1)
-        return _levelled(encoded(rng, noise, self.rate_hz, 0.97 * rng.random() ** 0.7, peak))
-
     def _add_bout_of_others(
         self, rng: Generator, mix: WhistleScene, duration_s: float, whistling: bool
     ) -> None:
         """Add a bout of look-alikes of one kind, which is itself a clue to them."""
         make = self.simulator.some_lookalike(rng, whistling and rng.random() < 0.8)
         path, usual_db = some_path(rng, self.rate_hz), 8 + 45 * rng.random() ** 1.7
-        traced = make in STEADY
+        traced = self._borderline and make in STEADY
         budget_s = synthesis.log_uniform(rng, 0.05, 0.8) * duration_s
         for _ in range(6):
             sound = make(rng, self.rate_hz)
@@ -125,7 +109,7 @@ class WhistleMixer(Mixer):
         per_s = rng.choice([0.2, 0.8, 1.6, 3.5], p=(0.2, 0.35, 0.33, 0.12))
         usual_db = 8 + 32 * rng.random() ** 1.5 if rng.random() < 0.78 else rng.uniform(38, 85)
         path, repeats = some_path(rng, self.rate_hz), rng.choice([0, 0, 0.6])
-        if plain := rng.random() < _PLAIN_SHARE:
+        if plain := self._borderline and rng.random() < _PLAIN_SHARE:
             per_s, usual_db = min(per_s, 0.5), rng.uniform(14, 50)
             path = path[:1] if rng.random() < 0.6 else path
         contour_hz, length_s = some_contour(rng, self._contours)
@@ -146,3 +130,11 @@ class WhistleMixer(Mixer):
 def _levelled(samples: Floats) -> Floats:
     """Noise scaled by its differences, which weigh the whistles' band and not the rumble."""
     return samples / np.float32(np.diff(samples).std() + 1e-9)
+
+
+def _through_mp3(rng: Generator, samples: Floats, rate_hz: int) -> Floats:
+    file, scaled = io.BytesIO(), 0.8 * samples / (np.abs(samples).max() + 1e-20)
+    squeeze = rng.uniform(0.2, 0.6)
+    soundfile.write(file, scaled, rate_hz, format="MP3", compression_level=squeeze)
+    file.seek(0)
+    return np.asarray(soundfile.read(file, dtype="float32")[0][: len(samples)])

@@ -1,6 +1,5 @@
 """`pam dolphin rebuild-starter`."""
 
-from dataclasses import replace
 from functools import partial
 
 from numpy.random import Generator
@@ -8,14 +7,10 @@ from numpy.random import Generator
 from seapam import Floats, Training
 from seapam.tools.starters import Round, StarterJob, StarterPlan, rebuild_command
 from seapam_dolphin.calls import whistle
-from seapam_dolphin.lookalikes import LOOKALIKES, wide_sweep
 from seapam_dolphin.starter_training.corpus import load_contours, load_recordings
 from seapam_dolphin.starter_training.mixing import WhistleMixer
-from seapam_dolphin.study import SIMULATOR
 
 _TEST_WHISTLES = 100
-# A wide sweep differs from a whistle only in length and straightness, so it is taught last.
-_WITH_SWEEPS = replace(SIMULATOR, lookalikes={**LOOKALIKES, wide_sweep: 1.5})
 
 
 def _test_whistles(job: StarterJob, rng: Generator) -> list[Floats]:
@@ -27,40 +22,35 @@ def _test_whistles(job: StarterJob, rng: Generator) -> list[Floats]:
 
 
 PLAN = StarterPlan(
-    steps=9600,
+    steps=3600,
     training=Training(example_s=4, batch_size=12, learning_rate=7e-3),
     rounds=(
         Round(WhistleMixer),
-        Round(partial(WhistleMixer, simulator=_WITH_SWEEPS), steps_share=0.4, rate_scale=0.5),
+        Round(WhistleMixer, steps_share=1 / 3, rate_scale=0.5),
+        Round(partial(WhistleMixer, borderline=True), steps_share=3 / 8, rate_scale=0.4),
     ),
-    folds=2,
     load=load_recordings,
-    # Fixed: the few sounds that fool a fold score as high as whistles, so a threshold that was
-    # raised to shut them out would find little.
-    least_threshold=0.8,
+    least_threshold=0.8,  # the noise is short, and has few of the sounds that fool it
+    false_alarms_per_hour=10,
     test_calls=_test_whistles,
     summary=(
         "The dolphin starter model. It learned from synthesised whistles, along real contours and"
-        " simulated ones, mixed into real and simulated sea noise, some of it upsampled and"
-        " encoded as MP3 or Ogg. Types are given to its traces by rule."
+        " simulated ones, mixed into real sea noise. Types are given to its traces by rule."
     ),
     credits={
         "Whistle contours: DOLPHINFREE (GitHub Loic-lhf/SIGWI)": "MIT",
         "Sea noise and humpback song: SanctSound, NOAA and US Navy": "repository MIT",
         "Vessels: DeepShip (GitHub irfankamboh)": "no terms stated",
         "Humpback song: US National Park Service": "public domain",
-        "Faint humpback song: Ocean Observatories Initiative (GitHub whaledr)": "no terms stated",
-        "Reef fish: Puerto Morelos catalogue (GitHub alejora2402)": "no terms stated",
         "Aircraft: GitHub DombroskiJulia/ManateeAirplaneNoise": "no terms stated",
         "Manatee calls: GitHub liuzexi256, AlexWills37 and ra-mss": "no terms stated, or MIT",
     },
     left_out_caveat=(
-        "The simulated calls are synthesised from real contours of days left out. The look-alikes"
-        " and the weights of the score were chosen with some of these recordings in view."
+        "The simulated calls are synthesised from real contours of days left out. The weights of"
+        " the score were chosen with some of these recordings in view."
     ),
     never_tested=(
         "types and traces of real whistles against a person's",
-        "joining across fades in real whistles against a person's judgement",
         "the share of single real whistles that is found, as no recording has complete labels",
         "long recordings from places without dolphins",
         "belugas, narwhals, river dolphins, birds and tape recordings",

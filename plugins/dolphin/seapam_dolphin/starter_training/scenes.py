@@ -15,7 +15,6 @@ from seapam_dolphin.tracing.targets import TONE
 _WINDOW, _HOP = 512, 400
 _AUDIBLE, _CLEAR = 2.5, 5.0  # power over that of the rest, in one bin
 _BRIDGED_FRAMES, _LEAST_FRAMES = 13, 9
-_DYNAMIC_RANGE = 1e-3  # the spectrogram flattens what lies further under a frame's peak
 
 
 def some_path(rng: Generator, rate_hz: int) -> Floats:
@@ -51,8 +50,7 @@ class WhistleScene:
         self._rest: Floats | None = magnitudes(samples, _WINDOW, _HOP)
         some = self._rest[:: 1 + len(self._rest) // 80]
         floor = np.sort(some, axis=0)[len(some) // 2] / np.sqrt(np.log(2))
-        self._least = _DYNAMIC_RANGE * np.median(some[:, 2:].max(axis=1)) + 1e-20
-        self._floor = np.maximum(floor, max(0.1 * np.median(floor[20:110]), self._least))
+        self._floor = np.maximum(floor, 0.1 * np.median(floor[20:110]) + 1e-20)
         self._band = slice(8, int(top_hz / rate_hz * _WINDOW))
 
     def add_other(
@@ -69,7 +67,6 @@ class WhistleScene:
         bins = peaks + 1.5 * (around[:, 2] - around[:, 0]) / (around.sum(axis=1) + 1e-20)
         clear = around[:, 1] > np.maximum(4 * self._floor[peaks], 0.2 * spectra.max())
         clear &= (peaks < self._band.stop) & (np.abs(np.diff(peaks, prepend=peaks[0])) <= 1)
-        clear &= (first + rows >= 0) & (first + rows < len(self.samples) // _HOP)
         for start, stop in _spans(clear):
             if stop - start >= 2 * _LEAST_FRAMES:
                 span_s = (first + start + 0.5) * frame_s, (first + stop - 0.5) * frame_s
@@ -118,7 +115,6 @@ class WhistleScene:
         centres = np.round(line_hz / self.rate_hz * _WINDOW).astype(int)[:, None]
         bins = np.clip(centres + np.arange(-4, 5), 0, _WINDOW // 2)
         masking = _smooth((rest[rows, bins] ** 2).mean(axis=1)) + 2e-6 * power.max(axis=1) + 1e-30
-        masking += self._least**2
         return power[rows, bins[:, 3:6]].max(axis=1) / masking * (line_hz < self.top_hz)
 
     def _add(self, sound: Floats, path: Floats, frame: int, snr_db: float, peak: float) -> Floats:

@@ -144,10 +144,6 @@ def _envelope(rng: Generator, contour_hz: Floats, duration_s: float, samples: in
         for _ in range(rng.integers(1, 3)):
             first = int(rng.uniform(0.15, 0.7) * points)
             level_db[first : first + int(rng.uniform(0.015, 0.08) * _POINTS_PER_S)] -= 40
-    if rng.random() < 0.12 and duration_s > 0.4:  # a fade, as when the animal turns its head
-        away_s = np.abs(np.linspace(0, 1, points) - rng.uniform(0.3, 0.7)) * duration_s
-        half_s, slope_s = rng.uniform(0.1, 0.25) * min(duration_s, 1.2), rng.uniform(0.02, 0.12)
-        level_db -= rng.uniform(12, 45) * np.clip(0.5 + (half_s - away_s) / slope_s, 0, 1)
     # A level tone with hard edges is a pinger.
     least_s = 0.025 if np.ptp(contour_hz) < 150 else 0.004
     edges = [synthesis.log_uniform(rng, least_s, max(0.04, 0.35 * duration_s)) for _ in range(2)]

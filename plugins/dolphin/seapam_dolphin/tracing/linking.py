@@ -17,6 +17,10 @@ _LEAST_RIDGE = -1.0
 _MOST_OFFSET = 0.8  # a cell that points further away is describing its neighbour's line
 _SAME_CELLS = 0.55
 
+LONGEST = 480
+"""Of a longer trace, only this much of its end is kept."""
+
+
 _SHORTEST = 7
 _LEAST_PIECE = 3
 _END = 4  # the points that say where a piece is heading
@@ -65,26 +69,26 @@ def ridge_points(outputs: Floats) -> Points:
     return points.take(np.lexsort((-points.ridge, is_new.cumsum()))[is_new])
 
 
-def traces(points: Points, low_hz: float) -> list[Trace]:
-    """The points linked into traces."""
-    order, starts = chains(_next_points(points))
+def traces(points: Points) -> list[Trace]:
+    """The points linked into traces, in order of their first frames."""
+    order, starts = _chains(_next_points(points))
     sizes = np.diff(starts, append=len(order))
     starts, sizes = starts[sizes >= _LEAST_PIECE], sizes[sizes >= _LEAST_PIECE]
     if not len(starts):
         return []
     points = points.take(order)
-    pieces, firsts = chains(_next_pieces(points, starts, sizes))
+    pieces, firsts = _chains(_next_pieces(points, starts, sizes))
     found = []
     for chain in np.split(pieces, firsts[1:]):
         if sizes[chain].sum() < _SHORTEST:
             continue
         members = np.concatenate([np.arange(starts[i], starts[i] + sizes[i]) for i in chain])
         if points.whistle[members].max() > _HOPELESS:
-            found.append(_trace(points.take(members), low_hz))
+            found.append(_trace(points.take(members)))
     return found
 
 
-def _trace(points: Points, low_hz: float) -> Trace:
+def _trace(points: Points) -> Trace:
     """The trace through these points, one to a frame, without its doubtful ends."""
     points = points.take(np.unique(points.frame, return_index=True)[1])
     firm = np.flatnonzero(points.ridge >= 0)
@@ -93,8 +97,8 @@ def _trace(points: Points, low_hz: float) -> Trace:
     frames = np.arange(points.frame[0], points.frame[-1] + 1)
     logits = np.full(len(frames), ABSENT)
     logits[points.frame - frames[0]] = points.whistle
-    hz = frequency_hz(np.interp(frames, points.frame, points.position), low_hz)
-    return Trace(int(frames[0]), int(frames[-1]) + 1, hz, logits)
+    hz = frequency_hz(np.interp(frames, points.frame, points.position))
+    return Trace(int(frames[-LONGEST:][0]), int(frames[-1]) + 1, hz[-LONGEST:], logits[-LONGEST:])
 
 
 def _next_points(points: Points) -> Ints:
@@ -104,7 +108,7 @@ def _next_points(points: Points) -> Ints:
     astray = np.abs(points.position[other] - points.position[this] - (before + after) / 2)
     steep = (np.abs(before) + np.abs(after)) / 2
     cost = (astray + 0.5 * np.abs(after - before)) / (0.5 + 0.8 * steep)
-    return best_matches(this, other, cost, len(points.frame))
+    return _best_matches(this, other, cost, len(points.frame))
 
 
 def _next_pieces(points: Points, starts: Ints, sizes: Ints) -> Ints:
@@ -130,7 +134,7 @@ def _next_pieces(points: Points, starts: Ints, sizes: Ints) -> Ints:
         1 - sure, 0, 2
     )
     cost[(ends[other] <= ends[this]) | (other <= this)] = np.inf
-    return best_matches(this, other, cost, len(starts))
+    return _best_matches(this, other, cost, len(starts))
 
 
 def _pairs(ordered: Ints, earliest: Ints, latest: Ints) -> tuple[Ints, Ints]:
@@ -141,13 +145,13 @@ def _pairs(ordered: Ints, earliest: Ints, latest: Ints) -> tuple[Ints, Ints]:
     return this, np.arange(len(this)) + np.repeat(first + counts - counts.cumsum(), counts)
 
 
-def best_matches(this: Ints, other: Ints, cost: Floats, count: int, rounds: int = 2) -> Ints:
-    """Each item's successor or -1, among pairs that cost under 1. Losers get a further round."""
+def _best_matches(this: Ints, other: Ints, cost: Floats, count: int) -> Ints:
+    """Each item's successor or -1, among pairs that cost under 1. Losers get a second round."""
     order = np.flatnonzero(cost < 1)
     order = order[np.argsort(cost[order], kind="stable")]
     this, other = this[order], other[order]
     successor, taken = np.full(count, -1), np.zeros(count, bool)
-    for _ in range(rounds):
+    for _ in range(2):
         ours, theirs = (np.unique(side, return_index=True)[1] for side in (this, other))
         mutual = np.intersect1d(ours, theirs, assume_unique=True)
         successor[this[mutual]], taken[other[mutual]] = other[mutual], True
@@ -156,7 +160,7 @@ def best_matches(this: Ints, other: Ints, cost: Floats, count: int, rounds: int 
     return successor
 
 
-def chains(successor: Ints) -> tuple[Ints, Ints]:
+def _chains(successor: Ints) -> tuple[Ints, Ints]:
     """The items chain by chain, and where each chain starts. Successors have higher indices."""
     root, linked = np.arange(len(successor)), np.flatnonzero(successor >= 0)
     root[successor[linked]] = linked

@@ -1,7 +1,6 @@
 """The grid of cells on which the network answers, its training targets, and its loss.
 
-Positions are in cells, from the bottom of the lowest, which is at `low_hz`.
-Slopes are in cells per frame.
+Positions are in cells, from the bottom of the lowest. Slopes are in cells per frame.
 
 A mark with a contour is a fundamental; under OTHER, a harmonic; under TONE, a machine's line; and
 under UNSURE, a line on which nothing is scored. A mark without one, as people make them, says only
@@ -18,7 +17,7 @@ from seapam import OTHER, UNSURE, Floats, Mark
 if TYPE_CHECKING:
     import jax
 
-CELL_HZ, CELLS = 375.0, 60
+LOW_HZ, CELL_HZ, CELLS = 750.0, 375.0, 60
 PATCH = (4, 2)
 """The frames and cells that each position of the last layer speaks for."""
 
@@ -41,12 +40,12 @@ _HARMONIC_WEIGHT = 0.5  # decoding also removes harmonics, by their exact ratio
 _WEAK_LABEL_FRAMES = 20
 
 
-def position(frequency_hz: Any, low_hz: float) -> Any:
-    return (frequency_hz - low_hz) / CELL_HZ
+def position(frequency_hz: Any) -> Any:
+    return (frequency_hz - LOW_HZ) / CELL_HZ
 
 
-def frequency_hz(position: Any, low_hz: float) -> Any:
-    return low_hz + position * CELL_HZ
+def frequency_hz(position: Any) -> Any:
+    return LOW_HZ + position * CELL_HZ
 
 
 def as_patches(outputs: Any) -> Any:
@@ -54,8 +53,8 @@ def as_patches(outputs: Any) -> Any:
     return outputs.reshape(*outputs.shape[:-2], -1, CELLS // PATCH[1], FIELDS, *PATCH)
 
 
-def targets(marks: Sequence[Mark], frames: int, frame_s: float, low_hz: float) -> Floats:
-    """(frames, lines + 1, 4): each line's position, slope, kind and SLOPE; then the flags."""
+def targets(marks: Sequence[Mark], frames: int, frame_s: float) -> Floats:
+    """(frames, lines + 1, 4): each line's position, slope and kind, then the frame's own flags."""
     lines, used = np.zeros((frames, _LINES + 1, 4), np.float32), np.zeros(frames, int)
     flags = np.tile(np.array([1, 0, 0, 0], np.float32), (frames, 1))
     times_s = (np.arange(frames) + 0.5) * frame_s
@@ -63,7 +62,7 @@ def targets(marks: Sequence[Mark], frames: int, frame_s: float, low_hz: float) -
         inside = np.flatnonzero((times_s >= mark.start_s) & (times_s <= mark.end_s))
         if mark.contour:
             along_s = np.linspace(mark.start_s, mark.end_s, len(mark.contour))
-            positions = position(np.asarray(mark.contour), low_hz)
+            positions = position(np.asarray(mark.contour))
             slopes = np.gradient(positions, along_s[1] - along_s[0]) * frame_s
             kind = _KINDS.get(mark.label, _FUNDAMENTAL)
             slots = np.minimum(used[inside], _LINES)
@@ -81,68 +80,48 @@ def targets(marks: Sequence[Mark], frames: int, frame_s: float, low_hz: float) -
                 core = inside[margin : len(inside) - margin]
                 flags[core, _SOMEWHERE if mark.loose else _UNTRACED] = 1
     flags[used > _LINES, _SCORED] = 0
-    lines[..., 3] = np.arcsinh(lines[..., 1] / SLOPE_UNIT)
     lines[:, _LINES] = flags
     return lines
 
 
 def loss(outputs: "jax.Array", targets: "jax.Array") -> "jax.Array":
-    """The mean loss per frame. Cells beside a line are not scored, as either may claim it.
-
-    Arrays are (*PATCH, batch, patches in time, in frequency), so that each field is contiguous. The
-    barriers make XLA write them out so, which on a CPU is several times faster than fusing.
-    """
+    """The mean loss per frame. Cells beside a line are not scored, as either may claim it."""
     import jax.numpy as jnp
-    from jax.lax import optimization_barrier
-    from optax import huber_loss
+    from optax import huber_loss, sigmoid_binary_cross_entropy
 
-    by_field = optimization_barrier(as_patches(outputs).transpose(3, 4, 5, 0, 1, 2))
-    fields = [field[0] for field in jnp.split(by_field, FIELDS)]
-    ridge, whistle, offset, slope = optimization_barrier(fields)
-    rows = targets.reshape(len(outputs), -1, PATCH[0], 1, 1, _LINES + 1, 4)
-    rows = optimization_barrier(rows.transpose(5, 6, 2, 3, 0, 1, 4))
-    scored, untraced, somewhere, other_lines = rows[_LINES]
-    above, slopes, squashed, kinds = optimization_barrier(_nearest_lines(rows[:_LINES]))
-
+    batch = len(outputs)
+    by_field = as_patches(outputs).transpose(3, 0, 1, 4, 2, 5)
+    ridge, whistle, offset, slope = by_field.reshape(FIELDS, batch, -1, CELLS)
+    rows = targets.reshape(batch, -1, _LINES + 1, 4)
+    scored, untraced, somewhere, other_lines = jnp.moveaxis(rows[:, :, _LINES], -1, 0)
+    # Each cell answers for the line that is nearest to it.
+    positions, slopes, kinds = jnp.moveaxis(rows[:, :, :_LINES, :3], -1, 0)
+    positions, centres = jnp.where(kinds == _NONE, 1e3, positions), jnp.arange(CELLS) + 0.5
+    nearest = jnp.abs(positions[..., None] - centres).argmin(axis=2)
+    positions, slopes, kinds = (
+        jnp.take_along_axis(values, nearest, axis=2) for values in (positions, slopes, kinds)
+    )
+    above = positions - centres
     beside = jnp.abs(above) <= 1.1 + 0.4 * jnp.abs(slopes)
     on_line = (jnp.abs(above) <= 0.5) & (kinds != _DOUBTFUL)
     on_fundamental = on_line & (kinds == _FUNDAMENTAL)
-    clear = ~beside * scored
+    clear = ~beside * scored[..., None]
     # If a pinger had to be no ridge, the level parts of whistles would be lost with it.
-    unlined = clear * (1 - 0.98 * other_lines)
-    total = _cross_entropy(ridge, on_line) * jnp.where(on_line, 1, unlined)
-    weights = clear + _HARMONIC_WEIGHT * (beside & (kinds == _HARMONIC)) * scored
-    weights += (beside & (kinds == _MACHINE)) * scored
-    total += _cross_entropy(whistle, on_fundamental) * jnp.where(on_fundamental, 1, weights)
+    unlined = clear * (1 - 0.98 * other_lines[..., None])
+    total = sigmoid_binary_cross_entropy(ridge, on_line) * jnp.where(on_line, 1, unlined)
+    weights = clear + _HARMONIC_WEIGHT * (beside & (kinds == _HARMONIC)) * scored[..., None]
+    weights += (beside & (kinds == _MACHINE)) * scored[..., None]
+    total += sigmoid_binary_cross_entropy(whistle, on_fundamental) * jnp.where(
+        on_fundamental, 1, weights
+    )
 
     misplaced = huber_loss(offset, above * beside, delta=0.1) / 0.1
-    misplaced += huber_loss(slope, squashed, delta=0.1) / 0.2
+    misplaced += huber_loss(slope, jnp.arcsinh(slopes / SLOPE_UNIT), delta=0.1) / 0.2
     total += misplaced * (beside & (kinds != _DOUBTFUL)) * jnp.where(on_line, 1, 0.3)
 
-    best = jnp.minimum(ridge, whistle).max(axis=(1, 4), keepdims=True)  # of each frame
-    in_time = (0, 1, 3, 4)
-    best_somewhere = jnp.where(somewhere > 0, best, -1e4).max(in_time)
-    weak_label_loss = _cross_entropy(best_somewhere, 1.0) * somewhere.max(in_time)
-    summed = total.sum() + (_cross_entropy(best, 1.0) * untraced).sum()
-    return (summed + _WEAK_LABEL_FRAMES * weak_label_loss.sum()) / best.size
-
-
-def _nearest_lines(lines: "jax.Array") -> list["jax.Array"]:
-    """For each cell, the nearest line: its height over the centre, slope, SLOPE and kind."""
-    import jax.numpy as jnp
-
-    centres = (np.arange(CELLS) + 0.5).reshape(-1, PATCH[1]).T[:, None, None]
-    nearest = list(jnp.array([1e3, 0, 0, _NONE]))
-    for place, slope, kind, squashed in lines:
-        line = place - centres, slope, squashed, kind
-        is_nearer = (kind != _NONE) & (jnp.abs(line[0]) < jnp.abs(nearest[0]))
-        nearest = [jnp.where(is_nearer, *pair) for pair in zip(line, nearest, strict=True)]
-    return nearest
-
-
-def _cross_entropy(logits: "jax.Array", truth: Any) -> "jax.Array":
-    """Sigmoid cross-entropy. Optax's uses `log1p`, which XLA does not vectorise on a CPU."""
-    import jax.numpy as jnp
-
-    size = jnp.abs(logits)
-    return (size + logits) / 2 - logits * truth + jnp.log(1 + jnp.exp(-size))
+    best = jnp.minimum(ridge, whistle).max(-1)
+    weak_label_loss = sigmoid_binary_cross_entropy(
+        jnp.where(somewhere > 0, best, -1e4).max(1), 1.0
+    ) * somewhere.max(1)
+    per_frame = total.sum(-1) + sigmoid_binary_cross_entropy(best, 1.0) * untraced
+    return per_frame.mean() + _WEAK_LABEL_FRAMES * weak_label_loss.mean() / per_frame.shape[1]

@@ -16,19 +16,11 @@ class TracerModule(nnx.Module):
     def __init__(self, shape: Tracer, bins: int, rngs: nnx.Rngs) -> None:
         channels, width, across = shape.channels, shape.width, (1, bins // 16)
         layer = conv_layer()
-        fine = channels // 2 if shape.compact else channels
-        if shape.compact:
-            self.lines = layer(1, channels, (4, 12), rngs, (4, 8))
-            self.fine = layer(channels, fine, (1, 1), rngs)
-            coarse_kernel, shape_kernels = (2, 4), ((3, 3), (3, 1))
-        else:
-            self.lines = layer(1, channels // 2, (6, 8), rngs, (2, 4))
-            self.fine = layer(channels // 2, fine, (4, 4), rngs, (2, 2))
-            coarse_kernel, shape_kernels = (4, 4), ((3, 3), (3, 3))
-        self.coarse = layer(fine, channels, coarse_kernel, rngs, (2, 2))
+        self.lines = layer(1, channels // 2, (6, 8), rngs, (2, 4))
+        self.fine = layer(channels // 2, channels, (4, 4), rngs, (2, 2))
+        self.coarse = layer(channels, channels, (4, 4), rngs, (2, 2))
         self.shapes = nnx.List(
-            layer(channels, channels, kernel, rngs, dilation=dilation)
-            for dilation, kernel in enumerate(shape_kernels, start=1)
+            layer(channels, channels, (3, 3), rngs, dilation=dilation) for dilation in (1, 2)
         )
         self.spectrum = layer(channels, width, across, rngs, across)
         self.context = nnx.List(
@@ -37,22 +29,20 @@ class TracerModule(nnx.Module):
             for dilation in dilations
         )
         self.spread = nnx.Conv(width, across[1] * channels, (1, 1), rngs=rngs)
-        self.blend = layer(channels, channels, (1, 1) if shape.compact else (3, 3), rngs)
-        self.up = nnx.Conv(channels, 2 * 2 * fine, (1, 1), rngs=rngs)
-        self.refine = None if shape.compact else layer(fine, fine, (3, 3), rngs)
-        self.hidden = layer(fine, 2 * fine, (1, 1), rngs)
+        self.blend = layer(channels, channels, (3, 3), rngs)
+        self.up = nnx.Conv(channels, 2 * 2 * channels, (1, 1), rngs=rngs)
+        self.refine = layer(channels, channels, (3, 3), rngs)
+        self.hidden = layer(channels, 2 * channels, (1, 1), rngs)
         cells = PATCH[0] * PATCH[1]
         self.head = nnx.Conv(
-            2 * fine, FIELDS * cells, (1, 1), kernel_init=nnx.initializers.zeros, rngs=rngs
+            2 * channels, FIELDS * cells, (1, 1), kernel_init=nnx.initializers.zeros, rngs=rngs
         )
         assert self.head.bias is not None
         self.head.bias[: OFFSET * cells] = -5.0  # whistles are rare
 
     def __call__(self, frames: jax.Array) -> jax.Array:
         """(batch, frames, bins) to (batch, frames / 8, outputs), for `targets.as_patches`."""
-        # In this form, the exported graph takes the frames without copying them.
-        image = frames.reshape(frames.shape[0], 1, -1, frames.shape[2]).transpose(0, 2, 3, 1)
-        fine = self.fine(self.lines(image))
+        fine = self.fine(self.lines(frames[..., None]))
         coarse = self.coarse(fine)
         for layer in self.shapes:
             coarse = coarse + layer(coarse)
@@ -66,7 +56,5 @@ class TracerModule(nnx.Module):
         coarse = coarse + self.blend(coarse + self.spread(whole).reshape(coarse.shape))
         # Each position fills four. A transposed convolution would train far slower on a CPU.
         up = self.up(coarse).reshape(*coarse.shape[:3], 2, -1).transpose(0, 1, 3, 2, 4)
-        fine = fine + up.reshape(fine.shape)
-        if self.refine is not None:
-            fine = self.refine(fine)
+        fine = self.refine(fine + up.reshape(fine.shape))
         return self.head(self.hidden(fine)).reshape(batch, steps, -1)

@@ -15,9 +15,6 @@ ABSENT = -4.0
 """The logit of a frame in which the line was not found."""
 
 
-LONGEST = 480
-"""Of a longer trace, only this much of its end is kept."""
-
 _SCORED = 14
 _STRAIGHT_HZ, _LONGEST_STRAIGHT = 150, 156
 
@@ -38,12 +35,6 @@ class Trace:
     stop: int
     hz: Floats  # in each frame
     logits: Floats  # of being a whistle's fundamental
-
-    def shortened(self) -> "Trace":
-        """Its last `LONGEST` frames."""
-        if len(self.hz) <= LONGEST:
-            return self
-        return Trace(self.stop - LONGEST, self.stop, self.hz[-LONGEST:], self.logits[-LONGEST:])
 
 
 def evidence(logits: Floats) -> float:
