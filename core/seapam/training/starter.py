@@ -157,9 +157,10 @@ def _averaged(module: "nnx.Module", other: "nnx.Module", share: float) -> "nnx.M
     from flax import nnx
 
     learned = nnx.Any(nnx.Param, nnx.BatchStat)
-    structure, weights, rest = nnx.split(module, learned, ...)
-    between = jax.tree.map(lambda a, b: a + share * (b - a), weights, nnx.state(other, learned))
-    return nnx.merge(structure, between, rest)
+    own, others = nnx.state(module, learned), nnx.state(other, learned)
+    averaged = nnx.clone(module)
+    nnx.update(averaged, jax.tree.map(lambda a, b: a + share * (b - a), own, others))
+    return averaged
 
 
 def _train_round(
