@@ -81,5 +81,5 @@ def test_a_run_on_the_real_check_recordings_gives_the_cards_false_alarms(shared,
     results = seapam.run("humpback", [shared / path for path in check.path], tmp_path)
     assert sum(results.totals("humpback").analysed_s.values()) > 150
     found = results.detections("humpback")
-    assert len(found) == stated["count"]
+    assert len(found) == stated["count"] <= 5
     assert found.file.nunique() <= 1
