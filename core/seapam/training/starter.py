@@ -145,7 +145,8 @@ def _later_rounds(
     name: str,
 ) -> "nnx.Module":
     """A copy of the first round's network, trained further on scenes from these recordings."""
-    module, trusted = simulated, [each for each in recordings if each.path not in plan.doubted]
+    trusted = [each for each in recordings if each.path not in plan.doubted]
+    module = simulated
     for number in range(1, len(plan.rounds)):
         module = _train_round(plan, job, number, module, trusted, f"{name}, round {number + 1}")
     return plan.adjusted(_averaged(module, simulated, plan.first_round_share))
